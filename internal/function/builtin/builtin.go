@@ -1,0 +1,17 @@
+// Package builtin gathers the families of built-in functions into one table.
+package builtin
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/dfd-sql/dfd/internal/function"
+)
+
+// Table returns the built-in functions and casts.
+var Table = sync.OnceValue(func() *function.Table {
+	return function.NewTable(
+		slices.Concat[[]*function.Func](),
+		slices.Concat[[]function.Cast](),
+	)
+})

@@ -1,0 +1,175 @@
+// Package function defines what a SQL function is, and the table that holds
+// them. Operators, casts, aggregates and set-returning functions are all a
+// [Func]; the binder resolves calls against the table by PostgreSQL's rules.
+//
+// The functions themselves live in one sub-package per family, and package
+// builtin gathers them. Most are a few lines over single values ([Func.Row]).
+// The hot ones supply a [Kernel] that loops over vectors ([Func.Compile]).
+//
+// Comparison operators, AND, OR, NOT, CASE, COALESCE and IN are not functions:
+// the planner reasons about them, so they are expressions of their own.
+package function
+
+import (
+	"context"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Func is one overload of a function or operator. Exactly one of Row, Compile,
+// Set, Aggregate and Window is set.
+type Func struct {
+	// Name is a function's name, or an operator's symbol. A prefix operator has one argument.
+	Name string
+	// Args may be polymorphic. Numeric means the dynamic form: only a function
+	// with a Resolve hook ever sees or returns a fixed numeric.
+	Args []types.Type
+	// Variadic says that the last of Args may repeat, once or more.
+	Variadic bool
+	// ArgNames allow named notation, where PostgreSQL has it.
+	ArgNames []string
+	// Defaults are the text forms of the last arguments, where a call omits them.
+	Defaults []string
+	// Result is a record with fields for a function of several output columns.
+	Result types.Type
+	// Resolve, if set, has the last word on the types of a call. It gets the
+	// arguments' own types (an untyped literal has its parameter's), and returns
+	// the types to convert them to, and the result's.
+	Resolve func(args []types.Type) (params []types.Type, result types.Type, err error)
+
+	Volatility Volatility
+	// CalledOnNull says that the function handles NULL arguments itself.
+	// Otherwise a NULL argument gives NULL, or no rows, without a call.
+	CalledOnNull bool
+	// Infallible says that no argument makes the function fail, short of
+	// exhausting a limit. The planner may then run it on rows that a query
+	// would never have given it.
+	Infallible bool
+	// Local says that the function needs the session, so that it can run only
+	// on the node that has the client.
+	Local bool
+	// Doc is one sentence for the manual. One overload of a name is enough.
+	Doc string
+
+	Row RowFunc
+	// Compile makes a kernel for one thread, which may keep state between batches.
+	Compile func(c *Call) (Kernel, error)
+	// Set yields the rows of a set-returning function.
+	Set SetFunc
+	// Aggregate is set for an aggregate, which can also run over a window.
+	Aggregate *Aggregate
+	// Window marks a function that the window operator computes itself.
+	Window bool
+}
+
+// Volatility says when two calls with the same arguments give the same result.
+type Volatility uint8
+
+// The volatilities.
+const (
+	Immutable Volatility = iota // always
+	Stable                      // within one statement
+	Volatile                    // never
+)
+
+// RowFunc computes one value. The arguments are borrowed; the result may share them.
+type RowFunc func(c *Call, args []types.Value) (types.Value, error)
+
+// Kernel computes a batch of values. The arguments are flat. out arrives reset
+// to the batch's length and, unless the function is CalledOnNull, with Nulls
+// already marking the rows that have a NULL argument. A kernel may compute
+// anything for those rows, but must not fail on them.
+type Kernel func(args []*vector.Vector, out *vector.Vector) error
+
+// SetFunc writes the rows for one set of arguments to out, and returns any
+// error that out gives it.
+type SetFunc func(c *Call, args []types.Value, out SetWriter) error
+
+// SetWriter takes the rows of a set-returning function. It copies them.
+type SetWriter interface {
+	// Write adds a row, with a value for each field of a declared record
+	// result, or else with one value.
+	Write(row ...types.Value) error
+	// WriteSeries adds count rows of one integer: first, first+step and so on.
+	WriteSeries(first, step int64, count uint64) error
+}
+
+// Signature identifies the overload among all functions.
+func (f *Func) Signature() string {
+	names := make([]string, len(f.Args))
+	for i, t := range f.Args {
+		names[i] = t.String()
+	}
+	return f.Name + "(" + strings.Join(names, ", ") + ") " + f.Result.String()
+}
+
+// Env is what a statement's functions know of their surroundings. Apart from
+// Functions and Session it is plain data, and travels to workers.
+type Env struct {
+	// Functions is the table that the statement was bound against.
+	Functions *Table
+	Settings  types.Settings
+	// StatementTime is when the statement arrived, as a timestamptz.
+	StatementTime  int64
+	User, Database string
+	// Session is nil on a worker.
+	Session Session
+}
+
+// Session is what Local functions reach the client's session through.
+type Session interface {
+	// Setting returns the value of a setting, as SHOW does.
+	Setting(name string) (string, error)
+}
+
+// Call is one place in a query where a function is used, on one thread.
+type Call struct {
+	// Context ends when the query does. Long loops check it.
+	Context context.Context
+	Env     *Env
+	// Memory is for state that grows with the data. It is nil for scalar functions.
+	Memory *memory.Account
+	// Args and Result are the actual types, never polymorphic.
+	Args   []types.Type
+	Result types.Type
+	// Explicit is set for a cast that the query spelled out. Such a cast cuts a
+	// string to length, where an assignment fails.
+	Explicit bool
+}
+
+// Kernel returns the kernel of a scalar function for one thread.
+func (f *Func) Kernel(c *Call) (Kernel, error) {
+	if f.Compile != nil {
+		return f.Compile(c)
+	}
+	return RowKernel(c, f.Row), nil
+}
+
+// RowKernel runs f on each row that is not already NULL in the output. A
+// Compile hook can pass it a closure, to keep state such as a parsed pattern.
+func RowKernel(c *Call, f RowFunc) Kernel {
+	row := make([]types.Value, len(c.Args))
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		for i := range out.Len() {
+			if out.IsNull(i) {
+				continue
+			}
+			for j, arg := range args {
+				row[j] = arg.Value(i)
+			}
+			value, err := f(c, row)
+			if err != nil {
+				return err
+			}
+			out.Set(i, value)
+			// A row that makes a big value took long enough to afford the check.
+			if len(value.S) > 1<<12 && c.Context.Err() != nil {
+				return context.Cause(c.Context)
+			}
+		}
+		return nil
+	}
+}

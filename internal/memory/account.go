@@ -1,0 +1,110 @@
+// Package memory hands out large blocks, and counts them against a limit.
+//
+// A node has one [Pool]. Each query opens an [Account] on it, and takes from
+// that whatever grows with the data: hash tables, sort buffers, queued batches.
+// Blocks hold no pointers, so the collector never scans them, and they are
+// recycled between queries, so a warm node takes no page faults for them.
+// Closing the account returns everything, which makes leaks on error paths
+// impossible.
+package memory
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Pool is the memory that the queries of one node share.
+type Pool struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// NewPool returns a pool that refuses to reserve more than limit bytes.
+func NewPool(limit int64) *Pool { return &Pool{limit: limit} }
+
+// Limit returns the size of the pool in bytes.
+func (p *Pool) Limit() int64 { return p.limit }
+
+// Used returns the bytes that open accounts hold.
+func (p *Pool) Used() int64 { return p.used.Load() }
+
+// Open returns a new, empty account.
+func (p *Pool) Open() *Account { return &Account{pool: p} }
+
+// Account is one query's share of a pool. It is safe for concurrent use.
+type Account struct {
+	pool *Pool
+
+	mu         sync.Mutex
+	used, peak int64
+	blocks     map[*byte]int // size by first byte
+}
+
+// Reserve counts n bytes that the caller holds by other means. It fails with
+// 53200 if the pool is exhausted.
+func (a *Account) Reserve(n int64) error {
+	if a.pool.used.Add(n) > a.pool.limit {
+		a.pool.used.Add(-n)
+		return pgerror.New(pgerror.OutOfMemory, "out of memory: a request for %d bytes exceeds the node's limit of %d", n, a.pool.limit).
+			WithHint("Raise --memory-limit.")
+	}
+	a.mu.Lock()
+	a.used += n
+	a.peak = max(a.peak, a.used)
+	a.mu.Unlock()
+	return nil
+}
+
+// Release undoes a Reserve.
+func (a *Account) Release(n int64) {
+	a.mu.Lock()
+	a.used -= n
+	a.mu.Unlock()
+	a.pool.used.Add(-n)
+}
+
+// Peak returns the most bytes that the account has held at once.
+func (a *Account) Peak() int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.peak
+}
+
+// Close frees all that the account holds. Nothing may use its blocks afterwards.
+func (a *Account) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for first, size := range a.blocks {
+		recycle(first, size)
+	}
+	a.pool.used.Add(-a.used)
+	a.used, a.blocks = 0, nil
+}
+
+func (a *Account) alloc(n int) (first *byte, size int, err error) {
+	size = blockSize(n)
+	if err := a.Reserve(int64(size)); err != nil {
+		return nil, 0, err
+	}
+	first = obtain(size)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.blocks == nil {
+		a.blocks = map[*byte]int{}
+	}
+	a.blocks[first] = size
+	return first, size, nil
+}
+
+func (a *Account) free(first *byte) {
+	a.mu.Lock()
+	size, ok := a.blocks[first]
+	delete(a.blocks, first)
+	a.mu.Unlock()
+	if ok {
+		a.Release(int64(size))
+		recycle(first, size)
+	}
+}

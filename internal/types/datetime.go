@@ -1,0 +1,3 @@
+package types
+
+func datetimeCodec(Type) codec { return nil }

@@ -1,0 +1,207 @@
+package types
+
+// Kind names a type without its modifiers. The numbers are not stable: what is
+// stored uses OIDs.
+type Kind uint8
+
+// The kinds. Dates count days, and timestamps microseconds, from 1970-01-01;
+// their least and greatest integers stand for the infinities. The kinds from
+// KindAny on appear only in the signatures of functions.
+const (
+	KindUnknown Kind = iota
+	KindBool
+	KindInt2
+	KindInt4
+	KindInt8
+	KindNumeric
+	KindFloat4
+	KindFloat8
+	KindOID
+	KindText
+	KindVarchar
+	KindBpchar
+	KindName
+	KindChar
+	KindBytea
+	KindUUID
+	KindJSON
+	KindJSONB
+	KindDate
+	KindTime
+	KindTimeTZ
+	KindTimestamp
+	KindTimestampTZ
+	KindInterval
+	KindRecord
+	KindVoid
+	KindAny
+	KindAnyElement
+	KindAnyNonArray
+	KindAnyCompatible
+	kindCount
+)
+
+// The types without modifiers. Numeric is the dynamic form.
+var (
+	Unknown            = Type{Kind: KindUnknown}
+	Bool               = Type{Kind: KindBool}
+	Int2               = Type{Kind: KindInt2}
+	Int4               = Type{Kind: KindInt4}
+	Int8               = Type{Kind: KindInt8}
+	Numeric            = Type{Kind: KindNumeric}
+	Float4             = Type{Kind: KindFloat4}
+	Float8             = Type{Kind: KindFloat8}
+	OID                = Type{Kind: KindOID}
+	Text               = Type{Kind: KindText}
+	Varchar            = Type{Kind: KindVarchar}
+	Bpchar             = Type{Kind: KindBpchar}
+	Name               = Type{Kind: KindName}
+	Char               = Type{Kind: KindChar}
+	Bytea              = Type{Kind: KindBytea}
+	UUID               = Type{Kind: KindUUID}
+	JSON               = Type{Kind: KindJSON}
+	JSONB              = Type{Kind: KindJSONB}
+	Date               = Type{Kind: KindDate}
+	Time               = Type{Kind: KindTime}
+	TimeTZ             = Type{Kind: KindTimeTZ}
+	Timestamp          = Type{Kind: KindTimestamp}
+	TimestampTZ        = Type{Kind: KindTimestampTZ}
+	Interval           = Type{Kind: KindInterval}
+	Record             = Type{Kind: KindRecord}
+	Void               = Type{Kind: KindVoid}
+	Any                = Type{Kind: KindAny}
+	AnyElement         = Type{Kind: KindAnyElement}
+	AnyNonArray        = Type{Kind: KindAnyNonArray}
+	AnyCompatible      = Type{Kind: KindAnyCompatible}
+	AnyArray           = ArrayOf(AnyElement)
+	AnyCompatibleArray = ArrayOf(AnyCompatible)
+)
+
+// Category is PostgreSQL's typcategory, which steers type resolution.
+type Category byte
+
+// The categories.
+const (
+	CategoryUnknown  Category = 'X'
+	CategoryBoolean  Category = 'B'
+	CategoryNumeric  Category = 'N'
+	CategoryString   Category = 'S'
+	CategoryInternal Category = 'Z'
+	CategoryUser     Category = 'U'
+	CategoryDatetime Category = 'D'
+	CategoryTimespan Category = 'T'
+	CategoryPseudo   Category = 'P'
+	CategoryArray    Category = 'A'
+)
+
+type kindInfo struct {
+	name, sqlName string
+	oid, arrayOID uint32
+	length        int16
+	category      Category
+	layout        Layout
+	preferred     bool
+	bytewise      bool // values order as their bytes do
+}
+
+var kinds = [kindCount]kindInfo{
+	KindUnknown:       {"unknown", "unknown", 705, 0, -2, CategoryUnknown, LayoutBytes, false, true},
+	KindBool:          {"bool", "boolean", 16, 1000, 1, CategoryBoolean, LayoutBool, true, false},
+	KindInt2:          {"int2", "smallint", 21, 1005, 2, CategoryNumeric, LayoutInt32, false, false},
+	KindInt4:          {"int4", "integer", 23, 1007, 4, CategoryNumeric, LayoutInt32, false, false},
+	KindInt8:          {"int8", "bigint", 20, 1016, 8, CategoryNumeric, LayoutInt64, false, false},
+	KindNumeric:       {"numeric", "numeric", 1700, 1231, -1, CategoryNumeric, LayoutBytes, false, false},
+	KindFloat4:        {"float4", "real", 700, 1021, 4, CategoryNumeric, LayoutFloat64, false, false},
+	KindFloat8:        {"float8", "double precision", 701, 1022, 8, CategoryNumeric, LayoutFloat64, true, false},
+	KindOID:           {"oid", "oid", 26, 1028, 4, CategoryNumeric, LayoutInt64, true, false},
+	KindText:          {"text", "text", 25, 1009, -1, CategoryString, LayoutBytes, true, true},
+	KindVarchar:       {"varchar", "character varying", 1043, 1015, -1, CategoryString, LayoutBytes, false, true},
+	KindBpchar:        {"bpchar", "character", 1042, 1014, -1, CategoryString, LayoutBytes, false, false},
+	KindName:          {"name", "name", 19, 1003, 64, CategoryString, LayoutBytes, false, true},
+	KindChar:          {"char", "\"char\"", 18, 1002, 1, CategoryInternal, LayoutBytes, false, true},
+	KindBytea:         {"bytea", "bytea", 17, 1001, -1, CategoryUser, LayoutBytes, false, true},
+	KindUUID:          {"uuid", "uuid", 2950, 2951, 16, CategoryUser, LayoutBytes, false, true},
+	KindJSON:          {"json", "json", 114, 199, -1, CategoryUser, LayoutBytes, false, false},
+	KindJSONB:         {"jsonb", "jsonb", 3802, 3807, -1, CategoryUser, LayoutBytes, false, false},
+	KindDate:          {"date", "date", 1082, 1182, 4, CategoryDatetime, LayoutInt32, false, false},
+	KindTime:          {"time", "time without time zone", 1083, 1183, 8, CategoryDatetime, LayoutInt64, false, false},
+	KindTimeTZ:        {"timetz", "time with time zone", 1266, 1270, 12, CategoryDatetime, LayoutBytes, false, false},
+	KindTimestamp:     {"timestamp", "timestamp without time zone", 1114, 1115, 8, CategoryDatetime, LayoutInt64, false, false},
+	KindTimestampTZ:   {"timestamptz", "timestamp with time zone", 1184, 1185, 8, CategoryDatetime, LayoutInt64, true, false},
+	KindInterval:      {"interval", "interval", 1186, 1187, 16, CategoryTimespan, LayoutBytes, true, false},
+	KindRecord:        {"record", "record", 2249, 2287, -1, CategoryPseudo, LayoutBytes, false, false},
+	KindVoid:          {"void", "void", 2278, 0, 4, CategoryPseudo, LayoutBytes, false, true},
+	KindAny:           {"any", "\"any\"", 2276, 0, 4, CategoryPseudo, LayoutBytes, false, false},
+	KindAnyElement:    {"anyelement", "anyelement", 2283, 2277, 4, CategoryPseudo, LayoutBytes, false, false},
+	KindAnyNonArray:   {"anynonarray", "anynonarray", 2776, 0, 4, CategoryPseudo, LayoutBytes, false, false},
+	KindAnyCompatible: {"anycompatible", "anycompatible", 5077, 5078, 4, CategoryPseudo, LayoutBytes, false, false},
+}
+
+// Name returns the name in pg_type of t or, for an array, of its elements.
+func (t Type) Name() string { return kinds[t.Kind].name }
+
+// String returns the name that error messages use, without modifiers.
+func (t Type) String() string {
+	switch {
+	case !t.Array:
+		return kinds[t.Kind].sqlName
+	case t.Kind == KindAnyElement:
+		return "anyarray"
+	case t.Kind == KindAnyCompatible:
+		return "anycompatiblearray"
+	}
+	return kinds[t.Kind].sqlName + "[]"
+}
+
+// OID returns PostgreSQL's number for t, or 0 for an array type that it lacks.
+func (t Type) OID() uint32 {
+	if t.Array {
+		return kinds[t.Kind].arrayOID
+	}
+	return kinds[t.Kind].oid
+}
+
+// Length returns PostgreSQL's typlen: the size of a value, or negative if it varies.
+func (t Type) Length() int16 {
+	if t.Array {
+		return -1
+	}
+	return kinds[t.Kind].length
+}
+
+// Category returns the group of types among which t is converted implicitly.
+func (t Type) Category() Category {
+	if t.Array {
+		return CategoryArray
+	}
+	return kinds[t.Kind].category
+}
+
+// Preferred reports whether t wins ties within its category.
+func (t Type) Preferred() bool { return !t.Array && kinds[t.Kind].preferred }
+
+// Polymorphic reports whether t stands for whatever type a call supplies.
+func (t Type) Polymorphic() bool { return t.Kind >= KindAny }
+
+// ByName returns the type that pg_type calls name, such as "int4" or "_text".
+func ByName(name string) (Type, bool) {
+	for k := range kindCount {
+		switch info := &kinds[k]; {
+		case name == info.name:
+			return Type{Kind: k}, true
+		case info.arrayOID != 0 && name != "" && name[0] == '_' && name[1:] == info.name:
+			return Type{Kind: k, Array: true}, true
+		}
+	}
+	return Type{}, false
+}
+
+// ByOID returns the type with PostgreSQL's number oid.
+func ByOID(oid uint32) (Type, bool) {
+	for k := range kindCount {
+		if info := &kinds[k]; oid != 0 && (oid == info.oid || oid == info.arrayOID) {
+			return Type{Kind: k, Array: oid == info.arrayOID}, true
+		}
+	}
+	return Type{}, false
+}

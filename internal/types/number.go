@@ -1,0 +1,3 @@
+package types
+
+func numberCodec(Type) codec { return nil }

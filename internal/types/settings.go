@@ -1,0 +1,12 @@
+package types
+
+// Settings are the session's settings that change how values are read and
+// written. They are plain data, so that they can travel to workers. The zero
+// value means PostgreSQL's defaults, in UTC.
+type Settings struct {
+	TimeZone string
+	// ExtraFloatDigits is the setting minus one, so that zero is the default.
+	ExtraFloatDigits int
+	// Now is when the transaction began, as a timestamptz.
+	Now int64
+}

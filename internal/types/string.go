@@ -1,0 +1,3 @@
+package types
+
+func stringCodec(Type) codec { return nil }
