@@ -1,0 +1,32 @@
+version: "2"
+
+run:
+  # Ten minutes allow for a cold build cache on a small machine.
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - gocritic
+    - misspell # no locale: it finds typing errors, and accepts British and American spelling
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - std-error-handling # the errors of Close, Flush, Remove and printing
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
