@@ -40,6 +40,24 @@ func NewBatch(columns []types.Type) *Batch {
 	return b
 }
 
+// Like returns an empty batch that owns vectors of the same types as b's.
+func (b *Batch) Like() *Batch {
+	like := &Batch{Columns: make([]*Vector, len(b.Columns))}
+	for i, c := range b.Columns {
+		like.Columns[i] = New(c.Type)
+	}
+	return like
+}
+
+// Pick makes b the columns of src at the given positions, sharing their vectors.
+func (b *Batch) Pick(src *Batch, positions []int) *Batch {
+	b.Rows, b.Columns = src.Rows, b.Columns[:0]
+	for _, p := range positions {
+		b.Columns = append(b.Columns, src.Columns[p])
+	}
+	return b
+}
+
 // Reset resets every column to n rows.
 func (b *Batch) Reset(n int) {
 	b.Rows = n

@@ -1,0 +1,54 @@
+package exec
+
+import (
+	"maps"
+	"sync"
+	"time"
+)
+
+// Metrics are the measurements of one plan node, summed over threads.
+type Metrics struct {
+	Rows int64
+	// Time is how long the node ran, with its inputs and without its consumers.
+	Time time.Duration
+	// Bytes is what a scan read, or what an exchange received.
+	Bytes int64
+	// Splits counts those that a scan read, and SplitsPruned those that it skipped.
+	Splits, SplitsPruned int64
+	// RowsRead counts a scan's rows before its filters.
+	RowsRead int64
+}
+
+// Profile collects Metrics by the ID of the plan node. The zero value is
+// empty, and safe for concurrent use.
+type Profile struct {
+	mu    sync.Mutex
+	nodes map[int32]Metrics
+}
+
+// Add counts m towards a node. It does nothing on a nil Profile.
+func (p *Profile) Add(node int32, m Metrics) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.nodes == nil {
+		p.nodes = map[int32]Metrics{}
+	}
+	sum := p.nodes[node]
+	sum.Rows += m.Rows
+	sum.Time += m.Time
+	sum.Bytes += m.Bytes
+	sum.Splits += m.Splits
+	sum.SplitsPruned += m.SplitsPruned
+	sum.RowsRead += m.RowsRead
+	p.nodes[node] = sum
+}
+
+// Nodes returns a copy of what has been collected.
+func (p *Profile) Nodes() map[int32]Metrics {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.nodes)
+}

@@ -1,0 +1,40 @@
+// Package exec runs a plan on one node.
+//
+// [Run] turns each plan node into a [pipe.Operator] and runs the root. Package
+// pipe explains how operators work together. The small operators are here, and
+// the large ones have packages of their own: scan, join, group, sort and window.
+package exec
+
+import (
+	"context"
+
+	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Hooks connect a plan to the other tasks of its query. The zero value runs a
+// whole plan by itself.
+type Hooks struct {
+	// Splits returns the feed that a scan takes its work from. If it is nil,
+	// scans read all of their Table.
+	Splits func(scan *plan.Scan) pipe.SplitFeed
+	// Receive returns the operator that yields another stage's rows.
+	Receive func(node *plan.Receive) pipe.Operator
+	// Filters carries runtime filters from joins to scans. If it is nil, they
+	// stay within this plan.
+	Filters keyfilter.Board
+	// Profile, if not nil, collects measurements of each node.
+	Profile *Profile
+}
+
+// Run pushes the rows of root into out, with the columns of root in order.
+func Run(task *pipe.Task, hooks Hooks, root plan.Node, out pipe.Sink) error {
+	return pgerror.Unsupported("running %T", root)
+}
+
+// Splits returns the splits of a scan's table that its filters do not rule out.
+func Splits(ctx context.Context, node *plan.Scan, atLeast int) ([]plan.Split, error) {
+	return node.Table.Splits(ctx, plan.SplitRequest{AtLeast: atLeast})
+}

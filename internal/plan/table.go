@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Table is a table as one statement sees it: a fixed set of files or rows. It
+// is used only on the node that plans the statement. Fields are named by their
+// position in Fields.
+type Table interface {
+	// Fields returns the columns. A fixed numeric has as few digits as the
+	// statistics of all the data prove, whatever its modifier says.
+	Fields() []types.Field
+	// Source returns what reads the table's splits, on any node.
+	Source() Source
+	// Rows returns the number of rows, or a guess at it.
+	Rows() float64
+	// Stats describes a field. It is cheap after the first time.
+	Stats(ctx context.Context, field int) FieldStats
+	// Splits cuts the table into pieces that hold each row exactly once,
+	// leaving out those that the request's bounds rule out.
+	Splits(ctx context.Context, req SplitRequest) ([]Split, error)
+}
+
+// FieldStats is what the planner knows of a field without reading all of it.
+// Only NotNull is a promise; the rest guides estimates.
+type FieldStats struct {
+	NotNull bool
+	// Min and Max are meaningful if HasRange is set.
+	HasRange bool
+	Min, Max types.Value
+	// Distinct is the number of different values, or 0 if it is unknown.
+	Distinct float64
+	// Sample, if not nil, is flat and holds at most a batch of rows spread over
+	// the table: the same rows for each field. Nobody changes it.
+	Sample *vector.Vector
+}
+
+// SplitRequest asks for a table's splits.
+type SplitRequest struct {
+	Bounds []Bound
+	// AtLeast, if above 1, asks for so many splits however small they get, as
+	// far as there are rows. Otherwise a small table is one split, in row order.
+	AtLeast int
+}
+
+// Bound says that the only rows wanted are those where a field is not NULL and
+// lies within limits. It is a hint: the scan filters every row regardless.
+type Bound struct {
+	Field int
+	// Min and Max are inclusive, in the field's type. NULL means no limit.
+	Min, Max types.Value
+	// Values, if not empty, lists the only values wanted.
+	Values []types.Value
+}
+
+// Split is the unit of work of a scan, such as a row group: one thread reads
+// it. It is plain data that can travel to a worker, with everything that its
+// Source needs to read it.
+type Split interface {
+	// Rows returns the number of rows, or a guess at it.
+	Rows() int64
+}
+
+// Source reads splits. It is plain data that travels with the plan.
+type Source interface {
+	// NewReader returns a reader for one thread.
+	NewReader(req ReadRequest) (Reader, error)
+}
+
+// ReadRequest says what a Reader is for.
+type ReadRequest struct {
+	// Fields are the positions of the columns to read, and Types their types.
+	Fields []int
+	Types  []types.Type
+	Env    *function.Env
+	Memory *memory.Account
+}
+
+// Reader reads splits one after another, reusing its buffers. It decodes only
+// what it is asked for, so a scan that asks for its filters' columns first
+// never pays for the rest of a row that fails them.
+type Reader interface {
+	// Open starts on a split. It reports false if the bounds rule all of it out.
+	Open(ctx context.Context, split Split, bounds []Bound) (bool, error)
+	// Next moves to the next run of at most a batch of rows, and returns its
+	// length, which is 0 at the end of the split.
+	Next() (int, error)
+	// Column returns the given rows of the current run, for the column at
+	// index i of the request. The rows ascend; nil means all. It is called at
+	// most once for each column and run, and its result is valid until Next.
+	Column(i int, rows []int32) (*vector.Vector, error)
+	// BytesRead returns how much the reader has fetched from storage so far.
+	BytesRead() int64
+	Close() error
+}
+
+// Target is where a Write puts rows. It is plain data that travels with the plan.
+type Target interface {
+	// NewWriter returns a writer for one thread.
+	NewWriter(ctx context.Context, env *function.Env, account *memory.Account) (Writer, error)
+}
+
+// Writer stores rows. Exactly one of Finish and Abort ends it.
+type Writer interface {
+	Write(b *vector.Batch) error
+	// Finish makes the rows durable, and returns receipts that describe them.
+	Finish() ([][]types.Value, error)
+	Abort()
+}
