@@ -1,0 +1,227 @@
+package objstore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Disk is the local file system as a Store. It follows symbolic links.
+//
+// An object is written under a hidden name, synced, and then linked or renamed
+// into place, so a crash leaves either all of it or none.
+type Disk struct{}
+
+// pendingPrefix starts the name of a file that is not committed yet.
+const pendingPrefix = ".dfd-pending-"
+
+// Stat implements [Store].
+func (Disk) Stat(_ context.Context, req StatRequest) (Object, error) {
+	info, err := os.Stat(req.Path)
+	if err != nil {
+		return Object{}, diskError("open", req.Path, err)
+	}
+	return describe(req.Path, info), nil
+}
+
+func describe(path string, info fs.FileInfo) Object {
+	if info.IsDir() {
+		return Object{Path: path, Folder: true, Modified: info.ModTime()}
+	}
+	version := strconv.FormatInt(info.ModTime().UnixNano(), 36)
+	return Object{Path: path, Size: info.Size(), Version: version, Modified: info.ModTime()}
+}
+
+// List implements [Store]. It leaves out devices, pipes and broken links.
+func (Disk) List(ctx context.Context, req ListRequest) ([]Object, error) {
+	entries, err := os.ReadDir(req.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, diskError("list", req.Path, err)
+	}
+	var objects []Object
+	for _, entry := range entries {
+		path := Join(req.Path, entry.Name())
+		if path <= req.After || strings.HasPrefix(entry.Name(), pendingPrefix) {
+			continue
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		switch info, err := os.Stat(path); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, diskError("open", path, err)
+		case info.IsDir() || info.Mode().IsRegular():
+			objects = append(objects, describe(path, info))
+		}
+	}
+	return objects, nil
+}
+
+// Open implements [Store]. It checks the size but not the version, because
+// each node's copy of a file has a time of its own.
+func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
+	// Without O_NONBLOCK, opening a pipe would wait for a writer.
+	file, err := os.OpenFile(req.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, diskError("open", req.Path, err)
+	}
+	switch info, statErr := file.Stat(); {
+	case statErr != nil:
+		err = diskError("open", req.Path, statErr)
+	case !info.Mode().IsRegular():
+		err = pgerror.New(pgerror.WrongObjectType, "\"%s\" is not a regular file", req.Path)
+	case req.Version != "" && info.Size() != req.Size:
+		err = pgerror.New(pgerror.IOError, "file \"%s\" has %d bytes, but had %d when it was listed", req.Path, info.Size(), req.Size).
+			WithHint("A local path must be the same file on every node, and must not change during a query.")
+	default:
+		return diskReader{file, info.Size()}, nil
+	}
+	file.Close()
+	return nil, err
+}
+
+type diskReader struct {
+	*os.File
+	size int64
+}
+
+func (r diskReader) Size() int64 { return r.size }
+
+// Create implements [Store].
+func (Disk) Create(_ context.Context, req CreateRequest) (Writer, error) {
+	folder := filepath.Dir(req.Path)
+	if err := makeFolder(folder); err != nil {
+		return nil, diskError("create", req.Path, err)
+	}
+	file, err := os.OpenFile(filepath.Join(folder, pendingPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, diskError("create", req.Path, err)
+	}
+	return &diskWriter{file, req}, nil
+}
+
+// makeFolder is os.MkdirAll, made durable.
+func makeFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(path)
+	if parent != path {
+		if err := makeFolder(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(parent)
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
+}
+
+type diskWriter struct {
+	pending *os.File
+	req     CreateRequest
+}
+
+func (w *diskWriter) Write(p []byte) (int, error) {
+	n, err := w.pending.Write(p)
+	return n, diskError("write", w.req.Path, err)
+}
+
+func (w *diskWriter) Commit() (Object, error) {
+	defer w.Abort()
+	info, err := w.publish()
+	if err != nil {
+		return Object{}, diskError("write", w.req.Path, err)
+	}
+	return describe(w.req.Path, info), nil
+}
+
+func (w *diskWriter) publish() (fs.FileInfo, error) {
+	if err := w.pending.Sync(); err != nil {
+		return nil, err
+	}
+	info, err := w.pending.Stat()
+	if err != nil {
+		return nil, err
+	}
+	place := os.Rename
+	if w.req.IfAbsent {
+		place = os.Link
+	}
+	if err := place(w.pending.Name(), w.req.Path); err != nil {
+		return nil, err
+	}
+	return info, syncFolder(filepath.Dir(w.req.Path))
+}
+
+func (w *diskWriter) Abort() {
+	w.pending.Close()
+	os.Remove(w.pending.Name())
+}
+
+// Put implements [Store].
+func (d Disk) Put(ctx context.Context, req PutRequest) error {
+	w, err := d.Create(ctx, CreateRequest{Path: req.Path, IfAbsent: req.IfAbsent})
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write(req.Data); err != nil {
+		w.Abort()
+		return err
+	}
+	_, err = w.Commit()
+	return err
+}
+
+// Delete implements [Store].
+func (Disk) Delete(_ context.Context, req DeleteRequest) error {
+	if err := os.Remove(req.Path); !errors.Is(err, fs.ErrNotExist) {
+		return diskError("remove", req.Path, err)
+	}
+	return nil
+}
+
+// diskError gives err a SQLSTATE, and keeps its errno for errors.Is.
+func diskError(verb, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	code := pgerror.IOError
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		code = pgerror.UndefinedFile
+	case errors.Is(err, fs.ErrExist):
+		code = pgerror.DuplicateFile
+	case errors.Is(err, fs.ErrPermission):
+		code = pgerror.InsufficientPrivilege
+	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.EISDIR):
+		code = pgerror.WrongObjectType
+	case errors.Is(err, syscall.ENOSPC):
+		code = pgerror.DiskFull
+	}
+	return fmt.Errorf("%w: %w", pgerror.New(code, "could not %s \"%s\"", verb, path), err)
+}
