@@ -1,0 +1,172 @@
+package types
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// An array is encoded as one byte that counts its dimensions, the lower bound
+// and the length of each in four bytes apiece, and then its elements as Items,
+// in row-major order. An array with no elements has no dimensions.
+
+// The limits on an array, which are PostgreSQL's.
+const (
+	MaxDims     = 6
+	MaxElements = MaxValueSize / 8
+)
+
+const dimSize = 8
+
+// Dim is one dimension of an array.
+type Dim struct{ Lower, Length int }
+
+// Upper returns the last subscript of the dimension.
+func (d Dim) Upper() int { return d.Lower + d.Length - 1 }
+
+// ArrayValue returns the array of one dimension, starting at 1, that holds
+// copies of elements. Numerics among them must be in the dynamic form.
+func ArrayValue(elements []Value) (Value, error) {
+	return ShapedArrayValue([]Dim{{1, len(elements)}}, elements)
+}
+
+// ShapedArrayValue is ArrayValue for any dimensions, which elements must fill.
+func ShapedArrayValue(dims []Dim, elements []Value) (Value, error) {
+	if _, err := CountElements(dims); err != nil {
+		return Null, err
+	}
+	if len(elements) == 0 {
+		dims = nil
+	}
+	header := append(make([]byte, 0, 1+MaxDims*dimSize), byte(len(dims)))
+	for _, d := range dims {
+		header = binary.LittleEndian.AppendUint32(header, uint32(d.Lower))
+		header = binary.LittleEndian.AppendUint32(header, uint32(d.Length))
+	}
+	return encodeItems(header, elements)
+}
+
+// CountElements returns how many elements an array of the given dimensions
+// has, or an error if there can be no such array.
+func CountElements(dims []Dim) (int, error) {
+	if len(dims) > MaxDims {
+		return 0, tooManyDims(len(dims))
+	}
+	count := min(len(dims), 1)
+	for _, d := range dims {
+		if count *= d.Length; d.Length < 0 || count > MaxElements {
+			return 0, pgerror.New(pgerror.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", MaxElements)
+		}
+		if d.Upper() >= math.MaxInt32 {
+			return 0, pgerror.New(pgerror.ProgramLimitExceeded, "array lower bound is too large: %d", d.Lower)
+		}
+	}
+	return count, nil
+}
+
+func tooManyDims(n int) error {
+	return pgerror.New(pgerror.ProgramLimitExceeded,
+		"number of array dimensions (%d) exceeds the maximum allowed (%d)", n, MaxDims)
+}
+
+// NumDims returns the number of dimensions of an array: zero if it is empty.
+func (v Value) NumDims() int {
+	if v.S == "" {
+		return 0
+	}
+	return int(v.S[0])
+}
+
+// Dim returns one dimension of an array, counted from zero.
+func (v Value) Dim(i int) Dim {
+	return Dim{int(int32(uint32At(v.S, 1+i*dimSize))), int(uint32At(v.S, 5+i*dimSize))}
+}
+
+// Dims returns the dimensions of an array, in a new slice.
+func (v Value) Dims() []Dim {
+	dims := make([]Dim, v.NumDims())
+	for i := range dims {
+		dims[i] = v.Dim(i)
+	}
+	return dims
+}
+
+// Elements returns the elements of an array in row-major order.
+func (v Value) Elements() Items {
+	if v.NumDims() == 0 {
+		return Items{}
+	}
+	return readItems(v.S[1+v.NumDims()*dimSize:])
+}
+
+type arrayCodec struct{}
+
+// key orders arrays by their elements, and then by their shapes.
+func (arrayCodec) key(dst []byte, t Type, v Value) []byte {
+	for _, e := range v.Elements().All() {
+		dst = appendItemKey(dst, t.Element(), e)
+	}
+	dst = append(dst, 0, byte(v.NumDims()))
+	for i := range v.NumDims() {
+		dst = AppendKey(dst, Int4, IntValue(v.Dim(i).Length))
+	}
+	for i := range v.NumDims() {
+		dst = AppendKey(dst, Int4, IntValue(v.Dim(i).Lower))
+	}
+	return dst
+}
+
+func (arrayCodec) appendBinary(dst []byte, t Type, v Value) []byte {
+	var hasNull uint32
+	for _, e := range v.Elements().All() {
+		if e.Null {
+			hasNull = 1
+		}
+	}
+	dst = binary.BigEndian.AppendUint32(dst, uint32(v.NumDims()))
+	dst = binary.BigEndian.AppendUint32(dst, hasNull)
+	dst = binary.BigEndian.AppendUint32(dst, t.Element().OID())
+	for i := range v.NumDims() {
+		dst = binary.BigEndian.AppendUint32(dst, uint32(v.Dim(i).Length))
+		dst = binary.BigEndian.AppendUint32(dst, uint32(v.Dim(i).Lower))
+	}
+	for _, e := range v.Elements().All() {
+		dst = appendWireItem(dst, t.Element(), e)
+	}
+	return dst
+}
+
+func (arrayCodec) parseBinary(t Type, data []byte) (Value, error) {
+	r := wireReader{data: data}
+	numDims, flags, oid := r.int32(), r.int32(), uint32(r.int32())
+	switch {
+	case r.short || numDims < 0 || flags&^1 != 0:
+		return Null, invalidBinary(t)
+	case numDims > MaxDims:
+		return Null, tooManyDims(numDims)
+	case oid != t.Element().OID():
+		return Null, pgerror.New(pgerror.DatatypeMismatch,
+			"binary data has array element type %d instead of expected %d (%s)", oid, t.Element().OID(), t.Element())
+	}
+	dims := make([]Dim, numDims)
+	for i := range dims {
+		dims[i] = Dim{Length: r.int32(), Lower: r.int32()}
+	}
+	count, err := CountElements(dims)
+	if err != nil {
+		return Null, err
+	}
+	var elements []Value
+	for range count {
+		e, err := r.item(t.Element())
+		if err != nil {
+			return Null, err
+		}
+		elements = append(elements, e)
+	}
+	if r.short || len(r.data) > 0 {
+		return Null, invalidBinary(t)
+	}
+	return ShapedArrayValue(dims, elements)
+}
