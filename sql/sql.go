@@ -1,0 +1,104 @@
+// Package sql turns SQL text into plans.
+//
+// [Parse] cuts text into statements with PostgreSQL's own grammar, plus the few
+// that dfd adds. [BindQuery] resolves the names and types of a query or of an
+// INSERT, UPDATE, DELETE or MERGE by PostgreSQL's rules, and lowers it to a
+// plain plan that the planner has yet to improve. Other statements need no
+// plan, so their callers work from the tree, with [ResolveType] and [BindExpr]
+// for the types and expressions in it.
+//
+// The positions in trees and errors count bytes of the whole text given to Parse.
+package sql
+
+import (
+	"context"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/sql/internal/bind"
+	"github.com/dfd-sql/dfd/sql/internal/parse"
+)
+
+// What Parse returns.
+type (
+	// Statement is one statement: its text, and its tree or its Command.
+	Statement = parse.Statement
+	// Command is a statement that PostgreSQL does not have.
+	Command = parse.Command
+	// CreateExternalTable is CREATE EXTERNAL TABLE.
+	CreateExternalTable = parse.CreateExternalTable
+	// RefreshTable is REFRESH TABLE.
+	RefreshTable = parse.RefreshTable
+	// Describe is DESCRIBE of a table, a path or a query.
+	Describe = parse.Describe
+	// ShowTables is SHOW TABLES.
+	ShowTables = parse.ShowTables
+)
+
+// What binding takes and returns.
+type (
+	// Scope is all that a statement can see.
+	Scope = bind.Scope
+	// Catalog finds the relations and files that a statement names.
+	Catalog = bind.Catalog
+	// Relation is a table or a view.
+	Relation = bind.Relation
+	// Column is a declared column of a relation.
+	Column = bind.Column
+	// Check is a CHECK constraint.
+	Check = bind.Check
+	// Files names files to read as one table.
+	Files = bind.Files
+	// Query is a bound statement.
+	Query = bind.Query
+	// Field is a column of a statement's result.
+	Field = bind.Field
+	// Write says what a statement does to its table.
+	Write = bind.Write
+	// ExprRequest asks for an expression that stands outside any query.
+	ExprRequest = bind.ExprRequest
+)
+
+// The positions of the columns in the plan of a [Write].
+const (
+	ActionColumn     = bind.ActionColumn
+	RowIDColumn      = bind.RowIDColumn
+	FirstValueColumn = bind.FirstValueColumn
+)
+
+// The values of [ActionColumn].
+const (
+	InsertRow = bind.InsertRow
+	UpdateRow = bind.UpdateRow
+	DeleteRow = bind.DeleteRow
+)
+
+// Parse returns the statements in text, of which there may be none.
+func Parse(text string) ([]Statement, error) { return parse.Statements(text) }
+
+// ParseExpr returns the tree of one expression, such as a stored default.
+func ParseExpr(text string) (*pg.Node, error) { return parse.Expr(text) }
+
+// Deparse returns text that parses to the given statement.
+func Deparse(statement *pg.Node) (string, error) { return parse.Deparse(statement) }
+
+// DeparseExpr returns text that [ParseExpr] turns into the given expression.
+func DeparseExpr(expr *pg.Node) (string, error) { return parse.DeparseExpr(expr) }
+
+// BindQuery binds a SELECT, VALUES, INSERT, UPDATE, DELETE or MERGE. It does
+// not change the tree, which can be bound again.
+func BindQuery(ctx context.Context, statement *pg.Node, scope Scope) (*Query, error) {
+	return bind.Statement(ctx, statement, scope)
+}
+
+// BindExpr binds an expression that holds no subquery, aggregate, window
+// function or set-returning function.
+func BindExpr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, error) {
+	return bind.Expr(ctx, req, scope)
+}
+
+// ResolveType returns the type that name spells, with its modifier. A numeric
+// is in the dynamic form.
+func ResolveType(name *pg.TypeName) (types.Type, error) { return bind.TypeName(name) }
