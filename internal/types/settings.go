@@ -1,10 +1,14 @@
 package types
 
+import "github.com/dfd-sql/dfd/internal/types/datetime"
+
 // Settings are the session's settings that change how values are read and
 // written. They are plain data, so that they can travel to workers. The zero
 // value means PostgreSQL's defaults, in UTC.
 type Settings struct {
-	TimeZone string
+	TimeZone      datetime.Zone
+	DateStyle     datetime.DateStyle
+	IntervalStyle datetime.IntervalStyle
 	// ExtraFloatDigits is the setting minus one, so that zero is the default.
 	ExtraFloatDigits int
 	// Now is when the transaction began, as a timestamptz.

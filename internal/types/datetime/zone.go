@@ -1,0 +1,203 @@
+package datetime
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Zone is a time zone, ready for use. It never changes, and is encoded as its
+// name. The zero Zone is UTC.
+type Zone struct{ *rules }
+
+type rules struct {
+	name string
+	// location is nil if the zone always has the offset of standard.
+	location *time.Location
+	// recurring marks a POSIX zone, whose periods are standard and daylight.
+	recurring          bool
+	standard, daylight Period
+	// abbreviation is set for a zone that stands for whatever that
+	// abbreviation has meant in location.
+	abbreviation string
+}
+
+// Period describes the time that a zone keeps at some instant.
+type Period struct {
+	// Offset is in seconds east of Greenwich.
+	Offset       int32
+	Abbreviation string
+	Daylight     bool
+}
+
+// FixedZone returns the zone that is always offset seconds east of Greenwich.
+func FixedZone(offset int32) Zone {
+	east := string(AppendOffset(nil, offset, false))
+	west := "-" + east[1:]
+	if offset < 0 {
+		west = "+" + east[1:]
+	}
+	return Zone{&rules{name: "<" + east + ">" + west, standard: Period{Offset: offset, Abbreviation: east}}}
+}
+
+// AppendOffset appends an offset as +hh, with minutes and seconds where it has
+// them. With full, the minutes are always there.
+func AppendOffset(dst []byte, offset int32, full bool) []byte {
+	n, sign := int64(offset), byte('+')
+	if n < 0 {
+		n, sign = -n, '-'
+	}
+	dst = appendAtLeastTwo(append(dst, sign), n/3600)
+	if full || n%3600 != 0 {
+		dst = appendTwo(append(dst, ':'), n/60%60)
+	}
+	if n%60 != 0 {
+		dst = appendTwo(append(dst, ':'), n%60)
+	}
+	return dst
+}
+
+// ParseZoneSetting reads a value for SET TimeZone: a zone's name, a POSIX zone,
+// a number of hours east of Greenwich, or INTERVAL '...'.
+func ParseZoneSetting(value string) (Zone, error) {
+	const mostHours = 168
+	hours, err := strconv.ParseFloat(value, 64)
+	if len(value) > 8 && strings.EqualFold(value[:8], "interval") {
+		var iv Interval
+		iv, err = ParseInterval(strings.Trim(value[8:], " '"), -1, IntervalPostgres)
+		if hours = float64(iv.Micros) / float64(Hour); iv.Months != 0 || iv.Days != 0 {
+			return Zone{}, invalidSetting("TimeZone", value).WithDetail("Cannot specify months or days in time zone interval.")
+		}
+	}
+	if err == nil && math.Abs(hours) < mostHours {
+		return FixedZone(int32(math.Round(hours * 3600))), nil
+	}
+	if zone, ok := findZone(value); ok {
+		return zone, nil
+	}
+	return Zone{}, invalidSetting("TimeZone", value)
+}
+
+// LookupZone returns the zone that an abbreviation, a name or a POSIX
+// specification stands for, as in AT TIME ZONE.
+func LookupZone(name string) (Zone, error) {
+	if zone, ok := Abbreviation(name); ok {
+		return zone, nil
+	}
+	if zone, ok := findZone(name); ok {
+		return zone, nil
+	}
+	return Zone{}, unknownZone(name)
+}
+
+func unknownZone(name string) *pgerror.Error {
+	return pgerror.New(pgerror.InvalidParameterValue, "time zone \"%s\" not recognized", name)
+}
+
+func findZone(name string) (Zone, bool) {
+	if load, ok := database()[strings.ToLower(name)]; ok {
+		return load(), true
+	}
+	return parsePOSIXZone(strings.ToUpper(name))
+}
+
+// String returns the zone's name as SHOW does.
+func (z Zone) String() string {
+	if z.rules == nil {
+		return "UTC"
+	}
+	return z.name
+}
+
+// MarshalBinary returns the name of a zone that ParseZoneSetting made.
+func (z Zone) MarshalBinary() ([]byte, error) { return []byte(z.String()), nil }
+
+// UnmarshalBinary reverses MarshalBinary.
+func (z *Zone) UnmarshalBinary(name []byte) (err error) {
+	*z, err = ParseZoneSetting(string(name))
+	return err
+}
+
+// Fixed returns the zone's offset in microseconds, if it never changes.
+func (z Zone) Fixed() (offset int64, ok bool) {
+	if z.rules == nil {
+		return 0, true
+	}
+	return int64(z.standard.Offset) * Second, z.location == nil
+}
+
+// At returns the period that holds a finite instant.
+func (z Zone) At(instant int64) Period {
+	switch {
+	case z.rules == nil:
+		return Period{Abbreviation: "UTC"}
+	case z.location == nil:
+		return z.standard
+	case z.abbreviation != "":
+		return z.meaningAt(FloorDiv(instant, Second))
+	}
+	return z.periodAt(FloorDiv(instant, Second))
+}
+
+func (r *rules) periodAt(second int64) Period {
+	if r.recurring {
+		// Package time applies a recurring rule rightly only from 1970 on.
+		if time.Unix(FloorMod(second, daysPerEra*86400), 0).In(r.location).IsDST() {
+			return r.daylight
+		}
+		return r.standard
+	}
+	t := time.Unix(second, 0).In(r.location)
+	name, offset := t.Zone()
+	return Period{int32(offset), name, t.IsDST()}
+}
+
+// meaningAt returns the latest period with the zone's abbreviation that began
+// by the given second, or else the first, or else the one in force.
+func (r *rules) meaningAt(second int64) Period {
+	const lastListed = math.MaxInt32 // the database lists transitions until 2038
+	from := time.Unix(min(second, lastListed), 0).In(r.location)
+	for t := from; ; {
+		if p := r.periodAt(t.Unix()); p.Abbreviation == r.abbreviation {
+			return p
+		}
+		start, _ := t.ZoneBounds()
+		if start.IsZero() {
+			break
+		}
+		t = start.Add(-time.Second)
+	}
+	for _, t := from.ZoneBounds(); !t.IsZero() && t.Unix() < lastListed; _, t = t.ZoneBounds() {
+		if p := r.periodAt(t.Unix()); p.Abbreviation == r.abbreviation {
+			return p
+		}
+	}
+	return r.periodAt(second)
+}
+
+// OffsetOfLocal returns the offset in seconds at which the zone's clocks show
+// local. A time that they skip gets the offset from before the change, and a
+// time that they repeat, the one from after it.
+func (z Zone) OffsetOfLocal(local int64) int32 {
+	if offset, ok := z.Fixed(); ok {
+		return int32(offset / Second)
+	}
+	second := FloorDiv(local, Second)
+	offset, after := z.periodAt(second-86400).Offset, z.periodAt(second+86400).Offset
+	if offset != after && z.periodAt(second-int64(after)).Offset == after {
+		offset = after
+	}
+	if z.abbreviation != "" {
+		return z.meaningAt(second - int64(offset)).Offset
+	}
+	return offset
+}
+
+// Local returns what the zone's clocks show at a finite instant.
+func (z Zone) Local(instant int64) int64 { return instant + int64(z.At(instant).Offset)*Second }
+
+// Instant returns when the zone's clocks show a finite timestamp.
+func (z Zone) Instant(local int64) int64 { return local - int64(z.OffsetOfLocal(local))*Second }
