@@ -119,12 +119,6 @@ type Env struct {
 	Session Session
 }
 
-// Session is what Local functions reach the client's session through.
-type Session interface {
-	// Setting returns the value of a setting, as SHOW does.
-	Setting(name string) (string, error)
-}
-
 // Call is one place in a query where a function is used, on one thread.
 type Call struct {
 	// Context ends when the query does. Long loops check it.

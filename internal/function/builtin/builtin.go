@@ -6,12 +6,15 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/function/system"
 )
 
 // Table returns the built-in functions and casts.
 var Table = sync.OnceValue(func() *function.Table {
 	return function.NewTable(
-		slices.Concat[[]*function.Func](),
+		slices.Concat(
+			system.Funcs(),
+		),
 		slices.Concat[[]function.Cast](),
 	)
 })

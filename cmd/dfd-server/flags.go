@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/dfd-sql/dfd"
+)
+
+type flags struct {
+	Paths []string `arg:"" optional:"" name:"path" help:"Files, folders or s3:// URLs to serve as tables."`
+
+	Listen       string   `default:"127.0.0.1:5433" help:"Address for PostgreSQL clients."`
+	RPCListen    string   `name:"rpc-listen" default:"127.0.0.1:0" help:"Address for the other nodes' requests; port 0 is any free one."`
+	GossipListen string   `default:"127.0.0.1:7946" help:"Address for cluster membership, over TCP and UDP."`
+	HTTPListen   string   `name:"http-listen" default:"127.0.0.1:8433" help:"Address for /healthz."`
+	Join         []string `placeholder:"HOST:PORT" help:"Gossip addresses of running nodes, tried until one answers."`
+	Advertise    string   `placeholder:"HOST" help:"Address that the other nodes dial, if not that of the listeners."`
+	Insecure     bool     `help:"Allow listeners beyond loopback, although nothing is authenticated or encrypted."`
+
+	Warehouse   string   `default:"./dfd-data" help:"Folder or s3:// URL of the catalog and the managed tables, the same on every node."`
+	Threads     int      `placeholder:"N" help:"Threads that compute at once. The default is one for each core."`
+	MemoryLimit byteSize `placeholder:"SIZE" help:"Memory that queries may hold, such as 512MB. The default is 70% of all."`
+	SpillDir    string   `placeholder:"FOLDER" help:"Folder for what does not fit in memory. The default is the system's temporary folder."`
+	// A value may hold commas, as a search path does.
+	Set map[string]string `placeholder:"NAME=VALUE" mapsep:";" help:"Default of a session setting. Repeatable."`
+
+	Pprof   bool             `hidden:"" help:"Serve profiles under /debug/pprof."`
+	Version kong.VersionFlag `env:"-" help:"Print the release, and exit."`
+}
+
+func parseFlags(args []string) (*flags, error) {
+	var f flags
+	parser, err := kong.New(&f, kong.Name("dfd-server"), kong.DefaultEnvars("DFD"), kong.Vars{"version": dfd.Version()},
+		kong.Description("Serves Parquet, CSV and JSON files to PostgreSQL clients, alone or in a cluster."))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := parser.Parse(args); err != nil {
+		return nil, err
+	}
+	return &f, f.check()
+}
+
+func (f *flags) check() error {
+	const mostThreads = 4096
+	if f.Threads < 0 || f.Threads > mostThreads {
+		return fmt.Errorf("--threads %d: must be between 1 and %d", f.Threads, mostThreads)
+	}
+	for _, address := range f.Join {
+		host, port, err := net.SplitHostPort(address)
+		if number, _ := strconv.ParseUint(port, 10, 32); err != nil || host == "" || number == 0 || number > math.MaxUint16 {
+			return fmt.Errorf("--join %s: must be the host and port of a node's --gossip-listen, such as 127.0.0.1:7946", address)
+		}
+	}
+	for _, listener := range [][2]string{
+		{"--listen", f.Listen}, {"--rpc-listen", f.RPCListen}, {"--gossip-listen", f.GossipListen}, {"--http-listen", f.HTTPListen},
+	} {
+		address, err := net.ResolveTCPAddr("tcp", listener[1])
+		if err != nil {
+			return fmt.Errorf("%s %s: %w", listener[0], listener[1], err)
+		}
+		if !address.IP.IsLoopback() && !f.Insecure {
+			return fmt.Errorf("%s %s: anyone who reaches an address beyond loopback would be a superuser; pass --insecure to allow that",
+				listener[0], listener[1])
+		}
+	}
+	return nil
+}
+
+// byteSize is a number of bytes, written with a unit. As in PostgreSQL, a
+// kilobyte is 1,024 bytes.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	number := strings.TrimRightFunc(string(text), unicode.IsLetter)
+	unit := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(string(text[len(number):])), "B"), "I")
+	shift, known := map[string]int{"": 0, "K": 10, "M": 20, "G": 30, "T": 40}[unit]
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if n = math.Ldexp(n, shift); err != nil || !known || n < 1 || n > 1<<60 {
+		return fmt.Errorf("%q is not a size such as 512MB or 4GB", text)
+	}
+	*b = byteSize(n)
+	return nil
+}

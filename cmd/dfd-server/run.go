@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+
+	"github.com/dfd-sql/dfd"
+)
+
+// run serves until ctx ends or a part of the node fails.
+func run(ctx context.Context, f *flags) error {
+	if err := f.fillLimits(); err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(tuneRuntime(f.Threads, int64(f.MemoryLimit)))
+
+	// The ports come first, so that a node which cannot serve changes nothing.
+	clients, err := listen("--listen", f.Listen)
+	if err != nil {
+		return err
+	}
+	defer clients.Close()
+	web, err := listen("--http-listen", f.HTTPListen)
+	if err != nil {
+		return err
+	}
+	defer web.Close()
+
+	engine, err := dfd.Open(ctx, dfd.Options{
+		Warehouse: f.Warehouse, Paths: f.Paths, Settings: f.Set,
+		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir,
+	})
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	server := newHTTPServer(f.Pprof)
+	defer server.Close()
+	go func() { fail(server.Serve(web)) }()
+
+	fmt.Fprintf(os.Stderr, "dfd-server is ready. Connect with: psql postgres://dfd@%s/dfd\n", clients.Addr())
+	return errors.Join(engine.Serve(ctx, clients), context.Cause(ctx))
+}
+
+func listen(flag, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		err = failure.Err // without the address again
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", flag, address, err)
+	}
+	return listener, nil
+}

@@ -1,0 +1,139 @@
+// Package dfd embeds a SQL engine for analytics that speaks PostgreSQL's
+// dialect and protocol.
+//
+// [Open] returns an [Engine] over a warehouse and some files, and
+// [Engine.Serve] answers PostgreSQL clients with it. Several engines that share
+// a warehouse become a cluster through [Options.Cluster]. The package links no
+// RPC library: the program chooses the transport.
+package dfd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"net"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/function/builtin"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/session"
+	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgwire"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// Options describe an engine. Only Warehouse is required.
+type Options struct {
+	// Warehouse is the folder or URL that holds the catalog and the managed tables.
+	Warehouse string
+	// Paths are files and folders to present as tables in the schema public.
+	Paths []string
+	// Stores holds a connector for each URL scheme that locations may have.
+	Stores map[string]objstore.Connector
+
+	// Threads is how many threads compute at once. Zero means GOMAXPROCS.
+	Threads int
+	// MemoryLimit is the bytes that queries may hold in all. Zero means no limit.
+	MemoryLimit int64
+	// SpillDir takes what does not fit in memory. Empty means the system's
+	// folder for temporary files.
+	SpillDir string
+	// Settings are the defaults of the sessions' settings, by name.
+	Settings map[string]string
+
+	// Cluster, if set, is called once during Open to make the engine a node
+	// of a cluster. The caller then has the transport deliver to [Engine.Worker].
+	Cluster func(NodeInfo) (Cluster, error)
+}
+
+// NodeInfo is what a node tells its peers of itself.
+type NodeInfo struct {
+	// WarehouseID and Protocol must be the same on every node of a cluster.
+	WarehouseID string
+	Protocol    int
+	Version     string
+	Threads     int
+}
+
+// Cluster connects a node to its peers.
+type Cluster struct {
+	// Name is the node's own, as Membership lists it.
+	Name       string
+	Transport  transport.Transport
+	Membership transport.Membership
+}
+
+// Engine runs SQL. It is safe for concurrent use.
+type Engine struct {
+	sessions *session.Engine
+}
+
+// Open starts an engine. ctx bounds only the start. The caller closes the engine.
+func Open(_ context.Context, options Options) (*Engine, error) {
+	defaults, err := defaultSettings(options.Settings)
+	if err != nil {
+		return nil, err
+	}
+	if options.Threads < 0 || options.MemoryLimit < 0 {
+		return nil, fmt.Errorf("the threads (%d) and the memory limit (%d) cannot be negative", options.Threads, options.MemoryLimit)
+	}
+	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+	opener := files.NewOpener(&objstore.Resolver{Schemes: options.Stores})
+
+	cluster := Cluster{Name: "local"}
+	if options.Cluster != nil {
+		info := NodeInfo{Protocol: distributed.ProtocolVersion, Version: Version(), Threads: threads}
+		if cluster, err = options.Cluster(info); err != nil {
+			return nil, err
+		}
+	}
+	node := distributed.Config{
+		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership,
+		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
+		Functions: builtin.Table(), SpillDir: options.SpillDir,
+	}
+	return &Engine{sessions: session.NewEngine(session.Config{Node: node, Files: opener, Defaults: defaults})}, nil
+}
+
+func defaultSettings(given map[string]string) (values *settings.Values, err error) {
+	values = settings.Defaults()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if values, err = values.With(name, given[name]); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// Serve answers the PostgreSQL clients that connect to listener, as superusers
+// and without a password. When ctx ends, it closes the listener and the
+// connections, and returns nil.
+func (e *Engine) Serve(ctx context.Context, listener net.Listener) error {
+	return pgwire.Serve(ctx, listener, e.sessions)
+}
+
+// Worker returns what the transport of [Options.Cluster] must deliver to.
+func (e *Engine) Worker() transport.Worker { return e.sessions.Worker() }
+
+// Close stops the engine's work in the background. Call it once Serve has returned.
+func (e *Engine) Close() error { return nil }
+
+// Version returns the release of dfd that the program was built with.
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
+			if module.Path == "github.com/dfd-sql/dfd" && module.Version != "" && module.Version != "(devel)" {
+				return module.Version
+			}
+		}
+	}
+	return "devel"
+}

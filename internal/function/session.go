@@ -1,0 +1,30 @@
+package function
+
+import (
+	"context"
+	"time"
+)
+
+// Session is what Local functions reach the client's session through. A
+// query's threads may call it concurrently.
+type Session interface {
+	// Setting returns the value of a setting, as SHOW does.
+	Setting(name string) (string, error)
+	// Set changes a setting for the session or, if local, for the transaction.
+	// A nil value resets it.
+	Set(name string, value *string, local bool) error
+	// Schemas returns the schemas of the search path that exist and, if
+	// implicit, before them those that are searched without being named.
+	Schemas(ctx context.Context, implicit bool) ([]string, error)
+	// Signal cancels the statement of the session that has the given PID on
+	// any node, or ends that session. It reports whether there is one.
+	Signal(ctx context.Context, pid int32, terminate bool) bool
+	Backend() Backend
+}
+
+// Backend describes a session and its server.
+type Backend struct {
+	PID           int32
+	Version       string
+	ServerStarted time.Time
+}

@@ -1,0 +1,154 @@
+// Package system holds the functions that tell a client about its session, its
+// server and the types of values.
+package system
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Funcs returns the family.
+func Funcs() []*function.Func { return slices.Concat(identityFuncs(), controlFuncs(), formatFuncs()) }
+
+func args(ts ...types.Type) []types.Type { return ts }
+
+// fact returns a function of no arguments that holds for a whole statement.
+func fact(name string, result types.Type, doc string, value func(env *function.Env) types.Value) *function.Func {
+	return &function.Func{
+		Name: name, Result: result, Volatility: function.Stable, Infallible: true, Local: true, Doc: doc,
+		Row: func(c *function.Call, _ []types.Value) (types.Value, error) { return value(c.Env), nil },
+	}
+}
+
+func identityFuncs() []*function.Func {
+	user := func(env *function.Env) types.Value { return types.TextValue(env.User) }
+	utf8 := func(*function.Env) types.Value { return types.TextValue("UTF8") }
+	return []*function.Func{
+		fact("current_user", types.Name, "The name of the session's user.", user),
+		fact("session_user", types.Name, "The name of the user who connected.", user),
+		fact("current_database", types.Name, "The name of the database that the client asked for.",
+			func(env *function.Env) types.Value { return types.TextValue(env.Database) }),
+		fact("version", types.Text, "The release of PostgreSQL that the server behaves as, and its own.",
+			func(env *function.Env) types.Value { return types.TextValue(env.Session.Backend().Version) }),
+		fact("pg_backend_pid", types.Int4, "The number that identifies the session in the cluster.",
+			func(env *function.Env) types.Value { return types.IntValue(env.Session.Backend().PID) }),
+		fact("pg_postmaster_start_time", types.TimestampTZ, "When the session's node started.",
+			func(env *function.Env) types.Value {
+				return types.IntValue(env.Session.Backend().ServerStarted.UnixMicro())
+			}),
+		fact("pg_is_in_recovery", types.Bool, "False, since every node accepts writes.",
+			func(*function.Env) types.Value { return types.BoolValue(false) }),
+		fact("pg_client_encoding", types.Name, "The encoding of the text that the client is sent.", utf8),
+		fact("getdatabaseencoding", types.Name, "The encoding of stored text.", utf8),
+		{
+			Name: "current_schema", Result: types.Name, Volatility: function.Stable, Local: true, Row: currentSchema,
+			Doc: "The first schema of the search path that exists.",
+		},
+		{
+			Name: "current_schemas", Args: args(types.Bool), Result: types.ArrayOf(types.Name),
+			Volatility: function.Stable, Local: true, Row: currentSchemas,
+			Doc: "The schemas of the search path that exist, with the implicit ones if the argument is true.",
+		},
+		{
+			Name: "current_setting", Args: args(types.Text, types.Bool), Defaults: []string{"false"}, Result: types.Text,
+			Volatility: function.Stable, Local: true, Row: currentSetting,
+			Doc: "The value of a setting, or NULL if there is none and the second argument is true.",
+		},
+	}
+}
+
+func controlFuncs() []*function.Func {
+	return []*function.Func{
+		{
+			Name: "set_config", Args: args(types.Text, types.Text, types.Bool), Result: types.Text,
+			Volatility: function.Volatile, Local: true, CalledOnNull: true, Row: setConfig,
+			Doc: "Changes a setting, only for the transaction if the last argument is true, and returns its value.",
+		},
+		{
+			Name: "pg_cancel_backend", Args: args(types.Int4), Result: types.Bool,
+			Volatility: function.Volatile, Local: true, Row: signal(false),
+			Doc: "Cancels the statement of the session with the given PID, on any node.",
+		},
+		{
+			Name: "pg_terminate_backend", Args: args(types.Int4), Result: types.Bool,
+			Volatility: function.Volatile, Local: true, Row: signal(true),
+			Doc: "Ends the session with the given PID, on any node.",
+		},
+		{
+			Name: "pg_sleep", Args: args(types.Float8), Result: types.Void, Volatility: function.Volatile, Row: sleep,
+			Doc: "Waits for the given number of seconds.",
+		},
+		{
+			Name: "pg_advisory_unlock_all", Result: types.Void, Volatility: function.Volatile,
+			Row: func(*function.Call, []types.Value) (types.Value, error) { return types.Value{}, nil },
+			Doc: "Does nothing, since there are no advisory locks; connection pools call it.",
+		},
+	}
+}
+
+func currentSchema(c *function.Call, _ []types.Value) (types.Value, error) {
+	schemas, err := c.Env.Session.Schemas(c.Context, false)
+	if len(schemas) == 0 {
+		return types.Null, err
+	}
+	return types.TextValue(schemas[0]), nil
+}
+
+func currentSchemas(c *function.Call, args []types.Value) (types.Value, error) {
+	schemas, err := c.Env.Session.Schemas(c.Context, args[0].Bool())
+	if err != nil {
+		return types.Value{}, err
+	}
+	names := make([]types.Value, len(schemas))
+	for i, schema := range schemas {
+		names[i] = types.TextValue(schema)
+	}
+	return types.ArrayValue(names)
+}
+
+func currentSetting(c *function.Call, args []types.Value) (types.Value, error) {
+	value, err := c.Env.Session.Setting(args[0].S)
+	if missingOK := args[1].Bool(); err != nil && missingOK {
+		return types.Null, nil
+	}
+	return types.TextValue(value), err
+}
+
+func setConfig(c *function.Call, args []types.Value) (types.Value, error) {
+	if args[0].Null {
+		return types.Value{}, pgerror.New(pgerror.NullValueNotAllowed, "SET requires parameter name")
+	}
+	name := args[0].Clone().S
+	var value *string
+	if !args[1].Null {
+		value = new(args[1].Clone().S)
+	}
+	if err := c.Env.Session.Set(name, value, args[2].Bool()); err != nil {
+		return types.Value{}, err
+	}
+	shown, err := c.Env.Session.Setting(name)
+	return types.TextValue(shown), err
+}
+
+func signal(terminate bool) function.RowFunc {
+	return func(c *function.Call, args []types.Value) (types.Value, error) {
+		found := c.Env.Session.Signal(c.Context, int32(args[0].N), terminate)
+		return types.BoolValue(found), context.Cause(c.Context)
+	}
+}
+
+func sleep(c *function.Call, args []types.Value) (types.Value, error) {
+	if seconds := args[0].Float(); seconds > 0 {
+		select {
+		case <-time.After(time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))):
+		case <-c.Context.Done():
+		}
+	}
+	return types.Value{}, context.Cause(c.Context)
+}

@@ -1,0 +1,117 @@
+// Package session runs SQL for clients: text in, batches out.
+//
+// An [Engine] is what the sessions of one node share. A [Session] is one
+// client's settings, transaction, prepared statements and portals, and is
+// driven by one goroutine. Its methods mirror PostgreSQL's protocol, but know
+// nothing of bytes on a wire: results go to a [Client].
+//
+// Every statement takes the same way. It is parsed once. Each time that it
+// runs it is compiled, which binds its names against the catalog as it is then
+// and gives a command: the columns of its result, and a function that makes
+// the rows. A query's function plans it and hands it to package distributed.
+// Rows stream straight to the client, unless it wants a few at a time; then a
+// cursor holds the query still in between.
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// Config describes an engine.
+type Config struct {
+	// Node describes the node that runs the engine's queries.
+	Node  distributed.Config
+	Files *files.Opener
+	// Defaults are the settings that sessions start from.
+	Defaults *settings.Values
+}
+
+// Engine makes sessions. It is safe for concurrent use.
+type Engine struct {
+	node      *distributed.Node
+	name      string
+	version   string
+	functions *function.Table
+	memory    *memory.Pool
+	files     *files.Opener
+	defaults  *settings.Values
+	started   time.Time
+
+	mu       sync.Mutex
+	sessions map[uint32]*Session // by PID
+}
+
+// NewEngine returns an engine with no sessions.
+func NewEngine(config Config) *Engine {
+	e := &Engine{
+		name: config.Node.Name, version: config.Node.Version, functions: config.Node.Functions, memory: config.Node.Memory,
+		files: config.Files, defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
+	}
+	config.Node.OnCancel = func(key []byte) { e.answer(key) }
+	e.node = distributed.NewNode(config.Node)
+	return e
+}
+
+// Worker returns what the node's transport must deliver to.
+func (e *Engine) Worker() transport.Worker { return e.node.Worker() }
+
+// Login is what a client says of itself.
+type Login struct {
+	User, Database string
+	// Address is the client's host and port.
+	Address string
+	// Settings are applied in order, and become what RESET returns to.
+	Settings []Assignment
+}
+
+// Assignment gives a setting a value.
+type Assignment struct{ Name, Value string }
+
+// Connect opens a session whose statements end when ctx does. The caller closes it.
+func (e *Engine) Connect(ctx context.Context, login Login, client Client) (*Session, error) {
+	values := e.defaults
+	for _, a := range login.Settings {
+		var err error
+		if values, err = values.With(a.Name, a.Value); err != nil {
+			return nil, err
+		}
+	}
+	s := &Session{
+		engine: e, ctx: ctx, login: login, client: client, connected: time.Now(),
+		statements: map[string]*Statement{}, portals: map[string]*Portal{},
+		settings: settings.NewState(values.ForUser(login.User)),
+	}
+	e.register(s)
+	return s, nil
+}
+
+// register gives s its key. A PID is drawn at random from 31 bits, so that the
+// nodes of a cluster need not agree on them.
+func (e *Engine) register(s *Session) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for s.key.PID == 0 || e.sessions[s.key.PID] != nil {
+		var random [8]byte
+		_, _ = rand.Read(random[:]) // it never fails
+		s.key = Key{PID: binary.BigEndian.Uint32(random[:]) & math.MaxInt32, Secret: binary.BigEndian.Uint32(random[4:])}
+	}
+	e.sessions[s.key.PID] = s
+}
+
+func (e *Engine) unregister(s *Session) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.sessions, s.key.PID)
+}

@@ -1,0 +1,101 @@
+package session
+
+import (
+	"context"
+	"sync"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/planner"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// compileQuery compiles a SELECT, INSERT, UPDATE, DELETE or MERGE.
+func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, error) {
+	q, err := x.bind(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	c := &command{params: q.Params}
+	if q.Write == nil || len(q.Fields) > 0 {
+		c.result = resultOf(q.Fields)
+	}
+	if q.Write != nil || len(q.Before) > 0 {
+		c.run = func(ctx context.Context, out output) (string, error) { return x.write(ctx, q, out) }
+		return c, nil
+	}
+	c.pausable = true
+	c.run = func(ctx context.Context, out output) (string, error) {
+		count, err := x.stream(ctx, q.Plan, out)
+		return counted("SELECT", count), err
+	}
+	return c, nil
+}
+
+// bind binds the statement's query. A plan depends on the very files of its
+// tables, so a prepared statement keeps its plan only if it names none.
+func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error) {
+	st := x.statement
+	if st.bound != nil && st.boundWith == x.settings {
+		return st.bound, nil
+	}
+	q, err := sql.BindQuery(ctx, node, x.scope())
+	if err == nil && !x.usedCatalog {
+		st.bound, st.boundWith = q, x.settings
+	}
+	return q, err
+}
+
+func resultOf(fields []sql.Field) *Result {
+	result := &Result{Columns: make([]Column, len(fields))}
+	for i, f := range fields {
+		result.Columns[i] = Column{Name: f.Name, Type: f.Type, Table: f.Table, Number: uint16(f.Column)}
+	}
+	return result
+}
+
+// plan turns a bound query into what the node runs.
+func (x *execution) plan(ctx context.Context, q plan.Query) (distributed.Query, error) {
+	if len(x.args) > 0 {
+		q = plan.BindParams(q, x.args)
+	}
+	q, err := planner.Plan(ctx, q, planner.Options{Env: &x.env, Disabled: x.settings.DisabledRules})
+	return distributed.Query{
+		Plan: q, Env: &x.env, SQL: x.statement.parsed.Text, Distribute: x.settings.Distribute, Joins: x.settings.Joins,
+	}, err
+}
+
+// run plans and runs a bound query.
+func (x *execution) run(ctx context.Context, q plan.Query, out pipe.Sink) error {
+	planned, err := x.plan(ctx, q)
+	if err != nil {
+		return err
+	}
+	return x.session.engine.node.Run(ctx, planned, out)
+}
+
+// stream is like run, for an output, and returns the number of rows.
+func (x *execution) stream(ctx context.Context, q plan.Query, out output) (count int64, err error) {
+	err = x.run(ctx, q, sinkOf(func(b *vector.Batch) error {
+		count += int64(b.Rows)
+		return out(b)
+	}))
+	return count, err
+}
+
+// sinkOf lets threads take turns at out. They give up their slots meanwhile,
+// so a slow client delays no query but its own.
+func sinkOf(out output) pipe.Sink {
+	var turn sync.Mutex
+	return func(t *pipe.Thread, b *vector.Batch) error {
+		return t.Block(func() error {
+			turn.Lock()
+			defer turn.Unlock()
+			return out(b)
+		})
+	}
+}

@@ -1,0 +1,45 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// Relation implements [sql.Catalog].
+func (x *execution) Relation(_ context.Context, schema, name string) (*sql.Relation, error) {
+	x.usedCatalog = true
+	if table := x.session.engine.node.View(name); schema == "dfd" && table != nil {
+		return &sql.Relation{Schema: schema, Name: name, Table: table}, nil
+	}
+	return nil, nil
+}
+
+// Files implements [sql.Catalog].
+func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
+	x.usedCatalog = true
+	return x.session.engine.files.Open(ctx, files.Spec{Format: f.Format, Location: f.Path, Options: f.Options})
+}
+
+// Schemas implements [function.Session].
+func (x *execution) Schemas(context.Context, bool) ([]string, error) {
+	return slices.DeleteFunc(x.searchPath(), func(schema string) bool { return schema != "public" }), nil
+}
+
+func (x *execution) write(context.Context, *sql.Query, output) (string, error) {
+	return "", pgerror.Unsupported("writing")
+}
+
+func (x *execution) define(context.Context) (string, error) {
+	return "", pgerror.Unsupported("this statement")
+}
+
+func (x *execution) discardStored(context.Context, pg.DiscardMode) error { return nil }
+
+func (x *execution) compileShowTables() *command { return utility(x.define) }
