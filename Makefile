@@ -1,0 +1,69 @@
+# build, run and test need only Go. race and bench also need a C compiler.
+
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/bin/golangci-lint)
+
+# The poison tag overwrites buffers when they are reused, so that a test fails
+# if anything keeps a batch for longer than it may.
+TEST_FLAGS := -tags poison
+PACKAGES := ./...
+
+# For bench. SET is a list of name=value settings for the nodes.
+SUITE := tpch
+SCALE := 1
+NODES := 1
+SET :=
+RACE_FLAGS :=
+BENCH_DATA := data/$(SUITE)-$(SCALE)
+
+# For conformance: outside test suites, which are not part of this repository.
+SHARED := ../shared
+CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
+
+# Go decides for itself whether a program is out of date.
+.PHONY: build run test race lint bench conformance bin/dfd-server bin/launch bin/race
+
+build: bin/dfd-server
+
+# Three nodes on a sample data set, until Ctrl-C.
+run: bin/dfd-server bin/launch
+	go run ./internal/cmd/sample data/sample
+	@bin/launch -nodes 3 -usual-ports -warehouse data/warehouse -path data/sample \
+		-try 'select country, count(*) as orders, sum(total) as revenue from orders join customers using (customer_id) group by 1 order by 3 desc'
+
+test:
+	go test $(TEST_FLAGS) $(PACKAGES)
+
+race:
+	go test -race $(TEST_FLAGS) $(PACKAGES)
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run
+	cd bench && $(GOLANGCI_LINT) run
+
+# The same queries on dfd and on DuckDB; see bench/README.md.
+bench: bin/dfd-server bin/launch bin/race
+	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
+	bin/launch -nodes $(NODES) -divide-cores $(addprefix -set ,$(SET)) bin/race run $(RACE_FLAGS) {dsn} $(BENCH_DATA)
+
+# Prints both tables even if the first has failures.
+conformance: bin/dfd-server
+	@test -d $(SHARED)/conformance || { echo "no conformance suites in $(SHARED); set SHARED to their folder" >&2; exit 2; }
+	@status=0; \
+	echo "One node"; \
+	$(SHARED)/with-cluster -n 1 -b bin/dfd-server $(CONFORMANCE) || status=$$?; \
+	echo "Three nodes, dfd.distribute = always"; \
+	$(SHARED)/with-cluster -n 3 -b bin/dfd-server -f=--set=dfd.distribute=always $(CONFORMANCE) || status=$$?; \
+	exit $$status
+
+bin/dfd-server:
+	go build -o $@ ./cmd/dfd-server
+
+bin/launch:
+	go build -o $@ ./internal/cmd/launch
+
+bin/race:
+	go build -C bench -o ../$@ .
+
+$(CURDIR)/bin/golangci-lint:
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
