@@ -255,3 +255,15 @@ func is[T Expr](e Expr, test func(T) bool) bool {
 	t, ok := e.(T)
 	return ok && (test == nil || test(t))
 }
+
+// ColumnComparison recognises a column compared with a constant that is not NULL.
+func ColumnComparison(e Expr) (column Column, op CompareOp, value types.Value, ok bool) {
+	if c, isCompare := e.(*Compare); isCompare {
+		ref, isRef := c.Left.(*Ref)
+		constant, isConst := c.Right.(*Const)
+		if isRef && isConst && !constant.Value.Null {
+			return ref.Column, c.Op, constant.Value, true
+		}
+	}
+	return column, op, value, false
+}

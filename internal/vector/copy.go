@@ -145,3 +145,17 @@ var identity = func() (rows [BatchSize]int32) {
 
 // AllRows returns the read-only list 0, 1, ... n-1, for n up to BatchSize.
 func AllRows(n int) []int32 { return identity[:n:n] }
+
+// Or sets each dst[i] where src[i] is set, eight at a time.
+func Or(dst, src []bool) {
+	words := func(marks []bool) []uint64 {
+		return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(marks))), len(marks)/8)
+	}
+	to := words(dst[:len(src)])
+	for i, word := range words(src) {
+		to[i] |= word
+	}
+	for i := len(to) * 8; i < len(src); i++ {
+		dst[i] = dst[i] || src[i]
+	}
+}
