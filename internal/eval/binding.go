@@ -80,11 +80,12 @@ func (n *anyElementNode) eval(b *vector.Batch) (*vector.Vector, error) {
 		if arrays.IsNull(row) {
 			continue
 		}
-		for element := range types.ArrayElements(arrays.Type, arrays.Value(row)) {
+		elements := arrays.Value(row).Elements()
+		for i := range elements.Len() {
 			if len(n.owners) == 0 {
 				n.elements.Reset(vector.BatchSize)
 			}
-			n.elements.Set(len(n.owners), element)
+			n.elements.Set(len(n.owners), elements.At(i))
 			if n.owners = append(n.owners, int32(row)); len(n.owners) == vector.BatchSize {
 				if err := n.testElements(b); err != nil {
 					return nil, err

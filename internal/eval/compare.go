@@ -101,6 +101,10 @@ func (c *comparer) floatKeysOf(side int, v *vector.Vector) []int64 {
 func (c *comparer) compareStrings(out []bool, a, b *vector.Vector) {
 	left, right := a.Views()[:len(out)], b.Views()[:len(out)]
 	switch {
+	case a.Type.Is(types.KindNumeric):
+		for i := range out {
+			out[i] = !a.IsNull(i) && !b.IsNull(i) && c.holds(a.Decimal(i).Compare(b.Decimal(i)))
+		}
 	case a.Type.NeedsKey():
 		c.compareKeys(out, a, b)
 	case c.less:

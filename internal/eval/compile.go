@@ -84,7 +84,7 @@ func CanFail(e plan.Expr, functions *function.Table) bool {
 			return !e.Func.Infallible
 		case *plan.Cast:
 			from := e.Arg.Type()
-			if e.Try || onlyRelabels(e) || function.CastIsLossless(from, e.T) {
+			if e.Try || onlyRelabels(e) {
 				return false
 			}
 			cast, ok := functions.Cast(from, e.T)

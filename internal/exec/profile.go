@@ -4,6 +4,10 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 // Metrics are the measurements of one plan node, summed over threads.
@@ -51,4 +55,29 @@ func (p *Profile) Nodes() map[int32]Metrics {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return maps.Clone(p.nodes)
+}
+
+// measured returns op, counting its rows and time towards node.
+func (b builder) measured(node plan.Node, op pipe.Operator) pipe.Operator {
+	if b.hooks.Profile == nil {
+		return op
+	}
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		// Until the end, a thread's Time is what it spent in out.
+		threads := pipe.NewLocals(b.task, func() (*Metrics, error) { return &Metrics{}, nil })
+		start := time.Now()
+		err := op.Run(threads.Sink(func(m *Metrics, t *pipe.Thread, batch *vector.Batch) error {
+			m.Rows += int64(batch.Rows)
+			entered := time.Now()
+			defer func() { m.Time += time.Since(entered) }()
+			return out(t, batch)
+		}))
+		total, all := Metrics{Time: time.Since(start)}, threads.All()
+		for _, m := range all {
+			total.Rows += m.Rows
+			total.Time -= m.Time / time.Duration(len(all))
+		}
+		b.hooks.Profile.Add(node.Meta().ID, total)
+		return err
+	})
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/scan"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // Hooks connect a plan to the other tasks of its query. The zero value runs a
@@ -19,7 +19,7 @@ import (
 type Hooks struct {
 	// Splits returns the feed that a scan takes its work from. If it is nil,
 	// scans read all of their Table.
-	Splits func(scan *plan.Scan) pipe.SplitFeed
+	Splits func(node *plan.Scan) pipe.SplitFeed
 	// Receive returns the operator that yields another stage's rows.
 	Receive func(node *plan.Receive) pipe.Operator
 	// Filters carries runtime filters from joins to scans. If it is nil, they
@@ -30,11 +30,19 @@ type Hooks struct {
 }
 
 // Run pushes the rows of root into out, with the columns of root in order.
-func Run(task *pipe.Task, hooks Hooks, root plan.Node, out pipe.Sink) error {
-	return pgerror.Unsupported("running %T", root)
+func Run(task *pipe.Task, hooks Hooks, root plan.Node, out pipe.Sink) (err error) {
+	defer pipe.Recover(&err)
+	if hooks.Filters == nil {
+		hooks.Filters = &keyfilter.LocalBoard{}
+	}
+	op, err := builder{task: task, hooks: hooks}.build(root, root.Columns())
+	if err != nil {
+		return err
+	}
+	return op.Run(out)
 }
 
 // Splits returns the splits of a scan's table that its filters do not rule out.
 func Splits(ctx context.Context, node *plan.Scan, atLeast int) ([]plan.Split, error) {
-	return node.Table.Splits(ctx, plan.SplitRequest{AtLeast: atLeast})
+	return node.Table.Splits(ctx, plan.SplitRequest{Bounds: scan.Bounds(node), AtLeast: atLeast})
 }

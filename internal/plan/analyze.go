@@ -267,3 +267,20 @@ func ColumnComparison(e Expr) (column Column, op CompareOp, value types.Value, o
 	}
 	return column, op, value, false
 }
+
+// IsOrdered reports whether the rows of n come in an order that must be kept.
+func IsOrdered(n Node) bool {
+	switch n := n.(type) {
+	case *Sort:
+		return true
+	case *Receive:
+		return len(n.Order) > 0
+	case *Filter, *Project, *Limit, *Unnest:
+		return IsOrdered(Inputs(n)[0])
+	case *With:
+		return IsOrdered(n.Body)
+	case *Join:
+		return n.Kind > FullJoin && IsOrdered(n.Left)
+	}
+	return false
+}

@@ -59,6 +59,15 @@ func (v Value) Clone() Value {
 	return v
 }
 
+// AppendIdentity appends bytes that differ for any two values of a type that
+// can be told apart, even equal ones such as 1.0 and 1.00.
+func (v Value) AppendIdentity(dst []byte) []byte {
+	if v.Null {
+		return append(dst, 0)
+	}
+	return appendBytesKey(appendIntKey(appendIntKey(append(dst, 1), v.N), v.Hi), v.S)
+}
+
 // Compare orders two values of type t, neither of them NULL.
 func Compare(t Type, a, b Value) int {
 	switch t.Layout() {

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -21,6 +22,9 @@ type Store struct {
 func NewStore(account *memory.Account, columns []types.Type) *Store {
 	return &Store{Batch: *NewBatch(columns), account: account}
 }
+
+// Sibling returns an empty store with the same columns, on the same account.
+func (s *Store) Sibling() *Store { return &Store{Batch: *s.Like(), account: s.account} }
 
 // Append copies every row of b to the end of the store.
 func (s *Store) Append(b *Batch) error { return s.append(b, nil, b.Rows) }
@@ -187,5 +191,15 @@ func (s *Store) Free() {
 	for _, c := range s.Columns {
 		memory.Free(s.account, c.data)
 		c.data = nil
+	}
+}
+
+// Compact frees the NULL marks of the columns that turned out to have no NULL.
+func (s *Store) Compact() {
+	for _, c := range s.Columns {
+		if c.Nulls != nil && !slices.Contains(c.Nulls, true) {
+			memory.Free(s.account, c.Nulls)
+			c.Nulls = nil
+		}
 	}
 }

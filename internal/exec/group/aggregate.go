@@ -1,0 +1,175 @@
+// Package group is the operator for aggregates and DISTINCT.
+//
+// Each thread first aggregates its own rows into a [Table] of bounded size,
+// which it empties into hash partitions whenever it fills. If that does not
+// reduce the rows, or a function's partial results cannot be merged, the rows go
+// to the partitions as they are. Then threads take whole partitions, merge what
+// every thread put there, and yield the groups. No two threads ever share a table.
+package group
+
+import (
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+const (
+	// maxLocalGroups bounds a thread's table, to keep it near the cache.
+	maxLocalGroups = 1 << 18
+	// A full table with fewer rows per group than this is not worth filling again.
+	minReduction = 1.1
+)
+
+// Aggregate is the operator for a plan.Aggregate. It yields the node's columns.
+type Aggregate struct {
+	task  *pipe.Task
+	node  *plan.Aggregate
+	input pipe.Operator
+	// inputColumns and stateColumns both start with the keys.
+	inputColumns []plan.Column
+	stateColumns []types.Type
+	mergeable    bool
+}
+
+// InputColumns returns the columns that the operator for node wants, in order.
+func InputColumns(node *plan.Aggregate) []plan.Column {
+	columns := slices.Clone(node.Keys)
+	if node.Phase != plan.Final {
+		return append(columns, plan.Operands(node).Minus(plan.SetOf(columns...)).Pick(node.Input.Columns())...)
+	}
+	for _, call := range node.Calls {
+		columns = append(columns, call.State...)
+	}
+	return columns
+}
+
+// New returns the operator for node, given one that yields its [InputColumns].
+func New(task *pipe.Task, node *plan.Aggregate, input pipe.Operator) *Aggregate {
+	a := &Aggregate{task: task, node: node, input: input, inputColumns: InputColumns(node), mergeable: true}
+	a.stateColumns = plan.TypesOf(node.Keys)
+	for _, call := range node.Calls {
+		a.stateColumns = append(a.stateColumns, stateTypes(call)...)
+		a.mergeable = a.mergeable && stateTypes(call) != nil
+	}
+	return a
+}
+
+// stateTypes returns the columns of a call's partial result, or nil if it has none.
+func stateTypes(call plan.AggregateCall) []types.Type {
+	if call.Func.Aggregate.State == nil || call.Distinct || len(call.OrderBy) > 0 {
+		return nil
+	}
+	return call.Func.Aggregate.State(plan.TypesOf(call.Args))
+}
+
+// local is one thread's part of the first phase.
+type local struct {
+	*Aggregate
+	groups *groups
+	// flushed takes the groups of a full table.
+	flushed      pipe.Sink
+	states, rows *partitioner
+	rowsInTable  int
+	// passing says that rows go straight to the partitions.
+	passing bool
+}
+
+// Run implements pipe.Operator.
+func (a *Aggregate) Run(out pipe.Sink) error {
+	locals := pipe.NewLocals(a.task, func() (*local, error) { return a.newLocal(out), nil })
+	if err := a.input.Run(locals.Sink((*local).add)); err != nil {
+		return err
+	}
+	all := locals.All()
+	if len(all) == 0 {
+		all = append(all, a.newLocal(out))
+	}
+	defer func() {
+		for _, l := range all {
+			l.groups.free()
+		}
+	}()
+	if only := all[0]; len(all) == 1 && a.node.Phase != plan.Partial && only.states.empty() && only.rows.empty() {
+		return a.task.Serial(func(t *pipe.Thread) error { return only.groups.yieldResults(t, out) })
+	}
+	err := a.task.Each(len(all), func(t *pipe.Thread, i int) error { return all[i].flush(t) })
+	if err != nil || a.node.Phase == plan.Partial {
+		return err
+	}
+	return a.finish(all, out)
+}
+
+func (a *Aggregate) newLocal(out pipe.Sink) *local {
+	l := &local{Aggregate: a, groups: a.newGroups(), flushed: out, passing: !a.mergeable}
+	l.states = newPartitioner(a.task.Memory, a.stateColumns, len(a.node.Keys))
+	l.rows = newPartitioner(a.task.Memory, plan.TypesOf(a.inputColumns), len(a.node.Keys))
+	if a.node.Phase != plan.Partial {
+		l.flushed = l.states.add
+	}
+	return l
+}
+
+func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
+	if l.passing {
+		return l.rows.add(t, b)
+	}
+	if err := l.groups.addInput(t, b); err != nil {
+		return err
+	}
+	if l.rowsInTable += b.Rows; l.groups.table.Len() <= maxLocalGroups-vector.BatchSize {
+		return nil
+	}
+	l.passing = l.node.Phase != plan.Partial && float64(l.rowsInTable) < minReduction*float64(l.groups.table.Len())
+	return l.flush(t)
+}
+
+func (l *local) flush(t *pipe.Thread) error {
+	if l.rowsInTable == 0 {
+		return nil
+	}
+	l.rowsInTable = 0
+	defer l.groups.clear()
+	return l.groups.yieldStates(t, l.flushed)
+}
+
+// finish merges the partitions of all threads, and yields their groups.
+func (a *Aggregate) finish(all []*local, out pipe.Sink) error {
+	count := 1
+	if slices.ContainsFunc(all, func(l *local) bool { return l.states.isSplit() || l.rows.isSplit() }) {
+		count = partitions
+		err := a.task.Each(len(all), func(t *pipe.Thread, i int) error {
+			if err := all[i].states.split(t); err != nil {
+				return err
+			}
+			return all[i].rows.split(t)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, l := range all {
+		// A partition needs a far smaller table, and would pay for clearing a large one.
+		l.groups.table.Free()
+	}
+	mergers := pipe.NewLocals(a.task, func() (*groups, error) { return a.newGroups(), nil })
+	err := a.task.Each(count, func(t *pipe.Thread, partition int) error {
+		g, _ := mergers.Get(t)
+		defer g.clear()
+		for _, l := range all {
+			if err := l.states.drain(t, partition, g.addStates); err != nil {
+				return err
+			}
+			if err := l.rows.drain(t, partition, g.addInput); err != nil {
+				return err
+			}
+		}
+		return g.yieldResults(t, out)
+	})
+	for _, g := range mergers.All() {
+		g.free()
+	}
+	return err
+}

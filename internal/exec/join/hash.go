@@ -1,0 +1,131 @@
+// Package join holds the join operators.
+//
+// [Hash] copies one input, the build side, into a store and indexes it. Each
+// batch of the other, the probe side, then goes through three steps. The index
+// gives each row a chain of candidates (index.go). The chains are unrolled into
+// batches of pairs, and the pairs that fail the condition are dropped
+// (probe.go). What is left is yielded, or only noted, as the kind of join
+// requires (output.go). A join without equalities is the same with a coarser
+// index, so there is no separate nested loop.
+//
+// [Lateral] is the fallback that runs a subquery once for each row.
+package join
+
+import (
+	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// BuildInput returns the operator that yields the given columns of a node.
+type BuildInput func(node plan.Node, columns []plan.Column) (pipe.Operator, error)
+
+// Hash is the operator for a plan.Join that is not lateral. It owns the build
+// side's rows and their index, which are read-only while threads probe.
+type Hash struct {
+	task    *pipe.Task
+	node    *plan.Join
+	output  []plan.Column
+	filters keyfilter.Board
+
+	build, probe side
+	rows         *vector.Store
+	index        *index
+}
+
+// side is one input of a join.
+type side struct {
+	input   pipe.Operator
+	columns []plan.Column
+	keys    []int // positions in columns
+	// tracked says that the output depends on whether each row found a match.
+	tracked bool
+	isLeft  bool
+}
+
+// NewHash returns the join for node that yields the given columns.
+func NewHash(task *pipe.Task, node *plan.Join, output []plan.Column, filters keyfilter.Board, buildInput BuildInput) (*Hash, error) {
+	needed := plan.SetOf(output...).Union(plan.Operands(node))
+	left := side{columns: needed.Pick(node.Left.Columns()), tracked: node.Kind != plan.InnerJoin, isLeft: true}
+	right := side{columns: needed.Pick(node.Right.Columns()), tracked: node.Kind == plan.FullJoin}
+	for _, key := range node.Keys {
+		left.keys = append(left.keys, plan.IndexOf(left.columns, key.Left.ID))
+		right.keys = append(right.keys, plan.IndexOf(right.columns, key.Right.ID))
+	}
+	var err error
+	if left.input, err = buildInput(node.Left, left.columns); err != nil {
+		return nil, err
+	}
+	if right.input, err = buildInput(node.Right, right.columns); err != nil {
+		return nil, err
+	}
+	j := &Hash{task: task, node: node, output: output, filters: filters, build: right, probe: left}
+	if node.BuildLeft {
+		j.build, j.probe = left, right
+	}
+	return j, nil
+}
+
+// Run implements pipe.Operator.
+func (j *Hash) Run(out pipe.Sink) error {
+	j.rows = vector.NewStore(j.task.Memory, plan.TypesOf(j.build.columns))
+	defer j.rows.Free()
+	if err := pipe.Collect(j.task, j.build.input, j.rows); err != nil {
+		return err
+	}
+	for _, c := range j.rows.Columns {
+		c.Const = j.rows.Rows == 1
+	}
+	if err := j.publishFilters(); err != nil {
+		return err
+	}
+	if j.rows.Rows == 0 && (!j.probe.tracked || j.node.Kind == plan.SemiJoin) {
+		return nil
+	}
+	var err error
+	if j.index, err = j.newIndex(); err != nil {
+		return err
+	}
+	defer j.index.free(j.task.Memory)
+
+	probers := pipe.NewLocals(j.task, func() (*prober, error) { return j.newProber(out) })
+	if err := j.probe.input.Run(probers.Sink((*prober).join)); err != nil || !j.build.tracked {
+		return err
+	}
+	return j.finishBuildSide(probers)
+}
+
+func (j *Hash) publishFilters() error {
+	if len(j.node.KeyFilters) == 0 {
+		return nil
+	}
+	filters := make([]*keyfilter.Filter, len(j.node.KeyFilters))
+	err := j.task.Each(len(filters), func(_ *pipe.Thread, i int) error {
+		filters[i] = keyfilter.Build(j.rows.Columns[plan.IndexOf(j.build.columns, j.node.KeyFilters[i].Column.ID)])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, f := range filters {
+		j.filters.Publish(j.node.KeyFilters[i].ID, f)
+	}
+	return nil
+}
+
+// conditions returns what a pair of candidates must still satisfy to match.
+func (j *Hash) conditions() []plan.Expr {
+	var conds []plan.Expr
+	for i, key := range j.node.Keys {
+		if i == j.index.exactKey {
+			continue
+		}
+		op := plan.Eq
+		if key.NullsEqual {
+			op = plan.NotDistinct
+		}
+		conds = append(conds, &plan.Compare{Op: op, Left: key.Left.Ref(), Right: key.Right.Ref()})
+	}
+	return append(conds, j.node.On...)
+}

@@ -1,0 +1,212 @@
+// Package scan is the operator that reads a table.
+//
+// Each thread takes splits from a feed and reads them with its own
+// [plan.Reader]. For each run of rows it applies the filters one at a time,
+// decoding just the columns that the next filter reads, and only for the rows
+// that are left. The other columns are decoded last. The filters are the
+// query's own and those that joins publish, and they are reordered as the scan
+// learns which ones drop the most.
+package scan
+
+import (
+	"sync/atomic"
+
+	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Scan is the operator for a plan.Scan.
+type Scan struct {
+	Task *pipe.Task
+	Node *plan.Scan
+	// Output lists the columns to yield.
+	Output []plan.Column
+	// Feed is nil to read all of the node's Table.
+	Feed    pipe.SplitFeed
+	Filters keyfilter.Board
+
+	// What the scan has done so far.
+	Splits, SplitsPruned, RowsRead, BytesRead atomic.Int64
+}
+
+// Run implements pipe.Operator.
+func (s *Scan) Run(out pipe.Sink) error {
+	feed, threads := s.Feed, s.Task.Threads()
+	if feed == nil {
+		// Asking for every split lets the readers count those that they prune.
+		splits, err := s.Node.Table.Splits(s.Task.Context, plan.SplitRequest{})
+		if err != nil || len(splits) == 0 {
+			return err
+		}
+		feed, threads = pipe.FeedOf(splits), len(splits)
+	}
+	return s.Task.Parallel(threads, func(t *pipe.Thread) (err error) {
+		split, err := feed.Next(t)
+		if split == nil || err != nil {
+			return err
+		}
+		r, err := s.newScanner()
+		if err != nil {
+			return err
+		}
+		defer func() {
+			s.BytesRead.Add(r.reader.BytesRead())
+			if closeErr := r.reader.Close(); err == nil {
+				err = closeErr
+			}
+		}()
+		for ; split != nil && err == nil; split, err = feed.Next(t) {
+			if err := r.scan(t, split, out); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+}
+
+// scanner is one thread's part of a scan.
+type scanner struct {
+	*Scan
+	reader  plan.Reader
+	filters filterList
+	columns []column
+	output  []int // indexes into columns
+
+	// rows are those of the current run that have passed so far; nil means all.
+	rows, rowBuffer []int32
+	count           int
+	batch           vector.Batch
+}
+
+// column is the state of one column within the current run.
+type column struct {
+	// values has the rows that have passed so far, or is nil until it is decoded.
+	values *vector.Vector
+	// uses counts the filters, and the output, that have yet to read it.
+	uses, usesPerRun int
+	buffers          [2]*vector.Vector
+}
+
+func (s *Scan) newScanner() (*scanner, error) {
+	r := &scanner{Scan: s, output: plan.Positions(s.Node.Cols, s.Output), columns: make([]column, len(s.Node.Cols))}
+	for i, c := range s.Node.Cols {
+		r.columns[i].buffers = [2]*vector.Vector{vector.New(c.T), vector.New(c.T)}
+	}
+	var err error
+	if r.filters, err = newFilterList(s.Task, s.Node); err != nil {
+		return nil, err
+	}
+	r.reader, err = s.Node.Source.NewReader(plan.ReadRequest{
+		Fields: s.Node.Fields, Types: plan.TypesOf(s.Node.Cols), Env: s.Task.Env, Memory: s.Task.Memory,
+	})
+	return r, err
+}
+
+func (r *scanner) scan(t *pipe.Thread, split plan.Split, out pipe.Sink) error {
+	if err := t.Check(); err != nil {
+		return err
+	}
+	wanted := r.filters.startSplit(r.Filters)
+	if wanted {
+		var err error
+		if wanted, err = r.reader.Open(r.Task.Context, split, r.filters.bounds); err != nil {
+			return err
+		}
+	}
+	if !wanted {
+		r.SplitsPruned.Add(1)
+		return nil
+	}
+	r.Splits.Add(1)
+	for run := 0; ; run++ {
+		n, err := r.reader.Next()
+		if n == 0 || err != nil {
+			return err
+		}
+		r.RowsRead.Add(int64(n))
+		if run%runsPerReview == 0 {
+			r.filters.review()
+			r.countUses()
+		}
+		if err := r.readRun(t, n, out); err != nil {
+			return err
+		}
+		if err := t.Check(); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *scanner) countUses() {
+	for i := range r.columns {
+		r.columns[i].usesPerRun = 0
+	}
+	for _, i := range r.output {
+		r.columns[i].usesPerRun++
+	}
+	for _, f := range r.filters.active {
+		for _, i := range f.columns {
+			r.columns[i].usesPerRun++
+		}
+	}
+}
+
+func (r *scanner) readRun(t *pipe.Thread, n int, out pipe.Sink) error {
+	r.rows, r.count = nil, n
+	for i := range r.columns {
+		c := &r.columns[i]
+		c.values, c.uses = nil, c.usesPerRun
+	}
+	for _, f := range r.filters.active {
+		if err := r.load(f.columns); err != nil {
+			return err
+		}
+		passed, err := f.predicate.Select(&r.batch)
+		f.record(r.count, len(passed))
+		if err != nil || len(passed) == 0 {
+			return err
+		}
+		if len(passed) < r.count {
+			r.narrow(passed)
+		}
+	}
+	if err := r.load(r.output); err != nil {
+		return err
+	}
+	return out(t, &r.batch)
+}
+
+// load makes batch the given columns of the rows that have passed.
+func (r *scanner) load(columns []int) (err error) {
+	r.batch.Rows, r.batch.Columns = r.count, r.batch.Columns[:0]
+	for _, i := range columns {
+		c := &r.columns[i]
+		if c.values == nil {
+			if c.values, err = r.reader.Column(i, r.rows); err != nil {
+				return err
+			}
+		}
+		c.uses--
+		r.batch.Columns = append(r.batch.Columns, c.values)
+	}
+	return nil
+}
+
+// narrow keeps only the passed rows, in the columns that are still needed.
+func (r *scanner) narrow(passed []int32) {
+	if r.rows == nil {
+		r.rowBuffer = append(r.rowBuffer[:0], passed...)
+	} else {
+		vector.Gather(r.rowBuffer, r.rows, passed)
+	}
+	r.rows, r.count = r.rowBuffer[:len(passed)], len(passed)
+	for i := range r.columns {
+		if c := &r.columns[i]; c.values != nil && c.uses > 0 {
+			spare := c.buffers[vector.Bit(c.values == c.buffers[0])]
+			spare.Gather(c.values, passed)
+			c.values = spare
+		}
+	}
+}

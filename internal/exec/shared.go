@@ -1,0 +1,112 @@
+package exec
+
+import (
+	"sync"
+
+	"github.com/dfd-sql/dfd/internal/exec/group"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// sharedRows is what the Shared nodes with one key read.
+type sharedRows struct {
+	key     int32
+	columns []plan.Column
+	ordered bool
+	// rows computes them the first time that it is called.
+	rows  func() (*vector.Store, error)
+	outer *sharedRows
+}
+
+func (b builder) with(n *plan.With, want []plan.Column) (pipe.Operator, error) {
+	columns := n.Def.Columns()
+	def, err := b.build(n.Def, columns)
+	if err != nil {
+		return nil, err
+	}
+	rows := vector.NewStore(b.task.Memory, plan.TypesOf(columns))
+	b.shared = &sharedRows{
+		key: n.Key, columns: columns, ordered: plan.IsOrdered(n.Def), outer: b.shared,
+		rows: sync.OnceValues(func() (*vector.Store, error) { return rows, pipe.Collect(b.task, def, rows) }),
+	}
+	body, err := b.build(n.Body, want)
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		defer rows.Free()
+		return body.Run(out)
+	}), err
+}
+
+func (b builder) readShared(n *plan.Shared, want []plan.Column) (pipe.Operator, error) {
+	shared := b.shared
+	for shared != nil && shared.key != n.Key {
+		shared = shared.outer
+	}
+	if shared == nil {
+		return nil, pgerror.Internal("%s is read outside its WITH", n.Name)
+	}
+	positions := plan.Positions(shared.columns, columnsAt(n.From, plan.Positions(n.Cols, want)))
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		store, err := shared.rows()
+		if err != nil {
+			return err
+		}
+		rows := new(vector.Batch).Pick(&store.Batch, positions)
+		if shared.ordered {
+			return b.task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, rows, out) })
+		}
+		return b.task.EachBatch(rows, func(t *pipe.Thread, _ int, batch *vector.Batch) error { return out(t, batch) })
+	}), nil
+}
+
+// recursive is the operator for a plan.Recursive. It yields each round before it
+// starts the next, so a LIMIT above it can end a recursion that has no end.
+type recursive struct {
+	builder
+	node *plan.Recursive
+}
+
+func (r *recursive) Run(out pipe.Sink) error {
+	columns := plan.TypesOf(r.node.Cols)
+	previous, current := vector.NewStore(r.task.Memory, columns), vector.NewStore(r.task.Memory, columns)
+	seen := group.NewTable(r.task.Memory, columns)
+	defer previous.Free()
+	defer current.Free()
+	defer seen.Free()
+
+	step := r.builder
+	step.shared = &sharedRows{
+		key: r.node.Key, columns: r.node.Cols, outer: r.shared,
+		rows: func() (*vector.Store, error) { return previous, nil },
+	}
+	round, err := r.build(r.node.Seed, r.node.SeedFrom)
+	for err == nil {
+		if err = r.collect(round, current, seen); err != nil || current.Rows == 0 {
+			break
+		}
+		if err = r.task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, &current.Batch, out) }); err != nil {
+			break
+		}
+		previous, current = current, previous
+		current.Clear()
+		round, err = step.repeated().build(r.node.Step, r.node.StepFrom)
+	}
+	return err
+}
+
+func (r *recursive) collect(round pipe.Operator, into *vector.Store, seen *group.Table) error {
+	var mu sync.Mutex
+	return round.Run(func(_ *pipe.Thread, b *vector.Batch) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if !r.node.Distinct {
+			return into.Append(b)
+		}
+		fresh, err := seen.Insert(b)
+		if err != nil {
+			return err
+		}
+		return into.AppendRows(b, fresh)
+	})
+}

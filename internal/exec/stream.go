@@ -1,0 +1,190 @@
+package exec
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dfd-sql/dfd/internal/eval"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// This file has the operators that pass batches on without keeping any.
+
+func (b builder) filter(n *plan.Filter, want []plan.Column) (pipe.Operator, error) {
+	columns := inputColumns(n, n.Input, want)
+	input, err := b.build(n.Input, columns)
+	positions := plan.Positions(columns, want)
+	type local struct {
+		predicate eval.Predicate
+		picked    vector.Batch
+		passed    *vector.Batch
+	}
+	locals := pipe.NewLocals(b.task, func() (*local, error) {
+		predicate, err := eval.NewPredicate(b.scope(columns), n.Conds)
+		return &local{predicate: predicate, passed: vector.NewBatch(plan.TypesOf(want))}, err
+	})
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		return input.Run(locals.Sink(func(l *local, t *pipe.Thread, batch *vector.Batch) error {
+			rows, err := l.predicate.Select(batch)
+			if err != nil || len(rows) == 0 {
+				return err
+			}
+			if batch = l.picked.Pick(batch, positions); len(rows) == batch.Rows {
+				return out(t, batch)
+			}
+			l.passed.Gather(batch, rows)
+			return out(t, l.passed)
+		}))
+	}), err
+}
+
+func (b builder) project(n *plan.Project, want []plan.Column) (pipe.Operator, []plan.Column, error) {
+	wanted := plan.SetOf(want...)
+	var have []plan.Column
+	var exprs []plan.Expr
+	computes := false
+	for _, item := range n.Items {
+		if wanted.Has(item.ID) || plan.IsVolatile(item.Expr) {
+			have, exprs, computes = append(have, item.Column), append(exprs, item.Expr), computes || !item.Kept()
+		}
+	}
+	if !computes {
+		input, err := b.build(n.Input, want)
+		return input, want, err
+	}
+	columns := plan.Reads(exprs...).Pick(n.Input.Columns())
+	input, err := b.build(n.Input, columns)
+	locals := pipe.NewLocals(b.task, func() (*eval.Projection, error) { return eval.NewProjection(b.scope(columns), exprs) })
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		return input.Run(locals.Sink(func(p *eval.Projection, t *pipe.Thread, batch *vector.Batch) error {
+			results, err := p.Eval(batch)
+			if err != nil {
+				return err
+			}
+			return out(t, results)
+		}))
+	}), have, err
+}
+
+func (b builder) limit(n *plan.Limit, want []plan.Column) (pipe.Operator, error) {
+	input, err := b.build(n.Input, want)
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		first, end, err := b.limitRange(n)
+		if err != nil || first == end {
+			return err
+		}
+		enough := errors.New("the limit has its rows")
+		var seen atomic.Int64
+		parts := pipe.NewLocals(b.task, func() (*vector.Batch, error) { return vector.NewBatch(plan.TypesOf(want)), nil })
+		// Stopping the input would also stop a thread that is still passing its
+		// rows on, so the last such thread to finish is the one that does it.
+		var delivered atomic.Int64
+		err = input.Run(parts.Sink(func(part *vector.Batch, t *pipe.Thread, batch *vector.Batch) error {
+			start := seen.Add(int64(batch.Rows)) - int64(batch.Rows)
+			from, to := max(first-start, 0), min(end-start, int64(batch.Rows))
+			if from >= to {
+				return nil
+			}
+			part.Slice(batch, int(from), int(to))
+			if err := out(t, part); err != nil || delivered.Add(to-from) < end-first {
+				return err
+			}
+			return enough
+		}))
+		if errors.Is(err, enough) {
+			return nil
+		}
+		return err
+	}), err
+}
+
+// limitRange returns the numbers of the first row to yield, and of the row after the last.
+func (b builder) limitRange(n *plan.Limit) (first, end int64, err error) {
+	if first, err = b.rowCount(n.Offset, 0); err != nil {
+		return 0, 0, err
+	}
+	if first < 0 {
+		return 0, 0, pgerror.New(pgerror.InvalidRowCountInOffset, "OFFSET must not be negative")
+	}
+	count, err := b.rowCount(n.Count, math.MaxInt64)
+	if count < 0 {
+		return 0, 0, pgerror.New(pgerror.InvalidRowCountInLimit, "LIMIT must not be negative")
+	}
+	return first, first + min(count, math.MaxInt64-first), err
+}
+
+func (b builder) rowCount(e plan.Expr, absent int64) (int64, error) {
+	if e == nil {
+		return absent, nil
+	}
+	value, err := eval.Constant(b.task.Context, b.task.Env, e)
+	if value.Null {
+		return absent, err
+	}
+	return value.N, err
+}
+
+func (b builder) union(n *plan.Union, want []plan.Column) (_ pipe.Operator, err error) {
+	positions := plan.Positions(n.Cols, want)
+	inputs := make([]pipe.Operator, len(n.Inputs))
+	for i, input := range n.Inputs {
+		if inputs[i], err = b.build(input, columnsAt(n.From[i], positions)); err != nil {
+			return nil, err
+		}
+	}
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		for _, input := range inputs {
+			if err := input.Run(out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
+}
+
+func columnsAt(columns []plan.Column, positions []int) []plan.Column {
+	picked := make([]plan.Column, len(positions))
+	for i, position := range positions {
+		picked[i] = columns[position]
+	}
+	return picked
+}
+
+func (b builder) values(n *plan.Values) pipe.Operator {
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		batch := vector.NewBatch(plan.TypesOf(n.Cols))
+		return b.task.Serial(func(t *pipe.Thread) error {
+			for rows := range slices.Chunk(n.Rows, vector.BatchSize) {
+				if err := b.evalRows(batch, rows); err != nil {
+					return err
+				}
+				if err := out(t, batch); err != nil {
+					return err
+				}
+				if err := t.Check(); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func (b builder) evalRows(batch *vector.Batch, rows [][]plan.Expr) error {
+	batch.Reset(len(rows))
+	for i, row := range rows {
+		for j, e := range row {
+			value, err := eval.Constant(b.task.Context, b.task.Env, e)
+			if err != nil {
+				return err
+			}
+			batch.Columns[j].Set(i, value)
+		}
+	}
+	return nil
+}
