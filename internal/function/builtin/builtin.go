@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/function/number"
 	"github.com/dfd-sql/dfd/internal/function/system"
 )
 
@@ -13,8 +14,11 @@ import (
 var Table = sync.OnceValue(func() *function.Table {
 	return function.NewTable(
 		slices.Concat(
+			number.Funcs(),
 			system.Funcs(),
 		),
-		slices.Concat[[]function.Cast](),
+		slices.Concat(
+			number.Casts(),
+		),
 	)
 })
