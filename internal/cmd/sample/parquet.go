@@ -92,7 +92,10 @@ func encode(columns []column) ([]byte, error) {
 	var buf bytes.Buffer
 	w := file.NewParquetWriter(&buf, root,
 		file.WithWriterProps(parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy))))
-	group := w.AppendRowGroup()
+	group, err := w.AppendRowGroupChecked()
+	if err != nil {
+		return nil, err
+	}
 	for _, c := range columns {
 		chunk, err := group.NextColumn()
 		if err != nil {
