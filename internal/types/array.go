@@ -33,10 +33,17 @@ func ArrayValue(elements []Value) (Value, error) {
 
 // ShapedArrayValue is ArrayValue for any dimensions, which elements must fill.
 func ShapedArrayValue(dims []Dim, elements []Value) (Value, error) {
-	if _, err := CountElements(dims); err != nil {
+	return GenerateArray(dims, func(i int) Value { return elements[i] })
+}
+
+// GenerateArray is ShapedArrayValue for elements that are computed from their
+// index in row-major order. It asks for each more than once.
+func GenerateArray(dims []Dim, element func(int) Value) (Value, error) {
+	count, err := CountElements(dims)
+	if err != nil {
 		return Null, err
 	}
-	if len(elements) == 0 {
+	if count == 0 {
 		dims = nil
 	}
 	header := append(make([]byte, 0, 1+MaxDims*dimSize), byte(len(dims)))
@@ -44,7 +51,7 @@ func ShapedArrayValue(dims []Dim, elements []Value) (Value, error) {
 		header = binary.LittleEndian.AppendUint32(header, uint32(d.Lower))
 		header = binary.LittleEndian.AppendUint32(header, uint32(d.Length))
 	}
-	return encodeItems(header, elements)
+	return encodeItems(header, count, element)
 }
 
 // CountElements returns how many elements an array of the given dimensions

@@ -74,23 +74,23 @@ func (l Items) Values() []Value {
 	return values
 }
 
-// encodeItems returns header followed by the items.
-func encodeItems(header []byte, items []Value) (Value, error) {
+// encodeItems returns header followed by count items.
+func encodeItems(header []byte, count int, item func(int) Value) (Value, error) {
 	size := len(header) + slotSize
-	for _, v := range items {
-		size += slotSize + itemSize(v)
+	for i := range count {
+		size += slotSize + itemSize(item(i))
 	}
 	if err := CheckSize(size); err != nil {
 		return Null, err
 	}
 	b := make([]byte, size)
 	slots := b[copy(b, header):]
-	binary.LittleEndian.PutUint32(slots, uint32(len(items)))
+	binary.LittleEndian.PutUint32(slots, uint32(count))
 	slots = slots[slotSize:]
-	data := slots[slotSize*len(items):][:0]
-	for i, v := range items {
+	data := slots[slotSize*count:][:0]
+	for i := range count {
 		var kind uint32
-		switch {
+		switch v := item(i); {
 		case v.Null:
 			kind = slotNull
 		case v.N == 0:

@@ -10,7 +10,9 @@ import (
 
 // RecordValue returns the record that holds copies of fields. Numerics among
 // them must be in the dynamic form. A record is encoded as its Items.
-func RecordValue(fields []Value) (Value, error) { return encodeItems(nil, fields) }
+func RecordValue(fields []Value) (Value, error) {
+	return encodeItems(nil, len(fields), func(i int) Value { return fields[i] })
+}
 
 // Fields returns the fields of a record.
 func (v Value) Fields() Items { return readItems(v.S) }
