@@ -6,8 +6,10 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/function/array"
 	"github.com/dfd-sql/dfd/internal/function/number"
 	"github.com/dfd-sql/dfd/internal/function/system"
+	"github.com/dfd-sql/dfd/internal/function/text"
 )
 
 // Table returns the built-in functions and casts.
@@ -16,9 +18,12 @@ var Table = sync.OnceValue(func() *function.Table {
 		slices.Concat(
 			number.Funcs(),
 			system.Funcs(),
+			text.Funcs(),
+			array.Funcs(),
 		),
 		slices.Concat(
 			number.Casts(),
+			text.Casts(),
 		),
 	)
 })
