@@ -16,6 +16,14 @@ type keyer interface {
 }
 
 func codecOf(t Type) codec {
+	switch {
+	case t.IsObjectName():
+		return objectCodec{}
+	case t.Vector:
+		return vectorCodec{}
+	case t.Is(KindXID):
+		return integerCodec{}
+	}
 	switch t.Category() {
 	case CategoryBoolean, CategoryNumeric:
 		return numberCodec(t)

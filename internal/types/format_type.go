@@ -7,7 +7,7 @@ import (
 
 // FormatType returns the name of t with its modifier, as format_type prints it.
 func FormatType(t Type) string {
-	if t.Array && !t.Polymorphic() {
+	if t.Array && !t.Vector && !t.Polymorphic() {
 		return FormatType(t.Element()) + "[]"
 	}
 	name, typmod := t.String(), t.Typmod()

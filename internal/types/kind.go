@@ -32,6 +32,16 @@ const (
 	KindTimestamp
 	KindTimestampTZ
 	KindInterval
+	KindRegClass
+	KindRegType
+	KindRegProc
+	KindRegProcedure
+	KindRegOper
+	KindRegOperator
+	KindRegNamespace
+	KindRegRole
+	KindXID
+	KindACLItem
 	KindRecord
 	KindVoid
 	KindAny
@@ -67,6 +77,12 @@ var (
 	Timestamp          = Type{Kind: KindTimestamp}
 	TimestampTZ        = Type{Kind: KindTimestampTZ}
 	Interval           = Type{Kind: KindInterval}
+	RegClass           = Type{Kind: KindRegClass}
+	RegType            = Type{Kind: KindRegType}
+	RegProc            = Type{Kind: KindRegProc}
+	RegNamespace       = Type{Kind: KindRegNamespace}
+	RegRole            = Type{Kind: KindRegRole}
+	XID                = Type{Kind: KindXID}
 	Record             = Type{Kind: KindRecord}
 	Void               = Type{Kind: KindVoid}
 	Any                = Type{Kind: KindAny}
@@ -129,6 +145,16 @@ var kinds = [kindCount]kindInfo{
 	KindTimestamp:     {"timestamp", "timestamp without time zone", 1114, 1115, 8, CategoryDatetime, LayoutInt64, false, false},
 	KindTimestampTZ:   {"timestamptz", "timestamp with time zone", 1184, 1185, 8, CategoryDatetime, LayoutInt64, true, false},
 	KindInterval:      {"interval", "interval", 1186, 1187, 16, CategoryTimespan, LayoutBytes, true, false},
+	KindRegClass:      {"regclass", "regclass", 2205, 2210, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegType:       {"regtype", "regtype", 2206, 2211, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegProc:       {"regproc", "regproc", 24, 1008, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegProcedure:  {"regprocedure", "regprocedure", 2202, 2207, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegOper:       {"regoper", "regoper", 2203, 2208, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegOperator:   {"regoperator", "regoperator", 2204, 2209, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegNamespace:  {"regnamespace", "regnamespace", 4089, 4090, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindRegRole:       {"regrole", "regrole", 4096, 4097, 4, CategoryNumeric, LayoutBytes, false, false},
+	KindXID:           {"xid", "xid", 28, 1011, 4, CategoryUser, LayoutInt64, false, false},
+	KindACLItem:       {"aclitem", "aclitem", 1033, 1034, 16, CategoryUser, LayoutBytes, false, true},
 	KindRecord:        {"record", "record", 2249, 2287, -1, CategoryPseudo, LayoutBytes, false, false},
 	KindVoid:          {"void", "void", 2278, 0, 4, CategoryPseudo, LayoutBytes, false, true},
 	KindAny:           {"any", "\"any\"", 2276, 0, 4, CategoryPseudo, LayoutBytes, false, false},
@@ -145,6 +171,8 @@ func (t Type) String() string {
 	switch {
 	case !t.Array:
 		return kinds[t.Kind].sqlName
+	case t.Vector:
+		return vectorKinds[t.Kind].name
 	case t.Kind == KindAnyElement:
 		return "anyarray"
 	case t.Kind == KindAnyCompatible:
@@ -155,6 +183,9 @@ func (t Type) String() string {
 
 // OID returns PostgreSQL's number for t, or 0 for an array type that it lacks.
 func (t Type) OID() uint32 {
+	if t.Vector {
+		return vectorKinds[t.Kind].oid
+	}
 	if t.Array {
 		return kinds[t.Kind].arrayOID
 	}
@@ -191,6 +222,8 @@ func ByName(name string) (Type, bool) {
 			return Type{Kind: k}, true
 		case info.arrayOID != 0 && name != "" && name[0] == '_' && name[1:] == info.name:
 			return Type{Kind: k, Array: true}, true
+		case name != "" && name == vectorKinds[k].name:
+			return Type{Kind: k, Array: true, Vector: true}, true
 		}
 	}
 	return Type{}, false
@@ -203,5 +236,21 @@ func ByOID(oid uint32) (Type, bool) {
 			return Type{Kind: k, Array: oid == info.arrayOID}, true
 		}
 	}
+	for k, info := range vectorKinds {
+		if oid == info.oid {
+			return Type{Kind: k, Array: true, Vector: true}, true
+		}
+	}
 	return Type{}, false
+}
+
+// All returns every type that has an OID, without modifiers.
+func All() []Type {
+	all := []Type{Int2Vector, OIDVector}
+	for k := range kindCount {
+		if all = append(all, Type{Kind: k}); kinds[k].arrayOID != 0 {
+			all = append(all, Type{Kind: k, Array: true})
+		}
+	}
+	return all
 }

@@ -13,4 +13,6 @@ type Settings struct {
 	ExtraFloatDigits int
 	// Now is when the transaction began, as a timestamptz.
 	Now int64
+
+	names ObjectNames
 }

@@ -21,6 +21,8 @@ type Type struct {
 	// Kind is the type itself or, for an array, its element type.
 	Kind  Kind
 	Array bool
+	// Vector marks the two arrays that are [Int2Vector] and [OIDVector].
+	Vector bool
 	// Digits is not zero for a fixed numeric: every value is an integer of at
 	// most that many digits, to be divided by 10^Scale.
 	Digits, Scale uint8
@@ -66,7 +68,7 @@ func ArrayOf(t Type) Type {
 
 // Element returns the type of an array's elements.
 func (t Type) Element() Type {
-	t.Array = false
+	t.Array, t.Vector = false, false
 	return t
 }
 
@@ -96,7 +98,7 @@ func (t Type) WithTypmod(typmod int32) Type {
 
 // Equal reports whether the types are the same in every respect.
 func (t Type) Equal(u Type) bool {
-	return t.Mod == u.Mod && t.Digits == u.Digits && t.Interchangeable(u) &&
+	return t.Mod == u.Mod && t.Vector == u.Vector && t.Digits == u.Digits && t.Interchangeable(u) &&
 		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name })
 }
 

@@ -24,6 +24,7 @@ var Table = sync.OnceValue(func() *function.Table {
 		slices.Concat(
 			number.Casts(),
 			text.Casts(),
+			system.Casts(),
 		),
 	)
 })

@@ -10,10 +10,10 @@ import (
 func formatFuncs() []*function.Func {
 	return []*function.Func{
 		{
-			Name: "pg_typeof", Args: args(types.Any), Result: types.Text, CalledOnNull: true, Infallible: true,
+			Name: "pg_typeof", Args: args(types.Any), Result: types.RegType, CalledOnNull: true, Infallible: true,
 			Doc: "The type of a value.",
 			Row: func(c *function.Call, _ []types.Value) (types.Value, error) {
-				return types.TextValue(c.Args[0].String()), nil
+				return types.ObjectValue(c.Args[0].OID(), c.Args[0].String()), nil
 			},
 		},
 		{

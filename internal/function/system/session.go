@@ -14,7 +14,9 @@ import (
 )
 
 // Funcs returns the family.
-func Funcs() []*function.Func { return slices.Concat(identityFuncs(), controlFuncs(), formatFuncs()) }
+func Funcs() []*function.Func {
+	return slices.Concat(identityFuncs(), controlFuncs(), formatFuncs(), objectFuncs())
+}
 
 func args(ts ...types.Type) []types.Type { return ts }
 
