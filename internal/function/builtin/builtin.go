@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/array"
+	"github.com/dfd-sql/dfd/internal/function/datetime"
 	"github.com/dfd-sql/dfd/internal/function/number"
 	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/function/text"
@@ -17,6 +18,7 @@ var Table = sync.OnceValue(func() *function.Table {
 	return function.NewTable(
 		slices.Concat(
 			number.Funcs(),
+			datetime.Funcs(),
 			system.Funcs(),
 			text.Funcs(),
 			array.Funcs(),
@@ -25,6 +27,7 @@ var Table = sync.OnceValue(func() *function.Table {
 			number.Casts(),
 			text.Casts(),
 			system.Casts(),
+			datetime.Casts(),
 		),
 	)
 })

@@ -13,7 +13,6 @@ package datetime
 
 import (
 	"math"
-	"time"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -75,15 +74,28 @@ const (
 	dayShift   = 719468 + eraShift*daysPerEra
 )
 
-// Civil returns the year, month and day of a date. It has no branch and divides
-// only by constants (Neri and Schneider, "Euclidean affine functions").
-func Civil(days int64) (year, month, day int64) {
+// The next functions have no branch, divide only by constants, and are small
+// enough to be inlined (Neri and Schneider, "Euclidean affine functions").
+
+// Year returns the year of a date.
+func Year(days int64) int64 {
+	// Years count from March here, so move January and February into the next.
 	n := 4*uint64(days+dayShift) + 3
-	p := (n%daysPerEra | 3) * 2939745
-	fromMarch := uint32(p) / (4 * 2939745)
+	inCentury := n%daysPerEra | 3
+	return int64(n/daysPerEra*100+(inCentury+4*59+1)/1461) - eraShift*400
+}
+
+// MonthAndDay returns the month of a date, and its day in that month.
+func MonthAndDay(days int64) (month, day int64) {
+	fromMarch := ((4*uint64(days+dayShift)+3)%daysPerEra | 3) % 1461 / 4
 	m := int64(2141*fromMarch + 197913)
-	wrapped := (305 - int64(fromMarch)) >> 63 // -1 in January and February
-	return int64(n/daysPerEra*100+p>>32) - eraShift*400 - wrapped, m>>16 - wrapped&12, m&0xFFFF/2141 + 1
+	return m>>16 - (305-int64(fromMarch))>>63&12, m&0xFFFF/2141 + 1
+}
+
+// Civil returns the year, month and day of a date.
+func Civil(days int64) (year, month, day int64) {
+	month, day = MonthAndDay(days)
+	return Year(days), month, day
 }
 
 // DateOf returns the date of a month from 1 to 12 of a year that fits in 32
@@ -113,14 +125,13 @@ func Monday(days int64) int64 { return days - Weekday(days-1) }
 
 // DayOfYear returns a date's place in its year, from 1.
 func DayOfYear(days int64) int64 {
-	year, _, _ := Civil(days)
-	return days - DateOf(year, 1, 0)
+	return days - DateOf(Year(days), 1, 0)
 }
 
 // ISOWeek returns a date's year and week in ISO 8601's numbering.
 func ISOWeek(days int64) (year, week int64) {
 	thursday := Monday(days) + 3
-	year, _, _ = Civil(thursday)
+	year = Year(thursday)
 	return year, (thursday-DateOf(year, 1, 1))/7 + 1
 }
 
@@ -163,9 +174,6 @@ func Join(days, clock int64) (ts int64, ok bool) {
 	}
 	return days*Day + clock, true
 }
-
-// FromTime returns t as a timestamp with time zone.
-func FromTime(t time.Time) int64 { return t.UnixMicro() }
 
 // PostgresEpoch is the date 2000-01-01, from which the binary protocol counts.
 const PostgresEpoch = 10957

@@ -1,0 +1,157 @@
+package sort
+
+import (
+	"bytes"
+
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Stream returns the next batch of some sorted rows, or nil at their end. The
+// batch is valid until the next call.
+type Stream = func(t *pipe.Thread) (*vector.Batch, error)
+
+// Merge returns an operator that pushes the rows of sorted streams in order,
+// from one thread. Of rows that tie, those of the earlier stream come first.
+func Merge(task *pipe.Task, columns []plan.Column, keys []plan.SortKey, streams []Stream) pipe.Operator {
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		m := merger{keys: KeysOf(columns, keys), output: vector.NewBatch(plan.TypesOf(columns))}
+		for i, stream := range streams {
+			m.cursors = append(m.cursors, &cursor{stream: stream, rank: i})
+		}
+		return task.Serial(func(t *pipe.Thread) error { return m.run(t, out) })
+	})
+}
+
+type merger struct {
+	keys    []Key
+	cursors []*cursor
+	// heap holds the cursors that have rows left, the least first.
+	heap   []*cursor
+	output *vector.Batch
+	slice  vector.Vector
+}
+
+// cursor is a place in a stream.
+type cursor struct {
+	stream Stream
+	rank   int
+	batch  *vector.Batch
+	// next is the first row not yet taken, and key is its key.
+	next int
+	key  []byte
+	// places says where in the output the rows taken since the last flush go.
+	places []int32
+}
+
+func (m *merger) run(t *pipe.Thread, out pipe.Sink) error {
+	for _, c := range m.cursors {
+		if more, err := m.refill(t, c); err != nil {
+			return err
+		} else if more {
+			m.heap = append(m.heap, c)
+		}
+	}
+	for i := len(m.heap) / 2; i >= 0; i-- {
+		m.sift(i)
+	}
+	for len(m.heap) > 0 {
+		m.build(m.take())
+		if err := out(t, m.output); err != nil {
+			return err
+		}
+		if c := m.heap[0]; c.next == c.batch.Rows {
+			if more, err := m.refill(t, c); err != nil {
+				return err
+			} else if !more {
+				m.heap[0], m.heap = m.heap[len(m.heap)-1], m.heap[:len(m.heap)-1]
+			}
+			m.sift(0)
+		}
+	}
+	return nil
+}
+
+func (m *merger) refill(t *pipe.Thread, c *cursor) (more bool, err error) {
+	for {
+		if err := t.Check(); err != nil {
+			return false, err
+		}
+		if c.batch, err = c.stream(t); err != nil || c.batch == nil {
+			return false, err
+		}
+		if c.next = 0; c.batch.Rows > 0 {
+			m.encode(c)
+			return true, nil
+		}
+	}
+}
+
+// take places rows until the output is full, or the least cursor needs a new
+// batch, and returns how many.
+func (m *merger) take() int {
+	for n := range vector.BatchSize {
+		c := m.heap[0]
+		c.places = append(c.places, int32(n))
+		if c.next++; c.next == c.batch.Rows {
+			return n + 1
+		}
+		if len(m.heap) > 1 {
+			m.encode(c)
+			m.sift(0)
+		}
+	}
+	return vector.BatchSize
+}
+
+func (m *merger) build(rows int) {
+	m.output.Reset(rows)
+	for _, c := range m.heap {
+		if len(c.places) == 0 {
+			continue
+		}
+		for i, column := range m.output.Columns {
+			m.slice.Type = column.Type
+			m.slice.Slice(c.batch.Columns[i], c.next-len(c.places), c.next)
+			column.Scatter(&m.slice, c.places)
+		}
+		c.places = c.places[:0]
+	}
+}
+
+// encode sets the cursor's key to bytes that order as its next row does.
+func (m *merger) encode(c *cursor) {
+	c.key = c.key[:0]
+	for _, key := range m.keys {
+		v := c.batch.Columns[key.Position]
+		value := v.Value(c.next)
+		if c.key = append(c.key, byte(vector.Bit(value.Null != key.NullsFirst))); value.Null {
+			continue
+		}
+		start := len(c.key)
+		if c.key = types.AppendKey(c.key, v.Type, value); key.Descending {
+			for i := start; i < len(c.key); i++ {
+				c.key[i] = ^c.key[i]
+			}
+		}
+	}
+}
+
+func (c *cursor) before(other *cursor) bool {
+	order := bytes.Compare(c.key, other.key)
+	return order < 0 || order == 0 && c.rank < other.rank
+}
+
+func (m *merger) sift(i int) {
+	for child := 2*i + 1; child < len(m.heap); i, child = child, 2*child+1 {
+		if child+1 < len(m.heap) && m.heap[child+1].before(m.heap[child]) {
+			child++
+		}
+		if m.heap[i].before(m.heap[child]) {
+			return
+		}
+		m.heap[i], m.heap[child] = m.heap[child], m.heap[i]
+	}
+}
