@@ -159,6 +159,13 @@ func (v *Vector) ResetCodes(n int, d *Dictionary) {
 	v.Dict = d
 }
 
+// Borrow makes v a read-only vector of the rows in data, none of them NULL:
+// codes into d, or values in the type's layout if d is nil. It copies nothing.
+func (v *Vector) Borrow(data []byte, d *Dictionary) {
+	v.Nulls, v.Const, v.Dict, v.Buffers = nil, false, d, nil
+	v.n, v.data = len(data)/v.width(), data
+}
+
 const codeSize = 4
 
 func (v *Vector) resize(n, width int) {

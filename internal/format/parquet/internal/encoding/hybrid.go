@@ -119,3 +119,18 @@ func (h *Hybrid) ReadBits(dst Bitmap, n int) error {
 	}
 	return nil
 }
+
+// BitPackedToHybrid rewrites levels from the deprecated BIT_PACKED, in which
+// the highest bit comes first, as one run.
+func BitPackedToHybrid(data []byte, width int) []byte {
+	groups := (len(data) + width - 1) / width
+	header := binary.AppendUvarint(nil, uint64(groups)<<1|1)
+	run := make([]byte, len(header)+groups*width, len(header)+groups*width+Padding)
+	packed := Bitmap(run[copy(run, header):])
+	for bit := range len(data) * 8 {
+		if data[bit/8]<<(bit%8) >= 0x80 {
+			packed.Set(bit/width*width + width - 1 - bit%width)
+		}
+	}
+	return run
+}

@@ -3,6 +3,7 @@ package encoding
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 )
 
 // Allocator returns a buffer of n arbitrary bytes, with Padding to spare.
@@ -24,6 +25,26 @@ func StreamsToPlain(data []byte, n, size int, alloc Allocator) ([]byte, error) {
 		}
 	}
 	return plain, nil
+}
+
+// BooleansToBytes rewrites n booleans, which are bits or else runs, as a byte each.
+func BooleansToBytes(data []byte, n int, runs bool, scratch, alloc Allocator) (plain []byte, err error) {
+	if runs && len(data) >= 4 { // the length of the runs comes first
+		h := Hybrid{rest: data[4:], width: 1}
+		if data, err = scratch(BitmapSize(n)); err != nil {
+			return nil, err
+		}
+		clear(data)
+		if err := h.ReadBits(data, n); err != nil {
+			return nil, err
+		}
+	} else if runs || 8*len(data) < n {
+		return nil, errShort
+	}
+	if plain, err = alloc(n); err == nil {
+		Bitmap(data).Expand(unsafe.Slice((*bool)(unsafe.Pointer(unsafe.SliceData(plain))), n), 0, true)
+	}
+	return plain, err
 }
 
 // DeltasToPlain rewrites n integers of 4 or 8 bytes from DELTA_BINARY_PACKED as PLAIN.

@@ -172,6 +172,20 @@ func (r *Reader) List() iter.Seq[int] {
 	}
 }
 
+// Elements reads a list of structs, and returns their bytes, end to end.
+func (r *Reader) Elements() []byte {
+	start := -1
+	for i := range r.List() {
+		if i == 0 {
+			start = r.offset
+		}
+	}
+	if start < 0 {
+		return nil
+	}
+	return r.data[start:r.offset]
+}
+
 // nextElement makes a value of type t pending. Each takes at least a byte.
 func (r *Reader) nextElement(t byte) bool {
 	switch t {

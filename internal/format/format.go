@@ -1,0 +1,86 @@
+// Package format is what a file format must provide to be read as a table.
+//
+// A [Format] describes a file once, as columns and [Part]s, and its [Reader]
+// turns a part into vectors of the file's own types. Everything that spans
+// files, such as matching and widening columns, partitions, pruning and
+// sampling, is the business of package files.
+//
+// Descriptions are immutable plain data, so they are cached, and travel to
+// workers inside splits. What only the format understands goes in their Layout.
+package format
+
+import (
+	"context"
+
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+// Format is a kind of file.
+type Format interface {
+	// Describe reads as little of a file as tells its columns and parts.
+	Describe(file objstore.Reader, path string) (*File, error)
+	// NewReader returns a reader for one thread.
+	NewReader(account *memory.Account) Reader
+}
+
+// File describes a file.
+type File struct {
+	Columns []Column
+	Parts   []Part
+}
+
+// Column describes one of a file's columns.
+type Column struct {
+	Name string
+	// ID is the column's permanent number, or 0 if it has none.
+	ID int32
+	// Type is Unknown for a column that can hold only NULL.
+	Type   types.Type
+	Layout []byte
+}
+
+// Part is some consecutive rows of a file that can be read on their own.
+type Part struct {
+	// First is the position in the file of the first row.
+	First, Rows int64
+	// Chunks has an element for each of the file's columns.
+	Chunks []Chunk
+}
+
+// Chunk is one column of one part.
+type Chunk struct {
+	Stats
+	Layout []byte
+}
+
+// Reader reads parts one after another, reusing its buffers.
+type Reader interface {
+	// Open starts on a part. It reports false if the bounds rule all of it out.
+	Open(ctx context.Context, req OpenRequest) (bool, error)
+	// Next moves to the next run of at most a batch of rows. It returns the
+	// position in the file of the first, and their number, which is 0 at the end.
+	Next() (first int64, n int, err error)
+	// Column is as in [plan.Reader]. The caller may relabel the result with an
+	// interchangeable type.
+	Column(i int, rows []int32) (*vector.Vector, error)
+	Close()
+}
+
+// OpenRequest says what to read.
+type OpenRequest struct {
+	File objstore.Reader
+	Path string
+	// Columns are all of the file's columns, and Wanted the positions of those to read.
+	Columns []Column
+	Wanted  []int
+	Part    *Part
+	// From and To limit the rows, counted from the start of the part.
+	From, To int64
+	// Bounds name the file's columns, and are in their types. The statistics of
+	// the part's chunks have not ruled them out.
+	Bounds []plan.Bound
+}

@@ -1,0 +1,47 @@
+// Package parquet reads and writes Parquet files.
+//
+// A file is row groups, then a footer. A row group holds a chunk for each leaf
+// of the schema, and a chunk is perhaps a dictionary page and then data pages.
+// Reading goes down through these layers, one file each:
+//
+//	footer.go, schema.go   the footer, as the columns and parts of package format
+//	reader.go              one row group, a run of rows at a time
+//	flat.go, nested.go     one column, in its SQL type
+//	chunk.go, values.go    one leaf's values and NULLs, in their physical type
+//	page.go, source.go     one page, decompressed
+//
+// Each layer is lazy. A page that holds no wanted row is never read, and only
+// the wanted rows of the others are extracted. Strings are not copied: they are
+// views into their page, or codes into their dictionary.
+//
+// No length or offset in a file is believed before it is checked. Damage is
+// reported as XX001, naming the file.
+//
+// Writing is arrow-go's work; writer.go only feeds it.
+package parquet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Format is Parquet as a [format.Format].
+type Format struct{}
+
+// NewReader implements [format.Format].
+func (Format) NewReader(account *memory.Account) format.Reader {
+	return &reader{source: source{account: account}}
+}
+
+// blame names the file in err. An error that has no SQLSTATE yet is damage.
+func blame(path string, err error) error {
+	if _, ok := errors.AsType[*pgerror.Error](err); ok || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("file \"%s\": %w", path, err)
+	}
+	return pgerror.New(pgerror.DataCorrupted, "Parquet file \"%s\" is corrupt: %v", path, err)
+}
