@@ -132,6 +132,9 @@ type Call struct {
 	// Explicit is set for a cast that the query spelled out. Such a cast cuts a
 	// string to length, where an assignment fails.
 	Explicit bool
+	// State is for a SetFunc to keep things from one row to the next, as a
+	// kernel can in its closure.
+	State any
 }
 
 // Kernel returns the kernel of a scalar function for one thread.

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function/array"
 	"github.com/dfd-sql/dfd/internal/function/datetime"
 	"github.com/dfd-sql/dfd/internal/function/number"
+	"github.com/dfd-sql/dfd/internal/function/regex"
 	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/function/text"
 )
@@ -22,6 +23,7 @@ var Table = sync.OnceValue(func() *function.Table {
 			system.Funcs(),
 			text.Funcs(),
 			array.Funcs(),
+			regex.Funcs(),
 		),
 		slices.Concat(
 			number.Casts(),

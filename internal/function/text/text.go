@@ -23,7 +23,8 @@ import (
 
 // Funcs returns the functions of strings.
 func Funcs() []*function.Func {
-	return slices.Concat(likeFuncs(), substringFuncs(), measureFuncs(), concatFuncs(), caseFuncs(), quoteFuncs())
+	return slices.Concat(likeFuncs(), substringFuncs(), measureFuncs(), concatFuncs(), caseFuncs(), quoteFuncs(),
+		editFuncs(), trimFuncs(), formatFuncs(), unicodeFuncs(), encodeFuncs(), charsetFuncs(), binaryFuncs(), uuidFuncs())
 }
 
 func params(args ...types.Type) []types.Type { return args }

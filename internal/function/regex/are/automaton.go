@@ -1,0 +1,272 @@
+package are
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"unicode/utf8"
+)
+
+// automaton runs a part of a program deterministically. Its states are sets of
+// instructions, and are made when the text first leads to them.
+type automaton struct {
+	program     *program
+	entry, exit int32
+	// floating lets a match begin at every position, not only the first.
+	floating bool
+	states   map[string]*state
+	starts   [charKinds]*state
+}
+
+// state is where an automaton stands after reading a character.
+type state struct {
+	// next is the state after each symbol, where that is known.
+	next []*state
+	// matched says that a match ended before the character just read. It comes
+	// one character late, because assertions must see both sides of a position.
+	matched bool
+	dead    bool
+	last    charKind
+	waiting []int32
+}
+
+// runner runs the automata of one expression over one text.
+type runner struct {
+	ctx  context.Context
+	err  error
+	text string
+	// anywhere matches the whole expression, from any position.
+	anywhere [2]*automaton
+
+	// Characters that the expression cannot tell apart share a symbol. Each
+	// symbol has its first character here, and one more stands for the text's edge.
+	firstChars   []rune
+	kinds        []charKind
+	asciiSymbols [utf8.RuneSelf]int
+
+	cached    []*automaton // those that have states
+	cacheSize int
+	work      int // since the context was last checked
+}
+
+const (
+	maxCacheSize  = 4 << 20
+	workPerCheck  = 1 << 16
+	stateOverhead = 128
+)
+
+func newRunner(ctx context.Context, root *node, lookarounds []*node) (*runner, error) {
+	r := &runner{ctx: ctx}
+	var sets []charSet
+	for _, d := range [...]direction{forward, backward} {
+		p := &program{direction: d}
+		p.emitPart(root, 0)
+		for _, n := range lookarounds {
+			p.emitPart(n.subs[0], 0)
+		}
+		if p.full() {
+			return nil, tooComplex()
+		}
+		whole := *root.automata[d]
+		whole.floating = d == backward || !root.anchored()
+		r.anywhere[d] = &whole
+		sets = p.appendSets(sets)
+	}
+	r.makeSymbols(sets)
+	return r, nil
+}
+
+// appendSets appends each set that the program tests, once.
+func (p *program) appendSets(sets []charSet) []charSet {
+	seen := map[*node]bool{nil: true}
+	for _, in := range p.instructions {
+		if !seen[in.test] {
+			seen[in.test], sets = true, append(sets, in.test.set)
+		}
+	}
+	return sets
+}
+
+func (r *runner) makeSymbols(sets []charSet) {
+	word, _ := namedClass("word")
+	r.firstChars = []rune{0, '\n', '\n' + 1}
+	for _, set := range append(sets, word) {
+		for _, chars := range set {
+			r.firstChars = append(r.firstChars, chars.lo, chars.hi+1)
+		}
+	}
+	slices.Sort(r.firstChars)
+	r.firstChars = slices.Compact(r.firstChars)
+	for _, c := range r.firstChars {
+		kind := otherChar
+		if c == '\n' {
+			kind = newline
+		} else if word.contains(c) {
+			kind = wordChar
+		}
+		r.kinds = append(r.kinds, kind)
+	}
+	r.kinds = append(r.kinds, textEdge)
+	for c := range r.asciiSymbols {
+		r.asciiSymbols[c] = r.symbolOf(rune(c))
+	}
+}
+
+func (r *runner) symbolOf(c rune) int {
+	i, found := slices.BinarySearch(r.firstChars, c)
+	if found {
+		return i
+	}
+	return i - 1
+}
+
+// read returns the symbol next to a position in one direction, and the position beyond it.
+func (r *runner) read(at int, d direction) (symbol, beyond int) {
+	switch i := at - int(d); {
+	case i < 0 || i == len(r.text):
+		return len(r.firstChars), at
+	case r.text[i] < utf8.RuneSelf:
+		return r.asciiSymbols[r.text[i]], at + 1 - 2*int(d)
+	case d == forward:
+		c, size := utf8.DecodeRuneInString(r.text[at:])
+		return r.symbolOf(c), at + size
+	}
+	c, size := utf8.DecodeLastRuneInString(r.text[:at])
+	return r.symbolOf(c), at - size
+}
+
+// spend counts work, and now and then checks whether to go on.
+func (r *runner) spend(work int) {
+	if r.work += work; r.work > workPerCheck {
+		r.work, r.err = 0, context.Cause(r.ctx)
+	}
+}
+
+// scan runs a from position at to position limit, and returns the last position
+// at which it matched, or -1. It stops at the first if told to. It appends each
+// to all, unless that is nil.
+func (r *runner) scan(a *automaton, at, limit int, stopAtFirst bool, all *[]int32) int {
+	d, origin, found := a.program.direction, at, -1
+	text, stride, offset := r.text, 1-2*int(d), -int(d)
+	for s := r.start(a, at); !s.dead && r.err == nil; {
+		// Most characters are ASCII, and lead to a known state that is of no interest.
+		for at != limit && text[at+offset] < utf8.RuneSelf {
+			next := s.next[r.asciiSymbols[text[at+offset]]]
+			if next == nil || next.dead || next.matched && (stopAtFirst || all != nil) {
+				break
+			}
+			if next.matched {
+				found = at
+			}
+			s, at = next, at+stride
+		}
+		symbol, beyond := r.read(at, d)
+		if next := s.next[symbol]; next != nil {
+			s = next
+		} else {
+			s = r.step(a, s, symbol, at)
+		}
+		if s.matched {
+			if found = at; all != nil {
+				*all = append(*all, int32(at))
+			}
+		}
+		if s.matched && stopAtFirst || (limit-at)*stride <= 0 {
+			break
+		}
+		at = beyond
+	}
+	r.spend((at-origin)*stride + 1)
+	return found
+}
+
+func (r *runner) start(a *automaton, at int) *state {
+	symbol, _ := r.read(at, 1-a.program.direction)
+	kind := r.kinds[symbol]
+	if a.starts[kind] == nil {
+		a.starts[kind] = r.intern(a, state{last: kind, waiting: []int32{a.entry}})
+	}
+	return a.starts[kind]
+}
+
+// step works out the state that follows from, when the symbol next to position at is read.
+func (r *runner) step(a *automaton, from *state, symbol, at int) *state {
+	to := state{last: r.kinds[symbol]}
+	before, after := from.last, to.last
+	if a.program.direction == backward {
+		before, after = after, before
+	}
+	seen, reusable := map[int32]bool{}, true
+	for pending := slices.Clone(from.waiting); len(pending) > 0; {
+		pc := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; seen[pc] {
+			continue
+		}
+		seen[pc] = true
+		switch in := a.program.instructions[pc]; {
+		case pc == a.exit:
+			to.matched = true
+		case in.test == nil:
+			pending = append(pending, in.next, in.other)
+		case in.test.op == opSet:
+			if to.last != textEdge && in.test.set.contains(r.firstChars[symbol]) {
+				to.waiting = append(to.waiting, in.next)
+			}
+		case in.test.op == opAssert:
+			if in.test.assertion.holds(before, after) {
+				pending = append(pending, in.next)
+			}
+		default:
+			// A lookaround depends on the position, so this step holds only here.
+			if reusable = false; r.looksTrue(in.test, at) {
+				pending = append(pending, in.next)
+			}
+		}
+	}
+	r.spend(16 * len(seen))
+	if a.floating {
+		to.waiting = append(to.waiting, a.entry)
+	}
+	next := r.intern(a, to)
+	if reusable {
+		from.next[symbol] = next
+	}
+	return next
+}
+
+func (r *runner) looksTrue(n *node, at int) bool {
+	limit := len(r.text)
+	if n.direction == backward {
+		limit = 0
+	}
+	return r.scan(n.subs[0].automata[n.direction], at, limit, true, nil) >= 0 != n.negated
+}
+
+// intern returns the one copy of a state. When states take too much memory it
+// forgets them all, and those still needed are made again.
+func (r *runner) intern(a *automaton, s state) *state {
+	slices.Sort(s.waiting)
+	s.waiting = slices.Compact(s.waiting)
+	key := append(make([]byte, 0, 64), byte(s.last))
+	if s.matched {
+		key[0] += byte(charKinds)
+	}
+	for _, pc := range s.waiting {
+		key = binary.LittleEndian.AppendUint32(key, uint32(pc))
+	}
+	if known := a.states[string(key)]; known != nil {
+		return known
+	}
+	if r.cacheSize += stateOverhead + 2*len(key) + 8*len(r.kinds); r.cacheSize > maxCacheSize {
+		for _, cached := range r.cached {
+			cached.states, cached.starts = nil, [charKinds]*state{}
+		}
+		r.cached, r.cacheSize = nil, 0
+	}
+	if a.states == nil {
+		a.states, r.cached = map[string]*state{}, append(r.cached, a)
+	}
+	made := &state{next: make([]*state, len(r.kinds)), matched: s.matched, dead: len(s.waiting) == 0, last: s.last, waiting: s.waiting}
+	a.states[string(key)] = made
+	return made
+}
