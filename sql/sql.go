@@ -102,3 +102,9 @@ func BindExpr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, err
 // ResolveType returns the type that name spells, with its modifier. A numeric
 // is in the dynamic form.
 func ResolveType(name *pg.TypeName) (types.Type, error) { return bind.TypeName(name) }
+
+// Keyword is a word that the grammar knows.
+type Keyword = parse.Keyword
+
+// Keywords returns the grammar's keywords, in order.
+func Keywords() ([]Keyword, error) { return parse.Keywords() }

@@ -48,6 +48,11 @@ func NewTable(funcs []*Func, casts []Cast) *Table {
 	return t
 }
 
+// With returns a table that has funcs as well as all that t has.
+func (t *Table) With(funcs []*Func) *Table {
+	return NewTable(append(slices.Collect(t.All()), funcs...), slices.Collect(maps.Values(t.casts)))
+}
+
 // Named returns the overloads of a function or operator.
 func (t *Table) Named(name string) []*Func { return t.byName[name] }
 

@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	_ "embed" // for the zone database
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -95,4 +97,21 @@ var changingAbbreviations = map[string]string{
 	"TMT": "Asia/Ashgabat", "ULAT": "Asia/Ulaanbaatar", "VET": "America/Caracas", "VLAST": "Asia/Vladivostok",
 	"VLAT": "Asia/Vladivostok", "VOLT": "Europe/Volgograd", "YAKST": "Asia/Yakutsk", "YAKT": "Asia/Yakutsk",
 	"YEKT": "Asia/Yekaterinburg",
+}
+
+// Zones returns every zone of the database, by name.
+func Zones() []Zone {
+	var zones []Zone
+	for _, name := range slices.Sorted(maps.Keys(database())) {
+		zones = append(zones, database()[name]())
+	}
+	return zones
+}
+
+// Abbreviations returns every name that [Abbreviation] knows, in order.
+func Abbreviations() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(standardAbbreviations)), maps.Keys(daylightAbbreviations))
+	names = slices.AppendSeq(names, maps.Keys(changingAbbreviations))
+	slices.Sort(names)
+	return names
 }
