@@ -7,6 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/objstore"
 )
 
 // Table is a table as one statement sees it: a fixed set of files or rows. It
@@ -80,6 +81,8 @@ type ReadRequest struct {
 	Types  []types.Type
 	Env    *function.Env
 	Memory *memory.Account
+	// Stores finds the node's object stores. Nil means only the local disk.
+	Stores *objstore.Resolver
 }
 
 // Reader reads splits one after another, reusing its buffers. It decodes only

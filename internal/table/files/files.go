@@ -1,9 +1,23 @@
 // Package files presents a file, a folder or a glob as a table.
+//
+// An [Opener] lists the files afresh for every statement, so a query never
+// sees a changed file through an old footer. All that follows from the listing
+// is cached: each file's description by its path, size and version, and the
+// table, with its statistics and its sample, by the whole listing.
+//
+// Files need not agree. A [Binding] says where each of the table's fields comes
+// from in one file: a column, perhaps of a narrower type, or a constant, such
+// as a key=value folder's value or the NULL of a column that the file lacks.
+// Splits carry their bindings and descriptions, so a worker reads only data.
+//
+// To add a format, implement [format.Format] and name it in formats.go.
 package files
 
 import (
 	"context"
+	"slices"
 
+	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
@@ -27,37 +41,87 @@ type Spec struct {
 	WithFileColumn bool
 }
 
-// Named is a table that a server's PATH gives. Its Spec has no Columns.
-type Named struct {
-	Name string
-	Spec Spec
-}
-
 // Opener opens tables, and remembers footers and statistics between
 // statements. A node has one. It is safe for concurrent use.
 type Opener struct {
-	stores *objstore.Resolver
+	stores       *objstore.Resolver
+	descriptions *cache[objectKey, *format.File]
+	tables       *cache[fingerprint, *table]
 }
 
 // NewOpener returns an Opener that finds files through stores, which may be nil.
-func NewOpener(stores *objstore.Resolver) *Opener { return &Opener{stores: stores} }
+func NewOpener(stores *objstore.Resolver) *Opener {
+	return &Opener{
+		stores:       stores,
+		descriptions: newCache[objectKey, *format.File](128 << 20),
+		tables:       newCache[fingerprint, *table](64 << 20),
+	}
+}
 
 // Infer returns the columns to store for a table: the declared ones, once it
 // has checked them against the files, or else those that the files have.
 func (o *Opener) Infer(ctx context.Context, spec Spec) ([]types.Field, error) {
-	return nil, pgerror.Unsupported("the format \"%s\"", spec.Format)
+	found, err := o.list(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	files, err := o.describe(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Columns == nil {
+		return inferColumns(spec.Location, files)
+	}
+	bindings, err := bindByName(files, spec.Columns)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range spec.Columns {
+		if len(files) > 0 && !slices.ContainsFunc(bindings, func(b *Binding) bool { return b.Origins[i].Kind != OriginAbsent }) {
+			return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" is in none of the files at \"%s\"", c.Name, spec.Location)
+		}
+	}
+	return spec.Columns, nil
 }
 
 // Open lists the files afresh, and returns them as a table for one statement.
 func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
-	return nil, pgerror.Unsupported("the format \"%s\"", spec.Format)
-}
-
-// Discover returns the tables that a server's PATH gives.
-func (o *Opener) Discover(ctx context.Context, path string) ([]Named, error) {
-	return nil, pgerror.Unsupported("the path \"%s\"", path)
+	found, err := o.list(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	key := fingerprintSpec(spec, found)
+	if t, ok := o.tables.get(key); ok {
+		return t, nil
+	}
+	files, err := o.describe(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	fields := slices.Clone(spec.Columns)
+	if spec.Columns == nil {
+		if fields, err = inferColumns(spec.Location, files); err != nil {
+			return nil, err
+		}
+	}
+	bindings, err := bindByName(files, fields)
+	if err != nil {
+		return nil, err
+	}
+	if spec.WithFileColumn {
+		fields = append(fields, types.Field{Name: FileColumn, Type: types.Text})
+		for _, b := range bindings {
+			b.Origins = append(b.Origins, Origin{Kind: OriginConstant, Value: types.TextValue(b.Path)})
+		}
+	}
+	t := newTable(o.stores, found, fields, files, bindings)
+	for i := range fields {
+		t.narrow(i)
+	}
+	o.tables.put(key, t, t.weight())
+	return t, nil
 }
 
 // PlanTypes returns a value of each type of source and split that a table puts
 // in a plan, for the plan's encoding to register.
-func PlanTypes() []any { return nil }
+func PlanTypes() []any { return []any{&Source{}, &Split{}} }

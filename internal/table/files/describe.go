@@ -1,0 +1,93 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+// parallelFooters is how many footers are read at once.
+const parallelFooters = 16
+
+// file is a listed file with what its footer and its path say.
+type file struct {
+	objstore.Object
+	*format.File
+	partitions []partition
+}
+
+func (o *Opener) describe(ctx context.Context, l *listing) ([]file, error) {
+	files := make([]file, len(l.objects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelFooters)
+	for i, object := range l.objects {
+		f, key := &files[i], objectKey{l.format, object.Path, object.Version, object.Size}
+		f.Object, f.partitions = object, partitionsOf(l.root, object.Path)
+		var cached bool
+		if f.File, cached = o.descriptions.get(key); cached {
+			continue
+		}
+		group.Go(func() (err error) {
+			if f.File, err = readDescription(ctx, l, object); err == nil {
+				o.descriptions.put(key, f.File, weigh(f.File))
+			}
+			return err
+		})
+	}
+	return files, group.Wait()
+}
+
+func readDescription(ctx context.Context, l *listing, object objstore.Object) (*format.File, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	f, err := formatNamed(l.format)
+	if err != nil {
+		return nil, err
+	}
+	r, err := l.store.Open(ctx, objstore.OpenRequest{Path: object.Path, Version: object.Version, Size: object.Size})
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	described, err := f.Describe(r, object.Path)
+	if err == nil {
+		nameUniquely(described.Columns)
+	}
+	return described, err
+}
+
+// nameUniquely numbers the columns whose names are empty or taken.
+func nameUniquely(columns []format.Column) {
+	uses := make(map[string]int, len(columns))
+	for i := range columns {
+		c := &columns[i]
+		if c.Name == "" {
+			c.Name = fmt.Sprintf("column%d", i+1)
+		}
+		for base := c.Name; uses[c.Name] > 0; uses[base]++ {
+			c.Name = fmt.Sprintf("%s_%d", base, uses[base])
+		}
+		uses[c.Name]++
+	}
+}
+
+// weigh returns about how many bytes a description takes.
+func weigh(f *format.File) int {
+	weight := 256
+	for _, c := range f.Columns {
+		weight += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Layout)
+	}
+	for _, part := range f.Parts {
+		for i := range part.Chunks {
+			c := &part.Chunks[i]
+			weight += int(unsafe.Sizeof(*c)) + len(c.Layout) + len(c.Min.S) + len(c.Max.S)
+		}
+	}
+	return weight
+}

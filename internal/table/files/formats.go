@@ -1,0 +1,42 @@
+package files
+
+import (
+	"path"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/format/parquet"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+const (
+	parquetName = "parquet"
+	// notData is the format of files that sit beside data without being any.
+	notData = "none"
+)
+
+func formatNamed(name string) (format.Format, error) {
+	if name == parquetName {
+		return parquet.Format{}, nil
+	}
+	return nil, pgerror.Unsupported("the file format \"%s\"", name)
+}
+
+// formatOf returns the format that a file's name suggests, or "" if it suggests none.
+func formatOf(file string) string {
+	switch extension := strings.ToLower(path.Ext(file)); extension {
+	case ".parquet", ".parq", ".pq":
+		return parquetName
+	case ".csv", ".tsv":
+		return "csv"
+	case ".json", ".jsonl", ".ndjson":
+		return "json"
+	case ".orc", ".avro":
+		return extension[1:]
+	case ".gz", ".zst":
+		return formatOf(file[:len(file)-len(extension)])
+	case ".crc", ".md", ".txt", ".sql", ".log", ".tmp", ".html", ".yaml", ".yml", ".ini":
+		return notData
+	}
+	return ""
+}

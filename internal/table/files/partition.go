@@ -1,0 +1,67 @@
+package files
+
+import (
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+// partition is a key=value folder on the way to a file.
+type partition struct {
+	key   string
+	value types.Value // text
+}
+
+func isPartition(o objstore.Object) bool {
+	return o.Folder && strings.IndexByte(path.Base(o.Path), '=') > 0
+}
+
+func partitionsOf(root, file string) (partitions []partition) {
+	if root == "" {
+		return nil
+	}
+	folders, _ := path.Split(strings.TrimPrefix(file, root))
+	for folder := range strings.SplitSeq(folders, "/") {
+		key, text, found := strings.Cut(folder, "=")
+		if !found || key == "" {
+			continue
+		}
+		value := types.TextValue(unescape(text))
+		if text == "__HIVE_DEFAULT_PARTITION__" || text == "NULL" {
+			value = types.Null
+		}
+		partitions = append(partitions, partition{unescape(key), value})
+	}
+	return partitions
+}
+
+func unescape(s string) string {
+	if plain, err := url.PathUnescape(s); err == nil && types.CheckText(plain) == nil {
+		return plain
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
+}
+
+// guessType returns a type that prints the value as the folder spells it, so
+// "007" stays text.
+func (p partition) guessType() types.Type {
+	text := p.value.S
+	n, _ := strconv.ParseInt(text, 10, 64)
+	day, notDate := time.Parse(time.DateOnly, text)
+	switch {
+	case p.value.Null:
+		return types.Unknown
+	case strconv.FormatInt(n, 10) == text:
+		return types.Int8
+	case notDate == nil && day.Year() > 0:
+		return types.Date
+	case text == "true" || text == "false":
+		return types.Bool
+	}
+	return types.Text
+}
