@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/scan"
+	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -69,6 +70,10 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 	case *plan.Aggregate:
 		op, err = b.build(n.Input, group.InputColumns(n))
 		op, have = group.New(b.task, n, op), n.Columns()
+	case *plan.Sort:
+		have = inputColumns(n, n.Input, want)
+		op, err = b.build(n.Input, have)
+		op = sort.New(b.task, n, have, op)
 	case *plan.With:
 		op, err = b.with(n, want)
 	case *plan.Shared:

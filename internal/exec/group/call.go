@@ -5,12 +5,12 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // call feeds one accumulator, applying FILTER, DISTINCT and ORDER BY on the way.
@@ -128,7 +128,7 @@ func (c *call) finish(t *pipe.Thread) error {
 	if c.held == nil {
 		return nil
 	}
-	order, err := []int32(nil), error(pgerror.Unsupported("ORDER BY in an aggregate"))
+	order, err := sort.Order(t, c.task.Memory, &c.held.Batch, sort.KeysOf(c.columns, c.order))
 	if err != nil {
 		return err
 	}

@@ -33,61 +33,83 @@ func KeysOf(columns []plan.Column, keys []plan.SortKey) []Key {
 	return found
 }
 
-// New returns the operator for node, whose input is run by input. It pushes its
-// rows from one thread. Rows that tie keep their order, if they came in one.
-func New(task *pipe.Task, node *plan.Sort, input pipe.Operator) pipe.Operator {
-	columns := node.Input.Columns()
-	s := &operator{task: task, input: input, columns: plan.TypesOf(columns), keys: KeysOf(columns, node.Keys), limit: math.MaxInt32}
+// New returns the operator for node, whose input yields the given columns. It
+// pushes the same columns, from one thread. Rows that tie keep their order, if
+// they came in one.
+func New(task *pipe.Task, node *plan.Sort, columns []plan.Column, input pipe.Operator) pipe.Operator {
+	j := job{task, plan.TypesOf(columns), KeysOf(columns, node.Keys), noLimit}
 	if node.Limit > 0 {
-		s.limit = int(min(node.Limit, math.MaxInt32))
+		j.limit = int(min(node.Limit, noLimit))
 	}
-	return s
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		sorted, err := j.run(input)
+		if err != nil {
+			return err
+		}
+		defer sorted.Free()
+		return task.Serial(func(t *pipe.Thread) error {
+			batch := sorted.Rows.Like()
+			for rows := range slices.Chunk(sorted.Order[:min(len(sorted.Order), j.limit)], vector.BatchSize) {
+				if err := t.Check(); err != nil {
+					return err
+				}
+				batch.Gather(&sorted.Rows.Batch, rows)
+				if err := out(t, batch); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
 }
 
-type operator struct {
+// Sorted is some rows as they came, and the order in which to read them.
+type Sorted struct {
+	Rows    *vector.Store
+	Order   []int32
+	account *memory.Account
+}
+
+// Collect runs input, which yields the given columns, and sorts all its rows.
+func Collect(task *pipe.Task, columns []plan.Column, keys []plan.SortKey, input pipe.Operator) (*Sorted, error) {
+	return job{task, plan.TypesOf(columns), KeysOf(columns, keys), noLimit}.run(input)
+}
+
+// Free returns the memory of the rows and their order.
+func (s *Sorted) Free() {
+	s.Rows.Free()
+	memory.Free(s.account, s.Order)
+}
+
+// noLimit is the most rows that a Store holds.
+const noLimit = math.MaxInt32
+
+type job struct {
 	task    *pipe.Task
-	input   pipe.Operator
 	columns []types.Type
 	keys    []Key
 	limit   int
 }
 
-func (s *operator) Run(out pipe.Sink) error {
-	buffers := pipe.NewLocals(s.task, func() (*buffer, error) { return newBuffer(s), nil })
-	if err := s.input.Run(buffers.Sink((*buffer).add)); err != nil {
-		return err
+func (j job) run(input pipe.Operator) (*Sorted, error) {
+	buffers := pipe.NewLocals(j.task, func() (*buffer, error) { return newBuffer(j), nil })
+	if err := input.Run(buffers.Sink((*buffer).add)); err != nil {
+		return nil, err
 	}
-	rows := vector.NewStore(s.task.Memory, s.columns)
-	defer rows.Free()
-	if err := s.task.Serial(func(t *pipe.Thread) error {
+	sorted := &Sorted{Rows: vector.NewStore(j.task.Memory, j.columns), account: j.task.Memory}
+	err := j.task.Serial(func(t *pipe.Thread) error {
 		for _, b := range buffers.All() {
 			if err := t.Check(); err != nil {
 				return err
 			}
-			if err := rows.Absorb(b.rows); err != nil {
-				return err
-			}
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	order, err := ParallelOrder(s.task, &rows.Batch, s.keys)
-	if err != nil {
-		return err
-	}
-	defer memory.Free(s.task.Memory, order)
-	return s.task.Serial(func(t *pipe.Thread) error {
-		batch := rows.Like()
-		for next := range slices.Chunk(order[:min(len(order), s.limit)], vector.BatchSize) {
-			if err := t.Check(); err != nil {
-				return err
-			}
-			batch.Gather(&rows.Batch, next)
-			if err := out(t, batch); err != nil {
+			if err := sorted.Rows.Absorb(b.rows); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+	if err == nil {
+		sorted.Order, err = parallelOrder(j.task, &sorted.Rows.Batch, j.keys)
+	}
+	return sorted, err
 }

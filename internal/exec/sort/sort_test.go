@@ -96,17 +96,9 @@ func (p problem) sorted(from, to int) (order []int32) {
 	return order
 }
 
-// source stands for the input in a plan.
-type source struct {
-	plan.Node
-	columns []plan.Column
-}
-
-func (s source) Columns() []plan.Column { return s.columns }
-
 func (p problem) sort(task *pipe.Task, limit int) pipe.Operator {
-	node := &plan.Sort{Input: source{columns: p.columns}, Keys: p.keys, Limit: int64(limit)}
-	return New(task, node, pipe.OperatorFunc(func(out pipe.Sink) error {
+	node := &plan.Sort{Keys: p.keys, Limit: int64(limit)}
+	return New(task, node, p.columns, pipe.OperatorFunc(func(out pipe.Sink) error {
 		return task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, p.rows, out) })
 	}))
 }

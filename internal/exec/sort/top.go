@@ -14,7 +14,7 @@ import (
 // then drops all but the best rows, and from then on turns away those whose
 // first key is worse than the last one kept.
 type buffer struct {
-	*operator
+	job
 	rows *vector.Store
 
 	bounded bool
@@ -30,8 +30,8 @@ type buffer struct {
 	flat   vector.Vector
 }
 
-func newBuffer(s *operator) *buffer {
-	return &buffer{operator: s, rows: vector.NewStore(s.task.Memory, s.columns)}
+func newBuffer(j job) *buffer {
+	return &buffer{job: j, rows: vector.NewStore(j.task.Memory, j.columns)}
 }
 
 func (b *buffer) add(t *pipe.Thread, batch *vector.Batch) (err error) {

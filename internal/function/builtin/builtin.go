@@ -12,6 +12,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function/regex"
 	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/function/window"
 )
 
 // Table returns the built-in functions and casts.
@@ -20,6 +21,7 @@ var Table = sync.OnceValue(func() *function.Table {
 		slices.Concat(
 			number.Funcs(),
 			datetime.Funcs(),
+			window.Funcs(),
 			system.Funcs(),
 			text.Funcs(),
 			array.Funcs(),

@@ -4,9 +4,7 @@ package system
 
 import (
 	"context"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -83,10 +81,6 @@ func controlFuncs() []*function.Func {
 			Doc: "Ends the session with the given PID, on any node.",
 		},
 		{
-			Name: "pg_sleep", Args: args(types.Float8), Result: types.Void, Volatility: function.Volatile, Row: sleep,
-			Doc: "Waits for the given number of seconds.",
-		},
-		{
 			Name: "pg_advisory_unlock_all", Result: types.Void, Volatility: function.Volatile,
 			Row: func(*function.Call, []types.Value) (types.Value, error) { return types.Value{}, nil },
 			Doc: "Does nothing, since there are no advisory locks; connection pools call it.",
@@ -143,14 +137,4 @@ func signal(terminate bool) function.RowFunc {
 		found := c.Env.Session.Signal(c.Context, int32(args[0].N), terminate)
 		return types.BoolValue(found), context.Cause(c.Context)
 	}
-}
-
-func sleep(c *function.Call, args []types.Value) (types.Value, error) {
-	if seconds := args[0].Float(); seconds > 0 {
-		select {
-		case <-time.After(time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))):
-		case <-c.Context.Done():
-		}
-	}
-	return types.Value{}, context.Cause(c.Context)
 }
