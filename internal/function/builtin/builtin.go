@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/function/aggregate"
 	"github.com/dfd-sql/dfd/internal/function/array"
 	"github.com/dfd-sql/dfd/internal/function/datetime"
 	"github.com/dfd-sql/dfd/internal/function/number"
@@ -19,6 +20,7 @@ import (
 var Table = sync.OnceValue(func() *function.Table {
 	return function.NewTable(
 		slices.Concat(
+			aggregate.Funcs(),
 			number.Funcs(),
 			datetime.Funcs(),
 			window.Funcs(),

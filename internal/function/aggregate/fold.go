@@ -1,0 +1,73 @@
+package aggregate
+
+import (
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Fold describes an aggregate whose state is a small value that holds no
+// pointers. The zero S stands for no rows. Rows with a NULL are skipped.
+type Fold[S any] struct {
+	Add func(s *S, args []types.Value) error
+	// Merge adds the rows behind other, of which there may be none.
+	Merge  func(s, other *S) error
+	Result func(s *S) (types.Value, error)
+}
+
+// Aggregate returns f as a mergeable aggregate, whose State is the bytes of S.
+func (f Fold[S]) Aggregate() *function.Aggregate {
+	return &function.Aggregate{State: stateOf(types.Bytea), New: func(c *function.Call) function.Accumulator {
+		return &folder[S]{perGroup: perGroup[S]{account: c.Memory}, fold: f, row: make([]types.Value, len(c.Args))}
+	}}
+}
+
+type folder[S any] struct {
+	perGroup[S]
+	fold    Fold[S]
+	row     []types.Value
+	partial [1]S
+}
+
+func (f *folder[S]) Update(groups []int32, args []*vector.Vector) error {
+rows:
+	for i, g := range groups {
+		for j, arg := range args {
+			if f.row[j] = arg.Value(i); f.row[j].Null {
+				continue rows
+			}
+		}
+		if err := f.fold.Add(&f.states[g], f.row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *folder[S]) Result(first int, out *vector.Vector) error {
+	for i := range out.Len() {
+		value, err := f.fold.Result(&f.states[first+i])
+		if err != nil {
+			return err
+		}
+		out.Set(i, value)
+	}
+	return nil
+}
+
+func (f *folder[S]) State(first int, out []*vector.Vector) error {
+	for i := range out[0].Len() {
+		out[0].SetBytes(i, bytesOf(f.states[first+i:][:1]))
+	}
+	return nil
+}
+
+func (f *folder[S]) Merge(groups []int32, states []*vector.Vector) error {
+	for i, g := range groups {
+		copy(bytesOf(f.partial[:]), states[0].Bytes(i))
+		if err := f.fold.Merge(&f.states[g], &f.partial[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package aggregate
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// earliest is the direction of a picker that no later row can win.
+const earliest = 0
+
+func pickFuncs() []*function.Func {
+	pick := func(name, doc string, direction int, args ...types.Type) *function.Func {
+		f := &function.Func{
+			Name: name, Args: args, Result: types.AnyElement, Resolve: resolveComparable, Infallible: true, Doc: doc,
+			Aggregate: &function.Aggregate{
+				New:   func(c *function.Call) function.Accumulator { return newPicker(c, direction) },
+				State: slices.Clone[[]types.Type],
+			},
+		}
+		if direction == earliest {
+			f.Resolve = resolveToFirst
+		}
+		return f
+	}
+	return []*function.Func{
+		pick("any_value", "One of the values that are not NULL.", earliest, types.AnyElement),
+		pick("arg_min", "The first argument in a row where the second is least. Rows with a NULL do not count.",
+			least, types.AnyElement, types.Any),
+		pick("arg_max", "The first argument in a row where the second is greatest. Rows with a NULL do not count.",
+			greatest, types.AnyElement, types.Any),
+	}
+}
+
+// resolveComparable is resolveToFirst for an aggregate that orders by its last argument.
+func resolveComparable(args []types.Type) ([]types.Type, types.Type, error) {
+	if err := checkComparable(args[len(args)-1]); err != nil {
+		return nil, types.Type{}, err
+	}
+	return resolveToFirst(args)
+}
+
+func checkComparable(t types.Type) error {
+	if t.Comparable() {
+		return nil
+	}
+	return pgerror.New(pgerror.UndefinedFunction, "could not identify a comparison function for type %s", t.Element())
+}
+
+// picker keeps one row of its arguments per group: the one whose last argument
+// is furthest in a direction. That row is also its State.
+type picker struct {
+	perGroup[bool] // whether the group has a row
+	direction      int
+	// held has each argument as its vector held it and then, unless the last
+	// one's bytes already order as it does, that one's key.
+	held []lists[byte]
+	// laterWins settles ties between values that are equal but look different, as PostgreSQL does.
+	laterWins bool
+	key       []byte
+}
+
+func newPicker(c *function.Call, direction int) *picker {
+	p := &picker{perGroup: perGroup[bool]{account: c.Memory}, direction: direction}
+	for range c.Args {
+		p.held = append(p.held, newLists[byte](c.Memory))
+	}
+	if by := c.Args[len(c.Args)-1]; direction != earliest && (by.NeedsKey() || by.Layout() != types.LayoutBytes) {
+		p.held = append(p.held, newLists[byte](c.Memory))
+		p.laterWins = len(c.Args) == 1 && !by.Is(types.KindBpchar)
+	}
+	return p
+}
+
+func (p *picker) Grow(n int) error {
+	for i := range p.held {
+		if err := p.held[i].Grow(n); err != nil {
+			return err
+		}
+	}
+	return p.perGroup.Grow(n)
+}
+
+func (p *picker) Update(groups []int32, args []*vector.Vector) error {
+	by, keys, keyed := args[len(args)-1], &p.held[len(p.held)-1], len(p.held) > len(args)
+	for i, group := range groups {
+		g := int(group)
+		if args[0].IsNull(i) || by.IsNull(i) || p.direction == earliest && p.states[g] {
+			continue
+		}
+		var key []byte
+		if keyed {
+			p.key = types.AppendKey(p.key[:0], by.Type, by.Value(i))
+			key = p.key
+		} else if p.direction != earliest {
+			key = by.Bytes(i)
+		}
+		if p.states[g] {
+			if order := bytes.Compare(key, keys.get(g)); order != p.direction && (order != 0 || !p.laterWins) {
+				continue
+			}
+		}
+		if err := p.hold(g, args, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *picker) hold(group int, args []*vector.Vector, row int) error {
+	for j := range p.held {
+		value := p.key
+		if j < len(args) {
+			value = rowBytes(args[j], row)
+		}
+		if err := p.held[j].set(group, value); err != nil {
+			return err
+		}
+	}
+	p.states[group] = true
+	return nil
+}
+
+// rowBytes returns the memory of one value.
+func rowBytes(v *vector.Vector, row int) []byte {
+	layout := v.Type.Layout()
+	if layout == types.LayoutBytes {
+		return v.Bytes(row)
+	}
+	return v.Raw()[row*layout.Size():][:layout.Size()]
+}
+
+func (p *picker) write(held *lists[byte], first int, out *vector.Vector) {
+	variable := out.Type.Layout() == types.LayoutBytes
+	for i, seen := range p.wanted(first, out) {
+		switch {
+		case !seen:
+			out.Set(i, types.Null)
+		case variable:
+			out.SetBytes(i, held.get(first+i))
+		default:
+			copy(rowBytes(out, i), held.get(first+i))
+		}
+	}
+}
+
+func (p *picker) Result(first int, out *vector.Vector) error {
+	p.write(&p.held[0], first, out)
+	return nil
+}
+
+func (p *picker) State(first int, out []*vector.Vector) error {
+	for j, v := range out {
+		p.write(&p.held[j], first, v)
+	}
+	return nil
+}
+
+func (p *picker) Merge(groups []int32, states []*vector.Vector) error {
+	return p.Update(groups, states)
+}
+
+func (p *picker) Clear() {
+	p.perGroup.Clear()
+	for i := range p.held {
+		p.held[i].Clear()
+	}
+}
