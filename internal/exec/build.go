@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/scan"
 	"github.com/dfd-sql/dfd/internal/exec/sort"
+	"github.com/dfd-sql/dfd/internal/exec/window"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -74,6 +75,10 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 		have = inputColumns(n, n.Input, want)
 		op, err = b.build(n.Input, have)
 		op = sort.New(b.task, n, have, op)
+	case *plan.Window:
+		have = inputColumns(n, n.Input, want)
+		op, err = b.build(n.Input, have)
+		op, have = window.New(b.task, n, have, op)
 	case *plan.With:
 		op, err = b.with(n, want)
 	case *plan.Shared:

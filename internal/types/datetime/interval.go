@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -43,16 +44,15 @@ func (iv Interval) Span() (hi int64, lo uint64) {
 	return int64(high+carry) - days>>63&Day + iv.Micros>>63, lo
 }
 
-// Sign returns -1, 0 or 1 as iv is less than, equal to or greater than zero.
-func (iv Interval) Sign() int {
-	switch hi, lo := iv.Span(); {
-	case hi < 0:
-		return -1
-	case hi == 0 && lo == 0:
-		return 0
-	}
-	return 1
+// Compare returns -1, 0 or 1 as iv is shorter than, as long as or longer than other.
+func (iv Interval) Compare(other Interval) int {
+	hi, lo := iv.Span()
+	otherHi, otherLo := other.Span()
+	return cmp.Or(cmp.Compare(hi, otherHi), cmp.Compare(lo, otherLo))
 }
+
+// Sign compares iv with zero.
+func (iv Interval) Sign() int { return iv.Compare(Interval{}) }
 
 // Encode appends the bytes by which vectors hold iv. Without months there are
 // twelve, so that the difference of two timestamps fits in its view.
