@@ -11,10 +11,10 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/dfd-sql/dfd/internal/format/parquet/internal/snappy"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -65,7 +65,7 @@ func (c Codec) Decompress(dst, src []byte) (err error) {
 	case None:
 		err = sized(copy(dst, src), nil, dst)
 	case Snappy:
-		err = unsnappy(dst, src)
+		err = snappy.Decode(dst, src)
 	case Gzip:
 		err = gunzip(dst, src)
 	case Brotli:
@@ -93,14 +93,6 @@ func (c Codec) Decompress(dst, src []byte) (err error) {
 func sized(n int, err error, dst []byte) error {
 	if err == nil && n != len(dst) {
 		return errSize
-	}
-	return err
-}
-
-func unsnappy(dst, src []byte) error {
-	n, err := s2.DecodedLen(src)
-	if err = sized(n, err, dst); err == nil {
-		_, err = s2.Decode(dst, src)
 	}
 	return err
 }

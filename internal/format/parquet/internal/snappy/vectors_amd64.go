@@ -1,0 +1,39 @@
+//go:build !purego
+
+package snappy
+
+import "golang.org/x/sys/cpu"
+
+func hasVectors() bool { return cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL }
+
+// vectorTables are the constants of decodeAVX512, which knows them through go_asm.h.
+type vectorTables struct {
+	// repeat[n] repeats the first n bytes of a register. The first and the last
+	// change nothing.
+	repeat [65][64]byte
+	// sizes is the size of an element by its kind, leaving out all but one of
+	// a literal's bytes. That of copy4 is too great for any window.
+	sizes [64]byte
+}
+
+var tables = func() *vectorTables {
+	t := new(vectorTables)
+	for i := range 64 {
+		t.repeat[0][i] = byte(i)
+		for n := 1; n < len(t.repeat); n++ {
+			t.repeat[n][i] = byte(i % n)
+		}
+		t.sizes[i] = [...]byte{literal: 2, copy1: 2, copy2: 3, copy4: 64}[i&3]
+	}
+	return t
+}()
+
+// decodeVectors decodes from src[in] to dst[out], and returns the positions at
+// which it stopped: at a rare kind of element, before a fault, or near the end
+// of either buffer. It always leaves some input.
+func decodeVectors(dst, src []byte, out, in int) (nextOut, nextIn int) {
+	return decodeAVX512(dst, src, out, in, tables)
+}
+
+//go:noescape
+func decodeAVX512(dst, src []byte, out, in int, t *vectorTables) (nextOut, nextIn int)

@@ -1,0 +1,211 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// Each round looks at a window of 64 bytes that starts with an element.
+//
+//  1. For every byte, work out where the next element would start if one
+//     started there. An element that ends outside the window points to itself.
+//  2. Composing that map with itself gives the maps for 2, 4 and 8 steps, and
+//     those give the starts of the first 16 elements.
+//  3. Decode their lengths and offsets side by side, into a plan on the stack.
+//  4. Carry out the plan in order. Every move is of a whole register; the next
+//     overwrites the excess.
+
+// The plan: for each element, the address to read, where to write relative to
+// DI, and which row of the repeat table to apply.
+#define FROM(i) (8*i)(R12)
+#define TO(i) (128+4*i)(R12)
+#define REPEAT(i) (192+4*i)(R12)
+
+#define MOVE(i, register) \
+	MOVQ    FROM(i), AX;    \
+	MOVL    TO(i), BX;      \
+	VMOVDQU (AX), register; \
+	VMOVDQU register, (DI)(BX*1)
+
+// MOVE_ANY also suits a copy that overlaps its own output.
+#define MOVE_ANY(i, register) \
+	MOVQ      FROM(i), AX;             \
+	MOVL      TO(i), BX;               \
+	MOVL      REPEAT(i), CX;           \
+	VMOVDQU64 (R13)(CX*1), Z1;         \
+	VPERMB    (AX), Z1, register;      \
+	VMOVDQU64 register, (DI)(BX*1)
+
+#define SIXTEEN(move, r) \
+	move(0, r); move(1, r); move(2, r); move(3, r); move(4, r); move(5, r); move(6, r); move(7, r); \
+	move(8, r); move(9, r); move(10, r); move(11, r); move(12, r); move(13, r); move(14, r); move(15, r)
+
+#define SPLAT(value, register) \
+	MOVL         $value, AX; \
+	VPBROADCASTD AX, register
+
+#define MASK(value, register) \
+	MOVQ  $value, AX; \
+	KMOVQ AX, register
+
+// ADD_BELOW adds to each lane of Z6 the one so many below it.
+#define ADD_BELOW(n) \
+	VALIGND $(16-n), Z31, Z6, Z7; \
+	VPADDD  Z7, Z6, Z6
+
+// func decodeAVX512(dst, src []byte, out, in int, t *vectorTables) (nextOut, nextIn int)
+TEXT ·decodeAVX512(SB), NOSPLIT, $320-88
+	MOVQ dst_base+0(FP), R8
+	MOVQ dst_len+8(FP), R9
+	LEAQ -64(R8)(R9*1), R9     // the last address that a move may write at
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), R10
+	LEAQ -128(SI)(R10*1), R10  // the last address that a window may start at
+	MOVQ out+48(FP), DI
+	ADDQ R8, DI
+	ADDQ in+56(FP), SI
+	MOVQ t+64(FP), R13
+	LEAQ 63(SP), R12
+	ANDQ $~63, R12
+
+	VMOVDQU64 vectorTables_repeat(R13), Z16 // 0, 1, ... 63
+	VMOVDQU64 vectorTables_sizes(R13), Z17
+	SPLAT(0x03030303, Z18)
+	SPLAT(0x3F3F3F3F, Z19)
+	SPLAT(0x3D3D3D3D, Z20) // 61: no literal whose length follows its tag ends by then
+	SPLAT(0x03020100, Z21)
+	SPLAT(0xFF, Z22)
+	SPLAT(0xFFFF, Z23)
+	SPLAT(1, Z24)
+	SPLAT(3, Z25)
+	SPLAT(4, Z26)
+	SPLAT(7, Z27)
+	SPLAT(16, Z28)
+	SPLAT(32, Z29)
+	SPLAT(0x700, Z30)
+	VPXORD Z31, Z31, Z31
+
+	// The lanes whose numbers have bit 0, 1, 2 and 3 set.
+	MASK(0xF0F0F0F0F0F0F0F0, K4)
+	MASK(0xFF00FF00FF00FF00, K5)
+	MASK(0xFFFF0000FFFF0000, K6)
+	MASK(0xFFFFFFFF00000000, K7)
+
+round:
+	CMPQ SI, R10
+	JHI  done
+
+	// Step 1: Z1 maps each byte to the next element.
+	VMOVDQU64 (SI), Z0
+	VPTESTNMB Z18, Z0, K1 // literals
+	VPSRLW    $2, Z0, Z2
+	VPANDD    Z19, Z2, Z2
+	VPANDD    Z18, Z0, Z1
+	VPSHUFB   Z1, Z17, Z1
+	VPADDB    Z16, Z1, Z1
+	VPADDB    Z2, Z1, K1, Z1
+	VPCMPUB   $6, Z20, Z1, K1 // greater
+	VMOVDQU8  Z16, K1, Z1
+
+	// Step 2: each lane of Z5 gets the start of its element, and DX that of the 17th.
+	VPERMB   Z1, Z1, Z2
+	VPERMB   Z2, Z2, Z3
+	VPERMB   Z3, Z3, Z4
+	VPERMB   Z4, Z4, Z6
+	VMOVD    X6, DX
+	VPERMB.Z Z1, Z31, K4, Z5
+	VPERMB   Z2, Z5, K5, Z5
+	VPERMB   Z3, Z5, K6, Z5
+	VPERMB   Z4, Z5, K7, Z5
+	ANDL     $0xFF, DX
+	JZ       done
+
+	// Step 3: Z2 gets the lengths, Z3 the offsets, and K2 the copies.
+	VPERMB     Z1, Z5, Z1
+	VPCMPD     $4, Z1, Z5, K1 // not equal: the elements that are in the window
+	VPADDB     Z21, Z5, Z1
+	VPERMB     Z0, Z1, Z0     // the first bytes of each
+	VPTESTMD   Z25, Z0, K1, K2
+	VPTESTMD   Z24, Z0, K1, K3 // copy1
+	VPANDD     Z22, Z0, Z1
+	VPSRLD     $2, Z1, Z4
+	VPADDD.Z   Z24, Z4, K1, Z2
+	VPANDD     Z27, Z4, Z4
+	VPADDD     Z26, Z4, K3, Z2
+	VPSRLD     $8, Z0, Z0
+	VPANDD     Z23, Z0, Z3
+	VPANDD     Z22, Z0, K3, Z3
+	VPSLLD     $3, Z1, Z1
+	VPTERNLOGD $0xF8, Z30, Z1, K3, Z3 // Z3 |= Z1 & Z30
+
+	// Z6 gets where each element ends, R11 where the last does, and Z7 where each starts.
+	VMOVDQA64 Z2, Z6
+	ADD_BELOW(1)
+	ADD_BELOW(2)
+	ADD_BELOW(4)
+	ADD_BELOW(8)
+	VALIGND   $15, Z6, Z6, Z7
+	VMOVD     X7, R11
+	VPSUBD    Z2, Z6, Z7
+	VMOVDQA64 Z7, TO(0)
+	ADDQ      DI, R11
+	CMPQ      R11, R9
+	JHI       done
+
+	// Stop at an offset that is zero, or reaches before the output.
+	MOVQ         DI, AX
+	SUBQ         R8, AX
+	VPBROADCASTD AX, Z0
+	VPADDD       Z7, Z0, Z0
+	VPSUBD       Z24, Z3, Z1
+	VPCMPUD      $5, Z0, Z1, K2, K3 // not less
+	KORTESTW     K3, K3
+	JNZ          done
+
+	// A literal reads from after its tag, and a copy from the output.
+	VPANDD        Z22, Z5, Z5
+	VPADDD        Z24, Z5, Z5
+	VPSUBD        Z3, Z7, K2, Z5
+	VPBROADCASTQ  SI, Z8
+	VPBROADCASTQ  DI, Z9
+	KSHIFTRW      $8, K2, K3
+	VPBLENDMQ     Z9, Z8, K2, Z0
+	VPBLENDMQ     Z9, Z8, K3, Z1
+	VEXTRACTI64X4 $1, Z5, Y6
+	VPMOVSXDQ     Y5, Z5
+	VPMOVSXDQ     Y6, Z6
+	VPADDQ        Z5, Z0, Z0
+	VPADDQ        Z6, Z1, Z1
+	VMOVDQA64     Z0, FROM(0)
+	VMOVDQA64     Z1, FROM(8)
+	ADDQ          DX, SI
+
+	// Step 4, with the narrowest register that will do.
+	VPCMPUD  $1, Z2, Z3, K2, K2 // less: the copies that overlap
+	VPCMPUD  $6, Z28, Z2, K1
+	KORTESTW K1, K2
+	JNZ      wide
+	SIXTEEN(MOVE, X0)
+	MOVQ     R11, DI
+	JMP      round
+
+wide:
+	VPCMPUD  $6, Z29, Z2, K1
+	KORTESTW K1, K2
+	JNZ      widest
+	SIXTEEN(MOVE, Y0)
+	MOVQ     R11, DI
+	JMP      round
+
+widest:
+	VPSLLD.Z  $6, Z3, K2, Z3
+	VMOVDQA64 Z3, REPEAT(0)
+	SIXTEEN(MOVE_ANY, Z0)
+	MOVQ      R11, DI
+	JMP       round
+
+done:
+	VZEROUPPER
+	SUBQ R8, DI
+	SUBQ src_base+24(FP), SI
+	MOVQ DI, nextOut+72(FP)
+	MOVQ SI, nextIn+80(FP)
+	RET
