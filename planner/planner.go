@@ -1,21 +1,85 @@
 // Package planner turns a bound query into the plan that the engine runs.
+//
+// Planning is a fixed list of rules, each a function from a plan to a plan with
+// the same rows. A few are required, because the engine cannot run subqueries
+// or unnumbered nodes. The others only make the plan cheaper, and tests switch
+// them off to check that they change no answer. No rule may make a query raise
+// an error that PostgreSQL would not.
 package planner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/planner/internal/joinorder"
+	"github.com/dfd-sql/dfd/planner/internal/physical"
+	"github.com/dfd-sql/dfd/planner/internal/rewrite"
+	"github.com/dfd-sql/dfd/planner/internal/rule"
+	"github.com/dfd-sql/dfd/planner/internal/subquery"
 )
+
+// steps are the rules in the order in which they run. Those without a name are required.
+var steps = []struct {
+	name  string
+	apply func(*rule.Context, plan.Node) plan.Node
+}{
+	{"inline_ctes", rewrite.InlineCTEs},
+	{"prune_columns", rewrite.PruneColumns},
+	{"simplify", rewrite.Simplify},
+	{"", subquery.Extract},
+	{"remove_aliases", rewrite.RemoveAliases},
+	{"decorrelate", subquery.Decorrelate},
+	{"", subquery.PrepareLateral},
+	{"remove_aliases", rewrite.RemoveAliases},
+	{"push_filters", rewrite.PushFilters},
+	{"reorder_joins", joinorder.Reorder},
+	{"split_distinct", rewrite.SplitDistinct},
+	{"push_limits", rewrite.PushLimits},
+	{"", physical.Estimate},
+	{"join_keys", physical.FindKeys},
+	{"build_sides", physical.ChooseBuildSides},
+	{"key_filters", physical.AddKeyFilters},
+	{"prune_columns", rewrite.PruneColumns},
+	{"", physical.Number},
+}
+
+// Rules returns the names of the rules that can be disabled.
+func Rules() []string {
+	var names []string
+	for _, step := range steps {
+		if step.name != "" && !slices.Contains(names, step.name) {
+			names = append(names, step.name)
+		}
+	}
+	return names
+}
 
 // Options say how to plan.
 type Options struct {
 	// Env is the statement's, so that stable functions can be folded.
 	Env *function.Env
-	// Disabled names rules to leave out. The result is right without any of them.
+	// Disabled names rules to leave out.
 	Disabled []string
 }
 
 // Plan returns a plan for one node that yields the rows of q, whose parameters
 // must have been bound. Every node of it has an ID and an estimate.
-func Plan(_ context.Context, q plan.Query, _ Options) (plan.Query, error) { return q, nil }
+func Plan(ctx context.Context, q plan.Query, options Options) (plan.Query, error) {
+	c := &rule.Context{Context: ctx, Env: options.Env, IDs: &q.IDs}
+	// Rules may add and reorder columns below a projection, so one goes on top.
+	if _, ok := q.Root.(*plan.Project); !ok {
+		q.Root = &plan.Project{Input: q.Root, Items: plan.Keep(q.Root.Columns()...)}
+	}
+	for _, step := range steps {
+		if step.name != "" && slices.Contains(options.Disabled, step.name) {
+			continue
+		}
+		q.Root = step.apply(c, q.Root)
+		if c.Fail(context.Cause(ctx)); c.Failure != nil {
+			return plan.Query{}, c.Failure
+		}
+	}
+	return q, nil
+}

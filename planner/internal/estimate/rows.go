@@ -1,0 +1,187 @@
+// Package estimate guesses how many rows the parts of a plan yield.
+//
+// It needs no ANALYZE. A scan's filters are run on the table's sample, which
+// copes with patterns and with correlated columns. Joins and groupings are
+// reckoned from the number of distinct values in each column.
+package estimate
+
+import (
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/planner/internal/rule"
+)
+
+// Estimator remembers its answers, so one should serve a whole rule.
+type Estimator struct {
+	*rule.Context
+	rows map[plan.Node]float64
+	// origins has the node that defines each column met so far.
+	origins  map[plan.ColumnID]plan.Node
+	distinct map[plan.ColumnID]float64
+	shared   map[int32]plan.Node
+}
+
+// New returns an estimator for root and for plans made of its parts.
+func New(c *rule.Context, root plan.Node) *Estimator {
+	e := &Estimator{
+		Context: c, rows: map[plan.Node]float64{}, origins: map[plan.ColumnID]plan.Node{},
+		distinct: map[plan.ColumnID]float64{}, shared: map[int32]plan.Node{},
+	}
+	plan.Walk(root, func(n plan.Node) {
+		plan.EachDefined(n, func(c plan.Column) { e.origins[c.ID] = n })
+		switch n := n.(type) {
+		case *plan.With:
+			e.shared[n.Key] = n.Def
+		case *plan.Recursive:
+			e.shared[n.Key] = n.Seed
+		}
+	})
+	return e
+}
+
+// Guesses for what nothing is known about.
+const (
+	rowsPerSet      = 100
+	recursionRounds = 10
+	maxRows         = 1e18
+)
+
+// Rows returns the rows that n is expected to yield, which is at least 1.
+func (e *Estimator) Rows(n plan.Node) float64 {
+	rows, ok := e.rows[n]
+	if !ok {
+		rows = min(max(e.compute(n), 1), maxRows)
+		e.rows[n] = rows
+	}
+	return rows
+}
+
+func (e *Estimator) compute(n plan.Node) float64 {
+	switch n := n.(type) {
+	case *plan.Scan:
+		return n.Table.Rows() * e.scanSelectivity(n, n.Conds)
+	case *plan.Values:
+		return float64(len(n.Rows))
+	case *plan.Filter:
+		return e.Rows(n.Input) * e.Selectivity(n.Conds...)
+	case *plan.Join:
+		return e.joinRows(n)
+	case *plan.Aggregate:
+		groups := 1.0
+		for _, key := range n.Keys {
+			groups *= e.Distinct(key)
+		}
+		return min(groups, e.Rows(n.Input))
+	case *plan.Sort:
+		if n.Limit > 0 {
+			return min(float64(n.Limit), e.Rows(n.Input))
+		}
+	case *plan.Limit:
+		if count, ok := rule.RowCount(n.Count); ok {
+			return min(float64(count), e.Rows(n.Input))
+		}
+	case *plan.Union:
+		sum := 0.0
+		for _, input := range n.Inputs {
+			sum += e.Rows(input)
+		}
+		return sum
+	case *plan.Unnest:
+		return e.Rows(n.Input) * e.setRows(n.Calls[0])
+	case *plan.With:
+		return e.Rows(n.Body)
+	case *plan.Shared:
+		return e.Rows(e.shared[n.Key])
+	case *plan.Recursive:
+		return e.Rows(n.Seed) + recursionRounds*e.Rows(n.Step)
+	case *plan.Write:
+		return 1
+	}
+	return e.Rows(plan.Inputs(n)[0])
+}
+
+// setRows takes two or three constant integers for the bounds and step of a series.
+func (e *Estimator) setRows(call plan.SetCall) float64 {
+	var args []float64
+	for _, arg := range call.Args {
+		c, ok := e.definition(arg).(*plan.Const)
+		if !ok || !c.T.IsInteger() {
+			return rowsPerSet
+		}
+		args = append(args, float64(c.Value.N))
+	}
+	if args = append(args, 1); len(args) < 3 || args[2] == 0 {
+		return rowsPerSet
+	}
+	return (args[1]-args[0])/args[2] + 1
+}
+
+// definition returns the expression that computes a column, or nil.
+func (e *Estimator) definition(c plan.Column) plan.Expr {
+	if p, ok := e.origins[c.ID].(*plan.Project); ok {
+		return p.Items[plan.IndexOf(p.Columns(), c.ID)].Expr
+	}
+	return nil
+}
+
+// Distinct returns the number of different values in a column where it is
+// made. Filters on other columns are taken to leave that number alone.
+func (e *Estimator) Distinct(c plan.Column) float64 {
+	distinct, ok := e.distinct[c.ID]
+	if !ok {
+		e.distinct[c.ID] = defaultDistinct // ends the cycle through a recursive query
+		distinct = max(e.computeDistinct(c), 1)
+		e.distinct[c.ID] = distinct
+	}
+	return distinct
+}
+
+const defaultDistinct = 200
+
+func (e *Estimator) computeDistinct(c plan.Column) float64 {
+	switch n := e.origins[c.ID].(type) {
+	case nil:
+		return defaultDistinct
+	case *plan.Scan:
+		distinct := e.stats(n, c).Distinct
+		if distinct == 0 {
+			distinct = n.Table.Rows()
+		}
+		own, _ := rule.Split(n.Conds, func(cond plan.Expr) bool { return plan.Reads(cond).SubsetOf(plan.SetOf(c)) })
+		return distinct * e.scanSelectivity(n, own)
+	case *plan.Project:
+		return min(e.DistinctOf(e.definition(c)), e.Rows(n))
+	case *plan.Shared:
+		return e.Distinct(n.From[plan.IndexOf(n.Cols, c.ID)])
+	case *plan.Union:
+		most := float64(len(n.From))
+		for _, from := range n.From {
+			most = max(most, e.Distinct(from[plan.IndexOf(n.Cols, c.ID)]))
+		}
+		return most
+	default:
+		return e.Rows(n)
+	}
+}
+
+// DistinctOf is Distinct for an expression.
+func (e *Estimator) DistinctOf(expr plan.Expr) float64 {
+	distinct := 1.0
+	plan.EachRef(expr, func(c plan.Column) { distinct = max(distinct, e.Distinct(c)) })
+	return distinct
+}
+
+// TableRows returns the rows of the table that a column comes from, before any filter.
+func (e *Estimator) TableRows(c plan.Column) float64 {
+	switch n := e.origins[c.ID].(type) {
+	case nil:
+		return maxRows
+	case *plan.Scan:
+		return max(n.Table.Rows(), 1)
+	default:
+		return e.Rows(n)
+	}
+}
+
+func (e *Estimator) stats(n *plan.Scan, c plan.Column) plan.FieldStats {
+	return n.Table.Stats(e, n.Fields[plan.IndexOf(n.Cols, c.ID)])
+}

@@ -1,0 +1,106 @@
+package estimate
+
+import (
+	"github.com/dfd-sql/dfd/internal/eval"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/planner/internal/rule"
+)
+
+// The shares of rows that pass conditions about which nothing is known.
+const (
+	rangeShare   = 0.3
+	nullShare    = 0.05
+	unknownShare = 0.25
+)
+
+// Selectivity returns the share of rows expected to pass all of conds, judging
+// by their form.
+func (e *Estimator) Selectivity(conds ...plan.Expr) float64 {
+	share := 1.0
+	for _, cond := range conds {
+		share *= e.share(cond)
+	}
+	return share
+}
+
+func (e *Estimator) share(cond plan.Expr) float64 {
+	switch c := cond.(type) {
+	case *plan.And:
+		return e.Selectivity(c.Args...)
+	case *plan.Or:
+		none := 1.0
+		for _, arg := range c.Args {
+			none *= 1 - e.share(arg)
+		}
+		return 1 - none
+	case *plan.Not:
+		return max(1-e.share(c.Arg), nullShare)
+	case *plan.IsNull:
+		return nullShare
+	case *plan.InList:
+		return min(float64(len(c.Values))/e.DistinctOf(c.Arg), 1)
+	case *plan.Compare:
+		equal := 1 / max(e.DistinctOf(c.Left), e.DistinctOf(c.Right))
+		switch c.Op {
+		case plan.Eq, plan.NotDistinct:
+			return equal
+		case plan.Ne, plan.Distinct:
+			return max(1-equal, nullShare)
+		}
+		return rangeShare
+	}
+	return unknownShare
+}
+
+// fewHits is the number of sampled rows below which the sample gives only an upper bound.
+const fewHits = 3
+
+// scanSelectivity returns the share of a table's rows that pass conds.
+func (e *Estimator) scanSelectivity(n *plan.Scan, conds []plan.Expr) float64 {
+	own := plan.SetOf(n.Cols...)
+	testable, others := rule.Split(conds, func(cond plan.Expr) bool { return plan.Reads(cond).SubsetOf(own) && !plan.IsVolatile(cond) })
+	hits, sampled := e.testSample(n, testable)
+	if sampled == 0 {
+		return e.guessFromTable(n, conds)
+	}
+	share := hits / sampled
+	if hits < fewHits {
+		share = min((hits+0.5)/sampled, max(share, e.guessFromTable(n, testable)))
+	}
+	return share * e.guessFromTable(n, others)
+}
+
+// guessFromTable is Selectivity, with the distinct values of the unfiltered table.
+func (e *Estimator) guessFromTable(n *plan.Scan, conds []plan.Expr) float64 {
+	unfiltered := &plan.Scan{Table: n.Table, Cols: n.Cols, Fields: n.Fields}
+	if len(conds) == 0 {
+		return 1
+	}
+	return New(e.Context, unfiltered).Selectivity(conds...)
+}
+
+// testSample returns how many rows of the sample pass conds, and how many it has.
+func (e *Estimator) testSample(n *plan.Scan, conds []plan.Expr) (hits, sampled float64) {
+	columns := plan.Reads(conds...).Pick(n.Cols)
+	var sample vector.Batch
+	for _, c := range columns {
+		values := e.stats(n, c).Sample
+		if values == nil {
+			return 0, 0
+		}
+		sample.Rows, sample.Columns = values.Len(), append(sample.Columns, values)
+	}
+	if sample.Rows == 0 {
+		return 0, 0
+	}
+	predicate, err := eval.NewPredicate(eval.Scope{Context: e, Env: e.Env, Input: columns}, conds)
+	if err != nil {
+		return 0, 0
+	}
+	passed, err := predicate.Select(&sample)
+	if err != nil {
+		return 0, 0
+	}
+	return float64(len(passed)), float64(sample.Rows)
+}
