@@ -22,7 +22,7 @@ import (
 func Funcs() []*function.Func {
 	return slices.Concat(
 		operators(), conversionFunctions(), extractFunctions(), truncateFunctions(), intervalFunctions(),
-		makeFunctions(), zoneFunctions(), overlapsFunctions(), clockFunctions(), seriesFunctions(),
+		makeFunctions(), zoneFunctions(), overlapsFunctions(), clockFunctions(), seriesFunctions(), textFunctions(),
 	)
 }
 
