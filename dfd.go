@@ -98,7 +98,7 @@ func Open(_ context.Context, options Options) (*Engine, error) {
 	node := distributed.Config{
 		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership,
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
-		Functions: builtin.Table(), SpillDir: options.SpillDir,
+		Functions: builtin.Table(), SpillDir: options.SpillDir, PlanTypes: files.PlanTypes(),
 	}
 	return &Engine{sessions: session.NewEngine(session.Config{Node: node, Files: opener, Defaults: defaults})}, nil
 }

@@ -1,23 +1,39 @@
 // Package distributed runs queries, on one node or on many.
+//
+// Every query goes through [Node.Run]. On a node without peers, or for little
+// data, that is the plan as it stands. Otherwise the query takes this way
+// through the packages under internal:
+//
+//   - spread decides where each part of the plan runs, and cuts it into stages;
+//   - stage restricts a stage to the partitions of one task;
+//   - codec encodes the stages for the workers;
+//   - execution starts the tasks, feeds them splits and ends them;
+//   - exchange moves the rows between them.
+//
+// Nodes reach each other only through the contract in package transport.
 package distributed
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/distributed/internal/execution"
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
-	inmemory "github.com/dfd-sql/dfd/internal/table/memory"
-	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/pgerror"
+	memorytable "github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/transport"
 )
 
 // ProtocolVersion changes whenever nodes of two releases cannot work together.
-const ProtocolVersion = 1
+const ProtocolVersion = codec.Version
 
 // Config describes a node.
 type Config struct {
@@ -35,83 +51,80 @@ type Config struct {
 	// Transport and Membership are both nil for a node on its own.
 	Transport  transport.Transport
 	Membership transport.Membership
-	// Sources, Splits and Targets hold one value of each type that may travel
-	// to other nodes, which must register the same. A scan or write whose type
-	// is not here runs on the coordinator. Tables in memory need no entry.
-	Sources []plan.Source
-	Splits  []plan.Split
-	Targets []plan.Target
-	// OnCancel receives the keys that other nodes pass to [Node.ForwardCancel].
-	OnCancel func(key []byte)
+	// Placement chooses which of so many nodes runs a task. Nil means round robin.
+	Placement func(stage, task, nodes int) int
+	// PlanTypes holds a value of each type of plan.Source, plan.Split and
+	// plan.Target that may travel to other nodes, which must list the same. They
+	// are plain data in exported fields. A scan or write whose type is not here
+	// is whole, and runs on the coordinator. Tables in memory need no entry.
+	PlanTypes []any
+	// Answer replies to what other nodes pass to [Node.AskPeers].
+	Answer func(question []byte) []byte
 }
 
-// Node coordinates the queries of its own clients, and runs tasks for its peers.
-type Node struct{ config Config }
+// Node coordinates the queries of its own clients, and runs tasks for its
+// peers. It is safe for concurrent use, and has no goroutines while it is idle.
+type Node struct {
+	config Config
+	host   *execution.Host
+	views  map[string]plan.Table
+}
 
 // NewNode returns a node that is ready for queries.
-func NewNode(config Config) *Node { return &Node{config} }
-
-// Distribute is the setting dfd.distribute. Empty means auto.
-type Distribute string
-
-// The values of dfd.distribute.
-const (
-	DistributeAuto   Distribute = "auto"
-	DistributeAlways Distribute = "always"
-	DistributeNever  Distribute = "never"
-)
-
-// JoinDistribution is the setting dfd.join_distribution. Empty means auto.
-type JoinDistribution string
-
-// The values of dfd.join_distribution.
-const (
-	JoinAuto      JoinDistribution = "auto"
-	JoinBroadcast JoinDistribution = "broadcast"
-	JoinShuffle   JoinDistribution = "shuffle"
-)
-
-// Query is a planned statement, with what it needs of its session.
-type Query struct {
-	Plan plan.Query
-	Env  *function.Env
-	// SQL is shown in dfd.queries.
-	SQL        string
-	Distribute Distribute
-	Joins      JoinDistribution
-}
-
-// Run pushes the query's rows into out. It returns the first error, which is
-// the cause of ctx if that ended it, or out's own error unchanged.
-func (n *Node) Run(ctx context.Context, q Query, out pipe.Sink) (err error) {
-	account := n.config.Memory.Open()
-	defer account.Close()
-	defer pipe.Recover(&err)
-	task := &pipe.Task{Context: ctx, Env: q.Env, Memory: account, Scheduler: n.config.Scheduler}
-	return exec.Run(task, exec.Hooks{}, q.Plan.Root, out)
-}
-
-// Explain returns the lines that describe how the query would run. With
-// analyze it runs the query, drops its rows and adds what was measured.
-func (n *Node) Explain(context.Context, Query, bool) ([]string, error) {
-	return nil, pgerror.Unsupported("EXPLAIN")
-}
-
-// ViewNames returns the names of the tables in the schema dfd.
-func ViewNames() []string { return []string{"nodes", "queries", "tasks"} }
-
-// View returns the table of the schema dfd that has the given name, or nil.
-func (n *Node) View(name string) plan.Table {
-	if !slices.Contains(ViewNames(), name) {
-		return nil
+func NewNode(config Config) *Node {
+	if config.Membership == nil {
+		config.Membership = transport.Fixed(nil)
 	}
-	return inmemory.Local([]types.Field{{Name: "name", Type: types.Text}, {Name: "state", Type: types.Text}},
-		[][]types.Value{{types.TextValue(n.config.Name), types.TextValue("alive")}})
+	if config.Placement == nil {
+		config.Placement = stage.RoundRobin
+	}
+	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), []any{memorytable.Source{}, memorytable.Split{}})
+	n := &Node{config: config, host: &execution.Host{
+		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions,
+		SpillDir: config.SpillDir, Transport: config.Transport, Membership: config.Membership,
+		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(),
+	}}
+	n.views = n.newViews()
+	return n
 }
 
-// ForwardCancel hands the key of a cancel request that matches no connection
-// here to the OnCancel of every other node.
-func (n *Node) ForwardCancel(context.Context, []byte) {}
+// members returns the cluster by name, but for this node, which is always last.
+func (n *Node) members() []transport.Member {
+	members := slices.Clone(n.config.Membership.Members())
+	self := transport.Member{Node: transport.Node{Name: n.config.Name}}
+	if i := slices.IndexFunc(members, func(m transport.Member) bool { return m.Name == self.Name }); i >= 0 {
+		self = members[i]
+		members = slices.Delete(members, i, i+1)
+	}
+	self.Version, self.Threads = n.config.Version, n.config.Scheduler.Threads()
+	slices.SortFunc(members, func(a, b transport.Member) int { return cmp.Compare(a.Name, b.Name) })
+	return append(members, self)
+}
+
+// workers returns the nodes that take tasks, of which this one is the last.
+func (n *Node) workers() []transport.Node {
+	var nodes []transport.Node
+	for _, m := range n.members() {
+		if m.State == transport.Alive || m.Name == n.config.Name {
+			nodes = append(nodes, m.Node)
+		}
+	}
+	return nodes
+}
 
 // Worker returns what this node's transport must deliver to.
-func (n *Node) Worker() transport.Worker { return nil }
+func (n *Node) Worker() transport.Worker { return worker{n} }
+
+type worker struct{ node *Node }
+
+func (w worker) Run(ctx context.Context, session transport.Session) error {
+	return w.node.host.Run(ctx, session)
+}
+
+func (w worker) Execute(ctx context.Context, req transport.OpenRequest, partition int) (array.RecordReader, error) {
+	return w.node.host.Execute(ctx, req, partition)
+}
+
+func (w worker) Call(_ context.Context, msg []byte) ([]byte, error) { return w.node.serve(msg) }
+
+func (worker) Version() int { return ProtocolVersion }

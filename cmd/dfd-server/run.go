@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/transport/flight"
 )
 
 // run serves until ctx ends or a part of the node fails.
@@ -30,9 +31,17 @@ func run(ctx context.Context, f *flags) error {
 	}
 	defer web.Close()
 
+	rpc, err := flight.Listen(f.RPCListen)
+	if err != nil {
+		return fmt.Errorf("--rpc-listen %s: %w", f.RPCListen, err)
+	}
+	defer rpc.Close()
+	peers := &peers{flags: f, rpc: rpc}
+	defer peers.leave()
+
 	engine, err := dfd.Open(ctx, dfd.Options{
 		Warehouse: f.Warehouse, Paths: f.Paths, Settings: f.Set,
-		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir,
+		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir, Cluster: peers.start,
 	})
 	if err != nil {
 		return err
@@ -44,6 +53,12 @@ func run(ctx context.Context, f *flags) error {
 	server := newHTTPServer(f.Pprof)
 	defer server.Close()
 	go func() { fail(server.Serve(web)) }()
+	go func() { fail(rpc.Serve(engine.Worker())) }()
+	go func() {
+		if err := peers.gossip.Join(ctx); err != nil {
+			fail(fmt.Errorf("--join: %w", err))
+		}
+	}()
 
 	fmt.Fprintf(os.Stderr, "dfd-server is ready. Connect with: psql postgres://dfd@%s/dfd\n", clients.Addr())
 	return errors.Join(engine.Serve(ctx, clients), context.Cause(ctx))

@@ -17,6 +17,8 @@ import (
 type Options struct {
 	// Note, if not nil, returns text for the end of a node's first line.
 	Note func(plan.Node) string
+	// Sender, if not nil, returns the plan to hang below a Receive, or nil.
+	Sender func(*plan.Receive) plan.Node
 }
 
 // Lines returns the tree under root.
@@ -46,6 +48,11 @@ func (w *writer) tree(n plan.Node, first, rest string) {
 	}
 	w.lines = append(w.lines, first+title)
 	inputs := plan.Inputs(n)
+	if receive, ok := n.(*plan.Receive); ok && w.Sender != nil {
+		if sender := w.Sender(receive); sender != nil {
+			inputs = append(inputs, sender)
+		}
+	}
 	indent := "  "
 	if len(inputs) > 0 {
 		indent = "│ "

@@ -274,7 +274,7 @@ func IsOrdered(n Node) bool {
 	case *Sort:
 		return true
 	case *Receive:
-		return len(n.Order) > 0
+		return len(n.Order) > 0 || n.InOrder
 	case *Filter, *Project, *Limit, *Unnest:
 		return IsOrdered(Inputs(n)[0])
 	case *With:

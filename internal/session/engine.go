@@ -59,7 +59,7 @@ func NewEngine(config Config) *Engine {
 		name: config.Node.Name, version: config.Node.Version, functions: config.Node.Functions, memory: config.Node.Memory,
 		files: config.Files, defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
 	}
-	config.Node.OnCancel = func(key []byte) { e.answer(key) }
+	config.Node.Answer = e.answer
 	e.node = distributed.NewNode(config.Node)
 	return e
 }

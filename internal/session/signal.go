@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -36,16 +37,17 @@ func (e *Engine) send(ctx context.Context, sig signal) bool {
 		return true
 	}
 	message, _ := json.Marshal(sig) // plain data
-	e.node.ForwardCancel(ctx, message)
-	return false
+	return slices.ContainsFunc(e.node.AskPeers(ctx, message), func(answer []byte) bool { return len(answer) > 0 })
 }
 
-// answer acts on a message from another node's engine.
-func (e *Engine) answer(message []byte) {
+// answer acts on a message from another node's engine. The answer is empty
+// unless this node has the session.
+func (e *Engine) answer(message []byte) []byte {
 	var sig signal
-	if json.Unmarshal(message, &sig) == nil {
-		e.deliver(sig)
+	if json.Unmarshal(message, &sig) == nil && e.deliver(sig) {
+		return []byte{1}
 	}
+	return nil
 }
 
 func (e *Engine) deliver(sig signal) bool {

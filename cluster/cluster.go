@@ -1,0 +1,149 @@
+// Package cluster finds the nodes of a cluster by gossip, with memberlist.
+//
+// There is no master. A node that knows the address of any other learns of all
+// the rest, and they of it. Each tells its peers where its transport listens, and
+// which warehouse and protocol it has; nodes that differ in those refuse each
+// other. A [Cluster] is a [transport.Membership].
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"log/slog"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// Config describes a node to its cluster.
+type Config struct {
+	// Listen is the host and port for gossip, over both TCP and UDP. Port 0 picks a free one.
+	Listen string
+	// Advertise is the host that peers dial, with the gossip port if that differs
+	// from Listen's. Empty means the listeners' own addresses.
+	Advertise string
+	// RPCAddress is where the node's transport listens.
+	RPCAddress string
+	// Join lists gossip addresses of other nodes, for [Cluster.Join].
+	Join []string
+
+	// Warehouse identifies the node's warehouse, and Protocol is the version of
+	// its messages. Both are the same in the whole cluster.
+	Warehouse string
+	Protocol  int
+	// Version is the release.
+	Version string
+	Threads int
+}
+
+// Cluster is one node's view of its cluster. It is safe for concurrent use.
+type Cluster struct {
+	name   string
+	seeds  []string
+	list   *memberlist.Memberlist
+	roster *roster
+	leave  sync.Once
+}
+
+// Start returns a cluster of this node alone, which others can join. It must be closed.
+func Start(config Config) (*Cluster, error) {
+	for _, seed := range config.Join {
+		if err := checkAddress(seed); err != nil {
+			return nil, fmt.Errorf("cannot join %q: %w", seed, err)
+		}
+	}
+	settings := memberlist.DefaultLANConfig()
+	settings.Logger = log.New(debugLog{}, "", 0)
+	settings.GossipInterval = 50 * time.Millisecond
+	settings.PushPullInterval = 5 * time.Second
+	settings.TCPTimeout = 2 * time.Second
+	if err := listen(settings, config); err != nil {
+		return nil, err
+	}
+
+	c := &Cluster{name: settings.Name, seeds: config.Join, roster: &roster{name: settings.Name, own: metadata{
+		Address:   rpcAddress(config, settings.AdvertiseAddr),
+		Warehouse: config.Warehouse, Protocol: config.Protocol, Version: config.Version, Threads: config.Threads,
+	}}}
+	settings.Delegate, settings.Events, settings.Merge, settings.Alive = c.roster, c.roster, c.roster, c.roster
+	var err error
+	if c.roster.encoded, err = json.Marshal(c.roster.own); len(c.roster.encoded) > memberlist.MetaMaxSize {
+		err = fmt.Errorf("the node's description is longer than %d bytes: %s", memberlist.MetaMaxSize, c.roster.encoded)
+	}
+	if err == nil {
+		c.list, err = memberlist.Create(settings)
+	}
+	if err != nil {
+		_ = settings.Transport.Shutdown() // never fails
+		return nil, fmt.Errorf("cannot start gossip: %w", err)
+	}
+	return c, nil
+}
+
+// Name returns the node's name, which is the gossip address that its peers dial.
+func (c *Cluster) Name() string { return c.name }
+
+// Members implements transport.Membership. A node that has died or left stays
+// in the list for some minutes, as dead.
+func (c *Cluster) Members() []transport.Member { return c.roster.members() }
+
+// Join tries the addresses in [Config.Join] until the node has a peer. It
+// fails only if one of them refuses this node, or ctx ends.
+func (c *Cluster) Join(ctx context.Context) error {
+	seeds := slices.DeleteFunc(slices.Clone(c.seeds), func(seed string) bool { return seed == c.name })
+	const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
+	for pause := firstPause; len(seeds) > 0; pause = min(2*pause, longestPause) {
+		_, err := c.list.Join(seeds)
+		if c.list.NumMembers() > 1 {
+			break
+		}
+		if refusal := c.roster.refusalIn(err); refusal != nil {
+			return fmt.Errorf("cannot join the cluster: %w", refusal)
+		}
+		if pause == firstPause && err != nil {
+			slog.Warn("no node answers at the addresses to join yet; trying on",
+				"addresses", strings.Join(seeds, ","), "cause", strings.Join(strings.Fields(err.Error()), " "))
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Close tells the peers that this node is leaving, and stops its gossip.
+func (c *Cluster) Close() error {
+	// If they do not hear of it in time, they will find the node dead.
+	c.leave.Do(func() { _ = c.list.Leave(500 * time.Millisecond) })
+	return c.list.Shutdown()
+}
+
+// rpcAddress returns the address at which peers reach the node's transport.
+func rpcAddress(config Config, advertised string) string {
+	host, port, err := net.SplitHostPort(config.RPCAddress)
+	if err != nil {
+		return config.RPCAddress // not TCP: the transport's own business
+	}
+	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() || config.Advertise != "" && !ip.IsLoopback() {
+		host = advertised
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// debugLog takes memberlist's own log, which says too much for any other level.
+type debugLog struct{}
+
+func (debugLog) Write(line []byte) (int, error) {
+	slog.Debug(strings.TrimSpace(string(line)))
+	return len(line), nil
+}

@@ -1,0 +1,120 @@
+package distributed
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/explain"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Explain returns the lines that describe how the query would run: a tree in
+// which each stage hangs below the exchange that reads it. With analyze it runs
+// the query, drops its rows and adds what every node measured.
+func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []string, err error) {
+	defer pipe.Recover(&err)
+	a := n.prepare(ctx, q)
+	if !analyze {
+		return describe(a.stages, nil), nil
+	}
+	profile, start := &exec.Profile{}, time.Now()
+	usage, err := n.run(ctx, a, func(*pipe.Thread, *vector.Batch) error { return nil }, profile)
+	if err != nil {
+		return nil, err
+	}
+	total := fmt.Sprintf("Ran %s in %.1f ms", counted(int64(usage.Tasks), "task"), milliseconds(time.Since(start)))
+	if usage.SpilledBytes > 0 {
+		total += ", and spilled " + byteSize(usage.SpilledBytes)
+	}
+	return append(describe(a.stages, profile), total), nil
+}
+
+// describe writes stages, with the measurements in profile if it is not nil.
+func describe(stages stage.Plan, profile *exec.Profile) []string {
+	measure := explain.Estimate
+	if profile != nil {
+		metrics, tasks := profile.Nodes(), map[int32]int{}
+		for _, s := range stages {
+			plan.Walk(s.Root, func(n plan.Node) { tasks[n.Meta().ID] = s.Tasks })
+		}
+		measure = func(n plan.Node) string { return measured(n, metrics, tasks[n.Meta().ID]) }
+	}
+	shown := make([]bool, len(stages))
+	tree := explain.Lines(stages[0].Root, explain.Options{
+		Note: func(n plan.Node) string {
+			if receive, ok := n.(*plan.Receive); ok {
+				return senders(stages[receive.Stage]) + "  " + measure(n)
+			}
+			return measure(n)
+		},
+		Sender: func(n *plan.Receive) plan.Node {
+			if shown[n.Stage] {
+				return nil
+			}
+			shown[n.Stage] = true
+			return stages[n.Stage].Root
+		},
+	})
+	return append([]string{"Stage 0  " + senders(stages[0])}, tree...)
+}
+
+// senders says who runs a stage, and by what it routes its rows.
+func senders(s stage.Stage) string {
+	text := "1 task on the coordinator"
+	if s.Spread {
+		text = counted(int64(s.Tasks), "task")
+	}
+	if s.Output.Kind == plan.Shuffle {
+		var keys []plan.Column
+		for _, position := range s.Output.Keys {
+			keys = append(keys, s.Root.Columns()[position])
+		}
+		if keys == nil {
+			return "[" + text + ", dealing rows in turn]"
+		}
+		text += ", hashing " + explain.Columns(keys)
+	}
+	return "[" + text + "]"
+}
+
+// measured writes a node's sums over its tasks, and the time of the average one.
+func measured(n plan.Node, metrics map[int32]exec.Metrics, tasks int) string {
+	m, ran := metrics[n.Meta().ID]
+	if !ran {
+		return "(never ran)"
+	}
+	facts := []string{
+		fmt.Sprintf("%s, expected %.0f", counted(m.Rows, "row"), n.Meta().Estimate),
+		fmt.Sprintf("%.1f ms", milliseconds(m.Time)/float64(max(tasks, 1))),
+	}
+	switch n.(type) {
+	case *plan.Scan:
+		facts = append(facts, fmt.Sprintf("read %s and %s in %s, pruned %d",
+			counted(m.RowsRead, "row"), byteSize(m.Bytes), counted(m.Splits, "split"), m.SplitsPruned))
+	case *plan.Receive:
+		facts = append(facts, "received "+byteSize(m.Bytes))
+	}
+	return "(" + strings.Join(facts, "; ") + ")"
+}
+
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func byteSize(n int64) string {
+	for i, unit := range []string{"GB", "MB", "kB"} {
+		if size := int64(1) << (30 - 10*i); n >= size {
+			return fmt.Sprintf("%.1f %s", float64(n)/float64(size), unit)
+		}
+	}
+	return counted(n, "byte")
+}

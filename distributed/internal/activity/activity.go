@@ -1,0 +1,170 @@
+// Package activity records what a node is doing and has done, for the views in
+// the schema dfd.
+package activity
+
+import (
+	"cmp"
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+const (
+	// recentQueries is how many ended queries a node remembers.
+	recentQueries = 1000
+	// longestText is how much of a statement or an error is kept.
+	longestText = 8 << 10
+)
+
+// State says how far a query is.
+type State string
+
+// The states.
+const (
+	Running  State = "running"
+	Finished State = "finished"
+	Canceled State = "canceled"
+	Failed   State = "failed"
+)
+
+// Query describes a query that a node coordinates.
+type Query struct {
+	ID, User, SQL string
+	State         State
+	Started       time.Time
+	Elapsed       time.Duration
+	Attempts      int
+	Error         string
+	Usage
+}
+
+// Usage is what some tasks took.
+type Usage struct {
+	Tasks        int
+	SpilledBytes int64
+}
+
+// Add counts other towards u.
+func (u *Usage) Add(other Usage) {
+	u.Tasks += other.Tasks
+	u.SpilledBytes += other.SpilledBytes
+}
+
+// Task describes a running task.
+type Task struct {
+	Query       string
+	Stage, Task int
+	Started     time.Time
+}
+
+// Log is one node's record. It is safe for concurrent use.
+type Log struct {
+	// prefix makes the IDs of queries unique among nodes and restarts.
+	prefix string
+
+	mu       sync.Mutex
+	queries  int
+	running  map[*Query]struct{}
+	recent   []*Query // a ring, in which oldest is replaced next
+	oldest   int
+	tasks    map[*Task]struct{}
+	tasksRun int64
+}
+
+// NewLog returns an empty log.
+func NewLog() *Log {
+	return &Log{prefix: strings.ToLower(rand.Text()[:8]) + "-", running: map[*Query]struct{}{}, tasks: map[*Task]struct{}{}}
+}
+
+// StartQuery records a running query. Of the result, the caller may read the ID.
+func (l *Log) StartQuery(user, sql string) *Query {
+	q := &Query{User: user, SQL: shortened(sql), State: Running, Started: time.Now(), Attempts: 1}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queries++
+	q.ID, l.running[q] = l.prefix+strconv.Itoa(l.queries), struct{}{}
+	return q
+}
+
+// EndQuery records how a query ended. One that ran no task is forgotten, so
+// that watching the views does not crowd out what they are to show.
+func (l *Log) EndQuery(q *Query, usage Usage, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.running, q)
+	q.State, q.Usage, q.Elapsed = Finished, usage, time.Since(q.Started)
+	if err != nil {
+		if q.State, q.Error = Failed, shortened(err.Error()); pgerror.CodeOf(err) == pgerror.QueryCanceled {
+			q.State = Canceled
+		}
+	}
+	switch {
+	case usage.Tasks == 0:
+	case len(l.recent) < recentQueries:
+		l.recent = append(l.recent, q)
+	default:
+		l.recent[l.oldest], l.oldest = q, (l.oldest+1)%recentQueries
+	}
+}
+
+// StartTask records a running task.
+func (l *Log) StartTask(query string, stage, task int) *Task {
+	t := &Task{Query: query, Stage: stage, Task: task, Started: time.Now()}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tasks[t] = struct{}{}
+	return t
+}
+
+// EndTask records that a task has ended, in whatever way.
+func (l *Log) EndTask(t *Task) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.tasks, t)
+	l.tasksRun++
+}
+
+// Queries returns the running and the recent queries, oldest first.
+func (l *Log) Queries() []Query {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var queries []Query
+	for _, q := range slices.AppendSeq(slices.Clone(l.recent), maps.Keys(l.running)) {
+		if q.State == Running {
+			q.Elapsed = time.Since(q.Started)
+		}
+		queries = append(queries, *q)
+	}
+	slices.SortFunc(queries, func(a, b Query) int { return a.Started.Compare(b.Started) })
+	return queries
+}
+
+// Tasks returns the running tasks.
+func (l *Log) Tasks() []Task {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var tasks []Task
+	for t := range l.tasks {
+		tasks = append(tasks, *t)
+	}
+	slices.SortFunc(tasks, func(a, b Task) int { return cmp.Or(cmp.Compare(a.Query, b.Query), a.Stage-b.Stage, a.Task-b.Task) })
+	return tasks
+}
+
+// TaskCounts returns how many tasks are running, and how many have ended.
+func (l *Log) TaskCounts() (running int, ended int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.tasks), l.tasksRun
+}
+
+// shortened returns the start of text as a copy, which keeps nothing larger alive.
+func shortened(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), longestText)], ""))
+}

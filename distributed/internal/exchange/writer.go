@@ -1,0 +1,141 @@
+package exchange
+
+import (
+	"github.com/dfd-sql/dfd/internal/exec/hashing"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// Writer cuts a task's rows into the partitions of its output. Each thread fills
+// frames of its own, so rows that come from one thread keep their order.
+type Writer struct {
+	task   *pipe.Task
+	output *Output
+	keys   []int
+	// width is how many partitions get each frame: one, or all of them.
+	width   int
+	threads *pipe.Locals[filler]
+}
+
+// filler is one thread's unfinished frames.
+type filler struct {
+	stores []*vector.Store
+	rows   [][]int32 // the rows of the current batch, for each of stores
+	hasher hashing.Hasher
+	keys   vector.Batch
+	turn   int
+}
+
+// NewWriter returns the writer of an output. Under HeadRepartition it hashes
+// the columns at keys or, if there are none, deals the rows out in turn.
+func NewWriter(task *pipe.Task, output *Output, head transport.Head, keys []int) *Writer {
+	w := &Writer{task: task, output: output, keys: keys, width: output.Partitions}
+	if head == transport.HeadRepartition {
+		w.width = 1
+	}
+	w.threads = pipe.NewLocals(task, func() (*filler, error) {
+		n := output.Partitions / w.width
+		return &filler{stores: make([]*vector.Store, n), rows: make([][]int32, n)}, nil
+	})
+	return w
+}
+
+// Sink returns the sink that takes the rows. It fails with [ErrUnwanted] once
+// every partition is closed.
+func (w *Writer) Sink() pipe.Sink { return w.threads.Sink(w.write) }
+
+func (w *Writer) write(f *filler, t *pipe.Thread, b *vector.Batch) error {
+	w.route(f, b)
+	// Rows with long strings go in by fewer at a time, to keep frames near their size.
+	step := max(1, b.Rows/(1+stringBytes(b)/w.output.Limits.Frame))
+	for i, rows := range f.rows {
+		for ; len(rows) > 0; rows = rows[min(step, len(rows)):] {
+			if err := w.add(f, t, i, b, rows[:min(step, len(rows))]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// route sets f.rows.
+func (w *Writer) route(f *filler, b *vector.Batch) {
+	n := len(f.rows)
+	if n == 1 {
+		f.rows[0] = vector.AllRows(b.Rows)
+		return
+	}
+	for i := range f.rows {
+		f.rows[i] = f.rows[i][:0]
+	}
+	if len(w.keys) == 0 {
+		for row := range int32(b.Rows) {
+			f.rows[f.turn] = append(f.rows[f.turn], row)
+			f.turn = (f.turn + 1) % n
+		}
+		return
+	}
+	for row, hash := range f.hasher.Hash(f.keys.Pick(b, w.keys).Columns, b.Rows) {
+		rows := &f.rows[hashing.Route(hash, n)]
+		*rows = append(*rows, int32(row))
+	}
+}
+
+// add copies rows of b to frame i, and queues the frame if that fills it.
+func (w *Writer) add(f *filler, t *pipe.Thread, i int, b *vector.Batch, rows []int32) (err error) {
+	if f.stores[i] == nil {
+		f.stores[i] = w.output.newStore()
+	}
+	if len(rows) == b.Rows {
+		err = f.stores[i].Append(b)
+	} else {
+		err = f.stores[i].AppendRows(b, rows)
+	}
+	if err != nil || sizeOf(f.stores[i]) < w.output.Limits.Frame {
+		return err
+	}
+	return w.push(f, t, i)
+}
+
+func (w *Writer) push(f *filler, t *pipe.Thread, i int) error {
+	store := f.stores[i]
+	if store == nil {
+		return nil
+	}
+	f.stores[i] = nil
+	return w.output.push(w.task.Context, t, store, i*w.width, (i+1)*w.width)
+}
+
+// Flush queues the unfinished frames. No thread may be in the sink.
+func (w *Writer) Flush() error {
+	return w.task.Serial(func(t *pipe.Thread) error {
+		for _, f := range w.threads.All() {
+			for i := range f.stores {
+				if err := w.push(f, t, i); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// stringBytes returns about how many bytes the strings of b take outside their views.
+func stringBytes(b *vector.Batch) int {
+	size := 0
+	for _, v := range b.Columns {
+		switch {
+		case v.Dict != nil && len(v.Dict.Values.Buffers) > 0:
+			views := v.Dict.Values.Views()
+			for _, code := range v.Codes() {
+				size += views[code].Len()
+			}
+		case v.Dict == nil && len(v.Buffers) > 0:
+			for _, view := range v.Views() {
+				size += view.Len()
+			}
+		}
+	}
+	return size
+}

@@ -1,0 +1,242 @@
+package execution
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// reportWait bounds how long a query that has all its rows waits for the
+// workers' reports.
+const reportWait = 2 * time.Second
+
+// Job is one attempt at a query.
+type Job struct {
+	ID transport.QueryID
+	// Query is the ID in dfd.queries.
+	Query string
+	Plan  stage.Plan
+	Env   *function.Env
+	// Nodes are those that take part, this one among them.
+	Nodes []transport.Node
+	Place stage.Placement
+	// Splits lists the work of a scan in a spread stage.
+	Splits func(context.Context, *plan.Scan) ([]plan.Split, error)
+	// Profile, if not nil, gets the measurements of every node.
+	Profile *exec.Profile
+}
+
+// Coordinate runs a job, and pushes the rows of its first stage into out.
+// When it returns, this node holds nothing of the job any more.
+func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity.Usage, error) {
+	c := &coordinator{job: job, outboxes: make([]mailbox[message], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{}}
+	a := h.assign(job)
+	var err error
+	if c.share, err = h.newShare(ctx, job.ID, a, c.receive); err != nil {
+		return activity.Usage{}, err
+	}
+	c.startFeeds()
+	c.share.spawn(func() error { return h.watch(c.share.ctx, slices.Delete(slices.Clone(a.Nodes), a.Self, a.Self+1)) })
+
+	// The sessions outlast the share, to bring in the reports.
+	sessionCtx, endSessions := context.WithCancel(context.WithoutCancel(ctx))
+	defer endSessions()
+	dispatcher := h.Transport.Dispatcher(sessionCtx, job.ID)
+	var sessions sync.WaitGroup
+	for node := range a.Nodes {
+		if node != a.Self {
+			sessions.Go(func() { c.share.guard(func() error { return c.dispatch(sessionCtx, dispatcher, node) }) })
+		}
+	}
+	stopOnFailure := context.AfterFunc(c.share.ctx, endSessions)
+
+	if err = c.share.tasks[taskKey{}].yield(out); err == nil {
+		stopOnFailure()
+		defer time.AfterFunc(reportWait, endSessions).Stop()
+		for node := range c.outboxes {
+			c.outboxes[node].put(nil)
+		}
+	} else {
+		c.share.fail(err)
+	}
+	c.receive(c.share.close())
+	sessions.Wait()
+	return c.usage, err
+}
+
+// assign returns the coordinator's own assignment.
+func (h *Host) assign(job Job) *assignment {
+	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
+	a := &assignment{
+		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self,
+		Filters: routeFilters(job.Plan), Measure: job.Profile != nil,
+	}
+	for i, s := range job.Plan {
+		nodes := slices.Repeat([]int{self}, s.Tasks)
+		for task := range nodes {
+			if s.Spread {
+				nodes[task] = job.Place(i, task, len(job.Nodes))
+			}
+		}
+		a.Placement = append(a.Placement, nodes)
+	}
+	return a
+}
+
+// coordinator is the hub of an execution's messages.
+type coordinator struct {
+	job   Job
+	share *share
+	// outboxes hold the messages for each node. A nil one ends the session.
+	outboxes []mailbox[message]
+	wants    map[int32]*mailbox[wantSplit] // by scan
+
+	mu    sync.Mutex
+	parts map[int32][]*keyfilter.Filter
+	usage activity.Usage
+}
+
+// dispatch runs the session with a worker.
+func (c *coordinator) dispatch(ctx context.Context, dispatcher transport.Dispatcher, node int) error {
+	a, coder := *c.share.assignment, c.share.host.Codec
+	a.Self, a.Plan = node, slices.Clone(a.Plan)
+	for i := range a.Plan {
+		if !slices.Contains(a.Placement[i], node) {
+			a.Plan[i].Root = nil
+		}
+	}
+	encoded, err := codec.Encode(coder, a)
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	defer stop()
+	outbox := make(chan []byte)
+	sender.Go(func() { c.share.guard(func() error { return c.encodeAll(ctx, node, outbox) }) })
+	err = dispatcher.Dispatch(ctx, transport.DispatchRequest{
+		To: a.Nodes[node], Plan: encoded, Outbox: outbox,
+		Deliver: func(data []byte) { c.share.guard(func() error { return decodeTo(c.receive, coder, data) }) },
+	})
+	if err == nil {
+		// This counts only if the execution is still going.
+		err = pgerror.New(pgerror.ConnectionFailure, "node %s left the query before its end", a.Nodes[node].Name)
+	}
+	return err
+}
+
+// encodeAll moves a node's messages to outbox, and closes it after the last.
+func (c *coordinator) encodeAll(ctx context.Context, node int, outbox chan<- []byte) error {
+	err := c.outboxes[node].each(ctx, func(m message) error {
+		if m == nil {
+			close(outbox)
+			return errOver
+		}
+		data, err := codec.Encode(c.share.host.Codec, m)
+		if err != nil {
+			return err
+		}
+		select {
+		case outbox <- data:
+		case <-ctx.Done():
+		}
+		return nil
+	})
+	if ctx.Err() != nil || errors.Is(err, errOver) {
+		return nil
+	}
+	return err
+}
+
+// startFeeds starts a goroutine for each fed scan, which lists its splits when
+// the first is wanted.
+func (c *coordinator) startFeeds() {
+	c.wants = map[int32]*mailbox[wantSplit]{}
+	for i, s := range c.job.Plan {
+		plan.Walk(s.Root, func(n plan.Node) {
+			if scan, ok := n.(*plan.Scan); ok && s.Spread {
+				wants := &mailbox[wantSplit]{}
+				c.wants[scan.ID] = wants
+				c.share.spawn(func() error { return c.feed(scan, wants, c.share.Placement[i]) })
+			}
+		})
+	}
+}
+
+func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplit], nodes []int) error {
+	var d *dealer
+	return wants.each(c.share.ctx, func(want wantSplit) error {
+		if d == nil {
+			splits, err := c.job.Splits(c.share.ctx, scan)
+			if err != nil {
+				return err
+			}
+			d = newDealer(splits, len(nodes))
+		}
+		c.send(nodes[want.Task], grant{Scan: want.Scan, Task: want.Task, Split: d.deal(want.Task)})
+		return nil
+	})
+}
+
+// receive acts on a message from any share, without blocking.
+func (c *coordinator) receive(m message) {
+	switch m := m.(type) {
+	case wantSplit:
+		c.wants[m.Scan].put(m)
+	case closed:
+		c.sendAll(m)
+	case keys:
+		if parts := c.addPart(m); parts != nil {
+			c.sendAll(keys{ID: m.ID, Filter: keyfilter.Merge(parts)})
+		}
+	case report:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.usage.Add(m.Usage)
+		for node, metrics := range m.Metrics {
+			c.job.Profile.Add(node, metrics)
+		}
+	}
+}
+
+// addPart returns the parts of a filter once there is one from every task.
+func (c *coordinator) addPart(part keys) []*keyfilter.Filter {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	parts := append(c.parts[part.ID], part.Filter)
+	if len(parts) < c.job.Plan[c.share.Filters[part.ID].Stage].Tasks {
+		c.parts[part.ID] = parts
+		return nil
+	}
+	delete(c.parts, part.ID)
+	return parts
+}
+
+func (c *coordinator) send(node int, m message) {
+	if node == c.share.Self {
+		c.share.receive(m)
+	} else {
+		c.outboxes[node].put(m)
+	}
+}
+
+func (c *coordinator) sendAll(m message) {
+	for node := range c.outboxes {
+		c.send(node, m)
+	}
+}

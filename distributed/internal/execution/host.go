@@ -1,0 +1,167 @@
+// Package execution runs the stages of a query across nodes.
+//
+// [Host.Coordinate] places the tasks and opens a session with each worker. Every
+// node, the coordinator included, then holds a share of the execution: its
+// tasks, their outputs, and one context that ends them all. Only the root task
+// starts by itself. Any other starts when its output is first asked for.
+//
+// Rows go straight from task to task, through package exchange. Everything else
+// is a message between a share and the coordinator: requests for splits, runtime
+// filters, inputs that were closed early, and a last report. A failure ends the
+// share's session, and with that the coordinator ends all the others.
+package execution
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// Host is a node's part in all executions. It is safe for concurrent use.
+type Host struct {
+	Name       string
+	Scheduler  *pipe.Scheduler
+	Memory     *memory.Pool
+	Functions  *function.Table
+	SpillDir   string
+	Transport  transport.Transport
+	Membership transport.Membership
+	// Codec knows the [MessageTypes].
+	Codec *codec.Codec
+	Log   *activity.Log
+
+	mu     sync.Mutex
+	shares map[transport.QueryID]*share
+	// arrival, if not nil, is closed when a share is next added.
+	arrival chan struct{}
+}
+
+// Run is [transport.Worker.Run].
+func (h *Host) Run(ctx context.Context, session transport.Session) (err error) {
+	defer func() { err = h.locate(err) }()
+	defer pipe.Recover(&err)
+	a, err := codec.Decode[assignment](h.Codec, session.Plan)
+	if err != nil {
+		return err
+	}
+	a.Env.Functions = h.Functions
+	var outgoing mailbox[message]
+	s, err := h.newShare(ctx, session.Query, &a, outgoing.put)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	send := func(m message) error {
+		data, err := codec.Encode(h.Codec, m)
+		if err != nil {
+			return err
+		}
+		return session.Send(data)
+	}
+	s.spawn(func() error { return outgoing.each(s.ctx, send) })
+	s.spawn(func() error { return h.watch(s.ctx, a.Nodes[a.Coordinator:][:1]) })
+	err = s.serve(session.Inbox)
+	// Even after a failure, which may be only that a peer was told to finish first.
+	return cmp.Or(err, send(s.close()))
+}
+
+// serve acts on the coordinator's messages, until the last or a failure.
+func (s *share) serve(inbox <-chan []byte) error {
+	for {
+		select {
+		case data, open := <-inbox:
+			if !open {
+				return nil
+			}
+			s.guard(func() error { return decodeTo(s.receive, s.host.Codec, data) })
+		case <-s.ctx.Done():
+			return context.Cause(s.ctx)
+		}
+	}
+}
+
+// Execute is [transport.Worker.Execute]. A request that finds no share waits
+// for one. If the share has come and gone, the whole execution is ending, and
+// that ends ctx.
+func (h *Host) Execute(ctx context.Context, req transport.OpenRequest, partition int) (array.RecordReader, error) {
+	s, err := h.awaitShare(ctx, req.Task.Query)
+	if err != nil {
+		return nil, err
+	}
+	t := s.tasks[taskKey{req.Task.Stage, req.Task.Task}]
+	if t == nil || t.output == nil || s.Plan[t.stage].Output.Head() != req.Head || !req.Partitions.Contains(partition) {
+		return nil, pgerror.Internal("node %s has no partition %d of task %d of stage %d, cut as asked",
+			h.Name, partition, req.Task.Task, req.Task.Stage)
+	}
+	t.start()
+	return t.output.Records(ctx, partition)
+}
+
+func (h *Host) add(s *share) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.shares == nil {
+		h.shares = map[transport.QueryID]*share{}
+	}
+	h.shares[s.id] = s
+	if h.arrival != nil {
+		close(h.arrival)
+		h.arrival = nil
+	}
+}
+
+func (h *Host) remove(s *share) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.shares, s.id)
+}
+
+func (h *Host) awaitShare(ctx context.Context, id transport.QueryID) (*share, error) {
+	for {
+		h.mu.Lock()
+		if h.arrival == nil {
+			h.arrival = make(chan struct{})
+		}
+		s, arrival := h.shares[id], h.arrival
+		h.mu.Unlock()
+		if s != nil {
+			return s, nil
+		}
+		select {
+		case <-arrival:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// watch fails when the cluster gives one of nodes up for dead. That notices a
+// node which is frozen or cut off, and so never closes its connections.
+func (h *Host) watch(ctx context.Context, nodes []transport.Node) error {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		for _, m := range h.Membership.Members() {
+			if m.State == transport.Dead && slices.Contains(nodes, m.Node) {
+				return pgerror.New(pgerror.ConnectionFailure, "node %s was lost during the query", m.Name)
+			}
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package execution
+
+import (
+	"context"
+	"sync"
+
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// assignment is what starts a share.
+type assignment struct {
+	// Query is the ID in dfd.queries.
+	Query string
+	Env   function.Env
+	// Plan lacks the roots of stages that the node has no task of.
+	Plan  stage.Plan
+	Nodes []transport.Node
+	// Placement gives the index in Nodes of each stage's tasks. Self and
+	// Coordinator are such indexes too.
+	Placement         [][]int
+	Self, Coordinator int
+	Filters           map[int32]filterRoute
+	Measure           bool
+}
+
+// message passes between a share and the coordinator.
+type message interface{ isMessage() }
+
+type (
+	// wantSplit asks the coordinator for one grant.
+	wantSplit struct {
+		Scan int32
+		Task int
+	}
+	// grant gives a task a split, or nil when none is left.
+	grant struct {
+		Scan  int32
+		Task  int
+		Split plan.Split
+	}
+	// keys is a runtime filter: one task's part on its way to the coordinator,
+	// and all of it on the way back.
+	keys struct {
+		ID     int32
+		Filter *keyfilter.Filter
+	}
+	// closed says that a task will not read some streams of a stage to their
+	// ends. The coordinator passes it on to their producers.
+	closed struct {
+		Stage   int
+		Streams []plan.Stream
+	}
+	// report is a share's last message.
+	report struct {
+		Usage   activity.Usage
+		Metrics map[int32]exec.Metrics
+	}
+)
+
+func (wantSplit) isMessage() {}
+func (grant) isMessage()     {}
+func (keys) isMessage()      {}
+func (closed) isMessage()    {}
+func (report) isMessage()    {}
+
+// MessageTypes returns a value of each type that a host's codec must know.
+func MessageTypes() []any { return []any{wantSplit{}, grant{}, keys{}, closed{}, report{}} }
+
+func decodeTo(receive func(message), coder *codec.Codec, data []byte) error {
+	m, err := codec.Decode[message](coder, data)
+	if err == nil {
+		receive(m)
+	}
+	return err
+}
+
+// mailbox is a queue that never makes a sender wait. The protocol bounds it:
+// messages answer requests, or are sent once for each task. The zero value is empty.
+type mailbox[T any] struct {
+	mu      sync.Mutex
+	items   []T
+	arrival chan struct{} // if not nil, closed at the next put
+}
+
+func (m *mailbox[T]) put(item T) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.items = append(m.items, item)
+	if m.arrival != nil {
+		close(m.arrival)
+		m.arrival = nil
+	}
+}
+
+// poll returns the oldest item or, if there is none, a channel to wait on.
+func (m *mailbox[T]) poll() (item T, arrival <-chan struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.items) > 0 {
+		item, m.items[0] = m.items[0], item
+		m.items = m.items[1:]
+		return item, nil
+	}
+	if m.arrival == nil {
+		m.arrival = make(chan struct{})
+	}
+	return item, m.arrival
+}
+
+// each hands items to f as they arrive, until f fails or ctx ends.
+func (m *mailbox[T]) each(ctx context.Context, f func(T) error) (err error) {
+	for err == nil {
+		if item, arrival := m.poll(); arrival == nil {
+			err = f(item)
+		} else {
+			err = await(ctx, arrival)
+		}
+	}
+	return err
+}
+
+// await waits for event, or returns the cause of ctx.
+func await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

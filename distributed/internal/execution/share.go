@@ -1,0 +1,125 @@
+package execution
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// errOver ends what is still running when the root has all the rows that it needs.
+var errOver = pgerror.New(pgerror.QueryCanceled, "the query has ended")
+
+// share is one node's part of an execution. Its maps do not change once it is made.
+type share struct {
+	*assignment
+	host *Host
+	id   transport.QueryID
+	// ctx ends all that the share does. Its cause is the first error.
+	ctx  context.Context
+	fail context.CancelCauseFunc
+	// send passes a message to the coordinator, without blocking.
+	send func(message)
+
+	tasks    map[taskKey]*task
+	feeds    map[feedKey]*feed
+	filters  map[int32]*awaitedFilter
+	profile  *exec.Profile
+	tasksRun atomic.Int32
+
+	// close ends the share, waits for its goroutines, and frees its memory.
+	close      func() report
+	mu         sync.Mutex
+	goroutines sync.WaitGroup
+}
+
+type taskKey struct{ stage, task int }
+
+// newShare prepares the tasks that a places on this node. The share must be closed.
+func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment, send func(message)) (*share, error) {
+	s := &share{
+		assignment: a, host: h, id: id, send: send,
+		tasks: map[taskKey]*task{}, feeds: map[feedKey]*feed{}, filters: awaitedFilters(a),
+	}
+	s.ctx, s.fail = context.WithCancelCause(ctx)
+	s.close = sync.OnceValue(s.teardown)
+	if a.Measure {
+		s.profile = &exec.Profile{}
+	}
+	for stage, nodes := range a.Placement {
+		for number, node := range nodes {
+			if node != a.Self {
+				continue
+			}
+			t, err := s.newTask(taskKey{stage, number})
+			if err != nil {
+				s.close()
+				return nil, err
+			}
+			s.tasks[t.taskKey] = t
+		}
+	}
+	h.add(s)
+	return s, nil
+}
+
+// spawn runs work on a goroutine, unless the share has ended. An error ends the share.
+func (s *share) spawn(work func() error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() == nil {
+		s.goroutines.Go(func() { s.guard(work) })
+	}
+}
+
+// guard runs work, and ends the share if it fails or panics.
+func (s *share) guard(work func() error) {
+	var err error
+	defer func() {
+		if err != nil {
+			s.fail(err)
+		}
+	}()
+	defer pipe.Recover(&err)
+	err = work()
+}
+
+// receive acts on a message from the coordinator, without blocking.
+func (s *share) receive(m message) {
+	switch m := m.(type) {
+	case grant:
+		s.feeds[feedKey{m.Scan, m.Task}].grants.put(m.Split)
+	case keys:
+		s.filters[m.ID].settle(m.Filter)
+	case closed:
+		for _, stream := range m.Streams {
+			if t := s.tasks[taskKey{m.Stage, stream.Task}]; t != nil {
+				t.output.Close(stream.Partition)
+			}
+		}
+	}
+}
+
+func (s *share) teardown() report {
+	s.mu.Lock()
+	s.fail(errOver)
+	s.mu.Unlock()
+	s.goroutines.Wait()
+	s.host.remove(s)
+	r := report{Usage: activity.Usage{Tasks: int(s.tasksRun.Load())}}
+	for _, t := range s.tasks {
+		if t.output != nil {
+			r.Usage.SpilledBytes += t.output.Spilled()
+			t.output.Free(context.Cause(s.ctx))
+		}
+	}
+	if s.profile != nil {
+		r.Metrics = s.profile.Nodes()
+	}
+	return r
+}

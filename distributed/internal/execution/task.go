@@ -1,0 +1,167 @@
+package execution
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dfd-sql/dfd/distributed/internal/exchange"
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// task is a stage, restricted to some partitions, on this node.
+type task struct {
+	taskKey
+	share *share
+	root  plan.Node
+	// ctx ends with the share, or once nobody reads the output.
+	ctx context.Context
+	// output is nil for the root task, which yields the result.
+	output *exchange.Output
+	board  *board
+	// settled says of each input whether its producers need no word of its closing.
+	settled map[*plan.Receive]*atomic.Bool
+	once    sync.Once
+}
+
+func (s *share) newTask(key taskKey) (*task, error) {
+	root, err := stage.Restrictor{Plan: s.Plan}.Task(key.stage, key.task)
+	if err != nil {
+		return nil, err
+	}
+	t := &task{taskKey: key, share: s, root: root, ctx: s.ctx, settled: map[*plan.Receive]*atomic.Bool{}}
+	t.board = &board{share: s, stage: key.stage}
+	plan.Walk(root, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Receive:
+			t.settled[n] = new(atomic.Bool)
+		case *plan.Scan:
+			if s.Plan[key.stage].Spread {
+				s.feeds[feedKey{n.ID, key.task}] = &feed{task: t, scan: n}
+			}
+		}
+	})
+	if key.stage == 0 {
+		return t, nil
+	}
+
+	var stop context.CancelCauseFunc
+	t.ctx, stop = context.WithCancelCause(s.ctx)
+	h, partitions := s.host, s.Plan[key.stage].Output.Partitions
+	t.output = exchange.NewOutput(exchange.Config{
+		Types: plan.TypesOf(root.Columns()), Partitions: partitions, Memory: h.Memory, SpillDir: h.SpillDir,
+		Limits: exchange.LimitsFor(h.Memory, partitions*h.Scheduler.Threads()),
+		OnUnwanted: func() {
+			stop(exchange.ErrUnwanted)
+			t.once.Do(func() { s.spawn(func() error { t.retire(); return nil }) })
+		},
+	})
+	return t, nil
+}
+
+// start runs a task that has an output, unless it has run or is unwanted.
+func (t *task) start() {
+	t.once.Do(func() { t.share.spawn(t.produce) })
+}
+
+func (t *task) produce() error {
+	cut := t.share.Plan[t.stage].Output
+	err := t.run(func(task *pipe.Task, hooks exec.Hooks) error {
+		w := exchange.NewWriter(task, t.output, cut.Head(), cut.Keys)
+		if err := exec.Run(task, hooks, t.root, w.Sink()); err != nil {
+			return err
+		}
+		return w.Flush()
+	})
+	if err != nil && !errors.Is(err, exchange.ErrUnwanted) && t.ctx.Err() == nil {
+		t.share.fail(t.share.host.locate(err))
+	}
+	if t.share.ctx.Err() != nil {
+		err = context.Cause(t.share.ctx)
+	}
+	t.output.Finish(err)
+	t.retire()
+	return nil
+}
+
+// yield runs the root task.
+func (t *task) yield(out pipe.Sink) error {
+	return t.run(func(task *pipe.Task, hooks exec.Hooks) error { return exec.Run(task, hooks, t.root, out) })
+}
+
+// run gives work what the task's operators need, and takes it back after.
+func (t *task) run(work func(*pipe.Task, exec.Hooks) error) error {
+	s, h := t.share, t.share.host
+	s.tasksRun.Add(1)
+	defer h.Log.EndTask(h.Log.StartTask(s.Query, t.stage, t.task))
+	task := &pipe.Task{Context: t.ctx, Env: &s.Env, Memory: h.Memory.Open(), Scheduler: h.Scheduler}
+	defer task.Memory.Close()
+
+	hooks := exec.Hooks{Filters: t.board, Profile: s.profile}
+	hooks.Receive = func(n *plan.Receive) pipe.Operator { return t.input(task, n) }
+	if s.Plan[t.stage].Spread {
+		hooks.Splits = func(n *plan.Scan) pipe.SplitFeed { return s.feeds[feedKey{n.ID, t.task}] }
+	}
+	return work(task, hooks)
+}
+
+// retire releases those who would otherwise wait for a task that has ended, or
+// will never start: the producers of its inputs, and the scans that await its keys.
+func (t *task) retire() {
+	if t.share.ctx.Err() != nil {
+		return
+	}
+	for n := range t.settled {
+		t.closeInput(n)
+	}
+	t.board.withdraw()
+}
+
+func (t *task) closeInput(n *plan.Receive) {
+	if !t.settled[n].Swap(true) {
+		t.share.send(closed{Stage: n.Stage, Streams: n.Streams})
+	}
+}
+
+func (t *task) input(task *pipe.Task, n *plan.Receive) pipe.Operator {
+	in := &exchange.Input{Task: task, Node: n, OnFailure: t.share.fail}
+	for _, stream := range n.Streams {
+		in.Openers = append(in.Openers, func(ctx context.Context) (exchange.Stream, error) { return t.share.open(ctx, n, stream) })
+	}
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		err := in.Run(out)
+		t.share.profile.Add(n.ID, exec.Metrics{Bytes: in.Bytes()})
+		if err == nil {
+			t.settled[n].Store(true)
+		}
+		t.closeInput(n)
+		return err
+	})
+}
+
+// open returns a stream of n's, which starts its producer.
+func (s *share) open(ctx context.Context, n *plan.Receive, stream plan.Stream) (exchange.Stream, error) {
+	if producer := s.tasks[taskKey{n.Stage, stream.Task}]; producer != nil {
+		producer.start()
+		return producer.output.Stream(ctx, stream.Partition)
+	}
+	node := s.Nodes[s.Placement[n.Stage][stream.Task]]
+	connection, err := s.host.Transport.Open(ctx, transport.OpenRequest{
+		To: node, Task: transport.TaskID{Query: s.id, Stage: n.Stage, Task: stream.Task},
+		Partitions: transport.Range{First: stream.Partition, End: stream.Partition + 1}, Head: s.Plan[n.Stage].Output.Head(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	records, err := connection.Execute(ctx, stream.Partition)
+	if err != nil {
+		connection.Close()
+		return nil, err
+	}
+	return exchange.Remote(connection, records, plan.TypesOf(n.Cols), node.Name), nil
+}

@@ -1,0 +1,52 @@
+package spread
+
+import (
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+)
+
+// fewGroups is the most groups that the coordinator is left to finish alone.
+const fewGroups = 1 << 15
+
+// aggregate has each task aggregate its own rows first where it can, so that
+// only partial results travel.
+func (c *cutter) aggregate(n *plan.Aggregate) placed {
+	p := c.input(n, n.Input)
+	switch {
+	case !p.spread || p.hashedWithin(n.Keys):
+	case !slices.ContainsFunc(n.Calls, needsEveryRow):
+		return c.inTwoPhases(n, p)
+	case !slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return !call.Distinct }):
+		// No call counts a row twice, so no task need send one twice.
+		keys := plan.Operands(n).Pick(p.node.Columns())
+		p.node = &plan.Aggregate{Info: c.info(p.node.Meta().Estimate), Input: p.node, Keys: keys, Phase: plan.Partial}
+	}
+	p = c.together(p, n.Keys).under(n)
+	p.ordered = false
+	return p
+}
+
+// needsEveryRow reports whether a call cannot be finished from partial results.
+// OrderMatters does not count, because spread rows have no order.
+func needsEveryRow(call plan.AggregateCall) bool {
+	return call.Func.Aggregate.State == nil || call.Distinct || len(call.OrderBy) > 0
+}
+
+func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
+	partial, final := *n, *n
+	partial.Info = c.info(min(n.Estimate*float64(c.Tasks), max(n.Estimate, p.node.Meta().Estimate)))
+	partial.Phase, partial.Calls = plan.Partial, slices.Clone(n.Calls)
+	final.Phase, final.Calls = plan.Final, slices.Clone(n.Calls)
+	for i, call := range n.Calls {
+		for _, t := range call.Func.Aggregate.State(plan.TypesOf(call.Args)) {
+			partial.Calls[i].State = append(partial.Calls[i].State, c.ids.Column(call.Name, t))
+		}
+		final.Calls[i].State, final.Calls[i].Filter = partial.Calls[i].State, plan.Column{}
+	}
+	p = p.under(&partial)
+	if len(n.Keys) > 0 && (n.Estimate > fewGroups || c.Prefer == PreferShuffle) {
+		return c.shuffle(p, n.Keys).under(&final)
+	}
+	return c.gather(p).under(&final)
+}

@@ -1,0 +1,182 @@
+package spread
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+)
+
+// How many rows, or pairs of rows, make a join worth spreading although its
+// inputs are on the coordinator: usually, and under Options.Always.
+const (
+	largeJoin       = 1 << 23
+	largeJoinAlways = 1 << 14
+)
+
+// meeting is one correct way to bring a join's inputs together.
+type meeting struct {
+	exchange plan.ExchangeKind
+	// cost is about how many bytes it moves.
+	cost    float64
+	arrange func() placed
+}
+
+func (c *cutter) join(n *plan.Join) placed {
+	if n.Lateral {
+		return c.lateral(n)
+	}
+	left, right := c.place(n.Left), c.place(n.Right)
+	probe := left
+	if n.BuildLeft {
+		probe = right
+	}
+	onCoordinator := func() placed {
+		return placed{
+			node:    joined(n, c.gather(left), c.gather(right)),
+			ordered: probe.ordered, pinned: left.pinned || right.pinned || !c.Travels(n),
+		}
+	}
+	if !c.Travels(n) || probe.ordered || !left.spread && !right.spread && !c.worthSpreading(n, left, right) {
+		return onCoordinator()
+	}
+
+	ways := slices.Concat(c.broadcasts(n, left, right), c.shuffles(n, left, right))
+	if preferred := slices.DeleteFunc(slices.Clone(ways), c.unwelcome); len(preferred) > 0 && c.Prefer != Cheapest {
+		ways = preferred
+	} else if len(ways) == 0 || !c.Always && (left.spread || right.spread) {
+		// Besides what it moves, this leaves one node with the work of all.
+		cost := (bytesOf(n.Left) + bytesOf(n.Right) + bytesOf(n)) / 2
+		for _, p := range []placed{left, right} {
+			if p.spread {
+				cost += bytesOf(p.node)
+			}
+		}
+		ways = append(ways, meeting{plan.Gather, cost, onCoordinator})
+	}
+	return slices.MinFunc(ways, func(a, b meeting) int { return cmp.Compare(a.cost, b.cost) }).arrange()
+}
+
+func (c *cutter) unwelcome(m meeting) bool {
+	return (m.exchange == plan.Shuffle) != (c.Prefer == PreferShuffle)
+}
+
+func (c *cutter) worthSpreading(n *plan.Join, left, right placed) bool {
+	l, r := n.Left.Meta().Estimate, n.Right.Meta().Estimate
+	work := max(l+r, n.Estimate)
+	if len(n.Keys) == 0 {
+		work = max(work, l*r)
+	}
+	return !left.pinned && !right.pinned && (work >= largeJoin || c.Always && work >= largeJoinAlways)
+}
+
+// broadcasts returns the ways that copy one input to every task. Each task
+// would then judge a copied row by its own share of the other input, so the join
+// must be one that yields nothing for a copied row but its pairs.
+func (c *cutter) broadcasts(n *plan.Join, left, right placed) []meeting {
+	var ways []meeting
+	offer := func(stays, copied placed, join func(stays, copied placed) plan.Node) {
+		cost := bytesOf(copied.node) * float64(c.Tasks)
+		if !stays.spread {
+			if stays.node.Meta().Estimate <= 1 {
+				return
+			}
+			cost += bytesOf(stays.node)
+		}
+		ways = append(ways, meeting{plan.Broadcast, cost, func() placed {
+			stays = c.scatter(stays)
+			return afterJoin(n, join(stays, c.broadcast(copied)), stays.hash)
+		}})
+	}
+	if n.Kind != plan.FullJoin {
+		offer(left, right, func(stays, copied placed) plan.Node { return joined(n, stays, copied) })
+	}
+	if n.Kind == plan.InnerJoin {
+		offer(right, left, func(stays, copied placed) plan.Node { return joined(n, copied, stays) })
+	}
+	return ways
+}
+
+// shuffles returns the ways that hash both inputs alike: on all the keys, or
+// on those that one of them is hashed on already.
+func (c *cutter) shuffles(n *plan.Join, left, right placed) []meeting {
+	if n.NullAware {
+		return nil
+	}
+	var ways []meeting
+	for _, keys := range [][]plan.JoinKey{n.Keys, hashedKeys(left, n.Keys, leftOf), hashedKeys(right, n.Keys, rightOf)} {
+		if len(keys) == 0 {
+			continue
+		}
+		leftCost, hashLeft := c.hashOn(left, keys, leftOf)
+		rightCost, hashRight := c.hashOn(right, keys, rightOf)
+		ways = append(ways, meeting{plan.Shuffle, leftCost + rightCost, func() placed {
+			left := hashLeft()
+			return afterJoin(n, joined(n, left, hashRight()), left.hash)
+		}})
+	}
+	return ways
+}
+
+func leftOf(k plan.JoinKey) plan.Column  { return k.Left }
+func rightOf(k plan.JoinKey) plan.Column { return k.Right }
+
+// hashedKeys returns the keys that one side of a join is hashed on, in the
+// order of the hash, or nil if it is hashed on anything else.
+func hashedKeys(p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Column) []plan.JoinKey {
+	var hashed []plan.JoinKey
+	for _, holders := range p.hash {
+		i := slices.IndexFunc(keys, func(k plan.JoinKey) bool { return holders.Has(side(k).ID) })
+		if i < 0 {
+			return nil
+		}
+		hashed = append(hashed, keys[i])
+	}
+	return hashed
+}
+
+// hashOn returns what it costs to have one side of a join hashed on exactly
+// its keys, and the function that makes it so.
+func (c *cutter) hashOn(p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Column) (float64, func() placed) {
+	var columns []plan.Column
+	for _, k := range keys {
+		columns = append(columns, side(k))
+	}
+	if slices.EqualFunc(p.hash, columns, func(holders plan.ColumnSet, c plan.Column) bool { return holders.Has(c.ID) }) {
+		return 0, func() placed { return p }
+	}
+	return bytesOf(p.node), func() placed { return c.shuffle(p, columns) }
+}
+
+// afterJoin returns where the rows of a spread join are, given the hash of an
+// input that it preserves. The NULLs that an outer join pads with are in any task.
+func afterJoin(n *plan.Join, node plan.Node, hash []plan.ColumnSet) placed {
+	switch n.Kind {
+	case plan.FullJoin:
+		hash = nil
+	case plan.InnerJoin:
+		for _, k := range n.Keys {
+			hash = alias(alias(hash, k.Left, k.Right), k.Right, k.Left)
+		}
+	}
+	return placed{node: node, spread: true, hash: hash}
+}
+
+func joined(n *plan.Join, left, right placed) *plan.Join {
+	join := *n
+	join.Left, join.Right = left.node, right.node
+	return &join
+}
+
+// bytesOf estimates the size of a node's output.
+func bytesOf(n plan.Node) float64 {
+	const typicalString = 16
+	width := 1
+	for _, c := range n.Columns() {
+		if width += c.T.Layout().Size(); c.T.Layout() == types.LayoutBytes {
+			width += typicalString
+		}
+	}
+	return n.Meta().Estimate * float64(width)
+}

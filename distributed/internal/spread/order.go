@@ -1,0 +1,62 @@
+package spread
+
+import (
+	"math"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+)
+
+// sort has each task sort its own rows, or pick its own top ones, and merges them.
+func (c *cutter) sort(n *plan.Sort) placed {
+	p := c.place(n.Input).under(n)
+	if p.spread {
+		return c.merge(p, n.Keys)
+	}
+	p.ordered, p.divisible = true, false
+	return p
+}
+
+// limit counts on the coordinator. Each task stops at as many rows as could be wanted.
+func (c *cutter) limit(n *plan.Limit) placed {
+	wanted, bounded := rowsWanted(n)
+	if bounded && wanted < LargeScan && !c.Always && readsOnlyWhatItYields(n.Input) {
+		return placed{node: n}
+	}
+	p := c.place(n.Input)
+	if p.spread && bounded {
+		estimate := min(p.node.Meta().Estimate, float64(wanted)*float64(c.Tasks))
+		p.node = &plan.Limit{Info: c.info(estimate), Input: p.node, Count: plan.Int8(wanted)}
+	}
+	p = c.gather(p).under(n)
+	p.divisible = false
+	return p
+}
+
+// rowsWanted returns how many input rows n takes, if that is known and valid.
+func rowsWanted(n *plan.Limit) (int64, bool) {
+	count, ok := constantCount(n.Count)
+	if n.Offset == nil {
+		return count, ok
+	}
+	offset, known := constantCount(n.Offset)
+	return count + offset, ok && known && count <= math.MaxInt64-offset
+}
+
+func constantCount(e plan.Expr) (int64, bool) {
+	if constant, ok := e.(*plan.Const); ok {
+		return constant.Value.N, !constant.Value.Null && constant.Value.N >= 0
+	}
+	return 0, false
+}
+
+// readsOnlyWhatItYields reports whether n is a scan without a filter, which a
+// small limit ends at once.
+func readsOnlyWhatItYields(n plan.Node) bool {
+	switch n := n.(type) {
+	case *plan.Project:
+		return readsOnlyWhatItYields(n.Input)
+	case *plan.Scan:
+		return len(n.Conds) == 0
+	}
+	return false
+}

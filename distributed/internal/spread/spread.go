@@ -1,0 +1,204 @@
+// Package spread decides where each part of a plan runs, and cuts it into stages.
+//
+// [Cut] works from the leaves up, and knows for each node how its rows are
+// distributed: all on the coordinator, spread over the tasks anyhow, or spread by
+// the hash of some columns. Where a node needs its input otherwise, the input
+// becomes a stage of its own, and an exchange takes its place. So every row exists
+// exactly once, apart from the copies that a broadcast hands straight to a join,
+// and nothing is ever computed twice.
+//
+// Rows that have an order are always on the coordinator, and stay there for as
+// long as the order lasts.
+package spread
+
+import (
+	"slices"
+
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/plan"
+)
+
+// Preference says which exchange a join gets wherever that is correct.
+type Preference uint8
+
+// The preferences.
+const (
+	Cheapest Preference = iota
+	PreferBroadcast
+	PreferShuffle // also for aggregates that have keys
+)
+
+// LargeScan is how many rows a scan must read to be worth spreading: fewer take
+// about as long as starting tasks on other nodes.
+const LargeScan = 1 << 19
+
+// Options say how to spread a plan.
+type Options struct {
+	// Tasks is how many tasks a spread stage has, and PerTask how many
+	// partitions each of them has.
+	Tasks, PerTask int
+	// Always spreads even small inputs.
+	Always bool
+	Prefer Preference
+	// Travels reports whether a node, its inputs aside, can run on a worker.
+	Travels func(plan.Node) bool
+	// IsLarge reports whether a scan is worth spreading. Always overrides it.
+	IsLarge func(*plan.Scan) bool
+}
+
+// Cut returns the stages of a planned query. If nothing is worth spreading,
+// the one stage is the plan as it came.
+func Cut(q plan.Query, options Options) stage.Plan {
+	c := &cutter{Options: options, ids: q.IDs, stages: make(stage.Plan, 1)}
+	plan.Walk(q.Root, func(n plan.Node) { c.ids.Last = max(c.ids.Last, n.Meta().ID) })
+	root := c.gather(c.place(q.Root))
+	if !slices.ContainsFunc(c.stages, func(s stage.Stage) bool { return s.Spread }) {
+		return stage.Plan{stage.Whole(q.Root)}
+	}
+	c.stages[0] = stage.Whole(root.node)
+	return renumber(c.stages)
+}
+
+type cutter struct {
+	Options
+	ids    plan.IDs
+	stages stage.Plan
+	withs  *with
+}
+
+// placed is a plan, with what is known of where its rows are.
+type placed struct {
+	node plan.Node
+	// spread says that every task has some of the rows. Otherwise they are all
+	// on the coordinator.
+	spread bool
+	// hash, if not nil, says that a row's task follows from the hash of some
+	// values. For each of them it has the columns that hold it.
+	hash []plan.ColumnSet
+	// ordered says that the rows are in an order that must be kept.
+	ordered bool
+	// divisible says that the plan, though not spread, could be just as it is.
+	divisible bool
+	// pinned says that the rows come from what only the coordinator has, such
+	// as a system view. They go elsewhere only to meet rows that are spread.
+	pinned bool
+}
+
+// under returns where the rows of n are, if it leaves those of p where they are.
+func (p placed) under(n plan.Node) placed {
+	input := p.node
+	p.node = plan.MapInputs(n, func(plan.Node) plan.Node { return input })
+	return p
+}
+
+// hashedWithin reports whether rows that agree on columns are in the same task.
+func (p placed) hashedWithin(columns []plan.Column) bool {
+	set := plan.SetOf(columns...)
+	return p.hash != nil && !slices.ContainsFunc(p.hash, func(holders plan.ColumnSet) bool { return !holders.Intersects(set) })
+}
+
+func (c *cutter) place(n plan.Node) placed {
+	switch n := n.(type) {
+	case *plan.Scan:
+		if c.Travels(n) && (c.Always || c.IsLarge(n)) {
+			return placed{node: n, spread: true}
+		}
+		return c.leaf(n)
+	case *plan.Values:
+		return c.leaf(n)
+	case *plan.Filter:
+		return c.input(n, n.Input).under(n)
+	case *plan.Unnest:
+		return c.input(n, n.Input).under(n)
+	case *plan.Project:
+		return c.project(n)
+	case *plan.Write:
+		p := c.input(n, n.Input)
+		return placed{node: p.under(n).node, spread: p.spread, pinned: p.pinned}
+	case *plan.Sort:
+		return c.sort(n)
+	case *plan.Limit:
+		return c.limit(n)
+	case *plan.Window:
+		return c.together(c.input(n, n.Input), n.PartitionBy).under(n)
+	case *plan.Union:
+		return c.union(n)
+	case *plan.Aggregate:
+		return c.aggregate(n)
+	case *plan.Join:
+		return c.join(n)
+	case *plan.With:
+		return c.with(n)
+	case *plan.Shared:
+		return c.shared(n)
+	case *plan.Recursive:
+		return c.recursive(n)
+	}
+	// A node that declares nothing is whole.
+	return placed{node: plan.MapInputs(n, func(input plan.Node) plan.Node { return c.gather(c.place(input)).node })}
+}
+
+func (c *cutter) leaf(n plan.Node) placed {
+	return placed{node: n, divisible: c.Travels(n), pinned: !c.Travels(n)}
+}
+
+// input places the one input of n, on the coordinator if n can run nowhere else.
+func (c *cutter) input(n, input plan.Node) placed {
+	p := c.place(input)
+	if !c.Travels(n) {
+		p = c.gather(p)
+		p.divisible, p.pinned = false, true
+	}
+	return p
+}
+
+func (c *cutter) project(n *plan.Project) placed {
+	p := c.input(n, n.Input).under(n)
+	for _, item := range n.Items {
+		if ref, ok := item.Expr.(*plan.Ref); ok && !item.Kept() {
+			p.hash = alias(p.hash, ref.Column, item.Column)
+		}
+	}
+	return p
+}
+
+// alias returns hash with the fact that the column to always equals from.
+func alias(hash []plan.ColumnSet, from, to plan.Column) []plan.ColumnSet {
+	hash = slices.Clone(hash)
+	for i, holders := range hash {
+		if holders.Has(from.ID) {
+			hash[i] = holders.Union(plan.SetOf(to))
+		}
+	}
+	return hash
+}
+
+// union keeps its inputs spread if any is, and deals the others out among the tasks.
+func (c *cutter) union(n *plan.Union) placed {
+	var inputs []placed
+	result, ordered := placed{divisible: true}, false
+	for _, input := range n.Inputs {
+		p := c.place(input)
+		inputs = append(inputs, p)
+		result.spread, result.pinned = result.spread || p.spread, result.pinned || p.pinned
+		result.divisible, ordered = result.divisible && p.divisible, ordered || p.ordered
+	}
+	result.spread = result.spread && !ordered
+	union := *n
+	union.Inputs, result.node = nil, &union
+	for _, p := range inputs {
+		switch {
+		case !result.spread:
+			p = c.gather(p)
+		case !p.divisible:
+			p = c.scatter(p)
+		}
+		union.Inputs = append(union.Inputs, p.node)
+	}
+	return result
+}
+
+// info returns the Info of a new node.
+func (c *cutter) info(estimate float64) plan.Info {
+	return plan.Info{ID: c.ids.Next(), Estimate: estimate}
+}

@@ -1,0 +1,163 @@
+package distributed
+
+import (
+	"context"
+	"sync"
+
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/execution"
+	"github.com/dfd-sql/dfd/distributed/internal/spread"
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/exec"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// Distribute is the setting dfd.distribute. Empty means auto.
+type Distribute string
+
+// The values of dfd.distribute.
+const (
+	DistributeAuto   Distribute = "auto"
+	DistributeAlways Distribute = "always"
+	DistributeNever  Distribute = "never"
+)
+
+// JoinDistribution is the setting dfd.join_distribution. Empty means auto.
+type JoinDistribution string
+
+// The values of dfd.join_distribution.
+const (
+	JoinAuto      JoinDistribution = "auto"
+	JoinBroadcast JoinDistribution = "broadcast"
+	JoinShuffle   JoinDistribution = "shuffle"
+)
+
+// alwaysSplits is how many splits even a small table is cut into under DistributeAlways.
+const alwaysSplits = 8
+
+// Query is a planned statement, with what it needs of its session.
+type Query struct {
+	Plan plan.Query
+	Env  *function.Env
+	// SQL is shown in dfd.queries.
+	SQL        string
+	Distribute Distribute
+	Joins      JoinDistribution
+}
+
+// Run pushes the query's rows into out. It returns the first error, which is
+// the cause of ctx if that ended it, or out's own error unchanged.
+func (n *Node) Run(ctx context.Context, q Query, out pipe.Sink) (err error) {
+	defer pipe.Recover(&err)
+	_, err = n.run(ctx, n.prepare(ctx, q), out, nil)
+	return err
+}
+
+// attempt is a query, cut into stages for the nodes that are alive now.
+type attempt struct {
+	Query
+	// monitoring says that the query only watches the cluster, and so must not
+	// show in what it sees.
+	monitoring bool
+	nodes      []transport.Node
+	stages     stage.Plan
+	listed     sync.Map // *plan.Scan to the []plan.Split that cutting the plan had to list
+}
+
+func (n *Node) prepare(ctx context.Context, q Query) *attempt {
+	a := &attempt{Query: q, monitoring: n.readsOnlyViews(q.Plan.Root), stages: stage.Plan{stage.Whole(q.Plan.Root)}}
+	if a.monitoring || q.Distribute == DistributeNever || n.config.Transport == nil {
+		return a
+	}
+	if a.nodes = n.workers(); len(a.nodes) == 1 {
+		return a
+	}
+	options := spread.Options{
+		Tasks: len(a.nodes), PerTask: 1, Always: q.Distribute == DistributeAlways, Travels: n.host.Codec.Travels,
+		IsLarge: func(scan *plan.Scan) bool { return a.isLarge(ctx, scan) },
+	}
+	switch q.Joins {
+	case JoinBroadcast:
+		options.Prefer = spread.PreferBroadcast
+	case JoinShuffle:
+		options.Prefer = spread.PreferShuffle
+	}
+	a.stages = spread.Cut(q.Plan, options)
+	return a
+}
+
+// isLarge judges a scan by what is left of its table after pruning. If the
+// splits cannot be listed, the scan will say so when it runs.
+func (a *attempt) isLarge(ctx context.Context, scan *plan.Scan) bool {
+	if scan.Table.Rows() < spread.LargeScan {
+		return false
+	}
+	splits, err := a.splits(ctx, scan)
+	if err != nil {
+		return false
+	}
+	a.listed.Store(scan, splits)
+	var rows int64
+	for _, split := range splits {
+		rows += split.Rows()
+	}
+	return len(splits) > 1 && rows >= spread.LargeScan
+}
+
+func (a *attempt) splits(ctx context.Context, scan *plan.Scan) ([]plan.Split, error) {
+	if splits, ok := a.listed.Load(scan); ok {
+		return splits.([]plan.Split), nil
+	}
+	return exec.Splits(ctx, scan, a.leastSplits())
+}
+
+func (a *attempt) leastSplits() int {
+	if a.Distribute == DistributeAlways {
+		return alwaysSplits
+	}
+	return 0
+}
+
+// countingPruned is splits, but also counts those that are ruled out before any task sees them.
+func (a *attempt) countingPruned(profile *exec.Profile) func(context.Context, *plan.Scan) ([]plan.Split, error) {
+	return func(ctx context.Context, scan *plan.Scan) ([]plan.Split, error) {
+		all, err := scan.Table.Splits(ctx, plan.SplitRequest{AtLeast: a.leastSplits()})
+		if err != nil {
+			return nil, err
+		}
+		wanted, err := a.splits(ctx, scan)
+		profile.Add(scan.ID, exec.Metrics{SplitsPruned: int64(max(0, len(all)-len(wanted)))})
+		return wanted, err
+	}
+}
+
+func (n *Node) run(ctx context.Context, a *attempt, out pipe.Sink, profile *exec.Profile) (usage activity.Usage, err error) {
+	log := n.host.Log
+	entry := log.StartQuery(a.Env.User, a.SQL)
+	defer func() { log.EndQuery(entry, usage, err) }()
+	if len(a.stages) > 1 {
+		job := execution.Job{
+			ID: transport.QueryID(entry.ID), Query: entry.ID, Plan: a.stages, Env: a.Env,
+			Nodes: a.nodes, Place: n.config.Placement, Splits: a.splits, Profile: profile,
+		}
+		if profile != nil {
+			job.Splits = a.countingPruned(profile)
+		}
+		return n.host.Coordinate(ctx, job, out)
+	}
+
+	pool := n.config.Memory
+	if a.monitoring {
+		pool = memory.NewPool(pool.Limit())
+	} else {
+		usage.Tasks = 1
+		defer log.EndTask(log.StartTask(entry.ID, 0, 0))
+	}
+	task := &pipe.Task{Context: ctx, Env: a.Env, Memory: pool.Open(), Scheduler: n.config.Scheduler}
+	defer task.Memory.Close()
+	return usage, exec.Run(task, exec.Hooks{Profile: profile}, a.Plan.Root, out)
+}

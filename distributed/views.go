@@ -1,0 +1,109 @@
+package distributed
+
+import (
+	"context"
+	"time"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+	memorytable "github.com/dfd-sql/dfd/internal/table/memory"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/transport"
+)
+
+// ViewNames returns the names of the tables in the schema dfd.
+func ViewNames() []string { return []string{"nodes", "queries", "tasks"} }
+
+// View returns the table of the schema dfd that has the given name, or nil.
+// Each scan of it asks every node of the cluster.
+func (n *Node) View(name string) plan.Table { return n.views[name] }
+
+func (n *Node) newViews() map[string]plan.Table {
+	field := func(name string, t types.Type) types.Field { return types.Field{Name: name, Type: t} }
+	return map[string]plan.Table{
+		"nodes": n.newView(topicLoad, nodeRows,
+			field("name", types.Text), field("state", types.Text), field("version", types.Text), field("threads", types.Int4),
+			field("memory_used", types.Int8), field("tasks_run", types.Int8), field("memory_limit", types.Int8),
+			field("tasks_running", types.Int4), field("address", types.Text)),
+		"queries": n.newView(topicQueries, queryRows,
+			field("id", types.Text), field("node", types.Text), field("state", types.Text), field("sql", types.Text),
+			field("attempts", types.Int4), field("spilled_bytes", types.Int8), field("tasks", types.Int4),
+			field("user_name", types.Text), field("started_at", types.TimestampTZ), field("elapsed_ms", types.Float8),
+			field("error", types.Text)),
+		"tasks": n.newView(topicTasks, taskRows,
+			field("query_id", types.Text), field("stage", types.Int4), field("task", types.Int4), field("node", types.Text),
+			field("started_at", types.TimestampTZ)),
+	}
+}
+
+// newView returns the table of what rowsOf makes of each member and its reply,
+// which is nil if it gave none.
+func (n *Node) newView(about topic, rowsOf func(transport.Member, *reply) [][]types.Value, fields ...types.Field) plan.Table {
+	const usualRows = 10
+	return memorytable.Lazy(fields, usualRows, func(ctx context.Context) ([][]types.Value, error) {
+		members := n.members()
+		var rows [][]types.Value
+		for i, r := range n.call(ctx, members, request{Topic: about}) {
+			rows = append(rows, rowsOf(members[i], r)...)
+		}
+		return rows, context.Cause(ctx)
+	})
+}
+
+func nodeRows(m transport.Member, r *reply) [][]types.Value {
+	used, run, limit, running := types.Null, types.Null, types.Null, types.Null
+	if r != nil {
+		used, run = types.IntValue(r.MemoryUsed), types.IntValue(r.TasksRun)
+		limit, running = types.IntValue(r.MemoryLimit), types.IntValue(r.TasksRunning)
+	}
+	return [][]types.Value{{
+		text(m.Name), text(m.State.String()), text(m.Version), types.IntValue(m.Threads), used, run, limit, running, text(m.Address),
+	}}
+}
+
+func queryRows(m transport.Member, r *reply) (rows [][]types.Value) {
+	if r == nil {
+		return nil
+	}
+	for _, q := range r.Queries {
+		rows = append(rows, []types.Value{
+			text(q.ID), text(m.Name), text(string(q.State)), text(q.SQL), types.IntValue(q.Attempts), types.IntValue(q.SpilledBytes),
+			types.IntValue(q.Tasks), text(q.User), timestamp(q.Started), types.FloatValue(milliseconds(q.Elapsed)), text(q.Error),
+		})
+	}
+	return rows
+}
+
+func taskRows(m transport.Member, r *reply) (rows [][]types.Value) {
+	if r == nil {
+		return nil
+	}
+	for _, t := range r.Tasks {
+		rows = append(rows, []types.Value{text(t.Query), types.IntValue(t.Stage), types.IntValue(t.Task), text(m.Name), timestamp(t.Started)})
+	}
+	return rows
+}
+
+// text returns NULL for the empty string.
+func text(s string) types.Value { return types.Value{S: s, Null: s == ""} }
+
+func timestamp(t time.Time) types.Value { return types.IntValue(t.UnixMicro()) }
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// readsOnlyViews reports whether root reads some of the views, and no other table.
+func (n *Node) readsOnlyViews(root plan.Node) bool {
+	views, others := 0, 0
+	plan.Walk(root, func(node plan.Node) {
+		switch node := node.(type) {
+		case *plan.Write:
+			others++
+		case *plan.Scan:
+			if t := node.Table; t == n.views["nodes"] || t == n.views["queries"] || t == n.views["tasks"] {
+				views++
+			} else {
+				others++
+			}
+		}
+	})
+	return views > 0 && others == 0
+}
