@@ -37,6 +37,13 @@ func (b *Builder) Open(kind rawjson.Kind) {
 // Add writes a finished value.
 func (b *Builder) Add(v Value) { b.add(v.Kind(), string(v[1:]), v.depth()) }
 
+// AddChildren writes the elements of an array, or the keys and values of an object.
+func (b *Builder) AddChildren(v Value) {
+	for i := range v.children() {
+		b.Add(v.child(i))
+	}
+}
+
 // AddString writes a string or a key.
 func (b *Builder) AddString(s string) { b.add(rawjson.String, s, 0) }
 

@@ -30,6 +30,8 @@ const MaxDepth = 2000
 const (
 	offsetSize  = 4
 	trailerSize = 4 + 2
+	// emptyTrailer is a count of none and a depth of one.
+	emptyTrailer = "\x00\x00\x00\x00\x01\x00"
 )
 
 // Value is an encoded JSON value.
@@ -40,6 +42,9 @@ const (
 	Null  = Value(rawjson.Null)
 	True  = Value(rawjson.Bool) + "true"
 	False = Value(rawjson.Bool) + "false"
+
+	EmptyArray  = Value(rawjson.Array) + emptyTrailer
+	EmptyObject = Value(rawjson.Object) + emptyTrailer
 )
 
 // String returns s as a JSON string.

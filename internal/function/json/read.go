@@ -1,0 +1,195 @@
+package json
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/jsonb"
+	"github.com/dfd-sql/dfd/internal/types/rawjson"
+)
+
+func readFuncs[D document[D]](f flavour) []*function.Func {
+	doc, text := f.sqlType(), types.Text
+	funcs := []*function.Func{
+		{Name: f.name("typeof"), Args: params(doc), Result: text, Row: typeOf[D], Infallible: true,
+			Doc: "Returns the JSON type of a value."},
+		{Name: f.name("array_length"), Args: params(doc), Result: types.Int4, Row: arrayLength[D](f.name("array_length")),
+			Doc: "Returns the number of elements of a JSON array."},
+		{Name: f.name("object_keys"), Args: params(doc), Result: text, Set: listMembers[D](f.name("object_keys"), nil),
+			Doc: "Lists the keys of a JSON object."},
+	}
+	for _, form := range []struct {
+		symbol, suffix, as string
+		result             types.Type
+		output             output[D]
+	}{{"", "", "", doc, asDocument[D]}, {">", "_text", ", as text", text, asText[D]}} {
+		// Only the text form of json can fail, on an escape that text cannot hold.
+		getter := func(name string, key types.Type, get getter[D], what string) *function.Func {
+			return &function.Func{Name: name, Args: params(doc, key), Result: form.result, Row: get.then(form.output),
+				Infallible: f == binary || form.suffix == "", Doc: "Returns " + what + form.as + "."}
+		}
+		const field, element, path = "a field of a JSON object", "an element of a JSON array", "the part of a JSON value at a path"
+		variadic := getter(f.name("extract_path"+form.suffix), text, getPath[D], path)
+		variadic.Variadic = true
+		each, elements := f.name("each"+form.suffix), f.name("array_elements"+form.suffix)
+		funcs = append(funcs, variadic, function.Spread(variadic),
+			getter("->"+form.symbol, text, getField[D], field+", or "+element),
+			getter("->"+form.symbol, types.Int4, getElement[D], field+", or "+element),
+			getter("#>"+form.symbol, types.ArrayOf(text), getPathArray[D], path),
+			getter(f.name("object_field"+form.suffix), text, getField[D], field),
+			getter(f.name("array_element"+form.suffix), types.Int4, getElement[D], element),
+			&function.Func{Name: each, Args: params(doc), Set: listMembers(each, form.output),
+				Result: types.RecordOf(types.Field{Name: "key", Type: text}, types.Field{Name: "value", Type: form.result}),
+				Doc:    "Lists the keys of a JSON object and their values" + form.as + "."},
+			&function.Func{Name: elements, Args: params(doc), Result: form.result, Column: "value",
+				Set: listElements(elements, form.output), Doc: "Lists the elements of a JSON array" + form.as + "."},
+		)
+	}
+	return funcs
+}
+
+// output turns a part of a document into a result.
+type output[D any] func(D) (types.Value, error)
+
+func asDocument[D document[D]](d D) (types.Value, error) { return types.TextValue(string(d)), nil }
+
+func asText[D document[D]](d D) (types.Value, error) {
+	if d.Kind() == rawjson.Null {
+		return types.Null, nil
+	}
+	text, err := d.Text()
+	return types.TextValue(text), err
+}
+
+// getter finds the part of a document that keys name, if there is one.
+type getter[D document[D]] func(d D, keys []types.Value) (D, bool)
+
+func (get getter[D]) then(out output[D]) function.RowFunc {
+	return func(_ *function.Call, args []types.Value) (types.Value, error) {
+		if part, ok := get(D(args[0].S), args[1:]); ok {
+			return out(part)
+		}
+		return types.Null, nil
+	}
+}
+
+func getField[D document[D]](d D, keys []types.Value) (D, bool) {
+	if d.Kind() != rawjson.Object {
+		return "", false
+	}
+	return d.Field(keys[0].S)
+}
+
+func getElement[D document[D]](d D, keys []types.Value) (D, bool) {
+	// To this operator alone, a jsonb scalar is an array of one element.
+	if v, ok := any(d).(jsonb.Value); ok && v.IsScalar() {
+		return d, keys[0].N == 0 || keys[0].N == -1
+	}
+	return elementAt(d, int(keys[0].N))
+}
+
+// elementAt counts from the end if i is negative.
+func elementAt[D document[D]](d D, i int) (D, bool) {
+	if d.Kind() != rawjson.Array {
+		return "", false
+	}
+	if i < 0 {
+		i += d.Len()
+	}
+	return d.Index(i)
+}
+
+// pathIndex reads a step of a path as an array index.
+func pathIndex(step string) (int, bool) {
+	i, err := strconv.ParseInt(strings.TrimLeft(step, " \t\n\r\v\f"), 10, 32)
+	return int(i), err == nil
+}
+
+func getPath[D document[D]](d D, path []types.Value) (_ D, ok bool) {
+	if v, isText := any(d).(rawjson.Value); isText {
+		d = D(v.Trim())
+	}
+	for i := range path {
+		if d.Kind() == rawjson.Object {
+			d, ok = d.Field(path[i].S)
+		} else if index, isIndex := pathIndex(path[i].S); isIndex {
+			d, ok = elementAt(d, index)
+		} else {
+			ok = false
+		}
+		if !ok {
+			return "", false
+		}
+	}
+	return d, true
+}
+
+func getPathArray[D document[D]](d D, keys []types.Value) (D, bool) {
+	path := keys[0].Elements().Values()
+	if slices.Contains(path, types.Null) {
+		return "", false
+	}
+	return getPath(d, path)
+}
+
+func typeOf[D document[D]](_ *function.Call, args []types.Value) (types.Value, error) {
+	return types.TextValue(D(args[0].S).Kind().String()), nil
+}
+
+func arrayLength[D document[D]](name string) function.RowFunc {
+	return func(_ *function.Call, args []types.Value) (types.Value, error) {
+		d := D(args[0].S)
+		if err := expect(d, rawjson.Array, name); err != nil {
+			return types.Null, err
+		}
+		return types.IntValue(d.Len()), nil
+	}
+}
+
+// listMembers lists keys alone if there is no output for the values.
+func listMembers[D document[D]](name string, output output[D]) function.SetFunc {
+	return func(_ *function.Call, args []types.Value, out function.SetWriter) error {
+		d := D(args[0].S)
+		err := expect(d, rawjson.Object, name)
+		if err != nil {
+			return err
+		}
+		row := make([]types.Value, 1, 2)
+		for key, value := range d.Members() {
+			if row[0], err = asText(key); err == nil && output != nil {
+				row = row[:2]
+				row[1], err = output(value)
+			}
+			if err != nil {
+				return err
+			}
+			if err := out.Write(row...); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func listElements[D document[D]](name string, output output[D]) function.SetFunc {
+	return func(_ *function.Call, args []types.Value, out function.SetWriter) error {
+		d := D(args[0].S)
+		err := expect(d, rawjson.Array, name)
+		if err != nil {
+			return err
+		}
+		row := make([]types.Value, 1)
+		for element := range d.Elements() {
+			if row[0], err = output(element); err != nil {
+				return err
+			}
+			if err := out.Write(row...); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
