@@ -35,6 +35,8 @@ type Func struct {
 	Defaults []string
 	// Result is a record with fields for a function of several output columns.
 	Result types.Type
+	// Column, if set, names the function's one column in FROM, whatever the alias.
+	Column string
 	// Resolve, if set, has the last word on the types of a call. It gets the
 	// arguments' own types (an untyped literal has its parameter's), and returns
 	// the types to convert them to, and the result's.
@@ -132,7 +134,7 @@ type Call struct {
 	// Explicit is set for a cast that the query spelled out. Such a cast cuts a
 	// string to length, where an assignment fails.
 	Explicit bool
-	// State is for a SetFunc to keep things from one row to the next, as a
+	// State is for a Row or Set function to keep things between rows, as a
 	// kernel can in its closure.
 	State any
 }

@@ -2,6 +2,7 @@ package types
 
 import (
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
+	"github.com/dfd-sql/dfd/internal/types/jsonpath"
 	"github.com/dfd-sql/dfd/internal/types/rawjson"
 )
 
@@ -22,7 +23,7 @@ func (c jsonCodec) parseBinary(t Type, data []byte) (Value, error) {
 // jsonbCodec serves jsonb, which is held in the encoding of package jsonb.
 type jsonbCodec struct{}
 
-// jsonbWireVersion comes before the text in the protocol's binary form.
+// jsonbWireVersion comes before the text in the protocol's binary forms of jsonb and jsonpath.
 const jsonbWireVersion = 1
 
 func (jsonbCodec) parse(_ Type, text string, _ *Settings) (Value, error) {
@@ -49,3 +50,25 @@ func (jsonbCodec) appendBinary(dst []byte, _ Type, v Value) []byte {
 }
 
 func (jsonbCodec) key(dst []byte, _ Type, v Value) []byte { return jsonb.Value(v.S).AppendKey(dst) }
+
+// jsonPathCodec serves jsonpath, which is held as its canonical text.
+type jsonPathCodec struct{ textCodec }
+
+func (jsonPathCodec) parse(_ Type, text string, _ *Settings) (Value, error) {
+	path, err := jsonpath.Parse(text)
+	if err != nil {
+		return Null, err
+	}
+	return TextValue(path.String()), CheckText(text)
+}
+
+func (c jsonPathCodec) parseBinary(t Type, data []byte) (Value, error) {
+	if len(data) == 0 || data[0] != jsonbWireVersion {
+		return Null, invalidBinary(t)
+	}
+	return c.parse(t, string(data[1:]), nil)
+}
+
+func (jsonPathCodec) appendBinary(dst []byte, _ Type, v Value) []byte {
+	return append(append(dst, jsonbWireVersion), v.S...)
+}

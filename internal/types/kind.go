@@ -26,6 +26,7 @@ const (
 	KindUUID
 	KindJSON
 	KindJSONB
+	KindJSONPath
 	KindDate
 	KindTime
 	KindTimeTZ
@@ -71,6 +72,7 @@ var (
 	UUID               = Type{Kind: KindUUID}
 	JSON               = Type{Kind: KindJSON}
 	JSONB              = Type{Kind: KindJSONB}
+	JSONPath           = Type{Kind: KindJSONPath}
 	Date               = Type{Kind: KindDate}
 	Time               = Type{Kind: KindTime}
 	TimeTZ             = Type{Kind: KindTimeTZ}
@@ -139,6 +141,7 @@ var kinds = [kindCount]kindInfo{
 	KindUUID:          {"uuid", "uuid", 2950, 2951, 16, CategoryUser, LayoutBytes, false, true},
 	KindJSON:          {"json", "json", 114, 199, -1, CategoryUser, LayoutBytes, false, false},
 	KindJSONB:         {"jsonb", "jsonb", 3802, 3807, -1, CategoryUser, LayoutBytes, false, false},
+	KindJSONPath:      {"jsonpath", "jsonpath", 4072, 4073, -1, CategoryUser, LayoutBytes, false, false},
 	KindDate:          {"date", "date", 1082, 1182, 4, CategoryDatetime, LayoutInt32, false, false},
 	KindTime:          {"time", "time without time zone", 1083, 1183, 8, CategoryDatetime, LayoutInt64, false, false},
 	KindTimeTZ:        {"timetz", "time with time zone", 1266, 1270, 12, CategoryDatetime, LayoutBytes, false, false},

@@ -24,6 +24,8 @@ func stringCodec(t Type) codec {
 		return jsonCodec{}
 	case KindJSONB:
 		return jsonbCodec{}
+	case KindJSONPath:
+		return jsonPathCodec{}
 	case KindRecord:
 		return recordCodec{}
 	}

@@ -147,6 +147,6 @@ func (t Type) NeedsKey() bool {
 
 // Comparable reports whether values of t have equality and an order.
 func (t Type) Comparable() bool {
-	return t.Kind != KindJSON && t.Kind != KindVoid &&
+	return t.Kind != KindJSON && t.Kind != KindJSONPath && t.Kind != KindVoid &&
 		!slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.Comparable() })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function/aggregate"
 	"github.com/dfd-sql/dfd/internal/function/array"
 	"github.com/dfd-sql/dfd/internal/function/datetime"
+	"github.com/dfd-sql/dfd/internal/function/json"
 	"github.com/dfd-sql/dfd/internal/function/number"
 	"github.com/dfd-sql/dfd/internal/function/regex"
 	"github.com/dfd-sql/dfd/internal/function/system"
@@ -28,12 +29,14 @@ var Table = sync.OnceValue(func() *function.Table {
 			text.Funcs(),
 			array.Funcs(),
 			regex.Funcs(),
+			json.Funcs(),
 		),
 		slices.Concat(
 			number.Casts(),
 			text.Casts(),
 			system.Casts(),
 			datetime.Casts(),
+			json.Casts(),
 		),
 	)
 })

@@ -22,7 +22,8 @@ func Funcs() []*function.Func {
 		readFuncs[rawjson.Value](textual), readFuncs[jsonb.Value](binary),
 		recordFuncs[rawjson.Value](textual), recordFuncs[jsonb.Value](binary),
 		textual.buildFuncs(), binary.buildFuncs(), textOnlyFuncs(),
-		containFuncs(), modifyFuncs(),
+		textual.aggregateFuncs(), binary.aggregateFuncs(),
+		containFuncs(), modifyFuncs(), pathFuncs(),
 	)
 }
 
