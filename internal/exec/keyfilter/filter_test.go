@@ -1,0 +1,60 @@
+package keyfilter
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/internal/vector/vectortest"
+)
+
+func passing(t *testing.T, f *Filter, v *vector.Vector) []int32 {
+	t.Helper()
+	rows, err := NewSelector(f).Select(&vector.Batch{Rows: v.Len(), Columns: []*vector.Vector{v}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rows
+}
+
+func TestFiltersPassEveryKeyAndFewOthers(t *testing.T) {
+	others, needless := 0, 0
+	for seed := range uint64(300) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		typ := vectortest.Types[r.IntN(len(vectortest.Types))]
+		var parts []*Filter
+		keys := map[string]bool{}
+		for range 1 + r.IntN(3) {
+			values := vectortest.Values(r, typ, r.IntN(100), 1000)
+			parts = append(parts, Build(vector.Of(typ, values...)))
+			for _, v := range values {
+				keys[vectortest.Key(typ, v)] = !v.Null
+			}
+		}
+		probes := vectortest.Values(r, typ, 500, 1000)
+		passed := passing(t, Merge(parts), vectortest.Vector(r, typ, probes))
+		for i, v := range probes {
+			_, passes := slices.BinarySearch(passed, int32(i))
+			if isKey := keys[vectortest.Key(typ, v)]; isKey && !passes {
+				t.Fatalf("seed %d: the %s key %v was dropped", seed, typ, v)
+			} else if !isKey {
+				others, needless = others+1, needless+vector.Bit(passes)
+			}
+		}
+	}
+	if needless*20 > others {
+		t.Errorf("%d of %d other values passed", needless, others)
+	}
+}
+
+func TestKeysAtTheEndsOfTheIntegers(t *testing.T) {
+	ends := vector.Of(types.Int8, types.IntValue(math.MinInt64), types.IntValue(0), types.IntValue(math.MaxInt64))
+	for row := range int32(3) {
+		if got := passing(t, Build(vector.Of(types.Int8, ends.Value(int(row)))), ends); !slices.Equal(got, []int32{row}) {
+			t.Errorf("the filter of row %d passes %v", row, got)
+		}
+	}
+}

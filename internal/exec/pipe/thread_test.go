@@ -1,0 +1,81 @@
+package pipe
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func spin(t *Thread) error {
+	for {
+		if err := t.Check(); err != nil {
+			return err
+		}
+	}
+}
+
+func TestAPanicFailsItsPipelineAndFreesTheSlots(t *testing.T) {
+	task := &Task{Context: t.Context(), Scheduler: NewScheduler(3)}
+	err := task.Parallel(3, func(thread *Thread) error {
+		if thread.ID == 1 {
+			panic("broken")
+		}
+		return spin(thread)
+	})
+	if pgerror.CodeOf(err) != pgerror.InternalError || len(task.Scheduler.slots) != 0 {
+		t.Fatalf("got %v, with %d slots held", err, len(task.Scheduler.slots))
+	}
+}
+
+func TestAnEndlessQueryLetsAnotherRunAndEndsWithItsCause(t *testing.T) {
+	scheduler, cause := NewScheduler(1), errors.New("stop")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	started, ended := make(chan struct{}), make(chan error)
+	go func() {
+		ended <- (&Task{Context: ctx, Scheduler: scheduler}).Serial(func(thread *Thread) error {
+			close(started)
+			return spin(thread)
+		})
+	}()
+	<-started
+	if err := (&Task{Context: t.Context(), Scheduler: scheduler}).Serial(func(*Thread) error { cancel(cause); return nil }); err != nil {
+		t.Fatal(err)
+	}
+	if err := <-ended; !errors.Is(err, cause) {
+		t.Fatalf("got %v, want %v", err, cause)
+	}
+}
+
+func TestBlockedThreadsHoldNoSlot(t *testing.T) {
+	const queries = 8
+	scheduler := NewScheduler(2)
+	var blocked, all sync.WaitGroup
+	var computing, resumed atomic.Int32
+	blocked.Add(queries)
+	for range queries {
+		all.Go(func() {
+			err := (&Task{Context: t.Context(), Scheduler: scheduler}).Serial(func(thread *Thread) error {
+				err := thread.Block(func() error { blocked.Done(); blocked.Wait(); return nil })
+				defer computing.Add(-1)
+				if computing.Add(1) <= 2 {
+					resumed.Add(1)
+				}
+				return err
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if all.Wait(); resumed.Load() != queries {
+		t.Fatalf("%d of %d queries resumed within the limit", resumed.Load(), queries)
+	}
+}
