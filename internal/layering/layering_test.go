@@ -28,7 +28,7 @@ var layers = [][]string{
 	{rootName},
 	{"pgwire"},
 	{"internal/session"},
-	{"distributed"},
+	{"distributed", "internal/database"},
 	{"sql", "planner", "internal/exec"},
 	{"catalog"},
 	{"source/metrics"},
@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/plan"},
 	{"internal/function"},
 	{"internal/vector"},
-	{"internal/types", "internal/memory"},
+	{"internal/types", "internal/memory", "internal/immutable"},
 	{"source", "operator", "transport", "objstore"},
 	{"pgerror"},
 }

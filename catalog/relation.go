@@ -1,0 +1,213 @@
+package catalog
+
+import "slices"
+
+// Kind says what a relation is. Its value is PostgreSQL's relkind.
+type Kind string
+
+// The kinds of relation.
+const (
+	KindTable            Kind = "r"
+	KindExternalTable    Kind = "f"
+	KindView             Kind = "v"
+	KindMaterializedView Kind = "m"
+	KindSequence         Kind = "S"
+	KindIndex            Kind = "i"
+)
+
+// Relation is anything that has a name in a schema.
+type Relation struct {
+	OID     uint32 `json:"oid"`
+	Schema  uint32 `json:"schema"`
+	Name    string `json:"name"`
+	Kind    Kind   `json:"kind"`
+	Owner   string `json:"owner,omitempty"`
+	Comment string `json:"comment,omitempty"`
+	// Shape counts the changes to columns and constraints. Work done under one
+	// shape cannot be committed under another.
+	Shape uint64 `json:"shape,omitempty"`
+
+	// Columns leaves out the dropped ones. LastColumn is the greatest number ever given.
+	Columns     []Column     `json:"columns,omitempty"`
+	LastColumn  int16        `json:"lastColumn,omitempty"`
+	Constraints []Constraint `json:"constraints,omitempty"`
+
+	// Each of these is set for its own kinds alone.
+	External *External `json:"external,omitempty"`
+	View     *View     `json:"view,omitempty"`
+	Sequence *Sequence `json:"sequence,omitempty"`
+	Index    *Index    `json:"index,omitempty"`
+}
+
+// Temporary reports whether r ends with its session.
+func (r *Relation) Temporary() bool { return r.Schema == TemporarySchema }
+
+// Managed reports whether the warehouse holds rows for r.
+func (r *Relation) Managed() bool { return r.Kind == KindTable || r.Kind == KindMaterializedView }
+
+// Clone returns a copy whose own fields, columns and constraints can be
+// assigned to. What those point to is still shared.
+func (r *Relation) Clone() *Relation {
+	c := *r
+	c.Columns, c.Constraints = slices.Clone(r.Columns), slices.Clone(r.Constraints)
+	return &c
+}
+
+// Column returns the column that has a number, or nil.
+func (r *Relation) Column(number int16) *Column {
+	return find(r.Columns, func(c *Column) bool { return c.Number == number })
+}
+
+// ColumnNamed returns a column, or nil.
+func (r *Relation) ColumnNamed(name string) *Column {
+	return find(r.Columns, func(c *Column) bool { return c.Name == name })
+}
+
+// ConstraintNamed returns a constraint, or nil.
+func (r *Relation) ConstraintNamed(name string) *Constraint {
+	return find(r.Constraints, func(c *Constraint) bool { return c.Name == name })
+}
+
+// PrimaryKey returns the primary key, or nil.
+func (r *Relation) PrimaryKey() *Constraint {
+	return find(r.Constraints, func(c *Constraint) bool { return c.Kind == PrimaryKey })
+}
+
+func find[T any](items []T, wanted func(*T) bool) *T {
+	for i := range items {
+		if wanted(&items[i]) {
+			return &items[i]
+		}
+	}
+	return nil
+}
+
+// Dependencies returns the other relations that r needs. A nil relation has none.
+func (r *Relation) Dependencies() (oids []uint32) {
+	if r == nil {
+		return nil
+	}
+	for i := range r.Columns {
+		oids = append(oids, r.Columns[i].Sequences()...)
+	}
+	for _, c := range r.Constraints {
+		if c.Foreign != nil {
+			oids = append(oids, c.Foreign.Table)
+		}
+	}
+	switch {
+	case r.View != nil:
+		for _, ref := range r.View.References {
+			oids = append(oids, ref.OID)
+		}
+	case r.Index != nil:
+		oids = append(oids, r.Index.Table)
+	case r.Sequence != nil:
+		oids = append(oids, r.Sequence.Table)
+	}
+	return slices.DeleteFunc(oids, func(oid uint32) bool { return oid == 0 || oid == r.OID })
+}
+
+// External says where an external table's rows are.
+type External struct {
+	Format   string            `json:"format"`
+	Location string            `json:"location"`
+	Options  map[string]string `json:"options,omitempty"`
+	// Declared says that the columns were given, so that REFRESH keeps them.
+	Declared bool `json:"declared,omitempty"`
+	// Path, if set, is the server's PATH that gave the table.
+	Path string `json:"path,omitempty"`
+}
+
+// View is the query of a view or a materialised view.
+type View struct {
+	Query      string      `json:"query"`
+	References []Reference `json:"references,omitempty"`
+	// Unpopulated says that a materialised view was made or refreshed WITH NO DATA.
+	Unpopulated bool `json:"unpopulated,omitempty"`
+}
+
+// Reference is what a name in a view's query meant when the view was made.
+type Reference struct {
+	// Schema and Name are as the query spells them. Schema may be empty.
+	Schema string `json:"schema,omitempty"`
+	Name   string `json:"name"`
+	OID    uint32 `json:"oid"`
+	// Columns are those that the relation had then, and Used the numbers of
+	// those that the query reads.
+	Columns []Column `json:"columns,omitempty"`
+	Used    []int16  `json:"used,omitempty"`
+}
+
+// Sequence is how a sequence counts. Where it stands is not in the catalog.
+type Sequence struct {
+	// Type is the OID of smallint, integer or bigint.
+	Type      uint32 `json:"type"`
+	Start     int64  `json:"start"`
+	Increment int64  `json:"increment"`
+	Min       int64  `json:"min"`
+	Max       int64  `json:"max"`
+	Cache     int64  `json:"cache"`
+	Cycle     bool   `json:"cycle,omitempty"`
+	// Table and Column, if set, are the column that the sequence is dropped with.
+	Table  uint32 `json:"table,omitempty"`
+	Column int16  `json:"column,omitempty"`
+}
+
+// Index is the definition of an index. Nothing is built for it.
+type Index struct {
+	Table   uint32     `json:"table"`
+	Method  string     `json:"method"`
+	Unique  bool       `json:"unique,omitempty"`
+	Keys    []IndexKey `json:"keys"`
+	Include []int16    `json:"include,omitempty"`
+	// Where is the text of a partial index's condition.
+	Where string `json:"where,omitempty"`
+}
+
+// IndexKey is a column or, if Column is 0, the text of an expression.
+type IndexKey struct {
+	Column     int16  `json:"column,omitempty"`
+	Expr       string `json:"expr,omitempty"`
+	Descending bool   `json:"descending,omitempty"`
+	NullsFirst bool   `json:"nullsFirst,omitempty"`
+}
+
+// ConstraintKind is PostgreSQL's contype.
+type ConstraintKind string
+
+// The kinds of constraint. Only Check is enforced.
+const (
+	Check      ConstraintKind = "c"
+	PrimaryKey ConstraintKind = "p"
+	Unique     ConstraintKind = "u"
+	ForeignKey ConstraintKind = "f"
+)
+
+// Constraint is a constraint of a table, other than NOT NULL.
+type Constraint struct {
+	OID     uint32         `json:"oid"`
+	Name    string         `json:"name"`
+	Kind    ConstraintKind `json:"kind"`
+	Comment string         `json:"comment,omitempty"`
+	Columns []int16        `json:"columns,omitempty"`
+	// Expr is the text of a check's condition.
+	Expr string `json:"expr,omitempty"`
+	// Index is the OID of the index of a primary or unique key.
+	Index   uint32   `json:"index,omitempty"`
+	Foreign *Foreign `json:"foreign,omitempty"`
+	// NotValid says that the rows from before the constraint were not checked.
+	NotValid   bool `json:"notValid,omitempty"`
+	Deferrable bool `json:"deferrable,omitempty"`
+	Deferred   bool `json:"deferred,omitempty"`
+}
+
+// Foreign is what a foreign key refers to.
+type Foreign struct {
+	Table   uint32  `json:"table"`
+	Columns []int16 `json:"columns"`
+	// These are the letters of pg_constraint's confupdtype, confdeltype and confmatchtype.
+	OnUpdate string `json:"onUpdate"`
+	OnDelete string `json:"onDelete"`
+	Match    string `json:"match"`
+}
