@@ -30,8 +30,11 @@ func randomBlock(random *rand.Rand, longest int) (block, plain []byte) {
 			continue
 		}
 		offset := 1 + random.IntN(min(len(plain), 1<<random.IntN(16)))
-		if longest%2 == 0 { // then few copies overlap
+		switch longest % 3 {
+		case 0: // few copies overlap
 			offset = min(offset+longest, len(plain))
+		case 1: // most are near
+			offset = 1 + (offset-1)%66
 		}
 		switch length = min(length, 64); {
 		case kind == copy1 && length >= 4 && length <= 11 && offset < 1<<11:

@@ -14,6 +14,9 @@ type vectorTables struct {
 	// sizes is the size of an element by its kind, leaving out all but one of
 	// a literal's bytes. That of copy4 is too great for any window.
 	sizes [64]byte
+	// shift[from][n:] indexes the last 64 bytes of output followed by the
+	// window. It drops n bytes, and appends n that start at from.
+	shift [128][128]byte
 }
 
 var tables = func() *vectorTables {
@@ -22,6 +25,12 @@ var tables = func() *vectorTables {
 		t.repeat[0][i] = byte(i)
 		for n := 1; n < len(t.repeat); n++ {
 			t.repeat[n][i] = byte(i % n)
+		}
+		for from := range t.shift {
+			t.shift[from][i], t.shift[from][64+i] = byte(i), byte(from+i)
+			if from < 64 {
+				t.shift[from][64+i] = byte(from + i%(64-from))
+			}
 		}
 		t.sizes[i] = [...]byte{literal: 2, copy1: 2, copy2: 3, copy4: 64}[i&3]
 	}

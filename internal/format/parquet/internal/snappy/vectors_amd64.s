@@ -12,12 +12,15 @@
 //  3. Decode their lengths and offsets side by side, into a plan on the stack.
 //  4. Carry out the plan in order. Every move is of a whole register; the next
 //     overwrites the excess.
+//
+// Steps 1 and 2 are a long chain of dependent instructions, so step 4 of each
+// round is put off until it can run beside those of the next.
 
 // The plan: for each element, the address to read, where to write relative to
-// DI, and which row of the repeat table to apply.
+// DI, and where in a table to find its permutation.
 #define FROM(i) (8*i)(R12)
 #define TO(i) (128+4*i)(R12)
-#define REPEAT(i) (192+4*i)(R12)
+#define ROW(i) (192+4*i)(R12)
 
 #define MOVE(i, register) \
 	MOVQ    FROM(i), AX;    \
@@ -29,10 +32,21 @@
 #define MOVE_ANY(i, register) \
 	MOVQ      FROM(i), AX;             \
 	MOVL      TO(i), BX;               \
-	MOVL      REPEAT(i), CX;           \
-	VMOVDQU64 (R13)(CX*1), Z1;         \
-	VPERMB    (AX), Z1, register;      \
+	MOVL      ROW(i), CX;              \
+	VMOVDQU64 (R13)(CX*1), Z11;        \
+	VPERMB    (AX), Z11, register;     \
 	VMOVDQU64 register, (DI)(BX*1)
+
+// SHIFT_IN serves a round in which no copy reaches back further than a
+// register, as in sorted columns. Loading bytes that were only just stored
+// would stall, so it keeps the last 64 in a register, and takes literals from
+// the window in Z12.
+#define SHIFT_IN(i, register) \
+	MOVL      ROW(i), CX;         \
+	MOVL      TO(i), BX;          \
+	VMOVDQU64 vectorTables_shift(R13)(CX*1), Z11; \
+	VPERMT2B  Z12, Z11, register; \
+	VMOVDQU64 register, -64(DI)(BX*1)
 
 #define SIXTEEN(move, r) \
 	move(0, r); move(1, r); move(2, r); move(3, r); move(4, r); move(5, r); move(6, r); move(7, r); \
@@ -78,6 +92,7 @@ TEXT ·decodeAVX512(SB), NOSPLIT, $320-88
 	SPLAT(3, Z25)
 	SPLAT(4, Z26)
 	SPLAT(7, Z27)
+	SPLAT(64, Z14)
 	SPLAT(16, Z28)
 	SPLAT(32, Z29)
 	SPLAT(0x700, Z30)
@@ -89,10 +104,11 @@ TEXT ·decodeAVX512(SB), NOSPLIT, $320-88
 	MASK(0xFFFF0000FFFF0000, K6)
 	MASK(0xFFFFFFFF00000000, K7)
 
-round:
+	MOVQ DI, R11 // there is no plan yet
 	CMPQ SI, R10
 	JHI  done
 
+round:
 	// Step 1: Z1 maps each byte to the next element.
 	VMOVDQU64 (SI), Z0
 	VPTESTNMB Z18, Z0, K1 // literals
@@ -115,13 +131,43 @@ round:
 	VPERMB   Z2, Z5, K5, Z5
 	VPERMB   Z3, Z5, K6, Z5
 	VPERMB   Z4, Z5, K7, Z5
-	ANDL     $0xFF, DX
-	JZ       done
+
+	// Step 4 of the round before, in the way that AX, BX and CX choose.
+	CMPQ  DI, R11
+	JEQ   moved
+	TESTL AX, AX
+	JNZ   far
+	VMOVDQU64 -64(DI), Z10
+	SIXTEEN(SHIFT_IN, Z10)
+	JMP   moved
+
+far:
+	TESTL BX, BX
+	JNZ   over16
+	SIXTEEN(MOVE, X10)
+	JMP   moved
+
+over16:
+	TESTL CX, CX
+	JNZ   over32
+	SIXTEEN(MOVE, Y10)
+	JMP   moved
+
+over32:
+	SIXTEEN(MOVE_ANY, Z10)
+
+moved:
+	MOVQ R11, DI
+	CMPQ SI, R10
+	JHI  done
+	ANDL $0xFF, DX
+	JZ   done
 
 	// Step 3: Z2 gets the lengths, Z3 the offsets, and K2 the copies.
 	VPERMB     Z1, Z5, Z1
 	VPCMPD     $4, Z1, Z5, K1 // not equal: the elements that are in the window
 	VPADDB     Z21, Z5, Z1
+	VMOVDQA64  Z0, Z12
 	VPERMB     Z0, Z1, Z0     // the first bytes of each
 	VPTESTMD   Z25, Z0, K1, K2
 	VPTESTMD   Z24, Z0, K1, K3 // copy1
@@ -145,7 +191,6 @@ round:
 	VALIGND   $15, Z6, Z6, Z7
 	VMOVD     X7, R11
 	VPSUBD    Z2, Z6, Z7
-	VMOVDQA64 Z7, TO(0)
 	ADDQ      DI, R11
 	CMPQ      R11, R9
 	JHI       done
@@ -161,8 +206,25 @@ round:
 	JNZ          done
 
 	// A literal reads from after its tag, and a copy from the output.
-	VPANDD        Z22, Z5, Z5
-	VPADDD        Z24, Z5, Z5
+	VPANDD    Z22, Z5, Z5
+	VPADDD    Z24, Z5, Z5
+	VPCMPUD   $6, Z14, Z3, K2, K3
+	KORTESTW  K3, K3
+	JNZ       planMoves
+	CMPQ      AX, $64
+	JLT       planMoves
+	VPADDD    Z14, Z5, Z5
+	VPSUBD    Z3, Z14, K2, Z5
+	VPSLLD    $7, Z5, Z5
+	VPADDD    Z2, Z5, Z5
+	VMOVDQA64 Z5, ROW(0)
+	VMOVDQA64 Z6, TO(0)
+	ADDQ      DX, SI
+	XORL      AX, AX
+	JMP       round
+
+planMoves:
+	VMOVDQA64     Z7, TO(0)
 	VPSUBD        Z3, Z7, K2, Z5
 	VPBROADCASTQ  SI, Z8
 	VPBROADCASTQ  DI, Z9
@@ -178,28 +240,16 @@ round:
 	VMOVDQA64     Z1, FROM(8)
 	ADDQ          DX, SI
 
-	// Step 4, with the narrowest register that will do.
-	VPCMPUD  $1, Z2, Z3, K2, K2 // less: the copies that overlap
-	VPCMPUD  $6, Z28, Z2, K1
-	KORTESTW K1, K2
-	JNZ      wide
-	SIXTEEN(MOVE, X0)
-	MOVQ     R11, DI
-	JMP      round
-
-wide:
-	VPCMPUD  $6, Z29, Z2, K1
-	KORTESTW K1, K2
-	JNZ      widest
-	SIXTEEN(MOVE, Y0)
-	MOVQ     R11, DI
-	JMP      round
-
-widest:
+	// Note the lengths over 16 and over 32. A copy that overlaps counts as both.
+	VPCMPUD   $1, Z2, Z3, K2, K2 // less
 	VPSLLD.Z  $6, Z3, K2, Z3
-	VMOVDQA64 Z3, REPEAT(0)
-	SIXTEEN(MOVE_ANY, Z0)
-	MOVQ      R11, DI
+	VMOVDQA64 Z3, ROW(0)
+	VMOVDQA32 Z22, K2, Z2
+	VPCMPUD   $6, Z28, Z2, K2
+	VPCMPUD   $6, Z29, Z2, K3
+	MOVL      $1, AX
+	KMOVW     K2, BX
+	KMOVW     K3, CX
 	JMP       round
 
 done:
