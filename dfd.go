@@ -86,7 +86,8 @@ func Open(_ context.Context, options Options) (*Engine, error) {
 		return nil, fmt.Errorf("the threads (%d) and the memory limit (%d) cannot be negative", options.Threads, options.MemoryLimit)
 	}
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	opener := files.NewOpener(&objstore.Resolver{Schemes: options.Stores})
+	stores := &objstore.Resolver{Schemes: options.Stores}
+	opener := files.NewOpener(stores)
 
 	cluster := Cluster{Name: "local"}
 	if options.Cluster != nil {
@@ -100,7 +101,7 @@ func Open(_ context.Context, options Options) (*Engine, error) {
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
 		Functions: builtin.Table(), SpillDir: options.SpillDir, PlanTypes: files.PlanTypes(),
 	}
-	return &Engine{sessions: session.NewEngine(session.Config{Node: node, Files: opener, Defaults: defaults})}, nil
+	return &Engine{sessions: session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Defaults: defaults})}, nil
 }
 
 func defaultSettings(given map[string]string) (values *settings.Values, err error) {

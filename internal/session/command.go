@@ -95,6 +95,8 @@ func (x *execution) runUtility(ctx context.Context) (string, error) {
 		return s.runClose(node.ClosePortalStmt.Portalname)
 	case *pg.Node_DiscardStmt:
 		return x.runDiscard(ctx, node.DiscardStmt.Target)
+	case *pg.Node_CopyStmt:
+		return x.runCopy(ctx, node.CopyStmt)
 	case *pg.Node_UnlistenStmt:
 		// Pools send it to reset a session, which cannot have been listening.
 		return "UNLISTEN", nil

@@ -24,16 +24,19 @@ import (
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/transport"
 )
 
 // Config describes an engine.
 type Config struct {
 	// Node describes the node that runs the engine's queries.
-	Node  distributed.Config
-	Files *files.Opener
+	Node   distributed.Config
+	Stores *objstore.Resolver
+	Files  *files.Opener
 	// Defaults are the settings that sessions start from.
 	Defaults *settings.Values
 }
@@ -45,6 +48,7 @@ type Engine struct {
 	version   string
 	functions *function.Table
 	memory    *memory.Pool
+	stores    *objstore.Resolver
 	files     *files.Opener
 	defaults  *settings.Values
 	started   time.Time
@@ -56,10 +60,11 @@ type Engine struct {
 // NewEngine returns an engine with no sessions.
 func NewEngine(config Config) *Engine {
 	e := &Engine{
-		name: config.Node.Name, version: config.Node.Version, functions: config.Node.Functions, memory: config.Node.Memory,
-		files: config.Files, defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
+		name: config.Node.Name, version: config.Node.Version, memory: config.Node.Memory,
+		functions: config.Node.Functions.With(pgcatalog.Funcs()),
+		stores:    config.Stores, files: config.Files, defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
 	}
-	config.Node.Answer = e.answer
+	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	e.node = distributed.NewNode(config.Node)
 	return e
 }

@@ -3,9 +3,12 @@ package session
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/sql"
@@ -20,24 +23,23 @@ type execution struct {
 	args      []types.Value // nil if the statement is only being described
 	settings  *settings.Values
 	env       function.Env
-	// usedCatalog says that binding looked up a relation or files.
-	usedCatalog bool
+	catalog   *pgcatalog.Catalog
+	// input holds the rows that a COPY is inserting.
+	input plan.Table
+	// usedCatalog says that something has been looked up in the catalog or among files.
+	usedCatalog atomic.Bool
 }
 
 func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 	x := &execution{session: s, statement: st, args: args, settings: s.values()}
 	x.env = function.Env{
-		Functions: s.engine.functions, Settings: s.typeSettings(), StatementTime: s.activity.started.UnixMicro(),
+		Functions: s.engine.functions, Settings: x.settings.Types, StatementTime: s.activity.started.UnixMicro(),
 		User: s.login.User, Database: s.login.Database, Session: x,
 	}
+	x.env.Settings.Now = s.transaction().began.UnixMicro()
+	x.catalog = pgcatalog.New(&x.env, x)
+	x.env.Settings.SetObjectNames(x.catalog)
 	return x
-}
-
-// typeSettings returns what reading a value depends on, in the current transaction.
-func (s *Session) typeSettings() types.Settings {
-	settings := s.values().Types
-	settings.Now = s.transaction().began.UnixMicro()
-	return settings
 }
 
 func (x *execution) scope() sql.Scope {

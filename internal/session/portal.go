@@ -52,9 +52,9 @@ func (s *Session) Bind(name string, st *Statement, args []Argument) (*Portal, er
 		if err := s.admit(st.parsed.Node); err != nil {
 			return err
 		}
-		settings := s.typeSettings()
+		x := s.newExecution(st, nil)
 		for i, arg := range args {
-			if p.args[i], err = arg.parse(st.Params[i], &settings); err != nil {
+			if p.args[i], err = arg.parse(st.Params[i], &x.env.Settings); err != nil {
 				e := pgerror.From(err)
 				e.Where = fmt.Sprintf("parameter $%d", i+1)
 				return e
@@ -72,7 +72,11 @@ func (a Argument) parse(t types.Type, settings *types.Settings) (types.Value, er
 	case a.Data == nil:
 		return types.Null, nil
 	case a.Binary:
-		return types.ParseBinary(t, a.Data)
+		value, err := types.ParseBinary(t, a.Data)
+		if err == nil && t.IsObjectName() {
+			return settings.Object(t, value.ObjectID())
+		}
+		return value, err
 	}
 	text := string(a.Data)
 	if err := types.CheckText(text); err != nil {

@@ -44,7 +44,7 @@ func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error)
 		return st.bound, nil
 	}
 	q, err := sql.BindQuery(ctx, node, x.scope())
-	if err == nil && !x.usedCatalog {
+	if err == nil && !x.usedCatalog.Load() {
 		st.bound, st.boundWith = q, x.settings
 	}
 	return q, err

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -60,7 +61,7 @@ func (x *execution) assignedText(ctx context.Context, set *pg.VariableSetStmt) (
 		case constant == nil:
 			return "", pgerror.New(pgerror.SyntaxError, "SET takes only constants")
 		case d.Identifiers && constant.GetSval() != nil:
-			words[i] = `"` + strings.ReplaceAll(constantText(constant), `"`, `""`) + `"`
+			words[i] = text.QuoteIdent(constantText(constant))
 		default:
 			words[i] = constantText(constant)
 		}

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -33,21 +32,7 @@ func (e *Engine) Cancel(ctx context.Context, key Key) {
 
 // send reports whether some node had the session.
 func (e *Engine) send(ctx context.Context, sig signal) bool {
-	if e.deliver(sig) {
-		return true
-	}
-	message, _ := json.Marshal(sig) // plain data
-	return slices.ContainsFunc(e.node.AskPeers(ctx, message), func(answer []byte) bool { return len(answer) > 0 })
-}
-
-// answer acts on a message from another node's engine. The answer is empty
-// unless this node has the session.
-func (e *Engine) answer(message []byte) []byte {
-	var sig signal
-	if json.Unmarshal(message, &sig) == nil && e.deliver(sig) {
-		return []byte{1}
-	}
-	return nil
+	return e.deliver(sig) || slices.ContainsFunc(e.ask(ctx, request{Signal: &sig}), func(r reply) bool { return r.Delivered })
 }
 
 func (e *Engine) deliver(sig signal) bool {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,8 +14,14 @@ import (
 )
 
 // Relation implements [sql.Catalog].
-func (x *execution) Relation(_ context.Context, schema, name string) (*sql.Relation, error) {
-	x.usedCatalog = true
+func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	x.usedCatalog.Store(true)
+	if schema == inputSchema {
+		return &sql.Relation{Name: name, Table: x.input}, nil
+	}
+	if system := x.catalog.Relation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {
+		return system, nil
+	}
 	if table := x.session.engine.node.View(name); schema == "dfd" && table != nil {
 		return &sql.Relation{Schema: schema, Name: name, Table: table}, nil
 	}
@@ -23,7 +30,7 @@ func (x *execution) Relation(_ context.Context, schema, name string) (*sql.Relat
 
 // Files implements [sql.Catalog].
 func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
-	x.usedCatalog = true
+	x.usedCatalog.Store(true)
 	return x.session.engine.files.Open(ctx, files.Spec{Format: f.Format, Location: f.Path, Options: f.Options})
 }
 

@@ -79,6 +79,8 @@ type Column struct {
 	// Generated says that Default reads the row's other columns, and is
 	// computed again whenever the row is written.
 	Generated bool
+	// Hidden keeps the column out of *, as for a system column.
+	Hidden bool
 }
 
 // Check is a CHECK constraint, with the text of its condition.

@@ -1,0 +1,151 @@
+package copydata
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// Encoder writes rows, each with one call to its writer.
+type Encoder struct {
+	Options
+	w io.Writer
+	// special marks the bytes that text escapes, or that CSV quotes.
+	special [256]bool
+	line    []byte // holds the header of binary data until the first write
+	scratch []byte
+}
+
+// NewEncoder starts the data.
+func NewEncoder(w io.Writer, options Options) (*Encoder, error) {
+	e := &Encoder{Options: options, w: w}
+	special := []byte{e.Delimiter, e.Quote, '\n', '\r'}
+	if e.Format == Text {
+		special = append([]byte(controlBytes), e.Delimiter, '\\')
+	}
+	for _, c := range special {
+		e.special[c] = true
+	}
+	if e.Format == Binary {
+		e.line = append([]byte(signature), make([]byte, 8)...)
+	}
+	if e.Header == NoHeader {
+		return e, nil
+	}
+	for i, column := range e.Columns {
+		start := e.startField(i)
+		e.line = append(e.line, column.Name...)
+		e.protect(start, false)
+	}
+	e.line = append(e.line, '\n')
+	return e, e.flush()
+}
+
+// Write writes the rows of b.
+func (e *Encoder) Write(b *vector.Batch) error {
+	for row := range b.Rows {
+		if e.Format == Binary {
+			e.appendBinary(b, row)
+		} else {
+			e.appendLine(b, row)
+		}
+		if err := e.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the data. It does not close the writer.
+func (e *Encoder) Close() error {
+	if e.Format != Binary {
+		return nil
+	}
+	e.line = binary.BigEndian.AppendUint16(e.line, math.MaxUint16)
+	return e.flush()
+}
+
+func (e *Encoder) flush() error {
+	_, err := e.w.Write(e.line)
+	e.line = e.line[:0]
+	return err
+}
+
+func (e *Encoder) appendBinary(b *vector.Batch, row int) {
+	e.line = binary.BigEndian.AppendUint16(e.line, uint16(len(b.Columns)))
+	for _, v := range b.Columns {
+		if e.line = binary.BigEndian.AppendUint32(e.line, math.MaxUint32); !v.IsNull(row) {
+			start := len(e.line)
+			e.line = types.AppendBinary(e.line, v.Type, v.Value(row))
+			binary.BigEndian.PutUint32(e.line[start-4:], uint32(len(e.line)-start))
+		}
+	}
+}
+
+func (e *Encoder) appendLine(b *vector.Batch, row int) {
+	for i, v := range b.Columns {
+		start := e.startField(i)
+		if v.IsNull(row) {
+			e.line = append(e.line, e.Null...)
+			continue
+		}
+		e.line = types.AppendText(e.line, v.Type, v.Value(row), e.Settings)
+		e.protect(start, e.Columns[i].ForceQuote)
+	}
+	e.line = append(e.line, '\n')
+}
+
+func (e *Encoder) startField(i int) int {
+	if i > 0 {
+		e.line = append(e.line, e.Delimiter)
+	}
+	return len(e.line)
+}
+
+// protect escapes or quotes the field that the line holds from start on, if a
+// reader would otherwise take it for something else.
+func (e *Encoder) protect(start int, needed bool) {
+	field := e.line[start:]
+	for _, c := range field {
+		needed = needed || e.special[c]
+	}
+	if e.Format == CSV {
+		needed = needed || string(field) == e.Null || len(e.Columns) == 1 && string(field) == endMarker
+	}
+	if !needed {
+		return
+	}
+	e.scratch, e.line = append(e.scratch[:0], field...), e.line[:start]
+	if e.Format == CSV {
+		e.appendQuoted(e.scratch)
+	} else {
+		e.appendEscaped(e.scratch)
+	}
+}
+
+func (e *Encoder) appendQuoted(field []byte) {
+	e.line = append(e.line, e.Quote)
+	for _, c := range field {
+		if c == e.Quote || c == e.Escape {
+			e.line = append(e.line, e.Escape)
+		}
+		e.line = append(e.line, c)
+	}
+	e.line = append(e.line, e.Quote)
+}
+
+func (e *Encoder) appendEscaped(field []byte) {
+	for _, c := range field {
+		if e.special[c] {
+			e.line = append(e.line, '\\')
+			if i := strings.IndexByte(controlBytes, c); i >= 0 {
+				c = controlLetters[i]
+			}
+		}
+		e.line = append(e.line, c)
+	}
+}

@@ -1,0 +1,138 @@
+// Package pgcatalog presents the catalog as PostgreSQL's clients expect to find
+// it: the tables of pg_catalog and information_schema, the names behind
+// regclass and its kin, and functions such as pg_get_viewdef.
+//
+// The tables are ordinary ones, whose rows are made when a scan starts, so the
+// engine runs a client's catalog queries like any others. tables.txt gives
+// their columns, and [Catalog.rowsOf] says what fills them. All of it is made
+// from one model of PostgreSQL's objects, in which the system's own tables and
+// the indexes that stand for keys are relations like a user's.
+package pgcatalog
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/internal/table/memory"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// Session is the part of a session that the catalogs show. A query's threads
+// call Catalog and Stored; the rest is called only while a statement is bound.
+type Session interface {
+	function.Session
+	// Catalog returns the Catalog of the running statement.
+	Catalog() *Catalog
+	Settings() settings.State
+	// Activity lists the sessions of every node.
+	Activity(ctx context.Context) []Activity
+	Prepared() []Prepared
+	Cursors() []Cursor
+}
+
+// Activity is a row of pg_stat_activity. A zero time is NULL.
+type Activity struct {
+	PID                                  uint32
+	User, Database, Application, Address string
+	State, Query                         string
+	Connected, Began, Started, Changed   time.Time
+}
+
+// Prepared is a row of pg_prepared_statements.
+type Prepared struct {
+	Name, Text      string
+	Made            time.Time
+	Params, Results []types.Type
+	FromSQL         bool
+}
+
+// Cursor is a row of pg_cursors.
+type Cursor struct {
+	Name, Text           string
+	Made                 time.Time
+	Hold, Binary, Scroll bool
+}
+
+// Catalog is the system catalogs as one statement sees them. It is safe for
+// concurrent use.
+type Catalog struct {
+	env     *function.Env
+	session Session
+	model   func() (*model, error)
+}
+
+// New returns the catalogs of the statement that has env. It reads nothing yet.
+func New(env *function.Env, session Session) *Catalog {
+	c := &Catalog{env: env, session: session}
+	c.model = sync.OnceValues(c.load)
+	return c
+}
+
+// Relation returns a table of pg_catalog or information_schema, or nil.
+func (c *Catalog) Relation(ctx context.Context, schema, name string) *sql.Relation {
+	table := systemTables()[[2]string{schema, name}]
+	if table == nil {
+		return nil
+	}
+	const estimate = 500
+	fill := c.rowsOf(ctx, name)
+	rows := memory.Lazy(table.fields, estimate, func(context.Context) ([][]types.Value, error) { return c.scan(table, fill) })
+	return &sql.Relation{OID: table.oid, Schema: schema, Name: name, Columns: table.declared, Table: rows}
+}
+
+// row gives values to some of a table's columns, by name.
+type row map[string]types.Value
+
+// filler adds the rows of a table.
+type filler func(m *model, add func(row))
+
+func (c *Catalog) scan(table *systemTable, fill filler) (rows [][]types.Value, err error) {
+	m, err := c.model()
+	if err == nil && fill != nil {
+		fill(m, func(r row) {
+			if err == nil {
+				var values []types.Value
+				values, err = table.complete(r, m.version)
+				rows = append(rows, values)
+			}
+		})
+	}
+	return rows, err
+}
+
+// rowsOf returns what fills a table, or nil if dfd has none of its objects.
+func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
+	switch table {
+	case "pg_settings":
+		return settingRows(c.session.Settings())
+	case "pg_stat_activity":
+		return activityRows(c.session.Activity(ctx))
+	case "pg_prepared_statements":
+		return preparedRows(c.session.Prepared())
+	case "pg_cursors":
+		return cursorRows(c.session.Cursors())
+	}
+	return map[string]filler{
+		"pg_namespace": (*model).namespaceRows, "pg_class": (*model).classRows, "pg_attribute": (*model).attributeRows,
+		"pg_attrdef": (*model).defaultRows, "pg_constraint": (*model).constraintRows, "pg_index": (*model).indexRows,
+		"pg_sequence": (*model).sequenceRows, "pg_description": (*model).descriptionRows, "pg_depend": (*model).dependRows,
+		"pg_tables": (*model).tableListRows, "pg_views": (*model).viewListRows, "pg_indexes": (*model).indexListRows,
+		"pg_sequences": (*model).sequenceListRows,
+
+		"pg_type": (*model).typeRows, "pg_proc": (*model).procRows, "pg_aggregate": (*model).aggregateRows,
+		"pg_am": (*model).accessMethodRows, "pg_collation": (*model).collationRows, "pg_language": (*model).languageRows,
+		"pg_tablespace": (*model).tablespaceRows, "pg_database": (*model).databaseRows,
+		"pg_roles": (*model).roleRows, "pg_user": (*model).userRows,
+		"pg_timezone_names": (*model).zoneRows, "pg_timezone_abbrevs": (*model).abbreviationRows,
+
+		"schemata": (*model).standardSchemaRows, "tables": (*model).standardTableRows, "views": (*model).standardViewRows,
+		"columns": (*model).standardColumnRows, "sequences": (*model).standardSequenceRows,
+		"table_constraints": (*model).standardConstraintRows, "key_column_usage": (*model).standardKeyRows,
+		"constraint_column_usage": (*model).standardUsageRows, "referential_constraints": (*model).standardReferenceRows,
+		"check_constraints": (*model).standardCheckRows, "character_sets": (*model).standardCharacterSetRows,
+	}[table]
+}

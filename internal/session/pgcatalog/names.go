@@ -1,0 +1,160 @@
+package pgcatalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// NameObject implements [types.ObjectNames].
+func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
+	if kind == types.KindRegType {
+		t, ok := types.ByOID(oid)
+		return either(ok, t.String(), ""), nil
+	}
+	m, err := c.model()
+	if err != nil {
+		return "", err
+	}
+	switch kind {
+	case types.KindRegClass:
+		if r := m.byOID[oid]; r != nil {
+			return m.nameOf(r), nil
+		}
+	case types.KindRegNamespace:
+		if s := m.schemaByOID(oid); s != nil {
+			return text.QuoteIdent(s.name), nil
+		}
+	case types.KindRegRole:
+		return either(oid == ownerOID, text.QuoteIdent(m.env.User), ""), nil
+	case types.KindRegProc, types.KindRegProcedure:
+		if p, ok := m.procByOID(oid); ok {
+			return either(kind == types.KindRegProc, p.Name, p.signature()), nil
+		}
+	}
+	return "", nil
+}
+
+// FindObject implements [types.ObjectNames].
+func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
+	if kind == types.KindRegType {
+		t, err := parseType(name)
+		return t.OID(), err
+	}
+	m, err := c.model()
+	if err != nil {
+		return 0, err
+	}
+	switch kind {
+	case types.KindRegClass:
+		r, err := m.findRelation(name)
+		if err != nil {
+			return 0, err
+		}
+		return r.oid, nil
+	case types.KindRegProc, types.KindRegProcedure:
+		return m.findProc(name, kind == types.KindRegProcedure)
+	case types.KindRegOper, types.KindRegOperator:
+		return 0, pgerror.Unsupported("finding an operator by name")
+	}
+	parts, ok := settings.SplitNames(name, '.')
+	switch {
+	case !ok || len(parts) != 1:
+		return 0, errInvalidName
+	case kind == types.KindRegRole:
+		return ownerOID, m.checkRole(parts[0])
+	}
+	return m.findSchema(parts[0])
+}
+
+var errInvalidName = pgerror.New(pgerror.InvalidName, "invalid name syntax")
+
+func (m *model) checkRole(name string) error {
+	if name != m.env.User {
+		return pgerror.New(pgerror.UndefinedObject, "role \"%s\" does not exist", name)
+	}
+	return nil
+}
+
+func (m *model) findSchema(name string) (uint32, error) {
+	if s := m.schemaNamed(name); s != nil {
+		return s.oid, nil
+	}
+	return 0, pgerror.New(pgerror.InvalidSchemaName, "schema \"%s\" does not exist", name)
+}
+
+// splitName reads a name that a schema and a database may qualify.
+func splitName(qualified string) (schema, name string, err error) {
+	parts, ok := settings.SplitNames(qualified, '.')
+	if !ok || len(parts) == 0 || len(parts) > 3 {
+		return "", "", errInvalidName
+	}
+	parts = append([]string{""}, parts...)
+	return parts[len(parts)-2], parts[len(parts)-1], nil
+}
+
+func (m *model) findRelation(qualified string) (*relation, error) {
+	schema, name, err := splitName(qualified)
+	if err != nil {
+		return nil, err
+	}
+	r := m.visible(name)
+	if schema != "" {
+		if _, err := m.findSchema(schema); err != nil {
+			return nil, err
+		}
+		r, name = m.byName[[2]string{schema, name}], schema+"."+name
+	}
+	if r == nil {
+		return nil, pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", name)
+	}
+	return r, nil
+}
+
+func (m *model) findProc(spelled string, withArgs bool) (uint32, error) {
+	qualified, list, hasArgs := strings.Cut(spelled, "(")
+	schema, name, err := splitName(qualified)
+	if err != nil || hasArgs != withArgs {
+		return 0, errInvalidName
+	}
+	found := slices.Clone(either(schema == "" || schema == "pg_catalog", m.procsNamed(name), nil))
+	if withArgs {
+		var args []uint32
+		for word := range strings.FieldsFuncSeq(strings.TrimRight(list, ") "), func(r rune) bool { return r == ',' }) {
+			t, err := parseType(word)
+			if err != nil {
+				return 0, err
+			}
+			args = append(args, t.OID())
+		}
+		found = slices.DeleteFunc(found, func(p proc) bool { return !slices.Equal(each(p.Args, types.Type.OID), args) })
+	}
+	switch len(found) {
+	case 0:
+		return 0, pgerror.New(pgerror.UndefinedFunction, "function \"%s\" does not exist", spelled)
+	case 1:
+		return found[0].oid, nil
+	}
+	return 0, pgerror.New(pgerror.AmbiguousFunction, "more than one function named \"%s\"", spelled)
+}
+
+// parseType reads any of SQL's spellings of a type.
+func parseType(name string) (types.Type, error) {
+	node, err := sql.ParseExpr("NULL::" + name)
+	if err != nil || node.GetTypeCast().GetArg().GetAConst() == nil {
+		return types.Type{}, pgerror.New(pgerror.SyntaxError, "invalid type name \"%s\"", name)
+	}
+	t, err := sql.ResolveType(node.GetTypeCast().TypeName)
+	if err != nil {
+		// The position is in text that the client never sent.
+		e := pgerror.From(err)
+		e.Offset = 0
+		return t, e
+	}
+	return t, nil
+}

@@ -1,0 +1,138 @@
+package pgcatalog
+
+import (
+	"net/netip"
+
+	"github.com/dfd-sql/dfd/internal/function/system"
+	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/datetime"
+)
+
+func (m *model) databaseRows(add func(row)) {
+	add(row{
+		"oid": number(databaseOID), "datname": str(m.env.Database), "datdba": number(ownerOID), "encoding": number(system.UTF8),
+		"datlocprovider": str("c"), "datcollate": str("C"), "datctype": str("C"),
+		"datallowconn": yes, "datconnlimit": number(-1), "dattablespace": number(tablespaceOID),
+	})
+}
+
+func (m *model) roleRows(add func(row)) {
+	add(row{
+		"oid": number(ownerOID), "rolname": str(m.env.User), "rolsuper": yes, "rolinherit": yes, "rolcanlogin": yes,
+		"rolcreaterole": no, "rolcreatedb": no, "rolreplication": no, "rolbypassrls": no,
+		"rolconnlimit": number(-1), "rolpassword": str("********"),
+	})
+}
+
+func (m *model) userRows(add func(row)) {
+	add(row{
+		"usesysid": number(ownerOID), "usename": str(m.env.User), "usesuper": yes,
+		"usecreatedb": no, "userepl": no, "usebypassrls": no, "passwd": str("********"),
+	})
+}
+
+func (m *model) accessMethodRows(add func(row)) {
+	add(row{"oid": number(heapOID), "amname": str("heap"), "amtype": str("t")})
+	add(row{"oid": number(btreeOID), "amname": str("btree"), "amtype": str("i")})
+}
+
+func (m *model) languageRows(add func(row)) {
+	add(row{"oid": number(internalLangOID), "lanname": str("internal"), "lanowner": number(ownerOID)})
+}
+
+func (m *model) tablespaceRows(add func(row)) {
+	add(row{"oid": number(tablespaceOID), "spcname": str("pg_default"), "spcowner": number(ownerOID)})
+}
+
+func (m *model) collationRows(add func(row)) {
+	collation := func(oid int, name, provider, locale string) {
+		add(row{
+			"oid": number(oid), "collname": str(name), "collnamespace": number(pgCatalogOID), "collowner": number(ownerOID),
+			"collprovider": str(provider), "collisdeterministic": yes, "collencoding": number(-1),
+			"collcollate": unlessEmpty(locale), "collctype": unlessEmpty(locale),
+		})
+	}
+	collation(collationOID, "default", "d", "")
+	collation(cCollationOID, "C", "c", "C")
+	collation(cCollationOID+1, "POSIX", "c", "POSIX")
+}
+
+// periodRow describes the time that a zone keeps now.
+func (m *model) periodRow(zone datetime.Zone) row {
+	period := zone.At(m.env.Settings.Now)
+	offset := types.IntervalValue(datetime.Interval{Micros: int64(period.Offset) * 1e6})
+	return row{"abbrev": str(period.Abbreviation), "utc_offset": offset, "is_dst": truth(period.Daylight)}
+}
+
+func (m *model) zoneRows(add func(row)) {
+	for _, zone := range datetime.Zones() {
+		r := m.periodRow(zone)
+		r["name"] = str(zone.String())
+		add(r)
+	}
+}
+
+func (m *model) abbreviationRows(add func(row)) {
+	for _, name := range datetime.Abbreviations() {
+		zone, _ := datetime.Abbreviation(name)
+		r := m.periodRow(zone)
+		r["abbrev"] = str(name)
+		add(r)
+	}
+}
+
+func settingRows(state settings.State) filler {
+	return func(_ *model, add func(row)) {
+		for d := range settings.All() {
+			current, unit := d.InBaseUnit(state.Current.Of(d))
+			initial, _ := d.InBaseUnit(state.Initial.Of(d))
+			boot, _ := d.InBaseUnit(d.Default)
+			add(row{
+				"name": str(d.Name), "setting": str(current), "unit": unlessEmpty(unit), "short_desc": str(d.Doc), "category": str("Ungrouped"),
+				"vartype": str(d.Type), "enumvals": arrayOrNull(d.Choices, str), "context": str(either(d.ReadOnly(), "internal", "user")),
+				"source":   str(either(current != initial, "session", either(initial != boot, "client", "default"))),
+				"boot_val": str(boot), "reset_val": str(initial), "pending_restart": no,
+			})
+		}
+	}
+}
+
+func activityRows(all []Activity) filler {
+	return func(_ *model, add func(row)) {
+		for _, a := range all {
+			r := row{
+				"datid": number(databaseOID), "datname": str(a.Database), "usesysid": number(ownerOID), "usename": str(a.User),
+				"pid": number(a.PID), "application_name": str(a.Application), "backend_type": str("client backend"),
+				"backend_start": instant(a.Connected), "xact_start": instant(a.Began), "query_start": instant(a.Started),
+				"state_change": instant(a.Changed), "state": str(a.State), "query": str(a.Query),
+			}
+			if address, err := netip.ParseAddrPort(a.Address); err == nil {
+				r["client_addr"], r["client_port"] = str(address.Addr().String()), number(int(address.Port()))
+			}
+			add(r)
+		}
+	}
+}
+
+func preparedRows(all []Prepared) filler {
+	return func(_ *model, add func(row)) {
+		for _, p := range all {
+			add(row{
+				"name": str(p.Name), "statement": str(p.Text), "prepare_time": instant(p.Made), "from_sql": truth(p.FromSQL),
+				"parameter_types": array(each(p.Params, typeName)...), "result_types": arrayOrNull(p.Results, typeName),
+			})
+		}
+	}
+}
+
+func cursorRows(all []Cursor) filler {
+	return func(_ *model, add func(row)) {
+		for _, k := range all {
+			add(row{
+				"name": str(k.Name), "statement": str(k.Text), "creation_time": instant(k.Made),
+				"is_holdable": truth(k.Hold), "is_binary": truth(k.Binary), "is_scrollable": truth(k.Scroll),
+			})
+		}
+	}
+}

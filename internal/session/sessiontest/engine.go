@@ -1,0 +1,30 @@
+// Package sessiontest makes engines for the tests of sessions and of the
+// packages that serve them.
+package sessiontest
+
+import (
+	"testing"
+
+	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/function/builtin"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/session"
+	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/internal/table/files"
+)
+
+// NewEngine returns an engine with one thread slot and an empty warehouse. The
+// test fails if the engine still holds memory at its end.
+func NewEngine(t testing.TB) *session.Engine {
+	pool := memory.NewPool(1 << 30)
+	t.Cleanup(func() {
+		if pool.Used() != 0 {
+			t.Errorf("the engine still holds %d bytes", pool.Used())
+		}
+	})
+	return session.NewEngine(session.Config{
+		Node:  distributed.Config{Name: "test", Scheduler: pipe.NewScheduler(1), Memory: pool, Functions: builtin.Table()},
+		Files: files.NewOpener(nil), Defaults: settings.Defaults(),
+	})
+}
