@@ -23,7 +23,8 @@ import (
 func Funcs() []*function.Func {
 	return slices.Concat(
 		integerOperators(), bitOperators(), floatOperators(), numericOperators(),
-		seriesFuncs(),
+		floatFuncs(), trigonometricFuncs(), numericFuncs(), divisorFuncs(), bucketFuncs(),
+		randomFuncs(), seriesFuncs(), formatFuncs(),
 	)
 }
 

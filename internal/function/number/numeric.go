@@ -180,7 +180,7 @@ func sameForm(name string, f func(decimal.Decimal) decimal.Decimal) *function.Fu
 			return params, params[0], nil
 		},
 		Compile: func(c *function.Call) (function.Kernel, error) {
-			return unaryKernel(c, func(d decimal.Decimal) (decimal.Decimal, error) { return f(d), nil }), nil
+			return unaryKernel(c, infallibly(f)), nil
 		},
 	}
 }
