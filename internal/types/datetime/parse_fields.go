@@ -137,7 +137,7 @@ func (r *reader) readJoined(text string, leadingDate bool) error {
 	if err := r.readOffset(text[dash:]); err != nil {
 		return err
 	}
-	if r.pending == julianMark {
+	if r.pending == julianMark && !r.timeOnly {
 		r.seen |= hasClock
 		return r.readJulian(text[:dash])
 	}

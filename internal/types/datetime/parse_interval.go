@@ -115,7 +115,7 @@ func (s *intervalSum) readUnits(text string, fields int32, style IntervalStyle) 
 		case keywords[t.text].kind == wordInfinity && last:
 			given, s.infinite = math.MaxUint32, int(keywords[t.text].value)
 		default:
-			if unit, unitUnused = LookupField(t.text); !unitUnused {
+			if unit, unitUnused = LookupField(t.text); !unitUnused || unit >= UnitEpoch {
 				return errSyntax
 			}
 			continue

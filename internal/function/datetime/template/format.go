@@ -65,7 +65,11 @@ func (it *item) appendNumber(dst []byte, s *subject) []byte {
 		width = 0
 	case it.field == fieldDecimals || it.field == fieldDay || it.field == fieldDayOfYear || it.field == fieldWeek:
 		// Their minus sign takes the place of a digit.
-	case n < 0 || it.field == fieldHour12 && s.clock <= -calendar.Hour || it.field == fieldYear && width > 1 && s.eraYear(s.year) < 0:
+	case it.field == fieldYear || it.field == fieldISOYear:
+		if width > 1 && s.eraYear(s.year) < 0 {
+			width++
+		}
+	case n < 0 || it.field == fieldHour12 && s.clock <= -calendar.Hour:
 		width++
 	}
 	dst = appendPadded(dst, n, width)
