@@ -150,9 +150,9 @@ func Remote(connection io.Closer, records array.RecordReader, columns []types.Ty
 
 type remoteStream struct {
 	connection io.Closer
-	records array.RecordReader
-	columns []types.Type
-	from    string
+	records    array.RecordReader
+	columns    []types.Type
+	from       string
 }
 
 func (s *remoteStream) next() (*chunk, error) {
