@@ -22,6 +22,8 @@ import (
 type Scope struct {
 	Context context.Context
 	Env     *function.Env
+	// Block is as in a [function.Call].
+	Block func(wait func() error) error
 	// Input lists the columns of the batches to come.
 	Input []plan.Column
 }
@@ -107,7 +109,7 @@ type compiler struct {
 
 // over returns a compiler for expressions that run on other rows or columns.
 func (c *compiler) over(input []plan.Column) *compiler {
-	return &compiler{Scope: Scope{c.Context, c.Env, input}, inDictionary: c.inDictionary}
+	return &compiler{Scope: Scope{Context: c.Context, Env: c.Env, Input: input}, inDictionary: c.inDictionary}
 }
 
 func (c *compiler) compileAll(exprs []plan.Expr) (nodes []node, err error) {

@@ -59,9 +59,19 @@ func (b builder) project(n *plan.Project, want []plan.Column) (pipe.Operator, []
 	}
 	columns := plan.Reads(exprs...).Pick(n.Input.Columns())
 	input, err := b.build(n.Input, columns)
-	locals := pipe.NewLocals(b.task, func() (*eval.Projection, error) { return eval.NewProjection(b.scope(columns), exprs) })
+	type state struct {
+		*eval.Projection
+		thread *pipe.Thread
+	}
+	locals := pipe.NewLocals(b.task, func() (p *state, err error) {
+		p, scope := &state{}, b.scope(columns)
+		scope.Block = func(wait func() error) error { return p.thread.Block(wait) }
+		p.Projection, err = eval.NewProjection(scope, exprs)
+		return p, err
+	})
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		return input.Run(locals.Sink(func(p *eval.Projection, t *pipe.Thread, batch *vector.Batch) error {
+		return input.Run(locals.Sink(func(p *state, t *pipe.Thread, batch *vector.Batch) error {
+			p.thread = t
 			results, err := p.Eval(batch)
 			if err != nil {
 				return err

@@ -128,6 +128,8 @@ type Call struct {
 	Env     *Env
 	// Memory is for state that grows with the data. It is nil for scalar functions.
 	Memory *memory.Account
+	// Block, if not nil, runs a wait without holding one of the node's threads.
+	Block func(wait func() error) error
 	// Args and Result are the actual types, never polymorphic.
 	Args   []types.Type
 	Result types.Type

@@ -1,9 +1,11 @@
 package sort
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -22,6 +24,8 @@ type level struct {
 
 	strings *vector.Vector
 	flip    uint64
+	// shared counts the leading bytes that all the strings have in common.
+	shared int
 }
 
 // levels are the keys of some rows, in the form that sorting reads.
@@ -188,8 +192,31 @@ func (l *levels) addStrings(t *pipe.Thread, v *vector.Vector, key Key) error {
 		}
 		v = store.Columns[0]
 	}
-	l.list, l.spare = append(l.list, level{strings: v, flip: key.flip()}), 0
-	return nil
+	shared, err := sharedPrefix(t, v)
+	l.list, l.spare = append(l.list, level{strings: v, flip: key.flip(), shared: len(shared)}), 0
+	return err
+}
+
+func sharedPrefix(t *pipe.Thread, v *vector.Vector) (prefix []byte, err error) {
+	for i, first := 0, true; i < v.Len() && (first || len(prefix) > 0) && err == nil; i++ {
+		if i%stride == 0 {
+			err = t.Check()
+		}
+		if v.IsNull(i) {
+			continue
+		}
+		s := v.Bytes(i)
+		if first {
+			prefix, first = s, false
+		} else if !bytes.HasPrefix(s, prefix) {
+			n := 0
+			for n < len(s) && s[n] == prefix[n] {
+				n++
+			}
+			prefix = prefix[:n]
+		}
+	}
+	return prefix, err
 }
 
 // encodeKeys appends the key of each row of v to store, and an empty one for a NULL.
@@ -229,19 +256,27 @@ func (l *level) load(entries []entry, depth int) {
 		}
 		return
 	}
+	// Fetching many views before following any lets their cache misses overlap.
+	var fetched [fewRows]vector.View
 	views := l.strings.Views()
-	for i := range entries {
-		e, word := &entries[i], uint64(0)
-		if !l.strings.IsNull(int(e.row)) {
-			word = stringWord(views[e.row].Bytes(l.strings.Buffers)[depth:])
+	for block := range slices.Chunk(entries, len(fetched)) {
+		for i := range block {
+			fetched[i] = views[block[i].row]
 		}
-		e.word = word ^ l.flip
+		for i := range block {
+			word := uint64(0)
+			if !l.strings.IsNull(int(block[i].row)) {
+				word = stringWord(fetched[i].Bytes(l.strings.Buffers)[l.shared+depth:])
+			}
+			block[i].word = word ^ l.flip
+		}
 	}
 }
 
 func stringWord(s []byte) uint64 {
-	if len(s) > bytesPerWord {
-		return binary.BigEndian.Uint64(s)&^0xFF | wordContinues
+	if cap(s) >= 8 {
+		kept := min(len(s), bytesPerWord)
+		return binary.BigEndian.Uint64(s[:8])&^(math.MaxUint64>>(8*kept&63)) | uint64(min(len(s), wordContinues))
 	}
 	word := uint64(len(s))
 	for i, c := range s {

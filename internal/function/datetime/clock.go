@@ -2,6 +2,7 @@ package datetime
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/function"
@@ -48,13 +49,20 @@ func timeOfDay(c *function.Call, _ []types.Value) (types.Value, error) {
 func sleeper(name, doc string, arg types.Type, seconds func(types.Value) float64) *function.Func {
 	const longest = 1 << 32 // seconds: over a century, and within a Duration
 	return volatile(documented(doc, define(name, types.Void, []types.Type{arg}, func(c *function.Call, args []types.Value) (types.Value, error) {
-		if s := seconds(args[0]); s > 0 {
+		s := seconds(args[0])
+		if s <= 0 || math.IsNaN(s) {
+			return types.Value{}, nil
+		}
+		wait := func() error {
 			select {
 			case <-time.After(time.Duration(min(s, longest) * float64(time.Second))):
 			case <-c.Context.Done():
-				return types.Null, context.Cause(c.Context)
 			}
+			return context.Cause(c.Context)
 		}
-		return types.Value{}, nil
+		if c.Block != nil {
+			return types.Value{}, c.Block(wait)
+		}
+		return types.Value{}, wait()
 	})))
 }

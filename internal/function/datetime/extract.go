@@ -117,7 +117,7 @@ func fixedExtract(t types.Type, name string, unit calendar.Unit, digits int) *fu
 		return types.Int128Value(coefficient), err
 	})
 	f.Doc = "Returns extract(" + name + " from a finite value)."
-	f.Resolve = func(args []types.Type) ([]types.Type, types.Type, error) { return f.Args, result, nil }
+	f.Resolve = func([]types.Type) ([]types.Type, types.Type, error) { return f.Args, result, nil }
 	return withShortcut(func(offset int64, args []*vector.Vector, out *vector.Vector) bool {
 		if result.Layout() == types.LayoutInt64 {
 			return scaledFields(out.Int64s(), unit, offset, args[0])

@@ -56,6 +56,8 @@ func Abbreviation(name string) (Zone, bool) {
 }
 
 // standardAbbreviations holds offsets in minutes east of Greenwich.
+//
+//nolint:misspell // abbreviations are not words
 var standardAbbreviations = map[string]int32{
 	"ACST": 570, "ACT": -300, "ACWST": 525, "AEST": 600, "AFT": 270, "AKST": -540, "ALMT": 360, "AMT": -240,
 	"AST": -240, "AWST": 480, "AZOT": -60, "BDT": 360, "BNT": 480, "BORT": 480, "BOT": -240, "BRA": -180,
