@@ -53,18 +53,22 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if err != nil || !o.holdsData(ctx, l) {
+		spec := Spec{Location: child.Path}
+		switch {
+		case errors.Is(err, errTableFormat): // whoever opens it learns why it is refused
+		case err != nil || !o.holdsData(ctx, l):
 			continue
-		}
-		if !child.Folder {
-			loose = append(loose, l)
+		case child.Folder:
+			spec.Format = l.format
+		default:
+			spec.Format, loose = l.format, append(loose, l)
 		}
 		// Of two children with one name, the later keeps its extension.
 		name := tableName(child)
 		if slices.ContainsFunc(tables, func(t Named) bool { return t.Name == name }) {
 			name = path.Base(child.Path)
 		}
-		tables = append(tables, Named{name, Spec{Format: l.format, Location: child.Path}})
+		tables = append(tables, Named{name, spec})
 	}
 	if len(loose) > 0 && len(loose) == len(tables) && o.overlap(ctx, loose) {
 		return o.discoverOne(ctx, location, tableName(top))

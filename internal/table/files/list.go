@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -12,6 +13,8 @@ import (
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
+
+var errTableFormat = pgerror.Unsupported("reading such a table").WithDetail("Its files include rows that were deleted or replaced.")
 
 // listing is the files that a location holds at one moment.
 type listing struct {
@@ -149,8 +152,7 @@ func visibleChildren(ctx context.Context, store objstore.Store, folder string) (
 	}
 	for _, child := range children {
 		if kind := tableFormatOf(ctx, store, child); kind != "" {
-			return nil, pgerror.Unsupported("reading the %s table \"%s\"", kind, strings.TrimSuffix(folder, "/")).
-				WithDetail("Its files include rows that were deleted or replaced.")
+			return nil, fmt.Errorf("folder \"%s\" holds a table of %s: %w", strings.TrimSuffix(folder, "/"), kind, errTableFormat)
 		}
 	}
 	return slices.DeleteFunc(children, func(o objstore.Object) bool {
