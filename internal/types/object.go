@@ -15,6 +15,8 @@ type ObjectNames interface {
 	FindObject(kind Kind, name string) (uint32, error)
 	// NameObject returns the name of an object, or "" if there is none.
 	NameObject(kind Kind, oid uint32) (string, error)
+	// FindType returns the type, with its modifier, that name spells.
+	FindType(name string) (Type, error)
 }
 
 // IsObjectName reports whether t is regclass or one of its kin. Such a value is
@@ -50,6 +52,14 @@ func (s *Settings) Object(t Type, oid uint32) (Value, error) {
 	}
 	name, err := s.names.NameObject(t.Kind, oid)
 	return ObjectValue(oid, name), err
+}
+
+// TypeNamed returns the type, with its modifier, that SQL spells as name.
+func (s *Settings) TypeNamed(name string) (Type, error) {
+	if s.names == nil {
+		return Type{}, errNoCatalog(RegType)
+	}
+	return s.names.FindType(name)
 }
 
 func errNoCatalog(t Type) error {

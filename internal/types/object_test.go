@@ -9,6 +9,8 @@ import (
 // oneTable is a catalog that holds only the table t, with the OID 7.
 type oneTable struct{}
 
+func (oneTable) FindType(string) (Type, error) { return Int4, nil }
+
 func (oneTable) FindObject(_ Kind, name string) (uint32, error) {
 	if name != "t" && name != "public.t" {
 		return 0, pgerror.New(pgerror.UndefinedTable, "no such table")

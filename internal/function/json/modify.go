@@ -17,7 +17,6 @@ const AssignSubscript = "SET JSONB ELEMENT"
 func modifyFuncs() []*function.Func {
 	doc, text, texts, flag := types.JSONB, types.Text, types.ArrayOf(types.Text), types.Bool
 	const deleteDoc, deletePathDoc = "Removes keys, or an element, from a jsonb value.", "Removes the part of a jsonb value at a path."
-	variadicDelete := &function.Func{Name: "jsonb_delete", Args: params(doc, text), Variadic: true, Result: doc, Row: deleteKeys, Doc: deleteDoc}
 	return []*function.Func{
 		{Name: "||", Args: params(doc, doc), Result: doc, Row: concat, Infallible: true},
 		{Name: "jsonb_concat", Args: params(doc, doc), Result: doc, Row: concat, Infallible: true,
@@ -25,7 +24,8 @@ func modifyFuncs() []*function.Func {
 		{Name: "-", Args: params(doc, text), Result: doc, Row: deleteKeys, Doc: deleteDoc},
 		{Name: "-", Args: params(doc, texts), Result: doc, Row: deleteKeyArray},
 		{Name: "-", Args: params(doc, types.Int4), Result: doc, Row: deleteIndex},
-		variadicDelete, function.Spread(variadicDelete),
+		{Name: "jsonb_delete", Args: params(doc, text), Variadic: true, Result: doc, Row: deleteKeys, Doc: deleteDoc},
+		{Name: function.SpreadName("jsonb_delete"), Args: params(doc, texts), Result: doc, Row: deleteKeyArray},
 		{Name: "jsonb_delete", Args: params(doc, types.Int4), Result: doc, Row: deleteIndex},
 		{Name: "#-", Args: params(doc, texts), Result: doc, Row: deletePath, Doc: deletePathDoc},
 		{Name: "jsonb_delete_path", Args: params(doc, texts), Result: doc, Row: deletePath, Doc: deletePathDoc},

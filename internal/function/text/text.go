@@ -24,7 +24,7 @@ import (
 // Funcs returns the functions of strings.
 func Funcs() []*function.Func {
 	return slices.Concat(likeFuncs(), substringFuncs(), measureFuncs(), concatFuncs(), caseFuncs(), quoteFuncs(),
-		editFuncs(), trimFuncs(), formatFuncs(), unicodeFuncs(), encodeFuncs(), charsetFuncs(), binaryFuncs(), uuidFuncs())
+		editFuncs(), trimFuncs(), formatFuncs(), unicodeFuncs(), encodeFuncs(), charsetFuncs(), binaryFuncs(), uuidFuncs(), inputFuncs())
 }
 
 func params(args ...types.Type) []types.Type { return args }

@@ -40,6 +40,9 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 	return "", nil
 }
 
+// FindType implements [types.ObjectNames].
+func (*Catalog) FindType(name string) (types.Type, error) { return parseType(name) }
+
 // FindObject implements [types.ObjectNames].
 func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 	if kind == types.KindRegType {

@@ -126,7 +126,7 @@ func (r *runner) read(at int, d direction) (symbol, beyond int) {
 	case i < 0 || i == len(r.text):
 		return len(r.firstChars), at
 	case r.text[i] < utf8.RuneSelf:
-		return r.asciiSymbols[r.text[i]], at + 1 - 2*int(d)
+		return r.asciiSymbols[r.text[i]], at + d.stride()
 	case d == forward:
 		c, size := utf8.DecodeRuneInString(r.text[at:])
 		return r.symbolOf(c), at + size
@@ -147,19 +147,8 @@ func (r *runner) spend(work int) {
 // to all, unless that is nil.
 func (r *runner) scan(a *automaton, at, limit int, stopAtFirst bool, all *[]int32) int {
 	d, origin, found := a.program.direction, at, -1
-	text, stride, offset := r.text, 1-2*int(d), -int(d)
 	for s := r.start(a, at); !s.dead && r.err == nil; {
-		// Most characters are ASCII, and lead to a known state that is of no interest.
-		for at != limit && text[at+offset] < utf8.RuneSelf {
-			next := s.next[r.asciiSymbols[text[at+offset]]]
-			if next == nil || next.dead || next.matched && (stopAtFirst || all != nil) {
-				break
-			}
-			if next.matched {
-				found = at
-			}
-			s, at = next, at+stride
-		}
+		s, at = r.glide(s, at, limit, d)
 		symbol, beyond := r.read(at, d)
 		if next := s.next[symbol]; next != nil {
 			s = next
@@ -171,13 +160,34 @@ func (r *runner) scan(a *automaton, at, limit int, stopAtFirst bool, all *[]int3
 				*all = append(*all, int32(at))
 			}
 		}
-		if s.matched && stopAtFirst || (limit-at)*stride <= 0 {
+		if s.matched && stopAtFirst || (limit-at)*d.stride() <= 0 {
 			break
 		}
 		at = beyond
 	}
-	r.spend((at-origin)*stride + 1)
+	r.spend((at-origin)*d.stride() + 1)
 	return found
+}
+
+// glide reads on for as long as characters are ASCII, and lead to known states
+// that neither match nor end the scan. That is most of most texts.
+func (r *runner) glide(s *state, at, limit int, d direction) (*state, int) {
+	text, stride, table := r.text, d.stride(), s.next
+	for ; at != limit; at += stride {
+		c := text[at-int(d)]
+		if c >= utf8.RuneSelf {
+			break
+		}
+		next := table[r.asciiSymbols[c]]
+		if next == nil || next.dead || next.matched {
+			break
+		}
+		// While the state stays the same, one step need not wait for the one before.
+		if next != s {
+			s, table = next, next.next
+		}
+	}
+	return s, at
 }
 
 func (r *runner) start(a *automaton, at int) *state {

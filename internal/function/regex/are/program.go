@@ -10,6 +10,9 @@ const (
 	backward
 )
 
+// stride is how a position changes when one byte is read.
+func (d direction) stride() int { return 1 - 2*int(d) }
+
 const maxInstructions = 500_000
 
 // instruction is one state of a nondeterministic automaton.
