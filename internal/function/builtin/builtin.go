@@ -17,6 +17,8 @@ import (
 	"github.com/dfd-sql/dfd/internal/function/window"
 )
 
+//go:generate go run ./manual ../../../docs/functions.md
+
 // Table returns the built-in functions and casts.
 var Table = sync.OnceValue(func() *function.Table {
 	return function.NewTable(
