@@ -86,7 +86,7 @@ func CanFail(e plan.Expr, functions *function.Table) bool {
 			return !e.Func.Infallible
 		case *plan.Cast:
 			from := e.Arg.Type()
-			if e.Try || onlyRelabels(e) {
+			if e.Try || onlyRelabels(e) || function.CastIsLossless(from, e.T) {
 				return false
 			}
 			cast, ok := functions.Cast(from, e.T)
