@@ -8,6 +8,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/aggregate"
 	"github.com/dfd-sql/dfd/internal/function/array"
+	"github.com/dfd-sql/dfd/internal/function/conditional"
 	"github.com/dfd-sql/dfd/internal/function/datetime"
 	"github.com/dfd-sql/dfd/internal/function/json"
 	"github.com/dfd-sql/dfd/internal/function/number"
@@ -30,6 +31,7 @@ var Table = sync.OnceValue(func() *function.Table {
 			system.Funcs(),
 			text.Funcs(),
 			array.Funcs(),
+			conditional.Funcs(),
 			regex.Funcs(),
 			json.Funcs(),
 		),

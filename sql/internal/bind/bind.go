@@ -1,27 +1,149 @@
-// Package bind resolves the names and types in a parse tree, and lowers it to a plan.
+// Package bind resolves the names and types in a parse tree by PostgreSQL's
+// rules, and lowers it to a plan.
+//
+// It works in one pass, straight from the parser's tree. Each SELECT is a
+// [level], which holds the names in view. An aggregate, window function or
+// set-returning function is noted on its level and stands in its expression as
+// a new column, so that once all clauses are bound, the nodes that compute
+// those columns can be stacked in SQL's order. The plan is the plain reading of
+// the query: making it fast is the planner's job.
+//
+// The first error is kept in the binder, and the method that met it returns a
+// harmless stand-in. Callers therefore check for failure only where they would
+// otherwise rely on the shape of a result.
 package bind
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
+const (
+	// maxDepth bounds the nesting of expressions and queries, through views too.
+	maxDepth = 10000
+	// maxColumns is PostgreSQL's limit on a select list and on a row.
+	maxColumns = 1664
+	maxParams  = 1<<16 - 1
+)
+
+// binder holds the state of one statement.
+type binder struct {
+	ctx     context.Context
+	env     *function.Env
+	catalog Catalog
+	ids     *plan.IDs
+	err     error
+
+	level *level
+	// depth is the current nesting, and steps counts all that was entered.
+	depth, steps int
+
+	prepared bool
+	params   []types.Type
+	// untyped holds the uses of parameters that had no type when they were met.
+	untyped []*plan.Param
+
+	// sources gives the syntax of an expression, for the positions of errors.
+	sources map[plan.Expr]*pg.Node
+	// origins describes each column that an expression has read.
+	origins       map[plan.ColumnID]origin
+	subqueryNames map[*pg.SubLink]string
+
+	relations []*Relation
+	before    []*Query
+	// views are those being expanded, outermost first.
+	views []*Relation
+	// stepping holds the recursive queries whose second terms are being bound.
+	stepping []*cte
+	// mergeAction is the result of merge_action(), where it is allowed.
+	mergeAction plan.Expr
+}
+
+func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
+	return &binder{
+		ctx: ctx, env: scope.Env, catalog: scope.Catalog, ids: ids,
+		prepared: scope.Prepared, params: slices.Clone(scope.Params),
+		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
+	}
+}
+
 // Statement binds a query or a data-modifying statement.
-func Statement(context.Context, *pg.Node, Scope) (*Query, error) {
-	return nil, pgerror.Unsupported("SELECT")
+func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) {
+	b := newBinder(ctx, scope, &plan.IDs{})
+	var query *Query
+	if stmt := node.GetSelectStmt(); stmt != nil {
+		result := b.query(stmt, queryOptions{})
+		query = &Query{Plan: plan.Query{Root: result.node}, Fields: fieldsOf(result.columns)}
+	} else {
+		query = b.write(node)
+	}
+	if b.settleParams(); b.err != nil {
+		return nil, b.err
+	}
+	query.Relations, query.Before = b.relations, b.before
+	for _, q := range append(slices.Clip(b.before), query) {
+		q.Plan.IDs, q.Params = *b.ids, b.params
+	}
+	return query, nil
 }
 
 // Expr binds an expression that stands outside any query.
-func Expr(context.Context, ExprRequest, Scope) (plan.Expr, error) {
-	return nil, pgerror.Unsupported("an expression")
+func Expr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, error) {
+	b := newBinder(ctx, scope, cmp.Or(req.IDs, &plan.IDs{}))
+	table := &rangeVar{name: req.Table}
+	for _, c := range req.Columns {
+		table.columns = append(table.columns, column{Column: c, name: c.Name})
+	}
+	e := b.standalone(req.Expr, clause(req.Clause), table)
+	if req.Type.Is(types.KindUnknown) {
+		e = b.typed(e)
+	} else {
+		e = b.assign(e, req.Type, req.Target)
+	}
+	if b.settleParams(); b.err != nil {
+		return nil, b.err
+	}
+	return e, nil
 }
 
-// TypeName returns the type that name spells.
-func TypeName(*pg.TypeName) (types.Type, error) {
-	return types.Unknown, pgerror.Unsupported("a type name")
+// standalone binds an expression that sees only the columns of table.
+func (b *binder) standalone(node *pg.Node, place clause, table *rangeVar) plan.Expr {
+	outer := b.level
+	b.level = &level{clause: place, standalone: true, visible: []entry{{rangeVar: table}}}
+	defer func() { b.level = outer }()
+	return b.expr(node)
 }
+
+func fieldsOf(columns []column) []Field {
+	fields := make([]Field, len(columns))
+	for i, c := range columns {
+		fields[i] = Field{Name: c.name, Type: c.T, Table: c.table, Column: c.number}
+	}
+	return fields
+}
+
+// enter goes one step deeper into the tree, and reports whether to go on. If
+// it does, the caller must call leave.
+func (b *binder) enter() bool {
+	if b.steps++; b.steps%4096 == 0 && b.ctx.Err() != nil {
+		b.report(context.Cause(b.ctx), nowhere)
+	}
+	if b.depth >= maxDepth {
+		b.fail(nowhere, pgerror.StatementTooComplex, "statement is nested too deeply")
+	}
+	if b.err != nil {
+		return false
+	}
+	b.depth++
+	return true
+}
+
+func (b *binder) leave() { b.depth-- }

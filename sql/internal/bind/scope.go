@@ -57,6 +57,8 @@ type Relation struct {
 	// a bigint that identifies each row.
 	Writable bool
 	Checks   []Check
+	// PrimaryKey has positions in Columns. A query that groups by them may read the others.
+	PrimaryKey []int
 
 	// View is the text of a view's query, and ViewCatalog finds the names in
 	// it. If that is nil, the statement's own catalog does.
@@ -74,8 +76,9 @@ type Column struct {
 	NotNull bool
 	// Default is the text of an expression, or empty for NULL.
 	Default string
-	// AlwaysIdentity refuses other values than Default, unless an INSERT overrides it.
-	AlwaysIdentity bool
+	// Identity marks an identity column. AlwaysIdentity is one that refuses
+	// other values than Default, unless an INSERT overrides it.
+	Identity, AlwaysIdentity bool
 	// Generated says that Default reads the row's other columns, and is
 	// computed again whenever the row is written.
 	Generated bool
@@ -116,7 +119,7 @@ type Field struct {
 
 // Write says what a statement does to its table. The plan yields one row for
 // each row affected: an action, the row's ID (NULL for an insert), and a value
-// for each of the table's columns (NULL for a delete), of just its type. The
+// for each of the table's columns (meaningless for a delete), of just its type. The
 // plan itself fills in defaults, enforces NOT NULL and CHECK, and names no
 // row twice.
 type Write struct {

@@ -1,0 +1,85 @@
+// Package conditional holds the functions behind syntax that chooses among
+// values or rows: GREATEST and LEAST, TABLESAMPLE, and constraints. The binder
+// calls them by the names here, with arguments that it has already converted.
+package conditional
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// The names of the functions.
+const (
+	// Greatest and Least take values of the result's type.
+	Greatest = "greatest"
+	Least    = "least"
+	// Sample takes a percentage, and is true with that chance.
+	Sample = "TABLESAMPLE"
+	// RepeatableSample takes a percentage, a seed and a row, and decides by them alone.
+	RepeatableSample = "TABLESAMPLE REPEATABLE"
+	// Reject fails with a SQLSTATE, a message and the text of the row at fault, or NULL.
+	Reject = "REJECT ROW"
+)
+
+// Funcs returns the family's functions.
+func Funcs() []*function.Func {
+	return []*function.Func{
+		extreme(Greatest, 1, "The greatest of the arguments that are not NULL."),
+		extreme(Least, -1, "The least of the arguments that are not NULL."),
+		{
+			Name: Sample, Args: []types.Type{types.Float4}, Result: types.Bool, Volatility: function.Volatile, CalledOnNull: true,
+			Row: func(_ *function.Call, args []types.Value) (types.Value, error) { return sampled(args[0], rand.Float64()) },
+		},
+		{
+			Name: RepeatableSample, Args: []types.Type{types.Float4, types.Float8, types.Record}, Result: types.Bool, CalledOnNull: true,
+			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
+				if args[1].Null {
+					return types.Null, pgerror.New(pgerror.InvalidTablesampleRepeat, "TABLESAMPLE REPEATABLE parameter cannot be null")
+				}
+				return sampled(args[0], math.Ldexp(float64(xxh3.HashStringSeed(args[2].S, uint64(args[1].N))>>11), -53))
+			},
+		},
+		{
+			// It is volatile so that the planner neither runs it early nor moves it.
+			Name: Reject, Args: []types.Type{types.Text, types.Text, types.Text}, Result: types.Bool, Volatility: function.Volatile, CalledOnNull: true,
+			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
+				err := pgerror.New(pgerror.Code(args[0].Clone().S), "%s", args[1].S)
+				if !args[2].Null {
+					err = err.WithDetail("Failing row contains %s.", args[2].S)
+				}
+				return types.Null, err
+			},
+		},
+	}
+}
+
+// extreme returns the function that keeps the argument that compares to the others with the given sign.
+func extreme(name string, sign int, doc string) *function.Func {
+	return &function.Func{
+		Name: name, Args: []types.Type{types.AnyCompatible}, Variadic: true, Result: types.AnyCompatible,
+		CalledOnNull: true, Infallible: true, Doc: doc,
+		Row: func(c *function.Call, args []types.Value) (types.Value, error) {
+			best := types.Null
+			for _, v := range args {
+				if !v.Null && (best.Null || types.Compare(c.Result, v, best)*sign > 0) {
+					best = v
+				}
+			}
+			return best, nil
+		},
+	}
+}
+
+// sampled reports whether a draw from [0, 1) falls within a percentage.
+func sampled(percentage types.Value, draw float64) (types.Value, error) {
+	if p := percentage.Float(); percentage.Null || math.IsNaN(p) || p < 0 || p > 100 {
+		return types.Null, pgerror.New(pgerror.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
+	}
+	return types.BoolValue(draw*100 < percentage.Float()), nil
+}
