@@ -35,6 +35,7 @@ var steps = []struct {
 	{"remove_aliases", rewrite.RemoveAliases},
 	{"push_filters", rewrite.PushFilters},
 	{"reorder_joins", joinorder.Reorder},
+	{"share_aggregates", rewrite.ShareAggregates},
 	{"split_distinct", rewrite.SplitDistinct},
 	{"push_limits", rewrite.PushLimits},
 	{"", physical.Estimate},

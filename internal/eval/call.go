@@ -143,7 +143,7 @@ func (n *tryNode) eval(b *vector.Batch) (*vector.Vector, error) {
 	n.out.Reset(b.Rows)
 	for i := range b.Rows {
 		value, err := n.evalRow(i)
-		if err != nil && !isDataException(err) {
+		if err != nil && !IsDataError(err) {
 			return nil, err
 		}
 		n.out.Set(i, value)
@@ -151,4 +151,9 @@ func (n *tryNode) eval(b *vector.Batch) (*vector.Vector, error) {
 	return n.out, context.Cause(n.ctx)
 }
 
-func isDataException(err error) bool { return strings.HasPrefix(string(pgerror.CodeOf(err)), "22") }
+// IsDataError reports whether err is due to the values that a query met, as
+// opposed to its text or its surroundings.
+func IsDataError(err error) bool {
+	code := pgerror.CodeOf(err)
+	return code == pgerror.CardinalityViolation || strings.HasPrefix(string(code), "22")
+}

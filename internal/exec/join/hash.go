@@ -12,6 +12,7 @@
 package join
 
 import (
+	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -72,7 +73,7 @@ func (j *Hash) Run(out pipe.Sink) error {
 	j.rows = vector.NewStore(j.task.Memory, plan.TypesOf(j.build.columns))
 	defer j.rows.Free()
 	if err := pipe.Collect(j.task, j.build.input, j.rows); err != nil {
-		return err
+		return j.failIfNeeded(err)
 	}
 	for _, c := range j.rows.Columns {
 		c.Const = j.rows.Rows == 1
@@ -94,6 +95,15 @@ func (j *Hash) Run(out pipe.Sink) error {
 		return err
 	}
 	return j.finishBuildSide(probers)
+}
+
+// failIfNeeded returns the error of the build side, unless that is a subquery
+// which met bad data and no row asks for it. PostgreSQL would not have run it.
+func (j *Hash) failIfNeeded(err error) error {
+	if j.node.Kind <= plan.FullJoin || j.node.BuildLeft || !eval.IsDataError(err) {
+		return err
+	}
+	return j.probe.input.Run(func(*pipe.Thread, *vector.Batch) error { return err })
 }
 
 func (j *Hash) publishFilters() error {

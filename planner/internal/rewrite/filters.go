@@ -10,9 +10,15 @@ import (
 // PushFilters moves each condition as close to the scans as it may go. On the
 // way it turns outer joins whose padded rows would be dropped into inner ones,
 // and adds the conditions that others imply.
-func PushFilters(c *rule.Context, n plan.Node) plan.Node { return pusher{c}.push(n, nil) }
+func PushFilters(c *rule.Context, n plan.Node) plan.Node {
+	return pusher{Context: c, readers: map[int32][]plan.Expr{}}.push(n, nil)
+}
 
-type pusher struct{ *rule.Context }
+type pusher struct {
+	*rule.Context
+	// readers has, for each With, a condition for each reader that holds for all the rows it wants.
+	readers map[int32][]plan.Expr
+}
 
 // push returns the rows of n that satisfy conds, none of which is volatile.
 func (p pusher) push(n plan.Node, conds []plan.Expr) plan.Node {
@@ -38,8 +44,14 @@ func (p pusher) push(n plan.Node, conds []plan.Expr) plan.Node {
 		return p.pushIntoUnion(n, conds)
 	case *plan.With:
 		with := *n
-		with.Def, with.Body = p.push(n.Def, nil), p.push(n.Body, conds)
+		with.Body = p.push(n.Body, conds)
+		wanted := simplifier{Context: p.Context}.expr(anyOf(p.readers[n.Key]))
+		delete(p.readers, n.Key)
+		with.Def = p.push(n.Def, conjuncts([]plan.Expr{wanted}))
 		return &with
+	case *plan.Shared:
+		own, _ := rule.Split(conds, func(e plan.Expr) bool { return p.IsHarmless(e) && plan.Reads(e).SubsetOf(plan.SetOf(n.Cols...)) })
+		p.readers[n.Key] = append(p.readers[n.Key], plan.Substitute(plan.AllOf(own), renaming(n.Cols, n.From)))
 	case *plan.Sort:
 		return p.pushWhere(n, conds, func(plan.Expr) bool { return n.Limit == 0 })
 	case *plan.Unnest:
@@ -100,15 +112,20 @@ func (p pusher) pushThroughProject(n *plan.Project, conds []plan.Expr) plan.Node
 }
 
 func (p pusher) pushIntoUnion(n *plan.Union, conds []plan.Expr) plan.Node {
-	union := &plan.Union{Cols: n.Cols}
+	union := &plan.Union{Cols: n.Cols, From: n.From}
 	for i, input := range n.Inputs {
-		definitions := map[plan.ColumnID]plan.Expr{}
-		for j, c := range n.Cols {
-			definitions[c.ID] = n.From[i][j].Ref()
-		}
-		union.Inputs, union.From = append(union.Inputs, p.push(input, p.substitute(conds, definitions))), append(union.From, n.From[i])
+		union.Inputs = append(union.Inputs, p.push(input, p.substitute(conds, renaming(n.Cols, n.From[i]))))
 	}
 	return union
+}
+
+// renaming returns the definitions of columns as the matching ones of from.
+func renaming(columns, from []plan.Column) map[plan.ColumnID]plan.Expr {
+	definitions := map[plan.ColumnID]plan.Expr{}
+	for i, c := range columns {
+		definitions[c.ID] = from[i].Ref()
+	}
+	return definitions
 }
 
 func (p pusher) substitute(conds []plan.Expr, definitions map[plan.ColumnID]plan.Expr) []plan.Expr {

@@ -82,6 +82,9 @@ func (s simplifier) expr(e plan.Expr) plan.Expr {
 	case *plan.Subquery:
 		return &plan.Subquery{Kind: e.Kind, Input: s.node(e.Input), Result: e.Result, Test: e.Test}
 	case *plan.Not:
+		if or, ok := negate(e.Arg).(*plan.Or); ok {
+			return s.factor(mergeEqualities(or.Args))
+		}
 		return negate(e.Arg)
 	case *plan.Compare:
 		return s.compare(e)

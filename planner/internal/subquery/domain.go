@@ -127,7 +127,9 @@ func (d *dependent) equalInner(input plan.Node, conds []plan.Expr) (_ plan.Node,
 		}
 		var copied plan.Column
 		input, copied = d.Compute(input, column.Name, value)
-		copies, conds[i] = append(copies, copied), &plan.Not{Arg: &plan.IsNull{Arg: copied.Ref()}}
+		if copies, conds[i] = append(copies, copied), (&plan.Not{Arg: &plan.IsNull{Arg: copied.Ref()}}); d.NeverNull(input, copied) {
+			conds = slices.Delete(conds, i, i+1)
+		}
 	}
 	return d.substitute(rule.Where(input, conds...), copies), copies, true
 }
