@@ -68,6 +68,8 @@ type Node struct {
 	config Config
 	host   *execution.Host
 	views  map[string]plan.Table
+	// partitionsPerTask is 1 outside tests, because a task's threads share all its work anyway.
+	partitionsPerTask int
 }
 
 // NewNode returns a node that is ready for queries.
@@ -79,7 +81,7 @@ func NewNode(config Config) *Node {
 		config.Placement = stage.RoundRobin
 	}
 	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), []any{memorytable.Source{}, memorytable.Split{}})
-	n := &Node{config: config, host: &execution.Host{
+	n := &Node{config: config, partitionsPerTask: 1, host: &execution.Host{
 		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions,
 		SpillDir: config.SpillDir, Transport: config.Transport, Membership: config.Membership,
 		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(),

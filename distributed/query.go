@@ -77,8 +77,8 @@ func (n *Node) prepare(ctx context.Context, q Query) *attempt {
 		return a
 	}
 	options := spread.Options{
-		Tasks: len(a.nodes), PerTask: 1, Always: q.Distribute == DistributeAlways, Travels: n.host.Codec.Travels,
-		IsLarge: func(scan *plan.Scan) bool { return a.isLarge(ctx, scan) },
+		Tasks: len(a.nodes), PerTask: n.partitionsPerTask, Always: q.Distribute == DistributeAlways,
+		Travels: n.host.Codec.Travels, IsLarge: func(scan *plan.Scan) bool { return a.isLarge(ctx, scan) },
 	}
 	switch q.Joins {
 	case JoinBroadcast:
