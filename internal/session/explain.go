@@ -6,9 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
-	"github.com/dfd-sql/dfd/sql"
 )
 
 // compileExplain compiles EXPLAIN.
@@ -84,21 +82,4 @@ func explainOptions(options []*pg.Node) (analyze bool, err error) {
 		}
 	}
 	return analyze, nil
-}
-
-// compileDescribe compiles DESCRIBE, which lists a query's columns.
-func (x *execution) compileDescribe(ctx context.Context, describe *sql.Describe) (*command, error) {
-	q, err := x.bind(ctx, describe.Query)
-	if err != nil {
-		return nil, err
-	}
-	rows := make([][]string, len(q.Fields))
-	for i, f := range q.Fields {
-		rows[i] = []string{f.Name, types.FormatType(f.Type)}
-	}
-	return &command{
-		result: textResult("column_name", "column_type"),
-		params: q.Params,
-		run:    func(_ context.Context, out output) (string, error) { return "DESCRIBE", out.text(rows) },
-	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -49,4 +50,8 @@ func (x *execution) define(context.Context) (string, error) {
 
 func (x *execution) discardStored(context.Context, pg.DiscardMode) error { return nil }
 
-func (x *execution) compileShowTables() *command { return utility(x.define) }
+// Stored implements [pgcatalog.Session].
+func (x *execution) Stored() (pgcatalog.Stored, error) {
+	x.usedCatalog.Store(true)
+	return pgcatalog.Stored{Path: append([]string{"pg_catalog"}, x.searchPath()...)}, nil
+}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/memory"
@@ -27,11 +28,24 @@ type Session interface {
 	function.Session
 	// Catalog returns the Catalog of the running statement.
 	Catalog() *Catalog
+	// Stored returns what the statement can see of the warehouse.
+	Stored() (Stored, error)
 	Settings() settings.State
 	// Activity lists the sessions of every node.
 	Activity(ctx context.Context) []Activity
 	Prepared() []Prepared
 	Cursors() []Cursor
+}
+
+// Stored is the warehouse as a statement sees it.
+type Stored struct {
+	Catalog catalog.Snapshot
+	// Commit is the number of the latest commit.
+	Commit uint64
+	// Path is the search path, with the schemas that are searched implicitly.
+	Path []string
+	// Size returns how much a managed table holds.
+	Size func(table *catalog.Relation) (rows, bytes int64)
 }
 
 // Activity is a row of pg_stat_activity. A zero time is NULL.
@@ -121,7 +135,7 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"pg_attrdef": (*model).defaultRows, "pg_constraint": (*model).constraintRows, "pg_index": (*model).indexRows,
 		"pg_sequence": (*model).sequenceRows, "pg_description": (*model).descriptionRows, "pg_depend": (*model).dependRows,
 		"pg_tables": (*model).tableListRows, "pg_views": (*model).viewListRows, "pg_indexes": (*model).indexListRows,
-		"pg_sequences": (*model).sequenceListRows,
+		"pg_sequences": (*model).sequenceListRows, "pg_matviews": (*model).materializedListRows,
 
 		"pg_type": (*model).typeRows, "pg_proc": (*model).procRows, "pg_aggregate": (*model).aggregateRows,
 		"pg_am": (*model).accessMethodRows, "pg_collation": (*model).collationRows, "pg_language": (*model).languageRows,

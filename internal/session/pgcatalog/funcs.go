@@ -8,6 +8,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -113,14 +114,14 @@ func indexDefinition(m *model, r *relation, rest []types.Value) types.Value {
 		key, pretty = rest[0].N, rest[1].Bool()
 	}
 	switch {
-	case r.index == nil:
+	case r.Index == nil:
 		return types.Null
 	case key == 0:
-		return str(r.indexDefinition(either(pretty, m.nameOf(r.index.table), r.index.table.qualifiedName())))
-	case key < 0 || key > int64(len(r.index.keys)):
+		return str(r.indexDefinition(either(pretty, m.nameOf(r.table), r.table.qualifiedName())))
+	case key < 0 || key > int64(len(r.Columns)):
 		return str("")
 	}
-	return str(r.index.keys[key-1])
+	return str(r.indexKeys()[key-1])
 }
 
 func serialSequence(m *model, args []types.Value) (types.Value, error) {
@@ -128,11 +129,11 @@ func serialSequence(m *model, args []types.Value) (types.Value, error) {
 	if err != nil {
 		return types.Null, err
 	}
-	i := slices.IndexFunc(table.columns, func(c column) bool { return c.name == args[1].S })
+	i := slices.IndexFunc(table.Columns, func(c catalog.Column) bool { return c.Name == args[1].S })
 	if i < 0 {
-		return types.Null, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", args[1].S, table.name)
+		return types.Null, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", args[1].S, table.Name)
 	}
-	if r := m.sequenceOf(table, table.columns[i].number); r != nil {
+	if r := m.sequenceOf(table, table.Columns[i].Number); r != nil {
 		return str(r.qualifiedName()), nil
 	}
 	return types.Null, nil
@@ -141,7 +142,7 @@ func serialSequence(m *model, args []types.Value) (types.Value, error) {
 func factFuncs() []*function.Func {
 	return slices.Concat(
 		define("Whether a relation's bare name finds it.",
-			ofRelation(func(m *model, r *relation, _ []types.Value) types.Value { return truth(m.visible(r.name) == r) }),
+			ofRelation(func(m *model, r *relation, _ []types.Value) types.Value { return truth(m.visible(r.Name) == r) }),
 			"pg_table_is_visible(oid) bool"),
 		define("True, since all such objects are in pg_catalog.", always(yes),
 			"pg_type_is_visible(oid) bool", "pg_function_is_visible(oid) bool", "pg_collation_is_visible(oid) bool",
@@ -152,21 +153,23 @@ func factFuncs() []*function.Func {
 		define("The comment on an object of the named catalog.", objectComment,
 			"obj_description(oid, name) text", "obj_description(oid) text"),
 		define("The comment on a column of a relation.", ofRelation(func(_ *model, r *relation, rest []types.Value) types.Value {
-			return unlessEmpty(either(rest[0].N == 0, r.comment, r.column(int16(rest[0].N)).comment))
+			if c := r.Column(int16(rest[0].N)); c != nil {
+				return unlessEmpty(c.Comment)
+			}
+			return unlessEmpty(either(rest[0].N == 0, r.Comment, ""))
 		}), "col_description(oid, int4) text"),
 		define("The bytes that a managed table takes in the warehouse.",
 			ofRelation(func(_ *model, r *relation, _ []types.Value) types.Value { return number(r.bytes) }),
 			"pg_relation_size(regclass) int8", "pg_table_size(regclass) int8", "pg_total_relation_size(regclass) int8"),
 		define("Zero, since an index stores nothing.", always(number(0)), "pg_indexes_size(regclass) int8"),
 		define("The bytes that all managed tables take.", func(m *model, _ []types.Value) (total types.Value, _ error) {
-			m.each(kindTable, func(r *relation) { total.N += r.bytes })
+			m.each(catalog.KindTable, func(r *relation) { total.N += r.bytes })
 			return total, nil
 		}, "pg_database_size(name) int8", "pg_database_size(oid) int8"),
 		define("The number of the latest commit that the statement sees.",
 			func(m *model, _ []types.Value) (types.Value, error) { return number(m.version), nil }, "txid_current() int8"),
 		define("", func(m *model, args []types.Value) (types.Value, error) {
-			// PostgreSQL's first three transaction IDs are infinitely old.
-			return number(either(args[0].N < 3, 1<<31-1, int32(m.version-uint32(args[0].N)))), nil
+			return number(either(args[0].N < firstTransactionID, 1<<31-1, int32(m.version-uint32(args[0].N)))), nil
 		}, "age(xid) int4"),
 	)
 }
@@ -175,13 +178,13 @@ func objectComment(m *model, args []types.Value) (types.Value, error) {
 	oid := uint32(args[0].N)
 	in := func(catalog string) bool { return len(args) == 1 || args[1].S == catalog }
 	if r := m.byOID[oid]; r != nil && in("pg_class") {
-		return unlessEmpty(r.comment), nil
+		return unlessEmpty(r.Comment), nil
 	}
 	if s := m.schemaByOID(oid); s != nil && in("pg_namespace") {
-		return unlessEmpty(s.comment), nil
+		return unlessEmpty(s.Comment), nil
 	}
 	if k := m.constraints[oid]; k != nil && in("pg_constraint") {
-		return unlessEmpty(k.comment), nil
+		return unlessEmpty(k.Comment), nil
 	}
 	if p, ok := m.procByOID(oid); ok && in("pg_proc") {
 		return unlessEmpty(p.Doc), nil

@@ -2,12 +2,12 @@ package pgcatalog
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/dfd-sql/dfd/sql"
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/types"
 )
 
 const (
@@ -17,29 +17,94 @@ const (
 )
 
 // load builds the model.
-func (c *Catalog) load() (m *model, err error) {
-	m = &model{
-		env: c.env, procs: sync.OnceValue(func() []proc { return listProcs(c.env.Functions) }),
+func (c *Catalog) load() (*model, error) {
+	stored, err := c.session.Stored()
+	if err != nil {
+		return nil, err
+	}
+	m := &model{
+		env: c.env, path: stored.Path, version: uint32(stored.Commit) + firstTransactionID,
+		procs: sync.OnceValue(func() []proc { return listProcs(c.env.Functions) }),
 		byOID: map[uint32]*relation{}, byName: map[[2]string]*relation{}, constraints: map[uint32]*constraint{},
 	}
-	m.path, err = c.session.Schemas(context.Background(), true)
 	m.addSystem()
-	return m, err
+	for schema := range stored.Catalog.Schemas() {
+		if m.schemaNamed(schema.Name) == nil {
+			m.schemas = append(m.schemas, schema)
+		}
+		for source := range stored.Catalog.Relations(schema.OID) {
+			r := &relation{Relation: *source, schema: schema, rows: -1, writable: source.Kind == catalog.KindTable}
+			if source.Managed() {
+				r.rows, r.bytes = stored.Size(source)
+			}
+			if r.Kind == catalog.KindExternalTable {
+				r.Kind = catalog.KindTable
+			}
+			m.add(r)
+		}
+	}
+	m.link()
+	return m, nil
 }
 
+// firstTransactionID is the least that PostgreSQL gives out. Those below it are infinitely old.
+const firstTransactionID = 3
+
 func (m *model) addSystem() {
-	m.schemas = append(m.schemas, &schema{oid: pgCatalogOID, name: "pg_catalog"}, &schema{oid: informationSchemaOID, name: "information_schema"})
+	m.schemas = []*catalog.Schema{{OID: pgCatalogOID, Name: "pg_catalog"}, {OID: informationSchemaOID, Name: "information_schema"}}
 	for _, t := range slices.SortedFunc(maps.Values(systemTables()), func(a, b *systemTable) int { return cmp.Compare(a.oid, b.oid) }) {
-		m.add(&relation{oid: t.oid, schema: m.schemaNamed(t.schema), name: t.name, kind: t.kind, rows: -1, columns: columnsOf(t.declared)})
+		r := &relation{Relation: catalog.Relation{OID: t.oid, Name: t.name, Kind: t.kind}, schema: m.schemaNamed(t.schema), rows: -1}
+		for i, c := range t.declared {
+			if !c.Hidden {
+				r.Columns = append(r.Columns, catalog.Column{Number: int16(i + 1), Name: c.Name, Type: c.Type, NotNull: c.NotNull})
+			}
+		}
+		m.add(r)
 	}
 }
 
-func columnsOf(declared []sql.Column) []column {
-	var columns []column
-	for i, c := range declared {
-		if !c.Hidden {
-			columns = append(columns, column{name: c.Name, number: int16(i + 1), typ: c.Type, notNull: c.NotNull})
+// link turns the OIDs by which objects refer to each other into pointers.
+func (m *model) link() {
+	for _, r := range m.relations {
+		switch {
+		case r.Sequence != nil:
+			r.table = m.byOID[r.Sequence.Table]
+		case r.Index != nil:
+			r.table = m.byOID[r.Index.Table]
+			r.table.indexed, r.Columns = true, r.indexColumns()
 		}
+		for _, source := range r.Constraints {
+			k := &constraint{Constraint: source, table: r, index: m.byOID[source.Index]}
+			if k.index != nil {
+				k.index.key = k
+			}
+			r.constraints, m.constraints[k.OID] = append(r.constraints, k), k
+		}
+	}
+	m.eachConstraint(func(k *constraint) {
+		if k.Foreign == nil {
+			return
+		}
+		k.target = m.byOID[k.Foreign.Table]
+		k.table.referenced, k.target.referenced = true, true
+		wanted := slices.Sorted(slices.Values(k.Foreign.Columns))
+		for _, key := range k.target.constraints {
+			if key.Index != 0 && k.index == nil && slices.Equal(slices.Sorted(slices.Values(key.Columns)), wanted) {
+				k.index = key.index
+			}
+		}
+	})
+}
+
+// indexColumns returns the columns that PostgreSQL would store in the index r.
+func (r *relation) indexColumns() []catalog.Column {
+	var columns []catalog.Column
+	for i, number := range append(r.keyColumns(), r.Index.Include...) {
+		c := catalog.Column{Number: int16(i + 1), Name: "expr", Type: types.Unknown}
+		if source := r.table.Column(number); source != nil {
+			c.Name, c.Type = source.Name, source.Type
+		}
+		columns = append(columns, c)
 	}
 	return columns
 }

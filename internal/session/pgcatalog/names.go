@@ -28,7 +28,7 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 		}
 	case types.KindRegNamespace:
 		if s := m.schemaByOID(oid); s != nil {
-			return text.QuoteIdent(s.name), nil
+			return text.QuoteIdent(s.Name), nil
 		}
 	case types.KindRegRole:
 		return either(oid == ownerOID, text.QuoteIdent(m.env.User), ""), nil
@@ -59,7 +59,7 @@ func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 		if err != nil {
 			return 0, err
 		}
-		return r.oid, nil
+		return r.OID, nil
 	case types.KindRegProc, types.KindRegProcedure:
 		return m.findProc(name, kind == types.KindRegProcedure)
 	case types.KindRegOper, types.KindRegOperator:
@@ -86,7 +86,7 @@ func (m *model) checkRole(name string) error {
 
 func (m *model) findSchema(name string) (uint32, error) {
 	if s := m.schemaNamed(name); s != nil {
-		return s.oid, nil
+		return s.OID, nil
 	}
 	return 0, pgerror.New(pgerror.InvalidSchemaName, "schema \"%s\" does not exist", name)
 }

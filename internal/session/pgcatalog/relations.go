@@ -4,12 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
 func (m *model) namespaceRows(add func(row)) {
 	for _, s := range m.schemas {
-		add(row{"oid": number(s.oid), "nspname": str(s.name), "nspowner": number(ownerOID)})
+		add(row{"oid": number(s.OID), "nspname": str(s.Name), "nspowner": number(ownerOID)})
 	}
 }
 
@@ -18,15 +19,16 @@ func (m *model) classRows(add func(row)) {
 	for _, r := range m.relations {
 		checks := 0
 		for _, k := range r.constraints {
-			checks += either(k.kind == check, 1, 0)
+			checks += either(k.Kind == catalog.Check, 1, 0)
 		}
 		add(row{
-			"oid": number(r.oid), "relname": str(r.name), "relnamespace": number(r.schema.oid), "relowner": number(ownerOID),
-			"relkind": str(r.kind), "relpersistence": str(either(r.temporary, "t", "p")), "relispopulated": yes,
-			"relam":    number(map[relationKind]int{kindTable: heapOID, kindIndex: btreeOID}[r.kind]),
-			"relpages": number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
-			"relnatts": number(len(r.columns)), "relchecks": number(checks), "relhasindex": truth(len(r.indexes) > 0),
-			"relreplident": str(either(r.kind == kindTable, "d", "n")), "relhasrules": truth(r.kind == kindView),
+			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID), "relowner": number(ownerOID),
+			"relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
+			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
+			"relam":          number(map[catalog.Kind]int{catalog.KindTable: heapOID, catalog.KindIndex: btreeOID}[r.Kind]),
+			"relpages":       number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
+			"relnatts": number(len(r.Columns)), "relchecks": number(checks), "relhasindex": truth(r.indexed),
+			"relreplident": str(either(r.Kind == catalog.KindTable, "d", "n")), "relhasrules": truth(r.View != nil),
 			// PostgreSQL enforces foreign keys with triggers, and clients look for no keys without them.
 			"relhastriggers": truth(r.referenced),
 		})
@@ -35,14 +37,14 @@ func (m *model) classRows(add func(row)) {
 
 func (m *model) attributeRows(add func(row)) {
 	for _, r := range m.relations {
-		for _, c := range r.columns {
+		for _, c := range r.Columns {
 			add(row{
-				"attrelid": number(r.oid), "attname": str(c.name), "attnum": number(c.number), "attislocal": yes, "attcacheoff": number(-1),
-				"atttypid": number(c.typ.OID()), "atttypmod": number(c.typ.Typmod()), "attlen": number(c.typ.Length()),
-				"attndims": number(either(c.typ.Array, 1, 0)), "attcollation": collationOf(c.typ),
-				"attbyval": byValue(c.typ), "attalign": alignmentOf(c.typ), "attstorage": storageOf(c.typ),
-				"attnotnull": truth(c.notNull), "atthasdef": truth(c.expr != ""),
-				"attidentity": str(c.identity), "attgenerated": str(either(c.generated, "s", "")),
+				"attrelid": number(r.OID), "attname": str(c.Name), "attnum": number(c.Number), "attislocal": yes, "attcacheoff": number(-1),
+				"atttypid": number(c.Type.OID()), "atttypmod": number(c.Type.Typmod()), "attlen": number(c.Type.Length()),
+				"attndims": number(either(c.Type.Array, 1, 0)), "attcollation": collationOf(c.Type),
+				"attbyval": byValue(c.Type), "attalign": alignmentOf(c.Type), "attstorage": storageOf(c.Type),
+				"attnotnull": truth(c.NotNull), "atthasdef": truth(m.defaultOf(c) != ""),
+				"attidentity": str(c.Identity), "attgenerated": str(either(c.Generated, "s", "")),
 			})
 		}
 	}
@@ -53,10 +55,10 @@ func (m *model) attributeRows(add func(row)) {
 func (m *model) defaultRows(add func(row)) {
 	oid := uint32(firstDerivedOID)
 	for _, r := range m.relations {
-		for _, c := range r.columns {
-			if c.expr != "" {
+		for _, c := range r.Columns {
+			if m.defaultOf(c) != "" {
 				oid++
-				add(row{"oid": number(oid), "adrelid": number(r.oid), "adnum": number(c.number), "adbin": str(c.expr)})
+				add(row{"oid": number(oid), "adrelid": number(r.OID), "adnum": number(c.Number), "adbin": str(m.defaultOf(c))})
 			}
 		}
 	}
@@ -74,70 +76,75 @@ func (m *model) eachConstraint(visit func(*constraint)) {
 func (m *model) constraintRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
 		r := row{
-			"oid": number(k.oid), "conname": str(k.name), "connamespace": number(k.table.schema.oid), "contype": str(k.kind),
-			"conrelid": number(k.table.oid), "conkey": arrayOrNull(k.columns, number), "conbin": unlessEmpty(k.expr),
-			"convalidated": yes, "conislocal": yes, "connoinherit": truth(k.kind != check),
+			"oid": number(k.OID), "conname": str(k.Name), "connamespace": number(k.table.schema.OID), "contype": str(k.Kind),
+			"conrelid": number(k.table.OID), "conkey": arrayOrNull(k.Columns, number), "conbin": unlessEmpty(k.Expr),
+			"convalidated": truth(!k.NotValid), "condeferrable": truth(k.Deferrable), "condeferred": truth(k.Deferred),
+			"conislocal": yes, "connoinherit": truth(k.Kind != catalog.Check),
 			"confupdtype": str(" "), "confdeltype": str(" "), "confmatchtype": str(" "),
 		}
 		if k.index != nil {
-			r["conindid"] = number(k.index.oid)
+			r["conindid"] = number(k.index.OID)
 		}
-		if k.kind == foreignKey {
-			r["confrelid"], r["confkey"] = number(k.target.oid), arrayOrNull(k.targetColumns, number)
-			r["confupdtype"], r["confdeltype"], r["confmatchtype"] = str(k.onUpdate), str(k.onDelete), str("s")
+		if k.Kind == catalog.ForeignKey {
+			r["confrelid"], r["confkey"] = number(k.target.OID), arrayOrNull(k.Foreign.Columns, number)
+			r["confupdtype"], r["confdeltype"], r["confmatchtype"] = str(k.Foreign.OnUpdate), str(k.Foreign.OnDelete), str(k.Foreign.Match)
 		}
 		add(r)
 	})
 }
 
 // each visits the relations of one kind.
-func (m *model) each(kind relationKind, visit func(*relation)) {
+func (m *model) each(kind catalog.Kind, visit func(*relation)) {
 	for _, r := range m.relations {
-		if r.kind == kind {
+		if r.Kind == kind {
 			visit(r)
 		}
 	}
 }
 
 func (m *model) indexRows(add func(row)) {
-	m.each(kindIndex, func(r *relation) {
-		x := r.index
+	m.each(catalog.KindIndex, func(r *relation) {
+		x := r.Index
 		var exprs []string
-		for i, column := range x.columns {
-			if column == 0 {
-				exprs = append(exprs, x.keys[i])
+		for _, key := range x.Keys {
+			if key.Column == 0 {
+				exprs = append(exprs, key.Expr)
 			}
 		}
-		zeros := vector(slices.Repeat([]types.Value{number(0)}, len(x.columns))...)
+		columns := append(r.keyColumns(), x.Include...)
+		zeros := vector(slices.Repeat([]types.Value{number(0)}, len(x.Keys))...)
+		options := each(x.Keys, func(key catalog.IndexKey) types.Value {
+			return number(either(key.Descending, 1, 0) | either(key.NullsFirst, 2, 0))
+		})
 		add(row{
-			"indexrelid": number(r.oid), "indrelid": number(x.table.oid),
-			"indnatts": number(len(x.columns)), "indnkeyatts": number(len(x.columns)), "indkey": vector(each(x.columns, number)...),
-			"indisunique": truth(x.unique), "indisprimary": truth(x.key != nil && x.key.kind == primaryKey),
+			"indexrelid": number(r.OID), "indrelid": number(x.Table),
+			"indnatts": number(len(columns)), "indnkeyatts": number(len(x.Keys)), "indkey": vector(each(columns, number)...),
+			"indisunique": truth(x.Unique), "indisprimary": truth(r.key != nil && r.key.Kind == catalog.PrimaryKey),
 			"indimmediate": yes, "indisvalid": yes, "indisready": yes, "indislive": yes,
-			"indcollation": zeros, "indclass": zeros, "indoption": zeros,
-			"indexprs": unlessEmpty(strings.Join(exprs, ", ")), "indpred": unlessEmpty(x.predicate),
+			"indcollation": zeros, "indclass": zeros, "indoption": vector(options...),
+			"indexprs": unlessEmpty(strings.Join(exprs, ", ")), "indpred": unlessEmpty(x.Where),
 		})
 	})
 }
 
 func (m *model) sequenceRows(add func(row)) {
-	m.each(kindSequence, func(r *relation) {
-		s := r.sequence
+	m.each(catalog.KindSequence, func(r *relation) {
+		s := r.Sequence
 		add(row{
-			"seqrelid": number(r.oid), "seqtypid": number(s.typ.OID()), "seqstart": number(s.start), "seqincrement": number(s.increment),
-			"seqmin": number(s.least), "seqmax": number(s.most), "seqcache": number(1), "seqcycle": truth(s.cycle),
+			"seqrelid": number(r.OID), "seqtypid": number(r.sequenceType().OID()), "seqstart": number(s.Start), "seqincrement": number(s.Increment),
+			"seqmin": number(s.Min), "seqmax": number(s.Max), "seqcache": number(s.Cache), "seqcycle": truth(s.Cycle),
 		})
 	})
 }
 
 // dependRows ties each sequence to the column that it numbers.
 func (m *model) dependRows(add func(row)) {
-	m.each(kindSequence, func(r *relation) {
-		if s := r.sequence; s.owner != nil {
+	m.each(catalog.KindSequence, func(r *relation) {
+		if s := r.Sequence; r.table != nil {
 			add(row{
-				"classid": number(pgClassOID), "objid": number(r.oid),
-				"refclassid": number(pgClassOID), "refobjid": number(s.owner.oid), "refobjsubid": number(s.column),
-				"deptype": str(either(s.owner.column(s.column).identity != "", "i", "a")),
+				"classid": number(pgClassOID), "objid": number(r.OID),
+				"refclassid": number(pgClassOID), "refobjid": number(s.Table), "refobjsubid": number(s.Column),
+				"deptype": str(either(r.isIdentity(), "i", "a")),
 			})
 		}
 	})
@@ -150,48 +157,57 @@ func (m *model) descriptionRows(add func(row)) {
 		}
 	}
 	for _, s := range m.schemas {
-		describe(pgNamespaceOID, s.oid, 0, s.comment)
+		describe(pgNamespaceOID, s.OID, 0, s.Comment)
 	}
 	for _, r := range m.relations {
-		describe(pgClassOID, r.oid, 0, r.comment)
-		for _, c := range r.columns {
-			describe(pgClassOID, r.oid, c.number, c.comment)
+		describe(pgClassOID, r.OID, 0, r.Comment)
+		for _, c := range r.Columns {
+			describe(pgClassOID, r.OID, c.Number, c.Comment)
 		}
 	}
-	m.eachConstraint(func(k *constraint) { describe(pgConstraintOID, k.oid, 0, k.comment) })
+	m.eachConstraint(func(k *constraint) { describe(pgConstraintOID, k.OID, 0, k.Comment) })
 }
 
 func (m *model) tableListRows(add func(row)) {
-	m.each(kindTable, func(r *relation) {
+	m.each(catalog.KindTable, func(r *relation) {
 		add(row{
-			"schemaname": str(r.schema.name), "tablename": str(r.name), "tableowner": str(m.env.User),
-			"hasindexes": truth(len(r.indexes) > 0), "hasrules": no, "hastriggers": truth(r.referenced), "rowsecurity": no,
+			"schemaname": str(r.schema.Name), "tablename": str(r.Name), "tableowner": str(m.env.User),
+			"hasindexes": truth(r.indexed), "hasrules": no, "hastriggers": truth(r.referenced), "rowsecurity": no,
 		})
 	})
 }
 
 func (m *model) viewListRows(add func(row)) {
-	m.each(kindView, func(r *relation) {
-		add(row{"schemaname": str(r.schema.name), "viewname": str(r.name), "viewowner": str(m.env.User), "definition": r.viewDefinition()})
+	m.each(catalog.KindView, func(r *relation) {
+		add(row{"schemaname": str(r.schema.Name), "viewname": str(r.Name), "viewowner": str(m.env.User), "definition": r.viewDefinition()})
+	})
+}
+
+func (m *model) materializedListRows(add func(row)) {
+	m.each(catalog.KindMaterializedView, func(r *relation) {
+		add(row{
+			"schemaname": str(r.schema.Name), "matviewname": str(r.Name), "matviewowner": str(m.env.User),
+			"hasindexes": truth(r.indexed), "ispopulated": truth(!r.View.Unpopulated), "definition": r.viewDefinition(),
+		})
 	})
 }
 
 func (m *model) indexListRows(add func(row)) {
-	m.each(kindIndex, func(r *relation) {
+	m.each(catalog.KindIndex, func(r *relation) {
 		add(row{
-			"schemaname": str(r.schema.name), "tablename": str(r.index.table.name), "indexname": str(r.name),
-			"indexdef": str(r.indexDefinition(r.index.table.qualifiedName())),
+			"schemaname": str(r.schema.Name), "tablename": str(r.table.Name), "indexname": str(r.Name),
+			"indexdef": str(r.indexDefinition(r.table.qualifiedName())),
 		})
 	})
 }
 
 func (m *model) sequenceListRows(add func(row)) {
-	m.each(kindSequence, func(r *relation) {
-		s := r.sequence
+	m.each(catalog.KindSequence, func(r *relation) {
+		s := r.Sequence
 		add(row{
-			"schemaname": str(r.schema.name), "sequencename": str(r.name), "sequenceowner": str(m.env.User), "data_type": typeName(s.typ),
-			"start_value": number(s.start), "min_value": number(s.least), "max_value": number(s.most),
-			"increment_by": number(s.increment), "cycle": truth(s.cycle), "cache_size": number(1),
+			"schemaname": str(r.schema.Name), "sequencename": str(r.Name), "sequenceowner": str(m.env.User), "data_type": typeName(r.sequenceType()),
+			"start_value": number(s.Start), "min_value": number(s.Min), "max_value": number(s.Max),
+			"increment_by": number(s.Increment), "cycle": truth(s.Cycle), "cache_size": number(s.Cache),
 		})
 	})
 }

@@ -6,73 +6,73 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
 func yesOrNo(b bool) types.Value { return str(either(b, "YES", "NO")) }
 
 // naming adds to r the three columns with which the standard names an object.
-func (m *model) naming(r row, prefix string, s *schema, name string) row {
-	r[prefix+"_catalog"], r[prefix+"_schema"], r[prefix+"_name"] = str(m.env.Database), str(s.name), str(name)
+func (m *model) naming(r row, prefix string, s *catalog.Schema, name string) row {
+	r[prefix+"_catalog"], r[prefix+"_schema"], r[prefix+"_name"] = str(m.env.Database), str(s.Name), str(name)
 	return r
 }
 
 func (m *model) standardSchemaRows(add func(row)) {
 	for _, s := range m.schemas {
-		add(row{"catalog_name": str(m.env.Database), "schema_name": str(s.name), "schema_owner": str(m.env.User)})
+		add(row{"catalog_name": str(m.env.Database), "schema_name": str(s.Name), "schema_owner": str(m.env.User)})
 	}
 }
 
-func (r *relation) hasRows() bool { return r.kind == kindTable || r.kind == kindView }
+func (r *relation) hasRows() bool { return r.Kind == catalog.KindTable || r.Kind == catalog.KindView }
 
 func (m *model) standardTableRows(add func(row)) {
 	for _, r := range m.relations {
 		if r.hasRows() {
-			kind := either(r.temporary, "LOCAL TEMPORARY", either(r.kind == kindView, "VIEW", "BASE TABLE"))
-			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(r.writable), "is_typed": str("NO")}, "table", r.schema, r.name))
+			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
+			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(r.writable), "is_typed": str("NO")}, "table", r.schema, r.Name))
 		}
 	}
 }
 
 func (m *model) standardViewRows(add func(row)) {
-	m.each(kindView, func(r *relation) {
+	m.each(catalog.KindView, func(r *relation) {
 		add(m.naming(row{
 			"view_definition": r.viewDefinition(), "check_option": str("NONE"), "is_updatable": str("NO"), "is_insertable_into": str("NO"),
 			"is_trigger_updatable": str("NO"), "is_trigger_deletable": str("NO"), "is_trigger_insertable_into": str("NO"),
-		}, "table", r.schema, r.name))
+		}, "table", r.schema, r.Name))
 	})
 }
 
 func (m *model) standardColumnRows(add func(row)) {
 	for _, table := range m.relations {
-		for _, c := range either(table.hasRows(), table.columns, nil) {
+		for _, c := range either(table.hasRows(), table.Columns, nil) {
 			r := row{
-				"column_name": str(c.name), "ordinal_position": number(c.number), "dtd_identifier": str(strconv.Itoa(int(c.number))),
-				"data_type": str(either(c.typ.Array, "ARRAY", c.typ.String())), "is_nullable": yesOrNo(!c.notNull),
-				"is_generated": str(either(c.generated, "ALWAYS", "NEVER")), "is_updatable": yesOrNo(table.writable),
-				"is_identity": yesOrNo(c.identity != ""), "identity_cycle": str("NO"), "is_self_referencing": str("NO"),
-				either(c.generated, "generation_expression", "column_default"): unlessEmpty(c.expr),
+				"column_name": str(c.Name), "ordinal_position": number(c.Number), "dtd_identifier": str(strconv.Itoa(int(c.Number))),
+				"data_type": str(either(c.Type.Array, "ARRAY", c.Type.String())), "is_nullable": yesOrNo(!c.NotNull),
+				"is_generated": str(either(c.Generated, "ALWAYS", "NEVER")), "is_updatable": yesOrNo(table.writable),
+				"is_identity": yesOrNo(c.Identity != ""), "identity_cycle": str("NO"), "is_self_referencing": str("NO"),
+				either(c.Generated, "generation_expression", "column_default"): unlessEmpty(m.defaultOf(c)),
 			}
-			maps.Copy(r, precisionOf(c.typ))
-			if c.identity != "" {
+			maps.Copy(r, precisionOf(c.Type))
+			if c.Identity != "" {
 				m.addIdentity(r, table, c)
 			}
-			m.naming(r, "udt", m.schemaByOID(pgCatalogOID), internalName(c.typ))
-			add(m.naming(r, "table", table.schema, table.name))
+			m.naming(r, "udt", m.schemaByOID(pgCatalogOID), internalName(c.Type))
+			add(m.naming(r, "table", table.schema, table.Name))
 		}
 	}
 }
 
 func digits(n int64) types.Value { return str(strconv.FormatInt(n, 10)) }
 
-func (m *model) addIdentity(r row, table *relation, c column) {
-	r["identity_generation"] = str(either(c.identity == "a", "ALWAYS", "BY DEFAULT"))
-	if numbering := m.sequenceOf(table, c.number); numbering != nil {
-		s := numbering.sequence
-		r["identity_start"], r["identity_increment"], r["identity_cycle"] = digits(s.start), digits(s.increment), yesOrNo(s.cycle)
-		r["identity_minimum"], r["identity_maximum"] = digits(s.least), digits(s.most)
+func (m *model) addIdentity(r row, table *relation, c catalog.Column) {
+	r["identity_generation"] = str(either(c.Identity == "a", "ALWAYS", "BY DEFAULT"))
+	if numbering := m.sequenceOf(table, c.Number); numbering != nil {
+		s := numbering.Sequence
+		r["identity_start"], r["identity_increment"], r["identity_cycle"] = digits(s.Start), digits(s.Increment), yesOrNo(s.Cycle)
+		r["identity_minimum"], r["identity_maximum"] = digits(s.Min), digits(s.Max)
 	}
 }
 
@@ -103,41 +103,41 @@ func precisionOf(t types.Type) row {
 }
 
 func (m *model) standardSequenceRows(add func(row)) {
-	m.each(kindSequence, func(r *relation) {
-		s := r.sequence
-		if s.owner != nil && s.owner.column(s.column).identity != "" {
+	m.each(catalog.KindSequence, func(r *relation) {
+		s := r.Sequence
+		if r.isIdentity() {
 			return
 		}
 		values := row{
-			"data_type": str(s.typ.String()), "start_value": digits(s.start), "increment": digits(s.increment),
-			"minimum_value": digits(s.least), "maximum_value": digits(s.most), "cycle_option": yesOrNo(s.cycle),
+			"data_type": str(r.sequenceType().String()), "start_value": digits(s.Start), "increment": digits(s.Increment),
+			"minimum_value": digits(s.Min), "maximum_value": digits(s.Max), "cycle_option": yesOrNo(s.Cycle),
 		}
-		maps.Copy(values, precisionOf(s.typ))
-		add(m.naming(values, "sequence", r.schema, r.name))
+		maps.Copy(values, precisionOf(r.sequenceType()))
+		add(m.naming(values, "sequence", r.schema, r.Name))
 	})
 }
 
 // constraintOn adds to r the names of a constraint and of a table.
 func (m *model) constraintOn(r row, k *constraint, table *relation) row {
-	return m.naming(m.naming(r, "constraint", k.table.schema, k.name), "table", table.schema, table.name)
+	return m.naming(m.naming(r, "constraint", k.table.schema, k.Name), "table", table.schema, table.Name)
 }
 
 func (m *model) standardConstraintRows(add func(row)) {
-	kinds := map[constraintKind]string{primaryKey: "PRIMARY KEY", uniqueKey: "UNIQUE", foreignKey: "FOREIGN KEY", check: "CHECK"}
+	kinds := map[catalog.ConstraintKind]string{catalog.PrimaryKey: "PRIMARY KEY", catalog.Unique: "UNIQUE", catalog.ForeignKey: "FOREIGN KEY", catalog.Check: "CHECK"}
 	m.eachConstraint(func(k *constraint) {
 		add(m.constraintOn(row{
-			"constraint_type": str(kinds[k.kind]), "is_deferrable": str("NO"), "initially_deferred": str("NO"),
-			"enforced": yesOrNo(k.kind == check), "nulls_distinct": either(k.kind == uniqueKey, str("YES"), types.Null),
+			"constraint_type": str(kinds[k.Kind]), "is_deferrable": yesOrNo(k.Deferrable), "initially_deferred": yesOrNo(k.Deferred),
+			"enforced": yesOrNo(k.Kind == catalog.Check), "nulls_distinct": either(k.Kind == catalog.Unique, str("YES"), types.Null),
 		}, k, k.table))
 	})
 }
 
 func (m *model) standardKeyRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
-		for i, column := range either(k.kind != check, k.columns, nil) {
-			r := row{"column_name": str(k.table.column(column).name), "ordinal_position": number(i + 1)}
-			if k.kind == foreignKey && k.index != nil {
-				r["position_in_unique_constraint"] = number(slices.Index(k.index.index.columns, k.targetColumns[i]) + 1)
+		for i, column := range either(k.Kind != catalog.Check, k.Columns, nil) {
+			r := row{"column_name": str(k.table.Column(column).Name), "ordinal_position": number(i + 1)}
+			if k.Kind == catalog.ForeignKey && k.index != nil {
+				r["position_in_unique_constraint"] = number(slices.Index(k.index.keyColumns(), k.Foreign.Columns[i]) + 1)
 			}
 			add(m.constraintOn(r, k, k.table))
 		}
@@ -146,33 +146,36 @@ func (m *model) standardKeyRows(add func(row)) {
 
 func (m *model) standardUsageRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
-		table, columns := k.table, k.columns
-		if k.kind == foreignKey {
-			table, columns = k.target, k.targetColumns
+		table, columns := k.table, k.Columns
+		if k.Kind == catalog.ForeignKey {
+			table, columns = k.target, k.Foreign.Columns
 		}
 		for _, column := range columns {
-			add(m.constraintOn(row{"column_name": str(table.column(column).name)}, k, table))
+			add(m.constraintOn(row{"column_name": str(table.Column(column).Name)}, k, table))
 		}
 	})
 }
 
 func (m *model) standardReferenceRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
-		if k.kind != foreignKey {
+		if k.Kind != catalog.ForeignKey {
 			return
 		}
-		r := row{"match_option": str("NONE"), "update_rule": str(referentialActions[k.onUpdate]), "delete_rule": str(referentialActions[k.onDelete])}
-		if k.index != nil && k.index.index.key != nil {
-			m.naming(r, "unique_constraint", k.target.schema, k.index.index.key.name)
+		r := row{
+			"match_option": str(either(k.Foreign.Match == "f", "FULL", "NONE")),
+			"update_rule":  str(referentialActions[k.Foreign.OnUpdate]), "delete_rule": str(referentialActions[k.Foreign.OnDelete]),
 		}
-		add(m.naming(r, "constraint", k.table.schema, k.name))
+		if k.index != nil && k.index.key != nil {
+			m.naming(r, "unique_constraint", k.target.schema, k.index.key.Name)
+		}
+		add(m.naming(r, "constraint", k.table.schema, k.Name))
 	})
 }
 
 func (m *model) standardCheckRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
-		if k.kind == check {
-			add(m.naming(row{"check_clause": str(strings.TrimPrefix(m.definitionOf(k), "CHECK "))}, "constraint", k.table.schema, k.name))
+		if k.Kind == catalog.Check {
+			add(m.naming(row{"check_clause": str("(" + k.Expr + ")")}, "constraint", k.table.schema, k.Name))
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -20,7 +21,7 @@ var tablesText string
 type systemTable struct {
 	oid          uint32
 	schema, name string
-	kind         relationKind
+	kind         catalog.Kind
 	// declared ends with the hidden columns, and fields match it.
 	declared []sql.Column
 	fields   []types.Field
@@ -34,7 +35,7 @@ var systemTables = sync.OnceValue(func() map[[2]string]*systemTable {
 	for _, paragraph := range strings.Split(tablesText, "\n\n")[1:] {
 		words := strings.Fields(paragraph)
 		oid, _ := strconv.ParseUint(words[1], 10, 32)
-		t := &systemTable{oid: uint32(oid), kind: relationKind(words[2]), position: map[string]int{}}
+		t := &systemTable{oid: uint32(oid), kind: catalog.Kind(words[2]), position: map[string]int{}}
 		t.schema, t.name, _ = strings.Cut(words[0], ".")
 		for _, word := range words[3:] {
 			word, notNull := strings.CutSuffix(word, "!")
@@ -42,7 +43,7 @@ var systemTables = sync.OnceValue(func() map[[2]string]*systemTable {
 			typ, _ := types.ByName(typeName)
 			t.add(sql.Column{Name: name, Type: typ, NotNull: notNull})
 		}
-		if t.kind == kindTable {
+		if t.kind == catalog.KindTable {
 			t.add(sql.Column{Name: "tableoid", Type: types.OID, Hidden: true})
 			t.add(sql.Column{Name: "xmin", Type: types.XID, Hidden: true})
 		}
@@ -67,7 +68,7 @@ func (t *systemTable) add(c sql.Column) {
 // catalog's latest change, so a client that watches xmin misses none.
 func (t *systemTable) complete(r row, version uint32) ([]types.Value, error) {
 	values := slices.Clone(t.blank)
-	if t.kind == kindTable {
+	if t.kind == catalog.KindTable {
 		values[t.position["tableoid"]], values[t.position["xmin"]] = number(t.oid), number(version)
 	}
 	for name, value := range r {

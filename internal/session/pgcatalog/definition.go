@@ -1,0 +1,71 @@
+package pgcatalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/types"
+)
+
+// definitionOf returns a constraint as CREATE TABLE spells it.
+func (m *model) definitionOf(k *constraint) string {
+	var definition string
+	switch columns := k.table.quotedNames(k.Columns); k.Kind {
+	case catalog.PrimaryKey:
+		definition = "PRIMARY KEY (" + columns + ")"
+	case catalog.Unique:
+		definition = "UNIQUE (" + columns + ")"
+	case catalog.Check:
+		definition = "CHECK (" + k.Expr + ")"
+	case catalog.ForeignKey:
+		f := k.Foreign
+		definition = fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, m.nameOf(k.target), k.target.quotedNames(f.Columns)) +
+			either(f.Match == "f", " MATCH FULL", "") +
+			either(f.OnUpdate != "a", " ON UPDATE "+referentialActions[f.OnUpdate], "") +
+			either(f.OnDelete != "a", " ON DELETE "+referentialActions[f.OnDelete], "")
+	}
+	return definition + either(k.Deferrable, " DEFERRABLE", "") + either(k.Deferred, " INITIALLY DEFERRED", "") + either(k.NotValid, " NOT VALID", "")
+}
+
+// keyColumns returns the table's column for each key of the index r, or 0 for an expression.
+func (r *relation) keyColumns() []int16 {
+	return each(r.Index.Keys, func(key catalog.IndexKey) int16 { return key.Column })
+}
+
+// indexKeys returns the text of each key of the index r, and of each included column.
+func (r *relation) indexKeys() []string {
+	var texts []string
+	for i, number := range append(r.keyColumns(), r.Index.Include...) {
+		if number == 0 {
+			texts = append(texts, "("+r.Index.Keys[i].Expr+")")
+		} else {
+			texts = append(texts, text.QuoteIdent(r.table.Column(number).Name))
+		}
+	}
+	return texts
+}
+
+// indexDefinition returns the statement that makes the index r on the table of the given name.
+func (r *relation) indexDefinition(table string) string {
+	x, keys := r.Index, r.indexKeys()
+	for i, key := range x.Keys {
+		keys[i] += either(key.Descending, " DESC", "")
+		if key.NullsFirst != key.Descending {
+			keys[i] += either(key.NullsFirst, " NULLS FIRST", " NULLS LAST")
+		}
+	}
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)",
+		either(x.Unique, "UNIQUE ", ""), text.QuoteIdent(r.Name), table, x.Method, strings.Join(keys[:len(x.Keys)], ", ")) +
+		either(len(x.Include) > 0, " INCLUDE ("+r.table.quotedNames(x.Include)+")", "") +
+		either(x.Where != "", " WHERE "+x.Where, "")
+}
+
+// viewDefinition returns a view's query as PostgreSQL frames it, or NULL.
+func (r *relation) viewDefinition() types.Value {
+	if r.View == nil {
+		return types.Null
+	}
+	return str(" " + r.View.Query + ";")
+}
