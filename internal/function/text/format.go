@@ -162,7 +162,7 @@ func (f *formatter) specifier() error {
 	switch {
 	case err != nil:
 		return err
-	case f.rest == "" || !strings.Contains("sIL", f.rest[:1]):
+	case f.rest == "" || strings.IndexByte("sIL", f.rest[0]) < 0:
 		return badParameter("unrecognized format() type specifier \"%.1s\"", f.rest).WithHint(`For a single "%%" use "%%%%".`)
 	}
 	v, err := f.argument(number)

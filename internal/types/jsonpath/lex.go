@@ -115,8 +115,8 @@ func (l *lexer) readText(kind tokenKind, quoted bool) {
 			return
 		case strings.HasPrefix(l.rest, `\u`) || strings.HasPrefix(l.rest, `\x`):
 			text = append(text, string(l.readCharacter())...)
-		case l.skip(`\`) && strings.Contains("bfnrtv", l.rest[:1]):
-			text, l.rest = append(text, "\b\f\n\r\t\v"[strings.Index("bfnrtv", l.rest[:1])]), l.rest[1:]
+		case l.skip(`\`) && strings.IndexByte("bfnrtv", l.rest[0]) >= 0:
+			text, l.rest = append(text, "\b\f\n\r\t\v"[strings.IndexByte("bfnrtv", l.rest[0])]), l.rest[1:]
 		default:
 			text, l.rest = append(text, l.rest[0]), l.rest[1:]
 		}

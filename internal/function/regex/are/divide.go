@@ -67,14 +67,27 @@ func containsDescending(positions []int32, at int32) bool {
 	return found
 }
 
+// intersect returns the positions that are in both lists, in the memory of the first.
+func intersect(ascending, descending []int32) []int32 {
+	both, j := ascending[:0], len(descending)-1
+	for _, at := range ascending {
+		for j >= 0 && descending[j] < at {
+			j--
+		}
+		if j >= 0 && descending[j] == at {
+			both = append(both, at)
+		}
+	}
+	return both
+}
+
 // dividePair tries the places at which left can end and right can begin.
 func (re *Regexp) dividePair(left, right *node, start, end int) bool {
 	defer re.popCuts(len(re.cuts))
 	middles := re.pushCuts(left.automata[forward], start, end)
 	// Some place fits both sides, so a lone one needs no second look.
 	if len(middles) > 1 {
-		begins := re.pushCuts(right.automata[backward], end, int(middles[0]))
-		middles = slices.DeleteFunc(middles, func(at int32) bool { return !containsDescending(begins, at) })
+		middles = intersect(middles, re.pushCuts(right.automata[backward], end, int(middles[0])))
 	}
 	for _, middle := range inPreferredOrder(middles, left) {
 		if re.divide(left, start, int(middle)) {
