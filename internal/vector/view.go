@@ -24,8 +24,7 @@ type View struct {
 // the one at index in the vector's Buffers.
 func MakeView(buffer []byte, index, offset, length int) View {
 	if length > MaxInline {
-		prefix := binary.LittleEndian.Uint32(buffer[offset:])
-		return View{uint64(length) | uint64(prefix)<<32, uint64(index) | uint64(offset)<<32}
+		return LongView(buffer, index, offset, length)
 	}
 	if offset+MaxInline > len(buffer) {
 		return inlineView(buffer[offset : offset+length])
@@ -36,6 +35,12 @@ func MakeView(buffer []byte, index, offset, length int) View {
 		uint64(length) | uint64(binary.LittleEndian.Uint32(b))<<32&mask.Head,
 		binary.LittleEndian.Uint64(b[4:]) & mask.Tail,
 	}
+}
+
+// LongView is MakeView for a length above MaxInline. It is small enough to inline.
+func LongView(buffer []byte, index, offset, length int) View {
+	prefix := binary.LittleEndian.Uint32(buffer[offset : offset+4])
+	return View{uint64(length) | uint64(prefix)<<32, uint64(index) | uint64(offset)<<32}
 }
 
 var inlineMasks = func() (masks [MaxInline + 1]View) {

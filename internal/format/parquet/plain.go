@@ -14,17 +14,14 @@ type plainPage struct {
 	size int // of each value, or 0 if each follows its length
 	// The string with index next starts at offset.
 	next, offset int
-	// checkText says that some string may not be UTF-8.
-	checkText bool
+	isText       bool
 }
 
 func (p *plainPage) reset(l *leaf, data []byte, count int) error {
-	*p = plainPage{data: data, size: l.size()}
+	*p = plainPage{data: data, size: l.size(), isText: l.isText()}
 	if l.physical == physicalBytes && 4*count > len(data) || count*p.size > len(data) {
 		return errShortPage
 	}
-	// Short lengths are ASCII, so one pass usually clears the whole page.
-	p.checkText = l.isText() && !utf8.Valid(data)
 	return nil
 }
 
@@ -38,7 +35,7 @@ func (p *plainPage) views(dst []vector.View, index, first int, offsets []int32) 
 		dst, first = dst[n:], first+n
 	}
 	dst = dst[:len(offsets)]
-	padded := p.data[:cap(p.data)]
+	padded, start, skipped := p.data[:cap(p.data)], p.offset, p.next
 	if p.size != 0 {
 		for i, offset := range offsets {
 			dst[i] = vector.MakeView(padded, index, (first+int(offset))*p.size, p.size)
@@ -46,7 +43,12 @@ func (p *plainPage) views(dst []vector.View, index, first int, offsets []int32) 
 	} else if !p.walk(dst, index, first, offsets) {
 		return errShortPage
 	}
-	for i := 0; p.checkText && i < len(dst); i++ {
+	// Short lengths are ASCII, so one pass over all that was walked usually
+	// clears it. That is the cheaper way unless most strings were skipped.
+	if !p.isText || p.size == 0 && p.next-skipped < 4*len(dst) && utf8.Valid(p.data[start:p.offset]) {
+		return nil
+	}
+	for i := range dst {
 		if !utf8.Valid(p.bytes(&dst[i])) {
 			return pgerror.New(pgerror.CharacterNotInRepertoire, "invalid byte sequence for encoding \"UTF8\"")
 		}
@@ -66,7 +68,11 @@ func (p *plainPage) walk(dst []vector.View, index, first int, offsets []int32) b
 				return false
 			}
 		}
-		dst[i] = vector.MakeView(padded, index, at-length, length)
+		if start := at - length; length > vector.MaxInline {
+			dst[i] = vector.LongView(padded, index, start, length)
+		} else {
+			dst[i] = vector.MakeView(padded, index, start, length)
+		}
 	}
 	p.next, p.offset = next, at
 	return true

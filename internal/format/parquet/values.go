@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/encoding"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -191,7 +192,7 @@ func (v *values) readCoded(at, first, n int, offsets []int32) (err error) {
 	} else {
 		v.unpacked = vector.Sized(v.unpacked, to)
 		most, err = v.codes.Read(v.unpacked[from:], first+from)
-		vector.Gather(codes, v.unpacked, offsets)
+		gatherElements(codes, v.unpacked, 0, offsets)
 	}
 	switch {
 	case err != nil:
@@ -216,13 +217,13 @@ func (v *values) dropCodes(n int) {
 func (v *values) spread(at, count int, nulls []bool) {
 	switch {
 	case v.keepsCodes || v.width == 4:
-		spread(as[int32](v.result)[at:], count, nulls)
+		encoding.Spread(as[int32](v.result)[at:], count, nulls)
 	case v.width == 8:
-		spread(as[int64](v.result)[at:], count, nulls)
+		encoding.Spread(as[int64](v.result)[at:], count, nulls)
 	case v.strings:
-		spread(as[vector.View](v.result)[at:], count, nulls)
+		encoding.Spread(as[vector.View](v.result)[at:], count, nulls)
 	default:
-		spread(v.result[at:], count, nulls)
+		encoding.Spread(v.result[at:], count, nulls)
 	}
 }
 
@@ -241,18 +242,6 @@ func (v *values) finish(out *vector.Vector) {
 	}
 }
 
-// spread works backwards, so it never overwrites a value that it still needs.
-// A NULL gets the value after it, or zero.
-func spread[T any](values []T, count int, nulls []bool) {
-	var zero T
-	values = values[:len(nulls)]
-	values[count] = zero
-	for i := len(nulls) - 1; i >= 0; i-- {
-		count -= 1 - vector.Bit(nulls[i])
-		values[i] = values[count]
-	}
-}
-
 // gather copies the elements of src at base+indexes[i], of width bytes each, to dst.
 func gather[I int32 | uint32](dst, src []byte, width, base int, indexes []I) {
 	switch width {
@@ -267,9 +256,19 @@ func gather[I int32 | uint32](dst, src []byte, width, base int, indexes []I) {
 	}
 }
 
+// gatherElements checks no bounds, which doubles its speed. Codes are checked
+// as they are unpacked, and a page's length against its count of values.
 func gatherElements[T any, I int32 | uint32](dst, src []T, base int, indexes []I) {
+	start, size := unsafe.Pointer(unsafe.SliceData(src)), int(unsafe.Sizeof(src[0]))
+	at := func(index I) T { return *(*T)(unsafe.Add(start, (base+int(index))*size)) }
 	dst = dst[:len(indexes)]
-	for i, index := range indexes {
-		dst[i] = src[base+int(index)]
+	i := 0
+	for ; i+8 <= len(indexes); i += 8 {
+		d, x := (*[8]T)(dst[i:i+8]), (*[8]I)(indexes[i:i+8])
+		d[0], d[1], d[2], d[3] = at(x[0]), at(x[1]), at(x[2]), at(x[3])
+		d[4], d[5], d[6], d[7] = at(x[4]), at(x[5]), at(x[6]), at(x[7])
+	}
+	for ; i < len(indexes); i++ {
+		dst[i] = at(indexes[i])
 	}
 }

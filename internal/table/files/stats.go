@@ -92,7 +92,9 @@ func (s *summary) distinct(t types.Type, drawn *sample) float64 {
 	if float64(drawn.values.Len()) >= s.rows {
 		return least
 	}
-	most := s.rows * values / float64(drawn.values.Len()) * drawn.changeRate
+	// A run of equal values is one draw from the population, and a NULL is none.
+	drawsPerRow := values / float64(drawn.values.Len()) * drawn.changeRate
+	most, draws := s.rows*drawsPerRow, s.mostDistinctRows*drawsPerRow
 	if layout := t.Layout(); s.HasRange && (layout == types.LayoutInt32 || layout == types.LayoutInt64) {
 		most = min(most, float64(s.Max.N)-float64(s.Min.N)+1)
 	}
@@ -100,8 +102,8 @@ func (s *summary) distinct(t types.Type, drawn *sample) float64 {
 	switch {
 	case s.counted && s.clustered:
 		estimate = s.mostDistinct * s.rows / s.mostDistinctRows
-	case s.counted:
-		estimate = population(s.mostDistinct, s.mostDistinctRows)
+	case s.counted && s.mostDistinct < draws/2: // nearer, the result would swing with any error in draws
+		estimate = population(s.mostDistinct, draws)
 	case values-float64(len(seen)) > 2:
 		// Chao's estimator: the values seen once and twice tell of those never seen.
 		estimate = float64(len(seen)) + counts[1]*(counts[1]-1)/(2*(counts[2]+1))

@@ -3,6 +3,7 @@ package encoding
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 )
 
 // Hybrid decodes a sequence of runs, each either one value repeated or some
@@ -64,15 +65,25 @@ func (h *Hybrid) Read(dst []uint32, first int) (most uint32, err error) {
 		if h.packed != nil {
 			most = max(most, unpack(part, h.packed, uint(first-h.start), h.width))
 		} else {
-			value := h.repeated
-			for i := range part {
-				part[i] = value
-			}
-			most = max(most, value)
+			fill(dst, len(part), h.repeated)
+			most = max(most, h.repeated)
 		}
 		first, dst = first+len(part), dst[len(part):]
 	}
 	return most, nil
+}
+
+// fill sets the first n of dst, and perhaps a few more.
+func fill(dst []uint32, n int, value uint32) {
+	// Wide steps make the loop's length predictable, since most runs are short.
+	pair, i := uint64(value)<<32|uint64(value), 0
+	for ; i < n && i+16 <= len(dst); i += 16 {
+		d := (*[8]uint64)(unsafe.Pointer(&dst[i]))
+		d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = pair, pair, pair, pair, pair, pair, pair, pair
+	}
+	for ; i < n; i++ {
+		dst[i] = value
+	}
 }
 
 // Pick is Read for only the values at base plus each of the ascending offsets.

@@ -30,11 +30,11 @@
 
 // MOVE_ANY also suits a copy that overlaps its own output.
 #define MOVE_ANY(i, register) \
-	MOVQ      FROM(i), AX;             \
-	MOVL      TO(i), BX;               \
-	MOVL      ROW(i), CX;              \
-	VMOVDQU64 (R13)(CX*1), Z11;        \
-	VPERMB    (AX), Z11, register;     \
+	MOVQ      FROM(i), AX;         \
+	MOVL      TO(i), BX;           \
+	MOVL      ROW(i), CX;          \
+	VMOVDQU64 (R13)(CX*1), Z11;    \
+	VPERMB    (AX), Z11, register; \
 	VMOVDQU64 register, (DI)(BX*1)
 
 // SHIFT_IN serves a round in which no copy reaches back further than a
@@ -42,10 +42,10 @@
 // would stall, so it keeps the last 64 in a register, and takes literals from
 // the window in Z12.
 #define SHIFT_IN(i, register) \
-	MOVL      ROW(i), CX;         \
-	MOVL      TO(i), BX;          \
+	MOVL      ROW(i), CX;                         \
+	MOVL      TO(i), BX;                          \
 	VMOVDQU64 vectorTables_shift(R13)(CX*1), Z11; \
-	VPERMT2B  Z12, Z11, register; \
+	VPERMT2B  Z12, Z11, register;                 \
 	VMOVDQU64 register, -64(DI)(BX*1)
 
 #define SIXTEEN(move, r) \

@@ -43,3 +43,38 @@ group:
 	VZEROUPPER
 	MOVL AX, ret+40(FP)
 	RET
+
+// SPREAD fills the lanes rows below row CX, from the values below index BX.
+#define SPREAD(lanes, size, load, expand) \
+	SUBQ      $lanes, CX;          \
+	load      (SI)(CX*1), X0;      \
+	VPTESTNMB X0, X0, K1;          \
+	KMOVW     K1, AX;              \
+	ANDL      $((1<<lanes)-1), AX; \
+	POPCNTL   AX, AX;              \
+	SUBQ      AX, BX;              \
+	VMOVDQU64 (DI)(BX*size), Z1;   \
+	expand    Z1, K1, Z1;          \
+	VMOVDQU64 Z1, (DI)(CX*size);   \
+	TESTQ     CX, CX
+
+// func spreadVectors(values unsafe.Pointer, size uintptr, count int, nulls []bool)
+TEXT ·spreadVectors(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), DI
+	MOVQ count+16(FP), BX
+	MOVQ nulls_base+24(FP), SI
+	MOVQ nulls_len+32(FP), CX
+	CMPQ size+8(FP), $4
+	JNE  wide
+
+narrow:
+	SPREAD(16, 4, VMOVDQU, VPEXPANDD.Z)
+	JNZ narrow
+	VZEROUPPER
+	RET
+
+wide:
+	SPREAD(8, 8, VMOVQ, VPEXPANDQ.Z)
+	JNZ wide
+	VZEROUPPER
+	RET

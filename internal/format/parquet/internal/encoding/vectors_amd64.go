@@ -2,7 +2,11 @@
 
 package encoding
 
-import "golang.org/x/sys/cpu"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 // maxVectorWidth is the widest value that lies within four bytes wherever it starts.
 const maxVectorWidth = 25
@@ -39,3 +43,14 @@ func unpackGroups(dst []uint32, packed []byte, width uint) uint32 {
 
 //go:noescape
 func unpackAVX2(dst *uint32, packed *byte, groups, width uint, plan *unpackPlan) uint32
+
+// vectorRows returns how many of n values, of size bytes, spreadVectors can take.
+func vectorRows(n int, size uintptr) int {
+	if cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL && (size == 4 || size == 8) {
+		return n &^ 15
+	}
+	return 0
+}
+
+//go:noescape
+func spreadVectors(values unsafe.Pointer, size uintptr, count int, nulls []bool)
