@@ -88,7 +88,7 @@ func (x *execution) Cursors() []pgcatalog.Cursor {
 	for name, p := range x.session.portals {
 		all = append(all, pgcatalog.Cursor{
 			Name: name, Text: p.Text, Made: p.created, Hold: p.hold,
-			Binary: p.Result != nil && slices.Contains(p.Result.Binary, true), Scroll: p.cursor != nil && p.cursor.scroll,
+			Binary: p.binary, Scroll: p.cursor != nil && p.cursor.scroll,
 		})
 	}
 	return all

@@ -37,10 +37,9 @@ func (x *execution) compileDeclare(ctx context.Context, declare *pg.DeclareCurso
 		}
 		p := &Portal{
 			Text: x.statement.parsed.Text, Result: query.result, statement: x.statement,
-			cursor: s.newCursor(query), started: true, hold: has(cursorHold),
+			cursor: s.newCursor(query), started: true, hold: has(cursorHold), binary: has(cursorBinary),
 		}
 		p.cursor.scroll = has(cursorScroll)
-		p.Result.Binary = slices.Repeat([]bool{has(cursorBinary)}, len(p.Result.Columns))
 		return "DECLARE CURSOR", s.addPortal(declare.Portalname, p)
 	})
 	c.params = query.params
@@ -49,10 +48,11 @@ func (x *execution) compileDeclare(ctx context.Context, declare *pg.DeclareCurso
 
 // fetchResult returns the columns of a FETCH, or nil if it has no rows.
 func (s *Session) fetchResult(fetch *pg.FetchStmt) *Result {
-	if p := s.portals[fetch.Portalname]; p != nil && !fetch.Ismove {
-		return p.Result.clone()
+	p := s.portals[fetch.Portalname]
+	if p == nil || p.Result == nil || fetch.Ismove {
+		return nil
 	}
-	return nil
+	return &Result{Columns: p.Result.Columns, Binary: slices.Repeat([]bool{p.binary}, len(p.Result.Columns))}
 }
 
 // compileFetch compiles FETCH and MOVE.

@@ -30,6 +30,8 @@ type Portal struct {
 	started bool
 	// hold says that the portal outlasts the commit of its transaction.
 	hold bool
+	// binary says in which form FETCH, in a simple query, sends the rows.
+	binary bool
 	// born is the number of savepoints that the transaction had made, or -1 if it has committed.
 	born    int
 	created time.Time

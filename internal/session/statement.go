@@ -104,7 +104,11 @@ func (s *Session) Describe(st *Statement) (*Result, error) {
 	}
 	// These two have the columns of whatever now goes by the name in them.
 	if fetch := st.parsed.Node.GetFetchStmt(); fetch != nil {
-		return s.fetchResult(fetch), nil
+		result := s.fetchResult(fetch)
+		if result != nil {
+			result.Binary = nil // Bind decides
+		}
+		return result, nil
 	}
 	if execute := st.parsed.Node.GetExecuteStmt(); execute != nil && s.statements[execute.Name] != nil {
 		return s.statements[execute.Name].result.clone(), nil
