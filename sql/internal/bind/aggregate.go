@@ -64,6 +64,7 @@ func (b *binder) aggregateFunc(r resolved, syntax *pg.FuncCall) plan.Expr {
 	if inner, found := b.find(b.level, fromSet, operands...); found {
 		return b.fail(inner.at, pgerror.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls")
 	}
+	b.addDirectArgs(lv, call.args[:call.direct], at)
 	for _, other := range lv.aggregates {
 		if other.f == call.f && other.distinct == call.distinct && equalSortKeys(other.order, call.order) &&
 			slices.EqualFunc(other.operands(), operands, b.same) && !slices.ContainsFunc(operands, plan.IsVolatile) {
@@ -73,6 +74,44 @@ func (b *binder) aggregateFunc(r resolved, syntax *pg.FuncCall) plan.Expr {
 	call.result = b.result(lv, fromAggregate, r.f.Name, r.result, at)
 	lv.aggregates = append(lv.aggregates, call)
 	return call.result.Ref()
+}
+
+// addDirectArgs notes the direct arguments of an aggregate that belongs to lv.
+func (b *binder) addDirectArgs(lv *level, args []plan.Expr, at int32) {
+	for _, arg := range args {
+		plan.EachRef(arg, func(c plan.Column) {
+			if inner := b.origins[c.ID].level; inner != nil && inner.depth > lv.depth {
+				b.fail(at, pgerror.GroupingError, "outer-level aggregate cannot contain a lower-level variable in its direct arguments")
+			}
+		})
+	}
+	lv.directArgs = append(lv.directArgs, args...)
+}
+
+// callsOfSet returns the level's calls as they run for one grouping set: in
+// their direct arguments, a key that the set lacks is NULL.
+func (b *binder) callsOfSet(p *projection, calls []plan.AggregateCall, keys []plan.Expr, set []int) []plan.AggregateCall {
+	var rewrite func(e plan.Expr, direct bool) plan.Expr
+	rewrite = func(e plan.Expr, direct bool) plan.Expr {
+		direct = direct || slices.Contains(b.level.directArgs, e)
+		switch key := slices.IndexFunc(keys, func(key plan.Expr) bool { return direct && b.same(key, e) }); {
+		case key < 0:
+			return plan.MapArgs(e, func(arg plan.Expr) plan.Expr { return rewrite(arg, direct) })
+		case slices.Contains(set, key):
+			return e
+		}
+		return plan.Null(e.Type())
+	}
+	calls = slices.Clone(calls)
+	for i, call := range b.level.aggregates {
+		calls[i].Args = slices.Clone(calls[i].Args)
+		for j, arg := range call.args {
+			if nulled := rewrite(arg, false); nulled != arg {
+				calls[i].Args[j] = p.column(filtered(b.cloneSubqueries(nulled), calls[i].Filter))
+			}
+		}
+	}
+	return calls
 }
 
 // checkDistinctAggregate makes sure that the arguments can be compared, and

@@ -81,6 +81,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 	if _, ok := fileFormat(syntax); ok {
 		return b.fail(at, pgerror.FeatureNotSupported, "%s can only be used in FROM", name)
 	}
+	if isHypothetical(name, syntax) {
+		return b.hypothetical(name, syntax)
+	}
 	args, names := b.arguments(syntax)
 	if len(args) == 1 && len(names) == 0 && decoration(syntax) == "" && !syntax.FuncVariadic {
 		if e := b.castOrField(name, args[0], at); e != nil {
@@ -137,29 +140,11 @@ func (b *binder) arguments(syntax *pg.FuncCall) (args []plan.Expr, names []strin
 		for _, node := range syntax.AggOrder {
 			args = append(args, b.expr(node.GetSortBy().Node))
 		}
-		b.unifyHypothetical(syntax, args)
 	}
 	if len(args) > maxArguments {
 		b.fail(syntax.Location, tooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)
 	}
 	return args, names
-}
-
-// unifyHypothetical gives each value of a hypothetical row the type of its key.
-// Such aggregates are the ones that are also window functions.
-func (b *binder) unifyHypothetical(syntax *pg.FuncCall, args []plan.Expr) {
-	name, direct := lastString(syntax.Funcname), len(syntax.Args)
-	if !slices.ContainsFunc(b.env.Functions.Named(name), func(f *function.Func) bool { return f.Window }) {
-		return
-	}
-	if direct != len(syntax.AggOrder) {
-		b.fail(syntax.Location, pgerror.UndefinedFunction, "function %s needs as many arguments as WITHIN GROUP has keys", name)
-		return
-	}
-	for i := range direct {
-		pair, t := b.unify("WITHIN GROUP", []plan.Expr{args[direct+i], args[i]})
-		args[direct+i], args[i] = b.fit(pair[0], bare(t)), b.fit(pair[1], bare(t))
-	}
 }
 
 // castOrField binds name(arg) where that means a cast or a record's field, and otherwise returns nil.
@@ -260,7 +245,7 @@ func (b *binder) checkCallForm(f *function.Func, syntax *pg.FuncCall) {
 		refuse("WITHIN GROUP is required for ordered-set aggregate %s", f.Name)
 	case f.Aggregate.WithinGroup && syntax.Over != nil:
 		b.unsupported(syntax.Location, "OVER for ordered-set aggregate %s", f.Name)
-	case f.Aggregate.WithinGroup && !f.Variadic && f.Aggregate.DirectArgs != len(syntax.Args):
+	case f.Aggregate.WithinGroup && f.Aggregate.DirectArgs != len(syntax.Args):
 		b.fail(syntax.Location, pgerror.UndefinedFunction, "ordered-set aggregate %s takes %d direct arguments, not %d", f.Name, f.Aggregate.DirectArgs, len(syntax.Args))
 	case !f.Aggregate.WithinGroup && syntax.AggWithinGroup:
 		refuse("%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", f.Name)

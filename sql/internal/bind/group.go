@@ -247,16 +247,15 @@ func (b *binder) aggregate(input plan.Node, g *grouping, s *selection) plan.Node
 	for _, slot := range s.slots(lv) {
 		*slot = r.rewrite(*slot)
 	}
-	for _, call := range lv.aggregates {
-		for _, direct := range call.args[:call.direct] {
-			r.replace(direct)
-		}
+	for _, direct := range lv.directArgs {
+		r.replace(direct)
 	}
 
 	p, calls := b.aggregateOperands(input)
 	if len(g.sets) > 1 {
 		keys := p.columns(g.keys)
-		return b.unionOfSets(p.node(), g, keys, r.columns, calls)
+		bySet := mapSlice(g.sets, func(set []int) []plan.AggregateCall { return b.callsOfSet(p, calls, g.keys, set) })
+		return b.unionOfSets(p.node(), g, keys, r.columns, bySet)
 	}
 	for i, key := range g.keys {
 		if !has.Has(r.columns[i].ID) {
@@ -302,17 +301,17 @@ func (s *selection) slots(lv *level) []*plan.Expr {
 
 // unionOfSets computes input once, and aggregates it by each grouping set.
 // keys are columns of input, and outputs what they become.
-func (b *binder) unionOfSets(input plan.Node, g *grouping, keys, outputs []plan.Column, calls []plan.AggregateCall) plan.Node {
+func (b *binder) unionOfSets(input plan.Node, g *grouping, keys, outputs []plan.Column, callsBySet [][]plan.AggregateCall) plan.Node {
 	union := &plan.Union{Cols: slices.Clone(outputs)}
-	for _, call := range calls {
+	for _, call := range callsBySet[0] {
 		union.Cols = append(union.Cols, call.Column)
 	}
 	for _, call := range b.level.groupings {
 		union.Cols = append(union.Cols, call.result)
 	}
 	with := &plan.With{Key: b.ids.Next(), Name: "grouping sets", Def: input, Body: union, Materialize: true}
-	for _, set := range g.sets {
-		grouped := &plan.Aggregate{Keys: distinct(mapSlice(set, func(i int) plan.Column { return keys[i] })), Calls: calls}
+	for s, set := range g.sets {
+		grouped := &plan.Aggregate{Keys: distinct(mapSlice(set, func(i int) plan.Column { return keys[i] })), Calls: callsBySet[s]}
 		shared := &plan.Shared{Key: with.Key, Name: with.Name, From: plan.Operands(grouped).Pick(input.Columns())}
 		shared.Cols = b.renumber(shared.From)
 		own := func(c plan.Column) plan.Column { return shared.Cols[plan.IndexOf(shared.From, c.ID)] }

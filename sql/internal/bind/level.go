@@ -59,6 +59,8 @@ type level struct {
 	readsRecursion bool
 
 	aggregates []*aggregateCall
+	// directArgs of ordered-set aggregates must be the same throughout a group.
+	directArgs []plan.Expr
 	groupings  []*groupingCall
 	windowDefs []*pg.Node
 	named      map[string]*window
