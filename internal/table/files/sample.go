@@ -29,7 +29,7 @@ type sample struct {
 	values *vector.Vector
 	// coveredRows counts the rows of the windows.
 	coveredRows float64
-	// changeRate is the share of some consecutive rows that differ from the one before.
+	// changeRate is the share of some consecutive values that differ from the one before.
 	changeRate float64
 }
 
@@ -110,13 +110,15 @@ func (s *sample) read(r plan.Reader, rows []int32, measure bool) (*vector.Vector
 	if err != nil {
 		return nil, err
 	}
-	repeats := 0
-	for i := 1; i < all.Len(); i++ {
-		if v := all.Value(i); !v.Null && v == all.Value(i-1) {
-			repeats++
+	values, changes, previous := 0, 0, types.Null
+	for i := range all.Len() {
+		if v := all.Value(i); !v.Null {
+			values, changes, previous = values+1, changes+vector.Bit(v != previous), v
 		}
 	}
-	s.changeRate = 1 - float64(repeats)/float64(all.Len())
+	if values > 0 {
+		s.changeRate = float64(changes) / float64(values)
+	}
 	some := vector.New(all.Type)
 	some.Gather(all, rows)
 	return some, nil
