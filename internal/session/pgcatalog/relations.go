@@ -28,7 +28,7 @@ func (m *model) classRows(add func(row)) {
 			"relam":          number(map[catalog.Kind]int{catalog.KindTable: heapOID, catalog.KindIndex: btreeOID}[r.Kind]),
 			"relpages":       number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
 			"relnatts": number(len(r.Columns)), "relchecks": number(checks), "relhasindex": truth(r.indexed),
-			"relreplident": str(either(r.Kind == catalog.KindTable, "d", "n")), "relhasrules": truth(r.View != nil),
+			"relreplident": str(either(r.Kind == catalog.KindTable && r.OID >= catalog.FirstOID, "d", "n")), "relhasrules": truth(r.View != nil),
 			// PostgreSQL enforces foreign keys with triggers, and clients look for no keys without them.
 			"relhastriggers": truth(r.referenced),
 		})
