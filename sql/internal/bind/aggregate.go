@@ -122,8 +122,11 @@ func (b *binder) checkDistinctAggregate(call *aggregateCall) {
 	}
 	for i, key := range call.order {
 		j := slices.IndexFunc(call.args, func(arg plan.Expr) bool {
-			cast, converted := arg.(*plan.Cast)
-			return b.same(arg, key.expr) || converted && !cast.Explicit && b.same(cast.Arg, key.expr)
+			// The key must be the argument as it was written.
+			if cast, ok := arg.(*plan.Cast); ok && b.sources[arg] == nil {
+				arg = cast.Arg
+			}
+			return b.same(arg, key.expr)
 		})
 		if j < 0 {
 			b.fail(b.locate(key.expr), pgerror.InvalidColumnReference, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")

@@ -4,6 +4,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/function/array"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -63,6 +64,14 @@ func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 		if value, ok := convertConstant(c, to, explicit); ok {
 			return b.like(e, &plan.Const{T: to, Value: value})
 		}
+	}
+	// A constructor is converted field by field, so that a NULL can take any type.
+	if row, ok := e.(*plan.Call); ok && row.Func.Name == array.Row && to.Is(types.KindRecord) && len(row.Args) == len(to.Fields) {
+		args := make([]plan.Expr, len(row.Args))
+		for i, arg := range row.Args {
+			args[i] = b.convert(arg, to.Fields[i].Type, explicit)
+		}
+		return &plan.Call{Func: row.Func, Args: args, T: to}
 	}
 	return &plan.Cast{Arg: e, T: to, Explicit: explicit}
 }
@@ -220,8 +229,8 @@ func (b *binder) cast(e plan.Expr, to types.Type, at int32) plan.Expr {
 // tryCast binds TRY_CAST, which gives NULL for a value that does not convert.
 func (b *binder) tryCast(syntax *pg.TypeCast) plan.Expr {
 	e, to := b.typed(b.expr(syntax.Arg)), b.typeName(syntax.TypeName)
-	if _, constant := e.(*plan.Const); constant && !b.castable(e.Type(), to, function.Explicit) || isNull(e) {
-		return b.cast(e, to, syntax.Location)
+	if isNull(e) {
+		e = plan.Null(types.Unknown)
 	}
 	converted := b.cast(e, to, syntax.Location)
 	if cast, ok := converted.(*plan.Cast); ok && cast.Arg == e {

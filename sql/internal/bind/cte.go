@@ -1,13 +1,11 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -73,7 +71,7 @@ func (b *binder) bindCTE(c *cte) {
 	case stmt == nil:
 		c.def = b.modifyingCTE(c)
 	case c.recursive:
-		c.def = b.query(b.withSearchAndCycle(c, stmt), queryOptions{recursive: c})
+		c.def = b.query(stmt, queryOptions{recursive: c})
 	default:
 		c.def = b.query(stmt, queryOptions{})
 	}
@@ -148,79 +146,4 @@ func (b *binder) readCTE(c *cte, at int32) relation {
 		columns[i].Column = shared.Cols[i]
 	}
 	return relation{shared, columns}
-}
-
-func (b *binder) checkRecursiveReference(c *cte, at int32) {
-	name := c.syntax.Ctename
-	c.selfUses++
-	b.level.readsRecursion = true
-	switch {
-	case c.owner.binding[len(c.owner.binding)-1] != c:
-		b.fail(c.syntax.Location, pgerror.FeatureNotSupported, "mutual recursion between WITH items is not implemented")
-	case c.syntax.Ctequery.GetSelectStmt() == nil:
-		b.fail(c.syntax.Location, pgerror.InvalidRecursion, "recursive query \"%s\" must not contain data-modifying statements", name)
-	case c.state == cteBinding:
-		b.fail(c.syntax.Location, pgerror.InvalidRecursion, "recursive query \"%s\" does not have the form non-recursive-term UNION [ALL] recursive-term", name)
-	case c.state == cteInSeed:
-		b.fail(at, pgerror.InvalidRecursion, "recursive reference to query \"%s\" must not appear within its non-recursive term", name)
-	case c.barrier != "":
-		b.fail(at, pgerror.InvalidRecursion, "recursive reference to query \"%s\" must not appear within %s", name, c.barrier)
-	case c.selfUses > 1:
-		b.fail(at, pgerror.InvalidRecursion, "recursive reference to query \"%s\" must not appear more than once", name)
-	}
-}
-
-// barRecursion rules out references to the recursive queries being bound, if
-// barred is set, until the result is called. within names the reason.
-func (b *binder) barRecursion(barred bool, within string) func() {
-	var changed []*cte
-	for _, c := range b.stepping {
-		if barred && c.barrier == "" {
-			c.barrier, changed = within, append(changed, c)
-		}
-	}
-	return func() {
-		for _, c := range changed {
-			c.barrier = ""
-		}
-	}
-}
-
-// recursiveUnion binds the UNION that defines c, which may turn out not to read itself.
-func (b *binder) recursiveUnion(stmt *pg.SelectStmt, c *cte) relation {
-	c.state = cteInSeed
-	seed := b.branchesOf(b.close(b.term(stmt.Larg)))
-	// Nothing bounds the digits of a numeric that each round computes from the last.
-	columns := mapSlice(seed.columns, func(from column) column {
-		return column{Column: b.ids.Column(from.name, from.T.Dynamic()), name: from.name, source: from.source}
-	})
-	// The With around the result has the key that later readers use.
-	outerKey := c.key
-	c.state, c.key, c.def.columns = cteInStep, b.ids.Next(), b.nameColumns(c, columns)
-	node := &plan.Recursive{Key: c.key, Name: c.syntax.Ctename, Cols: planColumns(columns), Distinct: !stmt.All}
-	b.stepping = append(b.stepping, c)
-	step := b.branchesOf(b.close(b.term(stmt.Rarg)))
-	b.stepping = b.stepping[:len(b.stepping)-1]
-	c.state, c.key = cteBinding, outerKey
-	switch {
-	case c.selfUses == 0:
-		return b.finish(b.union(stmt, seed, step))
-	case len(stmt.SortClause) > 0:
-		b.fail(startOf(stmt.SortClause[0]), pgerror.FeatureNotSupported, "ORDER BY in a recursive query is not implemented")
-	case stmt.LimitOffset != nil || stmt.LimitCount != nil:
-		b.fail(startOf(cmp.Or(stmt.LimitOffset, stmt.LimitCount)), pgerror.FeatureNotSupported, "LIMIT or OFFSET in a recursive query is not implemented")
-	}
-	for i, overall := range b.matchColumns(stmt, seed, step) {
-		if t := columns[i].T; !sameKind(t, overall.T) || t.Mod != overall.T.Mod {
-			b.report(pgerror.New(pgerror.DatatypeMismatch, "recursive query \"%s\" column %d has type %s in non-recursive term but type %s overall",
-				c.syntax.Ctename, i+1, types.FormatType(t), types.FormatType(overall.T)).
-				WithHint("Cast the output of the non-recursive term to the correct type."), startOf(columns[i].source))
-		}
-	}
-	if b.err != nil {
-		return noRelation()
-	}
-	node.Seed, node.SeedFrom = b.convertBranch(seed.inputs[0], columns)
-	node.Step, node.StepFrom = b.convertBranch(step.inputs[0], columns)
-	return relation{node, columns}
 }

@@ -115,7 +115,11 @@ func (b *binder) rename(columns []column, names []*pg.Node, kind, owner string, 
 // namedRelation binds the name of a WITH query, a table or a view.
 func (b *binder) namedRelation(name *pg.RangeVar) source {
 	if query := b.findCTE(name); query != nil {
-		return b.declare(b.readCTE(query, name.Location), &rangeVar{name: name.Relname}, name.Alias)
+		table := &rangeVar{name: name.Relname}
+		if query.state == cteInStep {
+			table.recursion = query
+		}
+		return b.declare(b.readCTE(query, name.Location), table, name.Alias)
 	}
 	switch found := b.lookup(name); {
 	case found == nil:

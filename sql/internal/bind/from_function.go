@@ -1,7 +1,7 @@
 package bind
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +16,8 @@ import (
 
 // fromCall is one function of an item of FROM.
 type fromCall struct {
-	name string
+	// name is the function's, and column the name that it declares for its one column, if any.
+	name, column string
 	// value is the function's result. For a set, it reads the columns of set.
 	value plan.Expr
 	set   *setCall
@@ -54,8 +55,8 @@ func (b *binder) fromFunctions(item *pg.RangeFunction) source {
 		calls = append(calls, b.fromCall(pair[0], definitions))
 	}
 	table := &rangeVar{name: calls[0].name, scalar: len(calls) == 1 && calls[0].scalar && !item.Ordinality}
-	if only := &calls[0]; len(calls) == 1 && only.scalar && item.Alias != nil && only.fields[0].name == only.name {
-		only.fields[0].name = item.Alias.Aliasname
+	if c := &calls[0]; len(calls) == 1 && c.scalar && item.Alias != nil && c.column == "" {
+		c.fields[0].name = item.Alias.Aliasname
 	}
 	return b.declare(b.sideBySide(calls, item.Ordinality), table, item.Alias)
 }
@@ -75,7 +76,7 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 			if len(definitions) > 0 && r.result.Is(types.KindRecord) && len(r.result.Fields) == 0 {
 				r.result, definitions = declared, nil
 			}
-			if r.f.Set == nil {
+			if c.column = r.f.Column; r.f.Set == nil {
 				return r.call()
 			}
 			c.set = b.newSetCall(r, call.Location)
@@ -87,7 +88,7 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 	c.name, _ = b.nameOf(node)
 	switch t := c.value.Type(); {
 	case len(definitions) > 0 && t.Is(types.KindRecord) && (c.set == nil || !c.set.spread()):
-		if !t.Interchangeable(declared) {
+		if !slices.EqualFunc(t.Fields, declared.Fields, func(a, b types.Field) bool { return sameKind(a.Type, b.Type) }) {
 			b.fail(nowhere, pgerror.DatatypeMismatch, "function return row and query-specified return row do not match")
 			break
 		}
@@ -98,10 +99,7 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 	case len(definitions) > 0:
 		b.fail(startOf(definitions[0]), pgerror.SyntaxError, "a column definition list is only allowed for functions returning \"record\"")
 	case !t.Is(types.KindRecord):
-		c.fields, c.scalar = []target{{name: c.name, expr: c.value}}, true
-		if c.set != nil {
-			c.fields[0].name = c.set.columns[0].Name
-		}
+		c.fields, c.scalar = []target{{name: cmp.Or(c.column, c.name), expr: c.value}}, true
 	case len(t.Fields) == 0:
 		b.fail(startOf(node), pgerror.SyntaxError, "a column definition list is required for functions returning \"record\"")
 	default:
@@ -194,9 +192,19 @@ func (b *binder) files(call *pg.FuncCall, format string, alias *pg.Alias) source
 		return b.declare(noRelation(), &rangeVar{}, nil)
 	}
 	if name == parse.ReadPath {
-		name, _, _ = strings.Cut(path.Base(files.Path), ".")
+		name = nameOfPath(files.Path)
 	}
 	return b.declare(b.scan(&Relation{Name: files.Path, Table: table, AnyCase: true}), &rangeVar{name: name}, alias)
+}
+
+// nameOfPath returns the last part of a path that has no wildcard, without its extensions.
+func nameOfPath(path string) string {
+	for _, part := range slices.Backward(strings.Split(path, "/")) {
+		if name, _, _ := strings.Cut(part, "."); name != "" && !strings.ContainsAny(name, "*?[{") {
+			return name
+		}
+	}
+	return "files"
 }
 
 // constantText returns the text of an argument that decides a table's columns,

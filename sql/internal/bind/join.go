@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -13,37 +12,40 @@ import (
 
 // joinSide is an input of an outer join that may be padded with NULLs.
 type joinSide struct {
-	slot   *plan.Node
-	tables []*rangeVar
+	slot *plan.Node
+	// outer is the next such side around this one.
+	outer *joinSide
+	// marked is the node that adds marker to the side's rows.
+	marked *plan.Project
 	marker *column
 }
 
 // presence returns a column that is true in the side's own rows, and so NULL in
-// the padding. Few queries need it, so it is threaded through FROM on demand.
+// the padding. Few queries need it, so it is added to the join on demand.
 func (s *joinSide) presence(ids *plan.IDs) *column {
 	if s.marker != nil {
 		return s.marker
 	}
 	s.marker = &column{Column: ids.Column("present", types.Bool), name: "*"}
-	marked := &plan.Project{Input: *s.slot, Items: append(plan.Keep((*s.slot).Columns()...), plan.Item{Column: s.marker.Column, Expr: plan.Bool(true)})}
-	*s.slot = marked
-	for _, above := range s.tables[0].projects {
-		if plan.IndexOf(above.Input.Columns(), s.marker.ID) >= 0 {
-			above.Items = append(above.Items, plan.Keep(s.marker.Column)...)
+	s.marked = &plan.Project{Input: *s.slot, Items: append(plan.Keep((*s.slot).Columns()...), plan.Item{Column: s.marker.Column, Expr: plan.Bool(true)})}
+	*s.slot = s.marked
+	for outer := s.outer; outer != nil; outer = outer.outer {
+		if outer.marked != nil {
+			outer.marked.Items = append(outer.marked.Items, plan.Keep(s.marker.Column)...)
 		}
-	}
-	for _, table := range s.tables {
-		table.projects = append(table.projects, marked)
-		// Inner nodes define or pass on fewer columns, and must be extended first.
-		slices.SortStableFunc(table.projects, func(a, b *plan.Project) int { return len(a.Items) - len(b.Items) })
 	}
 	return s.marker
 }
 
+// pad notes that the node in slot, which yields tables, may be padded.
 func pad(slot *plan.Node, tables []*rangeVar) {
-	side := &joinSide{slot: slot, tables: slices.Clip(tables)}
+	side := &joinSide{slot: slot}
 	for _, table := range tables {
-		table.padded = cmp.Or(table.padded, side)
+		last := &table.padded
+		for *last != nil && *last != side {
+			last = &(*last).outer
+		}
+		*last = side
 	}
 }
 
@@ -87,11 +89,6 @@ func (b *binder) join(j *pg.JoinExpr, lateral []entry) source {
 		pad(&node.Right, rightTables)
 	}
 	rel, merged := b.mergeColumns(j, node, left.top(), right.top())
-	if project, ok := rel.node.(*plan.Project); ok {
-		for _, table := range lv.declared[first:] {
-			table.projects = append(table.projects, project)
-		}
-	}
 	joined := b.declare(rel, &rangeVar{}, j.Alias)
 	if j.Alias != nil {
 		return joined
@@ -124,8 +121,7 @@ func (b *binder) mergeColumns(j *pg.JoinExpr, node *plan.Join, left, right *rang
 		return relation{node, slices.Concat(left.columns, right.columns)}, nil
 	}
 	var merged []column
-	var used plan.ColumnSet
-	p := b.project(node)
+	var used []*column
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			b.fail(nowhere, pgerror.DuplicateColumn, "column name \"%s\" appears more than once in USING clause", name)
@@ -134,22 +130,36 @@ func (b *binder) mergeColumns(j *pg.JoinExpr, node *plan.Join, left, right *rang
 		if b.err != nil {
 			break
 		}
-		used.Add(l.ID)
-		used.Add(r.ID)
-		sides, t := b.unify("JOIN/USING", []plan.Expr{l.Ref(), r.Ref()})
-		node.On = append(node.On, b.compare(plan.Eq, l.Ref(), r.Ref(), nowhere))
-		c, value := *l, sides[0]
-		switch j.Jointype {
-		case pg.JoinType_JOIN_RIGHT:
-			c, value = *r, sides[1]
-		case pg.JoinType_JOIN_FULL:
-			c, value = column{name: l.name, anyCase: l.anyCase}, &plan.Coalesce{Args: sides, T: t}
+		used = append(used, l, r)
+		leftValue, rightValue := b.read(b.level, left, l), b.read(b.level, right, r)
+		sides, t := b.unify("JOIN/USING", []plan.Expr{leftValue, rightValue})
+		node.On = append(node.On, b.compare(plan.Eq, leftValue, rightValue, nowhere))
+		switch leftAsIs := sides[0] == leftValue; {
+		case j.Jointype == pg.JoinType_JOIN_FULL:
+			merged = append(merged, standingFor(*l, &plan.Coalesce{Args: sides, T: t}))
+		case j.Jointype == pg.JoinType_JOIN_RIGHT, j.Jointype == pg.JoinType_JOIN_INNER && !leftAsIs && sides[1] == rightValue:
+			merged = append(merged, standingFor(*r, b.relabel(sides[1], t)))
+		default:
+			merged = append(merged, standingFor(*l, b.relabel(sides[0], t)))
 		}
-		c.Column = p.named(name, value)
-		merged = append(merged, c)
 	}
-	rest := slices.DeleteFunc(slices.Concat(left.columns, right.columns), func(c column) bool { return used.Has(c.ID) })
-	return relation{p.node(), slices.Concat(merged, rest)}, merged
+	columns := slices.Clip(merged)
+	for _, table := range []*rangeVar{left, right} {
+		for i := range table.columns {
+			if !slices.Contains(used, &table.columns[i]) {
+				columns = append(columns, table.columns[i])
+			}
+		}
+	}
+	return relation{node, columns}, merged
+}
+
+// standingFor returns the column with the name of c and the given value, which may be c's own.
+func standingFor(c column, value plan.Expr) column {
+	if _, asIs := value.(*plan.Ref); asIs {
+		return c
+	}
+	return column{name: c.name, anyCase: c.anyCase, merged: value}
 }
 
 func (b *binder) usingColumn(table *rangeVar, name, side string) *column {

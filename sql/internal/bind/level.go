@@ -112,6 +112,9 @@ type column struct {
 	// table and number are the OID and attnum of the column that it copies.
 	table  uint32
 	number int16
+	// merged is set for a column of USING that no input has as it is. It stands
+	// for that expression, and has no ID.
+	merged plan.Expr
 	// literal is set for an output that is an untyped literal, whose type the
 	// query's reader is to decide. The plan's column is then only a filler.
 	literal plan.Expr
@@ -143,8 +146,8 @@ type rangeVar struct {
 	scalar bool
 	// padded is the innermost side of an outer join that can replace the row with NULLs.
 	padded *joinSide
-	// projects are the nodes of FROM that pass the columns on.
-	projects []*plan.Project
+	// recursion is set if the item is a recursive query's reference to itself.
+	recursion *cte
 }
 
 // entry is a rangeVar as seen from some place in a query.

@@ -146,7 +146,9 @@ func (b *binder) checkDatabase(name string, at int32) {
 
 // read returns the expression that reads a column of table, which is in the FROM of lv.
 func (b *binder) read(lv *level, table *rangeVar, c *column) plan.Expr {
-	lv.reads++
+	if lv.reads++; c.merged != nil {
+		return c.merged
+	}
 	b.origins[c.ID] = origin{level: lv, kind: fromInput, from: table, column: c}
 	return c.Ref()
 }

@@ -17,6 +17,9 @@ type queryOptions struct {
 	keepLiterals bool
 	// recursive is set if the query defines this item of WITH RECURSIVE.
 	recursive *cte
+	// carries is set if the query is the second term of this one, and is to
+	// output its columns of SEARCH and CYCLE last.
+	carries *cte
 }
 
 // query binds a SELECT, VALUES or set operation. The node yields just the columns.
@@ -79,6 +82,9 @@ func (b *binder) selectFrom(stmt *pg.SelectStmt, opts queryOptions) relation {
 	b.level.windowDefs = stmt.WindowClause
 	node := b.from(source{}, nil, stmt.FromClause)
 	s := &selection{targets: b.targetList(inSelectList, stmt.TargetList)}
+	if opts.carries != nil {
+		s.targets = append(s.targets, b.carriedTargets(opts.carries)...)
+	}
 	where := b.where(stmt.WhereClause)
 	if stmt.HavingClause != nil {
 		s.having = b.condition("HAVING", b.exprIn(inHaving, stmt.HavingClause))

@@ -66,39 +66,45 @@ func (b *binder) unifyKinds(construct string, exprs []plan.Expr) ([]plan.Expr, t
 		case isNull(e) && (first || !t.IsFixed()):
 		case first:
 			common, first = t, false
-		default:
-			common = b.commonForm(construct, common, t, e)
+		case t.Is(types.KindNumeric):
+			common = types.CommonNumeric(common, t)
 		}
 	}
 	if common.Mod = mod; first && common.Is(types.KindNumeric) {
 		common = types.NumericFor(common.Typmod())
 	}
+	if common.Kind == types.KindRecord && b.err == nil {
+		common.Fields = b.commonFields(construct, common.Fields, converted)
+	}
 	return converted, common
 }
 
-// commonForm returns the type that holds the values of two types of one kind.
-func (b *binder) commonForm(construct string, x, y types.Type, e plan.Expr) types.Type {
-	switch {
-	case x.Is(types.KindNumeric):
-		return types.CommonNumeric(x, y)
-	case x.Kind != types.KindRecord:
-		return x
-	case len(x.Fields) != len(y.Fields):
-		b.unsupported(b.locate(e), "%s of records with different numbers of columns", construct)
-		return x
-	}
-	x.Fields = slices.Clone(x.Fields)
-	for i := range x.Fields {
-		field, other := &x.Fields[i].Type, y.Fields[i].Type
-		kind, misfit := b.commonKind([]plan.Expr{plan.Null(*field), plan.Null(other)})
-		switch {
-		case misfit != nil || !b.convertsTo(plan.Null(other), kind):
-			b.unsupported(b.locate(e), "%s of records with columns of types %s and %s", construct, *field, other)
-		case kind.Kind == types.KindRecord:
-			*field = b.commonForm(construct, *field, other, e)
-		case !field.Equal(other):
-			*field = kind
+// commonFields returns fields with types that hold those of all the records.
+// PostgreSQL lets each value have its own, but a column here has one type.
+func (b *binder) commonFields(construct string, fields []types.Field, records []plan.Expr) []types.Field {
+	samples := make([][]plan.Expr, len(fields))
+	for _, record := range records {
+		own := record.Type().Fields
+		if isNull(record) {
+			continue
+		} else if len(own) != len(fields) {
+			b.unsupported(b.locate(record), "%s of records with different numbers of columns", construct)
+			return fields
+		}
+		for i := range own {
+			if field := b.field(record, i); !isNull(field) {
+				samples[i] = append(samples[i], field)
+			}
 		}
 	}
-	return x
+	fields = slices.Clone(fields)
+	for i, sample := range samples {
+		if kind, misfit := b.commonKind(sample); misfit != nil {
+			b.unsupported(b.locate(misfit), "%s of records with columns of types %s and %s", construct, kind, misfit.Type())
+		} else if len(sample) > 0 {
+			_, t := b.unifyKinds(construct, sample)
+			fields[i].Type = t.Dynamic()
+		}
+	}
+	return fields
 }
