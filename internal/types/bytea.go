@@ -21,8 +21,21 @@ func (byteaCodec) parseBinary(_ Type, data []byte) (Value, error) {
 	return TextValue(string(data)), nil
 }
 
-func (byteaCodec) appendText(dst []byte, _ Type, v Value, _ *Settings) []byte {
-	return hex.AppendEncode(append(dst, `\x`...), []byte(v.S))
+func (byteaCodec) appendText(dst []byte, _ Type, v Value, s *Settings) []byte {
+	if s == nil || !s.EscapeBytea {
+		return hex.AppendEncode(append(dst, `\x`...), []byte(v.S))
+	}
+	for _, c := range []byte(v.S) {
+		switch {
+		case c < ' ' || c > '~':
+			dst = append(dst, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7)
+		case c == '\\':
+			dst = append(dst, c, c)
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return dst
 }
 
 func (byteaCodec) appendBinary(dst []byte, _ Type, v Value) []byte { return append(dst, v.S...) }

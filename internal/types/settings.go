@@ -11,6 +11,8 @@ type Settings struct {
 	IntervalStyle datetime.IntervalStyle
 	// ExtraFloatDigits is the setting minus one, so that zero is the default.
 	ExtraFloatDigits int
+	// EscapeBytea shows bytea with backslash escapes, not in hexadecimal.
+	EscapeBytea bool
 	// Now is when the transaction began, as a timestamptz.
 	Now int64
 

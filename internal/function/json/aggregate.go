@@ -4,7 +4,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/aggregate"
 	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // gatherer is one variant of the aggregates that make arrays and objects.
@@ -57,7 +56,7 @@ func (g gatherer) array(c *function.Call, rows aggregate.Rows) (types.Value, err
 
 func (g gatherer) object(c *function.Call, rows aggregate.Rows) (_ types.Value, err error) {
 	const opening = "{ "
-	e, text, seen := newEncoder(c, g.flavour), []byte(opening), map[string]bool{}
+	e, text, seen := newEncoder(c, g.flavour), []byte(opening), keySet{}
 	var key []byte
 	for i := range rows.Len() {
 		pair := []types.Value{rows.Value(i, 0), rows.Value(i, 1)}
@@ -65,10 +64,9 @@ func (g gatherer) object(c *function.Call, rows aggregate.Rows) (_ types.Value, 
 			return types.Null, err
 		}
 		if g.uniqueKeys {
-			if seen[string(key)] {
-				return types.Null, pgerror.New(pgerror.DuplicateJSONObjectKey, "duplicate JSON object key value: %s", key)
+			if err := seen.add(key, nil); err != nil {
+				return types.Null, err
 			}
-			seen[string(key)] = true
 		}
 		if pair[1].Null && g.skipNulls {
 			continue

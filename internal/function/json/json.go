@@ -8,6 +8,7 @@ package json
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -23,7 +24,7 @@ func Funcs() []*function.Func {
 		recordFuncs[rawjson.Value](textual), recordFuncs[jsonb.Value](binary),
 		textual.buildFuncs(), binary.buildFuncs(), textOnlyFuncs(),
 		textual.aggregateFuncs(), binary.aggregateFuncs(),
-		containFuncs(), modifyFuncs(), pathFuncs(),
+		containFuncs(), modifyFuncs(), pathFuncs(), standardFuncs(),
 	)
 }
 
@@ -77,6 +78,8 @@ func params(args ...types.Type) []types.Type { return args }
 func badParameter(format string, args ...any) *pgerror.Error {
 	return pgerror.New(pgerror.InvalidParameterValue, format, args...)
 }
+
+func isDataException(err error) bool { return strings.HasPrefix(string(pgerror.CodeOf(err)), "22") }
 
 // expect refuses a document that is not of the kind that a function works on.
 func expect[D document[D]](d D, kind rawjson.Kind, name string) error {

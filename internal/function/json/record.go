@@ -2,7 +2,6 @@ package json
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -61,7 +60,7 @@ func fitsRecord[D document[D]](c *function.Call, args []types.Value) (types.Valu
 	populate := *c
 	populate.Result = c.Args[0]
 	_, err := toRecord[D](&populate, args)
-	if strings.HasPrefix(string(pgerror.CodeOf(err)), "22") {
+	if isDataException(err) {
 		return types.BoolValue(false), nil
 	}
 	return types.BoolValue(true), err

@@ -95,6 +95,10 @@ func effective() []*Definition {
 			Choices: []string{"postgres", "postgres_verbose", "sql_standard", "iso_8601"}, Doc: "How intervals are shown.",
 		},
 		{
+			Name: "bytea_output", Default: "hex", Type: "enum", assign: assignByteaOutput,
+			Choices: []string{"escape", "hex"}, Doc: "How bytea is shown.",
+		},
+		{
 			Name: "extra_float_digits", Default: "1", Type: "integer",
 			Doc:    "Above 0, floats are shown exactly; otherwise they are rounded by so many more digits.",
 			assign: integer(-15, 3, func(v *Values, n int) { v.Types.ExtraFloatDigits = n - 1 }),
@@ -189,7 +193,6 @@ func fixed() []*Definition {
 		{Name: "standard_conforming_strings", Default: "on", Type: "bool", reported: true, assign: on, Doc: "A backslash in a plain string is itself."},
 		{Name: "array_nulls", Default: "on", Type: "bool", assign: on, Doc: "NULL in an array's text is a null element."},
 		{Name: "transform_null_equals", Default: "off", Type: "bool", assign: on, Doc: "x = NULL is never true."},
-		{Name: "bytea_output", Default: "hex", Type: "string", assign: text, Doc: "How bytea is shown."},
 		{Name: "lc_monetary", Default: "C", Type: "string", assign: text, Doc: "The locale of amounts of money."},
 		{Name: "lc_numeric", Default: "C", Type: "string", assign: text, Doc: "The locale of formatted numbers."},
 		{Name: "lc_time", Default: "C", Type: "string", assign: text, Doc: "The locale of formatted dates."},
@@ -239,6 +242,12 @@ func assignDateStyle(_ *Definition, v *Values, text string) (_ string, err error
 func assignIntervalStyle(_ *Definition, v *Values, text string) (_ string, err error) {
 	v.Types.IntervalStyle, err = datetime.ParseIntervalStyle(text)
 	return v.Types.IntervalStyle.String(), err
+}
+
+func assignByteaOutput(d *Definition, v *Values, text string) (string, error) {
+	chosen, err := choice[string](nil)(d, v, text)
+	v.Types.EscapeBytea = chosen == "escape"
+	return chosen, err
 }
 
 // assignEncoding ignores case and punctuation, as PostgreSQL does.

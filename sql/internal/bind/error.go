@@ -115,8 +115,6 @@ func payload(node *pg.Node) protoreflect.Message {
 // syntaxName returns what to call syntax that is not supported.
 func syntaxName(node *pg.Node) string {
 	switch name := string(payload(node).Descriptor().Name()); {
-	case name == "JsonFuncExpr":
-		return "an SQL/JSON query function"
 	case name == "JsonTable":
 		return "JSON_TABLE"
 	case name == "CurrentOfExpr":

@@ -84,6 +84,9 @@ func (b *binder) exprOf(node *pg.Node) plan.Expr {
 		}
 		return b.mergeAction
 	}
+	if e := b.jsonExpr(node); e != nil {
+		return e
+	}
 	return b.unsupported(startOf(node), "%s", syntaxName(node))
 }
 

@@ -72,6 +72,9 @@ func (b *binder) valueOf(c column) plan.Expr {
 // nameOf returns the name that an expression gives its column, if any. A name
 // that is not firm gives way to that of a cast or CASE around it.
 func (b *binder) nameOf(node *pg.Node) (name string, firm bool) {
+	if name := jsonColumnName(node); name != "" {
+		return name, true
+	}
 	switch n := node.GetNode().(type) {
 	case *pg.Node_ColumnRef:
 		return lastString(n.ColumnRef.Fields), true

@@ -22,7 +22,7 @@ const (
 
 // missingTypes are PostgreSQL's types that dfd lacks.
 const missingTypes = " bit varbit money xml inet cidr macaddr macaddr8 point line lseg box path polygon circle tsvector tsquery" +
-	" jsonpath pg_lsn pg_snapshot txid_snapshot tid xid8 cid refcursor regconfig regdictionary regcollation" +
+	" pg_lsn pg_snapshot txid_snapshot tid xid8 cid refcursor regconfig regdictionary regcollation" +
 	" int4range int8range numrange daterange tsrange tstzrange" +
 	" int4multirange int8multirange nummultirange datemultirange tsmultirange tstzmultirange "
 
