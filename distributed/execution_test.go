@@ -89,6 +89,10 @@ func TestClosingStopsEndlessProducers(t *testing.T) {
 		c.expect(t, m, "SELECT count(*) FROM "+rows+" JOIN t ON g = id AND length(s) = 0", "0")
 	}
 
+	// Each task finds too few rows to fill a frame, or to reach the limit by itself.
+	c.tables["three"] = numbered(3, 10)
+	c.expect(t, always, "SELECT g FROM three, generate_series(k - id, 1e12::bigint) g WHERE g = 5 LIMIT 3", "5", "5", "5")
+
 	q, err := c.plan(t.Context(), always, "SELECT * FROM "+rows)
 	enough := errors.New("the portal was closed")
 	if err == nil {

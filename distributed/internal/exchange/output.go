@@ -113,7 +113,10 @@ func (o *Output) Finish(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.finished {
-		o.finished, o.failure = true, err
+		for _, store := range o.spare {
+			store.Free()
+		}
+		o.finished, o.failure, o.spare = true, err, nil
 		o.announce()
 	}
 }

@@ -1,17 +1,24 @@
 package exchange
 
 import (
+	"time"
+
 	"github.com/dfd-sql/dfd/internal/exec/hashing"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/transport"
 )
 
+// trickleInterval is how often a gather sends frames that are not full, so that
+// a client or a LIMIT need not wait for rare rows to fill one.
+const trickleInterval = 20 * time.Millisecond
+
 // Writer cuts a task's rows into the partitions of its output. Each thread fills
 // frames of its own, so rows that come from one thread keep their order.
 type Writer struct {
 	task   *pipe.Task
 	output *Output
+	head   transport.Head
 	keys   []int
 	// width is how many partitions get each frame: one, or all of them.
 	width   int
@@ -25,12 +32,13 @@ type filler struct {
 	hasher hashing.Hasher
 	keys   vector.Batch
 	turn   int
+	sent   time.Time // when a frame was last queued
 }
 
 // NewWriter returns the writer of an output. Under HeadRepartition it hashes
 // the columns at keys or, if there are none, deals the rows out in turn.
 func NewWriter(task *pipe.Task, output *Output, head transport.Head, keys []int) *Writer {
-	w := &Writer{task: task, output: output, keys: keys, width: output.Partitions}
+	w := &Writer{task: task, output: output, head: head, keys: keys, width: output.Partitions}
 	if head == transport.HeadRepartition {
 		w.width = 1
 	}
@@ -55,6 +63,9 @@ func (w *Writer) write(f *filler, t *pipe.Thread, b *vector.Batch) error {
 				return err
 			}
 		}
+	}
+	if w.head == transport.HeadNone && time.Since(f.sent) > trickleInterval {
+		return w.push(f, t, 0)
 	}
 	return nil
 }
@@ -104,6 +115,7 @@ func (w *Writer) push(f *filler, t *pipe.Thread, i int) error {
 		return nil
 	}
 	f.stores[i] = nil
+	defer func() { f.sent = time.Now() }()
 	return w.output.push(w.task.Context, t, store, i*w.width, (i+1)*w.width)
 }
 
