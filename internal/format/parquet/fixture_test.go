@@ -45,7 +45,10 @@ func build(t testing.TB, column schema.Node, leaves []leafData, options ...arrow
 	var out bytes.Buffer
 	root := schema.MustGroup(schema.NewGroupNode("schema", arrow.Repetitions.Required, schema.FieldList{column}, -1))
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(arrow.NewWriterProperties(options...)))
-	group := w.AppendRowGroup()
+	group, err := w.AppendRowGroupChecked()
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, write := range leaves {
 		chunk, err := group.NextColumn()
 		if err == nil {

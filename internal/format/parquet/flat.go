@@ -15,7 +15,8 @@ type flatColumn struct {
 func (c *flatColumn) open(s *source, l *leaf, m *chunkMeta, stats *format.Stats) error {
 	err := c.chunk.open(s, l, m)
 	c.noNulls = stats.NoNulls
-	c.converts = l.convert != nil && !(l.checks && stats.HasRange && l.isFinite(stats.Min) && l.isFinite(stats.Max))
+	proven := l.checks && stats.HasRange && l.isFinite(stats.Min) && l.isFinite(stats.Max)
+	c.converts = l.convert != nil && !proven
 	return err
 }
 

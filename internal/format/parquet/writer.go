@@ -142,7 +142,11 @@ func (w *Writer) Write(b *vector.Batch) error {
 		return w.out.err
 	}
 	if w.group == nil {
-		w.group, w.rows, w.groupBytes = w.file.AppendBufferedRowGroup(), 0, 0
+		group, err := w.file.AppendBufferedRowGroupChecked()
+		if err != nil {
+			return err
+		}
+		w.group, w.rows, w.groupBytes = group, 0, 0
 	}
 	for i, v := range b.Columns {
 		if f := &w.fields[i]; !v.Type.Interchangeable(f.Type) {

@@ -28,7 +28,8 @@ func Decode(dst, src []byte) error {
 		return err
 	}
 	out := 0
-	for ok := true; in < len(src); {
+	for in < len(src) {
+		var ok bool
 		out, in = decodeVectors(dst, src, out, in)
 		if out, in, ok = decodeElement(dst, src, out, in); !ok {
 			return errCorrupt
