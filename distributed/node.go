@@ -44,7 +44,7 @@ type Config struct {
 	Scheduler *pipe.Scheduler
 	Memory    *memory.Pool
 	Functions *function.Table
-	// SpillDir takes the rows that an exchange cannot hold. Empty means the
+	// SpillDir takes the rows that do not fit in memory. Empty means the
 	// system's folder for temporary files.
 	SpillDir string
 

@@ -3,6 +3,7 @@ package distributed
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
@@ -157,7 +158,9 @@ func (n *Node) run(ctx context.Context, a *attempt, out pipe.Sink, profile *exec
 		usage.Tasks = 1
 		defer log.EndTask(log.StartTask(entry.ID, 0, 0))
 	}
-	task := &pipe.Task{Context: ctx, Env: a.Env, Memory: pool.Open(), Scheduler: n.config.Scheduler}
+	task := &pipe.Task{Context: ctx, Env: a.Env, Memory: pool.Open(), Scheduler: n.config.Scheduler, SpillDir: n.config.SpillDir, Spilled: new(atomic.Int64)}
 	defer task.Memory.Close()
-	return usage, exec.Run(task, exec.Hooks{Profile: profile}, a.Plan.Root, out)
+	err = exec.Run(task, exec.Hooks{Profile: profile}, a.Plan.Root, out)
+	usage.SpilledBytes = task.Spilled.Load()
+	return usage, err
 }

@@ -39,12 +39,17 @@ func (b builder) build(node plan.Node, want []plan.Column) (pipe.Operator, error
 	if slices.EqualFunc(have, want, func(a, b plan.Column) bool { return a.ID == b.ID }) {
 		return op, nil
 	}
+	return b.pick(op, positions), nil
+}
+
+// pick returns op with just the columns at the given positions.
+func (b builder) pick(op pipe.Operator, positions []int) pipe.Operator {
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		picked := pipe.NewLocals(b.task, func() (*vector.Batch, error) { return &vector.Batch{}, nil })
 		return op.Run(picked.Sink(func(picked *vector.Batch, t *pipe.Thread, batch *vector.Batch) error {
 			return out(t, picked.Pick(batch, positions))
 		}))
-	}), nil
+	})
 }
 
 // operator returns an operator for node, and the columns that it yields, which

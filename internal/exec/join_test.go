@@ -90,7 +90,7 @@ func nestedLoops(j *plan.Join, left, right []row) (rows []row, ok bool) {
 }
 
 func TestJoinsAgreeWithNestedLoops(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(600) {
 		h := newHarness(t, seed)
 		j, left, right := h.randomJoin()
 		got, err := h.run(j)

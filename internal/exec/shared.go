@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/exec/group"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -16,7 +17,7 @@ type sharedRows struct {
 	columns []plan.Column
 	ordered bool
 	// rows computes them the first time that it is called.
-	rows  func() (*vector.Store, error)
+	rows  func() (spill.Part, error)
 	outer *sharedRows
 }
 
@@ -26,14 +27,20 @@ func (b builder) with(n *plan.With, want []plan.Column) (pipe.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := vector.NewStore(b.task.Memory, plan.TypesOf(columns))
-	b.shared = &sharedRows{
-		key: n.Key, columns: columns, ordered: plan.IsOrdered(n.Def), outer: b.shared,
-		rows: sync.OnceValues(func() (*vector.Store, error) { return rows, pipe.Collect(b.task, def, rows) }),
+	file := spill.FileFor(b.task)
+	var rows spill.Part
+	collect := func() (spill.Part, error) {
+		parts, _, err := spill.Collect(spill.Spec{Task: b.task, File: file, Columns: plan.TypesOf(columns)}, def, false)
+		if err == nil {
+			rows = parts[0]
+		}
+		return rows, err
 	}
+	b.shared = &sharedRows{key: n.Key, columns: columns, ordered: plan.IsOrdered(n.Def), outer: b.shared, rows: sync.OnceValues(collect)}
 	body, err := b.build(n.Body, want)
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		defer rows.Free()
+		defer file.Close()
+		defer func() { rows.Free() }()
 		return body.Run(out)
 	}), err
 }
@@ -48,15 +55,11 @@ func (b builder) readShared(n *plan.Shared, want []plan.Column) (pipe.Operator, 
 	}
 	positions := plan.Positions(shared.columns, columnsAt(n.From, plan.Positions(n.Cols, want)))
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		store, err := shared.rows()
+		rows, err := shared.rows()
 		if err != nil {
 			return err
 		}
-		rows := new(vector.Batch).Pick(&store.Batch, positions)
-		if shared.ordered {
-			return b.task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, rows, out) })
-		}
-		return b.task.EachBatch(rows, func(t *pipe.Thread, _ int, batch *vector.Batch) error { return out(t, batch) })
+		return b.pick(rows.Source(b.task, shared.ordered), positions).Run(out)
 	}), nil
 }
 
@@ -78,7 +81,7 @@ func (r *recursive) Run(out pipe.Sink) error {
 	step := r.builder
 	step.shared = &sharedRows{
 		key: r.node.Key, columns: r.node.Cols, outer: r.shared,
-		rows: func() (*vector.Store, error) { return previous, nil },
+		rows: func() (spill.Part, error) { return spill.Part{spill.NewRows(nil, previous)}, nil },
 	}
 	round, err := r.build(r.node.Seed, r.node.SeedFrom)
 	for err == nil {

@@ -1,10 +1,8 @@
 package exec
 
 import (
-	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -88,28 +86,7 @@ func (b builder) limit(n *plan.Limit, want []plan.Column) (pipe.Operator, error)
 		if err != nil || first == end {
 			return err
 		}
-		enough := errors.New("the limit has its rows")
-		var seen atomic.Int64
-		parts := pipe.NewLocals(b.task, func() (*vector.Batch, error) { return vector.NewBatch(plan.TypesOf(want)), nil })
-		// Stopping the input would also stop a thread that is still passing its
-		// rows on, so the last such thread to finish is the one that does it.
-		var delivered atomic.Int64
-		err = input.Run(parts.Sink(func(part *vector.Batch, t *pipe.Thread, batch *vector.Batch) error {
-			start := seen.Add(int64(batch.Rows)) - int64(batch.Rows)
-			from, to := max(first-start, 0), min(end-start, int64(batch.Rows))
-			if from >= to {
-				return nil
-			}
-			part.Slice(batch, int(from), int(to))
-			if err := out(t, part); err != nil || delivered.Add(to-from) < end-first {
-				return err
-			}
-			return enough
-		}))
-		if errors.Is(err, enough) {
-			return nil
-		}
-		return err
+		return pipe.Range(b.task, input, first, end).Run(out)
 	}), err
 }
 

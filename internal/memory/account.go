@@ -65,6 +65,17 @@ func (a *Account) Release(n int64) {
 	a.pool.used.Add(-n)
 }
 
+// growth is how many times its size a structure may need before it is done:
+// to double, to be merged with its siblings, or to be indexed.
+const growth = 3
+
+// Comfortable returns how many bytes an operator can hold without risking a
+// refusal. Past that, it should spill. The first few are always worth keeping.
+func (a *Account) Comfortable() int {
+	const least = 64 << 10
+	return int(max((a.pool.limit-a.pool.used.Load())/growth, least))
+}
+
 // Peak returns the most bytes that the account has held at once.
 func (a *Account) Peak() int64 {
 	a.mu.Lock()

@@ -21,10 +21,12 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -70,7 +72,8 @@ type Output struct {
 	Config
 	schema  *arrow.Schema
 	account *memory.Account
-	spill   spillFile
+	file    *spill.File
+	spilled atomic.Int64
 
 	mu       sync.Mutex
 	changed  chan struct{} // if not nil, closed at the next change
@@ -94,17 +97,19 @@ type queue struct {
 // several queues.
 type frame struct {
 	store  *vector.Store
-	extent extent
+	extent spill.Extent
 	bytes  int
 	users  int
 }
 
 // NewOutput returns an empty output, which must be freed.
 func NewOutput(config Config) *Output {
-	return &Output{
+	o := &Output{
 		Config: config, schema: arrowconv.Schema(config.Types), account: config.Memory.Open(),
-		spill: spillFile{dir: config.SpillDir}, queues: make([]queue, config.Partitions),
+		queues: make([]queue, config.Partitions),
 	}
+	o.file = spill.NewFile(config.SpillDir, &o.spilled)
+	return o
 }
 
 // Finish says that no more rows will come: readers get what is queued and then
@@ -149,12 +154,12 @@ func (o *Output) Free(cause error) {
 }
 
 // Spilled returns how many bytes have gone to disk.
-func (o *Output) Spilled() int64 { return o.spill.size() }
+func (o *Output) Spilled() int64 { return o.spilled.Load() }
 
 func (o *Output) freeIfIdle() {
 	if o.freed && o.lent == 0 {
 		o.account.Close()
-		o.spill.close()
+		o.file.Close()
 	}
 }
 
@@ -218,7 +223,7 @@ type admission uint8
 const (
 	hold admission = iota
 	wait
-	spill
+	toDisk
 )
 
 func (o *Output) admit(targets []queue) admission {
@@ -230,7 +235,7 @@ func (o *Output) admit(targets []queue) admission {
 	case o.held < o.Limits.Budget && o.Memory.Used() < o.Memory.Limit()/4*3:
 		return hold
 	}
-	return spill
+	return toDisk
 }
 
 // push queues the rows of store, which it takes over, for the partitions from first up to end.
@@ -272,10 +277,10 @@ func (o *Output) makeRoom(ctx context.Context, f *frame, targets []queue) (err e
 	}
 	verdict := o.admit(targets)
 	o.mu.Unlock()
-	if err != nil || verdict != spill {
+	if err != nil || verdict != toDisk {
 		return err
 	}
-	f.extent, err = o.spill.write(arrowconv.Record(o.schema, &f.store.Batch))
+	f.extent, err = writeRecord(o.file, arrowconv.Record(o.schema, &f.store.Batch))
 	f.store.Free()
 	f.store = nil
 	return err

@@ -68,7 +68,7 @@ func (s *localStream) next() (*chunk, error) {
 		return &chunk{rows: f.store.Rows, bytes: f.bytes, store: f.store, release: func() { s.output.giveBack(f) }}, nil
 	}
 	defer s.output.giveBack(f)
-	record, err := s.output.spill.read(f.extent)
+	record, err := readRecord(s.output.file, f.extent)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ type share struct {
 	filters  map[int32]*awaitedFilter
 	profile  *exec.Profile
 	tasksRun atomic.Int32
+	spilled  atomic.Int64
 
 	// close ends the share, waits for its goroutines, and frees its memory.
 	close      func() report
@@ -111,7 +112,7 @@ func (s *share) teardown() report {
 	s.mu.Unlock()
 	s.goroutines.Wait()
 	s.host.remove(s)
-	r := report{Usage: activity.Usage{Tasks: int(s.tasksRun.Load())}}
+	r := report{Usage: activity.Usage{Tasks: int(s.tasksRun.Load()), SpilledBytes: s.spilled.Load()}}
 	for _, t := range s.tasks {
 		if t.output != nil {
 			r.Usage.SpilledBytes += t.output.Spilled()

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -21,6 +22,10 @@ const (
 	maxLocalGroups = 1 << 18
 	// A full table with fewer rows per group than this is not worth filling again.
 	minReduction = 1.1
+	// maxUnsplitRows is how many rows are not worth dividing among threads.
+	maxUnsplitRows = 8 * vector.BatchSize
+	// bytesPerState is a guess at what a group's slot, or one call, holds for it.
+	bytesPerState = 24
 )
 
 // Aggregate is the operator for a plan.Aggregate. It yields the node's columns.
@@ -32,6 +37,7 @@ type Aggregate struct {
 	inputColumns []plan.Column
 	stateColumns []types.Type
 	mergeable    bool
+	file         *spill.File
 }
 
 // InputColumns returns the columns that the operator for node wants, in order.
@@ -71,7 +77,7 @@ type local struct {
 	groups *groups
 	// flushed takes the groups of a full table.
 	flushed      pipe.Sink
-	states, rows *partitioner
+	states, rows *spill.Partitioner
 	rowsInTable  int
 	// passing says that rows go straight to the partitions.
 	passing bool
@@ -79,6 +85,8 @@ type local struct {
 
 // Run implements pipe.Operator.
 func (a *Aggregate) Run(out pipe.Sink) error {
+	a.file = spill.FileFor(a.task)
+	defer a.file.Close()
 	locals := pipe.NewLocals(a.task, func() (*local, error) { return a.newLocal(out), nil })
 	if err := a.input.Run(locals.Sink((*local).add)); err != nil {
 		return err
@@ -92,38 +100,49 @@ func (a *Aggregate) Run(out pipe.Sink) error {
 			l.groups.free()
 		}
 	}()
-	if only := all[0]; len(all) == 1 && a.node.Phase != plan.Partial && only.states.empty() && only.rows.empty() {
+	if only := all[0]; len(all) == 1 && a.node.Phase != plan.Partial && only.states.Empty() && only.rows.Empty() {
 		return a.task.Serial(func(t *pipe.Thread) error { return only.groups.yieldResults(t, out) })
 	}
 	err := a.task.Each(len(all), func(t *pipe.Thread, i int) error { return all[i].flush(t) })
 	if err != nil || a.node.Phase == plan.Partial {
 		return err
 	}
-	return a.finish(all, out)
+	var states, rows []*spill.Partitioner
+	for _, l := range all {
+		// A partition needs a far smaller table, and would pay for clearing a large one.
+		l.groups.table.Free()
+		states, rows = append(states, l.states), append(rows, l.rows)
+	}
+	return a.finish(states, rows, out)
 }
 
 func (a *Aggregate) newLocal(out pipe.Sink) *local {
 	l := &local{Aggregate: a, groups: a.newGroups(), flushed: out, passing: !a.mergeable}
-	l.states = newPartitioner(a.task.Memory, a.stateColumns, len(a.node.Keys))
-	l.rows = newPartitioner(a.task.Memory, plan.TypesOf(a.inputColumns), len(a.node.Keys))
+	l.states, l.rows = a.newPartitioners(0)
 	if a.node.Phase != plan.Partial {
-		l.flushed = l.states.add
+		l.flushed = l.states.Add
 	}
 	return l
 }
 
 func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
 	if l.passing {
-		return l.rows.add(t, b)
+		return l.rows.Add(t, b)
 	}
 	if err := l.groups.addInput(t, b); err != nil {
 		return err
 	}
-	if l.rowsInTable += b.Rows; l.groups.table.Len() <= maxLocalGroups-vector.BatchSize {
+	if l.rowsInTable += b.Rows; !l.isFull() {
 		return nil
 	}
 	l.passing = l.node.Phase != plan.Partial && float64(l.rowsInTable) < minReduction*float64(l.groups.table.Len())
 	return l.flush(t)
+}
+
+func (l *local) isFull() bool {
+	table := l.groups.table
+	size := table.Keys.Size() + table.Len()*bytesPerState*(1+len(l.node.Calls))
+	return table.Len() > maxLocalGroups-vector.BatchSize || l.task.IsTight(2*size*l.task.Threads())
 }
 
 func (l *local) flush(t *pipe.Thread) error {
@@ -135,41 +154,57 @@ func (l *local) flush(t *pipe.Thread) error {
 	return l.groups.yieldStates(t, l.flushed)
 }
 
+func (a *Aggregate) newPartitioners(level int) (states, rows *spill.Partitioner) {
+	spec := spill.Spec{Task: a.task, File: a.file, Keys: plan.Positions(a.inputColumns, a.node.Keys), Level: level, SplitAbove: maxUnsplitRows}
+	spec.Columns = a.stateColumns
+	states = spill.NewPartitioner(spec)
+	spec.Columns = plan.TypesOf(a.inputColumns)
+	return states, spill.NewPartitioner(spec)
+}
+
 // finish merges the partitions of all threads, and yields their groups.
-func (a *Aggregate) finish(all []*local, out pipe.Sink) error {
-	count := 1
-	if slices.ContainsFunc(all, func(l *local) bool { return l.states.isSplit() || l.rows.isSplit() }) {
-		count = partitions
-		err := a.task.Each(len(all), func(t *pipe.Thread, i int) error {
-			if err := all[i].states.split(t); err != nil {
-				return err
-			}
-			return all[i].rows.split(t)
-		})
-		if err != nil {
-			return err
-		}
+func (a *Aggregate) finish(states, rows []*spill.Partitioner, out pipe.Sink) error {
+	count, spilled, err := spill.Align(a.task, slices.Concat(states, rows))
+	if err != nil {
+		return err
 	}
-	for _, l := range all {
-		// A partition needs a far smaller table, and would pay for clearing a large one.
-		l.groups.table.Free()
-	}
+	level := states[0].Level
+	tooLarge := make([]bool, count)
 	mergers := pipe.NewLocals(a.task, func() (*groups, error) { return a.newGroups(), nil })
-	err := a.task.Each(count, func(t *pipe.Thread, partition int) error {
+	err = a.task.Each(count, func(t *pipe.Thread, i int) error {
+		size := spill.PartOf(states, i).Size() + spill.PartOf(rows, i).Size()
+		if tooLarge[i] = spilled && count > 1 && level < spill.MaxLevel && a.task.IsTight(size*a.task.Threads()); tooLarge[i] {
+			return nil
+		}
 		g, _ := mergers.Get(t)
 		defer g.clear()
-		for _, l := range all {
-			if err := l.states.drain(t, partition, g.addStates); err != nil {
-				return err
-			}
-			if err := l.rows.drain(t, partition, g.addInput); err != nil {
-				return err
-			}
+		if err := drain(t, states, rows, i, g.addStates, g.addInput); err != nil {
+			return err
 		}
 		return g.yieldResults(t, out)
 	})
 	for _, g := range mergers.All() {
 		g.free()
 	}
+	for i := 0; i < count && err == nil; i++ {
+		if !tooLarge[i] {
+			continue
+		}
+		finerStates, finerRows := a.newPartitioners(level + 1)
+		if err = a.task.Serial(func(t *pipe.Thread) error { return drain(t, states, rows, i, finerStates.Add, finerRows.Add) }); err == nil {
+			err = a.finish([]*spill.Partitioner{finerStates}, []*spill.Partitioner{finerRows}, out)
+		}
+	}
 	return err
+}
+
+// drain empties one partition. A thread's states are older than its rows.
+func drain(t *pipe.Thread, states, rows []*spill.Partitioner, partition int, toStates, toRows pipe.Sink) error {
+	older, newer := spill.PartOf(states, partition), spill.PartOf(rows, partition)
+	defer older.Free()
+	defer newer.Free()
+	if err := older.Emit(t, toStates); err != nil {
+		return err
+	}
+	return newer.Emit(t, toRows)
 }

@@ -6,15 +6,20 @@
 // batches of pairs, and the pairs that fail the condition are dropped
 // (probe.go). What is left is yielded, or only noted, as the kind of join
 // requires (output.go). A join without equalities is the same with a coarser
-// index, so there is no separate nested loop.
+// index, so there is no separate nested loop. A build side that does not fit in
+// memory is joined a partition at a time (spill.go).
 //
 // [Lateral] is the fallback that runs a subquery once for each row.
 package join
 
 import (
+	"slices"
+	"sync/atomic"
+
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
@@ -33,7 +38,15 @@ type Hash struct {
 	build, probe side
 	rows         *vector.Store
 	index        *index
+	right        *rightFacts
+
+	// level is how many times the inputs were partitioned to get to this join.
+	level int
+	// inMemory forbids spilling, and skipPairs leaves matching pairs to another pass.
+	inMemory, skipPairs bool
 }
+
+type rightFacts struct{ hasRow, hasNull atomic.Bool }
 
 // side is one input of a join.
 type side struct {
@@ -61,7 +74,8 @@ func NewHash(task *pipe.Task, node *plan.Join, output []plan.Column, filters key
 	if right.input, err = buildInput(node.Right, right.columns); err != nil {
 		return nil, err
 	}
-	j := &Hash{task: task, node: node, output: output, filters: filters, build: right, probe: left}
+	j := &Hash{task: task, node: node, output: output, filters: filters, build: right, probe: left, right: &rightFacts{}}
+	j.inMemory = plan.IsOrdered(node) // partitions would lose the order
 	if node.BuildLeft {
 		j.build, j.probe = left, right
 	}
@@ -70,15 +84,54 @@ func NewHash(task *pipe.Task, node *plan.Join, output []plan.Column, filters key
 
 // Run implements pipe.Operator.
 func (j *Hash) Run(out pipe.Sink) error {
-	j.rows = vector.NewStore(j.task.Memory, plan.TypesOf(j.build.columns))
-	defer j.rows.Free()
-	if err := pipe.Collect(j.task, j.build.input, j.rows); err != nil {
+	var file *spill.File
+	if !j.inMemory {
+		file = spill.FileFor(j.task)
+		defer file.Close()
+	}
+	parts, spilled, err := spill.Collect(j.spec(file, &j.build), j.watchedBuild(), false)
+	if err != nil {
 		return j.failIfNeeded(err)
 	}
+	if spilled {
+		if err := j.publishFilters(func(int) *keyfilter.Filter { return keyfilter.Everything() }); err != nil {
+			return err
+		}
+		return j.joinPartitions(file, parts, out)
+	}
+	j.rows = vector.NewStore(j.task.Memory, plan.TypesOf(j.build.columns))
+	defer j.rows.Free()
+	for _, rows := range parts[0] {
+		if err := j.rows.Absorb(rows.Held); err != nil {
+			return err
+		}
+	}
+	return j.joinInMemory(out)
+}
+
+// watchedBuild returns the build side, noting in right what a NULL-aware join
+// must know of all of it.
+func (j *Hash) watchedBuild() pipe.Operator {
+	if !j.node.NullAware || j.level > 0 {
+		return j.build.input
+	}
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		return j.build.input.Run(func(t *pipe.Thread, b *vector.Batch) error {
+			j.right.hasRow.Store(true)
+			if slices.Contains(b.Columns[j.build.keys[0]].Nulls, true) {
+				j.right.hasNull.Store(true)
+			}
+			return out(t, b)
+		})
+	})
+}
+
+func (j *Hash) joinInMemory(out pipe.Sink) error {
+	j.rows.Compact()
 	for _, c := range j.rows.Columns {
 		c.Const = j.rows.Rows == 1
 	}
-	if err := j.publishFilters(); err != nil {
+	if err := j.publishFilters(func(column int) *keyfilter.Filter { return keyfilter.Build(j.rows.Columns[column]) }); err != nil {
 		return err
 	}
 	if j.rows.Rows == 0 && (!j.probe.tracked || j.node.Kind == plan.SemiJoin) {
@@ -106,13 +159,13 @@ func (j *Hash) failIfNeeded(err error) error {
 	return j.probe.input.Run(func(*pipe.Thread, *vector.Batch) error { return err })
 }
 
-func (j *Hash) publishFilters() error {
-	if len(j.node.KeyFilters) == 0 {
+func (j *Hash) publishFilters(filterOf func(column int) *keyfilter.Filter) error {
+	if len(j.node.KeyFilters) == 0 || j.level > 0 {
 		return nil
 	}
 	filters := make([]*keyfilter.Filter, len(j.node.KeyFilters))
 	err := j.task.Each(len(filters), func(_ *pipe.Thread, i int) error {
-		filters[i] = keyfilter.Build(j.rows.Columns[plan.IndexOf(j.build.columns, j.node.KeyFilters[i].Column.ID)])
+		filters[i] = filterOf(plan.IndexOf(j.build.columns, j.node.KeyFilters[i].Column.ID))
 		return nil
 	})
 	if err != nil {

@@ -160,12 +160,12 @@ func selectOutcome(rows []int32, outcomes []outcome, wanted outcome) []int32 {
 // applyNulls follows the rule of IN: with no match, a NULL on either side
 // leaves the answer unknown, unless there was nothing to compare with.
 func (p *prober) applyNulls(keys *vector.Vector, outcomes []outcome) {
-	buildHasNull := p.rows.Columns[p.build.keys[0]].Nulls != nil
-	if p.rows.Rows == 0 || !buildHasNull && keys.Nulls == nil {
+	rightHasNull := p.right.hasNull.Load()
+	if !p.right.hasRow.Load() || !rightHasNull && keys.Nulls == nil {
 		return
 	}
 	for i := range outcomes {
-		if buildHasNull || keys.Nulls[i] {
+		if rightHasNull || keys.Nulls[i] {
 			outcomes[i] = max(outcomes[i], unknown)
 		}
 	}

@@ -164,7 +164,7 @@ func (p *prober) accept(t *pipe.Thread, b *vector.Batch, found *pairs) error {
 		p.noteExistence(found)
 		return nil
 	}
-	if err := p.noteMatches(found); err != nil {
+	if err := p.noteMatches(found); err != nil || p.skipPairs {
 		return err
 	}
 	if p.yieldsProbeRowsOnce() {

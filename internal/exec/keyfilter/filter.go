@@ -48,6 +48,9 @@ func IsInteger(t types.Type) bool {
 	return t.Layout() == types.LayoutInt32 || t.Layout() == types.LayoutInt64
 }
 
+// Everything returns the filter that passes any key.
+func Everything() *Filter { return &Filter{Parts: []Part{{Min: math.MinInt64, Max: math.MaxInt64}}} }
+
 // Build returns the filter of the values in keys, a flat vector of any length.
 func Build(keys *vector.Vector) *Filter {
 	part := Part{Min: math.MinInt64, Max: math.MaxInt64}

@@ -93,20 +93,6 @@ func Emit(t *Thread, src *vector.Batch, out Sink) error {
 	return nil
 }
 
-// Collect runs op, and appends its rows to store.
-func Collect(task *Task, op Operator, store *vector.Store) error {
-	parts := NewLocals(task, func() (*vector.Store, error) { return store.Sibling(), nil })
-	err := op.Run(parts.Sink(func(part *vector.Store, _ *Thread, b *vector.Batch) error { return part.Append(b) }))
-	for _, part := range parts.All() {
-		if err == nil {
-			err = store.Absorb(part)
-		}
-		part.Free()
-	}
-	store.Compact()
-	return err
-}
-
 // EachBatch cuts rows, which may be any number, into batches, and runs work on
 // them in parallel. It tells work the index of each batch's first row.
 func (task *Task) EachBatch(rows *vector.Batch, work func(t *Thread, first int, b *vector.Batch) error) error {

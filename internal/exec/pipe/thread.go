@@ -34,7 +34,13 @@ type Task struct {
 	Env       *function.Env
 	Memory    *memory.Account
 	Scheduler *Scheduler
+	// SpillDir takes what does not fit in memory, and Spilled, if not nil, counts its bytes.
+	SpillDir string
+	Spilled  *atomic.Int64
 }
+
+// IsTight reports whether an operator that holds so many bytes should spill.
+func (task *Task) IsTight(held int) bool { return held > task.Memory.Comfortable() }
 
 // Threads returns how many threads a pipeline may have.
 func (task *Task) Threads() int { return task.Scheduler.Threads() }

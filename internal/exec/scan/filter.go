@@ -2,6 +2,7 @@ package scan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/eval"
@@ -125,8 +126,7 @@ func (l *filterList) addKeyFilter(column plan.Column, published *keyfilter.Filte
 		return
 	}
 	l.add(keyfilter.NewSelector(published), []plan.Column{column}).optional = true
-	if keyfilter.IsInteger(column.T) {
-		least, most := published.Bounds()
+	if least, most := published.Bounds(); keyfilter.IsInteger(column.T) && least > math.MinInt64 {
 		l.bounds = append(l.bounds, plan.Bound{Field: fieldOf(l.node, column), Min: types.IntValue(least), Max: types.IntValue(most)})
 	}
 }

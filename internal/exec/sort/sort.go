@@ -4,14 +4,17 @@
 // order as the rows do (words.go), radix-sorts row numbers by the first word,
 // and loads the next word only for rows that tie (radix.go). Narrow keys share
 // a word, so most sorts need just one. The rows themselves move once, on the
-// way out. Every sort is stable.
+// way out. Every sort is stable. Rows that do not fit in memory go to disk in
+// sorted runs, which are then merged (external.go).
 package sort
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -37,30 +40,48 @@ func KeysOf(columns []plan.Column, keys []plan.SortKey) []Key {
 // pushes the same columns, from one thread. Rows that tie keep their order, if
 // they came in one.
 func New(task *pipe.Task, node *plan.Sort, columns []plan.Column, input pipe.Operator) pipe.Operator {
-	j := job{task, plan.TypesOf(columns), KeysOf(columns, node.Keys), noLimit}
+	j := job{task: task, columns: plan.TypesOf(columns), keys: KeysOf(columns, node.Keys), limit: noLimit}
 	if node.Limit > 0 {
 		j.limit = int(min(node.Limit, noLimit))
 	}
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		sorted, err := j.run(input)
+		j.file = spill.FileFor(task)
+		defer j.file.Close()
+		buffers, err := j.fill(input)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(buffers, func(b *buffer) bool { return len(b.runs) > 0 }) {
+			runs, err := j.runs(buffers)
+			if err != nil {
+				return err
+			}
+			return pipe.Range(task, Merge(task, columns, node.Keys, runs), 0, cmp.Or(node.Limit, math.MaxInt64)).Run(out)
+		}
+		sorted, err := j.sort(buffers)
 		if err != nil {
 			return err
 		}
 		defer sorted.Free()
 		return task.Serial(func(t *pipe.Thread) error {
-			batch := sorted.Rows.Like()
-			for rows := range slices.Chunk(sorted.Order[:min(len(sorted.Order), j.limit)], vector.BatchSize) {
-				if err := t.Check(); err != nil {
-					return err
-				}
-				batch.Gather(&sorted.Rows.Batch, rows)
-				if err := out(t, batch); err != nil {
-					return err
-				}
-			}
-			return nil
+			return emit(t, &sorted.Rows.Batch, sorted.Order[:min(len(sorted.Order), j.limit)], out)
 		})
 	})
+}
+
+// emit pushes rows into out in the given order.
+func emit(t *pipe.Thread, rows *vector.Batch, order []int32, out pipe.Sink) error {
+	batch := rows.Like()
+	for chunk := range slices.Chunk(order, vector.BatchSize) {
+		if err := t.Check(); err != nil {
+			return err
+		}
+		batch.Gather(rows, chunk)
+		if err := out(t, batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Sorted is some rows as they came, and the order in which to read them.
@@ -72,7 +93,12 @@ type Sorted struct {
 
 // Collect runs input, which yields the given columns, and sorts all its rows.
 func Collect(task *pipe.Task, columns []plan.Column, keys []plan.SortKey, input pipe.Operator) (*Sorted, error) {
-	return job{task, plan.TypesOf(columns), KeysOf(columns, keys), noLimit}.run(input)
+	j := job{task: task, columns: plan.TypesOf(columns), keys: KeysOf(columns, keys), limit: noLimit}
+	buffers, err := j.fill(input)
+	if err != nil {
+		return nil, err
+	}
+	return j.sort(buffers)
 }
 
 // Free returns the memory of the rows and their order.
@@ -89,16 +115,20 @@ type job struct {
 	columns []types.Type
 	keys    []Key
 	limit   int
+	// file is nil if the rows must stay in memory.
+	file *spill.File
 }
 
-func (j job) run(input pipe.Operator) (*Sorted, error) {
+func (j job) fill(input pipe.Operator) ([]*buffer, error) {
 	buffers := pipe.NewLocals(j.task, func() (*buffer, error) { return newBuffer(j), nil })
-	if err := input.Run(buffers.Sink((*buffer).add)); err != nil {
-		return nil, err
-	}
+	err := input.Run(buffers.Sink((*buffer).add))
+	return buffers.All(), err
+}
+
+func (j job) sort(buffers []*buffer) (*Sorted, error) {
 	sorted := &Sorted{Rows: vector.NewStore(j.task.Memory, j.columns), account: j.task.Memory}
 	err := j.task.Serial(func(t *pipe.Thread) error {
-		for _, b := range buffers.All() {
+		for _, b := range buffers {
 			if err := t.Check(); err != nil {
 				return err
 			}

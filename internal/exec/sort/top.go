@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -16,6 +17,8 @@ import (
 type buffer struct {
 	job
 	rows *vector.Store
+	// runs are the earlier rows, sorted and on disk.
+	runs []*spill.Rows
 
 	bounded bool
 	// The bound is the first key of the last row kept: NULL, a word or a string.
@@ -39,6 +42,9 @@ func (b *buffer) add(t *pipe.Thread, batch *vector.Batch) (err error) {
 		err = b.rows.AppendRows(batch, b.candidates(batch.Columns[b.keys[0].Position]))
 	} else {
 		err = b.rows.Append(batch)
+	}
+	if err == nil && b.file != nil && b.task.IsTight(b.rows.Size()*b.task.Threads()) {
+		return b.spillRun(t)
 	}
 	// Waiting until half the rows can go keeps the total work linear.
 	const leastDropped = 256

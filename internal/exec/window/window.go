@@ -14,6 +14,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/sort"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -44,12 +45,21 @@ type operator struct {
 	sorted      *sort.Sorted
 }
 
-func (w *operator) Run(out pipe.Sink) (err error) {
+func (w *operator) Run(out pipe.Sink) error {
+	if len(w.node.PartitionBy) == 0 {
+		return w.runPart(w.input, out)
+	}
+	spec := spill.Spec{Task: w.task, Columns: plan.TypesOf(w.columns), Keys: plan.Positions(w.columns, w.node.PartitionBy)}
+	return spill.InParts(spec, w.input, func(part pipe.Operator) error { return w.runPart(part, out) })
+}
+
+// runPart computes the window over whole partitions that fit in memory together.
+func (w *operator) runPart(input pipe.Operator, out pipe.Sink) (err error) {
 	var keys []plan.SortKey
 	for _, c := range w.node.PartitionBy {
 		keys = append(keys, plan.SortKey{Column: c})
 	}
-	if w.sorted, err = sort.Collect(w.task, w.columns, append(keys, w.node.OrderBy...), w.input); err != nil {
+	if w.sorted, err = sort.Collect(w.task, w.columns, append(keys, w.node.OrderBy...), input); err != nil {
 		return err
 	}
 	defer w.sorted.Free()

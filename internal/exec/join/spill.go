@@ -1,0 +1,65 @@
+package join
+
+import (
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/spill"
+	"github.com/dfd-sql/dfd/internal/plan"
+)
+
+// joinPartitions joins a build side that did not fit in memory. The probe side
+// goes to disk too, split alike, and each pair of partitions is joined by itself.
+func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Sink) error {
+	probes, _, err := spill.Collect(j.spec(file, &j.probe), j.probe.input, true)
+	if err != nil {
+		return err
+	}
+	total := 0
+	for _, build := range builds {
+		total += build.Len()
+	}
+	for i, build := range builds {
+		part := *j
+		part.level++
+		// Splitting again gains little once one key holds most of the rows.
+		if part.level > spill.MaxLevel || build.Len() > total/2 {
+			err = part.joinInChunks(build, probes[i], out)
+		} else {
+			err = part.joinParts(build, probes[i], out)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Hash) spec(file *spill.File, s *side) spill.Spec {
+	return spill.Spec{Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level}
+}
+
+func (j Hash) joinParts(build, probe spill.Part, out pipe.Sink) error {
+	j.build.input, j.probe.input = build.Source(j.task, false), probe.Source(j.task, false)
+	return j.Run(out)
+}
+
+// joinInChunks takes the build side a piece at a time, and reads the probe side
+// again for each. A row can be judged only if it stays in memory while it meets
+// all of the other side, so each tracked side takes its turn at being built.
+func (j Hash) joinInChunks(build, probe spill.Part, out pipe.Sink) error {
+	j.inMemory = true
+	if j.probe.tracked {
+		swapped := j
+		swapped.build, swapped.probe = j.probe, j.build
+		swapped.probe.tracked, swapped.skipPairs = false, j.build.tracked
+		if err := swapped.joinInChunks(probe, build, out); err != nil || !j.build.tracked {
+			return err
+		}
+		j.probe.tracked = false
+	}
+	for _, chunk := range build.Chunks(j.task.Memory.Comfortable() / 2) {
+		if err := j.joinParts(chunk, probe, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
