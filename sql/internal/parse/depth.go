@@ -102,15 +102,3 @@ func eachChild(m protoreflect.Message, visit func(protoreflect.Message)) {
 		return true
 	})
 }
-
-// Walk calls visit on every node in and below node, parents first. It skips
-// what is below a node for which visit returns false.
-func Walk(node *pg.Node, visit func(*pg.Node) bool) {
-	var walk func(protoreflect.Message)
-	walk = func(m protoreflect.Message) {
-		if node, ok := m.Interface().(*pg.Node); !ok || visit(node) {
-			eachChild(m, walk)
-		}
-	}
-	walk(node.ProtoReflect())
-}

@@ -78,7 +78,12 @@ func Deparse(statement *pg.Node) (string, error) {
 	if nesting(statement.ProtoReflect()) > maxDeparseNesting {
 		return "", errTooDeep()
 	}
-	encoded, err := proto.Marshal(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: statement}}})
+	// The library wants its own version in the tree, and that is all an empty one holds.
+	empty, err := parseTree("")
+	if err != nil {
+		return "", err
+	}
+	encoded, err := proto.MarshalOptions{}.MarshalAppend(empty, &pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: statement}}})
 	if err != nil {
 		return "", err
 	}
