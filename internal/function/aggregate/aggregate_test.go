@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -199,6 +200,17 @@ func TestApproximationsKeepTheirBounds(t *testing.T) {
 		got, want := run(t, approxPercentile(), 1, groups, n/3+1, values, fraction).Float64s()[0], math.Ceil(0.9*float64(n))
 		if math.Abs(got/want-1) > 0.001 {
 			t.Errorf("the 90th percentile of 1 to %d = %v", n, got)
+		}
+	}
+}
+
+func TestMiddleAgreesWithSorting(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for n := 1; n < 300; n++ {
+		values := randomGroups(random, 1+random.IntN(2*n), n)
+		sorted := slices.Sorted(slices.Values(values))
+		if low, high := middle(values, cmp.Compare); low != sorted[(n-1)/2] || high != sorted[n/2] {
+			t.Fatalf("the middle of %v = %d, %d", sorted, low, high)
 		}
 	}
 }

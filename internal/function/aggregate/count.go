@@ -18,6 +18,14 @@ func countFuncs() []*function.Func {
 			Infallible: true, Aggregate: count,
 			Doc: "The number of rows, or of values that are not NULL.",
 		},
+		{
+			Name: "count_if", Args: []types.Type{types.Bool}, Result: types.Int8, Infallible: true,
+			Aggregate: &function.Aggregate{
+				New:   func(c *function.Call) function.Accumulator { return &trueCounter{counter: newCounter(c)} },
+				State: count.State,
+			},
+			Doc: "The number of values that are true.",
+		},
 	}
 }
 
@@ -85,6 +93,20 @@ func (c *counter) Merge(groups []int32, states []*vector.Vector) error {
 	counts, partial := c.states, states[0].Int64s()[:len(groups)]
 	for i, g := range groups {
 		counts[g] += partial[i]
+	}
+	return nil
+}
+
+// trueCounter counts the rows whose argument is true.
+type trueCounter struct {
+	*counter
+	present present[bool]
+}
+
+func (c *trueCounter) Update(groups []int32, args []*vector.Vector) error {
+	groups, values := c.present.rows(groups, args[0])
+	for i, g := range groups {
+		c.states[g] += int64(vector.Bit(values[i]))
 	}
 	return nil
 }

@@ -12,15 +12,6 @@ func logicFuncs() []*function.Func {
 		reduction("bool_and", "Whether every value that is not NULL is true.", types.Bool, and),
 		reduction("every", "The same as bool_and.", types.Bool, and),
 		reduction("bool_or", "Whether any value is true.", types.Bool, or),
-		{
-			Name: "count_if", Args: []types.Type{types.Bool}, Result: types.Int8, Infallible: true,
-			Doc: "The number of values that are true.",
-			Aggregate: Fold[int64]{
-				Add:    func(n *int64, args []types.Value) error { *n += args[0].N; return nil },
-				Merge:  func(n, other *int64) error { *n += *other; return nil },
-				Result: func(n *int64) (types.Value, error) { return types.IntValue(*n), nil },
-			}.Aggregate(),
-		},
 	}
 	for _, t := range []types.Type{types.Int2, types.Int4, types.Int8} {
 		funcs = append(funcs,

@@ -17,7 +17,9 @@ type numericTotal struct {
 // add reports false, and changes nothing, unless one machine addition does the job.
 func (t *numericTotal) add(coefficient types.Int128, scale int32) bool {
 	sum, ok := t.coefficient.AddChecked(coefficient)
-	if ok = ok && t.scale == scale && !t.large; ok {
+	// The zero of "CASE ... ELSE 0" is common, and needs no rescaling.
+	aligned := t.scale == scale || t.scale > scale && coefficient == types.Int128{}
+	if ok = ok && aligned && !t.large; ok {
 		t.coefficient, t.seen = sum, true
 	}
 	return ok

@@ -2,13 +2,11 @@ package aggregate
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/internal/types/decimal"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -18,19 +16,10 @@ func percentileFuncs() []*function.Func {
 		percentile("percentile_cont", "The value at a fraction of the way through the order, interpolated between neighbours.", types.Float8, continuous),
 		percentile("percentile_cont", "", types.Interval, continuous),
 	)
-	funcs = append(funcs, &function.Func{
+	return append(funcs, &function.Func{
 		Name: "mode", Args: []types.Type{types.AnyElement}, Result: types.AnyElement, Infallible: true, Aggregate: withinGroup(0, mode),
 		Doc: "The most frequent value, or the first in the order among equally frequent ones.",
 	})
-	for _, t := range []types.Type{types.Float8, types.Numeric} {
-		aggregate := Collect(median)
-		aggregate.OrderMatters = false
-		funcs = append(funcs, &function.Func{
-			Name: "median", Args: []types.Type{t}, Result: t, Infallible: true, Aggregate: aggregate,
-			Doc: "The middle value, or the mean of the two middle ones.",
-		})
-	}
-	return funcs
 }
 
 func withinGroup(directArgs int, finish func(*function.Call, Rows) (types.Value, error)) *function.Aggregate {
@@ -40,7 +29,7 @@ func withinGroup(directArgs int, finish func(*function.Call, Rows) (types.Value,
 }
 
 // quantile finds the value at a fraction of the way through rows, which are in
-// the order of their last argument. There is at least one, and none is NULL.
+// the order of their second argument. There is at least one, and none is NULL.
 type quantile func(rows Rows, fraction float64) (types.Value, error)
 
 // percentile returns the overloads for one fraction and for an array of them.
@@ -94,14 +83,13 @@ func discrete(rows Rows, fraction float64) (types.Value, error) {
 }
 
 func continuous(rows Rows, fraction float64) (types.Value, error) {
-	arg := len(rows.columns) - 1
 	whole, part := math.Modf(fraction * float64(rows.Len()-1))
-	low := rows.Value(int(whole), arg)
+	low := rows.Value(int(whole), 1)
 	if part == 0 {
 		return low, nil
 	}
-	high := rows.Value(int(whole)+1, arg)
-	if rows.columns[arg].Type.Kind == types.KindFloat8 {
+	high := rows.Value(int(whole)+1, 1)
+	if rows.columns[1].Type.Kind == types.KindFloat8 {
 		return types.FloatValue(low.Float() + float64(part*(high.Float()-low.Float()))), nil
 	}
 	iv, err := high.Interval().Sub(low.Interval())
@@ -128,21 +116,4 @@ func mode(c *function.Call, rows Rows) (types.Value, error) {
 		}
 	}
 	return best, nil
-}
-
-func median(c *function.Call, rows Rows) (types.Value, error) {
-	if rows = rows.withoutNulls(0); rows.Len() == 0 {
-		return types.Null, nil
-	}
-	column := rows.columns[0]
-	if c.Args[0].Kind == types.KindFloat8 {
-		values := column.Float64s()
-		slices.SortFunc(rows.rows, func(a, b int32) int { return cmp.Compare(types.FloatKey(values[a]), types.FloatKey(values[b])) })
-		return continuous(rows, 0.5)
-	}
-	slices.SortFunc(rows.rows, func(a, b int32) int { return column.Decimal(int(a)).Compare(column.Decimal(int(b))) })
-	low, high := column.Decimal(int(rows.rows[(rows.Len()-1)/2])), column.Decimal(int(rows.rows[rows.Len()/2]))
-	sum := low.Add(high)
-	mean := sum.Mul(decimal.New(types.Int128Of(5), 1)).Trim()
-	return types.DecimalValue(mean.Round(max(mean.Scale(), sum.Scale()))), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/decimal"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -56,9 +57,10 @@ func checkComparable(t types.Type) error {
 type picker struct {
 	perGroup[bool] // whether the group has a row
 	direction      int
-	// held has each argument as its vector held it and then, unless the last
-	// one's bytes already order as it does, that one's key.
-	held []lists[byte]
+	// held has each argument as its vector held it and then, if keyed, the key
+	// of the last. Strings and dynamic numerics are compared without one.
+	held  []lists[byte]
+	keyed bool
 	// laterWins settles ties between values that are equal but look different, as PostgreSQL does.
 	laterWins bool
 	key       []byte
@@ -69,9 +71,11 @@ func newPicker(c *function.Call, direction int) *picker {
 	for range c.Args {
 		p.held = append(p.held, newLists[byte](c.Memory))
 	}
-	if by := c.Args[len(c.Args)-1]; direction != earliest && (by.NeedsKey() || by.Layout() != types.LayoutBytes) {
+	by := c.Args[len(c.Args)-1]
+	p.laterWins = len(c.Args) == 1 && by.NeedsKey() && !by.Is(types.KindBpchar)
+	p.keyed = direction != earliest && (by.Layout() != types.LayoutBytes || by.NeedsKey() && !by.Is(types.KindNumeric))
+	if p.keyed {
 		p.held = append(p.held, newLists[byte](c.Memory))
-		p.laterWins = len(c.Args) == 1 && !by.Is(types.KindBpchar)
 	}
 	return p
 }
@@ -86,29 +90,36 @@ func (p *picker) Grow(n int) error {
 }
 
 func (p *picker) Update(groups []int32, args []*vector.Vector) error {
-	by, keys, keyed := args[len(args)-1], &p.held[len(p.held)-1], len(p.held) > len(args)
+	by := args[len(args)-1]
 	for i, group := range groups {
 		g := int(group)
-		if args[0].IsNull(i) || by.IsNull(i) || p.direction == earliest && p.states[g] {
+		if args[0].IsNull(i) || by.IsNull(i) {
 			continue
 		}
-		var key []byte
-		if keyed {
+		if p.keyed {
 			p.key = types.AppendKey(p.key[:0], by.Type, by.Value(i))
-			key = p.key
-		} else if p.direction != earliest {
-			key = by.Bytes(i)
 		}
-		if p.states[g] {
-			if order := bytes.Compare(key, keys.get(g)); order != p.direction && (order != 0 || !p.laterWins) {
-				continue
+		if !p.states[g] || p.direction != earliest && p.beats(by, i, p.held[len(p.held)-1].get(g)) {
+			if err := p.hold(g, args, i); err != nil {
+				return err
 			}
-		}
-		if err := p.hold(g, args, i); err != nil {
-			return err
 		}
 	}
 	return nil
+}
+
+// beats reports whether a row wins against the last thing that its group holds.
+func (p *picker) beats(by *vector.Vector, row int, held []byte) bool {
+	var order int
+	switch {
+	case p.keyed:
+		order = bytes.Compare(p.key, held)
+	case by.Type.Kind == types.KindNumeric:
+		order = by.Decimal(row).Compare(decimal.Decode(types.BytesValue(held).S))
+	default:
+		order = bytes.Compare(by.Bytes(row), held)
+	}
+	return order == p.direction || order == 0 && p.laterWins
 }
 
 func (p *picker) hold(group int, args []*vector.Vector, row int) error {

@@ -178,8 +178,10 @@ func castNumeric(c *function.Call) function.Kernel {
 	switch from := c.Args[0]; {
 	case c.Result.Kind == types.KindNumeric:
 		return toNumeric(c, (*vector.Vector).Decimal)
+	case c.Result.Kind == types.KindInt8:
+		return numericToInteger[int64]
 	case c.Result.IsInteger():
-		return function.RowKernel(c, numericToInteger)
+		return numericToInteger[int32]
 	case c.Result.Kind == types.KindFloat8 && from.IsFixed() && from.Digits <= exactDigits:
 		divisor := math.Pow10(int(from.Scale))
 		return func(args []*vector.Vector, out *vector.Vector) error {
@@ -193,18 +195,26 @@ func castNumeric(c *function.Call) function.Kernel {
 	return numericToFloat
 }
 
-func numericToInteger(c *function.Call, args []types.Value) (types.Value, error) {
-	d := types.DecimalOf(c.Args[0], args[0])
-	n, ok := d.Int64()
-	switch {
-	case d.IsNaN():
-		return types.Null, pgerror.New(pgerror.FeatureNotSupported, "cannot convert NaN to %s", c.Result)
-	case d.IsInf():
-		return types.Null, pgerror.New(pgerror.FeatureNotSupported, "cannot convert infinity to %s", c.Result)
-	case !ok:
-		return types.Null, errOutOfRange(c.Result)
+func numericToInteger[T int32 | int64](args []*vector.Vector, out *vector.Vector) error {
+	least, greatest := types.IntegerRange(out.Type)
+	result := vector.Values[T](out)
+	for i := range result {
+		if out.IsNull(i) {
+			continue
+		}
+		d := args[0].Decimal(i)
+		switch n, ok := d.Int64(); {
+		case ok && least <= n && n <= greatest:
+			result[i] = T(n)
+		case d.IsNaN():
+			return pgerror.New(pgerror.FeatureNotSupported, "cannot convert NaN to %s", out.Type)
+		case d.IsInf():
+			return pgerror.New(pgerror.FeatureNotSupported, "cannot convert infinity to %s", out.Type)
+		default:
+			return errOutOfRange(out.Type)
+		}
 	}
-	return integerValue(c.Result, types.Int128Of(n))
+	return nil
 }
 
 func numericToFloat(args []*vector.Vector, out *vector.Vector) error {

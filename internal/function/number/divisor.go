@@ -10,7 +10,7 @@ import (
 
 func divisorFuncs() []*function.Func {
 	funcs := []*function.Func{
-		numericBinary("gcd", "The greatest common divisor.", func(a, b decimal.Decimal) (decimal.Decimal, error) { return numericGCD(a, b), nil }),
+		numericBinary("gcd", "The greatest common divisor.", exactly(numericGCD)),
 		numericBinary("lcm", "The least common multiple.", numericLCM),
 	}
 	for _, t := range []types.Type{types.Int4, types.Int8} {

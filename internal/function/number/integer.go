@@ -222,30 +222,3 @@ func absInt[T int32 | int64](args []*vector.Vector, out *vector.Vector) bool {
 func identity(t types.Type) *function.Func {
 	return &function.Func{Name: "+", Args: []types.Type{t}, Result: t, Infallible: true, Compile: always(copyArgument)}
 }
-
-func bitOperators() []*function.Func {
-	var funcs []*function.Func
-	for _, t := range integerTypes() {
-		// A shift is by its count modulo the width of the register, as in C on common machines.
-		mask, unused := int64(31), 64-8*t.Length()
-		if t.Kind == types.KindInt8 {
-			mask = 63
-		}
-		add := func(name, doc string, args []types.Type, f func(args []types.Value) int64) {
-			funcs = append(funcs, &function.Func{
-				Name: name, Args: args, Result: t, Infallible: true, Doc: doc,
-				Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
-					return types.IntValue(f(args) << unused >> unused), nil
-				},
-			})
-		}
-		pair, shift := []types.Type{t, t}, []types.Type{t, types.Int4}
-		add("&", "Bitwise AND.", pair, func(args []types.Value) int64 { return args[0].N & args[1].N })
-		add("|", "Bitwise OR.", pair, func(args []types.Value) int64 { return args[0].N | args[1].N })
-		add("#", "Bitwise exclusive OR.", pair, func(args []types.Value) int64 { return args[0].N ^ args[1].N })
-		add("~", "Bitwise NOT.", pair[:1], func(args []types.Value) int64 { return ^args[0].N })
-		add("<<", "Shifts bits to the left.", shift, func(args []types.Value) int64 { return args[0].N << (args[1].N & mask) })
-		add(">>", "Shifts bits to the right.", shift, func(args []types.Value) int64 { return args[0].N >> (args[1].N & mask) })
-	}
-	return funcs
-}

@@ -65,9 +65,9 @@ func TestIntegerLoopsAreExactOrFail(t *testing.T) {
 		}
 	}
 	for name, exact := range map[string]func(a, b decimal.Decimal) (decimal.Decimal, error){
-		"+": func(a, b decimal.Decimal) (decimal.Decimal, error) { return a.Add(b), nil },
-		"-": func(a, b decimal.Decimal) (decimal.Decimal, error) { return a.Sub(b), nil },
-		"*": func(a, b decimal.Decimal) (decimal.Decimal, error) { return a.Mul(b), nil },
+		"+": exactly(decimal.Decimal.Add),
+		"-": exactly(decimal.Decimal.Sub),
+		"*": exactly(decimal.Decimal.Mul),
 		"/": decimal.Decimal.DivTrunc,
 	} {
 		for _, a := range edges {

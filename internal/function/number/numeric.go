@@ -82,7 +82,7 @@ func compileAdd(c *function.Call) (function.Kernel, error) {
 	case types.LayoutInt128:
 		return addFixed128, nil
 	}
-	return binaryKernel(c, func(a, b decimal.Decimal) (decimal.Decimal, error) { return a.Add(b), nil }), nil
+	return binaryKernel(c, exactly(decimal.Decimal.Add)), nil
 }
 
 func compileSub(c *function.Call) (function.Kernel, error) {
@@ -92,13 +92,13 @@ func compileSub(c *function.Call) (function.Kernel, error) {
 	case types.LayoutInt128:
 		return subFixed128, nil
 	}
-	return binaryKernel(c, func(a, b decimal.Decimal) (decimal.Decimal, error) { return a.Sub(b), nil }), nil
+	return binaryKernel(c, exactly(decimal.Decimal.Sub)), nil
 }
 
 func compileMul(c *function.Call) (function.Kernel, error) {
 	switch {
 	case !c.Result.IsFixed():
-		return binaryKernel(c, func(a, b decimal.Decimal) (decimal.Decimal, error) { return a.Mul(b), nil }), nil
+		return binaryKernel(c, exactly(decimal.Decimal.Mul)), nil
 	case c.Result.Layout() == types.LayoutInt64:
 		return mulFixed64, nil
 	case c.Args[0].Layout() == types.LayoutInt64:
@@ -194,7 +194,7 @@ func unaryKernel(c *function.Call, f func(decimal.Decimal) (decimal.Decimal, err
 			}
 			d, err := f(args[0].Decimal(i))
 			if err == nil {
-				err = checkLarge(c, d)
+				err = checkResult(c, i, d)
 			}
 			if err != nil {
 				return err
@@ -214,7 +214,7 @@ func binaryKernel(c *function.Call, f func(a, b decimal.Decimal) (decimal.Decima
 			}
 			d, err := f(args[0].Decimal(i), args[1].Decimal(i))
 			if err == nil {
-				err = checkLarge(c, d)
+				err = checkResult(c, i, d)
 			}
 			if err != nil {
 				return err
@@ -225,10 +225,15 @@ func binaryKernel(c *function.Call, f func(a, b decimal.Decimal) (decimal.Decima
 	}
 }
 
-// checkLarge applies the type's limits to a large result, and after the time
-// that it took to compute, looks for cancellation too.
-func checkLarge(c *function.Call, d decimal.Decimal) error {
-	if _, small := d.Coefficient(); small {
+// exactly adapts an operation that cannot fail.
+func exactly(f func(a, b decimal.Decimal) decimal.Decimal) func(a, b decimal.Decimal) (decimal.Decimal, error) {
+	return func(a, b decimal.Decimal) (decimal.Decimal, error) { return f(a, b), nil }
+}
+
+// checkResult applies the type's limits to the result for a row. It also looks
+// for cancellation now and then, since numbers of many digits take long.
+func checkResult(c *function.Call, row int, d decimal.Decimal) error {
+	if _, small := d.Coefficient(); small && row%32 != 0 {
 		return nil
 	}
 	if c.Context.Err() != nil {

@@ -78,7 +78,7 @@ func toPlaces(name string, f func(d decimal.Decimal, scale int) decimal.Decimal)
 						continue
 					}
 					d := f(args[0].Decimal(i), int(scale))
-					if err := checkLarge(c, d); err != nil {
+					if err := checkResult(c, i, d); err != nil {
 						return err
 					}
 					out.SetDecimal(i, d)

@@ -134,6 +134,8 @@ func (d Decimal) leadingGroup() (weight int, lead uint64) {
 		return weight, n.Abs(n).Uint64()
 	case below <= 0:
 		return weight, d.small.Abs().Lo * powersOfTen[-below].Lo
+	case digits <= 18:
+		return weight, d.small.Abs().Lo / powersOfTen[below].Lo
 	default:
 		quotient, _ := d.small.Abs().quoRem(powersOfTen[below])
 		return weight, quotient.Lo

@@ -144,7 +144,8 @@ func (d Decimal) lnMagnitude() int {
 
 // ln returns the natural logarithm of a positive d, right to well past scale.
 func (d Decimal) ln(scale int) Decimal {
-	working := scale + guardDigits + 10
+	// The exponent multiplies the error by up to 10^6, and each square root doubles it.
+	working := scale + guardDigits + 6 + int(math.Sqrt(float64(scale)))
 	unit := bigPow10(working)
 	exponent := int(math.Round(d.log10()))
 	mantissa := d.Shift(-exponent)
@@ -161,7 +162,8 @@ func (d Decimal) ln(scale int) Decimal {
 func lnNearOne(x, unit *big.Int) *big.Int {
 	roots := uint(0)
 	z := new(big.Int)
-	for ; z.Sub(x, unit).BitLen() > unit.BitLen()-6; roots++ {
+	zeroBits := 4 + int(math.Sqrt(float64(unit.BitLen())))/4
+	for ; z.Sub(x, unit).BitLen() > unit.BitLen()-zeroBits; roots++ {
 		x.Sqrt(x.Mul(x, unit))
 	}
 	z.Mul(z, unit).Quo(z, x.Add(x, unit))

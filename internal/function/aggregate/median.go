@@ -1,0 +1,76 @@
+package aggregate
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/decimal"
+)
+
+func medianFuncs() []*function.Func {
+	median := func(t types.Type, finish func(Rows) types.Value) *function.Func {
+		aggregate := Collect(func(_ *function.Call, rows Rows) (types.Value, error) {
+			if rows = rows.withoutNulls(0); rows.Len() == 0 {
+				return types.Null, nil
+			}
+			return finish(rows), nil
+		})
+		aggregate.OrderMatters = false
+		return &function.Func{
+			Name: "median", Args: []types.Type{t}, Result: t, Infallible: true, Aggregate: aggregate,
+			Doc: "The middle value, or the mean of the two middle ones.",
+		}
+	}
+	return []*function.Func{median(types.Float8, floatMedian), median(types.Numeric, numericMedian)}
+}
+
+func floatMedian(rows Rows) types.Value {
+	values := rows.columns[0].Float64s()
+	low, high := middle(rows.rows, func(a, b int32) int { return cmp.Compare(types.FloatKey(values[a]), types.FloatKey(values[b])) })
+	if values[low] == values[high] {
+		return types.FloatValue(values[low])
+	}
+	return types.FloatValue(values[low]/2 + values[high]/2)
+}
+
+// numericMedian keeps the scale of the values, unless the mean needs one more digit.
+func numericMedian(rows Rows) types.Value {
+	column := rows.columns[0]
+	low, high := middle(rows.rows, func(a, b int32) int { return column.Decimal(int(a)).Compare(column.Decimal(int(b))) })
+	sum := column.Decimal(int(low)).Add(column.Decimal(int(high)))
+	mean := sum.Mul(decimal.New(types.Int128Of(5), 1)).Trim()
+	return types.DecimalValue(mean.Round(max(mean.Scale(), sum.Scale())))
+}
+
+// middle returns the two middle rows, or the one twice, by Hoare's selection in linear time.
+func middle(rows []int32, compare func(a, b int32) int) (low, high int32) {
+	k := len(rows) / 2
+	for left, right := 0, len(rows)-1; left < right; {
+		pivot, i, j := rows[left+rand.IntN(right-left+1)], left, right
+		for i <= j {
+			for compare(rows[i], pivot) < 0 {
+				i++
+			}
+			for compare(rows[j], pivot) > 0 {
+				j--
+			}
+			if i <= j {
+				rows[i], rows[j] = rows[j], rows[i]
+				i, j = i+1, j-1
+			}
+		}
+		if j < k {
+			left = i
+		}
+		if k < i {
+			right = j
+		}
+	}
+	if len(rows)%2 == 1 {
+		return rows[k], rows[k]
+	}
+	return slices.MaxFunc(rows[:k], compare), rows[k]
+}
