@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -61,33 +62,25 @@ func (r relations) draw(depth int) string {
 }
 
 func TestSpreadingChangesNoResult(t *testing.T) {
-	for name, adjust := range map[string]func(*Node){
-		"as shipped":         func(*Node) {},
-		"several partitions": func(n *Node) { n.partitionsPerTask = 3 },
-		"another task layout": func(n *Node) {
-			n.config.Placement = func(stage, task, nodes int) int { return (stage + task/2) % nodes }
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := newCluster(t)
-			adjust(c.nodes[0])
-			c.tables["many"], c.tables["few"], c.tables["empty"] = numbered(60, 12), numbered(3, 2), numbered(0, 1)
-			rapid.Check(t, func(rt *rapid.T) {
-				text := relations{rt, []string{"many", "few", "many", "empty"}}.draw(3)
-				want, err := c.query(t.Context(), local, text)
-				if err != nil {
-					rt.Fatalf("%s: %v", text, err)
-				}
-				slices.Sort(want)
-				for _, m := range []mode{always, broadcast, shuffle} {
-					got, err := c.query(t.Context(), m, text)
-					if slices.Sort(got); err != nil || !slices.Equal(got, want) {
-						rt.Fatalf("%s, %v:\ngot %q and the error %v\nwant %q", text, m, got, err, want)
-					}
-				}
-			})
-		})
-	}
+	c := newCluster(t)
+	c.tables["many"], c.tables["few"], c.tables["empty"] = numbered(60, 12), numbered(3, 2), numbered(0, 1)
+	placements := []stage.Placement{stage.RoundRobin, func(stage, task, nodes int) int { return (stage + task/2) % nodes }}
+	rapid.Check(t, func(rt *rapid.T) {
+		c.nodes[0].partitionsPerTask = rapid.IntRange(1, 3).Draw(rt, "partitions per task")
+		c.nodes[0].config.Placement = placements[rapid.IntRange(0, 1).Draw(rt, "placement")]
+		text := relations{rt, []string{"many", "few", "many", "empty"}}.draw(3)
+		want, err := c.query(t.Context(), local, text)
+		if err != nil {
+			rt.Fatalf("%s: %v", text, err)
+		}
+		slices.Sort(want)
+		for _, m := range []mode{always, broadcast, shuffle} {
+			got, err := c.query(t.Context(), m, text)
+			if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+				rt.Fatalf("%s, %v:\ngot %q and the error %v\nwant %q", text, m, got, err, want)
+			}
+		}
+	})
 }
 
 func TestWorkHappensOnceAndOrderSurvives(t *testing.T) {
