@@ -41,6 +41,7 @@ const (
 	InvalidTablesampleRepeat        Code = "2202G"
 	InvalidTablesampleArgument      Code = "2202H"
 	DuplicateJSONObjectKey          Code = "22030"
+	InvalidJSONDatetimeArgument     Code = "22031"
 	InvalidJSONSubscript            Code = "22033"
 	MoreThanOneJSONItem             Code = "22034"
 	NoJSONItem                      Code = "22035"

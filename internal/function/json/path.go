@@ -11,25 +11,33 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
+// pathRunner runs JSON paths, with or without leave to use the session's time zone.
+type pathRunner struct{ useZone bool }
+
 func pathFuncs() []*function.Func {
-	const existsDoc, matchDoc = "Tests whether a JSON path gives any item.", "Returns the result of a JSON path that is a predicate."
+	var p pathRunner
 	operands := params(types.JSONB, types.JSONPath)
-	funcs := []*function.Func{
-		{Name: "@?", Args: operands, Result: types.Bool, Row: pathExists, Doc: existsDoc},
-		{Name: "@@", Args: operands, Result: types.Bool, Row: pathMatch, Doc: matchDoc},
+	funcs := append(p.funcs(),
+		&function.Func{Name: "@?", Args: operands, Result: types.Bool, Row: p.exists, Doc: "Is jsonb_path_exists, made silent."},
+		&function.Func{Name: "@@", Args: operands, Result: types.Bool, Row: p.match, Doc: "Is jsonb_path_match, made silent."})
+	for _, f := range (pathRunner{useZone: true}).funcs() {
+		f.Name, f.Doc = f.Name+"_tz", "Is "+f.Name+", but may use the session's time zone to compare and convert times."
+		f.Volatility, funcs = function.Stable, append(funcs, f)
 	}
-	for _, f := range []function.Func{
-		{Name: "jsonb_path_exists", Result: types.Bool, Row: pathExists, Doc: existsDoc},
-		{Name: "jsonb_path_match", Result: types.Bool, Row: pathMatch, Doc: matchDoc},
-		{Name: "jsonb_path_query", Result: types.JSONB, Set: pathItems, Doc: "Lists the items that a JSON path gives."},
-		{Name: "jsonb_path_query_array", Result: types.JSONB, Row: pathArray, Doc: "Returns the items that a JSON path gives, as an array."},
-		{Name: "jsonb_path_query_first", Result: types.JSONB, Row: pathFirst, Doc: "Returns the first item that a JSON path gives."},
-	} {
+	return funcs
+}
+
+func (p pathRunner) funcs() []*function.Func {
+	funcs := []*function.Func{
+		{Name: "jsonb_path_exists", Result: types.Bool, Row: p.exists, Doc: "Tests whether a JSON path gives any item."},
+		{Name: "jsonb_path_match", Result: types.Bool, Row: p.match, Doc: "Returns the result of a JSON path that is a predicate."},
+		{Name: "jsonb_path_query", Result: types.JSONB, Set: p.items, Doc: "Lists the items that a JSON path gives."},
+		{Name: "jsonb_path_query_array", Result: types.JSONB, Row: p.array, Doc: "Returns the items that a JSON path gives, as an array."},
+		{Name: "jsonb_path_query_first", Result: types.JSONB, Row: p.first, Doc: "Returns the first item that a JSON path gives."},
+	}
+	for _, f := range funcs {
 		f.Args, f.Defaults = params(types.JSONB, types.JSONPath, types.JSONB, types.Bool), []string{"{}", "false"}
 		f.ArgNames = []string{"target", "path", "vars", "silent"}
-		zoned := f
-		zoned.Name, zoned.Doc = f.Name+"_tz", "Is "+f.Name+"."
-		funcs = append(funcs, &f, &zoned)
 	}
 	return funcs
 }
@@ -50,9 +58,9 @@ func (r pathResult) err() error {
 	return r.fault
 }
 
-// runPath takes a target and a path. Unless it serves an operator, which is
+// run takes a target and a path. Unless it serves an operator, which is
 // silent, it also takes variables and whether to be silent.
-func runPath(c *function.Call, args []types.Value) pathResult {
+func (p pathRunner) run(c *function.Call, args []types.Value) pathResult {
 	variables, silent := jsonb.EmptyObject, true
 	if len(args) > 2 {
 		variables, silent = jsonb.Value(args[2].S), args[3].Bool()
@@ -66,14 +74,14 @@ func runPath(c *function.Call, args []types.Value) pathResult {
 		if q, err = query.Compile(c.Context, strings.Clone(args[1].S)); err != nil {
 			return pathResult{fault: err}
 		}
-		c.State = q
+		c.State, q.UseZone, q.Settings = q, p.useZone, c.Env.Settings
 	}
 	items, err := q.Run(jsonb.Value(args[0].S), variables)
 	return pathResult{items, q.Strict, silent, err}
 }
 
-func pathExists(c *function.Call, args []types.Value) (types.Value, error) {
-	r := runPath(c, args)
+func (p pathRunner) exists(c *function.Call, args []types.Value) (types.Value, error) {
+	r := p.run(c, args)
 	// A lax path needs nothing after its first item, so a later fault does not count.
 	if r.fault == nil || len(r.items) > 0 && !r.strict {
 		return types.BoolValue(len(r.items) > 0), nil
@@ -81,8 +89,8 @@ func pathExists(c *function.Call, args []types.Value) (types.Value, error) {
 	return types.Null, r.err()
 }
 
-func pathMatch(c *function.Call, args []types.Value) (types.Value, error) {
-	switch r := runPath(c, args); {
+func (p pathRunner) match(c *function.Call, args []types.Value) (types.Value, error) {
+	switch r := p.run(c, args); {
 	case r.err() != nil:
 		return types.Null, r.err()
 	case len(r.items) == 1 && r.items[0].Kind() == rawjson.Bool:
@@ -93,8 +101,8 @@ func pathMatch(c *function.Call, args []types.Value) (types.Value, error) {
 	return types.Null, pgerror.New(pgerror.SingletonJSONItemRequired, "single boolean result is expected")
 }
 
-func pathItems(c *function.Call, args []types.Value, out function.SetWriter) error {
-	r := runPath(c, args)
+func (p pathRunner) items(c *function.Call, args []types.Value, out function.SetWriter) error {
+	r := p.run(c, args)
 	if r.err() != nil {
 		return r.err()
 	}
@@ -106,16 +114,16 @@ func pathItems(c *function.Call, args []types.Value, out function.SetWriter) err
 	return nil
 }
 
-func pathArray(c *function.Call, args []types.Value) (types.Value, error) {
-	r := runPath(c, args)
+func (p pathRunner) array(c *function.Call, args []types.Value) (types.Value, error) {
+	r := p.run(c, args)
 	if r.err() != nil {
 		return types.Null, r.err()
 	}
 	return binaryValue(jsonb.ArrayOf(r.items...))
 }
 
-func pathFirst(c *function.Call, args []types.Value) (types.Value, error) {
-	r := runPath(c, args)
+func (p pathRunner) first(c *function.Call, args []types.Value) (types.Value, error) {
+	r := p.run(c, args)
 	if r.err() != nil || len(r.items) == 0 {
 		return types.Null, r.err()
 	}

@@ -141,7 +141,7 @@ func standardQuery(c *function.Call, args []types.Value) (types.Value, error) {
 	if slices.Contains(args[:2], types.Null) {
 		return types.Null, nil
 	}
-	r := runPath(c, []types.Value{args[0], args[1], args[2], types.BoolValue(false)})
+	r := pathRunner{useZone: true}.run(c, []types.Value{args[0], args[1], args[2], types.BoolValue(false)})
 	result, err := types.Null, r.fault
 	switch {
 	case answer == Exists && (err == nil || len(r.items) > 0 && !r.strict):

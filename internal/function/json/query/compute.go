@@ -70,6 +70,9 @@ func (s scope) arithmetic(n *jsonpath.Node) (err error) {
 func (s scope) method(n *jsonpath.Node, item jsonb.Value) error {
 	switch n.Text {
 	case "type":
+		if isMoment(item) {
+			return s.pass(n.Next, jsonb.String(momentOf(item).t.String()))
+		}
 		return s.pass(n.Next, jsonb.String(item.Kind().String()))
 	case "size":
 		if item.Kind() == rawjson.Array {
@@ -81,7 +84,7 @@ func (s scope) method(n *jsonpath.Node, item jsonb.Value) error {
 	case "keyvalue":
 		return s.keyValue(n, item)
 	case "datetime", "date", "time", "time_tz", "timestamp", "timestamp_tz":
-		return pgerror.Unsupported("the jsonpath item method .%s()", n.Text)
+		return s.toMoment(n, item)
 	}
 	result, ok := convert(n.Text, item)
 	if ok && len(n.Args) > 0 {
@@ -93,7 +96,7 @@ func (s scope) method(n *jsonpath.Node, item jsonb.Value) error {
 		result, ok = jsonb.Number(d.String()), err == nil
 	}
 	if !ok {
-		return pgerror.New(pgerror.NonNumericJSONItem, "jsonpath item method .%s() cannot be applied to %.100s", n.Text, item.JSON())
+		return pgerror.New(pgerror.NonNumericJSONItem, "jsonpath item method .%s() cannot be applied to %.100s", n.Text, plain(item).JSON())
 	}
 	return s.pass(n.Next, result)
 }
@@ -117,7 +120,7 @@ func convert(method string, item jsonb.Value) (_ jsonb.Value, ok bool) {
 	case !item.IsScalar() || item == jsonb.Null:
 		return "", false
 	case method == "string":
-		return jsonb.String(item.Scalar()), true
+		return jsonb.String(plain(item).Scalar()), true
 	case method == "boolean" && isNumber:
 		v, err := types.Parse(types.Int4, item.Scalar(), &types.Settings{})
 		return jsonb.Bool(v.N != 0), err == nil

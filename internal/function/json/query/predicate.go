@@ -89,8 +89,8 @@ func (s scope) testPairs(n *jsonpath.Node, lefts, rights []jsonb.Value) (jsonb.V
 func (s scope) testPair(n *jsonpath.Node, left, right jsonb.Value) (jsonb.Value, error) {
 	switch {
 	case n.Op == jsonpath.Comparison:
-		return compare(n.Text, left, right), nil
-	case left.Kind() != rawjson.String, n.Op == jsonpath.StartsWith && right.Kind() != rawjson.String:
+		return s.compare(n.Text, left, right)
+	case !isString(left), n.Op == jsonpath.StartsWith && !isString(right):
 		return unknown, nil
 	case n.Op == jsonpath.StartsWith:
 		return jsonb.Bool(strings.HasPrefix(left.Scalar(), right.Scalar())), nil
@@ -118,18 +118,26 @@ func (q *Query) regexp(n *jsonpath.Node) (*are.Regexp, error) {
 	return re, err
 }
 
-func compare(op string, left, right jsonb.Value) jsonb.Value {
-	var order int
+func (q *Query) compare(op string, left, right jsonb.Value) (jsonb.Value, error) {
 	switch {
 	case (left == jsonb.Null) != (right == jsonb.Null):
-		return jsonb.Bool(op == "!=")
-	case left.Kind() != right.Kind() || !left.IsScalar():
-		return unknown
+		return jsonb.Bool(op == "!="), nil
+	case left.Kind() != right.Kind() || !left.IsScalar() || isMoment(left) != isMoment(right):
+		return unknown, nil
 	case left.Kind() == rawjson.Number:
-		order = number(left).Compare(number(right))
-	default:
-		order = strings.Compare(left.Scalar(), right.Scalar())
+		return holds(op, number(left).Compare(number(right))), nil
+	case !isMoment(left):
+		return holds(op, strings.Compare(left.Scalar(), right.Scalar())), nil
 	}
+	order, ok, err := q.compareMoments(momentOf(left), momentOf(right))
+	if !ok {
+		return unknownIfFault(err)
+	}
+	return holds(op, order), nil
+}
+
+// holds reports whether a comparison is true of operands in the given order.
+func holds(op string, order int) jsonb.Value {
 	switch {
 	case order < 0:
 		return jsonb.Bool(op == "<" || op == "<=" || op == "!=")

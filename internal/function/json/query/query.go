@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function/regex/are"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/types/jsonpath"
 	"github.com/dfd-sql/dfd/internal/types/rawjson"
@@ -29,6 +30,10 @@ type Query struct {
 	jsonpath.Path
 	// Text is what the path was compiled from.
 	Text string
+	// UseZone lets the time zone of Settings convert between the date and time
+	// types that have a zone and those that have none.
+	UseZone  bool
+	Settings types.Settings
 
 	ctx                 context.Context
 	regexps             map[*jsonpath.Node]*are.Regexp
@@ -46,7 +51,11 @@ func Compile(ctx context.Context, text string) (*Query, error) {
 // that came before it.
 func (q *Query) Run(document, variables jsonb.Value) ([]jsonb.Value, error) {
 	q.document, q.variables, q.objects = document, variables, 0
-	return scope{Query: q, lenient: !q.Strict}.collect(q.Root)
+	items, err := scope{Query: q, lenient: !q.Strict}.collect(q.Root)
+	for i, item := range items {
+		items[i] = plain(item)
+	}
+	return items, err
 }
 
 // IsFault reports whether err says that a document does not suit a path, as
