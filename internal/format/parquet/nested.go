@@ -3,6 +3,7 @@ package parquet
 import (
 	"errors"
 	"math"
+	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -10,7 +11,12 @@ import (
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/types/rawjson"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
 )
+
+// maxNestedSize bounds the memory that one nested value may take while it is
+// rebuilt. A few bytes of levels can claim billions of elements.
+const maxNestedSize = 256 << 20
 
 // cursor steps through the slots of one leaf of a nested column. After an
 // error or the last slot its levels are zero, which ends every list.
@@ -20,6 +26,7 @@ type cursor struct {
 	definitions, repetitions []uint32
 	batch                    *vector.Vector
 	next                     int64 // the slot after batch
+	size                     int   // about how many bytes the current row has taken
 	err                      error
 }
 
@@ -56,7 +63,13 @@ func (c *cursor) take() types.Value {
 		return types.Null
 	}
 	v := c.batch.Value(c.batch.Len() - len(c.definitions))
+	if c.repetitions[0] == 0 {
+		c.size = 0
+	}
 	c.definitions, c.repetitions = c.definitions[1:], c.repetitions[1:]
+	if c.size += int(unsafe.Sizeof(v)) + len(v.S); c.size > maxNestedSize {
+		c.definitions, c.err = nil, pgerror.New(pgerror.ProgramLimitExceeded, "a nested value takes more than %d MB", maxNestedSize>>20)
+	}
 	return v
 }
 

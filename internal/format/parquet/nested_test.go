@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	arrow "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 func group(name string, r arrow.Repetition, c schema.ConvertedType, fields ...schema.Node) schema.Node {
@@ -88,5 +91,18 @@ func TestSomeListsAcrossPages(t *testing.T) {
 				t.Fatalf("row %d: got %s, want %s", s.positions[i], got, want[s.positions[i]])
 			}
 		}
+	}
+}
+
+func TestHugeNestedValueIsRefused(t *testing.T) {
+	const n = 3000
+	column := primitive("l", arrow.Repetitions.Repeated, arrow.Types.ByteArray, nil, -1)
+	ones := slices.Repeat([]int16{1}, n)
+	values := slices.Repeat(byteArrays(strings.Repeat("x", 100_000)), n)
+	contents := build(t, column, []leafData{data(append(values, nil), append(ones, 1), slices.Concat([]int16{0}, ones[1:], []int16{0}))})
+	// Passing over the row meets the limit without building the value.
+	s := &scan{pick: func(int64, int) []int32 { return []int32{1} }}
+	if err := s.run(t.Context(), contents); pgerror.CodeOf(err) != pgerror.ProgramLimitExceeded {
+		t.Errorf("got %v", err)
 	}
 }

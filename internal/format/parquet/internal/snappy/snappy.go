@@ -4,7 +4,7 @@
 // A block is a sequence of elements, each either literal bytes or a copy of
 // earlier output. Columns compress to elements of a few bytes, and an ordinary
 // decoder spends its time finding where the next one starts and guessing its
-// kind. With AVX-512, this one parses sixteen at once, and then moves their
+// kind. With AVX-512, this one parses up to 24 at once, and then moves their
 // bytes without a branch. Other machines use package s2.
 package snappy
 

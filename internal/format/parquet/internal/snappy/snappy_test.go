@@ -12,7 +12,7 @@ import (
 // randomBlock returns a valid block of elements of every kind, none longer than longest.
 func randomBlock(random *rand.Rand, longest int) (block, plain []byte) {
 	var body []byte
-	for range random.IntN(600) {
+	for range random.IntN(600) + 3000*(longest/90) { // the longest outgrow a 16-bit offset
 		length, kind := 1+random.IntN(longest), random.IntN(4)
 		if kind == copy4 && random.IntN(20) > 0 || len(plain) == 0 {
 			kind = literal

@@ -7,8 +7,8 @@
 //
 //  1. For every byte, work out where the next element would start if one
 //     started there. An element that ends outside the window points to itself.
-//  2. Composing that map with itself gives the maps for 2, 4 and 8 steps, and
-//     those give the starts of the first 16 elements.
+//  2. Composing that map with itself gives the maps for 2, 4, 8 and 16 steps,
+//     and those give the starts of the first 24 elements, about all that fit.
 //  3. Decode their lengths and offsets side by side, into a plan on the stack.
 //  4. Carry out the plan in order. Every move is of a whole register; the next
 //     overwrites the excess.
@@ -16,102 +16,104 @@
 // Steps 1 and 2 are a long chain of dependent instructions, so step 4 of each
 // round is put off until it can run beside those of the next.
 
-// The plan: for each element, the address to read, where to write relative to
+// The plan: for each element, where to read and where to write, relative to
 // DI, and where in a table to find its permutation.
-#define FROM(i) (8*i)(R12)
-#define TO(i) (128+4*i)(R12)
-#define ROW(i) (192+4*i)(R12)
+#define FROM(i) (4*i)(R12)
+#define TO(i) (128+2*i)(R12)
+#define ROW(i) (192+2*i)(R12)
 
 #define MOVE(i, register) \
-	MOVQ    FROM(i), AX;    \
-	MOVL    TO(i), BX;      \
-	VMOVDQU (AX), register; \
+	MOVLQSX FROM(i), AX;          \
+	MOVWLZX TO(i), BX;            \
+	VMOVDQU (DI)(AX*1), register; \
 	VMOVDQU register, (DI)(BX*1)
 
 // MOVE_ANY also suits a copy that overlaps its own output.
 #define MOVE_ANY(i, register) \
-	MOVQ      FROM(i), AX;         \
-	MOVL      TO(i), BX;           \
-	MOVL      ROW(i), CX;          \
-	VMOVDQU64 (R13)(CX*1), Z11;    \
-	VPERMB    (AX), Z11, register; \
+	MOVLQSX   FROM(i), AX;                         \
+	MOVWLZX   TO(i), BX;                           \
+	MOVWLZX   ROW(i), CX;                          \
+	VMOVDQU64 vectorTables_repeat(R13)(CX*1), Z11; \
+	VPERMB    (DI)(AX*1), Z11, register;           \
 	VMOVDQU64 register, (DI)(BX*1)
 
 // SHIFT_IN serves a round in which no copy reaches back further than a
 // register, as in sorted columns. Loading bytes that were only just stored
 // would stall, so it keeps the last 64 in a register, and takes literals from
-// the window in Z12.
+// the window in Z12. Here TO is where the element ends.
 #define SHIFT_IN(i, register) \
-	MOVL      ROW(i), CX;                         \
-	MOVL      TO(i), BX;                          \
+	MOVWLZX   ROW(i), CX;                         \
+	MOVWLZX   TO(i), BX;                          \
 	VMOVDQU64 vectorTables_shift(R13)(CX*1), Z11; \
 	VPERMT2B  Z12, Z11, register;                 \
 	VMOVDQU64 register, -64(DI)(BX*1)
 
-#define SIXTEEN(move, r) \
-	move(0, r); move(1, r); move(2, r); move(3, r); move(4, r); move(5, r); move(6, r); move(7, r); \
-	move(8, r); move(9, r); move(10, r); move(11, r); move(12, r); move(13, r); move(14, r); move(15, r)
+#define EACH(move, r) \
+	move(0, r); move(1, r); move(2, r); move(3, r); move(4, r); move(5, r); move(6, r); move(7, r);       \
+	move(8, r); move(9, r); move(10, r); move(11, r); move(12, r); move(13, r); move(14, r); move(15, r); \
+	move(16, r); move(17, r); move(18, r); move(19, r); move(20, r); move(21, r); move(22, r); move(23, r)
 
 #define SPLAT(value, register) \
 	MOVL         $value, AX; \
-	VPBROADCASTD AX, register
+	VPBROADCASTW AX, register
 
 #define MASK(value, register) \
 	MOVQ  $value, AX; \
 	KMOVQ AX, register
 
-// ADD_BELOW adds to each lane of Z6 the one so many below it.
+// ADD_BELOW adds to each group of four lanes of Z7 the one so many below it.
 #define ADD_BELOW(n) \
-	VALIGND $(16-n), Z31, Z6, Z7; \
-	VPADDD  Z7, Z6, Z6
+	VALIGNQ $(8-n), Z31, Z7, Z8; \
+	VPADDW  Z8, Z7, Z7
 
 // func decodeAVX512(dst, src []byte, out, in int, t *vectorTables) (nextOut, nextIn int)
 TEXT ·decodeAVX512(SB), NOSPLIT, $320-88
 	MOVQ dst_base+0(FP), R8
 	MOVQ dst_len+8(FP), R9
-	LEAQ -64(R8)(R9*1), R9     // the last address that a move may write at
+	LEAQ -192(R8)(R9*1), R9  // the last address that a round's output may end at
 	MOVQ src_base+24(FP), SI
 	MOVQ src_len+32(FP), R10
-	LEAQ -128(SI)(R10*1), R10  // the last address that a window may start at
+	LEAQ -128(SI)(R10*1), R10 // the last address that a round may start at
 	MOVQ out+48(FP), DI
 	ADDQ R8, DI
 	ADDQ in+56(FP), SI
 	MOVQ t+64(FP), R13
 	LEAQ 63(SP), R12
 	ANDQ $~63, R12
+	MOVQ DI, R11             // where the planned output ends; there is none yet
+	CMPQ SI, R10
+	JHI  done
 
-	VMOVDQU64 vectorTables_repeat(R13), Z16 // 0, 1, ... 63
-	VMOVDQU64 vectorTables_sizes(R13), Z17
-	SPLAT(0x03030303, Z18)
-	SPLAT(0x3F3F3F3F, Z19)
-	SPLAT(0x3D3D3D3D, Z20) // 61: no literal whose length follows its tag ends by then
-	SPLAT(0x03020100, Z21)
+	VMOVDQU64    vectorTables_repeat(R13), Z16 // 0, 1, ... 63
+	VMOVDQU64    vectorTables_sizes(R13), Z17
+	SPLAT(0x0303, Z18)
+	SPLAT(0x3F3F, Z19)
+	SPLAT(0x3D3D, Z20)                         // 61: no literal whose length follows its tag ends by then
+	SPLAT(0x0100, Z21)
+	SPLAT(0x0201, Z23)
 	SPLAT(0xFF, Z22)
-	SPLAT(0xFFFF, Z23)
 	SPLAT(1, Z24)
 	SPLAT(3, Z25)
 	SPLAT(4, Z26)
 	SPLAT(7, Z27)
-	SPLAT(64, Z14)
 	SPLAT(16, Z28)
 	SPLAT(32, Z29)
+	SPLAT(64, Z14)
 	SPLAT(0x700, Z30)
-	VPXORD Z31, Z31, Z31
+	VPXORD       Z31, Z31, Z31
 
-	// The lanes whose numbers have bit 0, 1, 2 and 3 set.
-	MASK(0xF0F0F0F0F0F0F0F0, K4)
-	MASK(0xFF00FF00FF00FF00, K5)
-	MASK(0xFFFF0000FFFF0000, K6)
-	MASK(0xFFFFFFFF00000000, K7)
-
-	MOVQ DI, R11 // there is no plan yet
-	CMPQ SI, R10
-	JHI  done
+	// The lanes whose numbers have bit 0, 1, 2, 3 and 4 set, and the first 24.
+	MASK(0xCCCCCCCCCCCCCCCC, K4)
+	MASK(0xF0F0F0F0F0F0F0F0, K5)
+	MASK(0xFF00FF00FF00FF00, K6)
+	MASK(0xFFFF0000FFFF0000, K7)
+	MOVQ $0xFFFFFFFF00000000, R14
+	MOVL $0x00FFFFFF, R15
 
 round:
 	// Step 1: Z1 maps each byte to the next element.
 	VMOVDQU64 (SI), Z0
-	VPTESTNMB Z18, Z0, K1 // literals
+	VPTESTNMB Z18, Z0, K1     // literals
 	VPSRLW    $2, Z0, Z2
 	VPANDD    Z19, Z2, Z2
 	VPANDD    Z18, Z0, Z1
@@ -121,40 +123,43 @@ round:
 	VPCMPUB   $6, Z20, Z1, K1 // greater
 	VMOVDQU8  Z16, K1, Z1
 
-	// Step 2: each lane of Z5 gets the start of its element, and DX that of the 17th.
+	// Step 2: both bytes of each lane of Z5 get the start of its element, and DX that of the 25th.
+	KMOVQ    R14, K3
 	VPERMB   Z1, Z1, Z2
 	VPERMB   Z2, Z2, Z3
 	VPERMB   Z3, Z3, Z4
 	VPERMB   Z4, Z4, Z6
-	VMOVD    X6, DX
+	VPERMB   Z4, Z6, Z7
+	VMOVD    X7, DX
 	VPERMB.Z Z1, Z31, K4, Z5
 	VPERMB   Z2, Z5, K5, Z5
 	VPERMB   Z3, Z5, K6, Z5
 	VPERMB   Z4, Z5, K7, Z5
+	VPERMB   Z6, Z5, K3, Z5
 
 	// Step 4 of the round before, in the way that AX, BX and CX choose.
-	CMPQ  DI, R11
-	JEQ   moved
-	TESTL AX, AX
-	JNZ   far
+	CMPQ      DI, R11
+	JEQ       moved
+	TESTL     AX, AX
+	JNZ       far
 	VMOVDQU64 -64(DI), Z10
-	SIXTEEN(SHIFT_IN, Z10)
-	JMP   moved
+	EACH(SHIFT_IN, Z10)
+	JMP       moved
 
 far:
 	TESTL BX, BX
 	JNZ   over16
-	SIXTEEN(MOVE, X10)
+	EACH(MOVE, X10)
 	JMP   moved
 
 over16:
 	TESTL CX, CX
 	JNZ   over32
-	SIXTEEN(MOVE, Y10)
+	EACH(MOVE, Y10)
 	JMP   moved
 
 over32:
-	SIXTEEN(MOVE_ANY, Z10)
+	EACH(MOVE_ANY, Z10)
 
 moved:
 	MOVQ R11, DI
@@ -164,92 +169,104 @@ moved:
 	JZ   done
 
 	// Step 3: Z2 gets the lengths, Z3 the offsets, and K2 the copies.
-	VPERMB     Z1, Z5, Z1
-	VPCMPD     $4, Z1, Z5, K1 // not equal: the elements that are in the window
-	VPADDB     Z21, Z5, Z1
+	KMOVD      R15, K3
 	VMOVDQA64  Z0, Z12
-	VPERMB     Z0, Z1, Z0     // the first bytes of each
-	VPTESTMD   Z25, Z0, K1, K2
-	VPTESTMD   Z24, Z0, K1, K3 // copy1
+	VPERMB     Z1, Z5, Z1
+	VPCMPW     $4, Z1, Z5, K3, K1 // not equal: the elements that are in the window
+	VPADDB     Z21, Z5, Z0
+	VPADDB     Z23, Z5, Z3
+	VPERMB     Z12, Z0, Z0        // the first and second bytes of each
+	VPERMB     Z12, Z3, Z3        // the second and third
+	VPTESTMW   Z25, Z0, K1, K2
+	VPTESTMW   Z24, Z0, K1, K3    // copy1
 	VPANDD     Z22, Z0, Z1
-	VPSRLD     $2, Z1, Z4
-	VPADDD.Z   Z24, Z4, K1, Z2
+	VPSRLW     $2, Z1, Z4
+	VPADDW.Z   Z24, Z4, K1, Z2
 	VPANDD     Z27, Z4, Z4
-	VPADDD     Z26, Z4, K3, Z2
-	VPSRLD     $8, Z0, Z0
-	VPANDD     Z23, Z0, Z3
-	VPANDD     Z22, Z0, K3, Z3
-	VPSLLD     $3, Z1, Z1
-	VPTERNLOGD $0xF8, Z30, Z1, K3, Z3 // Z3 |= Z1 & Z30
+	VPADDW     Z26, Z4, K3, Z2
+	VPSRLW     $8, Z0, Z0
+	VPSLLW     $3, Z1, Z1
+	VPTERNLOGD $0xF8, Z30, Z1, Z0 // Z0 |= Z1 & Z30
+	VMOVDQU16  Z0, K3, Z3
 
-	// Z6 gets where each element ends, R11 where the last does, and Z7 where each starts.
-	VMOVDQA64 Z2, Z6
+	// Z6 gets where each element ends, Z7 where each starts, and CX the total.
+	// One product sums the lengths within each group of four.
+	VPMULLQ  Z24, Z2, Z6
+	VPSHUFLW $0xFF, Z6, Z7
+	VPSHUFHW $0xFF, Z7, Z7
+	VALIGNQ  $7, Z31, Z7, Z7
 	ADD_BELOW(1)
 	ADD_BELOW(2)
 	ADD_BELOW(4)
-	ADD_BELOW(8)
-	VALIGND   $15, Z6, Z6, Z7
-	VMOVD     X7, R11
-	VPSUBD    Z2, Z6, Z7
-	ADDQ      DI, R11
-	CMPQ      R11, R9
-	JHI       done
+	VPADDW   Z7, Z6, Z6
+	VPSUBW   Z2, Z6, Z7
+	VPERMW   Z6, Z22, Z8 // the last, in every lane
+	VMOVD    X8, CX
+	MOVWLZX  CX, CX
+	LEAQ     (DI)(CX*1), R11
+	CMPQ     R11, R9
+	JHI      done
 
 	// Stop at an offset that is zero, or reaches before the output.
 	MOVQ         DI, AX
 	SUBQ         R8, AX
-	VPBROADCASTD AX, Z0
-	VPADDD       Z7, Z0, Z0
-	VPSUBD       Z24, Z3, Z1
-	VPCMPUD      $5, Z0, Z1, K2, K3 // not less
-	KORTESTW     K3, K3
+	MOVL         $0xFFFF, BX
+	CMPQ         AX, BX
+	CMOVQHI      BX, AX
+	VPBROADCASTW AX, Z0
+	VPADDUSW     Z7, Z0, Z0
+	VPSUBW       Z24, Z3, Z1
+	VPCMPUW      $5, Z0, Z1, K2, K3 // not less
+	KORTESTD     K3, K3
 	JNZ          done
 
-	// A literal reads from after its tag, and a copy from the output.
+	// A literal's bytes follow its tag. Both kinds of plan find the window 64 bytes on.
+	ADDQ      DX, SI
 	VPANDD    Z22, Z5, Z5
-	VPADDD    Z24, Z5, Z5
-	VPCMPUD   $6, Z14, Z3, K2, K3
-	KORTESTW  K3, K3
+	VPADDW    Z24, Z5, Z5
+	VPADDW    Z14, Z5, Z5
+	VPCMPUW   $6, Z14, Z3, K2, K3
+	KORTESTD  K3, K3
 	JNZ       planMoves
 	CMPQ      AX, $64
 	JLT       planMoves
-	VPADDD    Z14, Z5, Z5
-	VPSUBD    Z3, Z14, K2, Z5
-	VPSLLD    $7, Z5, Z5
-	VPADDD    Z2, Z5, Z5
+	VPSUBW    Z3, Z14, K2, Z5
+	VPSLLW    $7, Z5, Z5
+	VPADDW    Z2, Z5, Z5
 	VMOVDQA64 Z5, ROW(0)
 	VMOVDQA64 Z6, TO(0)
-	ADDQ      DX, SI
 	XORL      AX, AX
 	JMP       round
 
 planMoves:
+	// With the window put in the output, beyond the reach of this round's
+	// moves, a literal is just another copy.
+	VMOVDQU64     Z12, 64(R11)
 	VMOVDQA64     Z7, TO(0)
-	VPSUBD        Z3, Z7, K2, Z5
-	VPBROADCASTQ  SI, Z8
-	VPBROADCASTQ  DI, Z9
-	KSHIFTRW      $8, K2, K3
-	VPBLENDMQ     Z9, Z8, K2, Z0
-	VPBLENDMQ     Z9, Z8, K3, Z1
-	VEXTRACTI64X4 $1, Z5, Y6
-	VPMOVSXDQ     Y5, Z5
-	VPMOVSXDQ     Y6, Z6
-	VPADDQ        Z5, Z0, Z0
-	VPADDQ        Z6, Z1, Z1
+	VPADDW        Z8, Z5, Z5
+	VMOVDQU16     Z7, K2, Z5
+	VMOVDQU16.Z   Z3, K2, Z3
+	VPMOVZXWD     Y5, Z0
+	VPMOVZXWD     Y3, Z1
+	VPSUBD        Z1, Z0, Z0
 	VMOVDQA64     Z0, FROM(0)
-	VMOVDQA64     Z1, FROM(8)
-	ADDQ          DX, SI
+	VEXTRACTI32X4 $2, Z5, X0
+	VEXTRACTI32X4 $2, Z3, X1
+	VPMOVZXWD     X0, Y0
+	VPMOVZXWD     X1, Y1
+	VPSUBD        Y1, Y0, Y0
+	VMOVDQA       Y0, FROM(16)
 
 	// Note the lengths over 16 and over 32. A copy that overlaps counts as both.
-	VPCMPUD   $1, Z2, Z3, K2, K2 // less
-	VPSLLD.Z  $6, Z3, K2, Z3
+	VPCMPUW   $1, Z2, Z3, K2, K2 // less
+	VPSLLW.Z  $6, Z3, K2, Z3
 	VMOVDQA64 Z3, ROW(0)
-	VMOVDQA32 Z22, K2, Z2
-	VPCMPUD   $6, Z28, Z2, K2
-	VPCMPUD   $6, Z29, Z2, K3
+	VMOVDQU16 Z22, K2, Z2
+	VPCMPUW   $6, Z28, Z2, K2
+	VPCMPUW   $6, Z29, Z2, K3
 	MOVL      $1, AX
-	KMOVW     K2, BX
-	KMOVW     K3, CX
+	KMOVD     K2, BX
+	KMOVD     K3, CX
 	JMP       round
 
 done:
