@@ -34,7 +34,9 @@ func Funcs() []*function.Func {
 		extreme(Least, -1, "The least of the arguments that are not NULL."),
 		{
 			Name: Sample, Args: []types.Type{types.Float4}, Result: types.Bool, Volatility: function.Volatile, CalledOnNull: true,
-			Row: func(_ *function.Call, args []types.Value) (types.Value, error) { return sampled(args[0], rand.Float64()) },
+			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
+				return sampled(args[0], rand.Float64())
+			},
 		},
 		{
 			Name: RepeatableSample, Args: []types.Type{types.Float4, types.Float8, types.Record}, Result: types.Bool, CalledOnNull: true,

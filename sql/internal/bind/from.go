@@ -199,7 +199,7 @@ func (b *binder) view(view *Relation) relation {
 			return
 		}
 		level, catalog, views := b.level, b.catalog, b.views
-		b.level, b.views = nil, append(views, view)
+		b.level, b.views = nil, append(b.views, view)
 		if view.ViewCatalog != nil {
 			b.catalog = view.ViewCatalog
 		}

@@ -110,6 +110,9 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 
 // sideBySide returns the rows of calls next to each other.
 func (b *binder) sideBySide(calls []fromCall, ordinality bool) relation {
+	if b.err != nil {
+		return noRelation()
+	}
 	var sets []*setCall
 	for _, c := range calls {
 		if c.set != nil {

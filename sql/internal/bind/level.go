@@ -167,6 +167,8 @@ type origin struct {
 	from   *rangeVar
 	column *column
 	at     int32
+	// args are those of a set-returning function.
+	args []plan.Expr
 }
 
 type originKind uint8
@@ -185,12 +187,15 @@ func (b *binder) result(lv *level, kind originKind, name string, t types.Type, a
 	return c
 }
 
-// find returns the first column of the given kind and level that exprs read.
+// find returns the first column of the given kind and level that exprs read,
+// also in the arguments of set-returning functions.
 func (b *binder) find(lv *level, kind originKind, exprs ...plan.Expr) (first origin, found bool) {
 	for _, e := range exprs {
 		plan.EachRef(e, func(c plan.Column) {
 			if o := b.origins[c.ID]; !found && o.level == lv && o.kind == kind {
 				first, found = o, true
+			} else if !found {
+				first, found = b.find(lv, kind, o.args...)
 			}
 		})
 	}

@@ -212,7 +212,8 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 	}
 	var misfit plan.Expr
 	d.compatible, misfit = b.commonKind(compatibles)
-	return d, misfit == nil && !(scalarElement && d.element.Array) && !(scalarCompatible && d.compatible.Array) &&
+	nestsArrays := scalarElement && d.element.Array || scalarCompatible && d.compatible.Array
+	return d, misfit == nil && !nestsArrays &&
 		!slices.ContainsFunc(compatibles, func(e plan.Expr) bool { return !b.castable(e.Type(), d.compatible, function.Implicit) })
 }
 

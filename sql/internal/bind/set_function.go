@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -20,12 +21,14 @@ func (c *setCall) spread() bool { return len(c.f.Result.Fields) > 0 }
 
 func (b *binder) newSetCall(r resolved, at int32) *setCall {
 	call := &setCall{resolved: r}
+	fields := r.result.Fields
 	if !call.spread() {
-		call.columns = []plan.Column{b.result(b.level, fromSet, r.f.Name, r.result, at)}
-		return call
+		fields = []types.Field{{Name: r.f.Name, Type: r.result}}
 	}
-	for _, field := range r.result.Fields {
-		call.columns = append(call.columns, b.result(b.level, fromSet, field.Name, field.Type, at))
+	for _, field := range fields {
+		c := b.ids.Column(field.Name, field.Type)
+		b.origins[c.ID] = origin{level: b.level, kind: fromSet, at: at, args: r.args}
+		call.columns = append(call.columns, c)
 	}
 	return call
 }

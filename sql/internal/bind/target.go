@@ -144,10 +144,18 @@ func lastString(nodes []*pg.Node) string {
 
 // same reports whether two expressions mean the same, as ORDER BY and GROUP BY
 // ask. Those that define columns of their own differ in them however alike
-// they are written, so for these it compares the syntax.
+// they are written, so where one is inside an expression it compares the syntax.
 func (b *binder) same(x, y plan.Expr) bool {
 	if plan.Equal(x, y) {
 		return true
+	}
+	switch x := x.(type) {
+	case *plan.Let:
+		y, ok := y.(*plan.Let)
+		return ok && b.same(x.Value, y.Value) && b.same(x.Body, replacing(y.Body, y.Name, x.Name))
+	case *plan.AnyElement:
+		y, ok := y.(*plan.AnyElement)
+		return ok && b.same(x.Array, y.Array) && b.same(x.Test, replacing(y.Test, y.Element, x.Element))
 	}
 	xSource, ySource := b.sources[x], b.sources[y]
 	if xSource == nil || ySource == nil || !x.Type().Equal(y.Type()) || !sameSyntax(xSource.ProtoReflect(), ySource.ProtoReflect()) {
@@ -155,6 +163,10 @@ func (b *binder) same(x, y plan.Expr) bool {
 	}
 	xReads, yReads := plan.Reads(x), plan.Reads(y)
 	return xReads.SubsetOf(yReads) && yReads.SubsetOf(xReads)
+}
+
+func replacing(e plan.Expr, old, with plan.Column) plan.Expr {
+	return plan.Substitute(e, map[plan.ColumnID]plan.Expr{old.ID: with.Ref()})
 }
 
 // sameSyntax reports whether two trees differ only in their locations.
