@@ -71,6 +71,9 @@ func construct(c *function.Call, args []types.Value) (types.Value, error) {
 		}
 		elements = append(elements, sub.Elements().Values()...)
 	}
+	if len(elements) == 0 {
+		return emptyArray()
+	}
 	return types.ShapedArrayValue(slices.Insert(dims, 0, types.Dim{Lower: 1, Length: len(args)}), elements)
 }
 
