@@ -83,12 +83,13 @@ type rowEncoder struct {
 type encodedColumn struct {
 	*vector.Vector
 	encoding encoding
+	codec    types.Codec
 }
 
 func (e *rowEncoder) start(result *session.Result, b *vector.Batch) {
 	e.settings, e.columns = &result.Settings, e.columns[:0]
 	for i, v := range b.Columns {
-		e.columns = append(e.columns, encodedColumn{v, encodingOf(v.Type, result.IsBinary(i))})
+		e.columns = append(e.columns, encodedColumn{v, encodingOf(v.Type, result.IsBinary(i)), types.CodecOf(v.Type)})
 	}
 }
 
@@ -101,7 +102,8 @@ const nullLength = math.MaxUint32
 func (e *rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
 	message := len(dst)
 	dst = binary.BigEndian.AppendUint16(append(dst, 'D', 0, 0, 0, 0), uint16(len(e.columns)))
-	for _, c := range e.columns {
+	for i := range e.columns {
+		c := &e.columns[i]
 		if dst = binary.BigEndian.AppendUint32(dst, nullLength); c.IsNull(row) {
 			continue
 		}
@@ -118,9 +120,9 @@ func (e *rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
 				dst = append(dst, c.Bytes(row)...)
 			}
 		case anyText:
-			dst = types.AppendText(dst, c.Type, c.Value(row), e.settings)
+			dst = c.codec.AppendText(dst, c.Value(row), e.settings)
 		case anyBinary:
-			dst = types.AppendBinary(dst, c.Type, c.Value(row))
+			dst = c.codec.AppendBinary(dst, c.Value(row))
 		}
 		if len(dst)-message > maxLongMessage {
 			return dst[:message], pgerror.New(pgerror.ProgramLimitExceeded, "a row of more than %d bytes cannot be sent", maxLongMessage)

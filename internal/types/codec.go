@@ -52,6 +52,26 @@ func ParseBinary(t Type, data []byte) (Value, error) { return codecOf(t).parseBi
 // AppendBinary appends the protocol's binary form of v, which must not be NULL.
 func AppendBinary(dst []byte, t Type, v Value) []byte { return codecOf(t).appendBinary(dst, t, v) }
 
+// Codec converts many values of one type, and finds out how only once.
+type Codec struct {
+	t     Type
+	codec codec
+}
+
+// CodecOf returns the codec of t.
+func CodecOf(t Type) Codec { return Codec{t, codecOf(t)} }
+
+// Parse is [Parse] for the codec's type.
+func (c *Codec) Parse(text string, s *Settings) (Value, error) { return c.codec.parse(c.t, text, s) }
+
+// AppendText is [AppendText] for the codec's type.
+func (c *Codec) AppendText(dst []byte, v Value, s *Settings) []byte {
+	return c.codec.appendText(dst, c.t, v, s)
+}
+
+// AppendBinary is [AppendBinary] for the codec's type.
+func (c *Codec) AppendBinary(dst []byte, v Value) []byte { return c.codec.appendBinary(dst, c.t, v) }
+
 func invalidText(t Type, text string) *pgerror.Error {
 	return pgerror.New(pgerror.InvalidTextRepresentation, "invalid input syntax for type %s: \"%s\"", t, text)
 }

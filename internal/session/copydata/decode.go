@@ -16,6 +16,7 @@ type Decoder struct {
 	Options
 	r       *bufio.Reader
 	batch   *vector.Batch
+	codecs  []types.Codec
 	started bool
 	ended   bool
 	// line counts the lines read, or the rows of binary data.
@@ -28,11 +29,11 @@ type Decoder struct {
 
 // NewDecoder returns a decoder of the data in r.
 func NewDecoder(r io.Reader, options Options) *Decoder {
-	columns := make([]types.Type, len(options.Columns))
+	columns, codecs := make([]types.Type, len(options.Columns)), make([]types.Codec, len(options.Columns))
 	for i, c := range options.Columns {
-		columns[i] = c.Type
+		columns[i], codecs[i] = c.Type, types.CodecOf(c.Type)
 	}
-	return &Decoder{Options: options, r: bufio.NewReaderSize(r, 64<<10), batch: vector.NewBatch(columns)}
+	return &Decoder{Options: options, r: bufio.NewReaderSize(r, 64<<10), batch: vector.NewBatch(columns), codecs: codecs}
 }
 
 // Next returns some rows that are valid until the next call, or none once it

@@ -46,7 +46,7 @@ func (d *Decoder) readTextRow(row int) (size int, err error) {
 	for i, f := range d.fields {
 		c, value := &d.Columns[i], types.Null
 		if isNull := f.null && !c.ForceNotNull || !f.null && c.ForceNull && f.text == d.Null; !isNull {
-			value, err = types.Parse(c.Type, f.text, d.Settings)
+			value, err = d.codecs[i].Parse(f.text, d.Settings)
 		}
 		if err := d.store(i, row, value, err); err != nil {
 			return 0, err

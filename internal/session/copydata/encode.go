@@ -18,6 +18,7 @@ type Encoder struct {
 	special [256]bool
 	line    []byte // holds the header of binary data until the first write
 	scratch []byte
+	codecs  []types.Codec // for the batch being written
 }
 
 // NewEncoder starts the data.
@@ -47,6 +48,10 @@ func NewEncoder(w io.Writer, options Options) (*Encoder, error) {
 
 // Write writes the rows of b.
 func (e *Encoder) Write(b *vector.Batch) error {
+	e.codecs = e.codecs[:0]
+	for _, v := range b.Columns {
+		e.codecs = append(e.codecs, types.CodecOf(v.Type))
+	}
 	for row := range b.Rows {
 		if e.Format == Binary {
 			e.appendBinary(b, row)
@@ -77,10 +82,10 @@ func (e *Encoder) flush() error {
 
 func (e *Encoder) appendBinary(b *vector.Batch, row int) {
 	e.line = binary.BigEndian.AppendUint16(e.line, uint16(len(b.Columns)))
-	for _, v := range b.Columns {
+	for i, v := range b.Columns {
 		if e.line = binary.BigEndian.AppendUint32(e.line, math.MaxUint32); !v.IsNull(row) {
 			start := len(e.line)
-			e.line = types.AppendBinary(e.line, v.Type, v.Value(row))
+			e.line = e.codecs[i].AppendBinary(e.line, v.Value(row))
 			binary.BigEndian.PutUint32(e.line[start-4:], uint32(len(e.line)-start))
 		}
 	}
@@ -93,7 +98,7 @@ func (e *Encoder) appendLine(b *vector.Batch, row int) {
 			e.line = append(e.line, e.Null...)
 			continue
 		}
-		e.line = types.AppendText(e.line, v.Type, v.Value(row), e.Settings)
+		e.line = e.codecs[i].AppendText(e.line, v.Value(row), e.Settings)
 		e.protect(start, e.Columns[i].ForceQuote)
 	}
 	e.line = append(e.line, '\n')
@@ -110,9 +115,11 @@ func (e *Encoder) startField(i int) int {
 // reader would otherwise take it for something else.
 func (e *Encoder) protect(start int, needed bool) {
 	field := e.line[start:]
+	specials := 0
 	for _, c := range field {
-		needed = needed || e.special[c]
+		specials += vector.Bit(e.special[c])
 	}
+	needed = needed || specials > 0
 	if e.Format == CSV {
 		needed = needed || string(field) == e.Null || len(e.Columns) == 1 && string(field) == endMarker
 	}
