@@ -13,7 +13,7 @@ func (b builder) write(n *plan.Write) (pipe.Operator, error) {
 	input, err := b.build(n.Input, n.From)
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		writers := pipe.NewLocals(b.task, func() (*threadWriter, error) {
-			w, err := n.Target.NewWriter(b.task.Context, b.task.Env, b.task.Memory)
+			w, err := n.Target.NewWriter(b.task.Context, plan.WriteRequest{Env: b.task.Env, Memory: b.task.Memory, Stores: b.task.Stores})
 			if err != nil {
 				return nil, err
 			}

@@ -20,6 +20,18 @@ type Session interface {
 	// any node, or ends that session. It reports whether there is one.
 	Signal(ctx context.Context, pid int32, terminate bool) bool
 	Backend() Backend
+	Sequences() Sequences
+}
+
+// Sequences draws numbers from sequences, which it knows by OID.
+type Sequences interface {
+	// NextValues fills values, of which there is at least one.
+	NextValues(ctx context.Context, oid uint32, values []int64) error
+	// SetValue makes value the last one drawn or, unless called, the next.
+	SetValue(ctx context.Context, oid uint32, value int64, called bool) error
+	// CurrentValue returns what the session last drew from a sequence, and LastValue from any.
+	CurrentValue(ctx context.Context, oid uint32) (int64, error)
+	LastValue(ctx context.Context) (int64, error)
 }
 
 // Backend describes a session and its server.

@@ -106,7 +106,15 @@ type Reader interface {
 // Target is where a Write puts rows. It is plain data that travels with the plan.
 type Target interface {
 	// NewWriter returns a writer for one thread.
-	NewWriter(ctx context.Context, env *function.Env, account *memory.Account) (Writer, error)
+	NewWriter(ctx context.Context, req WriteRequest) (Writer, error)
+}
+
+// WriteRequest says what a Writer has to work with.
+type WriteRequest struct {
+	Env    *function.Env
+	Memory *memory.Account
+	// Stores finds the node's object stores. Nil means only the local disk.
+	Stores *objstore.Resolver
 }
 
 // Writer stores rows. Exactly one of Finish and Abort ends it.

@@ -13,7 +13,7 @@ import (
 
 // Funcs returns the family.
 func Funcs() []*function.Func {
-	return slices.Concat(identityFuncs(), controlFuncs(), formatFuncs(), objectFuncs())
+	return slices.Concat(identityFuncs(), controlFuncs(), formatFuncs(), objectFuncs(), sequenceFuncs())
 }
 
 func args(ts ...types.Type) []types.Type { return ts }

@@ -1,0 +1,88 @@
+package database
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+func (d *definer) selectInto(statement *pg.Node) error {
+	query := proto.CloneOf(statement)
+	first := query.GetSelectStmt()
+	for first.Larg != nil {
+		first = first.Larg
+	}
+	st := &pg.CreateTableAsStmt{Query: query, Into: first.IntoClause, Objtype: pg.ObjectType_OBJECT_TABLE}
+	first.IntoClause = nil
+	return d.createTableAs(st)
+}
+
+// createTableAs makes a table or a materialised view.
+func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
+	if st.Query.GetSelectStmt() == nil {
+		return pgerror.Unsupported("CREATE TABLE AS EXECUTE")
+	}
+	r, err := d.newRelation(st.Into.Rel, kindOf(st.Objtype), st.IfNotExists)
+	if r == nil {
+		return err
+	}
+	var q *sql.Query
+	if r.Kind == catalog.KindTable {
+		q, err = sql.BindQuery(d.ctx, st.Query, d.req.Scope)
+	} else if q, r.View, err = d.bindView(st.Query); err == nil {
+		if r.View.Unpopulated = st.Into.SkipData; d.readsTemporary(r.View) {
+			err = pgerror.New(pgerror.FeatureNotSupported, "materialized views must not use temporary tables or views")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := appendFields(r, q.Fields, stringsOf(st.Into.ColNames)); err != nil {
+		return err
+	}
+	if err := d.setOnCommit(r, st.Into.OnCommit); err != nil {
+		return err
+	}
+	if err := d.put(r); err != nil || st.Into.SkipData {
+		return err
+	}
+	if _, err := d.startWrite(d.ctx, q); err != nil {
+		return err
+	}
+	d.rows, err = d.load(r, q.Plan)
+	return err
+}
+
+func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
+	r, err := d.relation(st.Relation, false)
+	if err != nil {
+		return err
+	}
+	if r.Kind != catalog.KindMaterializedView {
+		return pgerror.New(pgerror.FeatureNotSupported, "\"%s\" is not a materialized view", r.Name)
+	}
+	statements, err := sql.Parse(r.View.Query)
+	if err != nil {
+		return err
+	}
+	q, err := sql.BindQuery(d.ctx, statements[0].Node, sql.Scope{Env: d.req.Scope.Env, Catalog: viewCatalog{d.Statement, r}})
+	if err != nil {
+		return err
+	}
+	if view := *r.View; view.Unpopulated != st.SkipData {
+		r, view.Unpopulated = r.Clone(), st.SkipData
+		r.View = &view
+		if err := d.put(r); err != nil {
+			return err
+		}
+	}
+	d.conn.txn.RelyOnRows(r.OID)
+	if err := d.empty(r); err != nil || st.SkipData {
+		return err
+	}
+	_, err = d.load(r, q.Plan)
+	return err
+}

@@ -1,0 +1,152 @@
+// Package database runs the statements that change things: DDL, and the writes
+// that the binder has planned. It also tells the binder what names mean.
+//
+// A node has one [DB], a session has a [Conn], and each statement gets a
+// [Statement], which takes its snapshot when it first needs one. Statements
+// change only their transaction (package txn), and can leave it half changed
+// when they fail: the session then rolls back, to a savepoint or altogether.
+//
+// To add a statement, give it a method of [definer] and a case in define.go.
+package database
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/managed"
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+// Config describes a database.
+type Config struct {
+	// Warehouse is the folder or URL that holds the catalog and the managed tables.
+	Warehouse string
+	// Paths are files and folders to present as tables in the schema public.
+	Paths  []string
+	Stores *objstore.Resolver
+	Files  *files.Opener
+}
+
+// DB is a node's access to the database. It is safe for concurrent use.
+type DB struct {
+	store  *txn.Store
+	stores *objstore.Resolver
+	files  *files.Opener
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Open opens or creates the warehouse, and starts looking after it. ctx bounds
+// only the start. The caller closes the database.
+func Open(ctx context.Context, config Config) (*DB, error) {
+	store, err := txn.Open(ctx, txn.Config{Warehouse: config.Warehouse, Stores: config.Stores, Files: config.Files})
+	if err != nil {
+		return nil, err
+	}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	db := &DB{store: store, stores: config.Stores, files: config.Files, stop: stop}
+	db.background.Go(func() { store.Maintain(life) })
+	paths := &pathWatcher{db: db, paths: config.Paths}
+	if err := paths.start(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	db.background.Go(func() { paths.watch(life) })
+	return db, nil
+}
+
+// ID tells the warehouse from every other.
+func (db *DB) ID() string { return db.store.ID() }
+
+// Close ends the work in the background. No Conn may be in use.
+func (db *DB) Close() error {
+	db.stop()
+	db.background.Wait()
+	return db.store.Close(context.Background())
+}
+
+// PlanTypes returns a value of each type that tables put in a plan, for the
+// plan's encoding to register.
+func PlanTypes() []any {
+	return append(files.PlanTypes(), managed.Source{}, managed.Split{}, managed.Target{})
+}
+
+// Conn is one session's transaction and temporary objects. A transaction starts
+// by itself, and costs nothing until a statement reads the catalog.
+type Conn struct {
+	db  *DB
+	txn *txn.Txn
+	// onCommit has the temporary tables to drop (true) or empty at each commit.
+	onCommit map[uint32]bool
+
+	mu sync.Mutex
+	// drawn has the latest value of each sequence, and lastDrawn the latest sequence.
+	drawn     map[uint32]int64
+	lastDrawn uint32
+}
+
+// Connect returns a handle for one session, which closes it.
+func (db *DB) Connect() *Conn {
+	return &Conn{db: db, txn: db.store.NewTxn(), onCommit: map[uint32]bool{}, drawn: map[uint32]int64{}}
+}
+
+// Close rolls back, and drops the temporary objects.
+func (c *Conn) Close() { c.txn.Close() }
+
+// Commit ends the transaction. If it fails, the transaction is rolled back.
+func (c *Conn) Commit(ctx context.Context) error {
+	defer c.txn.Rollback()
+	if len(c.onCommit) > 0 {
+		if err := c.tidy(ctx, (*definer).applyOnCommit); err != nil {
+			return err
+		}
+	}
+	return c.txn.Commit(ctx)
+}
+
+// Rollback ends the transaction, and undoes it.
+func (c *Conn) Rollback() { c.txn.Rollback() }
+
+// Untouched reports whether the transaction has yet to change anything.
+func (c *Conn) Untouched() bool { return c.txn.Untouched() }
+
+// Savepoint is a moment in a transaction.
+type Savepoint struct{ view txn.View }
+
+// Savepoint returns the present moment.
+func (c *Conn) Savepoint() Savepoint { return Savepoint{c.txn.View()} }
+
+// RollbackTo undoes the changes since a moment of the same transaction.
+func (c *Conn) RollbackTo(point Savepoint) { c.txn.RollbackTo(point.view) }
+
+// DiscardTemporary drops the temporary objects, as part of the transaction.
+func (c *Conn) DiscardTemporary(ctx context.Context) error {
+	return c.tidy(ctx, func(d *definer) error {
+		drop := d.newDrop()
+		for r := range d.catalog().Relations(catalog.TemporarySchema) {
+			drop.mark(r)
+		}
+		return drop.run()
+	})
+}
+
+// DiscardSequences forgets what currval and lastval would return.
+func (c *Conn) DiscardSequences() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.drawn)
+	c.lastDrawn = 0
+}
+
+// tidy does work that binds and runs no SQL.
+func (c *Conn) tidy(ctx context.Context, work func(*definer) error) error {
+	d, err := c.Statement(Request{}).definer(ctx)
+	if err != nil {
+		return err
+	}
+	return work(d)
+}

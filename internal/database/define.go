@@ -1,0 +1,208 @@
+package database
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// definer runs one statement that defines something. Each step sees the
+// changes of those before it. It never changes the statement's tree.
+type definer struct {
+	*Statement
+	ctx context.Context
+	// rows counts those that CREATE TABLE AS stored, and is otherwise negative.
+	rows int64
+}
+
+func (s *Statement) definer(ctx context.Context) (*definer, error) {
+	_, err := s.View(ctx)
+	return &definer{Statement: s, ctx: ctx, rows: -1}, err
+}
+
+// Define runs a statement that is neither a query nor the session's own
+// business, and returns its tag.
+func (s *Statement) Define(ctx context.Context, statement sql.Statement) (string, error) {
+	d, err := s.definer(ctx)
+	if err != nil {
+		return "", err
+	}
+	tag, run := d.harmless(statement.Node)
+	if run == nil {
+		if tag, run = d.change(statement); run == nil {
+			return "", pgerror.Unsupported("%s", commandName(statement.Text))
+		}
+		if err := s.mayChange(tag); err != nil {
+			return "", err
+		}
+	}
+	if err := run(); err != nil || d.rows < 0 {
+		return tag, err
+	}
+	return counted("SELECT", d.rows), nil
+}
+
+// change returns the tag of a statement that changes something and what runs
+// it, which is nil if nothing does.
+func (d *definer) change(statement sql.Statement) (tag string, run func() error) {
+	switch c := statement.Command.(type) {
+	case *sql.CreateExternalTable:
+		return "CREATE EXTERNAL TABLE", with(d.createExternalTable, c)
+	case *sql.RefreshTable:
+		return "REFRESH TABLE", with(d.refreshTable, c.Table)
+	}
+	switch n := statement.Node.GetNode().(type) {
+	case *pg.Node_CreateSchemaStmt:
+		return "CREATE SCHEMA", with(d.createSchema, n.CreateSchemaStmt)
+	case *pg.Node_CreateStmt:
+		return "CREATE TABLE", with(d.createTable, n.CreateStmt)
+	case *pg.Node_CreateTableAsStmt:
+		if n.CreateTableAsStmt.Objtype == pg.ObjectType_OBJECT_MATVIEW {
+			return "CREATE MATERIALIZED VIEW", with(d.createTableAs, n.CreateTableAsStmt)
+		}
+		return "CREATE TABLE AS", with(d.createTableAs, n.CreateTableAsStmt)
+	case *pg.Node_SelectStmt:
+		return "SELECT INTO", with(d.selectInto, statement.Node)
+	case *pg.Node_ViewStmt:
+		return "CREATE VIEW", with(d.createView, n.ViewStmt)
+	case *pg.Node_RefreshMatViewStmt:
+		return "REFRESH MATERIALIZED VIEW", with(d.refreshView, n.RefreshMatViewStmt)
+	case *pg.Node_IndexStmt:
+		return "CREATE INDEX", with(d.createIndex, n.IndexStmt)
+	case *pg.Node_CreateSeqStmt:
+		return "CREATE SEQUENCE", with(d.createSequence, n.CreateSeqStmt)
+	case *pg.Node_AlterSeqStmt:
+		return "ALTER SEQUENCE", with(d.alterSequence, n.AlterSeqStmt)
+	case *pg.Node_AlterTableStmt:
+		return onObject("ALTER", n.AlterTableStmt.Objtype, with(d.alterTable, n.AlterTableStmt))
+	case *pg.Node_RenameStmt:
+		return onObject("ALTER", renamedIn(n.RenameStmt), with(d.rename, n.RenameStmt))
+	case *pg.Node_AlterObjectSchemaStmt:
+		return onObject("ALTER", n.AlterObjectSchemaStmt.ObjectType, with(d.setSchema, n.AlterObjectSchemaStmt))
+	case *pg.Node_AlterOwnerStmt:
+		return onObject("ALTER", n.AlterOwnerStmt.ObjectType, with(d.setSchemaOwner, n.AlterOwnerStmt))
+	case *pg.Node_DropStmt:
+		return onObject("DROP", n.DropStmt.RemoveType, with(d.drop, n.DropStmt))
+	case *pg.Node_CommentStmt:
+		return "COMMENT", with(d.comment, n.CommentStmt)
+	case *pg.Node_TruncateStmt:
+		return "TRUNCATE TABLE", with(d.truncate, n.TruncateStmt)
+	}
+	return "", nil
+}
+
+// harmless is like change, for the statements that dfd has no need of. They
+// only check their names.
+func (d *definer) harmless(statement *pg.Node) (tag string, run func() error) {
+	switch n := statement.GetNode().(type) {
+	case *pg.Node_VacuumStmt:
+		if n.VacuumStmt.IsVacuumcmd {
+			return "VACUUM", with(d.checkNames, n.VacuumStmt.Rels)
+		}
+		return "ANALYZE", with(d.checkNames, n.VacuumStmt.Rels)
+	case *pg.Node_ReindexStmt:
+		var names []*pg.Node
+		if name := n.ReindexStmt.Relation; name != nil {
+			names = append(names, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: name}})
+		}
+		return "REINDEX", with(d.checkNames, names)
+	case *pg.Node_LockStmt:
+		// A snapshot gives a reader all that the weakest lock would.
+		if n.LockStmt.Mode == accessShareLock {
+			return "LOCK TABLE", with(d.checkNames, n.LockStmt.Relations)
+		}
+	case *pg.Node_CheckPointStmt:
+		return "CHECKPOINT", with(d.checkNames, nil)
+	case *pg.Node_ConstraintsSetStmt:
+		return "SET CONSTRAINTS", with(d.checkNames, nil)
+	}
+	return "", nil
+}
+
+const accessShareLock = 1
+
+func (d *definer) checkNames(names []*pg.Node) error {
+	for _, node := range names {
+		name := node.GetRangeVar()
+		if name == nil {
+			name = node.GetVacuumRelation().GetRelation()
+		}
+		if d.isSystem(name) {
+			continue
+		}
+		r, err := d.relation(name, false)
+		if err != nil {
+			return err
+		}
+		if _, err := columnNumbers(r, stringsOf(node.GetVacuumRelation().GetVaCols())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func with[T any](run func(T) error, statement T) func() error {
+	return func() error { return run(statement) }
+}
+
+func onObject(verb string, object pg.ObjectType, run func() error) (string, func() error) {
+	if object == pg.ObjectType_OBJECT_SCHEMA {
+		return verb + " SCHEMA", run
+	}
+	if kind := kindOf(object); kind != "" {
+		return verb + " " + strings.ToUpper(noun(kind)), run
+	}
+	return "", nil
+}
+
+var commandWords = regexp.MustCompile(`(?is)^(?:\s|--[^\n]*|/\*.*?\*/)*` +
+	`((?:create|alter|drop)(?:\s+(?:or|replace|foreign|data|text|search|event|access|default|constraint))*\s+\w+|security label|\w*)`)
+
+// commandName returns the words that say what kind of statement text is.
+func commandName(text string) string {
+	return strings.ToUpper(strings.Join(strings.Fields(commandWords.FindStringSubmatch(text)[1]), " "))
+}
+
+func (d *definer) catalog() catalog.Snapshot { return d.view.Catalog }
+
+// did makes the transaction's latest change visible to the rest of the statement.
+func (d *definer) did(err error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.view = d.conn.txn.View()
+	return err
+}
+
+func (d *definer) put(r *catalog.Relation) error { return d.did(d.conn.txn.Put(r)) }
+
+// reshape puts a changed copy of a table whose columns or constraints differ.
+func (d *definer) reshape(r *catalog.Relation) error {
+	r.Shape++
+	return d.put(r)
+}
+
+func (d *definer) newOID() (uint32, error) { return d.conn.db.store.NewOID(d.ctx) }
+
+// success is the SQLSTATE of a notice that reports nothing amiss.
+const success pgerror.Code = "00000"
+
+func (d *definer) notice(format string, args ...any) { d.req.Notice(pgerror.New(success, format, args...)) }
+
+// skipping turns the error that IF EXISTS or IF NOT EXISTS forgives into a notice.
+func (d *definer) skipping(forgiven bool, e *pgerror.Error) error {
+	if !forgiven {
+		return e
+	}
+	code := success
+	if strings.HasSuffix(e.Message, "already exists") {
+		code = e.Code
+	}
+	d.req.Notice(pgerror.New(code, "%s, skipping", e.Message))
+	return nil
+}

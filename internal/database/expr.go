@@ -1,0 +1,185 @@
+package database
+
+import (
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table/managed"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// eachNode visits every node of a tree, parents first.
+func eachNode(m protoreflect.Message, visit func(*pg.Node)) {
+	if node, ok := m.Interface().(*pg.Node); ok {
+		visit(node)
+	}
+	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		switch {
+		case field.Message() == nil:
+		case field.IsList():
+			for i := range value.List().Len() {
+				eachNode(value.List().Get(i).Message(), visit)
+			}
+		default:
+			eachNode(value.Message(), visit)
+		}
+		return true
+	})
+}
+
+// eachColumnName visits the last part of each column reference in an expression.
+func eachColumnName(expr *pg.Node, visit func(*pg.ColumnRef, *pg.String)) {
+	eachNode(expr.ProtoReflect(), func(node *pg.Node) {
+		if ref := node.GetColumnRef(); ref != nil {
+			if last := ref.Fields[len(ref.Fields)-1].GetString_(); last != nil {
+				visit(ref, last)
+			}
+		}
+	})
+}
+
+// columnsIn returns the columns of a table that a stored expression reads.
+func columnsIn(table *catalog.Relation, text string) (numbers []int16, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	expr, err := sql.ParseExpr(text)
+	if err != nil {
+		return nil, err
+	}
+	eachColumnName(expr, func(_ *pg.ColumnRef, name *pg.String) {
+		if c := table.ColumnNamed(name.Sval); c != nil && !slices.Contains(numbers, c.Number) {
+			numbers = append(numbers, c.Number)
+		}
+	})
+	return numbers, nil
+}
+
+// renameIn returns a stored expression with a column renamed.
+func renameIn(text, from, to string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	expr, err := sql.ParseExpr(text)
+	if err != nil {
+		return "", err
+	}
+	eachColumnName(expr, func(_ *pg.ColumnRef, name *pg.String) {
+		if name.Sval == from {
+			name.Sval = to
+		}
+	})
+	return sql.DeparseExpr(expr)
+}
+
+// storedText returns the text of an expression that has been bound, such that
+// it means the same whatever is renamed and whatever the search path is.
+func (d *definer) storedText(expr *pg.Node) (text string, err error) {
+	expr = proto.CloneOf(expr)
+	eachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
+	eachNode(expr.ProtoReflect(), func(node *pg.Node) {
+		call := node.GetFuncCall()
+		if call == nil || len(call.Args) == 0 || err != nil {
+			return
+		}
+		argument, name := call.Args[0], stringsOf(call.Funcname)[len(call.Funcname)-1]
+		if cast := argument.GetTypeCast(); cast != nil && slices.Contains(stringsOf(cast.TypeName.Names), "regclass") {
+			argument = cast.Arg
+		}
+		if literal := argument.GetAConst().GetSval(); literal != nil && (name == "nextval" || name == "currval" || name == "setval") {
+			var sequence types.Value
+			if sequence, err = types.Parse(types.RegClass, literal.Sval, &d.req.Scope.Env.Settings); err == nil {
+				call.Args[0], err = sql.ParseExpr(regclass(sequence.ObjectID()))
+			}
+		}
+	})
+	if err != nil {
+		return "", err
+	}
+	return sql.DeparseExpr(expr)
+}
+
+func regclass(oid uint32) string { return "'" + strconv.FormatUint(uint64(oid), 10) + "'::regclass" }
+
+// The places where expressions stand, as errors name them.
+const (
+	inDefault   = "DEFAULT expressions"
+	inGenerated = "column generation expressions"
+	inCheck     = "check constraints"
+	inTransform = "transform expressions"
+)
+
+// bind binds an expression over the given columns, which req need not list.
+func (d *definer) bind(req sql.ExprRequest, table *catalog.Relation) (plan.Expr, error) {
+	if req.Table = table.Name; req.IDs == nil {
+		req.IDs = &plan.IDs{}
+		for _, c := range table.Columns {
+			req.Columns = append(req.Columns, req.IDs.Column(c.Name, managed.Form(c.Type)))
+		}
+	}
+	return sql.BindExpr(d.ctx, req, sql.Scope{Env: d.req.Scope.Env, Catalog: d.req.Scope.Catalog})
+}
+
+// condition checks a condition on a table's rows, and returns its stored text.
+func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyword string) (string, error) {
+	bound, err := d.bind(sql.ExprRequest{Expr: expr, Clause: clause}, table)
+	if err == nil && !bound.Type().Is(types.KindBool) {
+		if _, err = d.bind(sql.ExprRequest{Expr: expr, Clause: clause, Type: types.Bool}, table); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
+			err = pgerror.New(pgerror.DatatypeMismatch, "argument of %s must be type boolean, not type %s", keyword, bound.Type())
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return d.storedText(expr)
+}
+
+// defaultText checks a column's default, and returns its stored text.
+func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *pg.Node) (text string, err error) {
+	eachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) {
+		err = pgerror.New(pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression").At(int(ref.Location))
+	})
+	if err != nil || expr.GetAConst().GetIsnull() {
+		return "", err
+	}
+	if _, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
+		return "", err
+	}
+	return d.storedText(expr)
+}
+
+// generationText is defaultText for a generated column.
+func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, expr *pg.Node) (string, error) {
+	bound, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inGenerated, Type: managed.Form(c.Type), Target: c.Name}, table)
+	if err != nil {
+		return "", err
+	}
+	eachColumnName(expr, func(ref *pg.ColumnRef, name *pg.String) {
+		if read := table.ColumnNamed(name.Sval); read != nil && read.Generated {
+			err = pgerror.New(pgerror.InvalidObjectDefinition, "cannot use generated column \"%s\" in column generation expression", read.Name).At(int(ref.Location))
+		}
+	})
+	if err != nil {
+		return "", err
+	}
+	if !isImmutable(bound) {
+		return "", pgerror.New(pgerror.InvalidObjectDefinition, "generation expression is not immutable")
+	}
+	return d.storedText(expr)
+}
+
+func isImmutable(e plan.Expr) bool {
+	return !plan.Contains(e, func(e plan.Expr) bool {
+		call, ok := e.(*plan.Call)
+		return ok && call.Func.Volatility != function.Immutable
+	})
+}

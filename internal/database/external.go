@@ -1,0 +1,92 @@
+package database
+
+import (
+	"reflect"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+func specOf(e *catalog.External, columns []catalog.Column) files.Spec {
+	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns)}
+}
+
+func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
+	r, err := d.newRelation(st.Table, catalog.KindExternalTable, st.IfNotExists)
+	if r == nil {
+		return err
+	}
+	r.External = &catalog.External{Format: st.Format, Declared: len(st.Columns) > 0}
+	if len(st.Options) > 0 {
+		r.External.Options = st.Options
+	}
+	if r.External.Location, err = objstore.Absolute(st.Location); err != nil {
+		return err
+	}
+	for _, def := range st.Columns {
+		t, serial, err := columnType(def)
+		if err != nil {
+			return err
+		}
+		if serial || slices.ContainsFunc(def.Constraints, func(c *pg.Node) bool { return c.GetConstraint().Contype != pg.ConstrType_CONSTR_NULL }) {
+			return pgerror.Unsupported("a default or a constraint on column \"%s\" of an external table", def.Colname).At(int(def.Location))
+		}
+		if _, err := appendColumn(r, catalog.Column{Name: def.Colname, Type: t}); err != nil {
+			return err
+		}
+	}
+	return d.putExternal(r)
+}
+
+func (d *definer) refreshTable(name *pg.RangeVar) error {
+	r, err := d.relation(name, false)
+	if err != nil {
+		return err
+	}
+	if r.External == nil {
+		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not an external table", r.Name)
+	}
+	return d.putExternal(r.Clone())
+}
+
+// putExternal gives r, which is new or a copy, the columns of its files, and
+// puts it unless that changes nothing.
+func (d *definer) putExternal(r *catalog.Relation) error {
+	spec := specOf(r.External, r.Columns)
+	if !r.External.Declared {
+		spec.Columns = nil
+	}
+	fields, err := d.conn.db.files.Infer(d.ctx, spec)
+	if err != nil {
+		return err
+	}
+	was := r.Clone()
+	r.Columns, r.LastColumn = nil, 0
+	for _, f := range fields {
+		c, err := appendColumn(r, catalog.Column{Name: f.Name, Type: f.Type})
+		if err != nil {
+			return err
+		}
+		if old := was.ColumnNamed(f.Name); old != nil {
+			c.Comment = old.Comment
+		}
+	}
+	if reflect.DeepEqual(r, d.catalog().Relation(r.OID)) {
+		return nil
+	}
+	// Indexes name columns by number, and are only records.
+	for _, index := range d.partsOf(r) {
+		if !slices.EqualFunc(was.Columns, r.Columns[:min(len(r.Columns), len(was.Columns))], func(a, b catalog.Column) bool { return a.Name == b.Name }) {
+			if err := d.conn.txn.Drop(index.OID); err != nil {
+				return err
+			}
+		}
+	}
+	return d.reshape(r)
+}

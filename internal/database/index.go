@@ -1,0 +1,115 @@
+package database
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+func (d *definer) createIndex(st *pg.IndexStmt) error {
+	table, err := d.relation(st.Relation, false)
+	switch {
+	case err != nil:
+		return err
+	case !table.Managed() && table.External == nil:
+		return pgerror.New(pgerror.WrongObjectType, "cannot create index on relation \"%s\"", table.Name)
+	case !slices.Contains([]string{"btree", "hash", "gist", "gin", "spgist", "brin"}, st.AccessMethod):
+		return pgerror.New(pgerror.UndefinedObject, "access method \"%s\" does not exist", st.AccessMethod)
+	}
+	index := &catalog.Index{Method: st.AccessMethod, Unique: st.Unique}
+	for i, element := range slices.Concat(st.IndexParams, st.IndexIncludingParams) {
+		key, err := d.indexKey(table, element.GetIndexElem())
+		switch {
+		case err != nil:
+			return err
+		case i < len(st.IndexParams):
+			index.Keys = append(index.Keys, key)
+		case key.Column == 0:
+			return pgerror.New(pgerror.FeatureNotSupported, "expressions are not supported in included columns")
+		default:
+			index.Include = append(index.Include, key.Column)
+		}
+	}
+	if st.WhereClause != nil {
+		if index.Where, err = d.condition(table, st.WhereClause, "index predicates", "WHERE"); err != nil {
+			return err
+		}
+	}
+	if d.catalog().RelationNamed(table.Schema, st.Idxname) != nil {
+		return d.skipping(st.IfNotExists, errRelationExists(st.Idxname))
+	}
+	made, err := d.putIndex(table, st.Idxname, "idx", index)
+	if err == nil && st.Unique {
+		d.notice("UNIQUE index \"%s\" is recorded but not enforced", made.Name)
+	}
+	return err
+}
+
+func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key catalog.IndexKey, err error) {
+	key.Descending = element.Ordering == pg.SortByDir_SORTBY_DESC
+	key.NullsFirst = element.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
+		key.Descending && element.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST
+	if element.Expr == nil {
+		c := table.ColumnNamed(element.Name)
+		if c == nil {
+			return key, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" does not exist", element.Name)
+		}
+		key.Column = c.Number
+		return key, nil
+	}
+	bound, err := d.bind(sql.ExprRequest{Expr: element.Expr, Clause: "index expressions"}, table)
+	if err != nil {
+		return key, err
+	}
+	if !isImmutable(bound) {
+		return key, pgerror.New(pgerror.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
+	}
+	key.Expr, err = d.storedText(element.Expr)
+	return key, err
+}
+
+// putIndex records an index of a table. If it has no name, it gets one that ends with label.
+func (d *definer) putIndex(table *catalog.Relation, name, label string, index *catalog.Index) (*catalog.Relation, error) {
+	if name == "" {
+		var words []string
+		for _, key := range index.Keys {
+			words = append(words, keyWord(table, key))
+		}
+		name = d.chooseName(table, append(words, columnNames(table, index.Include)...), label)
+	}
+	r, err := d.newRelationIn(table.Schema, name, catalog.KindIndex)
+	if err != nil {
+		return nil, err
+	}
+	index.Table, r.Index = table.OID, index
+	return r, d.put(r)
+}
+
+// keyWord returns what stands for a key in the name of its index.
+func keyWord(table *catalog.Relation, key catalog.IndexKey) string {
+	if key.Column != 0 {
+		return table.Column(key.Column).Name
+	}
+	expr, _ := sql.ParseExpr(key.Expr)
+	if name := stringsOf(expr.GetFuncCall().GetFuncname()); name != nil {
+		return name[len(name)-1]
+	}
+	return "expr"
+}
+
+// indexColumns returns the columns of its table that an index mentions.
+func indexColumns(table *catalog.Relation, index *catalog.Index) ([]int16, error) {
+	numbers, err := columnsIn(table, index.Where)
+	for _, key := range index.Keys {
+		if err == nil {
+			var read []int16
+			read, err = columnsIn(table, key.Expr)
+			numbers = append(append(numbers, key.Column), read...)
+		}
+	}
+	return append(numbers, index.Include...), err
+}

@@ -1,0 +1,198 @@
+package database
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// kindOf returns the kind of relation that a statement says, or "" for another object.
+func kindOf(object pg.ObjectType) catalog.Kind {
+	return map[pg.ObjectType]catalog.Kind{
+		pg.ObjectType_OBJECT_TABLE: catalog.KindTable, pg.ObjectType_OBJECT_FOREIGN_TABLE: catalog.KindExternalTable,
+		pg.ObjectType_OBJECT_VIEW: catalog.KindView, pg.ObjectType_OBJECT_MATVIEW: catalog.KindMaterializedView,
+		pg.ObjectType_OBJECT_SEQUENCE: catalog.KindSequence, pg.ObjectType_OBJECT_INDEX: catalog.KindIndex,
+	}[object]
+}
+
+func noun(kind catalog.Kind) string {
+	return map[catalog.Kind]string{
+		catalog.KindTable: "table", catalog.KindExternalTable: "foreign table", catalog.KindView: "view",
+		catalog.KindMaterializedView: "materialized view", catalog.KindSequence: "sequence", catalog.KindIndex: "index",
+	}[kind]
+}
+
+// expect refuses a relation of another kind. An external table passes as a table.
+func expect(r *catalog.Relation, kind catalog.Kind) error {
+	if r.Kind == kind || kind == catalog.KindTable && r.Kind == catalog.KindExternalTable {
+		return nil
+	}
+	article := "a"
+	if kind == catalog.KindIndex {
+		article = "an"
+	}
+	return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not %s %s", r.Name, article, noun(kind))
+}
+
+func stringsOf(nodes []*pg.Node) (names []string) {
+	for _, node := range nodes {
+		names = append(names, node.GetString_().GetSval())
+	}
+	return names
+}
+
+// rangeVarOf returns the relation that a dotted name spells.
+func rangeVarOf(parts []string) (*pg.RangeVar, error) {
+	if len(parts) == 0 || len(parts) > 3 {
+		return nil, pgerror.New(pgerror.SyntaxError, "improper relation name (too many dotted names): %s", strings.Join(parts, "."))
+	}
+	name := &pg.RangeVar{Relname: parts[len(parts)-1], Location: -1}
+	if len(parts) > 1 {
+		name.Schemaname = parts[len(parts)-2]
+	}
+	return name, nil
+}
+
+func errNoSchema(name string) *pgerror.Error {
+	return pgerror.New(pgerror.InvalidSchemaName, "schema \"%s\" does not exist", name)
+}
+
+func errSystemSchema(name string) error {
+	return pgerror.New(pgerror.InsufficientPrivilege, "permission denied: schema \"%s\" belongs to the system", name)
+}
+
+func errNoColumn(r *catalog.Relation, name string) *pgerror.Error {
+	return pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", name, r.Name)
+}
+
+func errRelationExists(name string) *pgerror.Error {
+	return pgerror.New(pgerror.DuplicateTable, "relation \"%s\" already exists", name)
+}
+
+// isSystem reports whether a name is that of one of the system's relations.
+func (d *definer) isSystem(name *pg.RangeVar) bool {
+	schema := cmp.Or(name.Schemaname, systemSchema)
+	if !builtIn(schema) {
+		return false
+	}
+	r, err := d.req.Scope.Catalog.Relation(d.ctx, schema, name.Relname)
+	return err == nil && r != nil
+}
+
+// relation returns the relation of a name. If there is none and that is
+// forgiven, it says so in a notice and returns nil.
+func (d *definer) relation(name *pg.RangeVar, forgiven bool) (*catalog.Relation, error) {
+	spelled := strings.TrimPrefix(name.Schemaname+"."+name.Relname, ".")
+	return d.lookup(name, forgiven, pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", spelled))
+}
+
+func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Error) (*catalog.Relation, error) {
+	switch r, schema := d.find(d.catalog(), name.Schemaname, name.Relname), name.Schemaname; {
+	case r != nil:
+		return r, nil
+	case d.isSystem(name):
+		return nil, pgerror.New(pgerror.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", name.Relname)
+	case schema != "" && !builtIn(schema) && schema != temporarySchema && d.catalog().SchemaNamed(schema) == nil:
+		missing = errNoSchema(schema)
+	}
+	return nil, d.skipping(forgiven, missing)
+}
+
+// home returns the schema that a new relation of a name goes in.
+func (d *definer) home(name *pg.RangeVar) (uint32, error) {
+	schema, temporary := name.Schemaname, name.Relpersistence == "t"
+	switch {
+	case temporary && schema != "" && schema != temporarySchema:
+		return 0, pgerror.New(pgerror.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema").At(int(name.Location))
+	case temporary:
+		schema = temporarySchema
+	}
+	for _, candidate := range d.req.SearchPath {
+		if schema == "" && (candidate == temporarySchema || builtIn(candidate) || d.catalog().SchemaNamed(candidate) != nil) {
+			schema = candidate
+		}
+	}
+	switch found := d.catalog().SchemaNamed(schema); {
+	case found != nil:
+		return found.OID, nil
+	case schema == temporarySchema:
+		return catalog.TemporarySchema, d.did(d.conn.txn.PutSchema(&catalog.Schema{OID: catalog.TemporarySchema, Name: schema}))
+	case schema == "":
+		return 0, pgerror.New(pgerror.InvalidSchemaName, "no schema has been selected to create in").At(int(name.Location))
+	case builtIn(schema):
+		return 0, errSystemSchema(schema)
+	}
+	return 0, errNoSchema(schema).At(int(name.Location))
+}
+
+// newRelation returns an empty relation to fill in and put. If the name is
+// taken and that is forgiven, it says so in a notice and returns nil.
+func (d *definer) newRelation(name *pg.RangeVar, kind catalog.Kind, forgiven bool) (*catalog.Relation, error) {
+	schema, err := d.home(name)
+	if err != nil {
+		return nil, err
+	}
+	if d.catalog().RelationNamed(schema, name.Relname) != nil {
+		return nil, d.skipping(forgiven, errRelationExists(name.Relname))
+	}
+	return d.newRelationIn(schema, name.Relname, kind)
+}
+
+func (d *definer) newRelationIn(schema uint32, name string, kind catalog.Kind) (*catalog.Relation, error) {
+	oid, err := d.newOID()
+	if err != nil {
+		return nil, err
+	}
+	return &catalog.Relation{OID: oid, Schema: schema, Name: name, Kind: kind, Owner: d.req.Scope.Env.User}, nil
+}
+
+// maxName is the most bytes in a name.
+const maxName = 63
+
+// chooseName returns a name such as orders_id_seq for something that belongs
+// to a table, which no relation beside it and none of its constraints has.
+func (d *definer) chooseName(table *catalog.Relation, columns []string, label string) string {
+	for attempt := 0; ; attempt++ {
+		first, second, suffix := table.Name, strings.Join(columns, "_"), "_"+label
+		if attempt > 0 {
+			suffix += strconv.Itoa(attempt)
+		}
+		if second != "" {
+			second = "_" + second
+		}
+		for len(first)+len(second)+len(suffix) > maxName {
+			if len(first) >= len(second) {
+				first = first[:len(first)-1]
+			} else {
+				second = second[:len(second)-1]
+			}
+		}
+		name := strings.ToValidUTF8(first, "") + strings.ToValidUTF8(second, "") + suffix
+		if d.catalog().RelationNamed(table.Schema, name) == nil && table.ConstraintNamed(name) == nil {
+			return name
+		}
+	}
+}
+
+func columnNumbers(r *catalog.Relation, names []string) (numbers []int16, err error) {
+	for _, name := range names {
+		c := r.ColumnNamed(name)
+		if c == nil {
+			return nil, errNoColumn(r, name)
+		}
+		numbers = append(numbers, c.Number)
+	}
+	return numbers, nil
+}
+
+func columnNames(r *catalog.Relation, numbers []int16) (names []string) {
+	for _, number := range numbers {
+		names = append(names, r.Column(number).Name)
+	}
+	return names
+}

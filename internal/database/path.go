@@ -1,0 +1,120 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// watchInterval is how often a folder is searched for new children.
+const watchInterval = 10 * time.Second
+
+// pathWatcher keeps a table in the schema public for each that the server's paths give.
+type pathWatcher struct {
+	db    *DB
+	paths []string
+	// published has the location of each table that this node has put in the
+	// catalog, so that one that a user drops stays dropped until the next start.
+	published map[string]string
+	// reported holds the failures that have been logged.
+	reported map[string]bool
+}
+
+// start publishes or refreshes every table. A path that gives no usable table
+// is an error, but one bad child of a folder is only logged.
+func (w *pathWatcher) start(ctx context.Context) error {
+	w.published, w.reported = map[string]string{}, map[string]bool{}
+	for _, path := range w.paths {
+		if err := w.search(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *pathWatcher) watch(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchInterval):
+		}
+		for _, path := range w.paths {
+			w.report(ctx, w.search(ctx, path))
+		}
+	}
+}
+
+func (w *pathWatcher) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && !w.reported[err.Error()] {
+		w.reported[err.Error()] = true
+		slog.Warn("could not present a path as a table", "error", err)
+	}
+}
+
+// search publishes the tables of a path that have not been published yet.
+func (w *pathWatcher) search(ctx context.Context, path string) error {
+	path, err := objstore.Absolute(path)
+	if err != nil {
+		return err
+	}
+	tables, err := w.db.files.Discover(ctx, path)
+	for _, t := range tables {
+		if t.Spec.Location == path {
+			return w.publish(ctx, path, t)
+		}
+		w.report(ctx, w.publish(ctx, path, t))
+	}
+	return err
+}
+
+func (w *pathWatcher) publish(ctx context.Context, path string, t files.Named) error {
+	t.Name = strings.ToValidUTF8(t.Name[:min(len(t.Name), maxName)], "")
+	switch other := w.published[t.Name]; other {
+	case "":
+	case t.Spec.Location:
+		return nil
+	default:
+		return fmt.Errorf("both \"%s\" and \"%s\" would be table \"%s\"", other, t.Spec.Location, t.Name)
+	}
+	conn := w.db.Connect()
+	defer conn.Close()
+	err := Retry(ctx, func() error {
+		defer conn.Rollback()
+		if err := conn.tidy(ctx, func(d *definer) error { return d.putPathTable(path, t) }); err != nil {
+			return err
+		}
+		return conn.Commit(ctx)
+	})
+	if err == nil {
+		w.published[t.Name] = t.Spec.Location
+	}
+	return err
+}
+
+func (d *definer) putPathTable(path string, t files.Named) (err error) {
+	public := d.catalog().SchemaNamed("public")
+	if public == nil {
+		return errNoSchema("public")
+	}
+	r := d.catalog().RelationNamed(public.OID, t.Name)
+	switch {
+	case r == nil:
+		r = &catalog.Relation{Schema: public.OID, Name: t.Name, Kind: catalog.KindExternalTable}
+		if r.OID, err = d.newOID(); err != nil {
+			return err
+		}
+	case r.External == nil || r.External.Path == "":
+		return pgerror.New(pgerror.DuplicateTable, "\"%s\" cannot be table \"%s\", since SQL has made a %s of that name", t.Spec.Location, t.Name, noun(r.Kind))
+	}
+	r = r.Clone()
+	r.External = &catalog.External{Format: t.Spec.Format, Location: t.Spec.Location, Path: path}
+	return d.putExternal(r)
+}

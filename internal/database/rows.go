@@ -1,0 +1,168 @@
+package database
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+func (d *definer) truncate(st *pg.TruncateStmt) error {
+	var tables []*catalog.Relation
+	listed := map[uint32]bool{}
+	for _, name := range st.Relations {
+		r, err := d.relation(name.GetRangeVar(), false)
+		if err != nil {
+			return err
+		}
+		if r.Kind != catalog.KindTable {
+			return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not a table that can be written", r.Name)
+		}
+		tables, listed[r.OID] = append(tables, r), true
+	}
+	for i := 0; i < len(tables); i++ {
+		for r := range d.catalog().Dependents(tables[i].OID) {
+			switch {
+			case r.Sequence != nil && st.RestartSeqs:
+				d.conn.txn.Restart(r.OID, txn.Counter{Last: r.Sequence.Start})
+			case r.Kind != catalog.KindTable || listed[r.OID]:
+			case st.Behavior != pg.DropBehavior_DROP_CASCADE:
+				return pgerror.New(pgerror.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+					WithDetail("Table \"%s\" references \"%s\".", r.Name, tables[i].Name).
+					WithHint("Truncate table \"%s\" at the same time, or use TRUNCATE ... CASCADE.", r.Name)
+			default:
+				d.notice("truncate cascades to table \"%s\"", r.Name)
+				tables, listed[r.OID] = append(tables, r), true
+			}
+		}
+		if err := d.empty(tables[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// empty deletes all the rows of a table.
+func (d *definer) empty(table *catalog.Relation) error {
+	return d.did(d.conn.txn.Write(table, d.view.Data(table.OID).IDs(), nil))
+}
+
+// load appends the rows of a query to a table, and counts them.
+func (d *definer) load(table *catalog.Relation, q plan.Query) (int64, error) {
+	target, err := d.conn.txn.Target(d.ctx, table)
+	if err != nil {
+		return 0, err
+	}
+	project := &plan.Project{Input: q.Root}
+	for i, from := range q.Root.Columns() {
+		to := &target.Columns[i]
+		// A numeric of no declared scale is stored as a decimal where its values have one.
+		if from.T.IsFixed() && to.Type.Equal(types.Numeric) {
+			to.Type = from.T.WithTypmod(-1)
+		}
+		var value plan.Expr = from.Ref()
+		if !from.T.Equal(to.Type) {
+			value = &plan.Cast{Arg: value, T: to.Type}
+		}
+		project.Items = append(project.Items, plan.Item{Column: q.IDs.Column(to.Name, to.Type), Expr: value})
+	}
+	q.Root = project
+	count, err := d.store(d.ctx, table, target, q, project.Columns())
+	return count, d.did(err)
+}
+
+// scan returns a query for all the rows of a table, on which the transaction then relies.
+func (d *definer) scan(table *catalog.Relation) (plan.Query, error) {
+	d.conn.txn.RelyOnRows(table.OID)
+	rows, err := d.conn.db.store.Table(d.ctx, d.view, table.OID, table.Columns)
+	if err != nil {
+		return plan.Query{}, err
+	}
+	scan := &plan.Scan{Name: table.Name, Table: rows, Source: rows.Source()}
+	q := plan.Query{Root: scan}
+	for i, f := range rows.Fields()[:len(table.Columns)] {
+		scan.Cols, scan.Fields = append(scan.Cols, q.IDs.Column(f.Name, f.Type)), append(scan.Fields, i)
+	}
+	return q, nil
+}
+
+// rewrite replaces a table by a changed copy, and its rows by ones in which a
+// column has what value binds to over the old row.
+func (d *definer) rewrite(old, table *catalog.Relation, column int16, value sql.ExprRequest) error {
+	q, err := d.scan(old)
+	if err != nil {
+		return err
+	}
+	value.Columns, value.IDs = q.Root.Columns(), &q.IDs
+	computed, err := d.bind(value, old)
+	if err != nil {
+		return err
+	}
+	project := &plan.Project{Input: q.Root}
+	for i, c := range table.Columns {
+		expr := computed
+		if table.Columns[i].Missing = nil; c.Number != column {
+			expr = value.Columns[i].Ref()
+		}
+		project.Items = append(project.Items, plan.Item{Column: q.IDs.Column(c.Name, expr.Type()), Expr: expr})
+	}
+	q.Root = project
+	if err := d.reshape(table); err != nil {
+		return err
+	}
+	if err := d.empty(table); err != nil {
+		return err
+	}
+	_, err = d.load(table, q)
+	return err
+}
+
+// forbid fails with violation if a table has a row for which a condition is true.
+func (d *definer) forbid(table *catalog.Relation, violation error, condition func(*plan.Query) (plan.Expr, error)) error {
+	q, err := d.scan(table)
+	if err != nil || d.view.Data(table.OID).Rows() == 0 {
+		return err
+	}
+	cond, err := condition(&q)
+	if err != nil {
+		return err
+	}
+	q.Root = &plan.Project{Input: &plan.Filter{Input: q.Root, Conds: []plan.Expr{cond}}}
+	return d.req.Run(d.ctx, q, func(*vector.Batch) error { return violation })
+}
+
+func (d *definer) verifyCheck(table *catalog.Relation, c *catalog.Constraint) error {
+	violation := pgerror.New(pgerror.CheckViolation, "check constraint \"%s\" of relation \"%s\" is violated by some row", c.Name, table.Name)
+	return d.forbid(table, violation, func(q *plan.Query) (plan.Expr, error) {
+		expr, err := sql.ParseExpr(c.Expr)
+		if err != nil {
+			return nil, err
+		}
+		holds, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inCheck, Type: types.Bool, Columns: q.Root.Columns(), IDs: &q.IDs}, table)
+		return &plan.Not{Arg: holds}, err
+	})
+}
+
+func (d *definer) verifyNotNull(table *catalog.Relation, c *catalog.Column) error {
+	violation := pgerror.New(pgerror.NotNullViolation, "column \"%s\" of relation \"%s\" contains null values", c.Name, table.Name)
+	return d.forbid(table, violation, func(q *plan.Query) (plan.Expr, error) {
+		columns := q.Root.Columns()
+		return &plan.IsNull{Arg: columns[slices.IndexFunc(columns, func(held plan.Column) bool { return held.Name == c.Name })].Ref()}, nil
+	})
+}
+
+// setNotNull changes a column of table, which is a copy, once its rows allow.
+func (d *definer) setNotNull(table *catalog.Relation, c *catalog.Column) error {
+	if c.NotNull {
+		return nil
+	}
+	c.NotNull = true
+	return d.verifyNotNull(table, c)
+}

@@ -1,0 +1,115 @@
+package database
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// Request is what a statement gets from its session.
+type Request struct {
+	// Scope binds the queries within the statement. Its catalog knows the
+	// system's relations, and passes other names on to [Statement.Relation].
+	Scope sql.Scope
+	// SearchPath lists schemas, which need not exist.
+	SearchPath []string
+	// Repeatable keeps the whole transaction to one snapshot.
+	Repeatable bool
+	// Either of these forbids changes to all but temporary tables.
+	ReadOnly, Serializable bool
+
+	// Run plans and runs a query. Its threads take turns at out.
+	Run    func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error
+	Notice func(*pgerror.Error)
+}
+
+// Statement is one statement's access to the database. A query's threads may
+// read through it concurrently.
+type Statement struct {
+	conn *Conn
+	req  Request
+
+	mu    sync.Mutex
+	begun bool
+	view  txn.View
+}
+
+// Statement starts a statement. It reads nothing yet.
+func (c *Conn) Statement(req Request) *Statement { return &Statement{conn: c, req: req} }
+
+// View returns the statement's snapshot, which it takes if need be.
+func (s *Statement) View(ctx context.Context) (_ txn.View, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.begun {
+		s.view, err = s.conn.txn.Begin(ctx, s.req.Repeatable)
+		s.begun = err == nil
+	}
+	return s.view, err
+}
+
+// The schemas whose names have a meaning of their own.
+const (
+	systemSchema    = "pg_catalog"
+	temporarySchema = "pg_temp"
+)
+
+// builtIn reports whether a schema is one of those that the session supplies.
+func builtIn(schema string) bool {
+	return schema == systemSchema || schema == "information_schema" || schema == "dfd"
+}
+
+// Schemas returns the schemas of the search path that exist and, if implicit,
+// before them those that are searched without being named.
+func (s *Statement) Schemas(ctx context.Context, implicit bool) (names []string, err error) {
+	view, err := s.View(ctx)
+	path := s.req.SearchPath
+	for _, always := range []string{systemSchema, temporarySchema} {
+		if implicit && !slices.Contains(path, always) {
+			path = append([]string{always}, path...)
+		}
+	}
+	for _, name := range path {
+		if (builtIn(name) || view.Catalog.SchemaNamed(name) != nil) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// find returns a relation, or nil. An empty schema means the search path.
+func (s *Statement) find(c catalog.Snapshot, schema, name string) *catalog.Relation {
+	path := []string{schema}
+	if schema == "" {
+		path = s.req.SearchPath
+		if r := c.RelationNamed(catalog.TemporarySchema, name); r != nil && !slices.Contains(path, temporarySchema) {
+			return r
+		}
+	}
+	for _, schema := range path {
+		if in := c.SchemaNamed(schema); in != nil {
+			if r := c.RelationNamed(in.OID, name); r != nil {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// mayChange says why the transaction cannot run a command that changes something lasting.
+func (s *Statement) mayChange(command string) error {
+	switch {
+	case s.req.ReadOnly:
+		return pgerror.New(pgerror.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
+	case s.req.Serializable:
+		return pgerror.Unsupported("%s in a SERIALIZABLE transaction", command).WithHint("Use REPEATABLE READ or READ COMMITTED.")
+	}
+	return nil
+}

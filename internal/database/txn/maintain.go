@@ -1,0 +1,136 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/table/managed"
+	"github.com/dfd-sql/dfd/internal/warehouse"
+)
+
+const (
+	// round is how often a node renews its lease and cleans up.
+	round = warehouse.LeaseTime / 6
+	// Clean-up lists the warehouse, so it slows to one round in so many once
+	// nothing has been committed for as many.
+	quietRounds = 15
+	// settle lets a burst of commits share one look at what to compact.
+	settle = 100 * time.Millisecond
+)
+
+// Maintain renews the node's lease, compacts and cleans up, until ctx ends.
+// Failures are logged and tried again later: no statement depends on this work.
+func (s *Store) Maintain(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	group.Go(func() {
+		for sleep(ctx, round) {
+			attempt(ctx, "renew the lease on the warehouse", s.renew)
+			s.opened.age()
+		}
+	})
+	group.Go(func() {
+		for seen, quiet := uint64(0), 0; sleep(ctx, round); quiet++ {
+			if head := s.log.Latest().Number; head != seen {
+				seen, quiet = head, 0
+			}
+			if quiet < quietRounds || quiet%quietRounds == 0 {
+				attempt(ctx, "clean up the warehouse", s.log.Collect)
+			}
+		}
+	})
+	for sleep(ctx, settle) {
+		if !attempt(ctx, "compact the warehouse", s.Compact) {
+			sleep(ctx, round)
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// sleep reports whether ctx outlasted it.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func attempt(ctx context.Context, what string, work func(context.Context) error) (ok bool) {
+	var err error
+	defer func() {
+		if ok = err == nil; !ok && ctx.Err() == nil {
+			slog.Warn("could not "+what, "error", err)
+		}
+	}()
+	defer pipe.Recover(&err)
+	err = work(ctx)
+	return
+}
+
+// renew catches up first, so that an idle node holds nothing back.
+func (s *Store) renew(ctx context.Context) error {
+	_, err := s.log.Head(ctx)
+	return errors.Join(err, s.log.Renew(ctx))
+}
+
+// CleanUp does one round of deleting what no node needs.
+func (s *Store) CleanUp(ctx context.Context) error {
+	if err := s.renew(ctx); err != nil {
+		return err
+	}
+	return s.log.Collect(ctx)
+}
+
+// Compact rewrites the untidy parts of the tables that were written through this
+// node, and saves a checkpoint if one is due.
+func (s *Store) Compact(ctx context.Context) (err error) {
+	s.mu.Lock()
+	written := s.written
+	s.written = map[uint32]bool{}
+	s.mu.Unlock()
+	for oid := range written {
+		err = errors.Join(err, s.compact(ctx, oid))
+	}
+	return errors.Join(err, s.log.Checkpoint(ctx))
+}
+
+func (s *Store) compact(ctx context.Context, oid uint32) error {
+	pin := s.log.Pin(ctx)
+	defer pin.Release()
+	head, err := s.log.Head(ctx)
+	if err != nil {
+		return err
+	}
+	r, part := head.State.catalog.Relation(oid), head.State.tables.Get(oid).data.Untidy()
+	if part.Rows() == 0 || len(r.Columns) == 0 {
+		return nil
+	}
+	target, err := s.target(r, pin)
+	if err != nil {
+		return err
+	}
+	// The memory of one file's buffers is bounded, and belongs to no query.
+	account := memory.NewPool(math.MaxInt64).Open()
+	defer account.Close()
+	merged, err := managed.Compact(ctx, s.files, part, target, account)
+	if err != nil {
+		return err
+	}
+	err = s.commit(ctx, pin, func(state) (commit, error) {
+		return commit{Tables: []tableChange{{OID: oid, Compacted: merged}}}, nil
+	})
+	if errors.Is(err, errOvertaken) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package txn
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/immutable"
+	"github.com/dfd-sql/dfd/internal/table/managed"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// state is everything that has been committed.
+type state struct {
+	catalog  catalog.Snapshot
+	tables   immutable.Map[uint32, table]
+	counters immutable.Map[uint32, Counter]
+	// nextOID is the least that no node has reserved, or 0 in a new warehouse.
+	nextOID uint32
+	// commits is the number of the version, which Begin fills in.
+	commits uint64
+}
+
+type table struct {
+	data managed.Data
+	// writes counts the commits that changed its rows, as compaction does not.
+	writes uint64
+}
+
+// commit is a record of the log. A checkpoint is the commit that makes the
+// whole state from nothing.
+type commit struct {
+	NextOID  uint32             `json:"nextOID,omitempty"`
+	Catalog  []catalog.Change   `json:"catalog,omitempty"`
+	Tables   []tableChange      `json:"tables,omitempty"`
+	Counters map[uint32]Counter `json:"counters,omitempty"`
+}
+
+// tableChange is a write, a compaction or, in a checkpoint, all of a table.
+type tableChange struct {
+	OID uint32 `json:"oid"`
+	// Delete is a set of row IDs in the portable 64-bit Roaring format.
+	Delete    []byte             `json:"delete,omitempty"`
+	Append    []*managed.Segment `json:"append,omitempty"`
+	Compacted *managed.Segment   `json:"compacted,omitempty"`
+	Whole     *wholeTable        `json:"whole,omitempty"`
+}
+
+type wholeTable struct {
+	Segments []*managed.Segment `json:"segments"`
+	NextRow  uint64             `json:"nextRow"`
+	Writes   uint64             `json:"writes"`
+}
+
+// machine implements [warehouse.Machine].
+type machine struct{}
+
+func (machine) Apply(s state, record []byte) (_ state, err error) {
+	var c commit
+	if err := json.Unmarshal(record, &c); err != nil {
+		return s, err
+	}
+	s.nextOID = max(s.nextOID, c.NextOID)
+	if s.catalog, err = s.catalog.Apply(c.Catalog...); err != nil {
+		return s, err
+	}
+	for _, change := range c.Catalog {
+		if change.Drops() {
+			s.tables, s.counters = s.tables.Without(change.OID), s.counters.Without(change.OID)
+		}
+	}
+	for _, change := range c.Tables {
+		if s.catalog.Relation(change.OID) == nil {
+			return s, errOvertaken
+		}
+		t, err := change.apply(s.tables.Get(change.OID))
+		if err != nil {
+			return s, err
+		}
+		s.tables = s.tables.With(change.OID, t)
+	}
+	for oid, counter := range c.Counters {
+		s.counters = s.counters.With(oid, counter)
+	}
+	return s, nil
+}
+
+// errOvertaken stops a commit that another has made pointless.
+var errOvertaken = pgerror.New(pgerror.SerializationFailure, "the rows that it changes are no longer there")
+
+func (c *tableChange) apply(t table) (_ table, err error) {
+	switch {
+	case c.Whole != nil:
+		t = table{data: managed.StartingAt(c.Whole.NextRow), writes: c.Whole.Writes}
+		t.data, err = withEach(t.data, c.Whole.Segments, managed.Data.With)
+		return t, err
+	case c.Compacted != nil:
+		if err := c.Compacted.Check(); err != nil {
+			return t, err
+		}
+		var replaced bool
+		if t.data, replaced = t.data.Replace(c.Compacted); !replaced {
+			return t, errOvertaken
+		}
+		return t, nil
+	case c.Delete != nil:
+		ids := roaring64.New()
+		if err := ids.UnmarshalBinary(c.Delete); err != nil {
+			return t, err
+		}
+		if t.data, err = t.data.Delete(ids); err != nil {
+			return t, err
+		}
+	}
+	t.writes++
+	t.data, err = withEach(t.data, c.Append, managed.Data.Append)
+	return t, err
+}
+
+func withEach(d managed.Data, segments []*managed.Segment, add func(managed.Data, *managed.Segment) managed.Data) (managed.Data, error) {
+	for _, s := range segments {
+		if err := s.Check(); err != nil {
+			return d, err
+		}
+		d = add(d, s)
+	}
+	return d, nil
+}
+
+func (machine) Save(s state) ([]byte, error) {
+	c := commit{NextOID: s.nextOID, Catalog: slices.Collect(s.catalog.Contents()), Counters: maps.Collect(s.counters.All())}
+	for oid, t := range s.tables.All() {
+		whole := &wholeTable{Segments: slices.Collect(t.data.Segments()), NextRow: t.data.Next(), Writes: t.writes}
+		c.Tables = append(c.Tables, tableChange{OID: oid, Whole: whole})
+	}
+	return json.Marshal(c)
+}
+
+func (m machine) Load(checkpoint []byte) (state, error) { return m.Apply(state{}, checkpoint) }
+
+func (machine) Files(s state) map[string]bool {
+	files := map[string]bool{}
+	for t := range s.tables.Values() {
+		for segment := range t.data.Segments() {
+			if segment.File != "" {
+				files[segment.File] = true
+			}
+		}
+	}
+	return files
+}

@@ -1,0 +1,151 @@
+// Package txn gives transactions over the catalog and the managed tables. It
+// knows no SQL.
+//
+// A [Store] is a node's copy of the committed state, which it keeps in step with
+// the warehouse's log. A [Txn] takes no locks. It holds a [View]: a committed
+// state with its own changes on top. For each statement under READ COMMITTED,
+// and once more to commit, it moves those changes onto the newest state. If they
+// no longer fit there, another transaction got in first, and this one fails
+// with 40001. All of it is immutable, so a savepoint is just an older View.
+//
+// Temporary objects are changes that are never committed, and stay in the View
+// from one transaction to the next.
+package txn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/managed"
+	"github.com/dfd-sql/dfd/internal/warehouse"
+	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Config says where a store is.
+type Config struct {
+	// Warehouse is a folder or a URL.
+	Warehouse string
+	Stores    *objstore.Resolver
+	Files     *files.Opener
+	// Now is the clock that times the node's lease. Nil means time.Now.
+	Now func() time.Time
+}
+
+// Store is one node's access to a warehouse. It is safe for concurrent use.
+type Store struct {
+	log    *warehouse.Log[state]
+	files  managed.Files
+	opened tableCache
+
+	reserving        sync.Mutex
+	nextOID, lastOID uint32 // reserved by this node, the last excluded
+
+	mu sync.Mutex
+	// written holds the tables that may have become worth compacting.
+	written map[uint32]bool
+	wake    chan struct{}
+}
+
+// Open opens a warehouse, which it creates if there is none. The caller runs
+// [Store.Maintain] and closes the store.
+func Open(ctx context.Context, config Config) (*Store, error) {
+	root, err := objstore.Absolute(config.Warehouse)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := config.Stores.Resolve(ctx, objstore.ResolveRequest{Location: root})
+	if err != nil {
+		return nil, err
+	}
+	log, err := warehouse.Open[state](ctx, warehouse.Config{Store: objects, Root: root, Now: config.Now}, machine{})
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		log: log, files: managed.Files{Opener: config.Files, Stores: config.Stores, Folder: log.DataFolder()},
+		written: map[uint32]bool{}, wake: make(chan struct{}, 1),
+	}
+	s.opened.age()
+	if err := s.found(ctx); err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
+	}
+	for oid := range log.Latest().State.tables.All() {
+		s.written[oid] = true
+	}
+	return s, nil
+}
+
+// found gives a new warehouse its first commit.
+func (s *Store) found(ctx context.Context) error {
+	err := s.commit(ctx, nil, func(head state) (commit, error) {
+		if head.nextOID != 0 {
+			return commit{}, errOvertaken
+		}
+		public := &catalog.Schema{OID: catalog.PublicSchema, Name: "public", Comment: "standard public schema"}
+		return commit{NextOID: catalog.FirstOID, Catalog: []catalog.Change{{OID: public.OID, Revision: 1, Schema: public}}}, nil
+	})
+	if errors.Is(err, errOvertaken) {
+		return nil
+	}
+	return err
+}
+
+// ID tells the warehouse from every other.
+func (s *Store) ID() string { return s.log.ID() }
+
+// Close gives up the node's lease. Nothing may be using the store.
+func (s *Store) Close(ctx context.Context) error { return s.log.Close(ctx) }
+
+func (s *Store) commit(ctx context.Context, pin *warehouse.Pin, prepare func(head state) (commit, error)) error {
+	var c commit
+	err := s.log.Commit(ctx, pin, func(head state) (_ []byte, err error) {
+		if c, err = prepare(head); err != nil {
+			return nil, err
+		}
+		return json.Marshal(c)
+	})
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range c.Tables {
+		s.written[t.OID] = true
+	}
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// reservedOIDs is how many OIDs a node takes at a time.
+const reservedOIDs = 256
+
+// NewOID returns an OID that nothing has had, and that no other node will give out.
+func (s *Store) NewOID(ctx context.Context) (uint32, error) {
+	s.reserving.Lock()
+	defer s.reserving.Unlock()
+	if s.nextOID == s.lastOID {
+		var first uint32
+		err := s.commit(ctx, nil, func(head state) (commit, error) {
+			if first = head.nextOID; first > math.MaxUint32-reservedOIDs {
+				return commit{}, pgerror.New(pgerror.ProgramLimitExceeded, "the warehouse has run out of OIDs")
+			}
+			return commit{NextOID: first + reservedOIDs}, nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		s.nextOID, s.lastOID = first, first+reservedOIDs
+	}
+	s.nextOID++
+	return s.nextOID - 1, nil
+}

@@ -1,0 +1,199 @@
+package txn
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/table/managed"
+	"github.com/dfd-sql/dfd/internal/warehouse"
+)
+
+// Txn is one session's transactions, one after another. Each starts with the
+// first [Txn.Begin] after the last ended. It is safe for concurrent use, as a
+// query's threads need.
+type Txn struct {
+	store *Store
+
+	mu sync.Mutex
+	// start is view as it was between transactions: temporary objects alone.
+	start, view View
+	pin         *warehouse.Pin // nil between transactions
+	// frozen is the state that a repeatable transaction keeps to.
+	frozen *state
+	// temporaryPins keep the files of temporary tables. The last is for new ones.
+	temporaryPins []*warehouse.Pin
+}
+
+// NewTxn returns a handle for one session, which closes it.
+func (s *Store) NewTxn() *Txn { return &Txn{store: s} }
+
+// Begin starts a statement, and returns what it sees: everything committed so
+// far or, if repeatable, up to the transaction's first statement.
+func (t *Txn) Begin(ctx context.Context, repeatable bool) (View, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.pin == nil {
+		t.pin = t.store.log.Pin(ctx)
+	}
+	head := t.frozen
+	if head == nil {
+		version, err := t.store.log.Head(ctx)
+		if err != nil {
+			return View{}, err
+		}
+		head = new(version.State)
+		if head.commits = version.Number; repeatable {
+			t.frozen = head
+		}
+	}
+	var err error
+	t.view, err = t.view.rebase(*head)
+	return t.view, err
+}
+
+// View returns what the transaction sees now. It also serves as a savepoint.
+func (t *Txn) View() View {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.view
+}
+
+// RollbackTo undoes the changes since a view of the same transaction.
+func (t *Txn) RollbackTo(v View) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.view = v
+}
+
+// Untouched reports whether the transaction has yet to change anything.
+func (t *Txn) Untouched() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.view.edits == t.start.edits && t.view.counters == t.start.counters && t.view.drafts == t.start.drafts
+}
+
+// PutSchema creates or replaces a schema.
+func (t *Txn) PutSchema(s *catalog.Schema) error { return t.edit(catalog.Change{OID: s.OID, Schema: s}) }
+
+// Put creates or replaces a relation, which nobody may change afterwards.
+func (t *Txn) Put(r *catalog.Relation) error { return t.edit(catalog.Change{OID: r.OID, Relation: r}) }
+
+// Drop removes a schema or a relation, whatever depends on it.
+func (t *Txn) Drop(oid uint32) error { return t.edit(catalog.Change{OID: oid}) }
+
+func (t *Txn) edit(c catalog.Change) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	view, err := t.view.edit(c)
+	if err == nil {
+		t.view = view
+	}
+	return err
+}
+
+// Target returns where to write rows for [Txn.Write].
+func (t *Txn) Target(ctx context.Context, r *catalog.Relation) (managed.Target, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	pin := t.pin
+	if r.Temporary() {
+		if n := len(t.temporaryPins); n == 0 || t.temporaryPins[n-1].Err() != nil {
+			t.temporaryPins = append(t.temporaryPins, t.store.log.Pin(ctx))
+			t.temporaryPins[n].ReleaseVersion()
+		}
+		pin = t.temporaryPins[len(t.temporaryPins)-1]
+	}
+	return t.store.target(r, pin)
+}
+
+func (s *Store) target(r *catalog.Relation, pin *warehouse.Pin) (managed.Target, error) {
+	columns, err := managedColumns(r.Columns)
+	return managed.Target{Folder: s.files.Folder, Prefix: pin.FilePrefix(strconv.FormatUint(uint64(r.OID), 10)), Columns: columns}, err
+}
+
+// Write deletes rows of a table by their IDs, which may be nil, and adds others.
+func (t *Txn) Write(r *catalog.Relation, deleted *roaring64.Bitmap, added []*managed.Segment) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	v := &t.view
+	if now := v.Catalog.Relation(r.OID); now == nil || now.Shape != r.Shape {
+		return v.changedMeanwhile(r.OID)
+	}
+	draft := v.drafts.Get(r.OID)
+	if !v.drafts.Has(r.OID) {
+		draft = managed.NewDraft(v.Data(r.OID))
+	}
+	draft, err := draft.Change(deleted, added)
+	if err == nil {
+		v.relyOn(r.OID)
+		v.drafts = v.drafts.With(r.OID, draft)
+	}
+	return err
+}
+
+// RelyOnRows makes the transaction fail if another changes a table's rows
+// first, as one that has checked or rewritten them all must.
+func (t *Txn) RelyOnRows(oid uint32) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if v := &t.view; !v.writes.Has(oid) {
+		v.writes = v.writes.With(oid, v.base.tables.Get(oid).writes)
+	}
+}
+
+// Commit ends the transaction. If it fails, the transaction is rolled back.
+func (t *Txn) Commit(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer t.end()
+	if t.view.changes == t.start.changes {
+		t.start = t.view
+		return nil
+	}
+	c, temporary, err := t.view.lasting()
+	if err == nil && (c.Catalog != nil || c.Tables != nil || c.Counters != nil) {
+		err = t.store.commit(ctx, t.pin, func(head state) (commit, error) {
+			_, err := t.view.rebase(head)
+			return c, err
+		})
+	}
+	if err == nil {
+		t.start = View{changes: temporary}
+	}
+	return err
+}
+
+// Rollback ends the transaction, and undoes it.
+func (t *Txn) Rollback() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.end()
+}
+
+func (t *Txn) end() {
+	if t.start.changes == (changes{}) {
+		t.start = View{} // an idle session keeps no old state alive
+	}
+	if t.pin != nil {
+		t.pin.Release()
+	}
+	t.view, t.pin, t.frozen = t.start, nil, nil
+	if t.start.drafts.Len() == 0 {
+		for _, pin := range t.temporaryPins {
+			pin.Release()
+		}
+		t.temporaryPins = nil
+	}
+}
+
+// Close rolls back, and drops the temporary objects.
+func (t *Txn) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.start = View{}
+	t.end()
+}

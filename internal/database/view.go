@@ -1,0 +1,187 @@
+package database
+
+import (
+	"context"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+func (d *definer) createView(st *pg.ViewStmt) error {
+	if st.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
+		return pgerror.Unsupported("WITH CHECK OPTION")
+	}
+	q, view, err := d.bindView(st.Query)
+	if err != nil {
+		return err
+	}
+	name := st.View
+	if name.Relpersistence != "t" && d.readsTemporary(view) {
+		d.notice("view \"%s\" will be a temporary view", name.Relname)
+		name = proto.CloneOf(name)
+		name.Relpersistence = "t"
+	}
+	schema, err := d.home(name)
+	if err != nil {
+		return err
+	}
+	r := &catalog.Relation{Kind: catalog.KindView}
+	if err := appendFields(r, q.Fields, stringsOf(st.Aliases)); err != nil {
+		return err
+	}
+	columns, old := r.Columns, d.catalog().RelationNamed(schema, name.Relname)
+	if old != nil && st.Replace {
+		r, err = old.Clone(), checkReplacement(old, columns)
+	} else {
+		r, err = d.newRelation(name, catalog.KindView, false)
+	}
+	if err != nil {
+		return err
+	}
+	r.View, r.Columns, r.LastColumn = view, append(r.Columns, columns[len(r.Columns):]...), int16(len(columns))
+	return d.put(r)
+}
+
+// checkReplacement makes sure that whatever reads a view can go on doing so.
+func checkReplacement(old *catalog.Relation, columns []catalog.Column) error {
+	if err := expect(old, catalog.KindView); err != nil {
+		return err
+	}
+	if len(columns) < len(old.Columns) {
+		return pgerror.New(pgerror.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, was := range old.Columns {
+		switch now := columns[i]; {
+		case now.Name != was.Name:
+			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change name of view column \"%s\" to \"%s\"", was.Name, now.Name).
+				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.")
+		case now.Type.Stored() != was.Type.Stored():
+			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change data type of view column \"%s\" from %s to %s",
+				was.Name, types.FormatType(was.Type), types.FormatType(now.Type))
+		}
+	}
+	return nil
+}
+
+// appendFields gives r a column for each field of a query, the first ones under other names.
+func appendFields(r *catalog.Relation, fields []sql.Field, names []string) error {
+	if len(names) > len(fields) {
+		return pgerror.New(pgerror.SyntaxError, "more column names were given than the query has columns")
+	}
+	for i, f := range fields {
+		if i < len(names) {
+			f.Name = names[i]
+		}
+		if f.Type.Is(types.KindUnknown) {
+			f.Type = types.Text
+		}
+		if _, err := appendColumn(r, catalog.Column{Name: f.Name, Type: f.Type}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *definer) readsTemporary(view *catalog.View) bool {
+	return slices.ContainsFunc(view.References, func(r catalog.Reference) bool { return d.catalog().Relation(r.OID).Temporary() })
+}
+
+// bindView binds a query, and describes it for storing.
+func (d *definer) bindView(query *pg.Node) (*sql.Query, *catalog.View, error) {
+	if query.GetSelectStmt().GetIntoClause() != nil {
+		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain SELECT INTO")
+	}
+	names := &nameRecorder{Catalog: d.req.Scope.Catalog}
+	q, err := sql.BindQuery(d.ctx, query, sql.Scope{Env: d.req.Scope.Env, Catalog: names})
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(q.Before) > 0 {
+		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
+	}
+	view, used := &catalog.View{}, usedFields(q.Plan.Root)
+	for _, found := range names.found {
+		r := d.catalog().Relation(found.OID)
+		if r == nil {
+			continue
+		}
+		i := slices.IndexFunc(view.References, func(r catalog.Reference) bool { return r.Schema == found.schema && r.Name == found.name })
+		if i < 0 {
+			i, view.References = len(view.References), append(view.References, catalog.Reference{Schema: found.schema, Name: found.name, OID: r.OID})
+			for _, c := range r.Columns {
+				view.References[i].Columns = append(view.References[i].Columns, catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type})
+			}
+		}
+		for field, c := range r.Columns {
+			if ref := &view.References[i]; used[usedField{found.Table, field}] && !slices.Contains(ref.Used, c.Number) {
+				ref.Used = append(ref.Used, c.Number)
+			}
+		}
+	}
+	view.Query, err = sql.Deparse(query)
+	return q, view, err
+}
+
+// nameRecorder notes what each name in a query turns out to mean.
+type nameRecorder struct {
+	sql.Catalog
+	found []foundRelation
+}
+
+type foundRelation struct {
+	*sql.Relation
+	schema, name string
+}
+
+func (n *nameRecorder) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	r, err := n.Catalog.Relation(ctx, schema, name)
+	if r != nil {
+		n.found = append(n.found, foundRelation{r, schema, name})
+	}
+	return r, err
+}
+
+type usedField struct {
+	table plan.Table
+	field int
+}
+
+// usedFields returns the fields that a plan does more with than scan.
+func usedFields(root plan.Node) map[usedField]bool {
+	read := plan.SetOf(root.Columns()...)
+	var scans []*plan.Scan
+	plan.Walk(root, func(n plan.Node) {
+		if scan, ok := n.(*plan.Scan); ok {
+			scans = append(scans, scan)
+		} else {
+			read = read.Union(plan.Operands(n))
+		}
+	})
+	used := map[usedField]bool{}
+	for _, scan := range scans {
+		for i, c := range scan.Cols {
+			if read.Has(c.ID) {
+				used[usedField{scan.Table, scan.Fields[i]}] = true
+			}
+		}
+	}
+	return used
+}
+
+// viewsReading returns the views that read a column of a table.
+func (d *definer) viewsReading(table *catalog.Relation, column int16) (views []*catalog.Relation) {
+	reads := func(ref catalog.Reference) bool { return ref.OID == table.OID && slices.Contains(ref.Used, column) }
+	for r := range d.catalog().Dependents(table.OID) {
+		if r.View != nil && slices.ContainsFunc(r.View.References, reads) {
+			views = append(views, r)
+		}
+	}
+	return views
+}

@@ -1,0 +1,190 @@
+package managed
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+
+	"github.com/dfd-sql/dfd/internal/format/parquet"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+const (
+	// A writer that gets no more than this keeps the rows inline.
+	inlineRows  = vector.BatchSize
+	inlineBytes = 256 << 10
+	// A file ends once it has this much.
+	fileRows  = 16 << 20
+	fileBytes = 256 << 20
+)
+
+// Target is a [plan.Target] whose writers make segments. Each receipt is one
+// bytea, for [ReadReceipt].
+type Target struct {
+	// The files go in Folder, and their names start with Prefix.
+	Folder, Prefix string
+	Columns        []Column
+}
+
+// NewWriter implements [plan.Target].
+func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writer, error) {
+	return receiptWriter{t.Writer(ctx, req.Stores)}, nil
+}
+
+type receiptWriter struct{ *Writer }
+
+func (w receiptWriter) Finish() (receipts [][]types.Value, err error) {
+	segments, err := w.Segments()
+	for _, s := range segments {
+		receipt, err := json.Marshal(s)
+		if err != nil {
+			return nil, err
+		}
+		receipts = append(receipts, []types.Value{types.BytesValue(receipt)})
+	}
+	return receipts, err
+}
+
+// ReadReceipt returns the segment that a writer of a [Target] made.
+func ReadReceipt(receipt types.Value) (*Segment, error) {
+	s := &Segment{}
+	return s, json.Unmarshal([]byte(receipt.S), s)
+}
+
+// Writer turns batches into segments. Either Segments or Abort ends it.
+type Writer struct {
+	ctx    context.Context
+	target Target
+	stores *objstore.Resolver
+	// oneFile asks for just that, however few or many rows there are.
+	oneFile bool
+	done    []*Segment
+
+	inline  Inline
+	file    *Segment // being written, through these:
+	object  objstore.Writer
+	encoder *parquet.Writer
+}
+
+// Writer returns a writer for this node.
+func (t Target) Writer(ctx context.Context, stores *objstore.Resolver) *Writer {
+	return &Writer{ctx: ctx, target: t, stores: stores, inline: Inline{columns: t.Columns}}
+}
+
+// Write adds rows that have just the target's columns.
+func (w *Writer) Write(b *vector.Batch) error {
+	if len(b.Columns) == 0 { // which Parquet cannot hold
+		if len(w.inline.rows)+b.Rows > inlineRows {
+			w.endInline()
+		}
+		w.keep(b)
+		return nil
+	}
+	if w.file == nil {
+		if !w.oneFile && len(w.inline.rows)+b.Rows <= inlineRows && w.inline.size+sizeOf(b) <= inlineBytes {
+			w.keep(b)
+			return nil
+		}
+		if err := w.startFile(b); err != nil {
+			return err
+		}
+	}
+	w.file.Count += int64(b.Rows)
+	if err := w.encoder.Write(b); err != nil || w.oneFile || w.file.Count < fileRows && w.encoder.Size() < fileBytes {
+		return err
+	}
+	return w.endFile()
+}
+
+func sizeOf(b *vector.Batch) (size int) {
+	for _, column := range b.Columns {
+		size += 4 * b.Rows
+		for i := 0; i < b.Rows && column.Type.Layout() == types.LayoutBytes; i++ {
+			size += len(column.Value(i).S)
+		}
+	}
+	return size
+}
+
+func (w *Writer) keep(b *vector.Batch) {
+	w.inline.size += sizeOf(b)
+	for i := range b.Rows {
+		row := make([]types.Value, len(b.Columns))
+		for j, column := range b.Columns {
+			row[j] = column.Value(i).Clone()
+		}
+		w.inline.rows = append(w.inline.rows, row)
+	}
+}
+
+func (w *Writer) endInline() {
+	if inline := w.inline; len(inline.rows) > 0 {
+		w.done = append(w.done, &Segment{Count: int64(len(inline.rows)), Inline: &inline})
+		w.inline = Inline{columns: w.target.Columns}
+	}
+}
+
+// startFile starts a file for batches like b, with the rows kept so far.
+func (w *Writer) startFile(b *vector.Batch) error {
+	name := w.target.Prefix + rand.Text()[:12] + ".parquet"
+	location := objstore.Join(w.target.Folder, name)
+	store, err := w.stores.Resolve(w.ctx, objstore.ResolveRequest{Location: location})
+	if err != nil {
+		return err
+	}
+	if w.object, err = store.Create(w.ctx, objstore.CreateRequest{Path: location}); err != nil {
+		return err
+	}
+	fields := make([]parquet.Field, len(w.target.Columns))
+	for i, c := range w.target.Columns {
+		fields[i] = parquet.Field{Name: c.Name, ID: c.ID, Type: c.Type}
+	}
+	if w.encoder, err = parquet.NewWriter(w.object, fields); err != nil {
+		return err
+	}
+	kept := w.inline.rows
+	w.file, w.inline = &Segment{File: name, Count: int64(len(kept))}, Inline{columns: w.target.Columns}
+	if len(kept) == 0 {
+		return nil
+	}
+	first := b.Like()
+	first.Reset(len(kept))
+	for i, row := range kept {
+		for j, value := range row {
+			first.Columns[j].Set(i, value)
+		}
+	}
+	return w.encoder.Write(first)
+}
+
+func (w *Writer) endFile() error {
+	if err := w.encoder.Close(); err != nil {
+		return err
+	}
+	object, err := w.object.Commit()
+	w.file.Size = object.Size
+	w.done, w.file = append(w.done, w.file), nil
+	return err
+}
+
+// Segments makes the rows durable, and returns them in order.
+func (w *Writer) Segments() ([]*Segment, error) {
+	defer w.Abort()
+	if w.file != nil {
+		if err := w.endFile(); err != nil {
+			return nil, err
+		}
+	}
+	w.endInline()
+	return w.done, nil
+}
+
+// Abort discards the file being written. Clean-up finds those that were finished.
+func (w *Writer) Abort() {
+	if w.object != nil {
+		w.object.Abort()
+	}
+}

@@ -1,0 +1,153 @@
+package warehouse
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"math"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+// Collect deletes the records and data files that no node can need any more. Any
+// number of nodes may run it at once.
+func (l *Log[S]) Collect(ctx context.Context) error {
+	l.tidying.Lock()
+	defer l.tidying.Unlock()
+	// Files come first, so that the writer of each had its lease before the leases are read.
+	files, err := l.list(ctx, dataFolder)
+	if err != nil {
+		return err
+	}
+	leases, err := l.liveLeases(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.collectFiles(ctx, files, leases), l.collectRecords(ctx, leases.oldest()))
+}
+
+type leases map[string]lease
+
+func (all leases) oldest() uint64 {
+	oldest := uint64(math.MaxUint64)
+	for _, lease := range all {
+		oldest = min(oldest, lease.Version)
+	}
+	return oldest
+}
+
+// liveLeases returns the leases by name, after ending those that have expired.
+// It goes by the store's clock, as of this node's last renewal.
+func (l *Log[S]) liveLeases(ctx context.Context) (leases, error) {
+	objects, err := l.list(ctx, leaseFolder)
+	if err != nil {
+		return nil, err
+	}
+	var now time.Time
+	if own := slices.IndexFunc(objects, func(o objstore.Object) bool { return path.Base(o.Path) == l.lease.current() }); own >= 0 {
+		now = objects[own].Modified
+	}
+	live := leases{}
+	for _, o := range objects {
+		name := path.Base(o.Path)
+		if now.Sub(o.Modified) > 2*LeaseTime {
+			if err := l.endLease(ctx, name); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		payload, err := l.read(ctx, leaseFolder+"/"+name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var held lease
+		if err := json.Unmarshal(payload, &held); err != nil {
+			return nil, damaged(o.Path, err.Error())
+		}
+		live[name] = held
+	}
+	return live, nil
+}
+
+// endLease first takes the next number in the log, in case the holder fell
+// asleep between checking its lease and committing.
+func (l *Log[S]) endLease(ctx context.Context, name string) error {
+	if err := l.Commit(ctx, nil, func(S) ([]byte, error) { return nil, nil }); err != nil {
+		return err
+	}
+	return l.remove(ctx, leaseFolder+"/"+name)
+}
+
+// collectFiles marks the files whose writers have finished and that the newest
+// state lacks, since no later one can have them. It deletes a marked file once
+// no lease is older than its mark.
+func (l *Log[S]) collectFiles(ctx context.Context, files []objstore.Object, live leases) error {
+	var finished []string
+	for _, f := range files {
+		name := path.Base(f.Path)
+		writer, serial, ours := writerOf(name)
+		if held, alive := live[writer]; ours && (!alive || !held.covers(serial)) && !l.lease.pinned(writer, serial) {
+			finished = append(finished, name)
+		}
+	}
+	head, err := l.Head(ctx)
+	if err != nil {
+		return err
+	}
+	needed, garbage := l.machine.Files(head.State), map[string]uint64{}
+	oldest := min(live.oldest(), l.lease.needs(head.Number).Version)
+	for _, name := range finished {
+		if needed[name] {
+			continue
+		}
+		mark, marked := l.garbage[name]
+		if !marked {
+			garbage[name] = head.Number
+		} else if mark > oldest {
+			garbage[name] = mark
+		} else if err := l.remove(ctx, dataFolder+"/"+name); err != nil {
+			return err
+		}
+	}
+	l.garbage = garbage
+	return nil
+}
+
+// collectRecords raises the floor to the newest checkpoint that is not past a
+// version, and deletes what lies beneath.
+func (l *Log[S]) collectRecords(ctx context.Context, oldest uint64) error {
+	checkpoints, err := l.numbers(ctx, checkpointFolder)
+	checkpoints = slices.DeleteFunc(checkpoints, func(n uint64) bool { return n > oldest })
+	if err != nil || len(checkpoints) == 0 {
+		return err
+	}
+	floor := slices.Max(checkpoints)
+	if published, err := l.last(ctx, floorFolder); err != nil {
+		return err
+	} else if published < floor {
+		if err := l.write(ctx, numbered(floorFolder, floor), nil, false); err != nil {
+			return err
+		}
+	}
+	// A node may have taken a lease since, without seeing the floor.
+	if live, err := l.liveLeases(ctx); err != nil || live.oldest() < floor {
+		return err
+	}
+	return errors.Join(l.removeBelow(ctx, logFolder, floor+1), l.removeBelow(ctx, checkpointFolder, floor), l.removeBelow(ctx, floorFolder, floor))
+}
+
+func (l *Log[S]) removeBelow(ctx context.Context, folder string, limit uint64) error {
+	numbers, err := l.numbers(ctx, folder)
+	for _, n := range numbers {
+		if err == nil && n < limit {
+			err = l.remove(ctx, numbered(folder, n))
+		}
+	}
+	return err
+}

@@ -1,0 +1,292 @@
+// Package warehouse keeps a state that any number of nodes share, as a log of
+// numbered commits in an object store. It does not know what the state is.
+//
+// The store is the only arbiter. To commit, a node writes the next number with
+// put-if-absent; whoever loses reads the winner's record and tries the number
+// after. To catch up, a node asks whether the next number exists. Checkpoints
+// spare a starting node the whole history.
+//
+// Deleting is the hard part, since a missing record then need not mean the end
+// of the log. Two things make it safe. Each node renews a lease that names the
+// oldest version it uses, and nothing is deleted that a live lease needs. And a
+// floor is published before any record up to it is deleted, so that a node that
+// slept through its lease finds out: it checks the floor before it believes a
+// gap, and every writer checks it before it acknowledges a commit.
+package warehouse
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Machine gives commits their meaning. States are immutable, and the zero S is
+// that of an empty log.
+type Machine[S any] interface {
+	// Apply returns the state after a commit. It must give every node the same.
+	Apply(state S, commit []byte) (S, error)
+	Save(state S) ([]byte, error)
+	Load(checkpoint []byte) (S, error)
+	// Files returns the names of the data files that a state needs.
+	Files(state S) map[string]bool
+}
+
+// Config says where a warehouse is.
+type Config struct {
+	Store objstore.Store
+	Root  string
+	// Now is the clock that times this node's lease. Nil means time.Now.
+	Now func() time.Time
+}
+
+// Version is the state after so many commits.
+type Version[S any] struct {
+	Number uint64
+	State  S
+	// size is the bytes of the commits that this node has applied to reach it.
+	size int
+}
+
+// Log is one node's handle on a warehouse. It is safe for concurrent use.
+type Log[S any] struct {
+	records
+	machine Machine[S]
+	id      string
+	lease   leaseholder
+
+	head atomic.Pointer[Version[S]]
+	// reading and writing keep a node's goroutines from repeating each other's
+	// work, and from racing each other for a number.
+	reading sync.Mutex
+	writing chan struct{}
+
+	// tidying guards what Checkpoint and Collect remember.
+	tidying        sync.Mutex
+	saved          *Version[S] // as of the last checkpoint, without its state
+	checkpointSize int
+	// garbage has the version at which each data file was first found useless.
+	garbage map[string]uint64
+}
+
+// Open opens a warehouse, which it creates if there is none.
+func Open[S any](ctx context.Context, config Config, machine Machine[S]) (*Log[S], error) {
+	l := &Log[S]{records: records{config.Store, config.Root}, machine: machine, writing: make(chan struct{}, 1)}
+	l.lease.now, l.lease.pins = config.Now, map[*Pin]bool{}
+	if config.Now == nil {
+		l.lease.now = time.Now
+	}
+	l.head.Store(&Version[S]{})
+	id, err := l.read(ctx, identityFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = l.write(ctx, identityFile, []byte(rand.Text()), true); err == nil || errors.Is(err, fs.ErrExist) {
+			id, err = l.read(ctx, identityFile)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.id = string(id)
+	if err := l.start(ctx); err != nil {
+		return nil, errors.Join(err, l.Close(ctx))
+	}
+	return l, nil
+}
+
+// start reads the log, and makes sure that it did not stop at a lost record.
+func (l *Log[S]) start(ctx context.Context) error {
+	last, err := l.last(ctx, logFolder)
+	if err != nil {
+		return err
+	}
+	if err := l.restore(ctx); err != nil {
+		return err
+	}
+	l.saved = &Version[S]{Number: l.head.Load().Number}
+	if err := l.Renew(ctx); err != nil {
+		return err
+	}
+	head, err := l.Head(ctx)
+	if err == nil && head.Number < last {
+		return damaged(l.locate(numbered(logFolder, head.Number+1)), "it is missing, though later commits exist")
+	}
+	return err
+}
+
+// ID tells this warehouse from every other.
+func (l *Log[S]) ID() string { return l.id }
+
+// DataFolder returns the location of the data files.
+func (l *Log[S]) DataFolder() string { return l.locate(dataFolder) }
+
+// Latest returns the newest version that this node has seen.
+func (l *Log[S]) Latest() *Version[S] { return l.head.Load() }
+
+// Head returns a version that holds every commit acknowledged before the call.
+// If this node has seen them all, that costs one probe of the store.
+func (l *Log[S]) Head(ctx context.Context) (*Version[S], error) {
+	for {
+		head := l.head.Load()
+		protected := l.lease.current()
+		_, err := l.store.Stat(ctx, objstore.StatRequest{Path: l.locate(numbered(logFolder, head.Number+1))})
+		switch {
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		case err != nil && l.lease.holds(protected):
+			return head, nil
+		}
+		if done, err := l.catchUp(ctx); done || err != nil {
+			return l.head.Load(), err
+		}
+	}
+}
+
+// catchUp applies commits up to the first gap, and reports whether that is the end.
+func (l *Log[S]) catchUp(ctx context.Context) (bool, error) {
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	from, protected := l.head.Load(), l.lease.current()
+	to, err := l.replay(ctx, from)
+	if !l.lease.holds(protected) {
+		// Beneath the floor a gap means nothing, and a record may be one that
+		// a sleeper wrote into a deleted slot.
+		switch floor, err := l.last(ctx, floorFolder); {
+		case err != nil:
+			return false, err
+		case floor > from.Number:
+			return false, l.restoreTo(ctx, floor)
+		}
+	}
+	l.advance(to)
+	return true, err
+}
+
+func (l *Log[S]) replay(ctx context.Context, v *Version[S]) (*Version[S], error) {
+	for ctx.Err() == nil {
+		name := numbered(logFolder, v.Number+1)
+		commit, err := l.read(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return v, nil
+		} else if err != nil {
+			return v, err
+		}
+		next, err := l.after(v, commit)
+		if err != nil {
+			return v, damaged(l.locate(name), err.Error())
+		}
+		v = next
+	}
+	return v, context.Cause(ctx)
+}
+
+// after returns the version that follows v. An empty commit only takes up its number.
+func (l *Log[S]) after(v *Version[S], commit []byte) (next *Version[S], err error) {
+	next = &Version[S]{Number: v.Number + 1, State: v.State, size: v.size + len(commit)}
+	if len(commit) > 0 {
+		next.State, err = l.machine.Apply(v.State, commit)
+	}
+	return next, err
+}
+
+func (l *Log[S]) advance(v *Version[S]) {
+	for head := l.head.Load(); head.Number < v.Number && !l.head.CompareAndSwap(head, v); {
+		head = l.head.Load()
+	}
+}
+
+// Commit appends what prepare returns for the newest state, and calls it again
+// for as long as other nodes get there first. It fails if pin, which may be
+// nil, has expired. Any error but 40003 means that nothing was committed.
+func (l *Log[S]) Commit(ctx context.Context, pin *Pin, prepare func(S) ([]byte, error)) error {
+	select {
+	case l.writing <- struct{}{}:
+		defer func() { <-l.writing }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	for ctx.Err() == nil {
+		head, err := l.Head(ctx)
+		if err != nil {
+			return err
+		}
+		// The order matters. Whoever ends a lease first makes a commit of its
+		// own, so if the lease ends after this check, the number is taken.
+		if err := pin.Err(); err != nil {
+			return err
+		}
+		commit, err := prepare(head.State)
+		if err != nil {
+			return err
+		}
+		next, err := l.after(head, commit)
+		if err != nil {
+			return err
+		}
+		// Once the put has begun, its outcome is worth more than a prompt cancel.
+		if won, err := l.claim(context.WithoutCancel(ctx), next.Number, commit); err != nil {
+			return err
+		} else if won {
+			l.advance(next)
+			return nil
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// claim writes a commit under a number, and reports whether it got it.
+func (l *Log[S]) claim(ctx context.Context, number uint64, commit []byte) (bool, error) {
+	name := numbered(logFolder, number)
+	put := objstore.PutRequest{Path: l.locate(name), Data: seal(name, commit), IfAbsent: true}
+	if won, err := l.put(ctx, put); !won {
+		return false, err
+	}
+	switch floor, err := l.last(ctx, floorFolder); {
+	case err != nil:
+		return false, outcomeUnknown(put.Path, err.Error())
+	case floor >= number:
+		return false, outcomeUnknown(put.Path, "this node was paused, and the log has been trimmed past that record")
+	}
+	return true, nil
+}
+
+// put settles whether a put-if-absent won. A put that reports an error may have
+// succeeded, or may yet, so only what is found in its place decides.
+func (l *Log[S]) put(ctx context.Context, put objstore.PutRequest) (won bool, err error) {
+	refused := true
+	for attempt := range putAttempts {
+		time.Sleep(time.Duration(attempt) * putPause)
+		if err = l.store.Put(ctx, put); err == nil {
+			return true, nil
+		}
+		found, readErr := objstore.Get(ctx, l.store, put.Path)
+		if readErr == nil {
+			return bytes.Equal(found, put.Data), nil
+		}
+		code := pgerror.CodeOf(err)
+		refused = refused && (code == pgerror.DiskFull || code == pgerror.InsufficientPrivilege)
+		if refused && errors.Is(readErr, fs.ErrNotExist) {
+			return false, err
+		}
+	}
+	return false, outcomeUnknown(put.Path, err.Error())
+}
+
+const (
+	putAttempts = 4
+	putPause    = 20 * time.Millisecond
+)
+
+// statementCompletionUnknown is the SQLSTATE of a commit that may have happened.
+const statementCompletionUnknown pgerror.Code = "40003"
+
+func outcomeUnknown(location, cause string) error {
+	return pgerror.New(statementCompletionUnknown, "could not tell whether commit \"%s\" took effect: %s", location, cause).
+		WithHint("Look for its changes before you run the transaction again.")
+}

@@ -1,0 +1,118 @@
+package warehouse
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"hash/crc32"
+	"path"
+	"strconv"
+
+	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// formatVersion rises whenever an older release could misread what this one writes.
+const formatVersion = 1
+
+// What a warehouse holds.
+const (
+	identityFile     = "warehouse"
+	logFolder        = "log"
+	checkpointFolder = "checkpoints"
+	floorFolder      = "floor"
+	leaseFolder      = "leases"
+	dataFolder       = "data"
+)
+
+// seal returns a payload as a record called name. A record is text:
+//
+//	dfd VERSION CHECKSUM
+//	NAME NONCE
+//	PAYLOAD
+//
+// The name keeps a misplaced record from being believed, and the nonce lets a
+// writer tell its own record from an equal one.
+func seal(name string, payload []byte) []byte {
+	body := append(fmt.Appendf(nil, "%s %s\n", name, rand.Text()), payload...)
+	return append(heading(body), body...)
+}
+
+func heading(body []byte) []byte {
+	return fmt.Appendf(nil, "dfd %d %08x\n", formatVersion, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// unseal returns the payload of the record called name, which was found at location.
+func unseal(location, name string, record []byte) ([]byte, error) {
+	first, body, _ := bytes.Cut(record, []byte("\n"))
+	if words := bytes.Fields(first); len(words) > 1 && string(words[0]) == "dfd" {
+		if version, err := strconv.Atoi(string(words[1])); err == nil && version > formatVersion {
+			return nil, pgerror.New(pgerror.FeatureNotSupported, "warehouse record \"%s\" has format version %d, but this release reads up to version %d",
+				location, version, formatVersion).WithHint("Upgrade dfd on this node.")
+		}
+	}
+	if !bytes.HasPrefix(record, heading(body)) {
+		return nil, damaged(location, "its checksum does not match")
+	}
+	label, payload, _ := bytes.Cut(body, []byte("\n"))
+	if !bytes.HasPrefix(label, []byte(name+" ")) {
+		return nil, damaged(location, "it was written under another name")
+	}
+	return payload, nil
+}
+
+func damaged(location, cause string) error {
+	return pgerror.New(pgerror.DataCorrupted, "warehouse record \"%s\" is damaged: %s", location, cause).WithHint("Restore it from a backup.")
+}
+
+// records reads and writes the records under one root, by their relative names.
+type records struct {
+	store objstore.Store
+	root  string
+}
+
+// numbered returns a name that sorts as its number does.
+func numbered(folder string, number uint64) string { return fmt.Sprintf("%s/%020d", folder, number) }
+
+func (r records) locate(name string) string { return objstore.Join(r.root, name) }
+
+func (r records) read(ctx context.Context, name string) ([]byte, error) {
+	record, err := objstore.Get(ctx, r.store, r.locate(name))
+	if err != nil {
+		return nil, err
+	}
+	return unseal(r.locate(name), name, record)
+}
+
+func (r records) write(ctx context.Context, name string, payload []byte, ifAbsent bool) error {
+	return r.store.Put(ctx, objstore.PutRequest{Path: r.locate(name), Data: seal(name, payload), IfAbsent: ifAbsent})
+}
+
+func (r records) remove(ctx context.Context, name string) error {
+	return r.store.Delete(ctx, objstore.DeleteRequest{Path: r.locate(name)})
+}
+
+func (r records) list(ctx context.Context, folder string) ([]objstore.Object, error) {
+	return r.store.List(ctx, objstore.ListRequest{Path: r.locate(folder)})
+}
+
+// numbers returns the numbers of a folder's records, in ascending order.
+func (r records) numbers(ctx context.Context, folder string) (numbers []uint64, err error) {
+	objects, err := r.list(ctx, folder)
+	for _, o := range objects {
+		if n, err := strconv.ParseUint(path.Base(o.Path), 10, 64); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers, err
+}
+
+// last returns the greatest number in a folder, or 0.
+func (r records) last(ctx context.Context, folder string) (uint64, error) {
+	numbers, err := r.numbers(ctx, folder)
+	if len(numbers) == 0 {
+		return 0, err
+	}
+	return numbers[len(numbers)-1], err
+}
