@@ -35,14 +35,11 @@ type Task struct {
 	Env       *function.Env
 	Memory    *memory.Account
 	Scheduler *Scheduler
-<<<<<<< HEAD
 	// SpillDir takes what does not fit in memory, and Spilled, if not nil, counts its bytes.
 	SpillDir string
 	Spilled  *atomic.Int64
-=======
 	// Stores finds the node's object stores. Nil means only the local disk.
 	Stores *objstore.Resolver
->>>>>>> 5936093 (Add the warehouse's log, managed tables and transactions)
 }
 
 // IsTight reports whether an operator that holds so many bytes should spill.
