@@ -10,6 +10,7 @@ package dfd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -19,6 +20,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function/builtin"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -74,13 +76,17 @@ type Cluster struct {
 // Engine runs SQL. It is safe for concurrent use.
 type Engine struct {
 	sessions *session.Engine
+	database *database.DB
 }
 
 // Open starts an engine. ctx bounds only the start. The caller closes the engine.
-func Open(_ context.Context, options Options) (*Engine, error) {
+func Open(ctx context.Context, options Options) (*Engine, error) {
 	defaults, err := defaultSettings(options.Settings)
 	if err != nil {
 		return nil, err
+	}
+	if options.Warehouse == "" {
+		return nil, errors.New("no warehouse was given")
 	}
 	if options.Threads < 0 || options.MemoryLimit < 0 {
 		return nil, fmt.Errorf("the threads (%d) and the memory limit (%d) cannot be negative", options.Threads, options.MemoryLimit)
@@ -88,20 +94,25 @@ func Open(_ context.Context, options Options) (*Engine, error) {
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
 	stores := &objstore.Resolver{Schemes: options.Stores}
 	opener := files.NewOpener(stores)
+	db, err := database.Open(ctx, database.Config{Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores, Files: opener})
+	if err != nil {
+		return nil, err
+	}
 
 	cluster := Cluster{Name: "local"}
 	if options.Cluster != nil {
-		info := NodeInfo{Protocol: distributed.ProtocolVersion, Version: Version(), Threads: threads}
+		info := NodeInfo{WarehouseID: db.ID(), Protocol: distributed.ProtocolVersion, Version: Version(), Threads: threads}
 		if cluster, err = options.Cluster(info); err != nil {
-			return nil, err
+			return nil, errors.Join(err, db.Close())
 		}
 	}
 	node := distributed.Config{
 		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership,
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
-		Functions: builtin.Table(), SpillDir: options.SpillDir, PlanTypes: files.PlanTypes(),
+		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: stores, PlanTypes: database.PlanTypes(),
 	}
-	return &Engine{sessions: session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Defaults: defaults})}, nil
+	sessions := session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Database: db, Defaults: defaults})
+	return &Engine{sessions: sessions, database: db}, nil
 }
 
 func defaultSettings(given map[string]string) (values *settings.Values, err error) {
@@ -125,7 +136,7 @@ func (e *Engine) Serve(ctx context.Context, listener net.Listener) error {
 func (e *Engine) Worker() transport.Worker { return e.sessions.Worker() }
 
 // Close stops the engine's work in the background. Call it once Serve has returned.
-func (e *Engine) Close() error { return nil }
+func (e *Engine) Close() error { return e.database.Close() }
 
 // Version returns the release of dfd that the program was built with.
 func Version() string {

@@ -29,6 +29,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	memorytable "github.com/dfd-sql/dfd/internal/table/memory"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/transport"
 )
 
@@ -47,6 +48,8 @@ type Config struct {
 	// SpillDir takes the rows that do not fit in memory. Empty means the
 	// system's folder for temporary files.
 	SpillDir string
+	// Stores finds the object stores that scans and writes use. Nil means only the local disk.
+	Stores *objstore.Resolver
 
 	// Transport and Membership are both nil for a node on its own.
 	Transport  transport.Transport
@@ -82,7 +85,7 @@ func NewNode(config Config) *Node {
 	}
 	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), []any{memorytable.Source{}, memorytable.Split{}})
 	n := &Node{config: config, partitionsPerTask: 1, host: &execution.Host{
-		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions,
+		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
 		SpillDir: config.SpillDir, Transport: config.Transport, Membership: config.Membership,
 		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(),
 	}}

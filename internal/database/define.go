@@ -192,7 +192,9 @@ func (d *definer) newOID() (uint32, error) { return d.conn.db.store.NewOID(d.ctx
 // success is the SQLSTATE of a notice that reports nothing amiss.
 const success pgerror.Code = "00000"
 
-func (d *definer) notice(format string, args ...any) { d.req.Notice(pgerror.New(success, format, args...)) }
+func (d *definer) notice(format string, args ...any) {
+	d.req.Notice(pgerror.New(success, format, args...))
+}
 
 // skipping turns the error that IF EXISTS or IF NOT EXISTS forgives into a notice.
 func (d *definer) skipping(forgiven bool, e *pgerror.Error) error {

@@ -48,7 +48,9 @@ func (d *definer) checkSchemaName(name string) *pgerror.Error {
 }
 
 // role returns the name of a role, which is the session's user unless spelled out.
-func (d *definer) role(spec *pg.RoleSpec) string { return cmp.Or(spec.GetRolename(), d.req.Scope.Env.User) }
+func (d *definer) role(spec *pg.RoleSpec) string {
+	return cmp.Or(spec.GetRolename(), d.req.Scope.Env.User)
+}
 
 // schema returns a schema that users may change. If there is none and that is
 // forgiven, it says so in a notice and returns nil.

@@ -19,7 +19,9 @@ type command struct {
 	// pausable says that run changes nothing, so that it may wait between
 	// batches while the session does other things.
 	pausable bool
-	run      func(ctx context.Context, out output) (tag string, err error)
+	// writes says that run changes only what rolling back undoes, so that it can be tried again.
+	writes bool
+	run    func(ctx context.Context, out output) (tag string, err error)
 }
 
 // utility returns a command with no rows.
@@ -61,7 +63,12 @@ func (s *Session) compile(ctx context.Context, st *Statement, args []types.Value
 	case *pg.Node_VariableShowStmt:
 		return s.compileShow(node.VariableShowStmt.Name)
 	}
-	return utility(x.runUtility), nil
+	if run := x.ownUtility(); run != nil {
+		return utility(run), nil
+	}
+	c := utility(x.define)
+	c.writes = true
+	return c, nil
 }
 
 // isQuery reports whether a statement is one that the binder takes.
@@ -79,27 +86,28 @@ func isQuery(statement *pg.Node) bool {
 	return false
 }
 
-// runUtility runs a statement that has neither rows nor parameters.
-func (x *execution) runUtility(ctx context.Context) (string, error) {
+// ownUtility returns what runs a statement that concerns the session alone and
+// has neither rows nor parameters. It is nil for any other.
+func (x *execution) ownUtility() func(context.Context) (string, error) {
 	s, parsed := x.session, x.statement.parsed
 	switch node := parsed.Node.GetNode().(type) {
 	case *pg.Node_TransactionStmt:
-		return s.runTransaction(ctx, node.TransactionStmt)
+		return func(ctx context.Context) (string, error) { return s.runTransaction(ctx, node.TransactionStmt) }
 	case *pg.Node_VariableSetStmt:
-		return x.runSet(ctx, node.VariableSetStmt)
+		return func(ctx context.Context) (string, error) { return x.runSet(ctx, node.VariableSetStmt) }
 	case *pg.Node_PrepareStmt:
-		return s.runPrepare(ctx, parsed.Text, node.PrepareStmt)
+		return func(ctx context.Context) (string, error) { return s.runPrepare(ctx, parsed.Text, node.PrepareStmt) }
 	case *pg.Node_DeallocateStmt:
-		return s.runDeallocate(node.DeallocateStmt)
+		return func(context.Context) (string, error) { return s.runDeallocate(node.DeallocateStmt) }
 	case *pg.Node_ClosePortalStmt:
-		return s.runClose(node.ClosePortalStmt.Portalname)
+		return func(context.Context) (string, error) { return s.runClose(node.ClosePortalStmt.Portalname) }
 	case *pg.Node_DiscardStmt:
-		return x.runDiscard(ctx, node.DiscardStmt.Target)
+		return func(ctx context.Context) (string, error) { return x.runDiscard(ctx, node.DiscardStmt.Target) }
 	case *pg.Node_CopyStmt:
-		return x.runCopy(ctx, node.CopyStmt)
+		return func(ctx context.Context) (string, error) { return x.runCopy(ctx, node.CopyStmt) }
 	case *pg.Node_UnlistenStmt:
 		// Pools send it to reset a session, which cannot have been listening.
-		return "UNLISTEN", nil
+		return func(context.Context) (string, error) { return "UNLISTEN", nil }
 	}
-	return x.define(ctx)
+	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
@@ -34,9 +35,10 @@ import (
 // Config describes an engine.
 type Config struct {
 	// Node describes the node that runs the engine's queries.
-	Node   distributed.Config
-	Stores *objstore.Resolver
-	Files  *files.Opener
+	Node     distributed.Config
+	Stores   *objstore.Resolver
+	Files    *files.Opener
+	Database *database.DB
 	// Defaults are the settings that sessions start from.
 	Defaults *settings.Values
 }
@@ -50,6 +52,7 @@ type Engine struct {
 	memory    *memory.Pool
 	stores    *objstore.Resolver
 	files     *files.Opener
+	database  *database.DB
 	defaults  *settings.Values
 	started   time.Time
 
@@ -62,7 +65,8 @@ func NewEngine(config Config) *Engine {
 	e := &Engine{
 		name: config.Node.Name, version: config.Node.Version, memory: config.Node.Memory,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
-		stores:    config.Stores, files: config.Files, defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
+		stores:    config.Stores, files: config.Files, database: config.Database,
+		defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	e.node = distributed.NewNode(config.Node)
@@ -94,7 +98,7 @@ func (e *Engine) Connect(ctx context.Context, login Login, client Client) (*Sess
 		}
 	}
 	s := &Session{
-		engine: e, ctx: ctx, login: login, client: client, connected: time.Now(),
+		engine: e, ctx: ctx, login: login, client: client, connected: time.Now(), stored: e.database.Connect(),
 		statements: map[string]*Statement{}, portals: map[string]*Portal{},
 		settings: settings.NewState(values.ForUser(login.User)),
 	}

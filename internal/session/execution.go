@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
@@ -24,6 +25,7 @@ type execution struct {
 	settings  *settings.Values
 	env       function.Env
 	catalog   *pgcatalog.Catalog
+	stored    *database.Statement
 	// input holds the rows that a COPY is inserting.
 	input plan.Table
 	// usedCatalog says that something has been looked up in the catalog or among files.
@@ -37,6 +39,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 		User: s.login.User, Database: s.login.Database, Session: x,
 	}
 	x.env.Settings.Now = s.transaction().began.UnixMicro()
+	x.stored = s.stored.Statement(x.request())
 	x.catalog = pgcatalog.New(&x.env, x)
 	x.env.Settings.SetObjectNames(x.catalog)
 	return x

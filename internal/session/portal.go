@@ -195,10 +195,13 @@ func (s *Session) outputOf(p *Portal) output {
 
 // start runs a portal's statement and returns its tag, or else leaves its rows
 // in a cursor.
-func (s *Session) start(ctx context.Context, p *Portal, limit int64, _ bool) (string, error) {
+func (s *Session) start(ctx context.Context, p *Portal, limit int64, last bool) (string, error) {
 	c, err := s.compilePortal(ctx, p)
 	if err != nil {
 		return "", err
+	}
+	if c.writes && last && !s.txn.inBlock() && s.stored.Untouched() {
+		c = s.retrying(p, c)
 	}
 	if p.simple && p.Result != nil {
 		s.client.Describe(p.Result)

@@ -16,6 +16,9 @@ import (
 
 // compileQuery compiles a SELECT, INSERT, UPDATE, DELETE or MERGE.
 func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, error) {
+	if err := x.fixMode(ctx); err != nil {
+		return nil, err
+	}
 	q, err := x.bind(ctx, node)
 	if err != nil {
 		return nil, err
@@ -25,7 +28,8 @@ func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, 
 		c.result = resultOf(q.Fields)
 	}
 	if q.Write != nil || len(q.Before) > 0 {
-		c.run = func(ctx context.Context, out output) (string, error) { return x.write(ctx, q, out) }
+		c.writes = true
+		c.run = func(ctx context.Context, out output) (string, error) { return x.stored.Write(ctx, q, out) }
 		return c, nil
 	}
 	c.pausable = true

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -22,6 +23,7 @@ type Session struct {
 	key       Key
 	connected time.Time
 
+	stored     *database.Conn
 	txn        *transaction // nil between transactions
 	statements map[string]*Statement
 	portals    map[string]*Portal
@@ -49,6 +51,7 @@ func (s *Session) Key() Key { return s.key }
 // Close rolls back what is not committed, and frees all that the session holds.
 func (s *Session) Close() {
 	defer s.engine.unregister(s)
+	defer s.stored.Close()
 	s.stopIdling()
 	s.rollback()
 	s.closePortals(func(*Portal) bool { return true })

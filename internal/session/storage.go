@@ -3,16 +3,48 @@ package session
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
+	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
+
+// request returns what the database needs to know of the statement.
+func (x *execution) request() database.Request {
+	mode := x.settings.Mode
+	return database.Request{
+		Scope: x.scope(), SearchPath: x.searchPath(),
+		Repeatable: x.repeatable(), ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
+		Run: func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
+			return x.run(ctx, q, sinkOf(out))
+		},
+		Notice: func(notice *pgerror.Error) { x.session.notify("NOTICE", notice) },
+	}
+}
+
+func (x *execution) repeatable() bool {
+	isolation := x.settings.Mode.Isolation
+	return isolation == settings.RepeatableRead || isolation == settings.Serializable
+}
+
+// fixMode notes that the transaction has run a query. One that keeps to a
+// snapshot takes it now, even if this query reads no table.
+func (x *execution) fixMode(ctx context.Context) (err error) {
+	t := x.session.transaction()
+	if t.queried = true; t.inBlock() && x.repeatable() {
+		_, err = x.stored.View(ctx)
+	}
+	return err
+}
 
 // Relation implements [sql.Catalog].
 func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
@@ -26,7 +58,7 @@ func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Rel
 	if table := x.session.engine.node.View(name); schema == "dfd" && table != nil {
 		return &sql.Relation{Schema: schema, Name: name, Table: table}, nil
 	}
-	return nil, nil
+	return x.stored.Relation(ctx, schema, name)
 }
 
 // Files implements [sql.Catalog].
@@ -36,22 +68,42 @@ func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) 
 }
 
 // Schemas implements [function.Session].
-func (x *execution) Schemas(context.Context, bool) ([]string, error) {
-	return slices.DeleteFunc(x.searchPath(), func(schema string) bool { return schema != "public" }), nil
+func (x *execution) Schemas(ctx context.Context, implicit bool) ([]string, error) {
+	return x.stored.Schemas(ctx, implicit)
 }
 
-func (x *execution) write(context.Context, *sql.Query, output) (string, error) {
-	return "", pgerror.Unsupported("writing")
-}
-
-func (x *execution) define(context.Context) (string, error) {
-	return "", pgerror.Unsupported("this statement")
-}
-
-func (x *execution) discardStored(context.Context, pg.DiscardMode) error { return nil }
+// Sequences implements [function.Session].
+func (x *execution) Sequences() function.Sequences { return x.stored }
 
 // Stored implements [pgcatalog.Session].
 func (x *execution) Stored() (pgcatalog.Stored, error) {
 	x.usedCatalog.Store(true)
-	return pgcatalog.Stored{Path: append([]string{"pg_catalog"}, x.searchPath()...)}, nil
+	view, err := x.stored.View(x.session.ctx)
+	if err != nil {
+		return pgcatalog.Stored{}, err
+	}
+	path, err := x.stored.Schemas(x.session.ctx, true)
+	return pgcatalog.Stored{
+		Catalog: view.Catalog, Commit: view.Commits(), Path: path,
+		Size: func(table *catalog.Relation) (rows, bytes int64) {
+			data := view.Data(table.OID)
+			return data.Rows(), data.Size()
+		},
+	}, err
+}
+
+func (x *execution) define(ctx context.Context) (string, error) {
+	x.session.transaction().queried = true
+	return x.stored.Define(ctx, x.statement.parsed)
+}
+
+func (x *execution) discardStored(ctx context.Context, target pg.DiscardMode) error {
+	conn, all := x.session.stored, target == pg.DiscardMode_DISCARD_ALL
+	if all || target == pg.DiscardMode_DISCARD_SEQUENCES {
+		conn.DiscardSequences()
+	}
+	if all || target == pg.DiscardMode_DISCARD_TEMP {
+		return conn.DiscardTemporary(ctx)
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -44,6 +45,7 @@ type savepoint struct {
 	name     string
 	number   int // counts the transaction's savepoints, from 1
 	settings settings.State
+	stored   database.Savepoint
 }
 
 func (t *transaction) inBlock() bool { return t.explicit || t.several }
@@ -150,7 +152,7 @@ func (s *Session) publish(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return s.stored.Commit(ctx)
 }
 
 func (s *Session) rollback() {
@@ -158,6 +160,7 @@ func (s *Session) rollback() {
 		s.undo(0, s.txn.settings)
 		s.setTransaction(nil)
 	}
+	s.stored.Rollback()
 }
 
 // undo returns the portals and settings to how they were at a savepoint, or at
@@ -233,7 +236,7 @@ func (s *Session) runSavepoint(name string) error {
 		return errNoBlock("SAVEPOINT")
 	}
 	t.savepointsMade++
-	t.savepoints = append(t.savepoints, savepoint{name: name, number: t.savepointsMade, settings: s.settingsState()})
+	t.savepoints = append(t.savepoints, savepoint{name: name, number: t.savepointsMade, settings: s.settingsState(), stored: s.stored.Savepoint()})
 	return nil
 }
 
@@ -266,6 +269,7 @@ func (s *Session) runRollbackTo(name string) error {
 	}
 	point := t.savepoints[i]
 	s.undo(point.number, point.settings)
+	s.stored.RollbackTo(point.stored)
 	t.savepoints, t.failed = t.savepoints[:i+1], false
 	return nil
 }

@@ -29,7 +29,9 @@ type lease struct {
 	NextPin uint64   `json:"nextPin"`
 }
 
-func (l lease) covers(serial uint64) bool { return serial >= l.NextPin || slices.Contains(l.Pins, serial) }
+func (l lease) covers(serial uint64) bool {
+	return serial >= l.NextPin || slices.Contains(l.Pins, serial)
+}
 
 // leaseholder is a node's own side of its lease. A lease that has lapsed is
 // never revived: the node takes another, under a new name.

@@ -25,6 +25,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
 )
@@ -33,6 +34,7 @@ import (
 type Host struct {
 	Name       string
 	Scheduler  *pipe.Scheduler
+	Stores     *objstore.Resolver
 	Memory     *memory.Pool
 	Functions  *function.Table
 	SpillDir   string

@@ -77,7 +77,9 @@ func (t *Txn) Untouched() bool {
 }
 
 // PutSchema creates or replaces a schema.
-func (t *Txn) PutSchema(s *catalog.Schema) error { return t.edit(catalog.Change{OID: s.OID, Schema: s}) }
+func (t *Txn) PutSchema(s *catalog.Schema) error {
+	return t.edit(catalog.Change{OID: s.OID, Schema: s})
+}
 
 // Put creates or replaces a relation, which nobody may change afterwards.
 func (t *Txn) Put(r *catalog.Relation) error { return t.edit(catalog.Change{OID: r.OID, Relation: r}) }

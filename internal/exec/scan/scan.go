@@ -99,7 +99,7 @@ func (s *Scan) newScanner() (*scanner, error) {
 		return nil, err
 	}
 	r.reader, err = s.Node.Source.NewReader(plan.ReadRequest{
-		Fields: s.Node.Fields, Types: plan.TypesOf(s.Node.Cols), Env: s.Task.Env, Memory: s.Task.Memory,
+		Fields: s.Node.Fields, Types: plan.TypesOf(s.Node.Cols), Env: s.Task.Env, Memory: s.Task.Memory, Stores: s.Task.Stores,
 	})
 	return r, err
 }

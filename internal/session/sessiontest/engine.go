@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function/builtin"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -17,6 +18,16 @@ import (
 // NewEngine returns an engine with one thread slot and an empty warehouse. The
 // test fails if the engine still holds memory at its end.
 func NewEngine(t testing.TB) *session.Engine {
+	opener := files.NewOpener(nil)
+	db, err := database.Open(t.Context(), database.Config{Warehouse: t.TempDir(), Files: opener})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := db.Close(); err != nil {
+			t.Error(err)
+		}
+	})
 	pool := memory.NewPool(1 << 30)
 	t.Cleanup(func() {
 		if pool.Used() != 0 {
@@ -25,6 +36,6 @@ func NewEngine(t testing.TB) *session.Engine {
 	})
 	return session.NewEngine(session.Config{
 		Node:  distributed.Config{Name: "test", Scheduler: pipe.NewScheduler(1), Memory: pool, Functions: builtin.Table()},
-		Files: files.NewOpener(nil), Defaults: settings.Defaults(),
+		Files: opener, Database: db, Defaults: settings.Defaults(),
 	})
 }
