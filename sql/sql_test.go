@@ -191,6 +191,24 @@ func TestPlansGrowLinearly(t *testing.T) {
 	}
 }
 
+func TestStatementsThatDoubleAtEachLevelAreRefused(t *testing.T) {
+	const n = 40
+	scope := newScope(t)
+	rows := "select from (select 1) q0"
+	scope.Catalog.(catalog)["v0"] = &sql.Relation{Name: "v0", View: "select" + strings.Repeat(" ", 1000)}
+	for i := range n {
+		rows += fmt.Sprintf(", lateral (select row(q%d, q%[1]d)) q%d", i, i+1)
+		name := fmt.Sprint("v", i+1)
+		scope.Catalog.(catalog)[name] = &sql.Relation{Name: name, View: fmt.Sprintf("select from v%d a, v%[1]d b", i)}
+	}
+	stars := "select " + strings.Repeat("row((coalesce(", n) + "row(1, 2)" + strings.Repeat(")).*)", n)
+	for _, text := range []string{rows, stars, fmt.Sprint("select from v", n)} {
+		if _, err := bind(t.Context(), scope, text); pgerror.CodeOf(err) != pgerror.StatementTooComplex {
+			t.Errorf("%.40s: got %v", text, err)
+		}
+	}
+}
+
 func TestBindingStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

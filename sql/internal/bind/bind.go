@@ -29,6 +29,9 @@ import (
 const (
 	// maxDepth bounds the nesting of expressions and queries, through views too.
 	maxDepth = 10000
+	// maxGrowth bounds what a statement may grow by beyond its text. Views,
+	// stars and nested rows can each double it at every level.
+	maxGrowth = 1 << 21
 	// maxColumns is PostgreSQL's limit on a select list and on a row.
 	maxColumns = 1664
 	maxParams  = 1<<16 - 1
@@ -45,6 +48,7 @@ type binder struct {
 	level *level
 	// depth is the current nesting, and steps counts all that was entered.
 	depth, steps int
+	growth       int
 
 	prepared bool
 	params   []types.Type
@@ -147,3 +151,11 @@ func (b *binder) enter() bool {
 }
 
 func (b *binder) leave() { b.depth-- }
+
+// grow counts parts of the plan that the text does not spell out, and reports whether to go on.
+func (b *binder) grow(parts int) bool {
+	if b.growth += parts; b.growth > maxGrowth {
+		b.fail(nowhere, pgerror.StatementTooComplex, "statement is too large once its views and rows are expanded")
+	}
+	return b.err == nil
+}

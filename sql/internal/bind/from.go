@@ -188,6 +188,7 @@ func (b *binder) view(view *Relation) relation {
 	if slices.ContainsFunc(b.views, func(v *Relation) bool { return v.Schema == view.Schema && v.Name == view.Name }) {
 		b.fail(nowhere, pgerror.InvalidObjectDefinition, "infinite recursion detected in rules for relation \"%s\"", view.Name)
 	}
+	b.grow(len(view.View))
 	rel := noRelation()
 	b.inStoredText(func() {
 		statements, err := parse.Statements(view.View)

@@ -43,7 +43,19 @@ func (b *binder) record(fields []target) plan.Expr {
 		args[i] = b.fit(e, e.Type().Dynamic())
 		described[i] = types.Field{Name: field.name, Type: args[i].Type()}
 	}
+	if !b.grow(countFields(described)) {
+		return invalid()
+	}
 	return b.builtinCall(array.Row, types.RecordOf(described...), args...)
+}
+
+// countFields returns the number of fields nested within fields.
+func countFields(fields []types.Field) int {
+	n := 0
+	for _, f := range fields {
+		n += len(f.Type.Fields) + countFields(f.Type.Fields)
+	}
+	return n
 }
 
 func fieldIndex(t types.Type, name string) int {
@@ -77,12 +89,17 @@ func (b *binder) fieldsOfRecord(record plan.Expr) []target {
 
 // cloneSubqueries returns a copy of e that can be in the same plan as e.
 func (b *binder) cloneSubqueries(e plan.Expr) plan.Expr {
+	if !b.grow(1) {
+		return e
+	}
 	e = plan.MapArgs(e, b.cloneSubqueries)
 	sub, ok := e.(*plan.Subquery)
 	if !ok {
 		return e
 	}
+	before := b.ids.Last
 	input, rename := plan.Clone(sub.Input, b.ids)
+	b.grow(int(b.ids.Last - before))
 	clone := &plan.Subquery{Kind: sub.Kind, Input: input, Result: rename(sub.Result)}
 	if sub.Test != nil {
 		renamed := map[plan.ColumnID]plan.Expr{}

@@ -39,14 +39,18 @@ func (r *repeater) around(body plan.Expr) plan.Expr {
 
 // fitsBudget reports whether e has no more nodes than budget, and defines no column.
 func fitsBudget(e plan.Expr, budget *int) bool {
-	switch e.(type) {
-	case *plan.Subquery, *plan.Let, *plan.AnyElement:
-		return false
-	}
 	*budget--
-	fits := *budget >= 0
+	fits := *budget >= 0 && !definesColumns(e)
 	plan.EachArg(e, func(arg plan.Expr) { fits = fits && fitsBudget(arg, budget) })
 	return fits
+}
+
+func definesColumns(e plan.Expr) bool {
+	switch e.(type) {
+	case *plan.Subquery, *plan.Let, *plan.AnyElement:
+		return true
+	}
+	return false
 }
 
 func isLeaf(e plan.Expr) bool {

@@ -158,7 +158,7 @@ func (b *binder) same(x, y plan.Expr) bool {
 		return ok && b.same(x.Array, y.Array) && b.same(x.Test, replacing(y.Test, y.Element, x.Element))
 	}
 	xSource, ySource := b.sources[x], b.sources[y]
-	if xSource == nil || ySource == nil || !x.Type().Equal(y.Type()) || !sameSyntax(xSource.ProtoReflect(), ySource.ProtoReflect()) {
+	if xSource == nil || ySource == nil || !plan.Contains(x, definesColumns) || !sameSyntax(xSource.ProtoReflect(), ySource.ProtoReflect()) {
 		return false
 	}
 	xReads, yReads := plan.Reads(x), plan.Reads(y)

@@ -62,7 +62,7 @@ const (
 	// an ordinary thread's stack.
 	shortText = 2 << 10
 	// maxDepth bounds the depth of a tree, as its tokens show it.
-	maxDepth          = 10000
+	maxDepth          = 6000
 	maxDeparseNesting = maxNesting
 	// deepStack is ample for maxDepth. Only the pages that are used cost memory.
 	deepStack = 128 << 20
