@@ -75,6 +75,25 @@ func TestLikeAgreesWithRegexp(t *testing.T) {
 	})
 }
 
+func TestMarkContainingAnyViews(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rows := rapid.SliceOfN(rapid.StringMatching(`[abc]{0,40}`), 1, 30).Draw(t, "rows")
+		order := rapid.SliceOf(rapid.Int32Range(0, int32(len(rows)-1))).Draw(t, "order")
+		if rapid.Bool().Draw(t, "ascending") {
+			slices.Sort(order)
+		}
+		in, sought := vector.New(types.Text), rapid.StringMatching(`[abc]{1,5}|[ab]{14}`).Draw(t, "sought")
+		in.Gather(column(rows), order)
+		results := make([]bool, len(order))
+		markContaining(in, []byte(sought), results)
+		for i, got := range results {
+			if got != strings.Contains(in.String(i), sought) {
+				t.Fatalf("row %d is %v", i, got)
+			}
+		}
+	})
+}
+
 func TestLikeIsNotExponential(t *testing.T) {
 	pattern := constant(types.Text, types.TextValue(strings.Repeat("%a_", 500)+"%b"), 1)
 	if runner(t, "~~", column([]string{strings.Repeat("a", 10_000)}), pattern)().Bools()[0] {
@@ -143,7 +162,7 @@ func TestHotKernelsDoNotAllocate(t *testing.T) {
 
 func BenchmarkLike(b *testing.B) {
 	in := sentences()
-	for _, pattern := range []string{"the%", "%dog ", "%stones%", "%several%stones%", "%f_x%"} {
+	for _, pattern := range []string{"the%", "%dog ", "%stones%", "%several%stones%", "%f_x%", "%spiral%"} {
 		b.Run(pattern, func(b *testing.B) {
 			run := runner(b, "~~", in, constant(types.Text, types.TextValue(pattern), in.Len()))
 			for b.Loop() {

@@ -15,6 +15,8 @@ type likePattern struct {
 	ctx      context.Context
 	unit     unit
 	segments []likeSegment
+	// longest is the longest run of literal text.
+	longest []byte
 	// literal says that there is no _ in the pattern.
 	literal bool
 	// endsInEscape says that the pattern is malformed. As in PostgreSQL, only
@@ -55,6 +57,9 @@ func parseLike(ctx context.Context, source []byte, u unit) *likePattern {
 			}
 			*text = append(*text, source[i])
 			last.length += u.count(source[i : i+1])
+			if len(*text) > len(p.longest) {
+				p.longest = *text
+			}
 		}
 	}
 	return p
@@ -71,10 +76,16 @@ func (p *likePattern) matchAll(in *vector.Vector, results []bool) {
 		for i := range views {
 			results[i] = bytes.HasSuffix(views[i].Bytes(buffers), last)
 		}
-	case p.literal && len(p.segments) > 2 && len(first) == 0 && len(last) == 0:
-		middle := p.segments[1 : len(p.segments)-1]
-		for i := range views {
-			results[i] = containsInOrder(views[i].Bytes(buffers), middle)
+	case len(first) == 0 && len(p.longest) > 0:
+		const enough = 32 // bytes to tell rows apart; more could make the search quadratic
+		markContaining(in, p.longest[:min(len(p.longest), enough)], results)
+		if p.literal && len(p.segments) == 3 && len(last) == 0 && len(p.longest) <= enough {
+			return
+		}
+		for i, candidate := range results {
+			if candidate {
+				results[i] = p.match(views[i].Bytes(buffers))
+			}
 		}
 	default:
 		for i := range views {
@@ -101,17 +112,6 @@ func matchPrefix(in *vector.Vector, prefix []byte, results []bool) {
 			results[i] = bytes.HasPrefix(views[i].Bytes(in.Buffers), prefix)
 		}
 	}
-}
-
-func containsInOrder(s []byte, segments []likeSegment) bool {
-	for i := range segments {
-		at := bytes.Index(s, segments[i].head)
-		if at < 0 {
-			return false
-		}
-		s = s[at+len(segments[i].head):]
-	}
-	return true
 }
 
 func (p *likePattern) match(s []byte) bool {
