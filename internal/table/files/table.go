@@ -56,60 +56,6 @@ func (t *table) Fields() []types.Field { return t.fields }
 func (t *table) Source() plan.Source   { return &t.source }
 func (t *table) Rows() float64         { return float64(t.rows) }
 
-// narrow gives a numeric field the fixed form, with the fewest digits that the
-// files prove enough, unless some file could hold a NaN or another scale.
-func (t *table) narrow(field int) {
-	declared := t.fields[field].Type
-	if !declared.Is(types.KindNumeric) {
-		return
-	}
-	precision, scale, limited := types.NumericPrecision(declared.Typmod())
-	narrowed, whole := declared.Dynamic(), 0
-	defer func() { t.fields[field].Type, t.source.Types[field] = narrowed, narrowed }()
-	hasScale := limited
-	for _, p := range t.pieces {
-		held, stats := p.held(field)
-		if stats.OnlyNulls {
-			continue
-		}
-		fixed, ok := types.AsFixed(held)
-		if !hasScale {
-			scale, hasScale = int(fixed.Scale), true
-		}
-		if !ok || !limited && scale != int(fixed.Scale) {
-			return
-		}
-		digits := int(fixed.Digits)
-		if stats.HasRange {
-			digits = max(types.DecimalOf(held, stats.Min).Digits(), types.DecimalOf(held, stats.Max).Digits())
-		}
-		if digits -= int(fixed.Scale); int(fixed.Scale) > scale {
-			digits++ // rounding can carry
-		}
-		whole = max(whole, digits)
-	}
-	digits := whole + scale
-	if limited {
-		digits = min(digits, precision)
-	}
-	if hasScale && scale >= 0 {
-		narrowed = types.NumericOfDigits(max(digits, scale), scale).WithTypmod(declared.Typmod())
-	}
-}
-
-// held returns the type in which a piece holds a numeric field, and its statistics.
-func (p *Piece) held(field int) (types.Type, format.Stats) {
-	o := &p.File.Origins[field]
-	if o.Kind == OriginColumn {
-		return p.File.Columns[o.Column].Type, p.Part.Chunks[o.Column].Stats
-	}
-	t, v := types.Numeric, o.Value
-	if !v.Null {
-		t, v = types.NarrowestNumeric(types.DecimalOf(t, v))
-	}
-	return t, format.StatsOf(t, v)
-}
-
 func (t *table) Splits(_ context.Context, req plan.SplitRequest) ([]plan.Split, error) {
 	pieces, rows := make([]Piece, 0, len(t.pieces)), int64(0)
 	for _, p := range t.pieces {
