@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -50,11 +49,14 @@ func (x *execution) scope() sql.Scope {
 }
 
 // searchPath returns the schemas of the setting search_path, existing or not.
+// "$user" never means a schema of the system, although the usual user is dfd.
 func (x *execution) searchPath() []string {
-	path := slices.Clone(x.settings.SearchPath)
-	for i, schema := range path {
-		if schema == "$user" {
-			path[i] = x.env.User
+	var path []string
+	for _, schema := range x.settings.SearchPath {
+		if schema != "$user" {
+			path = append(path, schema)
+		} else if !isSystemSchema(x.env.User) {
+			path = append(path, x.env.User)
 		}
 	}
 	return path

@@ -2,10 +2,9 @@ package session
 
 import (
 	"context"
+	"math"
 
 	"github.com/dfd-sql/dfd/internal/database"
-	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 // retrying returns what runs a portal's write as a transaction of its own, over
@@ -14,44 +13,25 @@ import (
 func (s *Session) retrying(p *Portal, first *command) *command {
 	c := *first
 	c.run = func(ctx context.Context, out output) (tag string, err error) {
-		account := s.engine.memory.Open()
-		defer account.Close()
-		var rows *vector.Store
-		keep := func(b *vector.Batch) error {
-			if rows == nil {
-				var columns []types.Type
-				for _, column := range b.Columns {
-					columns = append(columns, column.Type)
-				}
-				rows = vector.NewStore(account, columns)
-			}
-			return rows.Append(b)
-		}
+		attempt, rows := first, s.newCursor(first)
+		defer func() { rows.close() }()
 		err = database.Retry(ctx, func() (err error) {
 			defer s.stored.Rollback()
-			attempt := first
-			if first = nil; rows != nil {
-				rows.Free()
-				rows = nil
-			}
 			if attempt == nil {
 				if attempt, err = s.compilePortal(ctx, p); err != nil {
 					return err
 				}
 			}
-			if tag, err = attempt.run(ctx, keep); err != nil {
+			rows.close()
+			rows, attempt = s.newCursor(attempt), nil
+			if tag, err = rows.runToEnd(ctx); err != nil {
 				return err
 			}
 			return s.stored.Commit(ctx)
 		})
-		if rows == nil {
-			return tag, err
-		}
-		defer rows.Free()
-		b := rows.Like()
-		for from := 0; from < rows.Rows && err == nil; from += vector.BatchSize {
-			b.Slice(&rows.Batch, from, min(from+vector.BatchSize, rows.Rows))
-			err = out(b)
+		if err == nil {
+			// It is too late to cancel.
+			_, err = rows.forward(context.WithoutCancel(ctx), math.MaxInt64, out)
 		}
 		return tag, err
 	}

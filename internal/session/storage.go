@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -52,13 +53,36 @@ func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Rel
 	if schema == inputSchema {
 		return &sql.Relation{Name: name, Table: x.input}, nil
 	}
-	if system := x.catalog.Relation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {
+	if system := x.systemRelation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {
 		return system, nil
 	}
-	if table := x.session.engine.node.View(name); schema == "dfd" && table != nil {
-		return &sql.Relation{Schema: schema, Name: name, Table: table}, nil
+	stored, err := x.stored.Relation(ctx, schema, name)
+	if err != nil || schema != "" {
+		return stored, err
 	}
-	return x.stored.Relation(ctx, schema, name)
+	for _, schema := range x.searchPath() {
+		if stored != nil && (stored.Schema == schema || strings.HasPrefix(stored.Schema, "pg_temp")) {
+			break
+		}
+		if system := x.systemRelation(ctx, schema, name); system != nil {
+			return system, nil
+		}
+	}
+	return stored, nil
+}
+
+// clusterSchema holds the views of package distributed.
+const clusterSchema = "dfd"
+
+func isSystemSchema(name string) bool {
+	return name == clusterSchema || name == "pg_catalog" || name == "information_schema"
+}
+
+func (x *execution) systemRelation(ctx context.Context, schema, name string) *sql.Relation {
+	if table := x.session.engine.node.View(name); schema == clusterSchema && table != nil {
+		return &sql.Relation{Schema: schema, Name: name, Table: table}
+	}
+	return x.catalog.Relation(ctx, schema, name)
 }
 
 // Files implements [sql.Catalog].
