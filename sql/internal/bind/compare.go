@@ -11,11 +11,17 @@ import (
 
 func comparisonOf(symbol string) (plan.CompareOp, bool) {
 	for op := plan.Eq; op <= plan.Ge; op++ {
-		if op.String() == symbol {
+		if op.String() == symbol || op >= plan.Lt && isBytewise(symbol) && op.String() == symbol[1:len(symbol)-1] {
 			return op, true
 		}
 	}
 	return 0, false
+}
+
+// isBytewise reports whether symbol has the form of ~<~ and its kin. They
+// compare text by its bytes, as the plain operators do here.
+func isBytewise(symbol string) bool {
+	return len(symbol) > 2 && symbol[0] == '~' && symbol[len(symbol)-1] == '~'
 }
 
 // compare binds a comparison, with both sides converted to one type.

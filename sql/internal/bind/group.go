@@ -97,7 +97,11 @@ func (b *binder) groupKeys(g *grouping, s *selection, node *pg.Node) []int {
 		b.fail(call.at, pgerror.WindowingError, "window functions are not allowed in GROUP BY")
 	}
 	b.checkEquality(e.Type(), startOf(node))
-	i := b.keyPosition(g, e)
+	// Two outputs are two keys even if they are alike, since a set may hold just one.
+	i := slices.Index(g.keys, e)
+	if !slices.Contains(exprsOf(s.targets), e) {
+		i = b.keyPosition(g, e)
+	}
 	if i < 0 {
 		i, g.keys = len(g.keys), append(g.keys, e)
 	}
@@ -107,7 +111,7 @@ func (b *binder) groupKeys(g *grouping, s *selection, node *pg.Node) []int {
 // keyPosition returns which key e is, or -1. A constant is a key only where
 // GROUP BY named it, not wherever the same value is written.
 func (b *binder) keyPosition(g *grouping, e plan.Expr) int {
-	if _, constant := e.(*plan.Const); constant {
+	if _, constant := e.(*plan.Const); constant || slices.Contains(g.keys, e) {
 		return slices.Index(g.keys, e)
 	}
 	return slices.IndexFunc(g.keys, func(key plan.Expr) bool { return b.same(key, e) })
@@ -238,6 +242,10 @@ func (b *binder) aggregate(input plan.Node, g *grouping, s *selection) plan.Node
 	if lv.readsRecursion && len(lv.aggregates) > 0 {
 		b.fail(b.origins[lv.aggregates[0].result.ID].at, pgerror.InvalidRecursion, "aggregate functions are not allowed in a recursive query's recursive term")
 	}
+	if len(g.keys)+len(lv.aggregates) == 0 {
+		// Nothing depends on the rows, so PostgreSQL does not read them, nor meet their errors.
+		input = plan.OneRow()
+	}
 	input = b.expandSets(input, g.keys)
 	has := plan.SetOf(input.Columns()...)
 	r := &regrouper{b: b, grouping: g, done: map[plan.Expr]plan.Expr{}}
@@ -262,7 +270,7 @@ func (b *binder) aggregate(input plan.Node, g *grouping, s *selection) plan.Node
 			p.added = append(p.added, plan.Item{Column: r.columns[i], Expr: key})
 		}
 	}
-	above := b.project(&plan.Aggregate{Input: p.node(), Keys: r.columns, Calls: calls})
+	above := b.project(&plan.Aggregate{Input: p.node(), Keys: distinct(r.columns), Calls: calls})
 	for _, call := range lv.groupings {
 		above.added = append(above.added, plan.Item{Column: call.result, Expr: b.mask(g, call, g.sets[0])})
 	}

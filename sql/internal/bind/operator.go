@@ -6,7 +6,9 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -40,7 +42,7 @@ func (b *binder) operation(syntax *pg.A_Expr) plan.Expr {
 
 // operator binds an operator of two arguments.
 func (b *binder) operator(symbol string, left, right plan.Expr, at int32) plan.Expr {
-	if op, ok := comparisonOf(symbol); ok {
+	if op, ok := comparisonOf(symbol); ok && (!isBytewise(symbol) || b.castable(left.Type(), types.Text, function.Implicit)) {
 		return b.compare(op, left, right, at)
 	}
 	return b.applyOperator(symbol, []plan.Expr{left, right}, at)

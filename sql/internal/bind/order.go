@@ -31,10 +31,11 @@ func (b *binder) sortKey(e plan.Expr, by *pg.SortBy) sortKey {
 	key := sortKey{expr: b.typed(e), descending: by.SortbyDir == pg.SortByDir_SORTBY_DESC}
 	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
 		op := lastString(by.UseOp)
-		if key.descending = op == ">"; op != "<" && op != ">" {
-			b.operator(op, key.expr, key.expr, by.Location)
+		test, _ := b.operator(op, key.expr, key.expr, by.Location).(*plan.Compare)
+		if test == nil || test.Op != plan.Lt && test.Op != plan.Gt {
 			b.fail(by.Location, pgerror.WrongObjectType, "operator %s is not a valid ordering operator", op)
 		}
+		key.descending = test != nil && test.Op == plan.Gt
 	}
 	key.nullsFirst = by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST && key.descending
