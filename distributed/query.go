@@ -3,7 +3,6 @@ package distributed
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
@@ -158,7 +157,7 @@ func (n *Node) run(ctx context.Context, a *attempt, out pipe.Sink, profile *exec
 		usage.Tasks = 1
 		defer log.EndTask(log.StartTask(entry.ID, 0, 0))
 	}
-	task := &pipe.Task{Context: ctx, Env: a.Env, Memory: pool.Open(), Scheduler: n.config.Scheduler, Stores: n.config.Stores, SpillDir: n.config.SpillDir, Spilled: new(atomic.Int64)}
+	task := n.host.NewTask(ctx, a.Env, pool)
 	defer task.Memory.Close()
 	err = exec.Run(task, exec.Hooks{Profile: profile}, a.Plan.Root, out)
 	usage.SpilledBytes = task.Spilled.Load()

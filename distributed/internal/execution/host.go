@@ -16,6 +16,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -48,6 +49,15 @@ type Host struct {
 	shares map[transport.QueryID]*share
 	// arrival, if not nil, is closed when a share is next added.
 	arrival chan struct{}
+}
+
+// NewTask returns what a plan needs to run on this node. The caller closes its
+// memory, once no thread can touch that any more.
+func (h *Host) NewTask(ctx context.Context, env *function.Env, pool *memory.Pool) *pipe.Task {
+	return &pipe.Task{
+		Context: ctx, Env: env, Memory: pool.Open(), Scheduler: h.Scheduler,
+		Stores: h.Stores, SpillDir: h.SpillDir, Spilled: new(atomic.Int64),
+	}
 }
 
 // Run is [transport.Worker.Run].

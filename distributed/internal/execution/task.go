@@ -99,8 +99,9 @@ func (t *task) run(work func(*pipe.Task, exec.Hooks) error) error {
 	s, h := t.share, t.share.host
 	s.tasksRun.Add(1)
 	defer h.Log.EndTask(h.Log.StartTask(s.Query, t.stage, t.task))
-	task := &pipe.Task{Context: t.ctx, Env: &s.Env, Memory: h.Memory.Open(), Scheduler: h.Scheduler, Stores: h.Stores, SpillDir: h.SpillDir, Spilled: &s.spilled}
+	task := h.NewTask(t.ctx, &s.Env, h.Memory)
 	defer task.Memory.Close()
+	task.Spilled = &s.spilled
 
 	hooks := exec.Hooks{Filters: t.board, Profile: s.profile}
 	hooks.Receive = func(n *plan.Receive) pipe.Operator { return t.input(task, n) }
