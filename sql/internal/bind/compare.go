@@ -6,6 +6,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -45,6 +46,11 @@ func (b *binder) comparand(e, other plan.Expr, t types.Type) plan.Expr {
 	// PostgreSQL has no operators for varchar, so clients are told text.
 	if _, isParam := e.(*plan.Param); isParam && other.Type().Is(types.KindVarchar) {
 		e = b.typed(e)
+	}
+	// A date beyond the last timestamp does not convert, but still compares.
+	if c, ok := e.(*plan.Const); ok && c.T.Is(types.KindDate) && t.Kind != types.KindDate &&
+		!c.Value.Null && c.Value.N >= datetime.EndTimestamp/datetime.Day && c.Value.N != datetime.DateInfinity {
+		return &plan.Const{T: t, Value: types.IntValue(datetime.EndTimestamp)}
 	}
 	return b.fit(e, t)
 }
