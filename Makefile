@@ -21,7 +21,7 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build run test race lint bench conformance bin/dfd-server bin/launch bin/race
+.PHONY: build run test race lint bench conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 
@@ -55,6 +55,15 @@ conformance: bin/dfd-server
 	echo "Three nodes, dfd.distribute = always"; \
 	$(SHARED)/with-cluster -n 3 -b bin/dfd-server -f=--set=dfd.distribute=always $(CONFORMANCE) || status=$$?; \
 	exit $$status
+
+# Random queries on dfd and on the PostgreSQL 17 at the DSN in POSTGRES.
+compare: bin/dfd-server bin/launch
+	@test -n "$(POSTGRES)" || { echo "set POSTGRES to the DSN of a PostgreSQL 17 with the C locale" >&2; exit 2; }
+	go build -o bin/randomquery ./sqllogictest/cmd/randomquery
+	bin/launch -nodes 1 bin/randomquery {dsn} '$(POSTGRES)'
+	for exchange in broadcast shuffle; do \
+		bin/launch -nodes 3 -set dfd.distribute=always -set dfd.join_distribution=$$exchange bin/randomquery {dsn} '$(POSTGRES)' || exit; \
+	done
 
 bin/dfd-server:
 	go build -o $@ ./cmd/dfd-server

@@ -24,11 +24,13 @@ func TestOneNode(t *testing.T) {
 	runFiles(t, serve(t, open(t, dfd.Options{Warehouse: t.TempDir()})))
 }
 
-func TestThreeNodesInMemory(t *testing.T) {
+func TestThreeNodesInMemory(t *testing.T) { runFiles(t, serveInMemory(t)) }
+
+func serveInMemory(t *testing.T) (dsn string) {
 	network := inmem.NewNetwork()
-	runFiles(t, serveCluster(t, func(name string) endpoint {
+	return serveCluster(t, func(name string) endpoint {
 		return endpoint{name, network, func(w transport.Worker) { network.Register(name, w) }}
-	}))
+	})
 }
 
 func TestThreeNodesOverFlight(t *testing.T) {

@@ -44,7 +44,7 @@ func (e *Estimator) pairShare(j *plan.Join) float64 {
 			continue
 		}
 		a, b := e.DistinctOf(equal.Left), e.DistinctOf(equal.Right)
-		values := max(min(a, b), min(a, e.Rows(j.Left)), min(b, e.Rows(j.Right)))
+		values := max(e.Domain(equal.Left, equal.Right), min(a, e.Rows(j.Left)), min(b, e.Rows(j.Right)))
 		combinations, largest = combinations*values, max(largest, values)
 		plan.EachRef(equal, func(c plan.Column) { ceiling = min(ceiling, e.TableRows(c)) })
 	}

@@ -7,6 +7,7 @@ package estimate
 
 import (
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/planner/internal/rule"
 )
 
@@ -66,11 +67,7 @@ func (e *Estimator) compute(n plan.Node) float64 {
 	case *plan.Join:
 		return e.joinRows(n)
 	case *plan.Aggregate:
-		groups := 1.0
-		for _, key := range n.Keys {
-			groups *= e.Distinct(key)
-		}
-		return min(groups, e.Rows(n.Input))
+		return min(e.groups(n.Keys), e.Rows(n.Input))
 	case *plan.Sort:
 		if n.Limit > 0 {
 			return min(float64(n.Limit), e.Rows(n.Input))
@@ -97,6 +94,21 @@ func (e *Estimator) compute(n plan.Node) float64 {
 		return 1
 	}
 	return e.Rows(plan.Inputs(n)[0])
+}
+
+// groups returns the combinations of keys. Those of one table have no more than its rows.
+func (e *Estimator) groups(keys []plan.Column) float64 {
+	groups := 1.0
+	for len(keys) > 0 {
+		origin, combinations := e.origins[keys[0].ID], 1.0
+		var together []plan.Column
+		together, keys = rule.Split(keys, func(c plan.Column) bool { return e.origins[c.ID] == origin })
+		for _, key := range together {
+			combinations *= e.Distinct(key)
+		}
+		groups *= min(combinations, e.TableRows(together[0]))
+	}
+	return groups
 }
 
 // setRows takes two or three constant integers for the bounds and step of a series.
@@ -161,6 +173,29 @@ func (e *Estimator) computeDistinct(c plan.Column) float64 {
 	default:
 		return e.Rows(n)
 	}
+}
+
+// Domain returns the number of values that some equal columns are drawn from. That
+// is as many as the narrowest of them spans: a table of weekly figures has few
+// dates, but they are spread over all the days between its first and its last.
+func (e *Estimator) Domain(columns ...plan.Expr) float64 {
+	narrowest, most := maxRows, 1.0
+	for _, c := range columns {
+		narrowest, most = min(narrowest, e.span(c)), max(most, e.DistinctOf(c))
+	}
+	return min(narrowest, most)
+}
+
+func (e *Estimator) span(expr plan.Expr) float64 {
+	distinct := e.DistinctOf(expr)
+	if ref, ok := expr.(*plan.Ref); ok && (ref.T.IsInteger() || ref.T.Is(types.KindDate)) {
+		if scan, ok := e.origins[ref.ID].(*plan.Scan); ok {
+			if stats := e.stats(scan, ref.Column); stats.HasRange && stats.Distinct > 0 {
+				return distinct * max((float64(stats.Max.N)-float64(stats.Min.N)+1)/stats.Distinct, 1)
+			}
+		}
+	}
+	return distinct
 }
 
 // DistinctOf is Distinct for an expression.

@@ -168,10 +168,11 @@ func (g *graph) connect() {
 // addClass keeps one of the columns from each relation, and returns the
 // equalities that tie the others to it.
 func (g *graph) addClass(columns []plan.Column) (within []plan.Expr) {
-	fewest := g.Distinct(columns[0])
+	var refs []plan.Expr
 	for _, column := range columns {
-		fewest = min(fewest, g.Distinct(column))
+		refs = append(refs, column.Ref())
 	}
+	domain := g.Domain(refs...)
 	var c class
 	for _, column := range columns {
 		relation := g.relationsOf(plan.SetOf(column))
@@ -180,7 +181,7 @@ func (g *graph) addClass(columns []plan.Column) (within []plan.Expr) {
 			continue
 		}
 		c.relations |= relation
-		c.members = append(c.members, member{column, relation, max(fewest, min(g.Distinct(column), g.relations[relation.first()].rows))})
+		c.members = append(c.members, member{column, relation, max(domain, min(g.Distinct(column), g.relations[relation.first()].rows))})
 	}
 	slices.SortStableFunc(c.members, func(a, b member) int { return cmp.Compare(a.values, b.values) })
 	g.classes = append(g.classes, c)

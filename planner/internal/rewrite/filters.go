@@ -58,7 +58,8 @@ func (p pusher) push(n plan.Node, conds []plan.Expr) plan.Node {
 		made := rule.Outputs(n).Minus(rule.Outputs(n.Input))
 		return p.pushWhere(n, conds, func(e plan.Expr) bool { return !plan.Reads(e).Intersects(made) && !p.CanFail(e) })
 	case *plan.Aggregate:
-		return p.pushWhere(n, conds, keepsWholeGroups(n, n.Keys))
+		results := rule.Outputs(n).Minus(plan.SetOf(n.Keys...))
+		return p.pushWhere(n, p.withNarrowed(conds, conds, results), keepsWholeGroups(n, n.Keys))
 	case *plan.Window:
 		return p.pushWhere(n, conds, keepsWholeGroups(n, n.PartitionBy))
 	}

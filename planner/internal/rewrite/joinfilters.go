@@ -86,9 +86,10 @@ func restrictedColumn(cond plan.Expr) (plan.Column, bool) {
 	return column, ok
 }
 
-// withNarrowed adds to conds what each OR in on requires of one side alone:
-// the one that does not have the columns other.
+// withNarrowed adds to conds what each OR in on requires of the columns that
+// are not in other.
 func (p pusher) withNarrowed(conds, on []plan.Expr, other plan.ColumnSet) []plan.Expr {
+	conds = slices.Clip(conds)
 	for _, cond := range on {
 		if narrowed := p.narrowed(cond, other); narrowed != nil && !rule.HasExpr(conds, narrowed) {
 			conds = append(conds, conjuncts([]plan.Expr{simplifier{Context: p.Context}.expr(narrowed)})...)

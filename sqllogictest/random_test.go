@@ -1,0 +1,69 @@
+package sqllogictest
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/planner"
+	"github.com/dfd-sql/dfd/sqllogictest/internal/randomquery"
+)
+
+// TestRandomQueries checks that neither a planner rule nor the way that a query
+// is spread changes its answer.
+func TestRandomQueries(t *testing.T) {
+	const queries = 300
+	alone, cluster := serve(t, open(t, dfd.Options{Warehouse: t.TempDir()})), serveInMemory(t)
+	session := func(dsn string, settings ...string) *randomquery.Session {
+		s, err := randomquery.Open(t.Context(), dsn, 0, settings...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() {
+			if err := s.Close(context.Background()); err != nil {
+				t.Error(err)
+			}
+		})
+		return s
+	}
+	ask := func(s *randomquery.Session, q randomquery.Query) randomquery.Answer {
+		answer, err := s.Ask(t.Context(), q)
+		if err != nil {
+			t.Fatalf("%s: %v", q.SQL, err)
+		}
+		return answer
+	}
+	type variant struct {
+		name string
+		*randomquery.Session
+	}
+	without := func(rules ...string) variant {
+		list := strings.Join(rules, ",")
+		return variant{"without " + list, session(alone, "SET dfd.disabled_rules = '"+list+"'")}
+	}
+	spread := func(exchange string) variant {
+		return variant{"with " + exchange, session(cluster, "SET dfd.join_distribution = "+exchange)}
+	}
+	usual, always := session(alone), []variant{without(planner.Rules()...), spread("broadcast"), spread("shuffle")}
+	var inTurn []variant
+	for _, rule := range planner.Rules() {
+		inTurn = append(inTurn, without(rule))
+	}
+
+	for seed := range queries {
+		q := randomquery.New(uint64(seed))
+		want := ask(usual, q)
+		if want.Error != nil {
+			if want.Error.Code == "XX000" {
+				t.Errorf("query %d: %s\n%v", seed, q.SQL, want)
+			}
+			continue
+		}
+		for _, v := range append(always, inTurn[seed%len(inTurn)]) {
+			if difference := ask(v.Session, q).Difference(want); difference != "" {
+				t.Errorf("query %d, %s: %s\n%s", seed, v.name, q.SQL, difference)
+			}
+		}
+	}
+}
