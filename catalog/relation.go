@@ -121,8 +121,9 @@ type External struct {
 
 // View is the query of a view or a materialised view.
 type View struct {
-	Query      string      `json:"query"`
-	References []Reference `json:"references,omitempty"`
+	Query      string          `json:"query"`
+	References []Reference     `json:"references,omitempty"`
+	Files      []FileReference `json:"files,omitempty"`
 	// Unpopulated says that a materialised view was made or refreshed WITH NO DATA.
 	Unpopulated bool `json:"unpopulated,omitempty"`
 }
@@ -137,6 +138,14 @@ type Reference struct {
 	// those that the query reads.
 	Columns []Column `json:"columns,omitempty"`
 	Used    []int16  `json:"used,omitempty"`
+}
+
+// FileReference is what a path in a view's query meant when the view was made.
+type FileReference struct {
+	// Spelled is the path as the query has it, which may be relative.
+	Spelled string `json:"spelled"`
+	External
+	Columns []Column `json:"columns"`
 }
 
 // Sequence is how a sequence counts. Where it stands is not in the catalog.

@@ -114,6 +114,12 @@ func (c *Conn) Rollback() { c.txn.Rollback() }
 // Untouched reports whether the transaction has yet to change anything.
 func (c *Conn) Untouched() bool { return c.txn.Untouched() }
 
+// Counter returns the last value of a sequence, and whether it has been drawn.
+func (c *Conn) Counter(sequence uint32) (last int64, drawn bool) {
+	counter := c.txn.Counter(sequence)
+	return counter.Last, counter.Called
+}
+
 // Savepoint is a moment in a transaction.
 type Savepoint struct{ view txn.View }
 

@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/dfd-sql/dfd/catalog"
@@ -102,21 +103,26 @@ type viewCatalog struct {
 }
 
 func (v viewCatalog) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
+	for _, ref := range v.view.View.Files {
+		if ref.Spelled == f.Path && ref.Format == f.Format && maps.Equal(ref.Options, f.Options) {
+			f.Path, f.Columns = ref.Location, fieldsOf(ref.Columns)
+			break
+		}
+	}
 	return v.statement.req.Scope.Catalog.Files(ctx, f)
 }
 
 func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	references := v.view.View.References
-	i := slices.IndexFunc(references, func(r catalog.Reference) bool { return r.Schema == schema && r.Name == name })
-	if i < 0 { // one of the system's
+	ref := referenceTo(v.view.View, schema, name)
+	if ref == nil { // one of the system's
 		return v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
 	}
 	view, err := v.statement.View(ctx)
-	r := view.Catalog.Relation(references[i].OID)
+	r := view.Catalog.Relation(ref.OID)
 	if err != nil || r == nil {
 		return nil, err
 	}
-	columns := slices.Clone(references[i].Columns)
+	columns := slices.Clone(ref.Columns)
 	for j, then := range columns {
 		now := r.Column(then.Number)
 		if r.External != nil {
@@ -125,7 +131,7 @@ func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Re
 		switch {
 		case now != nil:
 			columns[j].Type, columns[j].Missing = now.Type, now.Missing
-		case slices.Contains(references[i].Used, then.Number):
+		case slices.Contains(ref.Used, then.Number):
 			return nil, pgerror.New(pgerror.UndefinedColumn, "view \"%s\" reads column \"%s\", which \"%s\" no longer has", v.view.Name, then.Name, r.Name)
 		default:
 			columns[j].Number = -then.Number // it keeps its place, and matches no data

@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -106,21 +107,20 @@ func (d *definer) bindView(query *pg.Node) (*sql.Query, *catalog.View, error) {
 	if len(q.Before) > 0 {
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
-	view, used := &catalog.View{}, usedFields(q.Plan.Root)
+	view, used := &catalog.View{Files: names.files}, usedFields(q.Plan.Root)
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)
 		if r == nil {
 			continue
 		}
-		i := slices.IndexFunc(view.References, func(r catalog.Reference) bool { return r.Schema == found.schema && r.Name == found.name })
-		if i < 0 {
-			i, view.References = len(view.References), append(view.References, catalog.Reference{Schema: found.schema, Name: found.name, OID: r.OID})
-			for _, c := range r.Columns {
-				view.References[i].Columns = append(view.References[i].Columns, catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type})
-			}
+		if referenceTo(view, found.schema, found.name) == nil {
+			view.References = append(view.References, catalog.Reference{Schema: found.schema, Name: found.name, OID: r.OID})
 		}
+		ref := referenceTo(view, found.schema, found.name)
+		ref.Columns = nil
 		for field, c := range r.Columns {
-			if ref := &view.References[i]; used[usedField{found.Table, field}] && !slices.Contains(ref.Used, c.Number) {
+			ref.Columns = append(ref.Columns, catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type})
+			if used[usedField{found.Table, field}] && !slices.Contains(ref.Used, c.Number) {
 				ref.Used = append(ref.Used, c.Number)
 			}
 		}
@@ -133,6 +133,7 @@ func (d *definer) bindView(query *pg.Node) (*sql.Query, *catalog.View, error) {
 type nameRecorder struct {
 	sql.Catalog
 	found []foundRelation
+	files []catalog.FileReference
 }
 
 type foundRelation struct {
@@ -148,6 +149,20 @@ func (n *nameRecorder) Relation(ctx context.Context, schema, name string) (*sql.
 	return r, err
 }
 
+func (n *nameRecorder) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
+	table, err := n.Catalog.Files(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	ref := catalog.FileReference{Spelled: f.Path, External: catalog.External{Format: f.Format, Options: f.Options}}
+	for _, field := range table.Fields() {
+		ref.Columns = append(ref.Columns, catalog.Column{Name: field.Name, Type: field.Type.Dynamic()})
+	}
+	ref.Location, err = objstore.Absolute(f.Path)
+	n.files = append(n.files, ref)
+	return table, err
+}
+
 type usedField struct {
 	table plan.Table
 	field int
@@ -158,9 +173,16 @@ func usedFields(root plan.Node) map[usedField]bool {
 	read := plan.SetOf(root.Columns()...)
 	var scans []*plan.Scan
 	plan.Walk(root, func(n plan.Node) {
-		if scan, ok := n.(*plan.Scan); ok {
-			scans = append(scans, scan)
-		} else {
+		switch n := n.(type) {
+		case *plan.Scan:
+			scans = append(scans, n)
+		case *plan.Project:
+			for _, item := range n.Items {
+				if passed, ok := item.Expr.(*plan.Ref); !ok || passed.ID != item.ID {
+					read = read.Union(plan.Reads(item.Expr))
+				}
+			}
+		default:
 			read = read.Union(plan.Operands(n))
 		}
 	})

@@ -88,7 +88,7 @@ func (x *execution) systemRelation(ctx context.Context, schema, name string) *sq
 // Files implements [sql.Catalog].
 func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
 	x.usedCatalog.Store(true)
-	return x.session.engine.files.Open(ctx, files.Spec{Format: f.Format, Location: f.Path, Options: f.Options})
+	return x.session.engine.files.Open(ctx, files.Spec{Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns})
 }
 
 // Schemas implements [function.Session].
@@ -108,7 +108,7 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 	}
 	path, err := x.stored.Schemas(x.session.ctx, true)
 	return pgcatalog.Stored{
-		Catalog: view.Catalog, Commit: view.Commits(), Path: path,
+		Catalog: view.Catalog, Commit: view.Commits(), Path: path, Counter: x.session.stored.Counter,
 		Size: func(table *catalog.Relation) (rows, bytes int64) {
 			data := view.Data(table.OID)
 			return data.Rows(), data.Size()

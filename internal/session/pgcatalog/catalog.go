@@ -46,6 +46,8 @@ type Stored struct {
 	Path []string
 	// Size returns how much a managed table holds.
 	Size func(table *catalog.Relation) (rows, bytes int64)
+	// Counter returns the last value of a sequence, and whether it has been drawn.
+	Counter func(sequence uint32) (last int64, drawn bool)
 }
 
 // Activity is a row of pg_stat_activity. A zero time is NULL.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -63,9 +64,13 @@ func (r *relation) indexDefinition(table string) string {
 }
 
 // viewDefinition returns a view's query as PostgreSQL frames it, or NULL.
-func (r *relation) viewDefinition() types.Value {
+func (m *model) viewDefinition(r *relation) types.Value {
 	if r.View == nil {
 		return types.Null
 	}
-	return str(" " + r.View.Query + ";")
+	query, err := database.ViewText(m.stored.Catalog, r.View, func(read *catalog.Relation) bool { return m.stored.visible(read.Name) == read })
+	if err != nil {
+		query = r.View.Query
+	}
+	return str(" " + query + ";")
 }

@@ -77,7 +77,7 @@ func definitionFuncs() []*function.Func {
 			func(_ *model, args []types.Value) (types.Value, error) { return args[0], nil },
 			"pg_get_expr(text, oid) text", "pg_get_expr(text, oid, bool) text"),
 		define("The query of a view.",
-			ofRelation(func(_ *model, r *relation, _ []types.Value) types.Value { return r.viewDefinition() }),
+			ofRelation(func(m *model, r *relation, _ []types.Value) types.Value { return m.viewDefinition(r) }),
 			"pg_get_viewdef(oid) text", "pg_get_viewdef(oid, bool) text", "pg_get_viewdef(oid, int4) text"),
 		define("", viewDefinitionByName, "pg_get_viewdef(text) text", "pg_get_viewdef(text, bool) text"),
 		define("A constraint as CREATE TABLE spells it.", constraintDefinition,
@@ -97,7 +97,7 @@ func viewDefinitionByName(m *model, args []types.Value) (types.Value, error) {
 	if err != nil {
 		return types.Null, err
 	}
-	return r.viewDefinition(), nil
+	return m.viewDefinition(r), nil
 }
 
 func constraintDefinition(m *model, args []types.Value) (types.Value, error) {

@@ -23,7 +23,7 @@ func (c *Catalog) load() (*model, error) {
 		return nil, err
 	}
 	m := &model{
-		env: c.env, path: stored.Path, version: uint32(stored.Commit) + firstTransactionID,
+		stored: stored, env: c.env, path: stored.Path, version: uint32(stored.Commit) + firstTransactionID,
 		procs: sync.OnceValue(func() []proc { return listProcs(c.env.Functions) }),
 		byOID: map[uint32]*relation{}, byName: map[[2]string]*relation{}, constraints: map[uint32]*constraint{},
 	}

@@ -32,6 +32,7 @@ const (
 // model is PostgreSQL's view of the catalog. Its one role is the session's
 // user, who owns everything, and its one database is the session's.
 type model struct {
+	stored  Stored
 	env     *function.Env
 	version uint32
 	// path is the search path, with the schemas that are searched implicitly.

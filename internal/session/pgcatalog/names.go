@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -16,6 +17,11 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 	if kind == types.KindRegType {
 		t, ok := types.ByOID(oid)
 		return either(ok, t.String(), ""), nil
+	}
+	if kind == types.KindRegClass {
+		if name, found := c.nameStored(oid); found {
+			return name, nil
+		}
 	}
 	m, err := c.model()
 	if err != nil {
@@ -48,6 +54,11 @@ func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 	if kind == types.KindRegType {
 		t, err := parseType(name)
 		return t.OID(), err
+	}
+	if kind == types.KindRegClass {
+		if r := c.findStored(name); r != nil {
+			return r.OID, nil
+		}
 	}
 	m, err := c.model()
 	if err != nil {
@@ -160,4 +171,47 @@ func parseType(name string) (types.Type, error) {
 		return t, e
 	}
 	return t, nil
+}
+
+// nameStored and findStored know the users' relations without making the model,
+// which takes time in proportion to the catalog: every nextval names one. They
+// leave all else, errors included, to the model.
+func (c *Catalog) nameStored(oid uint32) (name string, found bool) {
+	stored, err := c.session.Stored()
+	r := stored.Catalog.Relation(oid)
+	if err != nil || r == nil {
+		return "", false
+	}
+	if name = text.QuoteIdent(r.Name); stored.visible(r.Name) != r {
+		name = text.QuoteIdent(stored.Catalog.Schema(r.Schema).Name) + "." + name
+	}
+	return name, true
+}
+
+func (c *Catalog) findStored(qualified string) *catalog.Relation {
+	schema, name, err := splitName(qualified)
+	if err != nil {
+		return nil
+	}
+	stored, err := c.session.Stored()
+	if err != nil {
+		return nil
+	}
+	if schema != "" {
+		stored.Path = []string{schema}
+	}
+	return stored.visible(name)
+}
+
+// visible returns the relation that a bare name finds, or nil if that is none of the users'.
+func (s *Stored) visible(name string) *catalog.Relation {
+	for _, schema := range s.Path {
+		if systemTables()[[2]string{schema, name}] != nil {
+			return nil
+		}
+		if in := s.Catalog.SchemaNamed(schema); in != nil && s.Catalog.RelationNamed(in.OID, name) != nil {
+			return s.Catalog.RelationNamed(in.OID, name)
+		}
+	}
+	return nil
 }

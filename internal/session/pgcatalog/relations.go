@@ -179,7 +179,7 @@ func (m *model) tableListRows(add func(row)) {
 
 func (m *model) viewListRows(add func(row)) {
 	m.each(catalog.KindView, func(r *relation) {
-		add(row{"schemaname": str(r.schema.Name), "viewname": str(r.Name), "viewowner": str(m.env.User), "definition": r.viewDefinition()})
+		add(row{"schemaname": str(r.schema.Name), "viewname": str(r.Name), "viewowner": str(m.env.User), "definition": m.viewDefinition(r)})
 	})
 }
 
@@ -187,7 +187,7 @@ func (m *model) materializedListRows(add func(row)) {
 	m.each(catalog.KindMaterializedView, func(r *relation) {
 		add(row{
 			"schemaname": str(r.schema.Name), "matviewname": str(r.Name), "matviewowner": str(m.env.User),
-			"hasindexes": truth(r.indexed), "ispopulated": truth(!r.View.Unpopulated), "definition": r.viewDefinition(),
+			"hasindexes": truth(r.indexed), "ispopulated": truth(!r.View.Unpopulated), "definition": m.viewDefinition(r),
 		})
 	})
 }
@@ -203,11 +203,14 @@ func (m *model) indexListRows(add func(row)) {
 
 func (m *model) sequenceListRows(add func(row)) {
 	m.each(catalog.KindSequence, func(r *relation) {
-		s := r.Sequence
+		s, last := r.Sequence, types.Null
+		if value, drawn := m.stored.Counter(r.OID); drawn {
+			last = number(value)
+		}
 		add(row{
 			"schemaname": str(r.schema.Name), "sequencename": str(r.Name), "sequenceowner": str(m.env.User), "data_type": typeName(r.sequenceType()),
 			"start_value": number(s.Start), "min_value": number(s.Min), "max_value": number(s.Max),
-			"increment_by": number(s.Increment), "cycle": truth(s.Cycle), "cache_size": number(s.Cache),
+			"increment_by": number(s.Increment), "cycle": truth(s.Cycle), "cache_size": number(s.Cache), "last_value": last,
 		})
 	})
 }

@@ -39,7 +39,7 @@ func (m *model) standardTableRows(add func(row)) {
 func (m *model) standardViewRows(add func(row)) {
 	m.each(catalog.KindView, func(r *relation) {
 		add(m.naming(row{
-			"view_definition": r.viewDefinition(), "check_option": str("NONE"), "is_updatable": str("NO"), "is_insertable_into": str("NO"),
+			"view_definition": m.viewDefinition(r), "check_option": str("NONE"), "is_updatable": str("NO"), "is_insertable_into": str("NO"),
 			"is_trigger_updatable": str("NO"), "is_trigger_deletable": str("NO"), "is_trigger_insertable_into": str("NO"),
 		}, "table", r.schema, r.Name))
 	})

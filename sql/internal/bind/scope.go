@@ -38,6 +38,8 @@ type Files struct {
 	Format string
 	// Options are the named arguments of the call, in their text forms.
 	Options map[string]string
+	// Columns, if set, are what to read in place of those that the files have.
+	Columns []types.Field
 }
 
 // Relation is a table or a view.
