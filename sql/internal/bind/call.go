@@ -54,6 +54,9 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 		*arg = name + " => " + *arg
 	}
 	call := strings.TrimSuffix(name, function.SpreadName("")) + "(" + strings.Join(described, ", ") + ")"
+	if b.isMissing(name) {
+		b.unsupported(at, "function %s", call)
+	}
 	if len(best) == 0 {
 		b.report(pgerror.New(pgerror.UndefinedFunction, "function %s does not exist", call).
 			WithHint("No function matches the given name and argument types. You might need to add explicit type casts."), at)

@@ -129,6 +129,9 @@ func (b *binder) groupingFunc(call *pg.GroupingFunc) plan.Expr {
 	}
 	args := b.exprs(call.Args)
 	lv := b.aggregateLevel(args, "grouping operations", call.Location)
+	if inner, found := b.find(b.level, fromSet, args...); found {
+		return b.fail(inner.at, pgerror.FeatureNotSupported, "GROUPING cannot contain set-returning function calls")
+	}
 	for _, other := range lv.groupings {
 		if slices.EqualFunc(other.args, args, b.same) {
 			return other.result.Ref()

@@ -66,6 +66,9 @@ func (b *binder) applyOperator(symbol string, args []plan.Expr, at int32) plan.E
 	}
 	switch len(best) {
 	case 0:
+		if b.isMissing(symbol) {
+			return b.unsupported(at, "operator %s", symbol)
+		}
 		return b.noOperator(symbol, args, at)
 	case 1:
 		return b.instantiate(best[0], args, at).call()

@@ -155,7 +155,7 @@ func (b *binder) lower(node plan.Node, s *selection, columns []column) relation 
 	// Sets and volatile functions that no key needs run after the sort, so
 	// that they see the rows in order.
 	_, keyedBySet := b.find(b.level, fromSet, keys...)
-	late := len(s.order) > 0 && !keyedBySet && (!s.distinct || len(s.distinctOn) > 0) &&
+	late := len(s.order) > 0 && !keyedBySet && !s.limit.withTies && (!s.distinct || len(s.distinctOn) > 0) &&
 		(len(b.level.sets) > 0 || slices.ContainsFunc(outputs, plan.IsVolatile))
 	if late {
 		node = b.expandSets(node, keys)

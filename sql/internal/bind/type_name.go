@@ -20,12 +20,6 @@ const (
 	anyIntervalPrecision = 0xFFFF
 )
 
-// missingTypes are PostgreSQL's types that dfd lacks.
-const missingTypes = " bit varbit money xml inet cidr macaddr macaddr8 point line lseg box path polygon circle tsvector tsquery" +
-	" pg_lsn pg_snapshot txid_snapshot tid xid8 cid refcursor regconfig regdictionary regcollation" +
-	" int4range int8range numrange daterange tsrange tstzrange" +
-	" int4multirange int8multirange nummultirange datemultirange tsmultirange tstzmultirange "
-
 // TypeName returns the type that name spells.
 func TypeName(name *pg.TypeName) (types.Type, error) {
 	names, at := stringsOf(name.Names), int(name.Location)
@@ -34,7 +28,7 @@ func TypeName(name *pg.TypeName) (types.Type, error) {
 	switch {
 	case name.Setof || name.PctType:
 		return t, pgerror.Unsupported("SETOF or %%TYPE").At(at)
-	case !ok && strings.Contains(missingTypes, " "+last+" "):
+	case !ok && listed(missingTypes, last):
 		return t, pgerror.Unsupported("type %s", last).At(at)
 	case !ok || len(names) > 1 && names[len(names)-2] != "pg_catalog":
 		return t, pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", strings.Join(names, ".")).At(at)
