@@ -197,7 +197,21 @@ func (b *binder) files(call *pg.FuncCall, format string, alias *pg.Alias) source
 	if name == parse.ReadPath {
 		name = nameOfPath(files.Path)
 	}
-	return b.declare(b.scan(&Relation{Name: files.Path, Table: table, AnyCase: true}), &rangeVar{name: name}, alias)
+	return b.declare(b.scan(&Relation{Name: files.Path, Table: table, Columns: fileColumns(table), AnyCase: true}), &rangeVar{name: name}, alias)
+}
+
+// fileColumns hides the field that holds each row's path, or leaves it out if
+// the files have a column of that name.
+func fileColumns(table plan.Table) (columns []Column) {
+	const path = "_file"
+	fields := table.Fields()
+	for i, f := range fields {
+		hidden := f.Name == path && i == len(fields)-1
+		if !hidden || !slices.ContainsFunc(columns, func(c Column) bool { return c.Name == path }) {
+			columns = append(columns, Column{Name: f.Name, Type: f.Type, Hidden: hidden})
+		}
+	}
+	return columns
 }
 
 // nameOfPath returns the last part of a path that has no wildcard, without its extensions.

@@ -26,7 +26,7 @@ type Catalog interface {
 	// Relation returns a table or view, or nil if there is none. An empty
 	// schema means the search path.
 	Relation(ctx context.Context, schema, name string) (*Relation, error)
-	// Files returns files as one table.
+	// Files returns files as one table. A last field named _file is hidden.
 	Files(ctx context.Context, files Files) (plan.Table, error)
 }
 
