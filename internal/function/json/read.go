@@ -26,10 +26,10 @@ func readFuncs[D document[D]](f flavour) []*function.Func {
 		result             types.Type
 		output             output[D]
 	}{{"", "", "", doc, asDocument[D]}, {">", "_text", ", as text", text, asText[D]}} {
-		// Only the text form of json can fail, on an escape that text cannot hold.
+		// Only json can fail, on an escape that text cannot hold.
 		getter := func(name string, key types.Type, get getter[D], what string) *function.Func {
 			return &function.Func{Name: name, Args: params(doc, key), Result: form.result, Row: get.then(form.output),
-				Infallible: f == binary || form.suffix == "", Doc: "Returns " + what + form.as + "."}
+				Infallible: f == binary, Doc: "Returns " + what + form.as + "."}
 		}
 		const field, element, path = "a field of a JSON object", "an element of a JSON array", "the part of a JSON value at a path"
 		variadic := getter(f.name("extract_path"+form.suffix), text, getPath[D], path)
@@ -69,6 +69,11 @@ type getter[D document[D]] func(d D, keys []types.Value) (D, bool)
 
 func (get getter[D]) then(out output[D]) function.RowFunc {
 	return func(_ *function.Call, args []types.Value) (types.Value, error) {
+		if v, isText := any(D(args[0].S)).(rawjson.Value); isText {
+			if err := v.CheckEscapes(); err != nil {
+				return types.Null, err
+			}
+		}
 		if part, ok := get(D(args[0].S), args[1:]); ok {
 			return out(part)
 		}

@@ -23,6 +23,9 @@ func likeFuncs() []*function.Func {
 		{Name: "like_escape", Args: params(text, text), Result: text, Row: likeEscape,
 			Doc: "Rewrites a LIKE pattern that has another escape character to use the backslash."},
 		{Name: "like_escape", Args: params(bytea, bytea), Result: bytea, Row: likeEscape},
+		// Without this overload, untyped operands would be taken for jsonb and a path.
+		{Name: "@@", Args: params(text, text), Result: types.Bool, Compile: refuseTextSearch,
+			Doc: "Between strings it is text search, which is not supported."},
 		{Name: "starts_with", Args: params(text, text), Result: types.Bool, Compile: stateless(startsWith), Infallible: true,
 			Doc: "Tests whether a string starts with a prefix."},
 		{Name: "^@", Args: params(text, text), Result: types.Bool, Compile: stateless(startsWith), Infallible: true,
@@ -43,6 +46,10 @@ func likeFuncs() []*function.Func {
 		}
 	}
 	return funcs
+}
+
+func refuseTextSearch(*function.Call) (function.Kernel, error) {
+	return nil, pgerror.Unsupported("text search")
 }
 
 // likeKernel keeps the last pattern that it parsed.

@@ -25,6 +25,7 @@ func unicodeFuncs() []*function.Func {
 			Doc: "Converts a string to a Unicode normal form."},
 		{Name: "is_normalized", Args: params(text, text), Defaults: nfc, Result: types.Bool, Row: isNormalized,
 			Doc: "Tests whether a string is in a Unicode normal form."},
+		{Name: "unicode_version", Result: text, Row: unicodeVersion, Infallible: true, Doc: "Returns the version of Unicode in use."},
 		{Name: "unicode_assigned", Args: params(text), Result: types.Bool, Row: allAssigned, Infallible: true,
 			Doc: "Tests whether Unicode has assigned every character of a string."},
 	}
@@ -118,6 +119,10 @@ func normalize(_ *function.Call, args []types.Value) (types.Value, error) {
 func isNormalized(c *function.Call, args []types.Value) (types.Value, error) {
 	normal, err := normalize(c, args)
 	return types.BoolValue(normal.S == args[0].S), err
+}
+
+func unicodeVersion(*function.Call, []types.Value) (types.Value, error) {
+	return types.TextValue(strings.TrimSuffix(unicode.Version, ".0")), nil
 }
 
 func allAssigned(_ *function.Call, args []types.Value) (types.Value, error) {

@@ -70,6 +70,19 @@ func (v Value) Text() (string, error) {
 	}
 }
 
+// CheckEscapes returns the error that Text gives for any string within v.
+func (v Value) CheckEscapes() error {
+	if !strings.Contains(string(v), `\u`) {
+		return nil
+	}
+	for token, rest := v.Token(); token != ""; token, rest = rest.Token() {
+		if _, err := token.Text(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func hexRune(digits string) rune {
 	n, _ := strconv.ParseUint(digits, 16, 16) // Check saw that these are digits
 	return rune(n)

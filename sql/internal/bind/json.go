@@ -161,6 +161,9 @@ func (b *binder) jsonAggregate(suffix string, syntax *pg.JsonAggConstructor, ski
 // jsonArrayOfQuery binds JSON_ARRAY(query) as (SELECT JSON_ARRAYAGG(a) FROM (query) q(a)).
 func (b *binder) jsonArrayOfQuery(syntax *pg.JsonArrayQueryConstructor) plan.Expr {
 	at, name := syntax.Location, []*pg.Node{pg.MakeStrNode("a")}
+	if len(b.subquery(syntax.Query, at).columns) != 1 {
+		return b.fail(at, pgerror.SyntaxError, "subquery must return only one column")
+	}
 	gather := &pg.Node{Node: &pg.Node_JsonArrayAgg{JsonArrayAgg: &pg.JsonArrayAgg{
 		Constructor:  &pg.JsonAggConstructor{Output: syntax.Output, Location: at},
 		Arg:          &pg.JsonValueExpr{RawExpr: pg.MakeColumnRefNode(name, at), Format: syntax.Format},

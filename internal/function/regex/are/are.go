@@ -135,14 +135,33 @@ func (re *Regexp) Matches(s string, from int, withGroups bool) iter.Seq[[]Span] 
 			re.scan(re.anywhere[backward], len(s), from, false, &re.starts)
 		}
 		for _, start := range slices.Backward(re.starts) {
-			if int(start) < from || !re.matchAt(int(start), withGroups) {
+			if int(start) < from || int(start) == len(s) && !re.triesEnd(from) || !re.matchAt(int(start), withGroups) {
 				continue
 			}
-			if from = re.groups[0].End; !yield(re.groups) {
+			if from = re.groups[0].End; from == int(start) {
+				_, from = re.read(from, forward)
+			}
+			if !yield(re.groups) {
 				return
 			}
 		}
 	}
+}
+
+// triesEnd reports whether a search from the given offset considers an empty
+// match at the end of the text. With back-references, PostgreSQL goes from one
+// possible end of a match to the next, and stops at one before the last character.
+func (re *Regexp) triesEnd(from int) bool {
+	for re.root.traits&hasBackref != 0 && from < len(re.text) {
+		end := re.scan(re.anywhere[forward], from, len(re.text), true, nil)
+		if end < 0 || end == len(re.text) {
+			break
+		}
+		if _, from = re.read(end, forward); from == len(re.text) {
+			return false
+		}
+	}
+	return true
 }
 
 // matchAt finds the preferred match that begins at start.

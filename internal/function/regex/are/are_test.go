@@ -49,6 +49,8 @@ func TestMatchesAndGroups(t *testing.T) {
 		{`(\w+) \1\M`, "is it item it it", "it it/it"},
 		{`(?i)(é.)\1{2}`, "éaéAéa", "éaéAéa/éa"},
 		{`(a)|b\1`, "b", "-"},
+		{`($)|^\1`, "b", "-"},
+		{`($)|^\1`, "bc", "/"},
 		{`(?<=a+)b(?!c)\w`, "bx abc aabd", "bd"},
 		{`(?n)^b.*$`, "a\nbc\nd", "bc"},
 		{`(?x) a \  b # comment`, "a b", "a b"},
@@ -65,7 +67,7 @@ func TestMatchesAndGroups(t *testing.T) {
 func TestBadPatterns(t *testing.T) {
 	for _, pattern := range []string{
 		`(`, `)`, `[a`, `a**`, `^*`, `a{2,1}`, `a{256}`, `\q`, `\`, `\1`, `(a\1)`, `(a)(?=\1)`, `[b-a]`, `[[:nope:]]`, `(?z)`,
-		strings.Repeat("(", 100_000), `((((){200}){200}){200}){200}`,
+		strings.Repeat("(", 100_000), strings.Repeat("a?", 2000), `((((){200}){200}){200}){200}`,
 	} {
 		if _, err := are.Compile(t.Context(), pattern, are.Options{}); pgerror.CodeOf(err) != pgerror.InvalidRegularExpression {
 			t.Errorf("%.30s: got %v", pattern, err)

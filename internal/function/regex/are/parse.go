@@ -10,6 +10,9 @@ const (
 	maxNesting = 1000
 	maxAtoms   = 100_000
 	maxRepeat  = 255
+	// maxOptionalRun limits the atoms in a row that may be absent. The automaton
+	// has a state for each, which holds all that follow it.
+	maxOptionalRun = 1700
 )
 
 // parser reads a pattern into nodes. Its first error sticks, and ends the input.
@@ -124,8 +127,13 @@ func (p *parser) atBranchEnd() bool {
 
 func (p *parser) branch() *node {
 	var items []*node
-	for !p.atBranchEnd() {
-		if p.atoms++; p.atoms > maxAtoms {
+	for optionalRun := 0; !p.atBranchEnd(); {
+		if n := len(items); n > 0 && items[n-1].op == opRepeat && items[n-1].least == 0 {
+			optionalRun++
+		} else {
+			optionalRun = 0
+		}
+		if p.atoms++; p.atoms > maxAtoms || optionalRun > maxOptionalRun {
 			return p.fail("regular expression is too complex")
 		}
 		if p.Syntax == Literal {
