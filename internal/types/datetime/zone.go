@@ -155,6 +155,16 @@ func (r *rules) periodAt(second int64) Period {
 	return Period{int32(offset), name, t.IsDST()}
 }
 
+// nextChange returns a later time, at or before the next change of t's zone, or
+// zero if there is none. On the last day of a leap year, package time can put
+// the end of a period before t.
+func nextChange(t time.Time) time.Time {
+	if _, end := t.ZoneBounds(); end.IsZero() || end.After(t) {
+		return end
+	}
+	return t.Add(24 * time.Hour)
+}
+
 // meaningAt returns the latest period with the zone's abbreviation that began
 // by the given second, or else the first, or else the one in force.
 func (r *rules) meaningAt(second int64) Period {
@@ -170,7 +180,7 @@ func (r *rules) meaningAt(second int64) Period {
 		}
 		t = start.Add(-time.Second)
 	}
-	for _, t := from.ZoneBounds(); !t.IsZero() && t.Unix() < lastListed; _, t = t.ZoneBounds() {
+	for t := nextChange(from); !t.IsZero() && t.Unix() < lastListed; t = nextChange(t) {
 		if p := r.periodAt(t.Unix()); p.Abbreviation == r.abbreviation {
 			return p
 		}
