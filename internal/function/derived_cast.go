@@ -59,12 +59,25 @@ func CompileTextCast(c *Call) (Kernel, error) {
 		if err := types.CheckSize(len(text)); err != nil {
 			return types.Null, err
 		}
+		if c.Result.Is(types.KindInterval) {
+			return parseThenFit(c, types.BytesValue(text).S)
+		}
 		if !toString {
 			return types.Parse(c.Result, types.BytesValue(text).S, &c.Env.Settings)
 		}
 		s, err := types.FitString(c.Result, types.BytesValue(text).S, c.Explicit)
 		return types.TextValue(s), err
 	}), nil
+}
+
+// parseThenFit reads an interval. Only in a literal does the modifier give a bare number its unit.
+func parseThenFit(c *Call, text string) (types.Value, error) {
+	v, err := types.Parse(types.Interval, text, &c.Env.Settings)
+	if err != nil {
+		return types.Null, err
+	}
+	iv, err := v.Interval().Fit(c.Result.Typmod())
+	return types.IntervalValue(iv), err
 }
 
 // valueCast converts one value. The result lasts until the next call.

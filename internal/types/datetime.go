@@ -146,8 +146,8 @@ func (timeTZCodec) parse(t Type, text string, s *Settings) (Value, error) {
 	return TimeTZValue(clock), err
 }
 
-func (timeTZCodec) appendText(dst []byte, _ Type, v Value, s *Settings) []byte {
-	return datetime.AppendTimeTZ(dst, v.TimeTZ(), s.DateStyle)
+func (timeTZCodec) appendText(dst []byte, _ Type, v Value, _ *Settings) []byte {
+	return datetime.AppendTimeTZ(dst, v.TimeTZ())
 }
 
 func (timeTZCodec) parseBinary(t Type, data []byte) (Value, error) {

@@ -43,10 +43,12 @@ func (r *ranking) compute(_ *pipe.Thread, rows span, out *vector.Vector) error {
 	return nil
 }
 
-// ntile reads its number of parts from the first row of each partition.
+// ntile reads its number of parts from the first row of each partition that
+// has one, and starts counting there.
 type ntile struct {
 	*segment
 	parts *vector.Vector
+	first int32
 }
 
 func (n *ntile) compute(_ *pipe.Thread, rows span, out *vector.Vector) error {
@@ -54,8 +56,11 @@ func (n *ntile) compute(_ *pipe.Thread, rows span, out *vector.Vector) error {
 	for i, tiles := 0, out.Int32s(); i < len(tiles); i++ {
 		row := rows.from + int32(i)
 		partition := n.partitions.around(row)
-		parts := n.parts.Int32s()[partition.from]
-		if n.parts.IsNull(int(partition.from)) {
+		if row == partition.from || n.parts.IsNull(int(n.first)) {
+			n.first = row
+		}
+		parts := n.parts.Int32s()[n.first]
+		if n.parts.IsNull(int(n.first)) {
 			out.Set(i, types.Null)
 			continue
 		}
@@ -64,7 +69,7 @@ func (n *ntile) compute(_ *pipe.Thread, rows span, out *vector.Vector) error {
 		}
 		// The first parts take one more row each, until the rest come out even.
 		size, larger := (partition.to-partition.from)/parts, (partition.to-partition.from)%parts
-		if place := row - partition.from; place < larger*(size+1) {
+		if place := row - n.first; place < larger*(size+1) {
 			tiles[i] = place/(size+1) + 1
 		} else {
 			tiles[i] = (place-larger)/size + 1

@@ -143,7 +143,7 @@ func (k *worker) newEvaluator(call plan.WindowCall) (evaluator, error) {
 	case "row_number", "rank", "dense_rank", "percent_rank", "cume_dist":
 		return &ranking{s, name}, nil
 	case "ntile":
-		return &ntile{s, s.column(call.Args[0])}, nil
+		return &ntile{segment: s, parts: s.column(call.Args[0])}, nil
 	case "lag", "lead":
 		return newNeighbour(s, call), nil
 	case "first_value", "last_value", "nth_value":

@@ -38,8 +38,8 @@ func AppendTime(dst []byte, clock int64) []byte {
 }
 
 // AppendTimeTZ appends the text form of a time with time zone.
-func AppendTimeTZ(dst []byte, t TimeTZ, style DateStyle) []byte {
-	return AppendOffset(AppendTime(dst, t.Micros), t.Offset, style.Output == OutputXSD)
+func AppendTimeTZ(dst []byte, t TimeTZ) []byte {
+	return AppendOffset(AppendTime(dst, t.Micros), t.Offset, false)
 }
 
 // AppendTimestamp appends the text form of a timestamp without time zone.
