@@ -88,7 +88,9 @@ func (x *execution) systemRelation(ctx context.Context, schema, name string) *sq
 // Files implements [sql.Catalog].
 func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
 	x.usedCatalog.Store(true)
-	return x.session.engine.files.Open(ctx, files.Spec{Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns})
+	return x.session.engine.files.Open(ctx, files.Spec{
+		Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns, WithFileColumn: true,
+	})
 }
 
 // Schemas implements [function.Session].
