@@ -39,10 +39,15 @@ func TestCalendarAgreesWithPackageTime(t *testing.T) {
 	}
 }
 
-func TestEveryZoneLoads(t *testing.T) {
+func TestEveryZoneAgreesWithPackageTime(t *testing.T) {
 	for name, load := range database() {
-		if load().At(0).Abbreviation == "" {
-			t.Errorf("%s has no abbreviation in 1970", name)
+		zone := load()
+		for _, end := range zone.ends {
+			for _, second := range []int64{end - 1, end, end + 100*86400} {
+				if got, want := zone.At(second*Second), periodOf(time.Unix(second, 0).In(zone.location)); got != want {
+					t.Fatalf("%s at %d keeps %v, want %v", name, second, got, want)
+				}
+			}
 		}
 	}
 	for name := range changingAbbreviations {

@@ -2,6 +2,7 @@ package datetime
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,9 @@ type rules struct {
 	name string
 	// location is nil if the zone always has the offset of standard.
 	location *time.Location
+	// periods is the history of a named zone, and ends the second at which each but the last ends.
+	periods []Period
+	ends    []int64
 	// recurring marks a POSIX zone, whose periods are standard and daylight.
 	recurring          bool
 	standard, daylight Period
@@ -150,40 +154,27 @@ func (r *rules) periodAt(second int64) Period {
 		}
 		return r.standard
 	}
-	t := time.Unix(second, 0).In(r.location)
-	name, offset := t.Zone()
-	return Period{int32(offset), name, t.IsDST()}
+	if second < historyEnd {
+		return r.periods[r.periodIndex(second)]
+	}
+	return periodOf(time.Unix(second, 0).In(r.location))
 }
 
-// nextChange returns a later time, at or before the next change of t's zone, or
-// zero if there is none. On the last day of a leap year, package time can put
-// the end of a period before t.
-func nextChange(t time.Time) time.Time {
-	if _, end := t.ZoneBounds(); end.IsZero() || end.After(t) {
-		return end
-	}
-	return t.Add(24 * time.Hour)
+func (r *rules) periodIndex(second int64) int {
+	i, _ := slices.BinarySearch(r.ends, second+1)
+	return i
 }
 
 // meaningAt returns the latest period with the zone's abbreviation that began
 // by the given second, or else the first, or else the one in force.
 func (r *rules) meaningAt(second int64) Period {
-	const lastListed = math.MaxInt32 // the database lists transitions until 2038
-	from := time.Unix(min(second, lastListed), 0).In(r.location)
-	for t := from; ; {
-		if p := r.periodAt(t.Unix()); p.Abbreviation == r.abbreviation {
+	for _, p := range slices.Backward(r.periods[:r.periodIndex(second)+1]) {
+		if p.Abbreviation == r.abbreviation {
 			return p
 		}
-		start, _ := t.ZoneBounds()
-		if start.IsZero() {
-			break
-		}
-		t = start.Add(-time.Second)
 	}
-	for t := nextChange(from); !t.IsZero() && t.Unix() < lastListed; t = nextChange(t) {
-		if p := r.periodAt(t.Unix()); p.Abbreviation == r.abbreviation {
-			return p
-		}
+	if i := slices.IndexFunc(r.periods, func(p Period) bool { return p.Abbreviation == r.abbreviation }); i >= 0 {
+		return r.periods[i]
 	}
 	return r.periodAt(second)
 }

@@ -27,15 +27,37 @@ var database = sync.OnceValue(func() map[string]func() Zone {
 		zones[strings.ToLower(file.Name)] = sync.OnceValue(func() Zone {
 			data, _ := fs.ReadFile(archive, file.Name)
 			location, _ := time.LoadLocationFromTZData(file.Name, data)
-			r := &rules{name: file.Name, location: location}
-			if start, end := time.Unix(0, 0).In(location).ZoneBounds(); start.IsZero() && end.IsZero() {
-				r.standard, r.location = r.periodAt(0), nil
-			}
-			return Zone{r}
+			return namedZone(file.Name, location)
 		})
 	}
 	return zones
 })
+
+// historyEnd is 2100-01-01, in seconds. Package time works out most modern
+// periods from a rule on every call, so those before then are listed once.
+const historyEnd = 4102444800
+
+func namedZone(name string, location *time.Location) Zone {
+	t := time.Time{}.In(location)
+	r := &rules{name: name, location: location, periods: []Period{periodOf(t)}}
+	for _, end := t.ZoneBounds(); !end.IsZero() && t.Unix() < historyEnd; _, end = t.ZoneBounds() {
+		if !end.After(t) {
+			end = t.Add(24 * time.Hour) // ZoneBounds stands still on the last day of a leap year
+		}
+		if t = end; periodOf(t) != r.periods[len(r.periods)-1] {
+			r.periods, r.ends = append(r.periods, periodOf(t)), append(r.ends, t.Unix())
+		}
+	}
+	if len(r.ends) == 0 {
+		r.standard, r.location = r.periods[0], nil
+	}
+	return Zone{r}
+}
+
+func periodOf(t time.Time) Period {
+	name, offset := t.Zone()
+	return Period{int32(offset), name, t.IsDST()}
+}
 
 // Abbreviation returns the zone that an abbreviation such as PST stands for, in
 // any letter case. The set is PostgreSQL's default one.
