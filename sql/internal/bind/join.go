@@ -38,7 +38,7 @@ func (s *joinSide) presence(ids *plan.IDs) *column {
 }
 
 // pad notes that the node in slot, which yields tables, may be padded.
-func pad(slot *plan.Node, tables []*rangeVar) {
+func pad(slot *plan.Node, tables []*rangeVar) *joinSide {
 	side := &joinSide{slot: slot}
 	for _, table := range tables {
 		last := &table.padded
@@ -47,6 +47,7 @@ func pad(slot *plan.Node, tables []*rangeVar) {
 		}
 		*last = side
 	}
+	return side
 }
 
 func (b *binder) join(j *pg.JoinExpr, lateral []entry) source {

@@ -20,9 +20,10 @@ func (w *writer) merge(stmt *pg.MergeStmt) change {
 	w.checkDistinctNames(w.target.entries, source.entries)
 	both := slices.Concat(source.entries, w.target.entries)
 	w.level.visible = both
-	marked := w.project(source.node)
-	inSource, inTarget := isNotNull(marked.fresh("in_source", plan.Bool(true)).Ref()), isNotNull(w.rowID.Ref())
-	join := &plan.Join{Left: marked.node(), Right: w.target.node}
+	join := &plan.Join{Left: source.node, Right: w.target.node}
+	side := pad(&join.Left, slices.DeleteFunc(slices.Clone(w.level.declared), func(v *rangeVar) bool { return v == w.target.top() }))
+	w.markPadding()
+	inSource, inTarget := isNotNull(side.presence(w.ids).Ref()), isNotNull(w.rowID.Ref())
 	join.On = plan.Conjuncts(w.condition("JOIN/ON", w.exprIn(inJoin, stmt.JoinCondition)))
 
 	// The values of the clause at index i apply where chosen is i.

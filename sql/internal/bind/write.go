@@ -93,10 +93,21 @@ func (w *writer) open(name *pg.RangeVar) {
 // keeps one match for each of its rows.
 func (w *writer) withTables(tables []*pg.Node, where *pg.Node) plan.Node {
 	node := w.from(w.target, []entry{{rangeVar: w.target.top(), forbidden: true}}, tables)
+	w.markPadding()
 	if node = filter(node, w.where(where)); len(tables) == 0 {
 		return node
 	}
 	return w.firstOfEach(node, []plan.Column{w.rowID}, nil)
+}
+
+// markPadding adds the markers of all outer joins now. RETURNING may need one,
+// and is bound only after the nodes that must pass it on are built.
+func (w *writer) markPadding() {
+	for _, table := range w.level.declared {
+		if table.padded != nil {
+			table.padded.presence(w.ids)
+		}
+	}
 }
 
 func (w *writer) delete(stmt *pg.DeleteStmt) change {
