@@ -112,7 +112,7 @@ func (s *Store) compact(ctx context.Context, oid uint32) error {
 		return err
 	}
 	r, part := head.State.catalog.Relation(oid), head.State.tables.Get(oid).data.Untidy()
-	if part.Rows() == 0 || len(r.Columns) == 0 {
+	if part.Rows() == 0 {
 		return nil
 	}
 	target, err := s.target(r, pin)

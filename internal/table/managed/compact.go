@@ -78,7 +78,6 @@ func (d Data) Untidy() (part Data) {
 }
 
 // Compact writes the rows of adjacent segments as one file, for [Data.Replace].
-// The target must have a column.
 func Compact(ctx context.Context, where Files, part Data, target Target, account *memory.Account) (*Segment, error) {
 	w := target.Writer(ctx, where.Stores)
 	w.oneFile = true

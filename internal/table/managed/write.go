@@ -76,13 +76,6 @@ func (t Target) Writer(ctx context.Context, stores *objstore.Resolver) *Writer {
 
 // Write adds rows that have just the target's columns.
 func (w *Writer) Write(b *vector.Batch) error {
-	if len(b.Columns) == 0 { // which Parquet cannot hold
-		if len(w.inline.rows)+b.Rows > inlineRows {
-			w.endInline()
-		}
-		w.keep(b)
-		return nil
-	}
 	if w.file == nil {
 		if !w.oneFile && len(w.inline.rows)+b.Rows <= inlineRows && w.inline.size+sizeOf(b) <= inlineBytes {
 			w.keep(b)
@@ -92,8 +85,7 @@ func (w *Writer) Write(b *vector.Batch) error {
 			return err
 		}
 	}
-	w.file.Count += int64(b.Rows)
-	if err := w.encoder.Write(b); err != nil || w.oneFile || w.file.Count < fileRows && w.encoder.Size() < fileBytes {
+	if err := w.encode(b); err != nil || w.oneFile || w.file.Count < fileRows && w.encoder.Size() < fileBytes {
 		return err
 	}
 	return w.endFile()
@@ -120,13 +112,6 @@ func (w *Writer) keep(b *vector.Batch) {
 	}
 }
 
-func (w *Writer) endInline() {
-	if inline := w.inline; len(inline.rows) > 0 {
-		w.done = append(w.done, &Segment{Count: int64(len(inline.rows)), Inline: &inline})
-		w.inline = Inline{columns: w.target.Columns}
-	}
-}
-
 // startFile starts a file for batches like b, with the rows kept so far.
 func (w *Writer) startFile(b *vector.Batch) error {
 	name := w.target.Prefix + rand.Text()[:12] + ".parquet"
@@ -142,11 +127,14 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	for i, c := range w.target.Columns {
 		fields[i] = parquet.Field{Name: c.Name, ID: c.ID, Type: c.Type}
 	}
+	if len(fields) == 0 {
+		fields = append(fields, parquet.Field{Name: placeholder, Type: types.Bool})
+	}
 	if w.encoder, err = parquet.NewWriter(w.object, fields); err != nil {
 		return err
 	}
 	kept := w.inline.rows
-	w.file, w.inline = &Segment{File: name, Count: int64(len(kept))}, Inline{columns: w.target.Columns}
+	w.file, w.inline = &Segment{File: name}, Inline{columns: w.target.Columns}
 	if len(kept) == 0 {
 		return nil
 	}
@@ -157,7 +145,20 @@ func (w *Writer) startFile(b *vector.Batch) error {
 			first.Columns[j].Set(i, value)
 		}
 	}
-	return w.encoder.Write(first)
+	return w.encode(first)
+}
+
+// A Parquet file must have a column, so a table of none gets this one, of NULLs.
+const placeholder = "placeholder"
+
+func (w *Writer) encode(b *vector.Batch) error {
+	if len(b.Columns) == 0 {
+		nulls := vector.New(types.Bool)
+		nulls.Fill(types.Null, b.Rows)
+		b = &vector.Batch{Rows: b.Rows, Columns: []*vector.Vector{nulls}}
+	}
+	w.file.Count += int64(b.Rows)
+	return w.encoder.Write(b)
 }
 
 func (w *Writer) endFile() error {
@@ -178,7 +179,9 @@ func (w *Writer) Segments() ([]*Segment, error) {
 			return nil, err
 		}
 	}
-	w.endInline()
+	if len(w.inline.rows) > 0 {
+		return append(w.done, &Segment{Count: int64(len(w.inline.rows)), Inline: new(w.inline)}), nil
+	}
 	return w.done, nil
 }
 
