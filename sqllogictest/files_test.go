@@ -43,6 +43,16 @@ own
 own
 
 statement ok
+CREATE VIEW v AS SELECT *, _file AS path FROM 'DIR/t/year=2024'
+
+query TTT
+SELECT * FROM v
+----
+5000000000
+new
+DIR/t/year=2024/a.parquet
+
+statement ok
 CREATE EXTERNAL TABLE t (id bigint, year text) STORED AS parquet LOCATION 'DIR/t'
 
 query TTT

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -155,7 +156,11 @@ func (n *nameRecorder) Files(ctx context.Context, f sql.Files) (plan.Table, erro
 		return nil, err
 	}
 	ref := catalog.FileReference{Spelled: f.Path, External: catalog.External{Format: f.Format, Options: f.Options}}
-	for _, field := range table.Fields() {
+	fields := table.Fields()
+	if last := len(fields) - 1; last >= 0 && fields[last].Name == files.FileColumn {
+		fields = fields[:last] // it is added whenever the files are opened
+	}
+	for _, field := range fields {
 		ref.Columns = append(ref.Columns, catalog.Column{Name: field.Name, Type: field.Type.Dynamic()})
 	}
 	ref.Location, err = objstore.Absolute(f.Path)
