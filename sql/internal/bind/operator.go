@@ -45,6 +45,10 @@ func (b *binder) operator(symbol string, left, right plan.Expr, at int32) plan.E
 	if op, ok := comparisonOf(symbol); ok && (!isBytewise(symbol) || b.castable(left.Type(), types.Text, function.Implicit)) {
 		return b.compare(op, left, right, at)
 	}
+	// Between strings, @@ is text search, and must not be taken for the JSON operator.
+	if symbol == "@@" && b.convertsTo(left, types.Text) && b.convertsTo(right, types.Text) {
+		return b.unsupported(at, "text search")
+	}
 	return b.applyOperator(symbol, []plan.Expr{left, right}, at)
 }
 
