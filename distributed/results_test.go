@@ -98,6 +98,24 @@ func TestWorkHappensOnceAndOrderSurvives(t *testing.T) {
 	}
 }
 
+func TestSubqueryFailsOnlyIfARowAsksForIt(t *testing.T) {
+	c := newCluster(t)
+	c.tables["t"] = numbered(800, 10)
+	for _, m := range []mode{local, always, broadcast, shuffle} {
+		for _, text := range []string{
+			"SELECT (SELECT sum(1 / (id - 50)) FROM t) FROM t WHERE %s",
+			"SELECT (SELECT max(n) FROM (SELECT k, sum(1 / (id - 350)) n FROM t GROUP BY k) a) FROM t WHERE %s",
+			"SELECT id NOT IN (SELECT k / (id - 750) FROM t) FROM t WHERE %s",
+			"WITH w AS (SELECT 1 / (id - 50) n FROM t) SELECT id IN (TABLE w), k IN (TABLE w) FROM t WHERE %s",
+		} {
+			c.expect(t, m, fmt.Sprintf(text, "length(s) = 0"))
+			if _, err := c.query(t.Context(), m, fmt.Sprintf(text, "id = 150")); pgerror.CodeOf(err) != pgerror.DivisionByZero {
+				t.Errorf("%s, %v: got %v", text, m, err)
+			}
+		}
+	}
+}
+
 func TestErrorsOfTheQueryKeepTheirWords(t *testing.T) {
 	c := newCluster(t)
 	c.tables["t"] = numbered(800, 10)

@@ -82,7 +82,7 @@ func (h *Host) assign(job Job) *assignment {
 	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
 	a := &assignment{
 		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self,
-		Filters: routeFilters(job.Plan), Measure: job.Profile != nil,
+		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Measure: job.Profile != nil,
 	}
 	for i, s := range job.Plan {
 		nodes := slices.Repeat([]int{self}, s.Tasks)

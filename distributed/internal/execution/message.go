@@ -27,7 +27,9 @@ type assignment struct {
 	Placement         [][]int
 	Self, Coordinator int
 	Filters           map[int32]filterRoute
-	Measure           bool
+	// Tentative marks the stages whose errors of data may never be raised.
+	Tentative []bool
+	Measure   bool
 }
 
 // message passes between a share and the coordinator.

@@ -79,7 +79,7 @@ func (t *task) produce() error {
 		return w.Flush()
 	})
 	if err != nil && !errors.Is(err, exchange.ErrUnwanted) && t.ctx.Err() == nil {
-		t.share.fail(t.share.host.locate(err))
+		t.share.failAt(t.stage, t.share.host.locate(err))
 	}
 	if t.share.ctx.Err() != nil {
 		err = context.Cause(t.share.ctx)
@@ -130,7 +130,7 @@ func (t *task) closeInput(n *plan.Receive) {
 }
 
 func (t *task) input(task *pipe.Task, n *plan.Receive) pipe.Operator {
-	in := &exchange.Input{Task: task, Node: n, OnFailure: t.share.fail}
+	in := &exchange.Input{Task: task, Node: n, OnFailure: func(err error) { t.share.failAt(n.Stage, err) }}
 	for _, stream := range n.Streams {
 		in.Openers = append(in.Openers, func(ctx context.Context) (exchange.Stream, error) { return t.share.open(ctx, n, stream) })
 	}
