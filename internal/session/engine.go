@@ -46,7 +46,6 @@ type Config struct {
 // Engine makes sessions. It is safe for concurrent use.
 type Engine struct {
 	node      *distributed.Node
-	name      string
 	version   string
 	functions *function.Table
 	memory    *memory.Pool
@@ -63,7 +62,7 @@ type Engine struct {
 // NewEngine returns an engine with no sessions.
 func NewEngine(config Config) *Engine {
 	e := &Engine{
-		name: config.Node.Name, version: config.Node.Version, memory: config.Node.Memory,
+		version: config.Node.Version, memory: config.Node.Memory,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
 		stores:    config.Stores, files: config.Files, database: config.Database,
 		defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},

@@ -18,6 +18,7 @@ func formatFuncs() []*function.Func {
 			Name: "format_type", Args: args(types.OID, types.Int4), Result: types.Text, CalledOnNull: true, Infallible: true,
 			Doc: "The name in SQL of the type with the given OID and modifier.", Row: formatType,
 		},
+		{Name: NameSubscript, Args: args(types.Name, types.Int4), Result: types.Char, Infallible: true, Row: nameSubscript},
 		{
 			Name: "pg_encoding_to_char", Args: args(types.Int4), Result: types.Name, Infallible: true,
 			Doc: "The name of the encoding with the given number, or the empty string if the server lacks it.",
@@ -26,6 +27,17 @@ func formatFuncs() []*function.Func {
 			},
 		},
 	}
+}
+
+// NameSubscript is the function behind name[i], which is the byte at i, from 0.
+const NameSubscript = "NAME ELEMENT"
+
+func nameSubscript(_ *function.Call, args []types.Value) (types.Value, error) {
+	name, i := args[0].S, int(args[1].N)
+	if i < 0 || i >= int(types.Name.Length()) {
+		return types.Null, nil
+	}
+	return types.TextValue(name[min(i, len(name)):min(i+1, len(name))]), nil
 }
 
 // UTF8 is PostgreSQL's number for the encoding.

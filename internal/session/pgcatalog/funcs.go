@@ -10,6 +10,7 @@ import (
 
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -217,7 +218,26 @@ func privilegeFuncs() []*function.Func {
 	add("has_database_privilege", anything, "text")
 	add("has_function_privilege", anything, "text")
 	add("pg_has_role", (*model).checkRole, "text")
-	return funcs
+	return append(funcs, define("The privileges that a kind of object starts with.", defaultPrivileges, "acldefault(char, oid) _aclitem")...)
+}
+
+func defaultPrivileges(m *model, args []types.Value) (types.Value, error) {
+	granted, known := map[string]struct{ public, owner string }{
+		"c": {}, "r": {"", "arwdDxtm"}, "s": {"", "rwU"}, "d": {"Tc", "CTc"}, "f": {"X", "X"}, "l": {"U", "U"}, "L": {"", "rw"},
+		"n": {"", "UC"}, "p": {"", "sA"}, "t": {"", "C"}, "F": {"", "U"}, "S": {"", "U"}, "T": {"U", "U"},
+	}[args[0].S]
+	if !known {
+		return types.Null, pgerror.New(pgerror.InvalidParameterValue, "unrecognized object type abbreviation: %s", args[0].S)
+	}
+	owner := either(args[1].N == ownerOID, text.QuoteIdent(m.env.User), fmt.Sprint(args[1].N))
+	var items []types.Value
+	if granted.public != "" {
+		items = append(items, str("="+granted.public+"/"+owner))
+	}
+	if granted.owner != "" {
+		items = append(items, str(owner+"="+granted.owner+"/"+owner))
+	}
+	return array(items...), nil
 }
 
 // absentFuncs describe kinds of object of which dfd has none.
@@ -233,13 +253,13 @@ func absentFuncs() []*function.Func {
 }
 
 func setFuncs() []*function.Func {
-	text := func(name string) types.Field { return types.Field{Name: name, Type: types.Text} }
+	field := func(name string) types.Field { return types.Field{Name: name, Type: types.Text} }
 	keywords := sync.OnceValues(sql.Keywords)
 	return []*function.Func{
 		{
 			Name: "pg_get_keywords", Doc: "The keywords of the grammar.", Volatility: function.Stable,
-			Result: types.RecordOf(text("word"), types.Field{Name: "catcode", Type: types.Char},
-				types.Field{Name: "barelabel", Type: types.Bool}, text("catdesc"), text("baredesc")),
+			Result: types.RecordOf(field("word"), types.Field{Name: "catcode", Type: types.Char},
+				types.Field{Name: "barelabel", Type: types.Bool}, field("catdesc"), field("baredesc")),
 			Set: func(_ *function.Call, _ []types.Value, out function.SetWriter) error {
 				all, err := keywords()
 				for i := 0; err == nil && i < len(all); i++ {
@@ -252,6 +272,19 @@ func setFuncs() []*function.Func {
 			Name: "pg_partition_ancestors", Doc: "No rows, since no table is partitioned.", Volatility: function.Stable,
 			Args: []types.Type{types.RegClass}, Result: types.RecordOf(types.Field{Name: "relid", Type: types.RegClass}),
 			Set: func(*function.Call, []types.Value, function.SetWriter) error { return nil },
+		},
+		{
+			Name: "pg_options_to_table", Doc: "The names and values in an array of name=value.", Args: []types.Type{types.ArrayOf(types.Text)},
+			Result: types.RecordOf(field("option_name"), field("option_value")),
+			Set: func(_ *function.Call, args []types.Value, out function.SetWriter) error {
+				for _, option := range args[0].Elements().All() {
+					name, value, found := strings.Cut(option.S, "=")
+					if err := out.Write(str(name), either(found, str(value), types.Null)); err != nil {
+						return err
+					}
+				}
+				return nil
+			},
 		},
 		{
 			Name: "_pg_expandarray", Doc: "The elements of an array, with their positions from 1.", Args: []types.Type{types.AnyArray},

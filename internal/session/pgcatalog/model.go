@@ -26,7 +26,7 @@ const (
 	pgClassOID      = 1259
 	pgNamespaceOID  = 2615
 	pgConstraintOID = 2606
-	pgProcOID       = 1255
+	pgAttrdefOID    = 2604
 )
 
 // model is PostgreSQL's view of the catalog. Its one role is the session's

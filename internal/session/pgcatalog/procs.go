@@ -23,7 +23,7 @@ type proc struct {
 func listProcs(table *function.Table) []proc {
 	var funcs []*function.Func
 	for f := range table.All() {
-		notPlain := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+		notPlain := func(r rune) bool { return r != '_' && !unicode.IsLower(r) && !unicode.IsDigit(r) }
 		if !strings.ContainsFunc(f.Name, notPlain) {
 			funcs = append(funcs, f)
 		}

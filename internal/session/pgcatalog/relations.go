@@ -50,18 +50,25 @@ func (m *model) attributeRows(add func(row)) {
 	}
 }
 
-// defaultRows has the text of each expression where PostgreSQL has its tree,
-// which clients pass only to pg_get_expr.
-func (m *model) defaultRows(add func(row)) {
+// eachDefault visits the columns that have a default, which it numbers.
+func (m *model) eachDefault(visit func(oid uint32, r *relation, c catalog.Column)) {
 	oid := uint32(firstDerivedOID)
 	for _, r := range m.relations {
 		for _, c := range r.Columns {
 			if m.defaultOf(c) != "" {
 				oid++
-				add(row{"oid": number(oid), "adrelid": number(r.OID), "adnum": number(c.Number), "adbin": str(m.defaultOf(c))})
+				visit(oid, r, c)
 			}
 		}
 	}
+}
+
+// defaultRows has the text of each expression where PostgreSQL has its tree,
+// which clients pass only to pg_get_expr.
+func (m *model) defaultRows(add func(row)) {
+	m.eachDefault(func(oid uint32, r *relation, c catalog.Column) {
+		add(row{"oid": number(oid), "adrelid": number(r.OID), "adnum": number(c.Number), "adbin": str(m.defaultOf(c))})
+	})
 }
 
 // eachConstraint visits the constraints table by table.
@@ -137,15 +144,29 @@ func (m *model) sequenceRows(add func(row)) {
 	})
 }
 
-// dependRows ties each sequence to the column that it numbers.
+// dependRows ties each view and default to the relations that it uses, and each
+// sequence to the column that it numbers. pg_dump orders its output by them.
 func (m *model) dependRows(add func(row)) {
-	m.each(catalog.KindSequence, func(r *relation) {
-		if s := r.Sequence; r.table != nil {
-			add(row{
-				"classid": number(pgClassOID), "objid": number(r.OID),
-				"refclassid": number(pgClassOID), "refobjid": number(s.Table), "refobjsubid": number(s.Column),
-				"deptype": str(either(r.isIdentity(), "i", "a")),
-			})
+	depend := func(class, oid, on uint32, column int16, kind string) {
+		add(row{
+			"classid": number(class), "objid": number(oid), "deptype": str(kind),
+			"refclassid": number(pgClassOID), "refobjid": number(on), "refobjsubid": number(column),
+		})
+	}
+	for _, r := range m.relations {
+		switch {
+		case r.View != nil:
+			for _, read := range r.View.References {
+				depend(pgClassOID, r.OID, read.OID, 0, "n")
+			}
+		case r.Sequence != nil && r.table != nil:
+			depend(pgClassOID, r.OID, r.table.OID, r.Sequence.Column, either(r.isIdentity(), "i", "a"))
+		}
+	}
+	m.eachDefault(func(oid uint32, r *relation, c catalog.Column) {
+		depend(pgAttrdefOID, oid, r.OID, c.Number, "a")
+		for _, sequence := range c.Sequences() {
+			depend(pgAttrdefOID, oid, sequence, 0, "n")
 		}
 	})
 }

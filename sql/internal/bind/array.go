@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/array"
+	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -60,6 +61,10 @@ func (b *binder) subscript(e plan.Expr, indices []*pg.A_Indices, at int32) plan.
 	if t.Is(types.KindJSONB) {
 		path := mapSlice(b.jsonSubscripts(indices), func(key plan.Expr) plan.Expr { return b.cast(key, types.Text, at) })
 		return b.call("jsonb_extract_path", at, append([]plan.Expr{e}, path...)...)
+	}
+	if t.Is(types.KindName) && len(indices) == 1 && !indices[0].IsSlice {
+		index, _ := b.arraySubscripts(types.ArrayOf(types.Char), indices, at)
+		return b.builtinCall(system.NameSubscript, types.Char, e, index[0])
 	}
 	bounds, slice := b.arraySubscripts(t, indices, at)
 	if slice {
