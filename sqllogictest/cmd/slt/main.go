@@ -46,6 +46,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return nil
 	})
 	show := flags.Int("show", 10, "failures to print for each file")
+	refusals := flags.Int("refusals", 0, "records that may be refused with 0A000 without failing the run")
 	if flags.Parse(args) != nil {
 		return exitCannotRun
 	}
@@ -70,8 +71,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			status = exitCannotRun
 			break
 		}
-		if len(result.Failures) > 0 {
-			status = exitFailed
+		for _, failure := range result.Failures {
+			if *refusals--; failure.Outcome != runner.NotSupported || *refusals < 0 {
+				status = exitFailed
+			}
 		}
 	}
 	totals.print(stdout)
