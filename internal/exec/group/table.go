@@ -22,7 +22,7 @@ type Table struct {
 	hasher hashing.Hasher
 	direct directCache
 
-	groups, added []int32
+	groups, added, present []int32
 	// open lists rows that are not placed yet, and at where each looks next.
 	open, at   []int32
 	loaded     []uint64
@@ -153,54 +153,70 @@ func (t *Table) guess(hashes []uint64) {
 // check marks the open rows that differ from their group in one column.
 func (t *Table) check(column, stored *vector.Vector) {
 	column = column.Flat(&t.flat)
-	if column.Nulls != nil || stored.Nulls != nil || column.Type.NeedsKey() || column.Type.Layout() == types.LayoutFloat64 {
-		t.checkSlowly(column, stored)
-		return
+	// Only the rows that hold a value on both sides are left to compare.
+	indexes := vector.AllRows(len(t.open))
+	if column.Nulls != nil || stored.Nulls != nil {
+		indexes = t.checkNulls(column, stored)
 	}
-	switch column.Type.Layout() {
-	case types.LayoutBool:
-		checkEqual(t, column.Bools(), stored.Bools())
-	case types.LayoutInt32:
-		checkEqual(t, column.Int32s(), stored.Int32s())
-	case types.LayoutInt64:
-		checkEqual(t, column.Int64s(), stored.Int64s())
-	case types.LayoutInt128:
-		checkEqual(t, column.Int128s(), stored.Int128s())
+	switch layout := column.Type.Layout(); {
+	case column.Type.NeedsKey() || layout == types.LayoutFloat64:
+		t.checkKeys(indexes, column, stored)
+	case layout == types.LayoutBool:
+		checkEqual(t, indexes, column.Bools(), stored.Bools())
+	case layout == types.LayoutInt32:
+		checkEqual(t, indexes, column.Int32s(), stored.Int32s())
+	case layout == types.LayoutInt64:
+		checkEqual(t, indexes, column.Int64s(), stored.Int64s())
+	case layout == types.LayoutInt128:
+		checkEqual(t, indexes, column.Int128s(), stored.Int128s())
 	default:
-		views, storedViews := column.Views(), stored.Views()
-		for i, row := range t.open {
-			if !vector.EqualViews(&views[row], column.Buffers, &storedViews[t.groups[row]], stored.Buffers) {
-				t.differs[i] = true
-			}
+		t.checkStrings(indexes, column, stored)
+	}
+}
+
+// checkNulls marks the open rows that are NULL on one side only, and returns
+// the indexes of those that are NULL on neither.
+func (t *Table) checkNulls(column, stored *vector.Vector) []int32 {
+	present, n := vector.Sized(t.present, len(t.open)), 0
+	for i, row := range t.open {
+		a, b := column.IsNull(int(row)), stored.IsNull(int(t.groups[row]))
+		if a != b {
+			t.differs[i] = true
+		}
+		present[n] = int32(i)
+		n += vector.Bit(!a) & vector.Bit(!b)
+	}
+	t.present = present
+	return present[:n]
+}
+
+func checkEqual[T comparable](t *Table, indexes []int32, values, stored []T) {
+	open, groups := t.open, t.groups
+	for _, i := range indexes {
+		if row := open[i]; values[row] != stored[groups[row]] {
+			t.differs[i] = true
 		}
 	}
 }
 
-func checkEqual[T comparable](t *Table, values, stored []T) {
-	groups, differs := t.groups, t.differs[:len(t.open)]
-	for i, row := range t.open {
-		if values[row] != stored[groups[row]] {
-			differs[i] = true
+func (t *Table) checkStrings(indexes []int32, column, stored *vector.Vector) {
+	open, groups, views, storedViews := t.open, t.groups, column.Views(), stored.Views()
+	for _, i := range indexes {
+		a, b := &views[open[i]], &storedViews[groups[open[i]]]
+		if (*a != *b || a.Len() > vector.MaxInline) && !vector.EqualViews(a, column.Buffers, b, stored.Buffers) {
+			t.differs[i] = true
 		}
 	}
 }
 
-// checkSlowly is check for NULLs, and for types whose equal values can differ in their bytes.
-func (t *Table) checkSlowly(column, stored *vector.Vector) {
-	layout := column.Type.Layout()
-	loose := column.Type.NeedsKey() || layout == types.LayoutFloat64
-	for i, row := range t.open {
-		a, b := column.Value(int(row)), stored.Value(int(t.groups[row]))
-		if a == b {
-			continue
-		}
-		if loose && !a.Null && !b.Null {
+// checkKeys is for the types whose equal values can differ in their bytes.
+func (t *Table) checkKeys(indexes []int32, column, stored *vector.Vector) {
+	for _, i := range indexes {
+		row := t.open[i]
+		if a, b := column.Value(int(row)), stored.Value(int(t.groups[row])); a != b {
 			t.key, t.other = types.AppendKey(t.key[:0], column.Type, a), types.AppendKey(t.other[:0], column.Type, b)
-			if bytes.Equal(t.key, t.other) {
-				continue
-			}
+			t.differs[i] = t.differs[i] || !bytes.Equal(t.key, t.other)
 		}
-		t.differs[i] = true
 	}
 }
 
