@@ -54,7 +54,9 @@ func (s shop) Relation(_ context.Context, _, name string) (*sql.Relation, error)
 	return relation, nil
 }
 
-func (shop) Files(context.Context, sql.Files) (plan.Table, error) { return nil, pgerror.Unsupported("a file") }
+func (shop) Files(context.Context, sql.Files) (plan.Table, error) {
+	return nil, pgerror.Unsupported("a file")
+}
 
 func (s shop) explain(t *testing.T, query string, disabled ...string) string {
 	t.Helper()

@@ -116,7 +116,7 @@ func (t *Thread) run(work func(t *Thread) error) (err error) {
 	return work(t)
 }
 
-// Recover, when deferred, turns a panic into an XX000 error in *err.
+// Recover turns a panic into an XX000 error in *err. It must be deferred.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		slog.Error("a query panicked", "cause", cause, "stack", string(debug.Stack()))
