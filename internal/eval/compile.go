@@ -133,6 +133,9 @@ func (c *compiler) compile(e plan.Expr) (node, error) {
 	case *plan.Const:
 		return &constantNode{value: e.Value, full: vector.New(e.T), out: vector.New(e.T)}, nil
 	}
+	if !isSmall(e) {
+		return c.compileOperator(e)
+	}
 	for _, s := range c.shared {
 		if plan.Equal(s.expr, e) {
 			return reusedNode{s}, nil
@@ -145,6 +148,20 @@ func (c *compiler) compile(e plan.Expr) (node, error) {
 	s := &sharedNode{node: n, expr: e}
 	c.shared = append(c.shared, s)
 	return s, nil
+}
+
+// isSmall reports whether e is cheap to examine. Examining every part of a long
+// chain of operators would take quadratic time.
+func isSmall(e plan.Expr) bool {
+	budget := 64
+	var spend func(plan.Expr)
+	spend = func(e plan.Expr) {
+		if budget--; budget > 0 {
+			plan.EachArg(e, spend)
+		}
+	}
+	spend(e)
+	return budget > 0
 }
 
 func (c *compiler) position(column plan.Column) (int, error) {

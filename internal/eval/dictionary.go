@@ -35,7 +35,7 @@ type dictionaryNode struct {
 // dictionaryColumn returns the only column that e reads, if it may have a
 // dictionary and e is a pure function of it.
 func (c *compiler) dictionaryColumn(e plan.Expr) (only plan.Column, ok bool) {
-	if _, trivial := e.(*plan.IsNull); trivial || c.inDictionary {
+	if _, trivial := e.(*plan.IsNull); trivial || c.inDictionary || !isSmall(e) {
 		return only, false
 	}
 	ok = true

@@ -87,7 +87,7 @@ func makeTimestamp(c *function.Call, args []types.Value) (types.Value, error) {
 	if ts, ok := zone.Join(date.N, clock.N); ok {
 		return types.IntValue(ts), nil
 	}
-	return types.Null, calendar.ErrTimestampRange
+	return types.Null, calendar.OutOfRange(date.N, calendar.ErrTimestampRange)
 }
 
 // offsetOrZone reads a number as an offset east of Greenwich, not as a POSIX zone.
@@ -133,7 +133,7 @@ func fromEpoch(seconds float64) (int64, error) {
 	var c calendar.Checked
 	ts := c.Add(c.Int64(math.RoundToEven((seconds-float64(postgresEpoch/calendar.Second))*1e6)), postgresEpoch)
 	if c.Overflow || !calendar.ValidTimestamp(ts) {
-		return 0, outOfRange("timestamp out of range: \"%g\"", seconds)
+		return 0, calendar.OutOfRange(int64(min(seconds/86400, math.MaxInt32)), outOfRange("timestamp out of range: \"%g\"", seconds))
 	}
 	return ts, nil
 }

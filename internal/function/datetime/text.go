@@ -81,7 +81,7 @@ func toTimestamp(f *formatter, text types.Value) (types.Value, error) {
 	}
 	ts, ok := scanned.Zone.Join(scanned.Date, scanned.Clock)
 	if !ok {
-		return types.Null, calendar.ErrTimestampRange
+		return types.Null, calendar.OutOfRange(scanned.Date, calendar.ErrTimestampRange)
 	}
 	return types.IntValue(calendar.RoundTimestamp(ts, scanned.Precision)), nil
 }

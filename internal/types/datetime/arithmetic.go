@@ -108,7 +108,7 @@ func (z Zone) Add(ts int64, iv Interval) (int64, error) {
 	case !IsFinite(ts):
 		return ts, nil
 	}
-	ok := true
+	start, ok := ts, true
 	if iv.Months != 0 {
 		days, clock := Split(z.Local(ts))
 		ts, ok = z.Join(addMonths(days, int64(iv.Months)), clock)
@@ -119,7 +119,8 @@ func (z Zone) Add(ts int64, iv Interval) (int64, error) {
 	}
 	var c Checked
 	if ts = c.Add(ts, iv.Micros); !ok || c.Overflow || !ValidTimestamp(ts) {
-		return 0, ErrTimestampRange
+		days, _ := Split(start)
+		return 0, OutOfRange(addMonths(days, int64(iv.Months))+int64(iv.Days)+iv.Micros/Day, ErrTimestampRange)
 	}
 	return ts, nil
 }

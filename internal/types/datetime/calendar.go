@@ -54,6 +54,15 @@ var (
 	ErrIntervalRange  = pgerror.New(pgerror.DatetimeFieldOverflow, "interval out of range")
 )
 
+// OutOfRange returns the error for a timestamp that cannot be held, given its
+// date. That is the usual one, unless PostgreSQL could hold it.
+func OutOfRange(days int64, usual error) error {
+	if days >= EndTimestamp/Day-1 && days < EndTimestamp/Day+PostgresEpoch {
+		return pgerror.Unsupported("a timestamp after the year 294246")
+	}
+	return usual
+}
+
 // IsFiniteDate reports whether d is neither of the infinities.
 func IsFiniteDate(d int32) bool { return d != DateNegInfinity && d != DateInfinity }
 

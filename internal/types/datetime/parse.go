@@ -56,7 +56,7 @@ func (p Parser) timestamp(text string, zoned bool) (int64, error) {
 		ts -= int64(p.offset(m, ts)) * Second
 	}
 	if !ok || !ValidTimestamp(ts) {
-		return 0, pgerror.New(pgerror.DatetimeFieldOverflow, "timestamp out of range: \"%s\"", text)
+		return 0, OutOfRange(m.days, pgerror.New(pgerror.DatetimeFieldOverflow, "timestamp out of range: \"%s\"", text))
 	}
 	return ts, nil
 }
