@@ -128,7 +128,9 @@ func TestCancellationReachesEveryNode(t *testing.T) {
 		{"dropped connection", "closed", func(conn *pgconn.PgConn) { conn.Conn().Close() }},
 	} {
 		conn, outcome := first.connect(t), make(chan string)
-		go func() { outcome <- answer(t, conn, "select count(*) from t a, t b, t c where (a.i + b.i + c.i) % 7 = 0") }()
+		go func() {
+			outcome <- answer(t, conn, "select count(*) from t a, t b, t c where (a.i + b.i + c.i) % 7 = 0")
+		}()
 		await(t, observer, "select count(distinct node) from dfd.tasks", "2")
 		test.stop(conn)
 		if got := <-outcome; !strings.Contains(got, test.want) {

@@ -176,6 +176,6 @@ func (s *Session) notify(severity string, notice *pgerror.Error) {
 	}
 }
 
-func (s *Session) warn(code pgerror.Code, format string, args ...any) {
-	s.notify("WARNING", pgerror.New(code, format, args...))
+func (s *Session) warn(code pgerror.Code, message string) {
+	s.notify("WARNING", &pgerror.Error{Code: code, Message: message})
 }

@@ -71,7 +71,8 @@ func (d *Decoder) readFields() (size int, err error) {
 	// Undoing escapes never lengthens a record, so the buffer will not move.
 	d.fields, d.unescaped = d.fields[:0], slices.Grow(d.unescaped[:0], len(text))
 	for {
-		f, end := field{}, 0
+		var f field
+		var end int
 		if d.Format == CSV {
 			f, end, err = d.csvField(text)
 		} else {
