@@ -218,9 +218,9 @@ func (c *coordinator) receive(m message) {
 func (c *coordinator) addPart(part keys) []*keyfilter.Filter {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	parts := append(c.parts[part.ID], part.Filter)
+	c.parts[part.ID] = append(c.parts[part.ID], part.Filter)
+	parts := c.parts[part.ID]
 	if len(parts) < c.job.Plan[c.share.Filters[part.ID].Stage].Tasks {
-		c.parts[part.ID] = parts
 		return nil
 	}
 	delete(c.parts, part.ID)
