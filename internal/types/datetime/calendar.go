@@ -57,7 +57,7 @@ var (
 // OutOfRange returns the error for a timestamp that cannot be held, given its
 // date. That is the usual one, unless PostgreSQL could hold it.
 func OutOfRange(days int64, usual error) error {
-	if days >= EndTimestamp/Day-1 && days < EndTimestamp/Day+PostgresEpoch {
+	if days >= EndTimestamp/Day-1 && days < DateOf(294277, 1, 1) {
 		return pgerror.Unsupported("a timestamp after the year 294246")
 	}
 	return usual

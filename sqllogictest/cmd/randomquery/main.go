@@ -18,7 +18,7 @@ type command struct {
 	Server    string   `arg:"" help:"DSN of the server under test."`
 	Reference string   `arg:"" help:"DSN of the server that is right."`
 	First     uint64   `help:"Seed of the first query."`
-	Count     uint64   `default:"20000" help:"Number of queries."`
+	Count     int      `default:"20000" help:"Number of answers to compare."`
 	Show      int      `default:"5" help:"Number of disagreements to print."`
 	Set       []string `sep:"none" help:"A setting for the server under test, as name=value."`
 }
@@ -31,12 +31,14 @@ type tally struct {
 	failures        []string
 }
 
+func (t *tally) compared() int { return t.passed + len(t.failures) }
+
 func main() {
 	var c command
 	k := kong.Parse(&c, kong.Name("randomquery"))
 	var t tally
-	for first := c.First; first < c.First+c.Count; first += queriesPerDataSet {
-		k.FatalIfErrorf(c.compare(context.Background(), first, min(first+queriesPerDataSet, c.First+c.Count), &t))
+	for seed := c.First; t.compared() < c.Count; seed += queriesPerDataSet - seed%queriesPerDataSet {
+		k.FatalIfErrorf(c.compare(context.Background(), seed, &t))
 	}
 	slices.SortFunc(t.failures, func(a, b string) int { return len(a) - len(b) })
 	for _, failure := range t.failures[:min(c.Show, len(t.failures))] {
@@ -48,7 +50,8 @@ func main() {
 	}
 }
 
-func (c *command) compare(ctx context.Context, first, end uint64, t *tally) (err error) {
+// compare runs the queries from first on that share its data set.
+func (c *command) compare(ctx context.Context, first uint64, t *tally) (err error) {
 	var settings []string
 	for _, setting := range c.Set {
 		settings = append(settings, "SET "+setting)
@@ -65,7 +68,7 @@ func (c *command) compare(ctx context.Context, first, end uint64, t *tally) (err
 	}
 	defer func() { err = errors.Join(err, reference.Close(ctx)) }()
 
-	for seed := first; seed < end; seed++ {
+	for seed := first; seed/queriesPerDataSet == dataSet && t.compared() < c.Count; seed++ {
 		q := randomquery.New(seed)
 		want, err := reference.Ask(ctx, q)
 		if err != nil {
