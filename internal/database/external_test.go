@@ -38,6 +38,7 @@ func TestExternalTables(t *testing.T) {
 	c.expect("TABLE declared ORDER BY 1", "1 2")
 	c.expect("TABLE v ORDER BY 1", "1 one 2 two")
 	c.expect("TABLE bare ORDER BY 1", "1 one 2 two")
+	c.expect("CREATE VIEW origins AS SELECT _file LIKE '%/1.parquet' FROM '"+folder+"'; TABLE origins ORDER BY 1", "f t")
 	c.expect("DROP TABLE t CASCADE; SELECT count(*) FROM declared", "2")
 }
 
@@ -58,7 +59,7 @@ func TestPathsBecomeTables(t *testing.T) {
 
 	c.save(filepath.Join(elsewhere, "mine.parquet"), "1 AS a")
 	for want, paths := range map[string][]string{
-		"absent.parquet":     {filepath.Join(lake, "absent.parquet")},
+		"absent.parquet": {filepath.Join(lake, "absent.parquet")},
 		"broken.parquet": {filepath.Join(lake, "broken.parquet")},
 		`table "mine"`:   {filepath.Join(elsewhere, "mine.parquet")},
 		`table "people"`: {filepath.Join(lake, "people.parquet"), moved},

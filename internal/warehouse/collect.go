@@ -27,8 +27,21 @@ func (l *Log[S]) Collect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.collectFiles(ctx, files, leases), l.collectRecords(ctx, leases.oldest()))
+	err = l.collectFiles(ctx, files, leases)
+	head, before := l.head.Load().Number, l.collected
+	if l.collected = head; head-before > busyCommits && head-l.trimmed < mostRecords {
+		return err
+	}
+	l.trimmed = head
+	return errors.Join(err, l.collectRecords(ctx, leases.oldest()))
 }
+
+// Deleting many records slows the commits beside it, so while there are more
+// than busyCommits between calls of Collect, up to mostRecords wait for a lull.
+const (
+	busyCommits = 64
+	mostRecords = 1 << 15
+)
 
 type leases map[string]lease
 

@@ -72,6 +72,8 @@ type Log[S any] struct {
 	tidying        sync.Mutex
 	saved          *Version[S] // as of the last checkpoint, without its state
 	checkpointSize int
+	// collected and trimmed are the versions at which Collect last ran, and last deleted records.
+	collected, trimmed uint64
 	// garbage has the version at which each data file was first found useless.
 	garbage map[string]uint64
 }
@@ -110,6 +112,7 @@ func (l *Log[S]) start(ctx context.Context) error {
 		return err
 	}
 	l.saved = &Version[S]{Number: l.head.Load().Number}
+	l.collected, l.trimmed = l.saved.Number, l.saved.Number
 	if err := l.Renew(ctx); err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 		return nil
 	}
 	c, temporary, err := t.view.lasting()
-	if err == nil && (c.Catalog != nil || c.Tables != nil || c.Counters != nil) {
+	if err == nil && len(c.Catalog)+len(c.Tables)+len(c.Counters) > 0 {
 		err = t.store.commit(ctx, t.pin, func(head state) (commit, error) {
 			_, err := t.view.rebase(head)
 			return c, err

@@ -135,7 +135,11 @@ func TestSmallInsertsBecomeOneFileAndACheckpoint(t *testing.T) {
 		insert(t, txn, table, series(i*rows, rows))
 		must(t, txn.Commit(t.Context()))
 	}
-	must(t, errors.Join(s.Compact(t.Context()), s.CleanUp(t.Context()), s.Close(t.Context())))
+	must(t, errors.Join(s.Compact(t.Context()), s.CleanUp(t.Context())))
+	if records, _ := os.ReadDir(filepath.Join(root, "log")); len(records) < inserts {
+		t.Errorf("only %d records are left in the middle of a burst", len(records))
+	}
+	must(t, errors.Join(s.CleanUp(t.Context()), s.Close(t.Context())))
 	if records, _ := os.ReadDir(filepath.Join(root, "log")); len(records) != 0 || dataFiles(t, root) != 1 {
 		t.Errorf("%d records and %d files are left", len(records), dataFiles(t, root))
 	}

@@ -158,11 +158,10 @@ func (v View) lasting() (c commit, temporary changes, err error) {
 			c.Catalog = append(c.Catalog, edit)
 		}
 	}
+	c.Counters = map[uint32]Counter{}
 	for oid, counter := range v.counters.All() {
 		if v.temporary(oid) {
 			temporary.counters = temporary.counters.With(oid, counter)
-		} else if c.Counters == nil {
-			c.Counters = map[uint32]Counter{oid: *counter}
 		} else {
 			c.Counters[oid] = *counter
 		}
