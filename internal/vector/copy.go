@@ -149,6 +149,9 @@ func AllRows(n int) []int32 { return identity[:n:n] }
 // Or sets each dst[i] where src[i] is set, eight at a time.
 func Or(dst, src []bool) {
 	words := func(marks []bool) []uint64 {
+		if len(marks) < 8 {
+			return nil // a pointer to a word would reach past the marks
+		}
 		return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(marks))), len(marks)/8)
 	}
 	to := words(dst[:len(src)])
