@@ -68,7 +68,7 @@ type Options struct {
 // Plan returns a plan for one node that yields the rows of q, whose parameters
 // must have been bound. Every node of it has an ID and an estimate.
 func Plan(ctx context.Context, q plan.Query, options Options) (plan.Query, error) {
-	c := &rule.Context{Context: ctx, Env: options.Env, IDs: &q.IDs}
+	c := rule.NewContext(ctx, options.Env, &q)
 	// Rules may add and reorder columns below a projection, so one goes on top.
 	if _, ok := q.Root.(*plan.Project); !ok {
 		q.Root = &plan.Project{Input: q.Root, Items: plan.Keep(q.Root.Columns()...)}

@@ -19,6 +19,20 @@ type Context struct {
 	// Failure is an error that planning has found in the query. It ends planning
 	// after the current rule.
 	Failure error
+
+	// fallible has the keys of the CTEs that might raise an error when they are read.
+	fallible map[int32]bool
+}
+
+// NewContext returns the context for planning q.
+func NewContext(ctx context.Context, env *function.Env, q *plan.Query) *Context {
+	c := &Context{Context: ctx, Env: env, IDs: &q.IDs, fallible: map[int32]bool{}}
+	plan.Walk(q.Root, func(n plan.Node) {
+		if with, ok := n.(*plan.With); ok {
+			c.fallible[with.Key] = c.PlanCanFail(with.Def)
+		}
+	})
+	return c
 }
 
 // Fail records err, unless there is an earlier one.
@@ -40,8 +54,11 @@ func (c *Context) PlanCanFail(n plan.Node) bool {
 	plan.Walk(n, func(n plan.Node) {
 		plan.EachExpr(n, func(e plan.Expr) { fails = fails || c.CanFail(e) })
 		plan.EachFunc(n, func(f *function.Func) { fails = fails || !f.Infallible })
-		if j, ok := n.(*plan.Join); ok && j.Kind == plan.SingleJoin && !AtMostOneRow(j.Right) {
-			fails = true
+		switch n := n.(type) {
+		case *plan.Join:
+			fails = fails || n.Kind == plan.SingleJoin && !AtMostOneRow(n.Right)
+		case *plan.Shared:
+			fails = fails || c.fallible[n.Key]
 		}
 	})
 	return fails
