@@ -9,6 +9,7 @@
 package memory
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -31,11 +32,16 @@ func (p *Pool) Limit() int64 { return p.limit }
 func (p *Pool) Used() int64 { return p.used.Load() }
 
 // Open returns a new, empty account.
-func (p *Pool) Open() *Account { return &Account{pool: p} }
+func (p *Pool) Open() *Account { return p.OpenFor(context.Background()) }
+
+// OpenFor is Open for work that ends with ctx. Filling a large block takes long
+// enough to delay a cancellation, so the account gives that up when ctx ends.
+func (p *Pool) OpenFor(ctx context.Context) *Account { return &Account{pool: p, ctx: ctx} }
 
 // Account is one query's share of a pool. It is safe for concurrent use.
 type Account struct {
 	pool *Pool
+	ctx  context.Context
 
 	mu         sync.Mutex
 	used, peak int64

@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -51,5 +53,18 @@ func TestEachBlockSizeHasItsOwnClass(t *testing.T) {
 			t.Fatalf("%d bytes get a block of %d, in the class of %d", n, size, other)
 		}
 		sizes[sizeClass(size)] = size
+	}
+}
+
+func TestMovingALargeBlockStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	account := NewPool(1 << 30).OpenFor(ctx)
+	block, err := Zeroed[byte](account, 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	if _, err := Extend(account, block, 2<<20); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want the cancellation", err)
 	}
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"context"
 	"math/bits"
 	"sync"
 	"unsafe"
@@ -51,9 +52,25 @@ func Alloc[T any](a *Account, n int) ([]T, error) {
 
 // Zeroed is [Alloc] with the n elements cleared.
 func Zeroed[T any](a *Account, n int) ([]T, error) {
-	s, err := Alloc[T](a, n)
-	clear(s)
-	return s, err
+	return ExtendZeroed[T](a, nil, n)
+}
+
+// Copy copies src to dst, unless the account's work is cancelled first.
+func Copy[T any](a *Account, dst, src []T) error {
+	return a.InSteps(len(src), func(from, to int) { copy(dst[from:to], src[from:to]) })
+}
+
+// InSteps calls work for consecutive ranges that cover 0 to n, and between them
+// stops if the account's work has been cancelled.
+func (a *Account) InSteps(n int, work func(from, to int)) error {
+	const step = 1 << 17
+	for from := 0; from < n; from += step {
+		if from > 0 && a.ctx.Err() != nil {
+			return context.Cause(a.ctx)
+		}
+		work(from, min(from+step, n))
+	}
+	return nil
 }
 
 // Free returns a slice that came from a, or is nil, before the account closes.
@@ -70,10 +87,12 @@ func Extend[T any](a *Account, s []T, n int) ([]T, error) {
 		return s[:n], nil
 	}
 	moved, err := Alloc[T](a, max(n, 2*cap(s)))
+	if err == nil {
+		err = Copy(a, moved, s)
+	}
 	if err != nil {
 		return s, err
 	}
-	copy(moved, s)
 	Free(a, s)
 	return moved[:n], nil
 }
@@ -83,7 +102,7 @@ func ExtendZeroed[T any](a *Account, s []T, n int) ([]T, error) {
 	old := len(s)
 	s, err := Extend(a, s, n)
 	if err == nil && n > old {
-		clear(s[old:])
+		err = a.InSteps(n-old, func(from, to int) { clear(s[old+from : old+to]) })
 	}
 	return s, err
 }

@@ -88,10 +88,10 @@ func (s *Store) copyValues(c *Vector, first int, src *Vector, rows []int32) (err
 	case rows != nil:
 		gatherRaw(dst, src.data, width, rows)
 	default:
-		copy(dst, src.data)
+		err = memory.Copy(s.account, dst, src.data)
 	}
-	if src.Nulls == nil && c.Nulls == nil {
-		return nil
+	if err != nil || src.Nulls == nil && c.Nulls == nil {
+		return err
 	}
 	if c.Nulls, err = memory.ExtendZeroed(s.account, c.Nulls, c.n); err != nil || src.Nulls == nil {
 		return err

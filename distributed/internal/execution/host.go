@@ -55,7 +55,7 @@ type Host struct {
 // memory, once no thread can touch that any more.
 func (h *Host) NewTask(ctx context.Context, env *function.Env, pool *memory.Pool) *pipe.Task {
 	return &pipe.Task{
-		Context: ctx, Env: env, Memory: pool.Open(), Scheduler: h.Scheduler,
+		Context: ctx, Env: env, Memory: pool.OpenFor(ctx), Scheduler: h.Scheduler,
 		Stores: h.Stores, SpillDir: h.SpillDir, Spilled: new(atomic.Int64),
 	}
 }

@@ -2,8 +2,9 @@ package join
 
 import (
 	"slices"
-	"sort"
 
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -31,15 +32,19 @@ func (j *Hash) newLoopIndex() (_ *index, err error) {
 	account, rows := j.task.Memory, j.rows.Rows
 	l := &loopLookup{}
 	idx := &index{lookup: l, exactKey: -1}
-	if l.order, err = memory.Alloc[int32](account, rows); err != nil {
+	var keys []sort.Key
+	if rows >= minSortedRows {
+		keys = j.chooseInequality(l)
+	}
+	err = j.task.Serial(func(t *pipe.Thread) (err error) {
+		l.order, err = sort.Order(t, account, &j.rows.Batch, keys)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	for i := range l.order {
-		l.order[i] = int32(i)
-	}
-	if rows >= minSortedRows && j.chooseInequality(l) {
-		l.order = slices.DeleteFunc(l.order, func(row int32) bool { return l.values.IsNull(int(row)) })
-		slices.SortFunc(l.order, func(a, b int32) int { return l.compare(a, l.values.Value(int(b))) })
+	for l.bounded && len(l.order) > 0 && l.values.IsNull(int(l.order[len(l.order)-1])) {
+		l.order = l.order[:len(l.order)-1]
 	}
 	if len(l.order) <= 1 {
 		return idx, nil
@@ -54,7 +59,8 @@ func (j *Hash) newLoopIndex() (_ *index, err error) {
 	return idx, nil
 }
 
-func (j *Hash) chooseInequality(l *loopLookup) bool {
+// chooseInequality bounds l if the condition allows, and returns the order of the chain.
+func (j *Hash) chooseInequality(l *loopLookup) []sort.Key {
 	for _, cond := range j.node.On {
 		c, ok := cond.(*plan.Compare)
 		if !ok || c.Op < plan.Lt || c.Op > plan.Ge || c.Left.Type().NeedsKey() {
@@ -65,11 +71,11 @@ func (j *Hash) chooseInequality(l *loopLookup) bool {
 			if build >= 0 && probe >= 0 {
 				l.bounded, l.key, l.values = true, probe, j.rows.Columns[build]
 				l.sign = 2*vector.Bit(c.Op >= plan.Gt) - 1
-				return true
+				return []sort.Key{{Position: build, Descending: l.sign < 0}}
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 func positionOf(e plan.Expr, columns []plan.Column) int {
@@ -89,8 +95,10 @@ func (l *loopLookup) find(b *vector.Batch, c *candidates) {
 	for i := range b.Rows {
 		start := 0
 		if l.bounded {
-			value := b.Columns[l.key].Value(i)
-			start = sort.Search(len(l.order), func(k int) bool { return !value.Null && l.compare(l.order[k], value) >= 0 })
+			if b.Columns[l.key].IsNull(i) {
+				continue
+			}
+			start, _ = slices.BinarySearchFunc(l.order, b.Columns[l.key].Value(i), l.compare)
 		}
 		if start < len(l.order) {
 			c.probe[n], c.build[n] = int32(i), l.order[start]

@@ -62,11 +62,8 @@ func buildRankIndex[T int32 | int64](j *Hash, key int, keys []T, nulls []bool) (
 	if l.words, err = memory.Zeroed[rankWord](account, int(l.beyond/32)+1); err != nil {
 		return nil, err
 	}
-	for i, k := range keys {
-		if nulls == nil || !nulls[i] {
-			offset := uint64(int64(k) - least)
-			l.words[offset/32].present |= 1 << (offset % 32)
-		}
+	if err := account.InSteps(len(keys), func(from, to int) { markPresent(l, keys, nulls, from, to) }); err != nil {
+		return nil, err
 	}
 	distinct := 0
 	for i := range l.words {
@@ -90,17 +87,30 @@ func buildRankIndex[T int32 | int64](j *Hash, key int, keys []T, nulls []bool) (
 			l.heads[i] = noRow
 		}
 	}
-	for i := len(keys) - 1; i >= 0; i-- {
+	// Going from the last row to the first leaves each chain in the rows' order.
+	return idx, account.InSteps(len(keys), func(from, to int) { chain(l, idx.next, keys, nulls, len(keys)-to, len(keys)-from) })
+}
+
+func markPresent[T int32 | int64](l *rankLookup, keys []T, nulls []bool, from, to int) {
+	for i := from; i < to; i++ {
 		if nulls == nil || !nulls[i] {
-			offset := uint64(int64(keys[i]) - least)
+			offset := uint64(int64(keys[i]) - l.least)
+			l.words[offset/32].present |= 1 << (offset % 32)
+		}
+	}
+}
+
+func chain[T int32 | int64](l *rankLookup, next []int32, keys []T, nulls []bool, from, to int) {
+	for i := to - 1; i >= from; i-- {
+		if nulls == nil || !nulls[i] {
+			offset := uint64(int64(keys[i]) - l.least)
 			head := &l.heads[l.words[offset/32].rank(offset)]
-			if idx.next != nil {
-				idx.next[i] = *head
+			if next != nil {
+				next[i] = *head
 			}
 			*head = int32(i)
 		}
 	}
-	return idx, nil
 }
 
 func (l *rankLookup) find(b *vector.Batch, c *candidates) {
