@@ -114,6 +114,11 @@ func (s scope) toMoment(n *jsonpath.Node, item jsonb.Value) error {
 	} else if err != nil {
 		return err
 	}
+	if t.Is(types.KindTimeTZ) {
+		// Here, unlike in to_json, the offset always has its minutes.
+		clock := v.TimeTZ()
+		return s.pass(n.Next, jsonb.String(momentMark+string(datetime.AppendOffset(datetime.AppendTime(nil, clock.Micros), clock.Offset, true))))
+	}
 	shown := types.Settings{TimeZone: s.Settings.TimeZone}
 	shown.DateStyle.Output = datetime.OutputXSD
 	if m.t.Is(types.KindTimestampTZ) && t.Is(types.KindTimestampTZ) {
