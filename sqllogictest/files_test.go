@@ -61,6 +61,33 @@ SELECT *, _file FROM t WHERE year = '2023' AND id = 7
 7
 2023
 DIR/t/year=2023/a.parquet
+
+statement ok
+COPY (SELECT n, n * 0.25 AS price, E'two\nlines' AS note FROM generate_series(1, 1000) n) TO 'DIR/a.csv' (FORMAT csv, HEADER, DELIMITER ';')
+
+query TTT
+SELECT sum(n), sum(price), max(length(note)) FROM 'DIR/a.csv' WHERE n > 1
+----
+500499
+125124.75
+9
+
+statement ok
+CREATE EXTERNAL TABLE c (price numeric(5,1), n text) STORED AS csv LOCATION 'DIR/a.csv' OPTIONS (delimiter ';')
+
+query T
+SELECT price FROM c WHERE n = '7'
+----
+1.8
+
+statement ok
+COPY (SELECT json_build_object('n', n, 'tags', ARRAY[n, 2]) FROM generate_series(1, 100) n) TO 'DIR/a.json'
+
+query TT
+SELECT n + 1, tags ->> 0 FROM read_json('DIR/a.json', types => 'n integer') WHERE n = 42
+----
+43
+42
 `
 
 func TestFilesOnThreeNodes(t *testing.T) {

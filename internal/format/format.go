@@ -1,9 +1,9 @@
 // Package format is what a file format must provide to be read as a table.
 //
 // A [Format] describes a file once, as columns and [Part]s, and its [Reader]
-// turns a part into vectors of the file's own types. Everything that spans
-// files, such as matching and widening columns, partitions, pruning and
-// sampling, is the business of package files.
+// turns a part into vectors of the file's own types, if it has any. Everything
+// that spans files, such as matching and widening columns, partitions, pruning
+// and sampling, is the business of package files.
 //
 // Descriptions are immutable plain data, so they are cached, and travel to
 // workers inside splits. What only the format understands goes in their Layout.
@@ -31,6 +31,9 @@ type Format interface {
 type File struct {
 	Columns []Column
 	Parts   []Part
+	// Unnamed says that the file does not name its columns, so a table that
+	// does takes them by position.
+	Unnamed bool
 }
 
 // Column describes one of a file's columns.
@@ -39,8 +42,11 @@ type Column struct {
 	// ID is the column's permanent number, or 0 if it has none.
 	ID int32
 	// Type is Unknown for a column that can hold only NULL.
-	Type   types.Type
-	Layout []byte
+	Type types.Type
+	// Guessed says that the file holds text, which Type is the best fit for.
+	// Such a column is read in whatever type the request asks.
+	Guessed bool
+	Layout  []byte
 }
 
 // Part is some consecutive rows of a file that can be read on their own.
@@ -49,6 +55,7 @@ type Part struct {
 	First, Rows int64
 	// Chunks has an element for each of the file's columns.
 	Chunks []Chunk
+	Layout []byte
 }
 
 // Chunk is one column of one part.
@@ -77,7 +84,9 @@ type OpenRequest struct {
 	// Columns are all of the file's columns, and Wanted the positions of those to read.
 	Columns []Column
 	Wanted  []int
-	Part    *Part
+	// Types has the table's type for each wanted column.
+	Types []types.Type
+	Part  *Part
 	// From and To limit the rows, counted from the start of the part.
 	From, To int64
 	// Bounds name the file's columns, and are in their types. The statistics of

@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -50,6 +51,11 @@ func bindByName(files []file, fields []types.Field) ([]*Binding, error) {
 	for i := range files {
 		f := &files[i]
 		b, columns, keys := newBinding(f, len(fields)), matchNames(names, f.names()), matchNames(names, f.keys())
+		if f.Unnamed && !slices.ContainsFunc(columns, func(c int) bool { return c >= 0 }) {
+			for j := range min(len(columns), len(f.Columns)) {
+				columns[j] = j
+			}
+		}
 		for j, field := range fields {
 			var err error
 			switch {
@@ -73,7 +79,7 @@ func columnOrigin(f *file, column int, field types.Field) (Origin, error) {
 	switch t := f.Columns[column].Type; {
 	case t.Is(types.KindUnknown):
 		return Origin{Kind: OriginConstant, Value: types.Null}, nil
-	case !castable(t, field.Type):
+	case !f.Columns[column].Guessed && !castable(t, field.Type):
 		return Origin{}, pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s, but file \"%s\" holds it as %s",
 			field.Name, field.Type, f.Path, t).WithHint("If the files have changed, use REFRESH TABLE.")
 	}

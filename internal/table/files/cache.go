@@ -59,8 +59,8 @@ func (c *cache[K, V]) put(key K, value V, weight int) {
 
 // objectKey names one version of a file, as one format sees it.
 type objectKey struct {
-	format, path, version string
-	size                  int64
+	format, options, path, version string
+	size                           int64
 }
 
 // fingerprint stands for all that a table is made from.
@@ -93,6 +93,13 @@ func (d *digest) field(name string, t types.Type) {
 	d.ints(int64(t.OID()), int64(t.Mod), int64(t.Digits), int64(t.Scale))
 }
 
+func (d *digest) options(options map[string]string) {
+	d.ints(int64(len(options)))
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		d.strings(name, options[name])
+	}
+}
+
 func (d *digest) object(o *objstore.Object) {
 	d.strings(o.Path, o.Version)
 	d.ints(o.Size)
@@ -102,10 +109,8 @@ func fingerprintSpec(spec Spec, found *listing) fingerprint {
 	d := make(digest, 0, 1024)
 	d.strings(found.format, spec.Location)
 	d.flags(spec.WithFileColumn, spec.Columns == nil)
-	d.ints(int64(len(spec.Options)), int64(len(spec.Columns)))
-	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
-		d.strings(name, spec.Options[name])
-	}
+	d.options(spec.Options)
+	d.ints(int64(len(spec.Columns)))
 	for _, c := range spec.Columns {
 		d.field(c.Name, c.Type)
 	}

@@ -25,8 +25,10 @@ func (o *Opener) describe(ctx context.Context, l *listing) ([]file, error) {
 	files := make([]file, len(l.objects))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelFooters)
+	var options digest
+	options.options(l.options)
 	for i, object := range l.objects {
-		f, key := &files[i], objectKey{l.format, object.Path, object.Version, object.Size}
+		f, key := &files[i], objectKey{l.format, string(options), object.Path, object.Version, object.Size}
 		f.Object, f.partitions = object, partitionsOf(l.root, object.Path)
 		var cached bool
 		if f.File, cached = o.descriptions.get(key); cached {
@@ -46,7 +48,7 @@ func readDescription(ctx context.Context, l *listing, object objstore.Object) (*
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	f, err := formatNamed(l.format)
+	f, err := formatNamed(l.format, l.options)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +86,7 @@ func weigh(f *format.File) int {
 		weight += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Layout)
 	}
 	for _, part := range f.Parts {
+		weight += len(part.Layout)
 		for i := range part.Chunks {
 			c := &part.Chunks[i]
 			weight += int(unsafe.Sizeof(*c)) + len(c.Layout) + len(c.Min.S) + len(c.Max.S)

@@ -5,19 +5,28 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/format/csv"
+	"github.com/dfd-sql/dfd/internal/format/json"
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 const (
 	parquetName = "parquet"
+	csvName     = "csv"
+	jsonName    = "json"
 	// notData is the format of files that sit beside data without being any.
 	notData = "none"
 )
 
-func formatNamed(name string) (format.Format, error) {
-	if name == parquetName {
+func formatNamed(name string, options map[string]string) (format.Format, error) {
+	switch name {
+	case parquetName:
 		return parquet.Format{}, nil
+	case csvName:
+		return csv.New(options)
+	case jsonName:
+		return json.New(options)
 	}
 	return nil, pgerror.Unsupported("the file format \"%s\"", name)
 }
@@ -28,9 +37,9 @@ func formatOf(file string) string {
 	case ".parquet", ".parq", ".pq":
 		return parquetName
 	case ".csv", ".tsv":
-		return "csv"
+		return csvName
 	case ".json", ".jsonl", ".ndjson":
-		return "json"
+		return jsonName
 	case ".orc", ".avro":
 		return extension[1:]
 	case ".gz", ".zst":

@@ -84,6 +84,9 @@ func inferColumns(location string, files []file) ([]types.Field, error) {
 	for _, f := range files {
 		for i, at := range in.place(f.names()) {
 			t, ok := widen(in.types[at], f.Columns[i].Type)
+			if f.Columns[i].Guessed {
+				t, ok = widenGuesses(in.types[at], f.Columns[i].Type), true
+			}
 			if !ok {
 				return nil, pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s in file \"%s\" but of type %s in file \"%s\"",
 					in.names[at], in.types[at], in.paths[at], f.Columns[i].Type, f.Path).
@@ -139,6 +142,20 @@ func widen(a, b types.Type) (types.Type, bool) {
 		return b.WithTypmod(-1), true
 	}
 	return a, false
+}
+
+// widenGuesses is widen for values that are written as text, which any type may
+// be read from. A numeric gets no limits, so that files can grow without rounding.
+func widenGuesses(a, b types.Type) types.Type {
+	switch t, ok := widen(a, b); {
+	case ok && t.Is(types.KindNumeric):
+		return types.Numeric
+	case ok:
+		return t
+	case a.Is(types.KindJSONB) || b.Is(types.KindJSONB):
+		return types.JSONB
+	}
+	return types.Text
 }
 
 func isDay(t types.Type) bool {

@@ -61,10 +61,10 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 			return formatOf(o.Path) != "" && formatOf(o.Path) != l.format
 		})
 	}
-	if _, err := formatNamed(l.format); err != nil {
+	if _, err := formatNamed(l.format, l.options); err != nil {
 		return nil, err
 	}
-	if len(spec.Options) > 0 && objstore.Scheme(location) == "" {
+	if l.format == parquetName && len(spec.Options) > 0 && objstore.Scheme(location) == "" {
 		return nil, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" does not apply to local %s files",
 			slices.Min(slices.Collect(maps.Keys(spec.Options))), l.format)
 	}

@@ -22,7 +22,7 @@ type Source struct {
 
 // NewReader implements [plan.Source].
 func (s *Source) NewReader(req plan.ReadRequest) (plan.Reader, error) {
-	f, err := formatNamed(s.Format)
+	f, err := formatNamed(s.Format, s.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -120,9 +120,11 @@ func (r *reader) openFile(b *Binding) error {
 	}
 	r.binding = b
 	r.open.File, r.open.Path, r.open.Columns, r.open.Wanted = &r.file, b.Path, b.Columns, r.open.Wanted[:0]
+	r.open.Types = r.open.Types[:0]
 	for i, field := range r.req.Fields {
 		if o := &b.Origins[field]; o.Kind == OriginColumn {
 			r.outputs[i].index, r.open.Wanted = len(r.open.Wanted), append(r.open.Wanted, o.Column)
+			r.open.Types = append(r.open.Types, r.req.Types[i])
 		}
 	}
 	return nil

@@ -1,0 +1,181 @@
+package csv
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/dfd-sql/dfd/internal/format/textfile"
+)
+
+// incomplete is the end of a record or a field that needs more text.
+const incomplete = -1
+
+// splitter implements [textfile.Splitter].
+type splitter struct {
+	dialect
+	grammar *grammar
+	names   []string
+	fields  []textfile.Cell // of the last record
+}
+
+func (s *splitter) Names() []string { return s.names }
+
+func (s *splitter) Split(text []byte, at int, final bool, run *textfile.Run, limit int) (int, error) {
+	for run.Rows < limit && at < len(text) {
+		next, err := s.record(text, at, final)
+		if err != nil || next == incomplete {
+			return at, err
+		}
+		if s.fields[0].Kind != textfile.Absent && len(s.fields) == len(s.names) || !s.dropped(text) {
+			if len(s.fields) != len(s.names) {
+				if err := s.fit(text, at); err != nil {
+					return at, err
+				}
+			}
+			for i, cells := range run.Columns {
+				if cells != nil {
+					cells[run.Rows] = s.fields[i]
+				}
+			}
+			run.Rows++
+		}
+		at = next
+	}
+	return at, nil
+}
+
+func (s *splitter) dropped(text []byte) bool {
+	return !s.grammar.keepEmptyRows && filled(text, s.fields) == 0
+}
+
+// filled counts the fields that are quoted, or hold more than spaces.
+func filled(text []byte, fields []textfile.Cell) (n int) {
+	for _, f := range fields {
+		if f.Kind > textfile.Bare || len(bytes.TrimSpace(text[f.Start:f.End])) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// fit gives the last record a field for each column, if that loses nothing.
+func (s *splitter) fit(text []byte, at int) error {
+	have, want := len(s.fields), len(s.names)
+	switch {
+	case have > want && filled(text, s.fields[want:]) > 0:
+		return textfile.Malformed(at, "the row has %d fields, not %d; set the option \"delimiter\", \"quote\" or \"skip\"", have, want)
+	case have < want && !s.grammar.padRows && filled(text, s.fields) > 0:
+		return textfile.Malformed(at, "the row has %d of %d fields, and none for column \"%s\"; set the option \"pad_rows\" to read NULL",
+			have, want, s.names[have])
+	}
+	for len(s.fields) < want {
+		s.fields = append(s.fields, textfile.Cell{})
+	}
+	return nil
+}
+
+// record finds the fields of the record at text[at:], and returns where the next starts.
+func (s *splitter) record(text []byte, at int, final bool) (int, error) {
+	fields, delimiters := s.fields[:0], ones*uint64(s.delimiter)
+	for start := at; ; at++ {
+		field, opening := textfile.Cell{Start: int32(at)}, at
+		for opening < len(text) && text[opening] == ' ' && s.delimiter != ' ' {
+			opening++
+		}
+		if opening < len(text) && text[opening] == s.quote {
+			var err error
+			if field, at, err = s.quoted(text, opening, final); err != nil || at == incomplete {
+				return incomplete, err
+			}
+		} else {
+			at = fieldEnd(text, at, delimiters)
+			if field.End = int32(at); field.End > field.Start {
+				field.Kind = textfile.Bare
+			}
+		}
+		fields = append(fields, field)
+		if at < len(text) && text[at] == s.delimiter {
+			if len(fields) == textfile.MaxColumns {
+				return incomplete, textfile.Malformed(start, "the row has more than %d fields", textfile.MaxColumns)
+			}
+			continue
+		}
+		s.fields = fields
+		return lineEnd(text, at, final), nil
+	}
+}
+
+// lineEnd returns where the line break at text[at:] ends.
+func lineEnd(text []byte, at int, final bool) int {
+	switch {
+	case at < len(text) && text[at] == '\n':
+		return at + 1
+	case at+1 < len(text) && text[at+1] == '\n':
+		return at + 2
+	case at+1 < len(text) || final:
+		return min(at+1, len(text))
+	}
+	return incomplete
+}
+
+const ones uint64 = 0x0101010101010101
+
+// fieldEnd finds the next delimiter or line break, eight bytes at a time. Each
+// byte of delimiters is the delimiter.
+func fieldEnd(text []byte, at int, delimiters uint64) int {
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		a, b, c := word^delimiters, word^ones*'\n', word^ones*'\r'
+		// The lowest high bit that this sets is that of the first zero byte.
+		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & (ones << 7); found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] != byte(delimiters) && text[at] != '\n' && text[at] != '\r' {
+		at++
+	}
+	return at
+}
+
+// quoted reads the field whose opening quote is text[opening], and returns where it ends.
+func (s *splitter) quoted(text []byte, opening int, final bool) (field textfile.Cell, at int, err error) {
+	field = textfile.Cell{Start: int32(opening + 1), Kind: textfile.Quoted}
+	for at = opening + 1; ; at, field.Kind = at+2, textfile.Escaped {
+		for at < len(text) && text[at] != s.quote && text[at] != s.escape {
+			at++
+		}
+		if at >= len(text) {
+			if final {
+				err = textfile.Malformed(opening, "a quote is never closed; set the option \"quote\" or \"escape\"")
+			}
+			return field, incomplete, err
+		}
+		if text[at] == s.quote && (s.escape != s.quote || at+1 == len(text) || text[at+1] != s.quote) {
+			break
+		}
+	}
+	field.End = int32(at)
+	at++
+	for at < len(text) && text[at] == ' ' && s.delimiter != ' ' {
+		at++
+	}
+	if at < len(text) && text[at] != s.delimiter && text[at] != '\n' && text[at] != '\r' {
+		err = textfile.Malformed(at, "text follows a closing quote; set the option \"quote\" or \"escape\"")
+	}
+	return field, at, err
+}
+
+func (s *splitter) Unescape(dst, text []byte, c textfile.Cell) ([]byte, error) {
+	return s.appendValue(dst, text, c), nil
+}
+
+func (d dialect) appendValue(dst, text []byte, c textfile.Cell) []byte {
+	for i := c.Start; i < c.End; i++ {
+		if c.Kind == textfile.Escaped && text[i] == d.escape && (text[i+1] == d.quote || text[i+1] == d.escape) {
+			i++
+		}
+		dst = append(dst, text[i])
+	}
+	return dst
+}

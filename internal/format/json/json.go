@@ -1,0 +1,40 @@
+// Package json reads JSON objects as the rows of a table: one after another,
+// usually one a line, or as the elements of one array.
+//
+// Each key that any object has is a column. The package only finds where the
+// members' values lie; encodings, types and parts are the business of package
+// textfile.
+package json
+
+import (
+	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/format/textfile"
+)
+
+// New returns the format with the given options.
+func New(options map[string]string) (format.Format, error) {
+	common, err := textfile.ParseOptions(options, textfile.Setters{
+		"decimal": func(value string) error { return textfile.Invalid(value, "for JSON, whose numbers have one spelling") },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &textfile.Format{Grammar: grammar{}, Options: common}, nil
+}
+
+// grammar implements [textfile.Grammar].
+type grammar struct{}
+
+func (grammar) Typed() bool { return true }
+
+func (grammar) Detect([]byte, bool) (textfile.Shape, error) {
+	return textfile.Shape{Splitter: &splitter{columns: map[string]int{}}}, nil
+}
+
+func (grammar) Resume(_ textfile.Dialect, names []string) textfile.Splitter {
+	s := &splitter{state: resumed, names: names, columns: make(map[string]int, len(names))}
+	for i, name := range names {
+		s.columns[name] = i
+	}
+	return s
+}

@@ -1,0 +1,133 @@
+package textfile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Options override the guesses that every text format makes. The zero value
+// overrides none.
+type Options struct {
+	charset  charset
+	spelling spelling
+	allText  bool
+	types    map[string]types.Type
+	// null, if hasNull is set, is the one word that stands for NULL.
+	null    string
+	hasNull bool
+}
+
+// Setters gives, for each option's name, the function that takes its value.
+type Setters map[string]func(value string) error
+
+// ParseOptions reads the common options, and passes a format's own to their setters.
+func ParseOptions(given map[string]string, own Setters) (Options, error) {
+	var o Options
+	setters := Setters{
+		"encoding": choice(&o.charset, map[string]charset{
+			"utf-8": utf8Charset, "utf8": utf8Charset, "utf-16le": utf16LE, "utf-16be": utf16BE,
+			"windows-1252": windows1252, "win1252": windows1252, "latin1": windows1252,
+		}),
+		"decimal":    choice(&o.spelling.mark, map[string]byte{".": '.', ",": ','}),
+		"date_order": choice(&o.spelling.order, map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst}),
+		"all_text":   Flag(&o.allText),
+		"types":      o.setTypes,
+		"null":       o.setNull,
+		"on_error":   checkOnError,
+	}
+	maps.Copy(setters, own)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		set, ok := setters[name]
+		if !ok {
+			return o, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" is not recognized", name).
+				WithHint("The options are %s.", keysOf(setters))
+		}
+		if err := set(given[name]); err != nil {
+			return o, fmt.Errorf("option \"%s\": %w", name, err)
+		}
+	}
+	return o, nil
+}
+
+// Invalid returns the error for an option's value that is not what is expected.
+func Invalid(value, expected string) error {
+	return pgerror.New(pgerror.InvalidParameterValue, "\"%s\" is not %s", value, expected)
+}
+
+// Flag returns a setter for a Boolean option.
+func Flag(dst *bool) func(string) error {
+	return choice(dst, map[string]bool{"true": true, "on": true, "1": true, "false": false, "off": false, "0": false})
+}
+
+func choice[T any](dst *T, choices map[string]T) func(string) error {
+	return func(value string) error {
+		chosen, ok := choices[strings.ToLower(value)]
+		if !ok {
+			return Invalid(value, "one of "+keysOf(choices))
+		}
+		*dst = chosen
+		return nil
+	}
+}
+
+func keysOf[T any](m map[string]T) string {
+	return "'" + strings.Join(slices.Sorted(maps.Keys(m)), "', '") + "'"
+}
+
+func checkOnError(value string) error {
+	switch strings.ToLower(value) {
+	case "stop":
+		return nil
+	case "skip":
+		return pgerror.Unsupported("skipping bad rows")
+	}
+	return Invalid(value, "'stop' or 'skip'")
+}
+
+func (o *Options) setNull(word string) error {
+	if strings.ContainsAny(word, "\r\n") {
+		return Invalid(word, "a word on one line")
+	}
+	o.null, o.hasNull = word, true
+	return nil
+}
+
+// setTypes reads a list such as "zip text, unit price numeric".
+func (o *Options) setTypes(list string) error {
+	var t types.Type
+	setType := choice(&t, map[string]types.Type{
+		"text": types.Text, "boolean": types.Bool, "integer": types.Int4, "int": types.Int4, "bigint": types.Int8,
+		"numeric": types.Numeric, "float8": types.Float8, "date": types.Date, "time": types.Time, "interval": types.Interval,
+		"timestamp": types.Timestamp, "timestamptz": types.TimestampTZ, "uuid": types.UUID, "jsonb": types.JSONB,
+	})
+	o.types = map[string]types.Type{}
+	for item := range strings.SplitSeq(list, ",") {
+		item = strings.TrimSpace(item)
+		space := strings.LastIndexByte(item, ' ')
+		if space < 0 {
+			return Invalid(item, "a column's name and a type")
+		}
+		if err := setType(item[space+1:]); err != nil {
+			return err
+		}
+		o.types[strings.ToLower(strings.TrimSpace(item[:space]))] = t
+	}
+	return nil
+}
+
+// missing reports whether a value stands for NULL in a column that is not text.
+func (o *Options) missing(s []byte) bool {
+	if o.hasNull {
+		return len(s) == 0 || string(s) == o.null
+	}
+	switch string(s) {
+	case "", "NULL", "null", "NA", "N/A", "n/a", "#N/A", `\N`:
+		return true
+	}
+	return false
+}
