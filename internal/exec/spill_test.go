@@ -18,7 +18,7 @@ func checkSpilled(t *testing.T, h *harness, root plan.Node) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h.task.Memory, h.task.SpillDir, h.task.Spilled = memory.NewPool(1<<20).Open(), t.TempDir(), new(atomic.Int64)
+	h.task.Memory, h.task.SpillDir, h.task.Spilled = memory.NewPool(3<<20).Open(), t.TempDir(), new(atomic.Int64)
 	got, err := h.run(root)
 	if err != nil || h.task.Spilled.Load() == 0 {
 		t.Fatalf("spilled %d bytes; error %v", h.task.Spilled.Load(), err)
@@ -31,7 +31,7 @@ func checkSpilled(t *testing.T, h *harness, root plan.Node) {
 	}
 }
 
-const manyRows = 12_000
+const manyRows = 36_000
 
 func TestJoinsSpill(t *testing.T) {
 	for kind := range plan.MarkJoin + 1 {
@@ -42,7 +42,7 @@ func TestJoinsSpill(t *testing.T) {
 			t.Run(kind.String()+" join with "+name, func(t *testing.T) {
 				h := newHarness(t, uint64(kind)*4+uint64(i))
 				j := &plan.Join{Kind: kind, BuildLeft: i == 2}
-				distinct, few := []int{5000, 1, 1 << 30, 5000}[i], []int{3000, 3, 1, 3}[i]
+				distinct, few := []int{5000, 1, 1 << 30, 5000}[i], []int{1000, 2, 1, 1}[i]
 				j.Left, _ = h.input(few, distinct+1, types.Text, types.Int4)
 				j.Right, _ = h.input(manyRows, distinct, types.Text, types.Int4)
 				if j.BuildLeft {
