@@ -76,3 +76,5 @@ bin/race:
 
 $(CURDIR)/bin/golangci-lint:
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+
+include integration/integration.mk

@@ -1,0 +1,176 @@
+// Package nodes starts real dfd-server processes for a test, on free loopback
+// ports, and stops them when the test ends.
+//
+// The binary is the one that DFD_SERVER_BINARY names; the make targets set it.
+package nodes
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Options say how to start a cluster. The zero value is one node on an empty warehouse.
+type Options struct {
+	Count     int      // of nodes
+	Warehouse string   // the default is a temporary folder
+	Args      []string // further flags and paths, for every node
+	Env       []string // further NAME=value pairs; the test's own DFD_ and AWS_ variables are not passed on
+	Password  string   // of the superuser, for DFD_PASSWORD and the DSN
+}
+
+// A Node is one running server.
+type Node struct {
+	SQL, HTTP, Gossip string // host:port
+	DSN               string // connects as the superuser
+	Process           *os.Process
+
+	log    string
+	exited chan struct{}
+}
+
+// Start returns when every node sees all the others.
+func Start(t testing.TB, o Options) []*Node {
+	t.Helper()
+	if o.Warehouse == "" {
+		o.Warehouse = t.TempDir()
+	}
+	cluster := make([]*Node, max(o.Count, 1))
+	for i := range cluster {
+		var join []string
+		if i > 0 {
+			join = []string{"--join", cluster[0].Gossip}
+		}
+		cluster[i] = start(t, o, join)
+		cluster[i].awaitMembers(t, i+1)
+	}
+	for _, n := range cluster {
+		n.awaitMembers(t, len(cluster))
+	}
+	return cluster
+}
+
+func start(t testing.TB, o Options, join []string) *Node {
+	t.Helper()
+	binary := os.Getenv("DFD_SERVER_BINARY")
+	if binary == "" {
+		t.Fatal("set DFD_SERVER_BINARY to the absolute path of a dfd-server, or run the test through its make target")
+	}
+	folder := t.TempDir()
+	n := &Node{
+		SQL: FreeAddress(t), HTTP: FreeAddress(t), Gossip: FreeAddress(t),
+		log: filepath.Join(folder, "log"), exited: make(chan struct{}),
+	}
+	cmd := exec.Command(binary, "--listen", n.SQL, "--http-listen", n.HTTP, "--gossip-listen", n.Gossip,
+		"--warehouse", o.Warehouse, "--spill-dir", folder)
+	cmd.Args = append(append(cmd.Args, join...), o.Args...)
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "DFD_") && !strings.HasPrefix(variable, "AWS_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, o.Env...)
+	user := url.User("dfd")
+	if o.Password != "" {
+		cmd.Env = append(cmd.Env, "DFD_PASSWORD="+o.Password)
+		user = url.UserPassword("dfd", o.Password)
+	}
+	n.DSN = fmt.Sprintf("postgres://%s@%s/dfd", user, n.SQL)
+
+	log, err := os.Create(n.log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	n.Process = cmd.Process
+	go func() {
+		_ = cmd.Wait() // a test may end a node in any way
+		close(n.exited)
+	}()
+	t.Cleanup(func() {
+		n.Kill()
+		if t.Failed() {
+			t.Logf("log of the node at %s:\n%s", n.SQL, n.Log())
+		}
+	})
+	return n
+}
+
+// Kill ends the node at once, and returns when it is gone.
+func (n *Node) Kill() {
+	_ = n.Process.Kill() // it may have exited already
+	<-n.exited
+}
+
+// Log returns what the node has printed so far.
+func (n *Node) Log() string {
+	text, err := os.ReadFile(n.log)
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
+}
+
+// Connect opens a superuser's session that lasts until the test ends.
+func (n *Node) Connect(t testing.TB) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), n.DSN)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close(context.Background()) })
+	return conn
+}
+
+func (n *Node) awaitMembers(t testing.TB, count int) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for {
+		alive, err := n.members(ctx)
+		if alive >= count {
+			return
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-n.exited:
+			t.Fatalf("the node at %s exited", n.SQL)
+		case <-ctx.Done():
+			t.Fatalf("the node at %s sees %d of %d nodes (last error: %v)", n.SQL, alive, count, err)
+		}
+	}
+}
+
+func (n *Node) members(ctx context.Context) (alive int, err error) {
+	conn, err := pgx.Connect(ctx, n.DSN)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, "SELECT count(*) FROM dfd.nodes WHERE state = 'alive'").Scan(&alive)
+	return alive, err
+}
+
+// FreeAddress returns a loopback address that nothing listens on until the caller does.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	return l.Addr().String()
+}
