@@ -8,6 +8,10 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/bin/golangci-l
 TEST_FLAGS := -tags poison
 PACKAGES := ./...
 
+# For torture; see docs/reliability.md.
+SEED := $(shell date +%s)
+FUZZ_TIME := 5m
+
 # For bench. SET is a list of name=value settings for the nodes.
 SUITE := tpch
 SCALE := 1
@@ -21,7 +25,7 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build run test race lint bench conformance compare bin/dfd-server bin/launch bin/race
+.PHONY: build run test race torture faults fuzz lint bench conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 
@@ -36,6 +40,20 @@ test:
 
 race:
 	go test -race $(TEST_FLAGS) $(PACKAGES)
+
+torture: faults fuzz
+
+faults:
+	TORTURE_SEED=$(SEED) go test -p 1 -count 1 -timeout 1h -run '^TestTorture' $(TEST_FLAGS) $(PACKAGES)
+
+# Go fuzzes one target at a time.
+fuzz:
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$dir/*.go); do \
+			echo "$$target in $$dir"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) $(TEST_FLAGS) $$dir; \
+		done; \
+	done
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run

@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/vector"},
 	{"internal/types", "internal/memory", "internal/immutable"},
 	{"source", "operator", "transport", "objstore"},
-	{"pgerror"},
+	{"pgerror", "internal/torture"},
 }
 
 // locate returns the component that holds a package, and its line in layers.
