@@ -7,6 +7,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,6 +35,8 @@ type Config struct {
 	RPCAddress string
 	// Join lists gossip addresses of other nodes, for [Cluster.Join].
 	Join []string
+	// Secret, if set, encrypts the gossip. Only nodes that have the same can join.
+	Secret string
 
 	// Warehouse identifies the node's warehouse, and Protocol is the version of
 	// its messages. Both are the same in the whole cluster.
@@ -65,6 +68,9 @@ func Start(config Config) (*Cluster, error) {
 	settings.GossipInterval = 50 * time.Millisecond
 	settings.PushPullInterval = 5 * time.Second
 	settings.TCPTimeout = 2 * time.Second
+	if err := encrypt(settings, config.Secret); err != nil {
+		return nil, err
+	}
 	if err := listen(settings, config); err != nil {
 		return nil, err
 	}
@@ -105,7 +111,7 @@ func (c *Cluster) Join(ctx context.Context) error {
 		if c.list.NumMembers() > 1 {
 			break
 		}
-		if refusal := c.roster.refusalIn(err); refusal != nil {
+		if refusal := cmp.Or(c.roster.refusalIn(err), secretMismatch(err)); refusal != nil {
 			return fmt.Errorf("cannot join the cluster: %w", refusal)
 		}
 		if pause == firstPause && err != nil {

@@ -5,8 +5,8 @@
 // whose window for each stream is that stream's credit: a stalled stream holds
 // up no other.
 //
-// The listener neither encrypts nor authenticates, and runs whatever plan it is
-// sent, so it belongs on loopback or on a network that only the nodes can reach.
+// A node runs whatever plan it is sent. So without [WithSecret], the listener
+// belongs on loopback or on a network that only the nodes can reach.
 package flight
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/connectivity"
-	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -45,6 +45,7 @@ const (
 type Transport struct {
 	listener net.Listener
 	server   *grpc.Server
+	security credentials.TransportCredentials
 
 	mu     sync.Mutex
 	peers  map[string]*grpc.ClientConn // by address
@@ -53,7 +54,11 @@ type Transport struct {
 
 // Listen returns a transport with a TCP listener at address, in which port 0
 // picks a free port. Peers that connect wait until [Transport.Serve] is called.
-func Listen(address string) (*Transport, error) {
+func Listen(address string, options ...Option) (*Transport, error) {
+	security, err := credentialsOf(options)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for other nodes: %w", err)
@@ -63,9 +68,9 @@ func Listen(address string) (*Transport, error) {
 		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connectionWindow),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingAfter / 2, PermitWithoutStream: true}),
-		grpc.WaitForHandlers(true),
+		grpc.WaitForHandlers(true), grpc.Creds(security),
 	)
-	return &Transport{listener: listener, server: server, peers: map[string]*grpc.ClientConn{}}, nil
+	return &Transport{listener: listener, server: server, security: security, peers: map[string]*grpc.ClientConn{}}, nil
 }
 
 // Address returns the host and port that the transport listens at.
@@ -110,7 +115,7 @@ func (t *Transport) client(to transport.Node) (flight.Client, error) {
 	if conn == nil {
 		var err error
 		conn, err = grpc.NewClient("passthrough:///"+to.Address,
-			grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
+			grpc.WithTransportCredentials(t.security), grpc.WithNoProxy(),
 			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 			grpc.WithReadBufferSize(bufferSize), grpc.WithWriteBufferSize(bufferSize),
 			grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connectionWindow),
