@@ -98,7 +98,7 @@ func measured(n plan.Node, metrics map[int32]exec.Metrics, tasks int) string {
 		facts = append(facts, fmt.Sprintf("read %s and %s in %s, pruned %d",
 			counted(m.RowsRead, "row"), byteSize(m.Bytes), counted(m.Splits, "split"), m.SplitsPruned))
 	case *plan.Receive:
-		facts = append(facts, "received "+byteSize(m.Bytes))
+		facts = append(facts, "received "+byteSize(m.BytesReceived))
 	}
 	return "(" + strings.Join(facts, "; ") + ")"
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	memorytable "github.com/dfd-sql/dfd/internal/table/memory"
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/transport"
 )
@@ -63,6 +64,8 @@ type Config struct {
 	PlanTypes []any
 	// Answer replies to what other nodes pass to [Node.AskPeers].
 	Answer func(question []byte) []byte
+	// Telemetry may be nil.
+	Telemetry *telemetry.Telemetry
 }
 
 // Node coordinates the queries of its own clients, and runs tasks for its
@@ -87,9 +90,10 @@ func NewNode(config Config) *Node {
 	n := &Node{config: config, partitionsPerTask: 1, host: &execution.Host{
 		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
 		SpillDir: config.SpillDir, Transport: config.Transport, Membership: config.Membership,
-		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(),
+		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(), Telemetry: config.Telemetry,
 	}}
 	n.views = n.newViews()
+	n.reportMetrics()
 	return n
 }
 

@@ -22,6 +22,7 @@ const (
 	topicTasks
 	topicQueries
 	topicQuestion
+	topicProfiles
 )
 
 type request struct {
@@ -107,6 +108,8 @@ func (n *Node) replyTo(req request) (r reply) {
 		r.Tasks = n.host.Log.Tasks()
 	case topicQueries:
 		r.Queries = n.host.Log.Queries()
+	case topicProfiles:
+		r.Queries = n.host.Log.Profiles()
 	case topicQuestion:
 		if n.config.Answer != nil {
 			r.Answer = n.config.Answer(req.Question)

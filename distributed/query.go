@@ -43,8 +43,9 @@ const alwaysSplits = 8
 type Query struct {
 	Plan plan.Query
 	Env  *function.Env
-	// SQL is shown in dfd.queries.
+	// SQL and the session's PID are shown in dfd.queries.
 	SQL        string
+	PID        uint32
 	Distribute Distribute
 	Joins      JoinDistribution
 }
@@ -137,12 +138,18 @@ func (a *attempt) countingPruned(profile *exec.Profile) func(context.Context, *p
 
 func (n *Node) run(ctx context.Context, a *attempt, out pipe.Sink, profile *exec.Profile) (usage activity.Usage, err error) {
 	log := n.host.Log
-	entry := log.StartQuery(a.Env.User, a.SQL)
+	entry := log.StartQuery(ctx, activity.Query{User: a.Env.User, SQL: a.SQL, PID: a.PID})
 	defer func() { log.EndQuery(entry, usage, err) }()
+	record := activity.NewRecord(ctx, a.stages)
+	log.Follow(entry, record)
+	defer record.End()
+	if profile != nil {
+		defer record.AddTo(profile)
+	}
 	if len(a.stages) > 1 {
 		job := execution.Job{
 			ID: transport.QueryID(entry.ID), Query: entry.ID, Plan: a.stages, Env: a.Env,
-			Nodes: a.nodes, Place: n.config.Placement, Splits: a.splits, Profile: profile,
+			Nodes: a.nodes, Place: n.config.Placement, Splits: a.splits, Record: record,
 		}
 		if profile != nil {
 			job.Splits = a.countingPruned(profile)
@@ -159,7 +166,10 @@ func (n *Node) run(ctx context.Context, a *attempt, out pipe.Sink, profile *exec
 	}
 	task := n.host.NewTask(ctx, a.Env, pool)
 	defer task.Memory.Close()
-	err = exec.Run(task, exec.Hooks{Profile: profile}, a.Plan.Root, out)
+	meter := n.host.StartMeter(record.Traceparents(), 0, 0)
+	record.Watch(meter)
+	err = exec.Run(task, exec.Hooks{Profile: &meter.Profile}, a.Plan.Root, out)
+	meter.Stop(err)
 	usage.SpilledBytes = task.Spilled.Load()
 	return usage, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // ViewNames returns the names of the tables in the schema dfd.
-func ViewNames() []string { return []string{"nodes", "queries", "tasks"} }
+func ViewNames() []string { return []string{"nodes", "queries", "tasks", "operators", "stage_tasks"} }
 
 // View returns the table of the schema dfd that has the given name, or nil.
 // Each scan of it asks every node of the cluster.
@@ -28,10 +28,13 @@ func (n *Node) newViews() map[string]plan.Table {
 			field("id", types.Text), field("node", types.Text), field("state", types.Text), field("sql", types.Text),
 			field("attempts", types.Int4), field("spilled_bytes", types.Int8), field("tasks", types.Int4),
 			field("user_name", types.Text), field("started_at", types.TimestampTZ), field("elapsed_ms", types.Float8),
-			field("error", types.Text)),
+			field("error", types.Text), field("progress", types.Float8), field("scanned_bytes", types.Int8),
+			field("exchanged_bytes", types.Int8), field("pid", types.Int4), field("trace_id", types.Text)),
 		"tasks": n.newView(topicTasks, taskRows,
 			field("query_id", types.Text), field("stage", types.Int4), field("task", types.Int4), field("node", types.Text),
 			field("started_at", types.TimestampTZ)),
+		"operators":   n.newView(topicProfiles, operatorRows, operatorFields...),
+		"stage_tasks": n.newView(topicProfiles, stageTaskRows, stageTaskFields...),
 	}
 }
 
@@ -68,6 +71,7 @@ func queryRows(m transport.Member, r *reply) (rows [][]types.Value) {
 		rows = append(rows, []types.Value{
 			text(q.ID), text(m.Name), text(string(q.State)), text(q.SQL), types.IntValue(q.Attempts), types.IntValue(q.SpilledBytes),
 			types.IntValue(q.Tasks), text(q.User), timestamp(q.Started), types.FloatValue(milliseconds(q.Elapsed)), text(q.Error),
+			progress(q), types.IntValue(q.ScannedBytes), types.IntValue(q.ExchangedBytes), nonZero(int(q.PID)), text(q.TraceID),
 		})
 	}
 	return rows
@@ -90,6 +94,15 @@ func timestamp(t time.Time) types.Value { return types.IntValue(t.UnixMicro()) }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
+func (n *Node) isView(table plan.Table) bool {
+	for _, view := range n.views {
+		if view == table {
+			return true
+		}
+	}
+	return false
+}
+
 // readsOnlyViews reports whether root reads some of the views, and no other table.
 func (n *Node) readsOnlyViews(root plan.Node) bool {
 	views, others := 0, 0
@@ -98,7 +111,7 @@ func (n *Node) readsOnlyViews(root plan.Node) bool {
 		case *plan.Write:
 			others++
 		case *plan.Scan:
-			if t := node.Table; t == n.views["nodes"] || t == n.views["queries"] || t == n.views["tasks"] {
+			if n.isView(node.Table) {
 				views++
 			} else {
 				others++

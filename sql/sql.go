@@ -78,6 +78,9 @@ const (
 // Parse returns the statements in text, of which there may be none.
 func Parse(text string) ([]Statement, error) { return parse.Statements(text) }
 
+// Comments returns the comments in text. Those that follow each other come as one.
+func Comments(text string) []string { return parse.Comments(text) }
+
 // ParseExpr returns the tree of one expression, such as a stored default.
 func ParseExpr(text string) (*pg.Node, error) { return parse.Expr(text) }
 

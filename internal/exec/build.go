@@ -123,11 +123,10 @@ func (b builder) scan(n *plan.Scan, want []plan.Column) pipe.Operator {
 		if b.hooks.Splits != nil {
 			s.Feed = b.hooks.Splits(n)
 		}
-		err := s.Run(out)
-		b.hooks.Profile.Add(n.ID, Metrics{
-			Bytes: s.BytesRead.Load(), RowsRead: s.RowsRead.Load(), Splits: s.Splits.Load(), SplitsPruned: s.SplitsPruned.Load(),
-		})
-		return err
+		defer b.hooks.Profile.follow(n.ID, func() Metrics {
+			return Metrics{Bytes: s.BytesRead.Load(), RowsRead: s.RowsRead.Load(), Splits: s.Splits.Load(), SplitsPruned: s.SplitsPruned.Load()}
+		})()
+		return s.Run(out)
 	})
 }
 

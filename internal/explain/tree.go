@@ -38,11 +38,11 @@ type writer struct {
 
 // tree writes n after the prefix first, and what is below it after rest.
 func (w *writer) tree(n plan.Node, first, rest string) {
-	if p, ok := n.(*plan.Project); ok && !slices.ContainsFunc(p.Items, func(it plan.Item) bool { return !it.Kept() }) {
-		w.tree(p.Input, first, rest)
+	title, details, shown := Node(n)
+	if !shown {
+		w.tree(plan.Inputs(n)[0], first, rest)
 		return
 	}
-	title, details := describe(n)
 	if w.Note != nil {
 		title = strings.TrimSpace(title + "  " + w.Note(n))
 	}
@@ -67,6 +67,15 @@ func (w *writer) tree(n plan.Node, first, rest string) {
 			w.tree(input, rest+"└─ ", rest+"   ")
 		}
 	}
+}
+
+// Node returns the lines of n alone, unless it is one that is left out.
+func Node(n plan.Node) (title string, details []string, shown bool) {
+	if p, ok := n.(*plan.Project); ok && !slices.ContainsFunc(p.Items, func(it plan.Item) bool { return !it.Kept() }) {
+		return "", nil, false
+	}
+	title, details = describe(n)
+	return title, details, true
 }
 
 func describe(n plan.Node) (title string, details []string) {

@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/plan"},
 	{"internal/function"},
 	{"internal/vector"},
-	{"internal/types", "internal/memory", "internal/immutable"},
+	{"internal/types", "internal/memory", "internal/immutable", "internal/telemetry"},
 	{"source", "operator", "transport", "objstore"},
 	{"pgerror", "internal/torture"},
 }

@@ -4,6 +4,7 @@ package activity
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"maps"
 	"slices"
@@ -12,12 +13,20 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 const (
 	// recentQueries is how many ended queries a node remembers.
 	recentQueries = 1000
+	// recentProfiles is of how many it remembers the profile. It does so for as
+	// many again that took longQuery, which would otherwise soon be crowded out.
+	recentProfiles = 100
+	longQuery      = 250 * time.Millisecond
 	// longestText is how much of a statement or an error is kept.
 	longestText = 8 << 10
 )
@@ -41,8 +50,18 @@ type Query struct {
 	Elapsed       time.Duration
 	Attempts      int
 	Error         string
+	PID           uint32
+	TraceID       string
 	Usage
+	Progress
+	// Profile is set by [Log.Profiles] alone.
+	Profile Profile
+
+	record *Record
 }
+
+// Totals are sums over the queries that have ended.
+type Totals struct{ Retries, ScannedBytes, ExchangedBytes, SpilledBytes int64 }
 
 // Usage is what some tasks took.
 type Usage struct {
@@ -68,13 +87,15 @@ type Log struct {
 	// prefix makes the IDs of queries unique among nodes and restarts.
 	prefix string
 
-	mu       sync.Mutex
-	queries  int
-	running  map[*Query]struct{}
-	recent   []*Query // a ring, in which oldest is replaced next
-	oldest   int
-	tasks    map[*Task]struct{}
-	tasksRun int64
+	mu      sync.Mutex
+	queries int
+	running map[*Query]struct{}
+	recent  ring
+	// short and long are those that keep their record.
+	short, long ring
+	totals      Totals
+	tasks       map[*Task]struct{}
+	tasksRun    int64
 }
 
 // NewLog returns an empty log.
@@ -82,14 +103,26 @@ func NewLog() *Log {
 	return &Log{prefix: strings.ToLower(rand.Text()[:8]) + "-", running: map[*Query]struct{}{}, tasks: map[*Task]struct{}{}}
 }
 
-// StartQuery records a running query. Of the result, the caller may read the ID.
-func (l *Log) StartQuery(user, sql string) *Query {
-	q := &Query{User: user, SQL: shortened(sql), State: Running, Started: time.Now(), Attempts: 1}
+// StartQuery records a running query, given its User, SQL and PID. Of the
+// result, the caller may read the ID.
+func (l *Log) StartQuery(ctx context.Context, given Query) *Query {
+	q := &given
+	q.SQL, q.TraceID, q.State, q.Started, q.Attempts = shortened(q.SQL), telemetry.TraceID(ctx), Running, time.Now(), 1
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.queries++
 	q.ID, l.running[q] = l.prefix+strconv.Itoa(l.queries), struct{}{}
+	if span := trace.SpanFromContext(ctx); span.IsRecording() {
+		span.SetAttributes(attribute.String("dfd.query.id", q.ID))
+	}
 	return q
+}
+
+// Follow takes the progress and the profile of a running query from the record of its latest attempt.
+func (l *Log) Follow(q *Query, record *Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q.record = record
 }
 
 // EndQuery records how a query ended. One that ran no task is forgotten, so
@@ -104,12 +137,26 @@ func (l *Log) EndQuery(q *Query, usage Usage, err error) {
 			q.State = Canceled
 		}
 	}
-	switch {
-	case usage.Tasks == 0:
-	case len(l.recent) < recentQueries:
-		l.recent = append(l.recent, q)
-	default:
-		l.recent[l.oldest], l.oldest = q, (l.oldest+1)%recentQueries
+	if q.record != nil {
+		q.Progress = q.record.Progress()
+	}
+	l.totals.Retries += int64(max(0, q.Attempts-1))
+	l.totals.ScannedBytes += q.ScannedBytes
+	l.totals.ExchangedBytes += q.ExchangedBytes
+	l.totals.SpilledBytes += q.SpilledBytes
+	if usage.Tasks > 0 {
+		l.remember(q)
+	}
+}
+
+func (l *Log) remember(q *Query) {
+	l.recent.add(q, recentQueries)
+	profiled := &l.short
+	if q.Elapsed >= longQuery {
+		profiled = &l.long
+	}
+	if dropped := profiled.add(q, recentProfiles); dropped != nil {
+		dropped.record = nil
 	}
 }
 
@@ -135,14 +182,47 @@ func (l *Log) Queries() []Query {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var queries []Query
-	for _, q := range slices.AppendSeq(slices.Clone(l.recent), maps.Keys(l.running)) {
+	for _, q := range slices.AppendSeq(slices.Clone(l.recent.queries), maps.Keys(l.running)) {
 		if q.State == Running {
 			q.Elapsed = time.Since(q.Started)
+			if q.record != nil {
+				q.Progress = q.record.Progress()
+			}
 		}
 		queries = append(queries, *q)
 	}
 	slices.SortFunc(queries, func(a, b Query) int { return a.Started.Compare(b.Started) })
 	return queries
+}
+
+// Profiles is like [Log.Queries], but returns only those that have a profile, with it.
+func (l *Log) Profiles() (queries []Query) {
+	for _, q := range l.Queries() {
+		if q.record != nil {
+			q.Profile = q.record.Profile()
+			queries = append(queries, q)
+		}
+	}
+	return queries
+}
+
+// Count returns how many of the queries that have not ended are in a state.
+func (l *Log) Count(state State) (count int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for q := range l.running {
+		if q.State == state {
+			count++
+		}
+	}
+	return count
+}
+
+// Totals returns the sums since the log was made.
+func (l *Log) Totals() Totals {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.totals
 }
 
 // Tasks returns the running tasks.

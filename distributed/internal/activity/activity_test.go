@@ -10,11 +10,12 @@ import (
 func TestLogKeepsRunningAndRecentQueries(t *testing.T) {
 	const extra = 5
 	l := NewLog()
-	l.StartQuery("u", "x"+strings.Repeat("é", longestText))
+	start := func(sql string) *Query { return l.StartQuery(t.Context(), Query{SQL: sql}) }
+	start("x" + strings.Repeat("é", longestText))
 	for i := range recentQueries + extra {
-		l.EndQuery(l.StartQuery("u", strconv.Itoa(i)), Usage{Tasks: 1}, nil)
+		l.EndQuery(start(strconv.Itoa(i)), Usage{Tasks: 1}, nil)
 	}
-	l.EndQuery(l.StartQuery("u", "a look at the views"), Usage{}, nil)
+	l.EndQuery(start("a look at the views"), Usage{}, nil)
 
 	queries := l.Queries()
 	if len(queries) != recentQueries+1 {

@@ -10,7 +10,6 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
-	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
@@ -35,8 +34,8 @@ type Job struct {
 	Place stage.Placement
 	// Splits lists the work of a scan in a spread stage.
 	Splits func(context.Context, *plan.Scan) ([]plan.Split, error)
-	// Profile, if not nil, gets the measurements of every node.
-	Profile *exec.Profile
+	// Record gets the measurements of every task.
+	Record *activity.Record
 }
 
 // Coordinate runs a job, and pushes the rows of its first stage into out.
@@ -82,7 +81,7 @@ func (h *Host) assign(job Job) *assignment {
 	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
 	a := &assignment{
 		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self,
-		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Measure: job.Profile != nil,
+		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Traceparents: job.Record.Traceparents(),
 	}
 	for i, s := range job.Plan {
 		nodes := slices.Repeat([]int{self}, s.Tasks)
@@ -208,9 +207,7 @@ func (c *coordinator) receive(m message) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.usage.Add(m.Usage)
-		for node, metrics := range m.Metrics {
-			c.job.Profile.Add(node, metrics)
-		}
+		c.job.Record.Update(m.Readings)
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
@@ -42,8 +43,9 @@ type Host struct {
 	Transport  transport.Transport
 	Membership transport.Membership
 	// Codec knows the [MessageTypes].
-	Codec *codec.Codec
-	Log   *activity.Log
+	Codec     *codec.Codec
+	Log       *activity.Log
+	Telemetry *telemetry.Telemetry
 
 	mu     sync.Mutex
 	shares map[transport.QueryID]*share

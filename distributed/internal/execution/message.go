@@ -7,7 +7,6 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
-	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -29,7 +28,8 @@ type assignment struct {
 	Filters           map[int32]filterRoute
 	// Tentative marks the stages whose errors of data may never be raised.
 	Tentative []bool
-	Measure   bool
+	// Traceparents name the span of each stage, if the query is traced.
+	Traceparents []string
 }
 
 // message passes between a share and the coordinator.
@@ -59,10 +59,10 @@ type (
 		Stage   int
 		Streams []plan.Stream
 	}
-	// report is a share's last message.
+	// report says how far a share's tasks are. Its last message is one that has the usage too.
 	report struct {
-		Usage   activity.Usage
-		Metrics map[int32]exec.Metrics
+		Usage    activity.Usage
+		Readings []activity.Reading
 	}
 )
 

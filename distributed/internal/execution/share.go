@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
-	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
@@ -29,7 +28,6 @@ type share struct {
 	tasks    map[taskKey]*task
 	feeds    map[feedKey]*feed
 	filters  map[int32]*awaitedFilter
-	profile  *exec.Profile
 	tasksRun atomic.Int32
 	spilled  atomic.Int64
 
@@ -49,9 +47,6 @@ func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment
 	}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	s.close = sync.OnceValue(s.teardown)
-	if a.Measure {
-		s.profile = &exec.Profile{}
-	}
 	for stage, nodes := range a.Placement {
 		for number, node := range nodes {
 			if node != a.Self {
@@ -66,6 +61,7 @@ func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment
 		}
 	}
 	h.add(s)
+	s.spawn(s.sendReadings)
 	return s, nil
 }
 
@@ -119,8 +115,6 @@ func (s *share) teardown() report {
 			t.output.Free(context.Cause(s.ctx))
 		}
 	}
-	if s.profile != nil {
-		r.Metrics = s.profile.Nodes()
-	}
+	r.Readings = s.readings()
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/exchange"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec"
@@ -27,6 +28,8 @@ type task struct {
 	// settled says of each input whether its producers need no word of its closing.
 	settled map[*plan.Receive]*atomic.Bool
 	once    sync.Once
+	// meter is nil until the task runs.
+	meter atomic.Pointer[activity.Meter]
 }
 
 func (s *share) newTask(key taskKey) (*task, error) {
@@ -95,7 +98,7 @@ func (t *task) yield(out pipe.Sink) error {
 }
 
 // run gives work what the task's operators need, and takes it back after.
-func (t *task) run(work func(*pipe.Task, exec.Hooks) error) error {
+func (t *task) run(work func(*pipe.Task, exec.Hooks) error) (err error) {
 	s, h := t.share, t.share.host
 	s.tasksRun.Add(1)
 	defer h.Log.EndTask(h.Log.StartTask(s.Query, t.stage, t.task))
@@ -103,7 +106,11 @@ func (t *task) run(work func(*pipe.Task, exec.Hooks) error) error {
 	defer task.Memory.Close()
 	task.Spilled = &s.spilled
 
-	hooks := exec.Hooks{Filters: t.board, Profile: s.profile}
+	meter := h.StartMeter(s.Traceparents, t.stage, t.task)
+	t.meter.Store(meter)
+	defer func() { meter.Stop(failure(err)) }()
+
+	hooks := exec.Hooks{Filters: t.board, Profile: &meter.Profile}
 	hooks.Receive = func(n *plan.Receive) pipe.Operator { return t.input(task, n) }
 	if s.Plan[t.stage].Spread {
 		hooks.Splits = func(n *plan.Scan) pipe.SplitFeed { return s.feeds[feedKey{n.ID, t.task}] }
@@ -136,7 +143,7 @@ func (t *task) input(task *pipe.Task, n *plan.Receive) pipe.Operator {
 	}
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		err := in.Run(out)
-		t.share.profile.Add(n.ID, exec.Metrics{Bytes: in.Bytes()})
+		t.meter.Load().Profile.Add(n.ID, exec.Metrics{BytesReceived: in.Bytes()})
 		if err == nil {
 			t.settled[n].Store(true)
 		}
