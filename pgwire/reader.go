@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"net"
-	"os"
 	"slices"
 	"time"
 
@@ -24,8 +22,6 @@ const (
 	readBufferSize = 32 << 10
 	// maxIdleBuffer is the largest buffer that a connection keeps between uses.
 	maxIdleBuffer = 1 << 20
-	// watchDelay is how long a message is worked on before the socket is watched.
-	watchDelay = 25 * time.Millisecond
 )
 
 // longAgo is a deadline that interrupts a read at once.
@@ -43,16 +39,11 @@ type reader struct {
 	// syncFollows says that a Sync has arrived right behind the last message.
 	syncFollows bool
 
-	watching bool
-	watcher  *time.Timer
-	watched  chan struct{} // the watcher has let go of the socket
+	watcher watcher
 }
 
 func newReader(ctx context.Context, socket net.Conn, end context.CancelCauseFunc) *reader {
-	return &reader{
-		ctx: ctx, end: end, socket: socket,
-		buffered: bufio.NewReaderSize(socket, readBufferSize), watched: make(chan struct{}, 1),
-	}
+	return &reader{ctx: ctx, end: end, socket: socket, buffered: bufio.NewReaderSize(socket, readBufferSize)}
 }
 
 // next returns a message that is valid until the next call. Any error is the
@@ -145,37 +136,4 @@ func (r *reader) packet(limit int) ([]byte, error) {
 func (r *reader) failed() error {
 	r.end(errGone)
 	return context.Cause(r.ctx)
-}
-
-// watch ends the connection if the client leaves before the next read. It
-// costs a short query only the setting of a timer.
-func (r *reader) watch() {
-	r.watching = true
-	if r.watcher == nil {
-		r.watcher = time.AfterFunc(watchDelay, r.readAhead)
-	} else {
-		r.watcher.Reset(watchDelay)
-	}
-}
-
-// readAhead buffers what the client has pipelined, to see whether the stream
-// ends behind it.
-func (r *reader) readAhead() {
-	var err error
-	for err == nil {
-		_, err = r.buffered.Peek(r.buffered.Buffered() + 1)
-	}
-	if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, bufio.ErrBufferFull) {
-		r.end(errGone)
-	}
-	r.watched <- struct{}{}
-}
-
-func (r *reader) stopWatching() {
-	if r.watching && !r.watcher.Stop() {
-		_ = r.socket.SetReadDeadline(longAgo)
-		<-r.watched
-		_ = r.socket.SetReadDeadline(time.Time{})
-	}
-	r.watching = false
 }

@@ -6,9 +6,10 @@
 // nothing of bytes on a wire: results go to a [Client].
 //
 // Every statement takes the same way. It is parsed once. Each time that it
-// runs it is compiled, which binds its names against the catalog as it is then
-// and gives a command: the columns of its result, and a function that makes
-// the rows. A query's function plans it and hands it to package distributed.
+// runs it is compiled, which gives a command: the columns of its result, and a
+// function that makes the rows. Compiling binds its names, unless it is
+// prepared and its earlier binding still holds. A query's function plans it and
+// hands it to package distributed.
 // Rows stream straight to the client, unless it wants a few at a time; then a
 // cursor holds the query still in between.
 package session

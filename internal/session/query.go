@@ -40,20 +40,6 @@ func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, 
 	return c, nil
 }
 
-// bind binds the statement's query. A plan depends on the very files of its
-// tables, so a prepared statement keeps its plan only if it names none.
-func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error) {
-	st := x.statement
-	if st.bound != nil && st.boundWith == x.settings {
-		return st.bound, nil
-	}
-	q, err := sql.BindQuery(ctx, node, x.scope())
-	if err == nil && !x.usedCatalog.Load() {
-		st.bound, st.boundWith = q, x.settings
-	}
-	return q, err
-}
-
 func resultOf(fields []sql.Field) *Result {
 	result := &Result{Columns: make([]Column, len(fields))}
 	for i, f := range fields {

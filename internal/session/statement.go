@@ -8,7 +8,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -27,9 +26,7 @@ type Statement struct {
 	prepared time.Time
 	fromSQL  bool
 
-	// bound is kept if it owes nothing to the catalog, and holds under boundWith.
-	bound     *sql.Query
-	boundWith *settings.Values
+	binding *binding // nil until it has been bound
 }
 
 // ErrResultChanged is the failure of a prepared statement whose columns are no

@@ -20,7 +20,7 @@ type Chunk struct {
 
 // NewChunk returns an empty chunk whose rows are charged to pool.
 func NewChunk(pool *memory.Pool, columns []Column) *Chunk {
-	c := &Chunk{account: pool.Open(), limit: int(min(pool.Limit()/16, 64<<20))}
+	c := &Chunk{account: pool.Open(), limit: int(min(pool.Limit()/32, 32<<20))}
 	columnTypes := make([]types.Type, len(columns))
 	for i, column := range columns {
 		c.fields, columnTypes[i] = append(c.fields, types.Field{Name: column.Name, Type: column.Type}), column.Type
