@@ -38,7 +38,8 @@ type Options struct {
 	Warehouse string
 	// Paths are files and folders to present as tables in the schema public.
 	Paths []string
-	// Stores holds a connector for each URL scheme that locations may have.
+	// Stores holds a connector for each URL scheme that locations may have,
+	// beside or in place of those for s3, https and http.
 	Stores map[string]objstore.Connector
 
 	// Threads is how many threads compute at once. Zero means GOMAXPROCS.
@@ -92,7 +93,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		return nil, fmt.Errorf("the threads (%d) and the memory limit (%d) cannot be negative", options.Threads, options.MemoryLimit)
 	}
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	stores := &objstore.Resolver{Schemes: options.Stores}
+	stores := &objstore.Resolver{Schemes: schemes(options.Stores)}
 	opener := files.NewOpener(stores)
 	db, err := database.Open(ctx, database.Config{Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores, Files: opener})
 	if err != nil {

@@ -117,6 +117,9 @@ type External struct {
 	Declared bool `json:"declared,omitempty"`
 	// Path, if set, is the server's PATH that gave the table.
 	Path string `json:"path,omitempty"`
+	// Refreshes counts the REFRESH statements on a remote location, so that
+	// every node knows to list it again.
+	Refreshes int64 `json:"refreshes,omitempty"`
 }
 
 // View is the query of a view or a materialised view.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -30,15 +29,14 @@ func (Disk) Stat(_ context.Context, req StatRequest) (Object, error) {
 	if err != nil {
 		return Object{}, diskError("open", req.Path, err)
 	}
-	return describe(req.Path, info), nil
+	return describe(req.Path, info, placeOf(filepath.Dir(req.Path))), nil
 }
 
-func describe(path string, info fs.FileInfo) Object {
+func describe(path string, info fs.FileInfo, place string) Object {
 	if info.IsDir() {
 		return Object{Path: path, Folder: true, Modified: info.ModTime()}
 	}
-	version := strconv.FormatInt(info.ModTime().UnixNano(), 36)
-	return Object{Path: path, Size: info.Size(), Version: version, Modified: info.ModTime()}
+	return Object{Path: path, Size: info.Size(), Version: versionOf(info, place), Modified: info.ModTime()}
 }
 
 // List implements [Store]. It leaves out devices, pipes and broken links.
@@ -50,6 +48,7 @@ func (Disk) List(ctx context.Context, req ListRequest) ([]Object, error) {
 		return nil, diskError("list", req.Path, err)
 	}
 	var objects []Object
+	place := placeOf(req.Path)
 	for _, entry := range entries {
 		path := Join(req.Path, entry.Name())
 		if path <= req.After || strings.HasPrefix(entry.Name(), pendingPrefix) {
@@ -63,14 +62,14 @@ func (Disk) List(ctx context.Context, req ListRequest) ([]Object, error) {
 		case err != nil:
 			return nil, diskError("open", path, err)
 		case info.IsDir() || info.Mode().IsRegular():
-			objects = append(objects, describe(path, info))
+			objects = append(objects, describe(path, info, place))
 		}
 	}
 	return objects, nil
 }
 
-// Open implements [Store]. It checks the size but not the version, because
-// each node's copy of a file has a time of its own.
+// Open implements [Store]. It checks the size, and the time too unless the
+// version is that of another node's copy of the file.
 func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
 	// Without O_NONBLOCK, opening a pipe would wait for a writer.
 	file, err := os.OpenFile(req.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -82,9 +81,11 @@ func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
 		err = diskError("open", req.Path, statErr)
 	case !info.Mode().IsRegular():
 		err = pgerror.New(pgerror.WrongObjectType, "\"%s\" is not a regular file", req.Path)
-	case req.Version != "" && info.Size() != req.Size:
+	case (req.Version != "" || req.Size != 0) && info.Size() != req.Size:
 		err = pgerror.New(pgerror.IOError, "file \"%s\" has %d bytes, but had %d when it was listed", req.Path, info.Size(), req.Size).
 			WithHint("A local path must be the same file on every node, and must not change during a query.")
+	case rewritten(info, filepath.Dir(req.Path), req.Version):
+		err = pgerror.New(pgerror.IOError, "file \"%s\" has changed since it was listed", req.Path).WithHint("Run the statement again.")
 	default:
 		return diskReader{file, info.Size()}, nil
 	}
@@ -154,7 +155,7 @@ func (w *diskWriter) Commit() (Object, error) {
 	if err != nil {
 		return Object{}, diskError("write", w.req.Path, err)
 	}
-	return describe(w.req.Path, info), nil
+	return describe(w.req.Path, info, placeOf(filepath.Dir(w.req.Path))), nil
 }
 
 func (w *diskWriter) publish() (fs.FileInfo, error) {

@@ -34,6 +34,12 @@ type Store interface {
 	Delete(ctx context.Context, req DeleteRequest) error
 }
 
+// TreeLister is a Store that lists a whole tree faster than folder by folder.
+type TreeLister interface {
+	// ListTree returns the objects at any depth below a folder, ordered by path.
+	ListTree(ctx context.Context, req ListRequest) ([]Object, error)
+}
+
 // Object describes an object or a folder.
 type Object struct {
 	Path   string
@@ -59,8 +65,8 @@ type ListRequest struct {
 // OpenRequest asks to read an object.
 type OpenRequest struct {
 	Path string
-	// Version, if set, is what Stat or List reported, and Size is the size that
-	// went with it. Finding anything else is an error.
+	// Version and Size, if set, are what Stat, List or Commit reported. Finding
+	// anything else is an error, from Open or from a read.
 	Version string
 	Size    int64
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func specOf(e *catalog.External, columns []catalog.Column) files.Spec {
-	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns)}
+	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns), Refreshes: e.Refreshes}
 }
 
 func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
@@ -52,7 +52,11 @@ func (d *definer) refreshTable(name *pg.RangeVar) error {
 	if r.External == nil {
 		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not an external table", r.Name)
 	}
-	return d.putExternal(r.Clone())
+	if r = r.Clone(); objstore.Scheme(r.External.Location) != "" {
+		r.External = new(*r.External)
+		r.External.Refreshes++
+	}
+	return d.putExternal(r)
 }
 
 // putExternal gives r, which is new or a copy, the columns of its files, and

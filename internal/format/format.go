@@ -14,6 +14,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -25,6 +26,13 @@ type Format interface {
 	Describe(file objstore.Reader, path string) (*File, error)
 	// NewReader returns a reader for one thread.
 	NewReader(account *memory.Account) Reader
+}
+
+// Locator is a Format that can tell where a part lies, so that a remote file
+// is fetched before it is read.
+type Locator interface {
+	// Ranges returns the bytes that a reader would start with. The request has no file.
+	Ranges(req OpenRequest) []readahead.Range
 }
 
 // File describes a file.
@@ -81,6 +89,8 @@ type Reader interface {
 type OpenRequest struct {
 	File objstore.Reader
 	Path string
+	// Expect is set for a remote file, and starts fetching ranges of it.
+	Expect func([]readahead.Range)
 	// Columns are all of the file's columns, and Wanted the positions of those to read.
 	Columns []Column
 	Wanted  []int

@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"internal/eval", "internal/explain", "internal/warehouse"},
 	{"internal/plan"},
 	{"internal/function"},
-	{"internal/vector"},
+	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/immutable", "internal/telemetry"},
 	{"source", "operator", "transport", "objstore"},
 	{"pgerror", "internal/torture"},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -83,6 +84,25 @@ type ReadRequest struct {
 	Memory *memory.Account
 	// Stores finds the node's object stores. Nil means only the local disk.
 	Stores *objstore.Resolver
+	// Fetched, if set, returns what a [Prefetcher] has started for the split
+	// that is being opened, or nil.
+	Fetched func() *readahead.Batch
+}
+
+// Prefetcher is a Source whose splits may lie in remote files.
+type Prefetcher interface {
+	// Prefetch starts fetching a split, and does not wait. It leaves the batch
+	// empty if the split needs nothing remote.
+	Prefetch(ctx context.Context, req PrefetchRequest) error
+}
+
+// PrefetchRequest says what a Reader will be asked for.
+type PrefetchRequest struct {
+	Split  Split
+	Fields []int
+	Bounds []Bound
+	Stores *objstore.Resolver
+	Into   *readahead.Batch
 }
 
 // Reader reads splits one after another, reusing its buffers. It decodes only

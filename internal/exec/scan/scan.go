@@ -5,15 +5,17 @@
 // decoding just the columns that the next filter reads, and only for the rows
 // that are left. The other columns are decoded last. The filters are the
 // query's own and those that joins publish, and they are reordered as the scan
-// learns which ones drop the most.
+// learns which ones drop the most. Remote splits are fetched ahead of the threads.
 package scan
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
@@ -42,33 +44,27 @@ func (s *Scan) Run(out pipe.Sink) error {
 		}
 		feed, threads = pipe.FeedOf(splits), len(splits)
 	}
+	ahead := &lookahead{feed: feed, task: s.Task}
+	defer ahead.close()
 	return s.Task.Parallel(threads, func(t *pipe.Thread) (err error) {
-		split, err := feed.Next(t)
-		if split == nil || err != nil {
-			return err
-		}
-		r, err := s.newScanner()
-		if err != nil {
-			return err
-		}
-		defer func() {
-			s.BytesRead.Add(r.reader.BytesRead())
-			if closeErr := r.reader.Close(); err == nil {
-				err = closeErr
+		r := &scanner{Scan: s}
+		defer func() { err = cmp.Or(err, r.close()) }()
+		for {
+			r.current.close()
+			if r.current, err = ahead.next(t, r.prefetch); r.current.split == nil || err != nil {
+				return err
 			}
-		}()
-		for ; split != nil && err == nil; split, err = feed.Next(t) {
-			if err := r.scan(t, split, out); err != nil {
+			if err := r.scan(t, out); err != nil {
 				return err
 			}
 		}
-		return err
 	})
 }
 
 // scanner is one thread's part of a scan.
 type scanner struct {
 	*Scan
+	current fetched
 	reader  plan.Reader
 	filters filterList
 	columns []column
@@ -89,29 +85,50 @@ type column struct {
 	buffers          [2]*vector.Vector
 }
 
-func (s *Scan) newScanner() (*scanner, error) {
-	r := &scanner{Scan: s, output: plan.Positions(s.Node.Cols, s.Output), columns: make([]column, len(s.Node.Cols))}
-	for i, c := range s.Node.Cols {
+// prepare makes the scanner ready, when it first has a split to deal with.
+func (r *scanner) prepare() (err error) {
+	if r.reader != nil {
+		return nil
+	}
+	node, task := r.Node, r.Task
+	r.output, r.columns = plan.Positions(node.Cols, r.Output), make([]column, len(node.Cols))
+	for i, c := range node.Cols {
 		r.columns[i].buffers = [2]*vector.Vector{vector.New(c.T), vector.New(c.T)}
 	}
-	var err error
-	if r.filters, err = newFilterList(s.Task, s.Node); err != nil {
-		return nil, err
+	if r.filters, err = newFilterList(task, node); err != nil {
+		return err
 	}
-	r.reader, err = s.Node.Source.NewReader(plan.ReadRequest{
-		Fields: s.Node.Fields, Types: plan.TypesOf(s.Node.Cols), Env: s.Task.Env, Memory: s.Task.Memory, Stores: s.Task.Stores,
+	reader, err := node.Source.NewReader(plan.ReadRequest{
+		Fields: node.Fields, Types: plan.TypesOf(node.Cols), Env: task.Env, Memory: task.Memory, Stores: task.Stores,
+		Fetched: func() *readahead.Batch { return r.current.batch },
 	})
-	return r, err
+	if err == nil {
+		r.reader = reader
+	}
+	return err
 }
 
-func (r *scanner) scan(t *pipe.Thread, split plan.Split, out pipe.Sink) error {
-	if err := t.Check(); err != nil {
+func (r *scanner) close() error {
+	defer r.current.close()
+	if r.reader == nil {
+		return nil
+	}
+	r.BytesRead.Add(r.reader.BytesRead())
+	return r.reader.Close()
+}
+
+// scan reads the current split.
+func (r *scanner) scan(t *pipe.Thread, out pipe.Sink) error {
+	if err := cmp.Or(t.Check(), r.prepare()); err != nil {
 		return err
+	}
+	if r.current.batch != nil {
+		r.current.batch.Wait = t.Block
 	}
 	wanted := r.filters.startSplit(r.Filters)
 	if wanted {
 		var err error
-		if wanted, err = r.reader.Open(r.Task.Context, split, r.filters.bounds); err != nil {
+		if wanted, err = r.reader.Open(r.Task.Context, r.current.split, r.filters.bounds); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math/bits"
@@ -31,6 +32,8 @@ type chunk struct {
 	noNulls bool
 	// keepLevels asks for each page's levels, from which nested values are rebuilt.
 	keepLevels bool
+	// locations, if not empty, let the chunk jump over pages.
+	locations []pageLocation
 
 	// The current page holds the slots from start up to end.
 	header     pageHeader
@@ -60,7 +63,7 @@ func (c *chunk) open(s *source, l *leaf, m *chunkMeta) error {
 		return pgerror.Unsupported("a column chunk in another file")
 	}
 	c.source, c.leaf, c.slots, c.noNulls = s, l, m.values, false
-	c.start, c.end, c.loaded = 0, 0, false
+	c.start, c.end, c.loaded, c.locations = 0, 0, false, nil
 	c.pager.open(m)
 	c.values.open(&c.pager, l)
 	return nil
@@ -191,6 +194,7 @@ func (c *chunk) nullMarks() []bool {
 // seek loads the page that holds a slot, passing over those before it unread.
 func (c *chunk) seek(slot int64) (err error) {
 	for slot >= c.end {
+		expected := c.jump(slot)
 		if c.header, err = c.nextHeader(); err != nil {
 			return err
 		}
@@ -199,6 +203,9 @@ func (c *chunk) seek(slot int64) (err error) {
 			c.values.dictionaryHeader = c.header
 		case dataPageV1, dataPageV2:
 			c.start, c.end, c.loaded = c.end, c.end+c.header.count, false
+		}
+		if expected != nil && c.end != expected.to {
+			return errPageIndex
 		}
 		if c.end > c.slots {
 			return errors.New("a column's pages hold more values than the footer says")
@@ -219,6 +226,22 @@ func (c *chunk) seek(slot int64) (err error) {
 	}
 	c.loaded = true
 	return c.values.start(&c.page, data, count, c.header.encoding)
+}
+
+// jump makes the page that holds a slot the next one, and returns it, if its
+// location is known and the dictionary has been passed.
+func (c *chunk) jump(slot int64) *pageLocation {
+	if len(c.locations) == 0 {
+		return nil
+	}
+	if first := c.locations[0].offset; c.end == 0 && c.next < first {
+		c.pager.end = first
+		return nil
+	}
+	i, _ := slices.BinarySearchFunc(c.locations, slot+1, func(p pageLocation, end int64) int { return cmp.Compare(p.to, end) })
+	page := &c.locations[i]
+	c.next, c.pager.end, c.end = page.offset, page.offset+page.length, page.from
+	return page
 }
 
 // readLevels decodes the levels that start the page. It returns the rest of

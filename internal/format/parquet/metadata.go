@@ -179,7 +179,7 @@ type chunkMeta struct {
 	values                   int64
 	pages                    extent
 	stats                    statistics
-	bloomOffset              int64
+	bloom                    extent
 	offsetIndex, columnIndex extent
 }
 
@@ -222,7 +222,9 @@ func (m *chunkMeta) readColumnMetaData(r *thrift.Reader) {
 		case 12:
 			m.stats.read(r)
 		case 14:
-			m.bloomOffset = r.Int()
+			m.bloom.offset = r.Int()
+		case 15:
+			m.bloom.length = r.Int()
 		}
 	}
 }
@@ -287,6 +289,9 @@ type pageHeader struct {
 	size     int64 // of the body, decompressed
 	count    int64 // of values, NULLs included
 	encoding valueEncoding
+	// checksum, if hasChecksum, is the CRC-32 of the body as it is stored.
+	checksum    uint32
+	hasChecksum bool
 
 	definitionEncoding, repetitionEncoding valueEncoding // version 1
 	definitionSize, repetitionSize         int64         // version 2
@@ -302,6 +307,8 @@ func readPageHeader(r *thrift.Reader) (h pageHeader) {
 			h.size = r.Int()
 		case 3:
 			h.body.length = r.Int()
+		case 4:
+			h.checksum, h.hasChecksum = uint32(r.Int()), true
 		case 5, 7:
 			h.readV1(r, id == 5)
 		case 8:

@@ -3,6 +3,7 @@ package parquet
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/codec"
@@ -58,7 +59,11 @@ func (p *pager) nextHeader() (pageHeader, error) {
 		if !errors.Is(r.Err(), io.ErrUnexpectedEOF) || p.next+int64(len(data)) >= p.file.Size() {
 			return h, fmt.Errorf("a page's header cannot be read: %w", r.Err())
 		}
-		if err := p.fillWindow(p.next, max(headerFetch, 4*int64(len(data)))); err != nil {
+		length := max(headerFetch, 4*int64(len(data)))
+		if p.next+int64(len(data)) < p.end {
+			length = min(length, p.end-p.next) // a remote file has fetched no further
+		}
+		if err := p.fillWindow(p.next, length); err != nil {
 			return h, err
 		}
 	}
@@ -74,6 +79,13 @@ func (p *pager) check(h *pageHeader) error {
 	return nil
 }
 
+func (h *pageHeader) verify(body []byte) error {
+	if h.hasChecksum && crc32.ChecksumIEEE(body) != h.checksum {
+		return fmt.Errorf("the page at byte %d does not match its checksum", h.body.offset)
+	}
+	return nil
+}
+
 // load reads the page that h describes into dst, decompressed.
 func (p *pager) load(h *pageHeader, dst *buffer) error {
 	verbatim := p.codec == codec.None || h.uncompressed
@@ -85,7 +97,10 @@ func (p *pager) load(h *pageHeader, dst *buffer) error {
 			err = p.fillWindow(h.body.offset, max(h.body.length, min(smallFetch, p.end-h.body.offset)))
 			body = p.window
 		case verbatim:
-			return p.fetch(dst, h.body)
+			if err := p.fetch(dst, h.body); err != nil {
+				return err
+			}
+			return h.verify(*dst)
 		default:
 			err = p.fetch(&p.scratch, h.body)
 			body = p.scratch
@@ -95,6 +110,9 @@ func (p *pager) load(h *pageHeader, dst *buffer) error {
 		}
 	}
 	body = body[:h.body.length]
+	if err := h.verify(body); err != nil {
+		return err
+	}
 	size, plain := int(h.size), int(h.definitionSize+h.repetitionSize) // version 2 compresses no levels
 	if verbatim {
 		size, plain = len(body), len(body)

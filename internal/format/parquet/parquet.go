@@ -10,6 +10,9 @@
 //	chunk.go, values.go    one leaf's values and NULLs, in their physical type
 //	page.go, source.go     one page, decompressed
 //
+// Before a row group is read, prune.go and bloom.go ask its indexes which rows
+// can matter, and ranges.go tells a remote file which bytes to fetch.
+//
 // Each layer is lazy. A page that holds no wanted row is never read, and only
 // the wanted rows of the others are extracted. Strings are not copied: they are
 // views into their page, or codes into their dictionary.

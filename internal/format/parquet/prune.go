@@ -1,20 +1,14 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"errors"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 )
-
-// maxBloomProbes bounds the reads that one bound may spend on a Bloom filter.
-const maxBloomProbes = 16
 
 var errPageIndex = errors.New("its page index is malformed")
 
@@ -29,11 +23,10 @@ func (r *reader) prune(req *format.OpenRequest, b *plan.Bound) error {
 		r.spans = nil
 		return err
 	}
-	// The pages' ranges deserve trust only if the chunk's does.
-	if !chunk.HasRange || m.columnIndex.length == 0 || m.offsetIndex.length == 0 || covers(b, l.sqlType, &chunk.Stats) {
+	if !usesPageIndex(l, m, &chunk.Stats, b) {
 		return nil
 	}
-	pages, err := r.pageSpans(m, req.Part.Rows)
+	pages, err := r.locatePages(m, req.Part.Rows)
 	if err != nil || len(pages) < 2 {
 		return err
 	}
@@ -48,11 +41,17 @@ func (r *reader) prune(req *format.OpenRequest, b *plan.Bound) error {
 		case last >= 0 && kept[last].to == page.from:
 			kept[last].to = page.to
 		default:
-			kept = append(kept, page)
+			kept = append(kept, page.span)
 		}
 	}
 	r.spans = intersect(r.spans, kept)
 	return nil
+}
+
+// usesPageIndex reports whether a chunk has a page index that might rule out
+// pages for b. The pages' ranges deserve trust only if the chunk's does.
+func usesPageIndex(l *leaf, m *chunkMeta, s *format.Stats, b *plan.Bound) bool {
+	return s.HasRange && m.columnIndex.length != 0 && m.offsetIndex.length != 0 && !covers(b, l.sqlType, s)
 }
 
 // covers reports whether b admits all the values that s describes.
@@ -75,35 +74,48 @@ func intersect(a, b []span) (both []span) {
 	return both
 }
 
-// pageSpans reads the rows of each page from an OffsetIndex.
-func (r *reader) pageSpans(m *chunkMeta, rows int64) (pages []span, err error) {
-	if err := r.fetch(&r.scratch, m.offsetIndex); err != nil {
+// pageLocation is the rows of a data page, and where it lies with its header.
+type pageLocation struct {
+	span
+	extent
+}
+
+// locatePages reads the OffsetIndex of a chunk of so many rows.
+func (s *source) locatePages(m *chunkMeta, rows int64) (pages []pageLocation, err error) {
+	if err := s.fetch(&s.scratch, m.offsetIndex); err != nil {
 		return nil, err
 	}
-	in := thrift.NewReader(r.scratch)
+	in := thrift.NewReader(s.scratch)
 	for id := range in.Struct() {
 		if id != 1 {
 			continue
 		}
 		for range in.List() {
+			page := pageLocation{span: span{to: rows}}
 			for id := range in.Struct() {
-				if id == 3 {
-					pages = append(pages, span{in.Int(), rows})
+				switch id {
+				case 1:
+					page.offset = in.Int()
+				case 2:
+					page.length = in.Int()
+				case 3:
+					page.from = in.Int()
 				}
 			}
+			pages = append(pages, page)
 		}
 	}
 	for i := 1; i < len(pages); i++ {
 		pages[i-1].to = pages[i].from
 	}
-	if in.Err() != nil || len(pages) > 0 && pages[0].from != 0 || slices.ContainsFunc(pages, func(s span) bool { return s.from > s.to }) {
+	if in.Err() != nil || len(pages) > 0 && pages[0].from != 0 || slices.ContainsFunc(pages, func(p pageLocation) bool { return p.from > p.to }) {
 		return nil, errPageIndex
 	}
 	return pages, nil
 }
 
 // pageStats reads the statistics of each page from a ColumnIndex.
-func (r *reader) pageStats(l *leaf, m *chunkMeta, pages []span) ([]format.Stats, error) {
+func (r *reader) pageStats(l *leaf, m *chunkMeta, pages []pageLocation) ([]format.Stats, error) {
 	if err := r.fetch(&r.scratch, m.columnIndex); err != nil {
 		return nil, err
 	}
@@ -134,66 +146,4 @@ func (r *reader) pageStats(l *leaf, m *chunkMeta, pages []span) ([]format.Stats,
 		stats[i] = l.trust(&raw[i], page.to-page.from, true)
 	}
 	return stats, nil
-}
-
-// bloomAdmits reports whether a chunk's Bloom filter might hold a value that b wants.
-func (r *reader) bloomAdmits(l *leaf, m *chunkMeta, b *plan.Bound) (bool, error) {
-	const headerSize, blockSize = 64, 32
-	values := b.Values
-	if len(values) == 0 && !b.Min.Null && b.Min == b.Max {
-		values = []types.Value{b.Min}
-	}
-	if m.bloomOffset <= 0 || len(values) == 0 || len(values) > maxBloomProbes || !l.storesVerbatim() {
-		return true, nil
-	}
-	if err := r.fetch(&r.scratch, extent{m.bloomOffset, min(headerSize, r.file.Size()-m.bloomOffset)}); err != nil {
-		return false, err
-	}
-	in, blocks, standard := thrift.NewReader(r.scratch), int64(0), true
-	for id := range in.Struct() {
-		if id == 1 {
-			blocks = in.Int() / blockSize
-		} else if id <= 4 { // the algorithm, the hash and the compression
-			standard = readUnion(&in) == 1 && standard
-		}
-	}
-	if in.Err() != nil || !standard || blocks <= 0 {
-		return true, nil
-	}
-	for _, v := range values {
-		hash := l.hash(v)
-		block := int64(hash >> 32 * uint64(blocks) >> 32)
-		if err := r.fetch(&r.scratch, extent{m.bloomOffset + int64(in.Offset()) + block*blockSize, blockSize}); err != nil {
-			return false, err
-		}
-		if blockHolds(as[uint32](r.scratch), uint32(hash)) {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// storesVerbatim reports whether equal SQL values are stored as equal bytes,
-// which hash can tell from the value.
-func (l *leaf) storesVerbatim() bool {
-	return l.convert == nil && !l.sqlType.NeedsKey() &&
-		(l.sqlType.IsInteger() || l.sqlType.Layout() == types.LayoutBytes)
-}
-
-func (l *leaf) hash(v types.Value) uint64 {
-	if l.sqlType.Layout() == types.LayoutBytes {
-		return xxhash.Sum64String(v.S)
-	}
-	var b [8]byte
-	binary.LittleEndian.PutUint64(b[:], uint64(v.N))
-	return xxhash.Sum64(b[:l.size()])
-}
-
-func blockHolds(block []uint32, hash uint32) bool {
-	for i, salt := range [...]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31} {
-		if block[i]>>(hash*salt>>27)&1 == 0 {
-			return false
-		}
-	}
-	return true
 }

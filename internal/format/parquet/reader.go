@@ -87,7 +87,8 @@ func (r *reader) Open(ctx context.Context, req format.OpenRequest) (bool, error)
 			return false, r.blame(req.Columns[position].Name, err)
 		}
 	}
-	return true, nil
+	err := r.prepare(&req)
+	return err == nil, err
 }
 
 func (r *reader) Next() (first int64, n int, err error) {

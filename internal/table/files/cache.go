@@ -46,8 +46,8 @@ func (c *cache[K, V]) get(key K) (value V, ok bool) {
 func (c *cache[K, V]) put(key K, value V, weight int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries[key] != nil {
-		return
+	if old := c.entries[key]; old != nil {
+		c.spare += c.order.Remove(old).(cacheEntry[K, V]).weight
 	}
 	c.entries[key] = c.order.PushFront(cacheEntry[K, V]{key, value, weight})
 	for c.spare -= weight; c.spare < 0 && c.order.Len() > 1; {

@@ -52,7 +52,7 @@ func readDescription(ctx context.Context, l *listing, object objstore.Object) (*
 	if err != nil {
 		return nil, err
 	}
-	r, err := l.store.Open(ctx, objstore.OpenRequest{Path: object.Path, Version: object.Version, Size: object.Size})
+	r, err := openToDescribe(ctx, l.store, object)
 	if err != nil {
 		return nil, err
 	}

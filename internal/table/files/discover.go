@@ -22,11 +22,16 @@ type Named struct {
 // files whose columns mostly overlap. Any other folder gives a table for each
 // child that holds data in a supported format.
 func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error) {
-	location, err := objstore.Absolute(location)
+	given, err := objstore.Absolute(location)
 	if err != nil {
 		return nil, err
 	}
-	store, err := o.stores.Resolve(ctx, objstore.ResolveRequest{Location: location})
+	spec, err := Spec{Location: given}.located()
+	if err != nil {
+		return nil, err
+	}
+	location = spec.Location
+	store, err := o.stores.Resolve(ctx, objstore.ResolveRequest{Location: location, Options: spec.Options})
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +41,7 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 	} else if err != nil {
 		return nil, err
 	} else if !top.Folder {
-		return o.discoverOne(ctx, location, tableName(top))
+		return []Named{{tableName(top), Spec{Format: guessFormat([]objstore.Object{top}), Location: given}}}, nil
 	}
 	children, err := visibleChildren(ctx, store, location)
 	if err != nil {

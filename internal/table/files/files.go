@@ -1,6 +1,7 @@
 // Package files presents a file, a folder or a glob as a table.
 //
-// An [Opener] lists the files afresh for every statement, so a query never
+// An [Opener] lists local files afresh for every statement, and remote ones
+// every so often. A read names the version that was listed, so a query never
 // sees a changed file through an old footer. All that follows from the listing
 // is cached: each file's description by its path, size and version, and the
 // table, with its statistics and its sample, by the whole listing.
@@ -16,6 +17,8 @@ package files
 import (
 	"context"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -39,6 +42,9 @@ type Spec struct {
 	Columns []types.Field
 	// WithFileColumn adds FileColumn after the others, for the caller to hide.
 	WithFileColumn bool
+	// Refreshes counts how often the table was refreshed, on any node. A listing
+	// from before the last time is not used.
+	Refreshes int64
 }
 
 // Opener opens tables, and remembers footers and statistics between
@@ -47,6 +53,9 @@ type Opener struct {
 	stores       *objstore.Resolver
 	descriptions *cache[objectKey, *format.File]
 	tables       *cache[fingerprint, *table]
+	listings     *cache[fingerprint, recentListing]
+	forgotten    atomic.Int64 // how often the listings were
+	now          func() time.Time
 }
 
 // NewOpener returns an Opener that finds files through stores, which may be nil.
@@ -55,13 +64,19 @@ func NewOpener(stores *objstore.Resolver) *Opener {
 		stores:       stores,
 		descriptions: newCache[objectKey, *format.File](128 << 20),
 		tables:       newCache[fingerprint, *table](64 << 20),
+		listings:     newCache[fingerprint, recentListing](32 << 20),
+		now:          time.Now,
 	}
 }
 
 // Infer returns the columns to store for a table: the declared ones, once it
 // has checked them against the files, or else those that the files have.
 func (o *Opener) Infer(ctx context.Context, spec Spec) ([]types.Field, error) {
-	found, err := o.list(ctx, spec)
+	spec, err := spec.located()
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.listRecent(ctx, spec, true)
 	if err != nil {
 		return nil, err
 	}
@@ -84,9 +99,13 @@ func (o *Opener) Infer(ctx context.Context, spec Spec) ([]types.Field, error) {
 	return spec.Columns, nil
 }
 
-// Open lists the files afresh, and returns them as a table for one statement.
+// Open returns the files as a table for one statement.
 func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
-	found, err := o.list(ctx, spec)
+	spec, err := spec.located()
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.listRecent(ctx, spec, false)
 	if err != nil {
 		return nil, err
 	}

@@ -24,9 +24,9 @@ func formatNamed(name string, options map[string]string) (format.Format, error) 
 	case parquetName:
 		return parquet.Format{}, nil
 	case csvName:
-		return csv.New(options)
+		return csv.New(formatOptions(options))
 	case jsonName:
-		return json.New(options)
+		return json.New(formatOptions(options))
 	}
 	return nil, pgerror.Unsupported("the file format \"%s\"", name)
 }

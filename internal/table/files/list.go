@@ -26,15 +26,15 @@ type listing struct {
 	objects []objstore.Object
 }
 
+// list takes a spec that is located.
 func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
-	location, err := objstore.Absolute(spec.Location)
+	location := spec.Location
+	store, err := o.stores.Resolve(ctx, objstore.ResolveRequest{Location: location, Options: spec.Options})
 	if err != nil {
 		return nil, err
 	}
-	l := &listing{format: strings.ToLower(spec.Format), options: spec.Options, root: location}
-	if l.store, err = o.stores.Resolve(ctx, objstore.ResolveRequest{Location: location, Options: spec.Options}); err != nil {
-		return nil, err
-	}
+	l := &listing{store: treeOf(store), format: strings.ToLower(spec.Format), options: spec.Options, root: location}
+	defer func() { l.store = store }() // the tree is large, and soon out of date
 	// A name with a wildcard in it means itself, if there is such a file.
 	top, err := l.store.Stat(ctx, objstore.StatRequest{Path: location})
 	switch root, pattern := cutGlob(location); {
@@ -64,9 +64,9 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 	if _, err := formatNamed(l.format, l.options); err != nil {
 		return nil, err
 	}
-	if l.format == parquetName && len(spec.Options) > 0 && objstore.Scheme(location) == "" {
-		return nil, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" does not apply to local %s files",
-			slices.Min(slices.Collect(maps.Keys(spec.Options))), l.format)
+	if own := formatOptions(spec.Options); l.format == parquetName && len(own) > 0 {
+		return nil, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" does not apply to %s files",
+			slices.Min(slices.Collect(maps.Keys(own))), l.format)
 	}
 	return l, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -43,6 +44,10 @@ type reader struct {
 	piece   *Piece // nil at the end of the split
 	deleted []int64
 
+	// batch holds the split's files, if they are remote.
+	batch     *readahead.Batch
+	ownsBatch bool
+
 	file    countingFile
 	binding *Binding // of the file that is open
 	open    format.OpenRequest
@@ -79,6 +84,9 @@ func (r *reader) Open(ctx context.Context, split plan.Split, bounds []plan.Bound
 		return false, pgerror.Internal("a table of files cannot read a split of type %T", split)
 	}
 	r.ctx, r.pending, r.bounds = ctx, s.Pieces, append(r.bounds[:0], bounds...)
+	if err := r.fetchFor(s); err != nil {
+		return false, err
+	}
 	err := r.nextPiece()
 	return r.piece != nil, err
 }
@@ -115,7 +123,10 @@ func (r *reader) openFile(b *Binding) error {
 	if err != nil {
 		return err
 	}
-	if r.file.Reader, err = store.Open(r.ctx, objstore.OpenRequest{Path: b.Path, Version: b.Version, Size: b.Size}); err != nil {
+	if isRemote(b.Path) {
+		file := r.batch.Open(store, b.object())
+		r.file.Reader, r.open.Expect = file, file.Expect
+	} else if r.file.Reader, err = store.Open(r.ctx, b.object()); err != nil {
 		return err
 	}
 	r.binding = b
@@ -207,7 +218,7 @@ func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
 func (r *reader) BytesRead() int64 { return r.file.bytes }
 
 func (r *reader) Close() error {
-	r.closeFile()
 	r.parts.Close()
+	r.closeBatch()
 	return nil
 }

@@ -71,7 +71,8 @@ func (t *table) Splits(_ context.Context, req plan.SplitRequest) ([]plan.Split, 
 			pieces = cut(pieces, func(n int64) int64 { return min(n, (n*wanted+rows-1)/rows) })
 		}
 	}
-	if wanted := int64(4 * runtime.GOMAXPROCS(0)); int64(len(pieces)) < wanted/2 {
+	// A remote piece may also have to fetch all that comes before it.
+	if wanted := int64(4 * runtime.GOMAXPROCS(0)); int64(len(pieces)) < wanted/2 && rows > 0 && !isRemote(pieces[0].File.Path) {
 		pieces = cut(pieces, func(n int64) int64 { return max(1, min(n/leastCut, n*wanted/rows)) })
 	}
 	var splits []plan.Split

@@ -68,6 +68,22 @@ func (s Source) NewReader(req plan.ReadRequest) (plan.Reader, error) {
 	return &reader{req: req, locator: s.Locator, inline: inline, locators: vector.New(types.Int8)}, err
 }
 
+// Prefetch implements [plan.Prefetcher].
+func (s Source) Prefetch(ctx context.Context, req plan.PrefetchRequest) error {
+	split, _ := req.Split.(Split)
+	filed := &files.Split{}
+	for _, p := range split.Parts {
+		if p.Files != nil {
+			filed.Pieces = append(filed.Pieces, p.Files.Pieces...)
+		}
+	}
+	if len(filed.Pieces) == 0 {
+		return nil
+	}
+	req.Split, req.Bounds = filed, withoutField(req.Bounds, s.Locator)
+	return split.Source.Prefetch(ctx, req)
+}
+
 // reader hands each part of a split to the reader for its kind.
 type reader struct {
 	req           plan.ReadRequest

@@ -1,0 +1,29 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// Missing is the error for an object that does not exist.
+func Missing(path string) error {
+	return fmt.Errorf("%w: %w", pgerror.New(pgerror.UndefinedFile, "could not open \"%s\"", path), fs.ErrNotExist)
+}
+
+// Changed is the error for an object that is no longer the one that was listed.
+func Changed(path string) error {
+	return pgerror.New(pgerror.IOError, "file \"%s\" has changed since it was listed", path).WithHint("Run the statement again.")
+}
+
+// Failed is the error for a request that got no usable answer. It leaves out
+// the request's URL, which may hold a secret.
+func Failed(verb, path string, err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err
+	}
+	return pgerror.New(pgerror.IOError, "could not %s \"%s\": %v", verb, path, err)
+}

@@ -1,0 +1,40 @@
+package objstore
+
+import (
+	"fmt"
+	"hash/fnv"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// A file's version on a disk is its time and its place: the machine, and the
+// folder on it. Each node may have a copy of a file, with a time of its own, so
+// only the times of one place are compared.
+
+var hostname = sync.OnceValues(os.Hostname)
+
+// placeOf names a folder in a way that no other folder, here or elsewhere, shares.
+func placeOf(folder string) string {
+	host, _ := hostname() // the numbers alone will do
+	hash := fnv.New64a()
+	if info, err := os.Stat(folder); err == nil {
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+			fmt.Fprintln(hash, host, stat.Dev, stat.Ino)
+		}
+	}
+	return strconv.FormatUint(hash.Sum64(), 36)
+}
+
+func timeOf(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().UnixNano(), 36) }
+
+func versionOf(info fs.FileInfo, place string) string { return timeOf(info) + "@" + place }
+
+// rewritten reports whether a file in a folder is known not to be of a version.
+func rewritten(info fs.FileInfo, folder, version string) bool {
+	time, place, ok := strings.Cut(version, "@")
+	return ok && time != timeOf(info) && place == placeOf(folder)
+}
