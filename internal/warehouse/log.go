@@ -96,10 +96,29 @@ func Open[S any](ctx context.Context, config Config, machine Machine[S]) (*Log[S
 		return nil, err
 	}
 	l.id = string(id)
+	if err := l.checkExclusion(ctx); err != nil {
+		return nil, err
+	}
 	if err := l.start(ctx); err != nil {
 		return nil, errors.Join(err, l.Close(ctx))
 	}
 	return l, nil
+}
+
+// checkExclusion makes sure that the store refuses a put-if-absent of what is
+// there. One that does not would let two nodes overwrite each other's commits.
+func (l *Log[S]) checkExclusion(ctx context.Context) error {
+	if objstore.Scheme(l.root) == "" {
+		return nil
+	}
+	switch err := l.write(ctx, identityFile, []byte(l.id), true); {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	return pgerror.New(pgerror.FeatureNotSupported, "the store of warehouse \"%s\" ignores If-None-Match, so it could lose commits", l.root).
+		WithHint("Use a store that has conditional writes. External tables can stay in this one.")
 }
 
 // start reads the log, and makes sure that it did not stop at a lost record.
@@ -138,7 +157,7 @@ func (l *Log[S]) Head(ctx context.Context) (*Version[S], error) {
 	for {
 		head := l.head.Load()
 		protected := l.lease.current()
-		_, err := l.store.Stat(ctx, objstore.StatRequest{Path: l.locate(numbered(logFolder, head.Number+1))})
+		err := l.probe(ctx, numbered(logFolder, head.Number+1))
 		switch {
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err

@@ -85,6 +85,16 @@ func (r records) read(ctx context.Context, name string) ([]byte, error) {
 	return unseal(r.locate(name), name, record)
 }
 
+// probe fails with fs.ErrNotExist if there is no such record. Stat would take
+// a second request to learn that it is no folder either.
+func (r records) probe(ctx context.Context, name string) error {
+	record, err := r.store.Open(ctx, objstore.OpenRequest{Path: r.locate(name)})
+	if err == nil {
+		record.Close()
+	}
+	return err
+}
+
 func (r records) write(ctx context.Context, name string, payload []byte, ifAbsent bool) error {
 	return r.store.Put(ctx, objstore.PutRequest{Path: r.locate(name), Data: seal(name, payload), IfAbsent: ifAbsent})
 }

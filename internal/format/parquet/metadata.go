@@ -224,7 +224,9 @@ func (m *chunkMeta) readColumnMetaData(r *thrift.Reader) {
 		case 14:
 			m.bloom.offset = r.Int()
 		case 15:
-			m.bloom.length = r.Int()
+			if r.HasInt() { // some writers used the number for a field of their own
+				m.bloom.length = r.Int()
+			}
 		}
 	}
 }

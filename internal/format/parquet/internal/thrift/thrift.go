@@ -119,6 +119,9 @@ func (r *Reader) claim(first, last byte) byte {
 	return t
 }
 
+// HasInt reports whether the pending value is an integer.
+func (r *Reader) HasInt() bool { return r.pending >= typeByte && r.pending <= typeInt64 }
+
 // Int reads an integer of any width.
 func (r *Reader) Int() int64 {
 	if r.claim(typeByte, typeInt64) == typeByte {
