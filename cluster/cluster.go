@@ -3,13 +3,13 @@
 // There is no master. A node that knows the address of any other learns of all
 // the rest, and they of it. Each tells its peers where its transport listens, and
 // which warehouse and protocol it has; nodes that differ in those refuse each
-// other. A [Cluster] is a [transport.Membership].
+// other. Nodes that have lost each other keep trying to meet again. A [Cluster]
+// is a [transport.Membership].
 package cluster
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log"
 	"log/slog"
@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -53,7 +54,9 @@ type Cluster struct {
 	seeds  []string
 	list   *memberlist.Memberlist
 	roster *roster
+	joined atomic.Bool
 	leave  sync.Once
+	closed chan struct{}
 }
 
 // Start returns a cluster of this node alone, which others can join. It must be closed.
@@ -75,22 +78,23 @@ func Start(config Config) (*Cluster, error) {
 		return nil, err
 	}
 
-	c := &Cluster{name: settings.Name, seeds: config.Join, roster: &roster{name: settings.Name, own: metadata{
+	c := &Cluster{name: settings.Name, closed: make(chan struct{}), roster: &roster{name: settings.Name, own: metadata{
 		Address:   rpcAddress(config, settings.AdvertiseAddr),
 		Warehouse: config.Warehouse, Protocol: config.Protocol, Version: config.Version, Threads: config.Threads,
 	}}}
+	c.seeds = slices.DeleteFunc(slices.Clone(config.Join), func(seed string) bool { return seed == c.name })
 	settings.Delegate, settings.Events, settings.Merge, settings.Alive = c.roster, c.roster, c.roster, c.roster
 	var err error
-	if c.roster.encoded, err = json.Marshal(c.roster.own); len(c.roster.encoded) > memberlist.MetaMaxSize {
-		err = fmt.Errorf("the node's description is longer than %d bytes: %s", memberlist.MetaMaxSize, c.roster.encoded)
-	}
-	if err == nil {
+	if meta := c.roster.NodeMeta(0); len(meta) > memberlist.MetaMaxSize {
+		err = fmt.Errorf("the node's description is longer than %d bytes: %s", memberlist.MetaMaxSize, meta)
+	} else {
 		c.list, err = memberlist.Create(settings)
 	}
 	if err != nil {
 		_ = settings.Transport.Shutdown() // never fails
 		return nil, fmt.Errorf("cannot start gossip: %w", err)
 	}
+	go c.rejoin()
 	return c, nil
 }
 
@@ -104,10 +108,9 @@ func (c *Cluster) Members() []transport.Member { return c.roster.members() }
 // Join tries the addresses in [Config.Join] until the node has a peer. It
 // fails only if one of them refuses this node, or ctx ends.
 func (c *Cluster) Join(ctx context.Context) error {
-	seeds := slices.DeleteFunc(slices.Clone(c.seeds), func(seed string) bool { return seed == c.name })
 	const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
-	for pause := firstPause; len(seeds) > 0; pause = min(2*pause, longestPause) {
-		_, err := c.list.Join(seeds)
+	for pause := firstPause; len(c.seeds) > 0; pause = min(2*pause, longestPause) {
+		_, err := c.list.Join(c.seeds)
 		if c.list.NumMembers() > 1 {
 			break
 		}
@@ -116,7 +119,7 @@ func (c *Cluster) Join(ctx context.Context) error {
 		}
 		if pause == firstPause && err != nil {
 			slog.Warn("no node answers at the addresses to join yet; trying on",
-				"addresses", strings.Join(seeds, ","), "cause", strings.Join(strings.Fields(err.Error()), " "))
+				"addresses", strings.Join(c.seeds, ","), "cause", strings.Join(strings.Fields(err.Error()), " "))
 		}
 		select {
 		case <-time.After(pause):
@@ -124,13 +127,27 @@ func (c *Cluster) Join(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
+	c.joined.Store(true)
 	return nil
+}
+
+// Joined reports whether the node has found its cluster, or was given none to join.
+func (c *Cluster) Joined() bool { return len(c.seeds) == 0 || c.joined.Load() }
+
+// Drain has the node listed as draining, so that its peers give it no more work.
+func (c *Cluster) Drain() {
+	c.roster.draining.Store(true)
+	// A peer that does not hear of it in time will run its queries again.
+	_ = c.list.UpdateNode(time.Second)
 }
 
 // Close tells the peers that this node is leaving, and stops its gossip.
 func (c *Cluster) Close() error {
-	// If they do not hear of it in time, they will find the node dead.
-	c.leave.Do(func() { _ = c.list.Leave(500 * time.Millisecond) })
+	c.leave.Do(func() {
+		close(c.closed)
+		// If they do not hear of it in time, they will find the node dead.
+		_ = c.list.Leave(500 * time.Millisecond)
+	})
 	return c.list.Shutdown()
 }
 

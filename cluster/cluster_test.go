@@ -17,7 +17,8 @@ import (
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	goleak.VerifyTestMain(m)
+	// A probe that is under way waits out its second, even after a shutdown.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode"))
 }
 
 func start(t *testing.T, config Config) *Cluster {
@@ -131,4 +132,25 @@ func TestRPCAddressIsOneThatPeersCanDial(t *testing.T) {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
+}
+
+func TestDrainingIsGossiped(t *testing.T) {
+	a := start(t, Config{})
+	b := start(t, Config{Join: []string{a.Name()}})
+	if !a.Joined() || b.Joined() || b.Join(t.Context()) != nil || !b.Joined() {
+		t.Error("a node is wrong about whether it has joined")
+	}
+	b.Drain()
+	awaitMember(t, a, transport.Member{Node: transport.Node{Name: b.Name(), Address: "127.0.0.1:1"}, State: transport.Draining})
+}
+
+func TestNodeWithNobodyToJoinIsFoundAgain(t *testing.T) {
+	a := start(t, Config{})
+	b := join(t, Config{Join: []string{a.Name()}})
+	b.Close()
+	member := transport.Member{Node: transport.Node{Name: b.Name(), Address: "127.0.0.1:1"}, State: transport.Dead}
+	awaitMember(t, a, member)
+	start(t, Config{Listen: b.Name()})
+	member.State = transport.Alive
+	awaitMember(t, a, member)
 }

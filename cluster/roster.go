@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -14,8 +15,11 @@ import (
 	"github.com/dfd-sql/dfd/transport"
 )
 
-// mourning is how long a dead node stays in the list.
-const mourning = 10 * time.Minute
+// A dead node is listed for the time of mourning, and looked for during that of searching.
+const (
+	mourning  = 10 * time.Minute
+	searching = 24 * time.Hour
+)
 
 // metadata is what a node gossips about itself, as JSON.
 type metadata struct {
@@ -29,13 +33,13 @@ type metadata struct {
 
 // roster keeps the list of members, and decides who may be one. memberlist calls it.
 type roster struct {
-	name    string
-	own     metadata
-	encoded []byte
+	name     string
+	own      metadata
+	draining atomic.Bool
 
 	mu      sync.Mutex
-	entries []entry
-	refusal error // the last one
+	entries []entry // the latest change last
+	refusal error   // the last one
 }
 
 type entry struct {
@@ -46,12 +50,32 @@ type entry struct {
 func (r *roster) members() []transport.Member {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.State == transport.Dead && time.Since(e.since) > mourning })
-	members := make([]transport.Member, len(r.entries))
-	for i, e := range r.entries {
-		members[i] = e.Member
+	members := make([]transport.Member, 0, len(r.entries))
+	for _, e := range r.entries {
+		if e.State != transport.Dead || time.Since(e.since) < mourning {
+			members = append(members, e.Member)
+		}
 	}
 	return members
+}
+
+// missing returns the gossip addresses of the dead nodes, the latest first, and
+// then the seeds that are not known by that name.
+func (r *roster) missing(seeds []string) (addresses []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.State == transport.Dead && time.Since(e.since) > searching })
+	for _, e := range slices.Backward(r.entries) {
+		if e.State == transport.Dead && e.Name != r.name {
+			addresses = append(addresses, e.Name)
+		}
+	}
+	for _, seed := range seeds {
+		if !slices.ContainsFunc(r.entries, func(e entry) bool { return e.Name == seed }) {
+			addresses = append(addresses, seed)
+		}
+	}
+	return addresses
 }
 
 // admit returns a node's metadata, or why it cannot be in this node's cluster.
@@ -83,9 +107,11 @@ func (r *roster) refusalIn(err error) error {
 func (r *roster) NotifyMerge(peers []*memberlist.Node) error {
 	for _, peer := range peers {
 		if _, err := r.admit(peer); err != nil && peer.State == memberlist.StateAlive {
-			slog.Warn("refused a node", "cause", err)
 			r.mu.Lock()
 			defer r.mu.Unlock()
+			if r.refusal == nil || r.refusal.Error() != err.Error() {
+				slog.Warn("refused a node", "cause", err)
+			}
 			r.refusal = err
 			return err
 		}
@@ -127,7 +153,14 @@ func (r *roster) record(node *memberlist.Node, seen transport.State) {
 	})
 }
 
-func (r *roster) NodeMeta(int) []byte { return r.encoded }
+func (r *roster) NodeMeta(int) []byte {
+	own := r.own
+	if r.draining.Load() {
+		own.State = transport.Draining
+	}
+	encoded, _ := json.Marshal(own) // plain data
+	return encoded
+}
 
 // Nodes gossip nothing but their metadata.
 

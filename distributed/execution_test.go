@@ -52,34 +52,6 @@ func TestCancellationEndsEveryTask(t *testing.T) {
 	c.expect(t, always, "SELECT state FROM dfd.queries WHERE sql = '"+endless+"'", "canceled")
 }
 
-func TestLostWorkerFailsTheQuery(t *testing.T) {
-	for name, lose := range map[string]func(*testCluster){
-		"connection broken": func(c *testCluster) { c.network.Remove("b") },
-		"given up for dead": func(c *testCluster) { c.setState(1, transport.Dead) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := newCluster(t)
-			result := c.startEndless(t.Context(), t)
-			lose(c)
-			if err := <-result; pgerror.CodeOf(err) != pgerror.ConnectionFailure || !strings.Contains(err.Error(), "node b") {
-				t.Errorf("the query ended with %v (%s)", err, pgerror.CodeOf(err))
-			}
-			c.setState(1, transport.Dead)
-			c.expect(t, always, "SELECT count(*) FROM t", "100")
-			c.expect(t, always, "SELECT name, state, tasks_run > 0 FROM dfd.nodes ORDER BY 1", "a alive t", "b dead NULL", "c alive t")
-		})
-	}
-}
-
-func TestWorkersEndTheTasksOfALostCoordinator(t *testing.T) {
-	c := newCluster(t)
-	result := c.startEndless(t.Context(), t)
-	c.setState(0, transport.Dead)
-	if err := <-result; pgerror.CodeOf(err) != pgerror.ConnectionFailure || !strings.Contains(err.Error(), "node a") {
-		t.Errorf("the query ended with %v (%s)", err, pgerror.CodeOf(err))
-	}
-}
-
 func TestClosingStopsEndlessProducers(t *testing.T) {
 	c := newCluster(t)
 	c.tables["t"] = numbered(100, 10)

@@ -19,20 +19,20 @@ import (
 // the query, drops its rows and adds what every node measured.
 func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []string, err error) {
 	defer pipe.Recover(&err)
-	a := n.prepare(ctx, q)
 	if !analyze {
-		return describe(a.stages, nil), nil
+		return describe(n.prepare(ctx, q, nil).stages, nil), nil
 	}
-	profile, start := &exec.Profile{}, time.Now()
-	usage, err := n.run(ctx, a, func(*pipe.Thread, *vector.Batch) error { return nil }, profile)
+	start := time.Now()
+	o, err := n.run(ctx, q, func(*pipe.Thread, *vector.Batch) error { return nil }, true)
 	if err != nil {
 		return nil, err
 	}
+	usage := o.usage
 	total := fmt.Sprintf("Ran %s in %.1f ms", counted(int64(usage.Tasks), "task"), milliseconds(time.Since(start)))
 	if usage.SpilledBytes > 0 {
 		total += ", and spilled " + byteSize(usage.SpilledBytes)
 	}
-	return append(describe(a.stages, profile), total), nil
+	return append(describe(o.last.stages, o.last.profile), total), nil
 }
 
 // describe writes stages, with the measurements in profile if it is not nil.

@@ -6,9 +6,11 @@
 //
 //   - spread decides where each part of the plan runs, and cuts it into stages;
 //   - stage restricts a stage to the partitions of one task;
+//   - admission lets the query start once there is memory for it;
 //   - codec encodes the stages for the workers;
 //   - execution starts the tasks, feeds them splits and ends them;
-//   - exchange moves the rows between them.
+//   - exchange moves the rows between them;
+//   - health notices the loss of a node, after which the query runs again.
 //
 // Nodes reach each other only through the contract in package transport.
 package distributed
@@ -17,12 +19,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
+	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
@@ -89,9 +94,11 @@ func NewNode(config Config) *Node {
 	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), []any{memorytable.Source{}, memorytable.Split{}})
 	n := &Node{config: config, partitionsPerTask: 1, host: &execution.Host{
 		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
-		SpillDir: config.SpillDir, Transport: config.Transport, Membership: config.Membership,
+		SpillDir: config.SpillDir, Transport: config.Transport,
+		Gate:  &admission.Gate{Memory: config.Memory, Settling: admission.Settling},
 		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(), Telemetry: config.Telemetry,
 	}}
+	n.host.Health = &health.Monitor{Ping: n.ping, Tick: health.Tick}
 	n.views = n.newViews()
 	n.reportMetrics()
 	return n
@@ -111,14 +118,33 @@ func (n *Node) members() []transport.Member {
 }
 
 // workers returns the nodes that take tasks, of which this one is the last.
-func (n *Node) workers() []transport.Node {
+func (n *Node) workers(avoid []transport.Node) []transport.Node {
 	var nodes []transport.Node
 	for _, m := range n.members() {
-		if m.State == transport.Alive || m.Name == n.config.Name {
+		if m.Name == n.config.Name || m.State == transport.Alive && !slices.Contains(avoid, m.Node) && n.host.Health.Trusts(m.Node) {
 			nodes = append(nodes, m.Node)
 		}
 	}
 	return nodes
+}
+
+// Drain waits until the node has no work, or returns the cause of ctx. The
+// caller has stopped its own clients, and told the peers to stop.
+func (n *Node) Drain(ctx context.Context) error {
+	// A peer may have chosen this node just before it heard, so the quiet must last a moment.
+	const poll, lasting = 10 * time.Millisecond, 20
+	for quiet := 0; ; {
+		if quiet++; !n.host.Gate.Idle() {
+			quiet = 0
+		} else if quiet > lasting || len(n.workers(nil)) == 1 {
+			return nil
+		}
+		select {
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // Worker returns what this node's transport must deliver to.

@@ -69,12 +69,18 @@ func (n *Node) call(ctx context.Context, members []transport.Member, req request
 			calls.Go(func() {
 				if r, err := n.callPeer(ctx, m.Node, req); err == nil {
 					replies[i] = &r
+					n.host.Health.Heard(m.Node)
 				}
 			})
 		}
 	}
 	calls.Wait()
 	return replies
+}
+
+func (n *Node) ping(ctx context.Context, peer transport.Node) error {
+	_, err := n.callPeer(ctx, peer, request{Topic: topicLoad})
+	return err
 }
 
 func (n *Node) callPeer(ctx context.Context, peer transport.Node, req request) (_ reply, err error) {

@@ -140,7 +140,7 @@ func TestPlans(t *testing.T) {
 			t.Errorf("%s: %v", test.sql, err)
 			continue
 		}
-		stages := c.nodes[0].prepare(t.Context(), q).stages
+		stages := c.nodes[0].prepare(t.Context(), q, nil).stages
 		if got := outline(stages, stages[0].Root); got != test.want {
 			t.Errorf("%s, %v:\n got %s\nwant %s", test.sql, test.mode, got, test.want)
 		}

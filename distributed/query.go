@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
 	"github.com/dfd-sql/dfd/distributed/internal/spread"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
@@ -48,13 +49,18 @@ type Query struct {
 	PID        uint32
 	Distribute Distribute
 	Joins      JoinDistribution
+	// Atomic says that nobody needs a row before the last one is there. The rows
+	// of a spread query are then held until its end, so it can always be run again.
+	Atomic bool
 }
 
 // Run pushes the query's rows into out. It returns the first error, which is
 // the cause of ctx if that ended it, or out's own error unchanged.
-func (n *Node) Run(ctx context.Context, q Query, out pipe.Sink) (err error) {
-	defer pipe.Recover(&err)
-	_, err = n.run(ctx, n.prepare(ctx, q), out, nil)
+//
+// The query may first wait for its turn. If it loses a node, or other queries
+// leave it too little memory, it runs again, provided that out has had no row.
+func (n *Node) Run(ctx context.Context, q Query, out pipe.Sink) error {
+	_, err := n.run(ctx, q, out, false)
 	return err
 }
 
@@ -67,14 +73,21 @@ type attempt struct {
 	nodes      []transport.Node
 	stages     stage.Plan
 	listed     sync.Map // *plan.Scan to the []plan.Split that cutting the plan had to list
+
+	id    transport.QueryID
+	claim admission.Claim
+	// profile, if not nil, gets the sums of what the tasks measured.
+	profile *exec.Profile
+	// crowded says that other queries ran on this node meanwhile.
+	crowded bool
 }
 
-func (n *Node) prepare(ctx context.Context, q Query) *attempt {
+func (n *Node) prepare(ctx context.Context, q Query, avoid []transport.Node) *attempt {
 	a := &attempt{Query: q, monitoring: n.readsOnlyViews(q.Plan.Root), stages: stage.Plan{stage.Whole(q.Plan.Root)}}
 	if a.monitoring || q.Distribute == DistributeNever || n.config.Transport == nil {
 		return a
 	}
-	if a.nodes = n.workers(); len(a.nodes) == 1 {
+	if a.nodes = n.workers(avoid); len(a.nodes) == 1 {
 		return a
 	}
 	options := spread.Options{
@@ -136,38 +149,46 @@ func (a *attempt) countingPruned(profile *exec.Profile) func(context.Context, *p
 	}
 }
 
-func (n *Node) run(ctx context.Context, a *attempt, out pipe.Sink, profile *exec.Profile) (usage activity.Usage, err error) {
-	log := n.host.Log
-	entry := log.StartQuery(ctx, activity.Query{User: a.Env.User, SQL: a.SQL, PID: a.PID})
-	defer func() { log.EndQuery(entry, usage, err) }()
+// try runs an attempt, and gives up its ticket.
+func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticket *admission.Ticket, out pipe.Sink) (activity.Usage, error) {
+	defer func() { a.crowded = ticket.Leave() }()
 	record := activity.NewRecord(ctx, a.stages)
-	log.Follow(entry, record)
+	n.host.Log.Follow(entry, record)
 	defer record.End()
-	if profile != nil {
-		defer record.AddTo(profile)
+	job := execution.Job{
+		ID: a.id, Query: entry.ID, Plan: a.stages, Env: a.Env, Claim: a.claim, Ticket: ticket,
+		Nodes: a.nodes, Place: n.config.Placement, Splits: a.splits, Record: record,
 	}
-	if len(a.stages) > 1 {
-		job := execution.Job{
-			ID: transport.QueryID(entry.ID), Query: entry.ID, Plan: a.stages, Env: a.Env,
-			Nodes: a.nodes, Place: n.config.Placement, Splits: a.splits, Record: record,
-		}
-		if profile != nil {
-			job.Splits = a.countingPruned(profile)
-		}
-		return n.host.Coordinate(ctx, job, out)
+	if a.profile != nil {
+		defer record.AddTo(a.profile)
+		job.Splits = a.countingPruned(a.profile)
 	}
+	if len(a.stages) == 1 {
+		return n.runWhole(ctx, a, job, out)
+	}
+	held := newHoldback(n.host.NewTask(ctx, a.Env, n.config.Memory), plan.TypesOf(a.stages[0].Root.Columns()), a.Atomic, out)
+	defer held.close()
+	usage, err := n.host.Coordinate(ctx, job, held.take)
+	if err == nil {
+		err = held.finish()
+	}
+	return usage, err
+}
 
+// runWhole runs a job of one stage, which needs no coordination.
+func (n *Node) runWhole(ctx context.Context, a *attempt, job execution.Job, out pipe.Sink) (usage activity.Usage, err error) {
 	pool := n.config.Memory
 	if a.monitoring {
 		pool = memory.NewPool(pool.Limit())
 	} else {
 		usage.Tasks = 1
-		defer log.EndTask(log.StartTask(entry.ID, 0, 0))
+		defer n.host.Log.EndTask(n.host.Log.StartTask(job.Query, 0, 0))
 	}
 	task := n.host.NewTask(ctx, a.Env, pool)
 	defer task.Memory.Close()
-	meter := n.host.StartMeter(record.Traceparents(), 0, 0)
-	record.Watch(meter)
+	job.Ticket.Follow(task)
+	meter := n.host.StartMeter(job.Record.Traceparents(), 0, 0)
+	job.Record.Watch(meter)
 	err = exec.Run(task, exec.Hooks{Profile: &meter.Profile}, a.Plan.Root, out)
 	meter.Stop(err)
 	usage.SpilledBytes = task.Spilled.Load()

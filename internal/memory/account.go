@@ -20,6 +20,8 @@ import (
 type Pool struct {
 	limit int64
 	used  atomic.Int64
+	// large counts the accounts that hold a noticeable part of the limit.
+	large atomic.Int64
 }
 
 // NewPool returns a pool that refuses to reserve more than limit bytes.
@@ -57,7 +59,7 @@ func (a *Account) Reserve(n int64) error {
 			WithHint("Raise --memory-limit.")
 	}
 	a.mu.Lock()
-	a.used += n
+	a.setUsed(a.used + n)
 	a.peak = max(a.peak, a.used)
 	a.mu.Unlock()
 	return nil
@@ -66,9 +68,19 @@ func (a *Account) Reserve(n int64) error {
 // Release undoes a Reserve.
 func (a *Account) Release(n int64) {
 	a.mu.Lock()
-	a.used -= n
+	a.setUsed(a.used - n)
 	a.mu.Unlock()
 	a.pool.used.Add(-n)
+}
+
+func (a *Account) setUsed(used int64) {
+	switch noticeable := a.pool.limit / 64; {
+	case a.used <= noticeable && used > noticeable:
+		a.pool.large.Add(1)
+	case a.used > noticeable && used <= noticeable:
+		a.pool.large.Add(-1)
+	}
+	a.used = used
 }
 
 // growth is how many times its size a structure may need before it is done:
@@ -77,9 +89,10 @@ const growth = 3
 
 // Comfortable returns how many bytes an operator can hold without risking a
 // refusal. Past that, it should spill. The first few are always worth keeping.
+// The large accounts may all want to grow at once, so they share what is free equally.
 func (a *Account) Comfortable() int {
 	const least = 64 << 10
-	return int(max((a.pool.limit-a.pool.used.Load())/growth, least))
+	return int(max((a.pool.limit-a.pool.used.Load())/(growth*max(1, a.pool.large.Load())), least))
 }
 
 // Peak returns the most bytes that the account has held at once.
@@ -97,7 +110,8 @@ func (a *Account) Close() {
 		recycle(first, size)
 	}
 	a.pool.used.Add(-a.used)
-	a.used, a.blocks = 0, nil
+	a.setUsed(0)
+	a.blocks = nil
 }
 
 func (a *Account) alloc(n int) (first *byte, size int, err error) {

@@ -36,6 +36,7 @@ type State string
 
 // The states.
 const (
+	Queued   State = "queued"
 	Running  State = "running"
 	Finished State = "finished"
 	Canceled State = "canceled"
@@ -125,8 +126,22 @@ func (l *Log) Follow(q *Query, record *Record) {
 	q.record = record
 }
 
-// EndQuery records how a query ended. One that ran no task is forgotten, so
-// that watching the views does not crowd out what they are to show.
+// SetState records that a query has begun or ceased to wait for its turn.
+func (l *Log) SetState(q *Query, state State) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q.State = state
+}
+
+// Retry records that a query is to run again.
+func (l *Log) Retry(q *Query) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q.Attempts++
+}
+
+// EndQuery records how a query ended. One that succeeded without a task is
+// forgotten, so that watching the views does not crowd out what they are to show.
 func (l *Log) EndQuery(q *Query, usage Usage, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -144,7 +159,7 @@ func (l *Log) EndQuery(q *Query, usage Usage, err error) {
 	l.totals.ScannedBytes += q.ScannedBytes
 	l.totals.ExchangedBytes += q.ExchangedBytes
 	l.totals.SpilledBytes += q.SpilledBytes
-	if usage.Tasks > 0 {
+	if usage.Tasks > 0 || err != nil {
 		l.remember(q)
 	}
 }
@@ -183,7 +198,7 @@ func (l *Log) Queries() []Query {
 	defer l.mu.Unlock()
 	var queries []Query
 	for _, q := range slices.AppendSeq(slices.Clone(l.recent.queries), maps.Keys(l.running)) {
-		if q.State == Running {
+		if q.State == Running || q.State == Queued {
 			q.Elapsed = time.Since(q.Started)
 			if q.record != nil {
 				q.Progress = q.record.Progress()

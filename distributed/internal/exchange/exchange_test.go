@@ -126,7 +126,7 @@ func (r *rig) opener(o *Output, partition int) Opener {
 		if err != nil {
 			return nil, err
 		}
-		return Remote(connection, records, o.Types, "b"), nil
+		return Remote(connection, records, o.Types, transport.Node{Name: "b"}), nil
 	}
 }
 
@@ -271,7 +271,7 @@ func TestFailureAndCancellationAreNotTheEnd(t *testing.T) {
 
 func TestStreamWithoutItsEndMarkerIsAnError(t *testing.T) {
 	records, _ := array.NewRecordReader(nil, nil)
-	if _, err := Remote(nil, records, nil, "b").next(); pgerror.CodeOf(err) != pgerror.ConnectionFailure {
+	if _, err := Remote(nil, records, nil, transport.Node{Name: "b"}).next(); pgerror.CodeOf(err) != pgerror.ConnectionFailure {
 		t.Errorf("got %v", err)
 	}
 }

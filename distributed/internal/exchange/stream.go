@@ -2,16 +2,18 @@ package exchange
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/internal/vector/arrowconv"
-	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/transport"
 )
 
 // Stream is the reading end of one partition. One goroutine uses it at a time.
@@ -143,8 +145,8 @@ func (r *recordReader) Record() arrow.RecordBatch      { return r.record }
 func (r *recordReader) Err() error                     { return r.err }
 
 // Remote returns the stream of what [Output.Records] gave a transport on the
-// node called from. It takes over records and their connection.
-func Remote(connection io.Closer, records array.RecordReader, columns []types.Type, from string) Stream {
+// node from. It takes over records and their connection.
+func Remote(connection io.Closer, records array.RecordReader, columns []types.Type, from transport.Node) Stream {
 	return &remoteStream{connection, records, columns, from}
 }
 
@@ -152,15 +154,15 @@ type remoteStream struct {
 	connection io.Closer
 	records    array.RecordReader
 	columns    []types.Type
-	from       string
+	from       transport.Node
 }
 
 func (s *remoteStream) next() (*chunk, error) {
 	if !s.records.Next() {
 		if err := s.records.Err(); err != nil {
-			return nil, err
+			return nil, health.Blame(s.from, err)
 		}
-		return nil, pgerror.New(pgerror.ConnectionFailure, "the rows from node %s ended without their end marker", s.from)
+		return nil, health.Lost(s.from, errors.New("its rows ended without their end marker"))
 	}
 	record := s.records.RecordBatch()
 	if err := arrowconv.Check(record, s.columns); err != nil || record.NumRows() == 0 {

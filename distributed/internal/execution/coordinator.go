@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -29,6 +31,9 @@ type Job struct {
 	Query string
 	Plan  stage.Plan
 	Env   *function.Env
+	// Ticket is what this node gave for Claim. The workers get the same claim.
+	Claim  admission.Claim
+	Ticket *admission.Ticket
 	// Nodes are those that take part, this one among them.
 	Nodes []transport.Node
 	Place stage.Placement
@@ -44,11 +49,10 @@ func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity
 	c := &coordinator{job: job, outboxes: make([]mailbox[message], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{}}
 	a := h.assign(job)
 	var err error
-	if c.share, err = h.newShare(ctx, job.ID, a, c.receive); err != nil {
+	if c.share, err = h.newShare(ctx, job.ID, a, job.Ticket, c.receive); err != nil {
 		return activity.Usage{}, err
 	}
 	c.startFeeds()
-	c.share.spawn(func() error { return h.watch(c.share.ctx, slices.Delete(slices.Clone(a.Nodes), a.Self, a.Self+1)) })
 
 	// The sessions outlast the share, to bring in the reports.
 	sessionCtx, endSessions := context.WithCancel(context.WithoutCancel(ctx))
@@ -80,7 +84,7 @@ func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity
 func (h *Host) assign(job Job) *assignment {
 	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
 	a := &assignment{
-		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self,
+		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self, Claim: job.Claim,
 		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Traceparents: job.Record.Traceparents(),
 	}
 	for i, s := range job.Plan {
@@ -136,7 +140,7 @@ func (c *coordinator) dispatch(ctx context.Context, dispatcher transport.Dispatc
 		// This counts only if the execution is still going.
 		err = pgerror.New(pgerror.ConnectionFailure, "node %s left the query before its end", a.Nodes[node].Name)
 	}
-	return err
+	return health.Blame(a.Nodes[node], err)
 }
 
 // encodeAll moves a node's messages to outbox, and closes it after the last.

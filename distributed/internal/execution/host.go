@@ -14,15 +14,16 @@ package execution
 import (
 	"cmp"
 	"context"
-	"slices"
+	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -34,14 +35,15 @@ import (
 
 // Host is a node's part in all executions. It is safe for concurrent use.
 type Host struct {
-	Name       string
-	Scheduler  *pipe.Scheduler
-	Stores     *objstore.Resolver
-	Memory     *memory.Pool
-	Functions  *function.Table
-	SpillDir   string
-	Transport  transport.Transport
-	Membership transport.Membership
+	Name      string
+	Scheduler *pipe.Scheduler
+	Stores    *objstore.Resolver
+	Memory    *memory.Pool
+	Functions *function.Table
+	SpillDir  string
+	Transport transport.Transport
+	Health    *health.Monitor
+	Gate      *admission.Gate
 	// Codec knows the [MessageTypes].
 	Codec     *codec.Codec
 	Log       *activity.Log
@@ -71,21 +73,29 @@ func (h *Host) Run(ctx context.Context, session transport.Session) (err error) {
 		return err
 	}
 	a.Env.Functions = h.Functions
+	ticket := h.Gate.Enter(a.Claim)
+	defer ticket.Leave()
+
+	// A peer that reads a task's rows may hear of a broken session before the
+	// coordinator does, and must not take it for a cancellation.
+	cutOff := health.Lost(a.Nodes[a.Self], errors.New("its session with the coordinator broke"))
+	shareCtx, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	defer context.AfterFunc(ctx, func() { stop(cutOff) })()
 	var outgoing mailbox[message]
-	s, err := h.newShare(ctx, session.Query, &a, outgoing.put)
+	s, err := h.newShare(shareCtx, session.Query, &a, ticket, outgoing.put)
 	if err != nil {
 		return err
 	}
 	defer s.close()
 	send := func(m message) error {
 		data, err := codec.Encode(h.Codec, m)
-		if err != nil {
-			return err
+		if err == nil && session.Send(data) != nil {
+			return cutOff
 		}
-		return session.Send(data)
+		return err
 	}
 	s.spawn(func() error { return outgoing.each(s.ctx, send) })
-	s.spawn(func() error { return h.watch(s.ctx, a.Nodes[a.Coordinator:][:1]) })
 	err = s.serve(session.Inbox)
 	// Even after a failure, which may be only that a peer was told to finish first.
 	return cmp.Or(err, send(s.close()))
@@ -157,25 +167,6 @@ func (h *Host) awaitShare(ctx context.Context, id transport.QueryID) (*share, er
 		case <-arrival:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		}
-	}
-}
-
-// watch fails when the cluster gives one of nodes up for dead. That notices a
-// node which is frozen or cut off, and so never closes its connections.
-func (h *Host) watch(ctx context.Context, nodes []transport.Node) error {
-	ticker := time.NewTicker(250 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-		for _, m := range h.Membership.Members() {
-			if m.State == transport.Dead && slices.Contains(nodes, m.Node) {
-				return pgerror.New(pgerror.ConnectionFailure, "node %s was lost during the query", m.Name)
-			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
@@ -25,6 +26,7 @@ type assignment struct {
 	// Coordinator are such indexes too.
 	Placement         [][]int
 	Self, Coordinator int
+	Claim             admission.Claim
 	Filters           map[int32]filterRoute
 	// Tentative marks the stages whose errors of data may never be raised.
 	Tentative []bool

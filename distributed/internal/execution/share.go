@@ -2,10 +2,12 @@ package execution
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
@@ -17,8 +19,9 @@ var errOver = pgerror.New(pgerror.QueryCanceled, "the query has ended")
 // share is one node's part of an execution. Its maps do not change once it is made.
 type share struct {
 	*assignment
-	host *Host
-	id   transport.QueryID
+	host   *Host
+	id     transport.QueryID
+	ticket *admission.Ticket
 	// ctx ends all that the share does. Its cause is the first error.
 	ctx  context.Context
 	fail context.CancelCauseFunc
@@ -40,9 +43,9 @@ type share struct {
 type taskKey struct{ stage, task int }
 
 // newShare prepares the tasks that a places on this node. The share must be closed.
-func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment, send func(message)) (*share, error) {
+func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment, ticket *admission.Ticket, send func(message)) (*share, error) {
 	s := &share{
-		assignment: a, host: h, id: id, send: send,
+		assignment: a, host: h, id: id, ticket: ticket, send: send,
 		tasks: map[taskKey]*task{}, feeds: map[feedKey]*feed{}, filters: awaitedFilters(a),
 	}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
@@ -62,6 +65,7 @@ func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment
 	}
 	h.add(s)
 	s.spawn(s.sendReadings)
+	s.spawn(func() error { return h.Health.Watch(s.ctx, slices.Delete(slices.Clone(a.Nodes), a.Self, a.Self+1)) })
 	return s, nil
 }
 

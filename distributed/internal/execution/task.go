@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/exchange"
+	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -105,6 +106,7 @@ func (t *task) run(work func(*pipe.Task, exec.Hooks) error) (err error) {
 	task := h.NewTask(t.ctx, &s.Env, h.Memory)
 	defer task.Memory.Close()
 	task.Spilled = &s.spilled
+	s.ticket.Follow(task)
 
 	meter := h.StartMeter(s.Traceparents, t.stage, t.task)
 	t.meter.Store(meter)
@@ -164,12 +166,12 @@ func (s *share) open(ctx context.Context, n *plan.Receive, stream plan.Stream) (
 		Partitions: transport.Range{First: stream.Partition, End: stream.Partition + 1}, Head: s.Plan[n.Stage].Output.Head(),
 	})
 	if err != nil {
-		return nil, err
+		return nil, health.Blame(node, err)
 	}
 	records, err := connection.Execute(ctx, stream.Partition)
 	if err != nil {
 		connection.Close()
-		return nil, err
+		return nil, health.Blame(node, err)
 	}
-	return exchange.Remote(connection, records, plan.TypesOf(n.Cols), node.Name), nil
+	return exchange.Remote(connection, records, plan.TypesOf(n.Cols), node), nil
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/types"
 )
 
 // How many rows, or pairs of rows, make a join worth spreading although its
@@ -47,10 +47,10 @@ func (c *cutter) join(n *plan.Join) placed {
 		ways = preferred
 	} else if len(ways) == 0 || !c.Always && (left.spread || right.spread) {
 		// Besides what it moves, this leaves one node with the work of all.
-		cost := (bytesOf(n.Left) + bytesOf(n.Right) + bytesOf(n)) / 2
+		cost := (stage.Bytes(n.Left) + stage.Bytes(n.Right) + stage.Bytes(n)) / 2
 		for _, p := range []placed{left, right} {
 			if p.spread {
-				cost += bytesOf(p.node)
+				cost += stage.Bytes(p.node)
 			}
 		}
 		ways = append(ways, meeting{plan.Gather, cost, onCoordinator})
@@ -77,12 +77,12 @@ func (c *cutter) worthSpreading(n *plan.Join, left, right placed) bool {
 func (c *cutter) broadcasts(n *plan.Join, left, right placed) []meeting {
 	var ways []meeting
 	offer := func(stays, copied placed, join func(stays, copied placed) plan.Node) {
-		cost := bytesOf(copied.node) * float64(c.Tasks)
+		cost := stage.Bytes(copied.node) * float64(c.Tasks)
 		if !stays.spread {
 			if stays.node.Meta().Estimate <= 1 {
 				return
 			}
-			cost += bytesOf(stays.node)
+			cost += stage.Bytes(stays.node)
 		}
 		ways = append(ways, meeting{plan.Broadcast, cost, func() placed {
 			stays = c.scatter(stays)
@@ -146,7 +146,7 @@ func (c *cutter) hashOn(p placed, keys []plan.JoinKey, side func(plan.JoinKey) p
 	if slices.EqualFunc(p.hash, columns, func(holders plan.ColumnSet, c plan.Column) bool { return holders.Has(c.ID) }) {
 		return 0, func() placed { return p }
 	}
-	return bytesOf(p.node), func() placed { return c.shuffle(p, columns) }
+	return stage.Bytes(p.node), func() placed { return c.shuffle(p, columns) }
 }
 
 // afterJoin returns where the rows of a spread join are, given the hash of an
@@ -167,16 +167,4 @@ func joined(n *plan.Join, left, right placed) *plan.Join {
 	join := *n
 	join.Left, join.Right = left.node, right.node
 	return &join
-}
-
-// bytesOf estimates the size of a node's output.
-func bytesOf(n plan.Node) float64 {
-	const typicalString = 16
-	width := 1
-	for _, c := range n.Columns() {
-		if width += c.T.Layout().Size(); c.T.Layout() == types.LayoutBytes {
-			width += typicalString
-		}
-	}
-	return n.Meta().Estimate * float64(width)
 }
