@@ -35,6 +35,9 @@ type Result struct {
 	Binary []bool
 	// Settings say how values are written as text.
 	Settings types.Settings
+	// Stoppable says that the statement is the last and changes nothing, so
+	// that a client which wants no more rows may end it with no [Session.Abort].
+	Stoppable bool
 }
 
 // Column is a column of a result.

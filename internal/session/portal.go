@@ -203,6 +203,9 @@ func (s *Session) start(ctx context.Context, p *Portal, limit int64, last bool) 
 	if c.writes && last && !s.txn.inBlock() && s.stored.Untouched() {
 		c = s.retrying(p, c)
 	}
+	if p.Result != nil {
+		p.Result.Stoppable = c.pausable && last
+	}
 	if p.simple && p.Result != nil {
 		s.client.Describe(p.Result)
 	}

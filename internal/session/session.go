@@ -29,6 +29,7 @@ type Session struct {
 	portals    map[string]*Portal
 	reported   *settings.Values // as the client last heard of them
 	idleTimer  *time.Timer
+	caller     context.Context // nil outside of [Session.Within]
 
 	// mu guards what a query's threads and other sessions reach.
 	mu        sync.Mutex
@@ -91,6 +92,7 @@ func (s *Session) Query(text string) error {
 func (s *Session) work(text string, step func(ctx context.Context) error) (err error) {
 	s.stopIdling()
 	ctx, interrupt := context.WithCancelCause(s.ctx)
+	defer s.heedCaller(interrupt)()
 	now := time.Now()
 
 	s.mu.Lock()

@@ -1,0 +1,9 @@
+package dfd
+
+import "context"
+
+// Authenticate checks a user's password, for a front door that then calls
+// [Engine.NewSession]. While no password is configured, it accepts everybody.
+func (e *Engine) Authenticate(ctx context.Context, user, password string) error {
+	return nil
+}

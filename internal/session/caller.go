@@ -1,0 +1,22 @@
+package session
+
+import "context"
+
+// Within makes calls to the session whose statements also end when ctx does.
+func (s *Session) Within(ctx context.Context, calls func() error) error {
+	s.caller = ctx
+	defer func() { s.caller = nil }()
+	return calls()
+}
+
+// heedCaller has the caller's context interrupt a step, until stop is called.
+func (s *Session) heedCaller(interrupt context.CancelCauseFunc) (stop func() bool) {
+	caller := s.caller
+	if caller == nil {
+		return func() bool { return false }
+	}
+	if caller.Err() != nil {
+		interrupt(context.Cause(caller))
+	}
+	return context.AfterFunc(caller, func() { interrupt(context.Cause(caller)) })
+}
