@@ -18,6 +18,10 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/database"
@@ -27,6 +31,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgwire"
 	"github.com/dfd-sql/dfd/transport"
@@ -51,6 +56,14 @@ type Options struct {
 	SpillDir string
 	// Settings are the defaults of the sessions' settings, by name.
 	Settings map[string]string
+
+	// TracerProvider, if set, gets one trace for each statement, and
+	// MeterProvider the engine's metrics.
+	TracerProvider trace.TracerProvider
+	MeterProvider  metric.MeterProvider
+	// SlowQuery is how long a statement takes before it is logged, to
+	// [log/slog.Default] like all else. Zero means never.
+	SlowQuery time.Duration
 
 	// Cluster, if set, is called once during Open to make the engine a node
 	// of a cluster. The caller then has the transport deliver to [Engine.Worker].
@@ -112,6 +125,9 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
 		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: stores, PlanTypes: database.PlanTypes(),
 	}
+	node.Telemetry = telemetry.New(telemetry.Config{
+		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,
+	})
 	sessions := session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Database: db, Defaults: defaults})
 	return &Engine{sessions: sessions, database: db}, nil
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
 	"net"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/alecthomas/kong"
@@ -19,7 +21,7 @@ type flags struct {
 	Listen       string   `default:"127.0.0.1:5433" help:"Address for PostgreSQL clients."`
 	RPCListen    string   `name:"rpc-listen" default:"127.0.0.1:0" help:"Address for the other nodes' requests; port 0 is any free one."`
 	GossipListen string   `default:"127.0.0.1:7946" help:"Address for cluster membership, over TCP and UDP."`
-	HTTPListen   string   `name:"http-listen" default:"127.0.0.1:8433" help:"Address for /healthz."`
+	HTTPListen   string   `name:"http-listen" default:"127.0.0.1:8433" help:"Address for the console, /metrics, /healthz and /readyz."`
 	Join         []string `placeholder:"HOST:PORT" help:"Gossip addresses of running nodes, tried until one answers."`
 	Advertise    string   `placeholder:"HOST" help:"Address that the other nodes dial, if not that of the listeners."`
 	Insecure     bool     `help:"Allow listeners beyond loopback, although nothing is authenticated or encrypted."`
@@ -31,6 +33,10 @@ type flags struct {
 	// A value may hold commas, as a search path does.
 	Set map[string]string `placeholder:"NAME=VALUE" mapsep:";" help:"Default of a session setting. Repeatable."`
 
+	LogFormat string        `enum:"text,json" default:"text" help:"Form of the log on standard error: text or json."`
+	LogLevel  slog.Level    `default:"info" help:"Least severe messages to log: debug, info, warn or error."`
+	SlowQuery time.Duration `default:"10s" help:"Log the statements that take this long; 0 logs none."`
+
 	Pprof   bool             `hidden:"" help:"Serve profiles under /debug/pprof."`
 	Version kong.VersionFlag `env:"-" help:"Print the release, and exit."`
 }
@@ -38,7 +44,7 @@ type flags struct {
 func parseFlags(args []string) (*flags, error) {
 	var f flags
 	parser, err := kong.New(&f, kong.Name("dfd-server"), kong.DefaultEnvars("DFD"), kong.Vars{"version": dfd.Version()},
-		kong.Description("Serves Parquet, CSV and JSON files to PostgreSQL clients, alone or in a cluster."))
+		kong.Help(printHelp), kong.Description("Serves Parquet, CSV and JSON files to PostgreSQL clients, alone or in a cluster."))
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +58,9 @@ func (f *flags) check() error {
 	const mostThreads = 4096
 	if f.Threads < 0 || f.Threads > mostThreads {
 		return fmt.Errorf("--threads %d: must be between 1 and %d", f.Threads, mostThreads)
+	}
+	if f.SlowQuery < 0 {
+		return fmt.Errorf("--slow-query %s: cannot be negative", f.SlowQuery)
 	}
 	for _, address := range f.Join {
 		host, port, err := net.SplitHostPort(address)

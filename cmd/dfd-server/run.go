@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/transport/flight"
@@ -14,10 +14,21 @@ import (
 
 // run serves until ctx ends or a part of the node fails.
 func run(ctx context.Context, f *flags) error {
+	f.startLog()
 	if err := f.fillLimits(); err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(tuneRuntime(f.Threads, int64(f.MemoryLimit)))
+
+	traces, flushTraces, err := startTraces(ctx)
+	if err != nil {
+		return err
+	}
+	defer flushTraces()
+	meters, metrics, err := startMetrics()
+	if err != nil {
+		return err
+	}
 
 	// The ports come first, so that a node which cannot serve changes nothing.
 	clients, err := listen("--listen", f.Listen)
@@ -42,6 +53,7 @@ func run(ctx context.Context, f *flags) error {
 	engine, err := dfd.Open(ctx, dfd.Options{
 		Warehouse: f.Warehouse, Paths: f.Paths, Settings: f.Set,
 		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir, Cluster: peers.start,
+		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery,
 	})
 	if err != nil {
 		return err
@@ -50,17 +62,25 @@ func run(ctx context.Context, f *flags) error {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	server := newHTTPServer(f.Pprof)
+	var joined atomic.Bool
+	server := site{metrics: metrics, profiles: f.Pprof, unready: func() string {
+		if len(f.Join) > 0 && !joined.Load() {
+			return "joining"
+		}
+		return ""
+	}}.newServer()
 	defer server.Close()
 	go func() { fail(server.Serve(web)) }()
 	go func() { fail(rpc.Serve(engine.Worker())) }()
 	go func() {
 		if err := peers.gossip.Join(ctx); err != nil {
 			fail(fmt.Errorf("--join: %w", err))
+			return
 		}
+		joined.Store(true)
 	}()
 
-	fmt.Fprintf(os.Stderr, "dfd-server is ready. Connect with: psql postgres://dfd@%s/dfd\n", clients.Addr())
+	f.announce(clients.Addr(), web.Addr())
 	return errors.Join(engine.Serve(ctx, clients), context.Cause(ctx))
 }
 

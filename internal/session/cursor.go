@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -53,7 +54,7 @@ func (c *cursor) refill(ctx context.Context) error {
 		return errCursorFailed
 	}
 	if c.stream == nil {
-		c.stream = newStream(c.session.ctx, c.command)
+		c.stream = newStream(telemetry.Carry(c.session.ctx, ctx), c.command)
 	}
 	c.passed, c.rows = c.reached(), &vector.Batch{}
 	b, err := c.stream.next(ctx)

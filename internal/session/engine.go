@@ -29,6 +29,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/transport"
 )
@@ -55,6 +56,7 @@ type Engine struct {
 	database  *database.DB
 	defaults  *settings.Values
 	started   time.Time
+	telemetry *telemetry.Telemetry
 
 	mu       sync.Mutex
 	sessions map[uint32]*Session // by PID
@@ -63,13 +65,14 @@ type Engine struct {
 // NewEngine returns an engine with no sessions.
 func NewEngine(config Config) *Engine {
 	e := &Engine{
-		version: config.Node.Version, memory: config.Node.Memory,
+		version: config.Node.Version, memory: config.Node.Memory, telemetry: config.Node.Telemetry,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
 		stores:    config.Stores, files: config.Files, database: config.Database,
 		defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	e.node = distributed.NewNode(config.Node)
+	e.reportSessions()
 	return e
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -35,6 +36,8 @@ type Portal struct {
 	// born is the number of savepoints that the transaction had made, or -1 if it has committed.
 	born    int
 	created time.Time
+	// report lasts from the first Execute until the last.
+	report telemetry.Statement
 }
 
 // Argument is the value of a parameter. Nil Data is NULL.
@@ -107,6 +110,9 @@ func (s *Session) Portal(name string) (*Portal, error) {
 func (s *Session) ClosePortal(name string) {
 	if p := s.portals[name]; p != nil {
 		delete(s.portals, name)
+		if p.cursor != nil {
+			defer p.report.End(nil) // the client wants no more of its rows
+		}
 		p.dropCursor()
 	}
 }
@@ -138,8 +144,11 @@ func (s *Session) Execute(p *Portal, limit int64, last bool) (suspended bool, er
 	if limit == 0 {
 		limit = math.MaxInt64
 	}
+	if !p.started {
+		p.report = s.observe(p.statement.parsed.Text, p.Text)
+	}
 	err = s.work(p.Text, func(ctx context.Context) error {
-		tag, err := s.advance(ctx, p, limit, last)
+		tag, err := s.advance(p.report.Into(ctx), p, limit, last)
 		if suspended = err == nil && tag == ""; err != nil || suspended {
 			return err
 		}
@@ -151,6 +160,9 @@ func (s *Session) Execute(p *Portal, limit int64, last bool) (suspended bool, er
 		s.client.Complete(tag)
 		return nil
 	})
+	if !suspended {
+		p.report.End(err)
+	}
 	return suspended, err
 }
 

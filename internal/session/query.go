@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/planner"
 	"github.com/dfd-sql/dfd/sql"
@@ -19,7 +20,9 @@ func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, 
 	if err := x.fixMode(ctx); err != nil {
 		return nil, err
 	}
+	span := telemetry.Start(ctx, "bind")
 	q, err := x.bind(ctx, node)
+	telemetry.End(span, err)
 	if err != nil {
 		return nil, err
 	}
@@ -53,9 +56,12 @@ func (x *execution) plan(ctx context.Context, q plan.Query) (distributed.Query, 
 	if len(x.args) > 0 {
 		q = plan.BindParams(q, x.args)
 	}
+	span := telemetry.Start(ctx, "plan")
 	q, err := planner.Plan(ctx, q, planner.Options{Env: &x.env, Disabled: x.settings.DisabledRules})
+	telemetry.End(span, err)
 	return distributed.Query{
 		Plan: q, Env: &x.env, SQL: x.statement.parsed.Text, Distribute: x.settings.Distribute, Joins: x.settings.Joins,
+		PID: x.session.key.PID,
 	}, err
 }
 

@@ -69,7 +69,7 @@ func (s *Session) Query(text string) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return s.observeRefusal(text, err)
 	}
 	if len(statements) == 0 {
 		s.client.Complete("")

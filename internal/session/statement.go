@@ -39,7 +39,7 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 	if name == "" {
 		s.CloseStatement("")
 	}
-	return s.work(text, func(ctx context.Context) error {
+	err := s.work(text, func(ctx context.Context) error {
 		parsed, err := sql.Parse(text)
 		if err != nil {
 			return err
@@ -59,6 +59,7 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 		}
 		return s.prepare(ctx, name, st)
 	})
+	return s.observeRefusal(text, err)
 }
 
 func (s *Session) prepare(ctx context.Context, name string, st *Statement) error {
