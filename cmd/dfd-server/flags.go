@@ -22,6 +22,7 @@ type flags struct {
 	RPCListen    string   `name:"rpc-listen" default:"127.0.0.1:0" help:"Address for the other nodes' requests; port 0 is any free one."`
 	GossipListen string   `default:"127.0.0.1:7946" help:"Address for cluster membership, over TCP and UDP."`
 	HTTPListen   string   `name:"http-listen" default:"127.0.0.1:8433" help:"Address for the console, /metrics, /healthz and /readyz."`
+	HTTPHost     []string `name:"http-host" placeholder:"HOST" help:"Further host names by which browsers may reach the console."`
 	Join         []string `placeholder:"HOST:PORT" help:"Gossip addresses of running nodes, tried until one answers."`
 	Advertise    string   `placeholder:"HOST" help:"Address that the other nodes dial, if not that of the listeners."`
 	Insecure     bool     `help:"Allow listeners beyond loopback, although nothing is authenticated or encrypted."`

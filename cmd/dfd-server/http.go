@@ -10,14 +10,20 @@ import (
 
 // site is what --http-listen serves.
 type site struct {
-	metrics http.Handler
+	console, metrics http.Handler
 	// unready says why the node should get no new clients, or nothing if it may.
 	unready  func() string
 	profiles bool
 }
 
+// consoleHosts returns the names that the operator has given this node.
+func (f *flags) consoleHosts() []string {
+	return append([]string{f.HTTPListen, f.Advertise}, f.HTTPHost...)
+}
+
 func (s site) newServer() *http.Server {
 	mux := http.NewServeMux()
+	mux.Handle("/", s.console)
 	mux.Handle("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net"
 	"runtime"
-	"sync/atomic"
 
 	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/console"
 	"github.com/dfd-sql/dfd/transport/flight"
 )
 
@@ -62,9 +62,10 @@ func run(ctx context.Context, f *flags) error {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	var joined atomic.Bool
-	server := site{metrics: metrics, profiles: f.Pprof, unready: func() string {
-		if len(f.Join) > 0 && !joined.Load() {
+	pages := console.New(engine, console.Options{Hosts: f.consoleHosts()})
+	defer pages.Close()
+	server := site{console: pages, metrics: metrics, profiles: f.Pprof, unready: func() string {
+		if !peers.gossip.Joined() {
 			return "joining"
 		}
 		return ""
@@ -75,9 +76,7 @@ func run(ctx context.Context, f *flags) error {
 	go func() {
 		if err := peers.gossip.Join(ctx); err != nil {
 			fail(fmt.Errorf("--join: %w", err))
-			return
 		}
-		joined.Store(true)
 	}()
 
 	f.announce(clients.Addr(), web.Addr())
