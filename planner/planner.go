@@ -20,11 +20,14 @@ import (
 	"github.com/dfd-sql/dfd/planner/internal/subquery"
 )
 
-// steps are the rules in the order in which they run. Those without a name are required.
-var steps = []struct {
+// step is a rule. One without a name is required.
+type step struct {
 	name  string
 	apply func(*rule.Context, plan.Node) plan.Node
-}{
+}
+
+// steps are the rules in the order in which they run.
+var steps = []step{
 	{"inline_ctes", rewrite.InlineCTEs},
 	{"prune_columns", rewrite.PruneColumns},
 	{"simplify", rewrite.Simplify},
@@ -73,7 +76,7 @@ func Plan(ctx context.Context, q plan.Query, options Options) (plan.Query, error
 	if _, ok := q.Root.(*plan.Project); !ok {
 		q.Root = &plan.Project{Input: q.Root, Items: plan.Keep(q.Root.Columns()...)}
 	}
-	for _, step := range steps {
+	for _, step := range stepsFor(q.Root) {
 		if step.name != "" && slices.Contains(options.Disabled, step.name) {
 			continue
 		}
