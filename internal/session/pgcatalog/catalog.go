@@ -139,6 +139,12 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"pg_tables": (*model).tableListRows, "pg_views": (*model).viewListRows, "pg_indexes": (*model).indexListRows,
 		"pg_sequences": (*model).sequenceListRows, "pg_matviews": (*model).materializedListRows,
 
+		"pg_rewrite": (*model).ruleRows, "pg_operator": (*model).operatorRows, "pg_cast": (*model).castRows,
+		"pg_stat_all_tables": (*model).tableStatisticsRows, "pg_stat_user_tables": (*model).tableStatisticsRows,
+		"pg_statio_all_tables": (*model).tableReadRows, "pg_statio_user_tables": (*model).tableReadRows,
+		"pg_stat_all_indexes": (*model).indexStatisticsRows, "pg_stat_user_indexes": (*model).indexStatisticsRows,
+		"pg_statio_user_indexes": (*model).indexStatisticsRows, "pg_stat_database": (*model).databaseStatisticsRows,
+
 		"pg_type": (*model).typeRows, "pg_proc": (*model).procRows, "pg_aggregate": (*model).aggregateRows,
 		"pg_am": (*model).accessMethodRows, "pg_collation": (*model).collationRows, "pg_language": (*model).languageRows,
 		"pg_tablespace": (*model).tablespaceRows, "pg_database": (*model).databaseRows,
@@ -150,5 +156,9 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"table_constraints": (*model).standardConstraintRows, "key_column_usage": (*model).standardKeyRows,
 		"constraint_column_usage": (*model).standardUsageRows, "referential_constraints": (*model).standardReferenceRows,
 		"check_constraints": (*model).standardCheckRows, "character_sets": (*model).standardCharacterSetRows,
+		"routines": (*model).standardRoutineRows, "parameters": (*model).standardParameterRows,
+		"view_table_usage": (*model).standardViewTableRows, "view_column_usage": (*model).standardViewColumnRows,
+		"constraint_table_usage": (*model).standardKeyTableRows, "element_types": (*model).standardElementRows,
+		"collations": (*model).standardCollationRows, "information_schema_catalog_name": (*model).standardCatalogRows,
 	}[table]
 }

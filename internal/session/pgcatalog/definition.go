@@ -40,7 +40,8 @@ func (r *relation) indexKeys() []string {
 	var texts []string
 	for i, number := range append(r.keyColumns(), r.Index.Include...) {
 		if number == 0 {
-			texts = append(texts, "("+r.Index.Keys[i].Expr+")")
+			expr := r.Index.Keys[i].Expr
+			texts = append(texts, either(isCall(expr), expr, "("+expr+")"))
 		} else {
 			texts = append(texts, text.QuoteIdent(r.table.Column(number).Name))
 		}
@@ -60,7 +61,7 @@ func (r *relation) indexDefinition(table string) string {
 	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)",
 		either(x.Unique, "UNIQUE ", ""), text.QuoteIdent(r.Name), table, x.Method, strings.Join(keys[:len(x.Keys)], ", ")) +
 		either(len(x.Include) > 0, " INCLUDE ("+r.table.quotedNames(x.Include)+")", "") +
-		either(x.Where != "", " WHERE "+x.Where, "")
+		either(x.Where != "", " WHERE ("+x.Where+")", "")
 }
 
 // viewDefinition returns a view's query as PostgreSQL frames it, or NULL.

@@ -71,7 +71,7 @@ func (m *model) link() {
 			r.table = m.byOID[r.Sequence.Table]
 		case r.Index != nil:
 			r.table = m.byOID[r.Index.Table]
-			r.table.indexed, r.Columns = true, r.indexColumns()
+			r.table.indexed, r.Columns, r.rows = true, r.indexColumns(), 0
 		}
 		for _, source := range r.Constraints {
 			k := &constraint{Constraint: source, table: r, index: m.byOID[source.Index]}

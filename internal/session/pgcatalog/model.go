@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,7 +16,6 @@ const (
 	databaseOID     = 5
 	pgCatalogOID    = 11
 	heapOID         = 2
-	btreeOID        = 403
 	internalLangOID = 12
 	tablespaceOID   = 1663
 	collationOID    = 100
@@ -27,6 +25,8 @@ const (
 	pgNamespaceOID  = 2615
 	pgConstraintOID = 2606
 	pgAttrdefOID    = 2604
+	pgRewriteOID    = 2618
+	pgProcOID       = 1255
 )
 
 // model is PostgreSQL's view of the catalog. Its one role is the session's
@@ -134,17 +134,4 @@ func (r *relation) isIdentity() bool {
 func (r *relation) sequenceType() types.Type {
 	t, _ := types.ByOID(r.Sequence.Type)
 	return t
-}
-
-// defaultOf returns the text of a column's default or generation expression.
-func (m *model) defaultOf(c catalog.Column) string {
-	if c.Identity != "" {
-		return ""
-	}
-	return c.ShowDefault(func(oid uint32) string {
-		if r := m.byOID[oid]; r != nil {
-			return m.nameOf(r)
-		}
-		return fmt.Sprint(oid)
-	})
 }

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,25 +26,49 @@ func (m *model) classRows(add func(row)) {
 			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID), "relowner": number(ownerOID),
 			"relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
-			"relam":          number(map[catalog.Kind]int{catalog.KindTable: heapOID, catalog.KindIndex: btreeOID}[r.Kind]),
+			"relam":          number(r.accessMethod()),
 			"relpages":       number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
-			"relnatts": number(len(r.Columns)), "relchecks": number(checks), "relhasindex": truth(r.indexed),
-			"relreplident": str(either(r.Kind == catalog.KindTable && r.OID >= catalog.FirstOID, "d", "n")), "relhasrules": truth(r.View != nil),
+			"relnatts": number(r.lastColumn()), "relchecks": number(checks), "relhasindex": truth(r.indexed),
+			"relreplident": str(either(r.Managed() && r.OID >= catalog.FirstOID, "d", "n")), "relhasrules": truth(r.View != nil),
 			// PostgreSQL enforces foreign keys with triggers, and clients look for no keys without them.
 			"relhastriggers": truth(r.referenced),
 		})
 	}
 }
 
+func (r *relation) accessMethod() int {
+	if r.Index != nil {
+		return indexMethods[r.Index.Method]
+	}
+	return either(r.Managed(), heapOID, 0)
+}
+
+// lastColumn returns the greatest number that a column of r has had.
+func (r *relation) lastColumn() int16 { return max(r.LastColumn, int16(len(r.Columns))) }
+
 func (m *model) attributeRows(add func(row)) {
 	for _, r := range m.relations {
-		for _, c := range r.Columns {
+		live := r.Columns
+		for n := int16(1); n <= r.lastColumn(); n++ {
+			i := slices.IndexFunc(live, func(c catalog.Column) bool { return c.Number == n })
+			if i < 0 {
+				// pg_dump insists on numbers without gaps.
+				add(row{
+					"attrelid": number(r.OID), "attname": str(fmt.Sprintf("........pg.dropped.%d........", n)), "attnum": number(n),
+					"attisdropped": yes, "attislocal": yes, "atttypmod": number(-1), "attalign": str("i"), "attstorage": str("p"),
+				})
+				continue
+			}
+			c := live[i]
+			if i == 0 {
+				live = live[1:]
+			}
 			add(row{
 				"attrelid": number(r.OID), "attname": str(c.Name), "attnum": number(c.Number), "attislocal": yes, "attcacheoff": number(-1),
 				"atttypid": number(c.Type.OID()), "atttypmod": number(c.Type.Typmod()), "attlen": number(c.Type.Length()),
 				"attndims": number(either(c.Type.Array, 1, 0)), "attcollation": collationOf(c.Type),
 				"attbyval": byValue(c.Type), "attalign": alignmentOf(c.Type), "attstorage": storageOf(c.Type),
-				"attnotnull": truth(c.NotNull), "atthasdef": truth(m.defaultOf(c) != ""),
+				"attnotnull": truth(c.NotNull), "atthasdef": truth(hasDefault(c)),
 				"attidentity": str(c.Identity), "attgenerated": str(either(c.Generated, "s", "")),
 			})
 		}
@@ -55,7 +80,7 @@ func (m *model) eachDefault(visit func(oid uint32, r *relation, c catalog.Column
 	oid := uint32(firstDerivedOID)
 	for _, r := range m.relations {
 		for _, c := range r.Columns {
-			if m.defaultOf(c) != "" {
+			if hasDefault(c) {
 				oid++
 				visit(oid, r, c)
 			}
@@ -144,33 +169,6 @@ func (m *model) sequenceRows(add func(row)) {
 	})
 }
 
-// dependRows ties each view and default to the relations that it uses, and each
-// sequence to the column that it numbers. pg_dump orders its output by them.
-func (m *model) dependRows(add func(row)) {
-	depend := func(class, oid, on uint32, column int16, kind string) {
-		add(row{
-			"classid": number(class), "objid": number(oid), "deptype": str(kind),
-			"refclassid": number(pgClassOID), "refobjid": number(on), "refobjsubid": number(column),
-		})
-	}
-	for _, r := range m.relations {
-		switch {
-		case r.View != nil:
-			for _, read := range r.View.References {
-				depend(pgClassOID, r.OID, read.OID, 0, "n")
-			}
-		case r.Sequence != nil && r.table != nil:
-			depend(pgClassOID, r.OID, r.table.OID, r.Sequence.Column, either(r.isIdentity(), "i", "a"))
-		}
-	}
-	m.eachDefault(func(oid uint32, r *relation, c catalog.Column) {
-		depend(pgAttrdefOID, oid, r.OID, c.Number, "a")
-		for _, sequence := range c.Sequences() {
-			depend(pgAttrdefOID, oid, sequence, 0, "n")
-		}
-	})
-}
-
 func (m *model) descriptionRows(add func(row)) {
 	describe := func(class, oid uint32, column int16, comment string) {
 		if comment != "" {
@@ -187,6 +185,9 @@ func (m *model) descriptionRows(add func(row)) {
 		}
 	}
 	m.eachConstraint(func(k *constraint) { describe(pgConstraintOID, k.OID, 0, k.Comment) })
+	for _, p := range m.procs() {
+		describe(pgProcOID, p.oid, 0, p.Doc)
+	}
 }
 
 func (m *model) tableListRows(add func(row)) {

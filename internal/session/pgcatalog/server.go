@@ -1,7 +1,9 @@
 package pgcatalog
 
 import (
+	"maps"
 	"net/netip"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/session/settings"
@@ -32,9 +34,14 @@ func (m *model) userRows(add func(row)) {
 	})
 }
 
+// indexMethods gives the OID of each method that an index may name.
+var indexMethods = map[string]int{"btree": 403, "hash": 405, "gist": 783, "gin": 2742, "brin": 3580, "spgist": 4000}
+
 func (m *model) accessMethodRows(add func(row)) {
 	add(row{"oid": number(heapOID), "amname": str("heap"), "amtype": str("t")})
-	add(row{"oid": number(btreeOID), "amname": str("btree"), "amtype": str("i")})
+	for _, name := range slices.Sorted(maps.Keys(indexMethods)) {
+		add(row{"oid": number(indexMethods[name]), "amname": str(name), "amtype": str("i")})
+	}
 }
 
 func (m *model) languageRows(add func(row)) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -185,4 +186,64 @@ func (m *model) standardCharacterSetRows(add func(row)) {
 		"character_set_name": str("UTF8"), "character_repertoire": str("UCS"), "form_of_use": str("UTF8"),
 		"default_collate_catalog": str(m.env.Database),
 	})
+}
+
+func (m *model) standardCatalogRows(add func(row)) { add(row{"catalog_name": str(m.env.Database)}) }
+
+func (m *model) standardCollationRows(add func(row)) {
+	m.collationRows(func(r row) {
+		add(m.naming(row{"pad_attribute": str("NO PAD")}, "collation", m.schemaByOID(pgCatalogOID), r["collname"].S))
+	})
+}
+
+func (m *model) standardKeyTableRows(add func(row)) {
+	m.eachConstraint(func(k *constraint) {
+		if k.Kind != catalog.Check {
+			add(m.constraintOn(row{}, k, either(k.Kind == catalog.ForeignKey, k.target, k.table)))
+		}
+	})
+}
+
+// typed adds to r the columns that name a type. Those of the underlying type start with prefix.
+func (m *model) typed(r row, prefix string, t types.Type) row {
+	r["data_type"] = str(either(isArray(t), "ARRAY", t.String()))
+	return m.naming(r, prefix, m.schemaByOID(pgCatalogOID), internalName(t))
+}
+
+func (m *model) standardElementRows(add func(row)) {
+	for _, table := range m.relations {
+		for _, c := range either(table.hasRows(), table.Columns, nil) {
+			if id := strconv.Itoa(int(c.Number)); isArray(c.Type) {
+				r := row{"object_type": str("TABLE"), "collection_type_identifier": str(id), "dtd_identifier": str("a" + id)}
+				add(m.naming(m.typed(r, "udt", c.Type.Element()), "object", table.schema, table.Name))
+			}
+		}
+	}
+}
+
+// specific adds to r the name that tells p from its overloads.
+func (m *model) specific(r row, p proc) row {
+	return m.naming(r, "specific", m.schemaByOID(pgCatalogOID), p.Name+"_"+strconv.Itoa(int(p.oid)))
+}
+
+func (m *model) standardRoutineRows(add func(row)) {
+	for _, p := range m.procs() {
+		r := row{
+			"routine_type": unlessEmpty(either(p.kind() == "f", "FUNCTION", "")), "routine_body": str("EXTERNAL"),
+			"external_language": str("INTERNAL"), "is_deterministic": yesOrNo(p.Volatility == function.Immutable),
+		}
+		add(m.naming(m.specific(m.typed(r, "type_udt", p.Result), p), "routine", m.schemaByOID(pgCatalogOID), p.Name))
+	}
+}
+
+func (m *model) standardParameterRows(add func(row)) {
+	for _, p := range m.procs() {
+		for i, t := range p.Args {
+			r := row{"ordinal_position": number(i + 1), "parameter_mode": str("IN"), "is_result": str("NO")}
+			if i < len(p.ArgNames) {
+				r["parameter_name"] = unlessEmpty(p.ArgNames[i])
+			}
+			add(m.specific(m.typed(r, "udt", t), p))
+		}
+	}
 }

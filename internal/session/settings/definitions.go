@@ -189,6 +189,8 @@ func fixed() []*Definition {
 		{Name: "max_identifier_length", Default: "63", Type: "integer", Doc: "The most bytes in a name."},
 		{Name: "max_index_keys", Default: "32", Type: "integer", Doc: "The most columns in a key."},
 		{Name: "max_function_args", Default: "100", Type: "integer", Doc: "The most arguments in a call."},
+		{Name: "max_prepared_transactions", Default: "0", Type: "integer", Doc: "There is no two-phase commit."},
+		{Name: "timezone_abbreviations", Default: "Default", Type: "string", assign: text, Doc: "The set of zone abbreviations."},
 		{Name: "block_size", Default: "8192", Type: "integer", Doc: "The unit of pg_class.relpages."},
 		{Name: "standard_conforming_strings", Default: "on", Type: "bool", reported: true, assign: on, Doc: "A backslash in a plain string is itself."},
 		{Name: "array_nulls", Default: "on", Type: "bool", assign: on, Doc: "NULL in an array's text is a null element."},
@@ -213,13 +215,27 @@ func inert() []*Definition {
 	add(Definition{Type: "bool", Default: "on", assign: boolean(nil)},
 		"check_function_bodies", "escape_string_warning", "row_security", "synchronize_seqscans",
 		"enable_bitmapscan", "enable_hashagg", "enable_hashjoin", "enable_indexonlyscan", "enable_indexscan",
-		"enable_material", "enable_memoize", "enable_mergejoin", "enable_nestloop", "enable_seqscan", "enable_sort", "geqo")
+		"enable_material", "enable_memoize", "enable_mergejoin", "enable_nestloop", "enable_seqscan", "enable_sort", "geqo",
+		"enable_async_append", "enable_gathermerge", "enable_incremental_sort", "enable_parallel_append", "enable_parallel_hash",
+		"enable_partition_pruning", "enable_tidscan", "parallel_leader_participation")
 	add(Definition{Type: "bool", Default: "off", assign: boolean(nil)},
-		"default_transaction_deferrable", "default_with_oids", "jit", "quote_all_identifiers", "transaction_deferrable")
+		"default_transaction_deferrable", "default_with_oids", "jit", "quote_all_identifiers", "transaction_deferrable",
+		"enable_partitionwise_aggregate", "enable_partitionwise_join", "log_duration")
 	add(Definition{Type: "integer", Default: "0", assign: count, units: milliseconds},
 		"client_connection_check_interval", "lock_timeout", "tcp_user_timeout")
-	add(Definition{Type: "integer", Default: "0", assign: count}, "max_parallel_workers_per_gather")
-	add(Definition{Type: "integer", Default: "4MB", assign: count, units: kilobytes}, "maintenance_work_mem", "work_mem")
+	add(Definition{Type: "integer", Default: "0", assign: count},
+		"max_parallel_workers_per_gather", "max_parallel_workers", "max_parallel_maintenance_workers", "effective_io_concurrency")
+	add(Definition{Type: "integer", Default: "8", assign: count}, "from_collapse_limit", "join_collapse_limit")
+	add(Definition{Type: "integer", Default: "100", assign: count}, "default_statistics_target")
+	add(Definition{Type: "string", Default: "1", assign: anyText},
+		"cursor_tuple_fraction", "hash_mem_multiplier", "random_page_cost", "seq_page_cost")
+	add(Definition{Type: "string", Default: "-1", assign: anyText}, "log_min_duration_statement", "temp_file_limit")
+	add(Definition{Type: "string", Default: "none", assign: anyText}, "log_statement")
+	add(Definition{Type: "string", Default: "origin", assign: anyText}, "session_replication_role")
+	add(Definition{Type: "string", Default: "safe_encoding", assign: anyText}, "backslash_quote")
+	add(Definition{Type: "string", Default: "pg_catalog.simple", assign: anyText}, "default_text_search_config")
+	add(Definition{Type: "integer", Default: "4MB", assign: count, units: kilobytes}, "maintenance_work_mem", "work_mem",
+		"effective_cache_size", "temp_buffers")
 	add(Definition{Type: "string", assign: anyText}, "default_tablespace", "restrict_nonsystem_relation_kind")
 	add(Definition{Type: "string", Default: "heap", assign: anyText}, "default_table_access_method")
 	add(Definition{Type: "string", Default: "C", assign: anyText}, "lc_messages")

@@ -1,0 +1,49 @@
+package pgcatalog
+
+import (
+	"fmt"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+func hasDefault(c catalog.Column) bool { return c.Default != "" && c.Identity == "" }
+
+// defaultOf returns a column's default or generation expression, in a form that
+// can follow DEFAULT, and spelled as PostgreSQL does where tools go by that.
+func (m *model) defaultOf(c catalog.Column) string {
+	if !hasDefault(c) {
+		return ""
+	}
+	text := c.ShowDefault(func(oid uint32) string {
+		if r := m.byOID[oid]; r != nil {
+			return m.nameOf(r)
+		}
+		return fmt.Sprint(oid)
+	})
+	expr, _ := sql.ParseExpr(text) // it was parsed before it was stored
+	switch node := expr.GetNode().(type) {
+	case *pg.Node_AConst:
+		if category := c.Type.Category(); node.AConst.GetSval() != nil && category != types.CategoryNumeric && category != types.CategoryBoolean {
+			return text + "::" + types.FormatType(c.Type.WithTypmod(-1))
+		}
+	case *pg.Node_SqlvalueFunction:
+		return strings.ToUpper(text)
+	case *pg.Node_TypeCast, *pg.Node_AArrayExpr, *pg.Node_CoalesceExpr:
+	default:
+		if !isCall(text) {
+			return "(" + text + ")"
+		}
+	}
+	return text
+}
+
+// isCall reports whether a stored expression has the form name(arguments).
+func isCall(text string) bool {
+	expr, _ := sql.ParseExpr(text)
+	return expr.GetFuncCall().GetFuncformat() == pg.CoercionForm_COERCE_EXPLICIT_CALL
+}
