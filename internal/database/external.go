@@ -14,7 +14,7 @@ import (
 )
 
 func specOf(e *catalog.External, columns []catalog.Column) files.Spec {
-	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns), Refreshes: e.Refreshes}
+	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns), Declared: e.Declared, Refreshes: e.Refreshes}
 }
 
 func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {

@@ -10,6 +10,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -42,6 +43,46 @@ type File struct {
 	// Unnamed says that the file does not name its columns, so a table that
 	// does takes them by position.
 	Unnamed bool
+	// Sequential says that a part can be reached only through those before it,
+	// as in a compressed file, so one reader should take them all in order.
+	Sequential bool
+	// Remarks are what whoever queries the file should be told.
+	Remarks []Remark
+	// Skipped is the bad rows that the parts leave out. It is nil unless the
+	// user asked for that, and then the format's readers are [Vetter]s.
+	Skipped *Skipped
+}
+
+// Remark tells of a guess that could surprise.
+type Remark struct {
+	// Column is the position of the column that it is about, or WholeFile.
+	Column int
+	// Text names the file, the cause and what overrides the guess.
+	Text string
+	// Quiet remarks only explain why a query was refused.
+	Quiet bool
+}
+
+// WholeFile is the Column of a Remark that is about no column.
+const WholeFile = -1
+
+// Skipped counts bad rows.
+type Skipped struct {
+	Rows int64
+	// Example says where one of them is, and what is wrong with it.
+	Example string
+}
+
+// Add counts more rows.
+func (s *Skipped) Add(more Skipped) {
+	s.Rows, s.Example = s.Rows+more.Rows, cmp.Or(s.Example, more.Example)
+}
+
+// Vetter is a Reader that can find the rows that it would fail on.
+type Vetter interface {
+	// Misfits returns the ascending rows of the current run in which a wanted
+	// column's value does not fit its type, and counts them in skipped.
+	Misfits(skipped *Skipped) []int32
 }
 
 // Column describes one of a file's columns.

@@ -24,7 +24,7 @@ func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, 
 	q, err := x.bind(ctx, node)
 	telemetry.End(span, err)
 	if err != nil {
-		return nil, err
+		return nil, x.withRemark(ctx, node, err)
 	}
 	c := &command{params: q.Params}
 	if q.Write == nil || len(q.Fields) > 0 {
@@ -71,6 +71,7 @@ func (x *execution) run(ctx context.Context, q plan.Query, out pipe.Sink) error 
 	if err != nil {
 		return err
 	}
+	x.sendRemarks(planned.Plan.Root)
 	return x.session.engine.node.Run(ctx, planned, out)
 }
 

@@ -7,8 +7,8 @@
 package csv
 
 import (
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/textfile"
@@ -20,6 +20,8 @@ type grammar struct {
 	header, hasHeader bool
 	skip              int
 	hasSkip           bool
+	trim, hasTrim     bool
+	units, hasUnits   bool
 	padRows           bool
 	keepEmptyRows     bool
 	common            textfile.Options
@@ -27,7 +29,15 @@ type grammar struct {
 
 // dialect is how fields are written. An escape that is the quote means that
 // quotes are doubled.
-type dialect struct{ delimiter, quote, escape byte }
+type dialect struct{ delimiter, quote, escape, flags byte }
+
+// The flags of a dialect.
+const (
+	// padded says that the spaces around a value without quotes are no part of it.
+	padded = 1 << iota
+	// allQuoted says that every field has quotes, so "" is the only way to write NULL.
+	allQuoted
+)
 
 // none stands for no character: it is a byte that UTF-8 never has.
 const none = 0xff
@@ -37,6 +47,8 @@ func New(options map[string]string) (format.Format, error) {
 	g := &grammar{}
 	_, g.hasHeader = options["header"]
 	_, g.hasSkip = options["skip"]
+	_, g.hasTrim = options["trim"]
+	_, g.hasUnits = options["units"]
 	var err error
 	g.common, err = textfile.ParseOptions(options, textfile.Setters{
 		"delimiter":       character(&g.given.delimiter),
@@ -45,12 +57,9 @@ func New(options map[string]string) (format.Format, error) {
 		"header":          textfile.Flag(&g.header),
 		"pad_rows":        textfile.Flag(&g.padRows),
 		"keep_empty_rows": textfile.Flag(&g.keepEmptyRows),
-		"skip": func(value string) (err error) {
-			if g.skip, err = strconv.Atoi(value); err != nil || g.skip < 0 {
-				return textfile.Invalid(value, "a number of lines")
-			}
-			return nil
-		},
+		"skip":            textfile.Count(&g.skip),
+		"trim":            textfile.Flag(&g.trim),
+		"units":           textfile.Flag(&g.units),
 	})
 	if err != nil {
 		return nil, err
@@ -69,7 +78,7 @@ func character(dst *byte) func(string) error {
 			*dst = none
 		case value == `\t`:
 			*dst = '\t'
-		case len(value) == 1 && !strings.ContainsAny(value, "\r\n"):
+		case len(value) == 1 && value[0] != 0 && value[0] < utf8.RuneSelf && !strings.ContainsAny(value, "\r\n"):
 			*dst = value[0]
 		default:
 			return textfile.Invalid(value, "one ASCII character")
@@ -80,6 +89,6 @@ func character(dst *byte) func(string) error {
 
 func (*grammar) Typed() bool { return false }
 
-func (g *grammar) Resume(d textfile.Dialect, names []string) textfile.Splitter {
-	return &splitter{dialect: dialect{d[0], d[1], d[2]}, grammar: g, names: names}
+func (g *grammar) NewSplitter(d textfile.Dialect, names []string) textfile.Splitter {
+	return &splitter{dialect: dialect{d[0], d[1], d[2], d[3]}, grammar: g, names: names}
 }

@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/dfd-sql/dfd/internal/format/textfile"
 )
@@ -31,70 +30,116 @@ type record struct {
 }
 
 func (g *grammar) Detect(head []byte, final bool) (textfile.Shape, error) {
-	start := 0
+	start, delimiter := 0, g.given.delimiter
 	for line := 0; line < g.skip && (start < len(head) || !final); line++ {
-		if start = lineEnd(head, fieldEnd(head, start, ones*'\n'), final); start == incomplete {
+		if start = nextLine(head, start, final); start == incomplete {
 			return textfile.Shape{}, textfile.Malformed(0, "the option \"skip\" reaches past the first megabyte")
 		}
 	}
-	s := g.bestSample(head, start, final)
-	shape := textfile.Shape{Dialect: textfile.Dialect{s.delimiter, s.quote, s.escape}, Start: start}
+	switch line := bytes.Trim(head[start:fieldEnd(head, start, ones*'\n')], `"`); {
+	case len(line) == len("sep=;") && bytes.HasPrefix(line, []byte("sep=")) && line[4] < utf8.RuneSelf: // as Excel reads it
+		delimiter, start = cmp.Or(delimiter, line[4]), nextLine(head, start, true)
+	case bytes.HasPrefix(line, []byte("```")) && !g.hasSkip:
+		return textfile.Shape{}, textfile.Malformed(start, "the file starts with a Markdown code fence; remove it, or set the options \"skip\" and \"footer\" to 1")
+	}
+	s := g.bestSample(delimiter, head, start, final)
 	if len(s.records) == 0 {
 		if s.err == nil && !final {
 			s.err = textfile.Malformed(start, "no row ends within the first megabyte")
 		}
-		shape.Start, shape.Splitter = len(head), g.Resume(shape.Dialect, nil)
-		return shape, s.err
+		return textfile.Shape{Dialect: textfile.Dialect{s.delimiter, s.quote, s.escape}, Start: len(head)}, s.err
 	}
-	if !g.hasSkip {
-		if title := g.titleLength(s); title > 0 {
-			s.records, shape.Start = s.records[title:], s.records[title].start
-		}
+	shape, err := g.findHeader(s, start)
+	shape.Dialect = textfile.Dialect{s.delimiter, s.quote, s.escape, g.flagsFor(s)}
+	// Those who write a decimal comma do not put commas between fields.
+	if s.delimiter == ',' && len(shape.Names) > 1 {
+		shape.Mark = '.'
 	}
-	first, header := s.records[0], g.header
-	if !g.hasHeader {
-		verdict := g.judge(s, s.records)
-		if verdict == unclear {
-			return shape, textfile.Malformed(first.start, "the row may be a header of years, or data; set the option \"header\"")
-		}
-		header = verdict != data
-	}
-	names := make([]string, len(first.fields))
-	for i, f := range first.fields {
-		if names[i] = "column" + strconv.Itoa(i+1); header {
-			names[i] = strings.TrimSpace(string(s.appendValue(nil, head, f)))
-		}
-	}
-	if shape.Unnamed = !header; header {
-		shape.Start = first.end
-	}
-	shape.Splitter = g.Resume(shape.Dialect, names)
-	return shape, nil
+	return shape, err
 }
 
 // bestSample tries each dialect that the options leave open.
-func (g *grammar) bestSample(head []byte, start int, final bool) (best *sample) {
+func (g *grammar) bestSample(given byte, head []byte, start int, final bool) (best *sample) {
 	// A comma is the likeliest to occur within values, so it loses a tie.
-	for _, delimiter := range []byte(",|;\t") {
-		d := dialect{delimiter: cmp.Or(g.given.delimiter, delimiter), quote: cmp.Or(g.given.quote, '"')}
-		d.escape = cmp.Or(g.given.escape, d.quote)
-		s := takeSample(d, head, start, final)
-		if s.err != nil && g.given.escape == 0 {
-			if other := takeSample(dialect{d.delimiter, d.quote, '\\'}, head, start, final); other.err == nil {
-				s = other
-			}
+	delimiters := []byte(",|;\t")
+	if given != 0 {
+		delimiters = []byte{given}
+	}
+	for _, delimiter := range delimiters {
+		if best != nil && bytes.IndexByte(head, delimiter) < 0 {
+			continue
 		}
-		if g.given.quote == 0 && !s.hasQuotes && s.err == nil {
-			other := takeSample(dialect{d.delimiter, '\'', cmp.Or(g.given.escape, '\'')}, head, start, final)
-			if other.err == nil && other.hasQuotes && (other.score() > s.score() || other.score() == s.score() && other.startsQuoted()) {
-				s = other
-			}
-		}
-		if best == nil || s.score() > 0 && s.score() >= best.score() {
+		if s := g.bestQuoting(delimiter, head, start, final); best == nil || s.score() > 0 && s.score() >= best.score() {
 			best = s
 		}
 	}
+	if given == 0 && best.delimiter == ',' && g.isColumnOfNumbers(best) {
+		return g.bestQuoting(none, head, start, final)
+	}
 	return best
+}
+
+func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool) *sample {
+	d := dialect{delimiter: delimiter, quote: cmp.Or(g.given.quote, '"')}
+	d.escape = cmp.Or(g.given.escape, d.quote)
+	s := takeSample(d, head, start, final)
+	if s.err != nil && g.given.escape == 0 {
+		other := takeSample(dialect{delimiter: delimiter, quote: d.quote, escape: '\\'}, head, start, final)
+		if other.err == nil && other.has(textfile.Escaped) {
+			return other
+		}
+	}
+	switch {
+	case g.given.quote != 0:
+	case s.err != nil && delimiter == '\t':
+		// Many programs write tab-separated values with no quoting at all.
+		other := takeSample(dialect{delimiter: delimiter, quote: none, escape: none}, head, start, final)
+		if !s.hasQuotes && other.score() == len(other.records) {
+			return other
+		}
+	case s.err == nil && !s.hasQuotes:
+		other := takeSample(dialect{delimiter: delimiter, quote: '\'', escape: cmp.Or(g.given.escape, '\'')}, head, start, final)
+		if other.err == nil && other.hasQuotes && (other.score() > s.score() || other.score() == s.score() && other.startsQuoted()) {
+			return other
+		}
+	}
+	return s
+}
+
+// isColumnOfNumbers reports whether the commas lie within the numbers of one
+// column, since its name has none.
+func (g *grammar) isColumnOfNumbers(s *sample) bool {
+	if s.hasQuotes || len(s.records) < 2 || len(s.records[0].fields) > 1 || g.guess(s.value(s.records[0], 0)).Mostly() {
+		return false
+	}
+	var column textfile.Guess
+	for _, r := range s.records[1:] {
+		column.Add(s.text[r.start:r.fields[len(r.fields)-1].End], &g.common)
+	}
+	return !column.Text()
+}
+
+// flagsFor returns the flags of a sample's dialect.
+func (g *grammar) flagsFor(s *sample) (flags byte) {
+	spaced, quoted, quotedNumber := s.width > 1 && s.delimiter != ' ', !g.common.HasNull(), false
+	for _, r := range s.records {
+		for i, f := range r.fields {
+			opening := int(f.Start)
+			if isQuoted(f) {
+				opening -= 2 // the space would come before the quote
+				quotedNumber = quotedNumber || quoted && g.guess(s.value(r, i)).Mostly()
+			}
+			spaced = spaced && (i == 0 || f.Kind == textfile.Absent || s.text[opening] == ' ')
+			quoted = quoted && isQuoted(f)
+		}
+	}
+	if g.trim || spaced && !g.hasTrim {
+		flags |= padded
+	}
+	if quoted && quotedNumber {
+		flags |= allQuoted
+	}
+	return flags
 }
 
 func takeSample(d dialect, text []byte, at int, final bool) *sample {
@@ -104,7 +149,8 @@ func takeSample(d dialect, text []byte, at int, final bool) *sample {
 		if next, s.err = split.record(text, at, final); s.err != nil || next == incomplete {
 			break
 		}
-		fields, empty := split.fields, filled(text, split.fields) == 0
+		fields := split.fields
+		empty := !slices.ContainsFunc(fields, func(f textfile.Cell) bool { return len(bytes.TrimSpace(text[f.Start:f.End])) > 0 })
 		if !empty {
 			s.records = append(s.records, record{at, next, slices.Clone(fields), gap})
 			s.hasQuotes = s.hasQuotes || slices.ContainsFunc(fields, isQuoted)
@@ -129,75 +175,16 @@ func (s *sample) score() int {
 	return s.agreeing
 }
 
-// titleLength returns how many records come before the header. They are dropped
-// only on good evidence: a row that stays is reported if it does not fit.
-func (g *grammar) titleLength(s *sample) int {
-	n, lone := 0, true
-	for ; n < len(s.records) && s.width > 1; n++ {
-		fields := s.records[n].fields
-		single := filled(s.text, fields) == 1 && filled(s.text, fields[:1]) == 1
-		if len(fields) >= s.width && !single {
-			break
-		}
-		lone = lone && single && (len(fields) == 1 || s.width > 2)
-	}
-	if n == 0 || n == len(s.records) || g.hasHeader && !g.header {
-		return 0
-	}
-	switch g.judge(s, s.records[n:]) {
-	case labels:
-		return n
-	case words:
-		if (lone || s.records[n].afterGap) && filled(s.text, s.records[n].fields) == s.width {
-			return n
-		}
-	}
-	return 0
+func (s *sample) has(kind textfile.Kind) bool {
+	return slices.ContainsFunc(s.records, func(r record) bool {
+		return slices.ContainsFunc(r.fields, func(c textfile.Cell) bool { return c.Kind == kind })
+	})
 }
 
-// verdict is what a record looks like, above those that follow it.
-type verdict uint8
-
-const (
-	words   verdict = iota // text above text, which is taken for a header
-	labels                 // text above numbers, dates or the like
-	data                   // values like those below
-	unclear                // years above other numbers
-)
-
-func (g *grammar) judge(s *sample, records []record) verdict {
-	values, years := 0, 0
-	for i, f := range records[0].fields {
-		var top, below textfile.Guess
-		value, yearsBelow := s.text[f.Start:f.End], false
-		top.Add(value, &g.common)
-		for _, r := range records[1:] {
-			if i < len(r.fields) {
-				v := s.text[r.fields[i].Start:r.fields[i].End]
-				below.Add(v, &g.common)
-				yearsBelow = yearsBelow || isYear(v)
-			}
-		}
-		switch {
-		case top.Empty():
-		case top.Text() && !below.Text() && !below.Empty():
-			return labels
-		case !top.Text() && !below.Text():
-			if values++; isYear(value) && !yearsBelow && !below.Empty() {
-				years++
-			}
-		}
+// value returns a record's i'th value, without the spaces around it, or nil if it has none.
+func (s *sample) value(r record, i int) []byte {
+	if i >= len(r.fields) {
+		return nil
 	}
-	switch values {
-	case 0:
-		return words
-	case years:
-		return unclear
-	}
-	return data
-}
-
-func isYear(s []byte) bool {
-	year, err := strconv.Atoi(string(bytes.TrimSpace(s)))
-	return err == nil && year >= 1900 && year <= 2100
+	return bytes.TrimSpace(s.text[r.fields[i].Start:r.fields[i].End])
 }

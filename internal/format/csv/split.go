@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
+	"sync"
 
 	"github.com/dfd-sql/dfd/internal/format/textfile"
 )
 
-// incomplete is the end of a record or a field that needs more text.
-const incomplete = -1
+const incomplete = textfile.Incomplete
 
 // splitter implements [textfile.Splitter].
 type splitter struct {
@@ -17,21 +18,29 @@ type splitter struct {
 	grammar *grammar
 	names   []string
 	fields  []textfile.Cell // of the last record
+	index   *index
 }
+
+var spareIndexes = sync.Pool{New: func() any { return new(index) }}
 
 func (s *splitter) Names() []string { return s.names }
 
 func (s *splitter) Split(text []byte, at int, final bool, run *textfile.Run, limit int) (int, error) {
-	for run.Rows < limit && at < len(text) {
+	s.index = spareIndexes.Get().(*index)
+	defer spareIndexes.Put(s.index)
+	for s.index.offsets = nil; run.Rows < limit && at < len(text); {
+		if s.flags&padded == 0 && limit > 1 {
+			if at = s.splitPlain(text, at, run, limit); run.Rows == limit || at == len(text) {
+				break
+			}
+		}
 		next, err := s.record(text, at, final)
 		if err != nil || next == incomplete {
 			return at, err
 		}
-		if s.fields[0].Kind != textfile.Absent && len(s.fields) == len(s.names) || !s.dropped(text) {
-			if len(s.fields) != len(s.names) {
-				if err := s.fit(text, at); err != nil {
-					return at, err
-				}
+		if s.grammar.keepEmptyRows || filled(text, s.fields) > 0 {
+			if err := s.fit(text, at); err != nil {
+				return at, err
 			}
 			for i, cells := range run.Columns {
 				if cells != nil {
@@ -45,14 +54,51 @@ func (s *splitter) Split(text []byte, at int, final bool, run *textfile.Run, lim
 	return at, nil
 }
 
-func (s *splitter) dropped(text []byte) bool {
-	return !s.grammar.keepEmptyRows && filled(text, s.fields) == 0
+// Skip passes a record with the wrong number of fields. One whose quotes are
+// wrong has no known end, so it passes only its first line.
+func (s *splitter) Skip(text []byte, at int, final bool) int {
+	if next, err := s.record(text, at, final); err == nil {
+		return next
+	}
+	return nextLine(text, at, final)
+}
+
+func nextLine(text []byte, at int, final bool) int {
+	return lineEnd(text, fieldEnd(text, at, ones*'\n'), final)
+}
+
+// Resync takes the first line from which a few records have the right number of fields.
+func (s *splitter) Resync(text []byte) int {
+	const mostTries, enough = 64, 8
+	first := incomplete
+	for start, tries := 0, 0; tries < mostTries; tries++ {
+		if start = nextLine(text, start, false); start == incomplete || start == len(text) {
+			break
+		}
+		if text[start] == '\n' || text[start] == '\r' {
+			continue
+		}
+		if first == incomplete {
+			first = start
+		}
+		for at, records := start, 0; ; records++ {
+			next, err := s.record(text, at, false)
+			if records == enough || records > 0 && err == nil && next == incomplete {
+				return start
+			}
+			if err != nil || next == incomplete || s.fit(text, at) != nil {
+				break
+			}
+			at = next
+		}
+	}
+	return first
 }
 
 // filled counts the fields that are quoted, or hold more than spaces.
 func filled(text []byte, fields []textfile.Cell) (n int) {
 	for _, f := range fields {
-		if f.Kind > textfile.Bare || len(bytes.TrimSpace(text[f.Start:f.End])) > 0 {
+		if f.Kind > textfile.Bare || len(bytes.TrimLeftFunc(text[f.Start:f.End], func(r rune) bool { return r <= ' ' && r != 0 })) > 0 {
 			n++
 		}
 	}
@@ -66,8 +112,10 @@ func (s *splitter) fit(text []byte, at int) error {
 	case have > want && filled(text, s.fields[want:]) > 0:
 		return textfile.Malformed(at, "the row has %d fields, not %d; set the option \"delimiter\", \"quote\" or \"skip\"", have, want)
 	case have < want && !s.grammar.padRows && filled(text, s.fields) > 0:
-		return textfile.Malformed(at, "the row has %d of %d fields, and none for column \"%s\"; set the option \"pad_rows\" to read NULL",
-			have, want, s.names[have])
+		if i := slices.IndexFunc(s.names[have:], func(name string) bool { return name != "" }); i >= 0 {
+			return textfile.Malformed(at, "the row has %d of %d fields, and none for column \"%s\"; "+
+				"set the option \"pad_rows\" to read NULL, or \"footer\" to leave out the last lines", have, want, s.names[have+i])
+		}
 	}
 	for len(s.fields) < want {
 		s.fields = append(s.fields, textfile.Cell{})
@@ -90,7 +138,10 @@ func (s *splitter) record(text []byte, at int, final bool) (int, error) {
 			}
 		} else {
 			at = fieldEnd(text, at, delimiters)
-			if field.End = int32(at); field.End > field.Start {
+			if field.End = int32(at); s.flags&padded != 0 {
+				field.Start, field.End = int32(opening), int32(opening+len(bytes.TrimRight(text[opening:at], " ")))
+			}
+			if field.End > field.Start {
 				field.Kind = textfile.Bare
 			}
 		}
@@ -155,7 +206,9 @@ func (s *splitter) quoted(text []byte, opening int, final bool) (field textfile.
 			break
 		}
 	}
-	field.End = int32(at)
+	if field.End = int32(at); field.End == field.Start && s.flags&allQuoted != 0 {
+		field.Kind = textfile.Absent
+	}
 	at++
 	for at < len(text) && text[at] == ' ' && s.delimiter != ' ' {
 		at++

@@ -1,12 +1,14 @@
 // Package json reads JSON objects as the rows of a table: one after another,
 // usually one a line, or as the elements of one array.
 //
-// Each key that any object has is a column. The package only finds where the
-// members' values lie; encodings, types and parts are the business of package
-// textfile.
+// Each key that any object has is a column. The package only checks the syntax
+// and finds where the members' values lie; encodings, types and parts are the
+// business of package textfile.
 package json
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/textfile"
 )
@@ -25,14 +27,20 @@ func New(options map[string]string) (format.Format, error) {
 // grammar implements [textfile.Grammar].
 type grammar struct{}
 
+// arrayDialect is that of a file that is one array.
+var arrayDialect = textfile.Dialect{'['}
+
 func (grammar) Typed() bool { return true }
 
-func (grammar) Detect([]byte, bool) (textfile.Shape, error) {
-	return textfile.Shape{Splitter: &splitter{columns: map[string]int{}}}, nil
+func (grammar) Detect(head []byte, _ bool) (textfile.Shape, error) {
+	if at := skipSpace(head, 0); at < len(head) && head[at] == '[' {
+		return textfile.Shape{Dialect: arrayDialect, Start: at + 1, Closer: ']'}, nil
+	}
+	return textfile.Shape{}, nil
 }
 
-func (grammar) Resume(_ textfile.Dialect, names []string) textfile.Splitter {
-	s := &splitter{state: resumed, names: names, columns: make(map[string]int, len(names))}
+func (grammar) NewSplitter(d textfile.Dialect, names []string) textfile.Splitter {
+	s := &splitter{inArray: d == arrayDialect, names: slices.Clip(names), columns: make(map[string]int, len(names))}
 	for i, name := range names {
 		s.columns[name] = i
 	}

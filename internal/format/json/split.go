@@ -2,48 +2,16 @@ package json
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/dfd-sql/dfd/internal/format/textfile"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/rawjson"
 )
 
-// state is where a splitter stands between objects.
-type state uint8
-
-const (
-	atStart state = iota
-	inSequence
-	afterOpening
-	afterElement
-	afterComma
-	afterClosing
-	// resumed is anywhere in a file whose syntax was checked when it was described.
-	resumed
-)
-
-// next returns the state after a byte, in which an opening brace stands for a
-// whole object. It reports false if the byte may not come here.
-func (s state) next(b byte) (state, bool) {
-	switch {
-	case s == resumed:
-		return resumed, true
-	case b == '{' && (s == atStart || s == inSequence):
-		return inSequence, true
-	case b == '{':
-		return afterElement, s == afterOpening || s == afterComma
-	case b == '[':
-		return afterOpening, s == atStart
-	case b == ']':
-		return afterClosing, s == afterOpening || s == afterElement
-	}
-	return afterComma, b == ',' && s == afterElement
-}
-
-// splitter implements [textfile.Splitter].
+// splitter implements [textfile.Splitter]. So that it can start at any object,
+// it passes over the commas and brackets between objects without counting them.
 type splitter struct {
-	state   state
+	inArray bool
 	names   []string
 	columns map[string]int // the position of each name
 	key     []byte
@@ -54,96 +22,164 @@ func (s *splitter) Names() []string { return s.names }
 func (s *splitter) Split(text []byte, at int, final bool, run *textfile.Run, limit int) (int, error) {
 	for run.Rows < limit {
 		start := skipSpace(text, at)
-		if start == len(text) {
-			if final && s.state >= afterOpening && s.state <= afterComma {
-				return at, textfile.Malformed(at, "the array is never closed")
-			}
-			if start > at && text[start-1] == '\r' {
-				start-- // it may be half of a line break
-			}
+		switch {
+		case start == len(text) && start > at && text[start-1] == '\r' && !final:
+			return start - 1, nil // it may be half of a line break
+		case start == len(text):
 			return start, nil
+		case text[start] == ',', s.inArray && text[start] == ']':
+			at = start + 1
+			continue
+		case text[start] != '{':
+			return start, textfile.Malformed(start, "found %s, but the file must hold one object a line, or one array of objects", describe(text[start:]))
 		}
-		next, ok := s.state.next(text[start])
-		if !ok {
-			return at, textfile.Malformed(start, "unexpected %q: the file must hold one object a line, or one array of objects", bytes.Runes(text[start:min(start+4, len(text))])[0])
+		scan, known := scanner{text: text}, len(s.names)
+		if at = s.object(&scan, start, run); at != failed {
+			run.Rows++
+			continue
 		}
-		end := start + 1
-		if text[start] == '{' {
-			var err error
-			if end, err = s.object(text, start, final, run); err != nil || end == incomplete {
-				return start, err
-			}
+		s.forget(known, run)
+		switch {
+		case scan.fault != nil:
+			return start, scan.fault
+		case final:
+			return start, textfile.Malformed(start, "the object is never closed, so the file may be cut short")
 		}
-		s.state, at = next, end
+		return start, nil
 	}
 	return at, nil
 }
 
-// object adds the object at text[start:] to run, and returns where it ends.
-func (s *splitter) object(text []byte, start int, final bool, run *textfile.Run) (int, error) {
-	if s.state != resumed {
-		end := valueEnd(text, start)
-		switch {
-		case end == incomplete && final:
-			return incomplete, textfile.Malformed(start, "the object is never closed")
-		case end == incomplete:
-			return incomplete, nil
-		case !json.Valid(text[start:end]):
-			return incomplete, textfile.Malformed(start, "the object is not valid JSON: %v", json.Unmarshal(text[start:end], new(json.RawMessage)))
-		}
-	}
+// object puts the members of an object in the next row of run.
+func (s *splitter) object(scan *scanner, opening int, run *textfile.Run) int {
 	for _, cells := range run.Columns {
 		if cells != nil {
 			cells[run.Rows] = textfile.Cell{}
 		}
 	}
-	at := skipSpace(text, start+1)
-	for column := 0; at < len(text) && text[at] == '"'; column++ {
-		key := cellAt(text, at)
-		value := cellAt(text, skipSpace(text, skipSpace(text, int(key.End)+1)+1))
-		if key.End == incomplete || value.End == incomplete {
-			return incomplete, nil
+	at, more := scan.first(opening, '}')
+	for column := 0; more; column++ {
+		var key, value textfile.Cell
+		if key, at = scan.key(at); at == failed {
+			break
 		}
-		var err error
-		if column, err = s.columnOf(text, key, column, run); err != nil {
-			return incomplete, err
+		if value, at = scan.value(at, 0); at == failed {
+			break
 		}
-		if column < len(run.Columns) && run.Columns[column] != nil {
-			run.Columns[column][run.Rows] = value
+		// Objects tend to list their keys alike.
+		if key.Kind == textfile.Escaped || column >= len(s.names) || s.names[column] != string(scan.text[key.Start:key.End]) {
+			if column, scan.fault = s.columnOf(scan.text, key, run); scan.fault != nil {
+				return failed
+			}
 		}
-		if at = int(value.End); value.Kind == textfile.Quoted || value.Kind == textfile.Escaped {
-			at++
+		if cells := run.Columns[column]; cells != nil && value.Kind != textfile.Absent {
+			cells[run.Rows] = value
+		} else if cells != nil {
+			cells[run.Rows] = textfile.Cell{}
 		}
-		if at = skipSpace(text, at); at < len(text) && text[at] == ',' {
-			at = skipSpace(text, at+1)
-		}
+		at, more = scan.following(at, '}')
 	}
-	run.Rows++
-	return min(at+1, len(text)), nil
+	return at
 }
 
 // columnOf returns the position of a key's column, adding one if it is new.
-// Objects tend to list their keys alike, so it tries the likely position first.
-func (s *splitter) columnOf(text []byte, key textfile.Cell, likely int, run *textfile.Run) (column int, err error) {
+func (s *splitter) columnOf(text []byte, key textfile.Cell, run *textfile.Run) (int, *textfile.Fault) {
 	name := text[key.Start:key.End]
 	if key.Kind == textfile.Escaped {
+		var err error
 		if s.key, err = s.Unescape(s.key[:0], text, key); err != nil {
 			return 0, &textfile.Fault{At: int(key.Start), Err: err}
 		}
 		name = s.key
 	}
-	if likely < len(s.names) && s.names[likely] == string(name) {
-		return likely, nil
-	}
 	if column, ok := s.columns[string(name)]; ok {
 		return column, nil
 	}
-	if column = len(s.names); column == textfile.MaxColumns {
+	column := len(s.names)
+	if column == textfile.MaxColumns {
 		return 0, textfile.Malformed(int(key.Start), "the objects have more than %d different keys", textfile.MaxColumns)
 	}
-	s.names, run.Columns = append(s.names, string(name)), append(run.Columns, new(textfile.Cells))
+	run.AddColumn()
+	s.names = append(s.names, string(name))
 	s.columns[s.names[column]] = column
 	return column, nil
+}
+
+// forget drops all columns but the first n.
+func (s *splitter) forget(n int, run *textfile.Run) {
+	for _, name := range s.names[n:] {
+		delete(s.columns, name)
+	}
+	s.names = s.names[:n]
+	run.KeepColumns(n)
+}
+
+// Skip goes to the end of an array's element, and otherwise to the next line
+// that does not continue an indented object.
+func (s *splitter) Skip(text []byte, at int, final bool) int {
+	if s.inArray {
+		at = elementEnd(text, at)
+	} else {
+		for at++; at < len(text) && (text[at-1] != '\n' && text[at-1] != '\r' || text[at] <= ' ' || text[at] == '}'); {
+			at++
+		}
+	}
+	if at < len(text) || final {
+		return min(at, len(text))
+	}
+	return textfile.Incomplete
+}
+
+// elementEnd finds the comma or bracket after an element, by its brackets and
+// quotes alone. A line break ends any string.
+func elementEnd(text []byte, start int) int {
+	at, depth, quoted := start, 0, false
+	for ; at < len(text); at++ {
+		switch b := text[at]; {
+		case b == '"', quoted && b == '\n':
+			quoted = !quoted
+		case quoted && b == '\\':
+			at++
+		case quoted:
+		case depth <= 0 && at > start && (b == ',' || b == ']'):
+			return at
+		case b == '{' || b == '[':
+			depth++
+		case b == '}' || b == ']':
+			depth--
+		}
+	}
+	return at
+}
+
+// Resync takes the first object that starts a line or, in an array, the first
+// that several more follow. The objects of a nested array mostly end sooner.
+func (s *splitter) Resync(text []byte) int {
+	const mostTries, enough = 64, 32
+	for at, tries := 0, 0; tries < mostTries; at++ {
+		i := bytes.IndexByte(text[at:], '{')
+		if i < 0 {
+			break
+		}
+		if at += i; !s.inArray {
+			if at > 0 && (text[at-1] == '\n' || text[at-1] == '\r') {
+				return at
+			}
+			continue
+		}
+		scan, next, objects := scanner{text: text}, at, 0
+		for more := true; more && objects < enough && next < len(text) && text[next] == '{'; objects++ {
+			if next = scan.nested(next, 0); next == failed {
+				break
+			}
+			next, more = scan.following(next, ']')
+		}
+		if objects == enough || objects > 0 && next == failed && scan.fault == nil {
+			return at
+		}
+		tries++
+	}
+	return textfile.Incomplete
 }
 
 func (*splitter) Unescape(dst, text []byte, c textfile.Cell) ([]byte, error) {

@@ -2,6 +2,8 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/dfd-sql/dfd/internal/types"
@@ -35,7 +37,7 @@ type converter struct {
 	codec    types.Codec
 	settings types.Settings
 
-	unescaped, plain []byte
+	unescaped, undressed, plain []byte
 }
 
 func (c *converter) prepare(f *Format, splitter Splitter, t types.Type, s spelling) {
@@ -56,28 +58,24 @@ func (c *converter) prepare(f *Format, splitter Splitter, t types.Type, s spelli
 	}
 }
 
-// convert makes c.out the given rows of cells.
-func (c *converter) convert(text []byte, cells *Cells, rows []int32) *Fault {
+// convert makes c.out the given rows of cells. It passes each value that it
+// cannot convert to bad, and goes on if that returns true.
+func (c *converter) convert(text []byte, cells *Cells, rows []int32, bad func(row int32, err error) bool) {
 	c.out.Reset(len(rows))
-	var views []vector.View
-	var buffer int
 	if c.target == toText {
-		views, buffer = c.out.Views(), c.out.AddBuffer(text)
+		c.out.AddBuffer(text)
 	}
-	for i, row := range rows {
-		cell := cells[row]
-		switch s := text[cell.Start:cell.End]; {
-		case cell.Kind == Absent, c.options.hasNull && cell.Kind == Bare && string(s) == c.options.null:
+	for i := 0; ; i++ {
+		if i = c.convertPlain(text, cells, rows, i); i == len(rows) {
+			return
+		}
+		cell := cells[rows[i]]
+		if cell.Kind == Absent || c.options.hasNull && cell.Kind == Bare && string(text[cell.Start:cell.End]) == c.options.null {
 			c.out.MakeNulls()[i] = true
-		case c.target == toText && cell.Kind != Escaped:
-			views[i] = vector.MakeView(text, buffer, int(cell.Start), len(s))
-		default:
-			if err := c.set(i, text, cell); err != nil {
-				return &Fault{int(cell.Start), err}
-			}
+		} else if err := c.set(i, text, cell); err != nil && !bad(rows[i], err) {
+			return
 		}
 	}
-	return nil
 }
 
 func (c *converter) set(i int, text []byte, cell Cell) (err error) {
@@ -120,50 +118,90 @@ func misfit(err error) error {
 	return fmt.Errorf("%w; give the column another type (option \"types\", or the table's column list), or set the option \"null\" if this means no value", err)
 }
 
-func (c *converter) setNumber(i int, s []byte) error {
+// ambiguity is the error for a value that has two readings. Such a row is not
+// bad, so it is never skipped.
+type ambiguity struct{ error }
+
+func (a ambiguity) Unwrap() error { return a.error }
+
+func isAmbiguity(err error) bool {
+	_, ok := errors.AsType[ambiguity](err)
+	return ok
+}
+
+func (c *converter) setNumber(i int, written []byte) error {
 	var n number
-	mark := c.spelling.mark
-	if mark == 0 {
-		if mark = '.'; bytes.IndexByte(s, ',') >= 0 && n.scan(s, ',') {
-			if mark = ','; n.scan(s, '.') {
-				return pgerror.New(pgerror.InvalidTextRepresentation,
-					"the comma in \"%s\" may mark decimals or thousands; set the option \"decimal\" to ',' or '.'", s)
-			}
+	s, mark := written, cmp.Or(c.spelling.mark, '.')
+	ok := n.scan(s, mark)
+	if !ok {
+		var dressed bool
+		if c.undressed, _, dressed = undress(c.undressed[:0], s); dressed {
+			s = c.undressed
+			ok = n.scan(s, mark)
 		}
 	}
-	if !n.scan(s, mark) {
-		if bytes.ContainsAny(s, ".,") {
-			return pgerror.New(pgerror.InvalidTextRepresentation,
-				"\"%s\" is not a number with the decimal mark '%c'; set the option \"decimal\" or \"types\"", s, mark)
+	if other := (number{}); c.spelling.mark == 0 && other.scan(s, ',') {
+		if ok && (n.grouped || other.grouped) {
+			return ambiguity{pgerror.New(pgerror.InvalidTextRepresentation,
+				"the '%c' in \"%s\" is ambiguous: it may mark decimals or thousands; set the option \"decimal\" to '.' or ','", s[bytes.IndexAny(s, ".,")], written)}
 		}
-		return c.parse(i, s)
+		n, mark, ok = other, ',', true
 	}
-	switch t := &c.out.Type; {
-	case !n.short():
-	case t.Kind == types.KindInt8 && n.scale == 0:
-		c.out.Int64s()[i] = n.digits
-		return nil
-	case t.Kind == types.KindInt4 && n.scale == 0 && n.digits == int64(int32(n.digits)):
-		c.out.Int32s()[i] = int32(n.digits)
-		return nil
-	case t.Kind == types.KindFloat8 && n.whole+n.scale <= exactFloatDigits && n.digits != 0:
-		c.out.Float64s()[i] = float64(n.digits) / float64(powerOfTen(n.scale))
-		return nil
-	case t.Digits > 0 && t.Digits <= types.MaxDigits64 && n.scale <= int(t.Scale) && n.whole <= int(t.Digits-t.Scale):
-		c.out.Int64s()[i] = n.digits * powerOfTen(int(t.Scale)-n.scale)
+	switch {
+	case !ok && n.scan(s, otherMark(mark)):
+		return pgerror.New(pgerror.InvalidTextRepresentation,
+			"\"%s\" is not a number with the decimal mark '%c'; set the option \"decimal\" or \"types\"", Excerpt(written), mark)
+	case !ok:
+		return c.parse(i, written)
+	case c.setShort(i, &n):
 		return nil
 	}
 	c.plain = appendPlain(c.plain[:0], s, mark)
 	return c.parse(i, c.plain)
 }
 
+// setShort stores a number that needs no rounding, and reports whether it did.
+func (c *converter) setShort(i int, n *number) bool {
+	t := &c.out.Type
+	if n.infinite || n.whole+n.scale > types.MaxDigits64 {
+		return false
+	}
+	digits, whole, scale := n.digits, max(0, n.whole+n.exponent), n.scale-n.exponent
+	// 12.0 and 1.2e1 are integers too.
+	for ; t.IsInteger() && scale > 0 && digits%10 == 0; scale-- {
+		digits /= 10
+	}
+	switch {
+	case t.IsInteger() && scale <= 0 && whole <= types.MaxDigits64 && -scale <= types.MaxDigits64:
+		switch digits *= powersOfTen[-scale]; {
+		case t.Kind == types.KindInt8:
+			c.out.Int64s()[i] = digits
+		case digits == int64(int16(digits)), digits == int64(int32(digits)) && t.Kind == types.KindInt4:
+			c.out.Int32s()[i] = int32(digits)
+		default:
+			return false
+		}
+	case t.Kind == types.KindFloat8 && !n.hasExponent && whole+scale <= exactFloatDigits && digits != 0:
+		c.out.Float64s()[i] = float64(digits) / float64(powersOfTen[scale])
+	case t.Digits > 0 && t.Digits <= types.MaxDigits64 && scale >= 0 && scale <= int(t.Scale) && whole <= int(t.Digits-t.Scale):
+		c.out.Int64s()[i] = digits * powersOfTen[int(t.Scale)-scale]
+	default:
+		return false
+	}
+	return true
+}
+
 func (c *converter) setMoment(i int, s []byte) error {
 	var m, swapped moment
 	ok := m.scan(s, c.spelling.order)
+	if ok && m.shortDotted && c.options.spelling.order == unknownOrder {
+		return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat,
+			"\"%s\" is ambiguous: any of its numbers may be the year or the day; set the option \"date_order\" to 'dmy', 'mdy' or 'ymd'", s)}
+	}
 	if c.spelling.order == unknownOrder && m.ordered && swapped.scan(s, monthFirst) {
 		if ok && m != swapped {
-			return pgerror.New(pgerror.InvalidDatetimeFormat,
-				"\"%s\" may have the day or the month first; set the option \"date_order\" to 'dmy' or 'mdy'", s)
+			return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat,
+				"\"%s\" is ambiguous: the day or the month may come first; set the option \"date_order\" to 'dmy' or 'mdy'", s)}
 		}
 		m, ok = swapped, true
 	}
@@ -172,6 +210,8 @@ func (c *converter) setMoment(i int, s []byte) error {
 	case ok:
 	case m.ordered:
 		return pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is not a valid %s; set the option \"date_order\" or \"types\"", s, *t)
+	case width == 5 && (len(s) == width || s[width] == '.'):
+		return misfit(pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is not a %s, but may be a spreadsheet's serial number of a day", Excerpt(s), *t))
 	case width >= 4 && year > 0, bytes.HasSuffix(s, []byte("infinity")):
 		return c.parse(i, s)
 	default: // SQL would guess at the order, and read "today" as a date

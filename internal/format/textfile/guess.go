@@ -15,6 +15,11 @@ type spelling struct {
 	order dateOrder
 }
 
+// or returns s, with what it leaves open taken from other.
+func (s spelling) or(other spelling) spelling {
+	return spelling{cmp.Or(s.mark, other.mark), cmp.Or(s.order, other.order)}
+}
+
 // readings is a set of ways to read a value, other than as text.
 type readings uint8
 
@@ -31,148 +36,244 @@ const (
 	asAny    = asBool | asNumber | asDate | asTime
 )
 
+// traits is a set of things that some value of a column has shown.
+type traits uint16
+
+const (
+	hasMissing traits = 1 << iota // a word that stands for NULL
+	hasClock
+	hasZone
+	hasCode
+	hasPlainNumber
+	hasCurrency
+	hasOtherUnit // a word that is not a number and the first word's unit
+)
+
 // Guess narrows down the type of a column as it sees its values. The zero value
 // has seen none.
 type Guess struct {
 	ruledOut readings
+	traits   traits
 	// kinds has a bit for each Kind of cell seen.
-	kinds                uint8
-	hasValue, hasMissing bool
-	point, comma         extent
-	hasClock, hasZone    bool
-	hasUndottedDate      bool
+	kinds uint8
+	// typed counts the values that have a reading, and words the others, until
+	// the column is plainly text.
+	typed, words int64
+	point, comma extent
+	currency     rune
+	// culprit is the first value that made the column text.
+	culprit culprit
 }
 
 // extent is what a type must hold for the numbers seen.
 type extent struct {
-	whole, scale           int
-	inexact, grouped, huge bool
+	whole, scale int
+	// significant is the most significant digits of a long number.
+	significant int
+	// scales has a bit for each scale seen.
+	scales                               uint64
+	hasExponent, infinite, grouped, huge bool
 }
 
 func (e *extent) add(n *number, s []byte) {
-	e.whole, e.scale = max(e.whole, n.whole), max(e.scale, n.scale)
-	e.inexact, e.grouped = e.inexact || n.inexact, e.grouped || n.grouped
-	if n.whole > types.MaxDigits64 && !e.huge {
-		_, err := strconv.ParseInt(string(s), 10, 64)
-		e.huge = err != nil
+	one := extent{
+		whole: max(0, n.whole+n.exponent), scale: max(0, n.scale-n.exponent),
+		hasExponent: n.hasExponent, infinite: n.infinite, grouped: n.grouped,
 	}
+	if one.scales = 1 << min(one.scale, 63); n.whole+n.scale > floatDigits {
+		one.significant = significantDigits(s)
+	}
+	if one.whole > types.MaxDigits64 && !e.huge {
+		_, err := strconv.ParseInt(string(s), 10, 64)
+		one.huge = err != nil
+	}
+	e.merge(&one)
 }
 
+func (e *extent) merge(o *extent) {
+	e.whole, e.scale, e.significant, e.scales = max(e.whole, o.whole), max(e.scale, o.scale), max(e.significant, o.significant), e.scales|o.scales
+	e.hasExponent, e.infinite = e.hasExponent || o.hasExponent, e.infinite || o.infinite
+	e.grouped, e.huge = e.grouped || o.grouped, e.huge || o.huge
+}
+
+const (
+	// floatDigits is the most significant digits that a program prints of a float.
+	floatDigits = 17
+	// floatScale is the least scale that suggests that it did.
+	floatScale = 12
+)
+
 func (e *extent) narrowest() types.Type {
-	switch fits := e.whole+e.scale <= types.MaxDigits128; {
-	case e.inexact || !fits && e.scale > 0:
+	digits := e.whole + e.scale
+	printedFloats := e.scale >= floatScale && e.scales&(e.scales-1) != 0 && e.significant <= floatDigits
+	switch {
+	case e.infinite, printedFloats, e.hasExponent && digits > types.MaxDigits64:
 		return types.Float8
-	case !fits:
+	case digits > types.MaxDigits128:
 		return types.Numeric
 	case e.scale == 0 && !e.huge:
 		return types.Int8
 	}
-	return types.NumericOfDigits(e.whole+e.scale, e.scale)
+	return types.NumericOfDigits(digits, e.scale)
 }
 
 func (g *Guess) allows(r readings) bool { return r&^g.ruledOut != 0 }
+func (g *Guess) has(t traits) bool      { return g.traits&t != 0 }
 
 // Empty reports whether every value so far stands for NULL.
-func (g *Guess) Empty() bool { return !g.hasValue }
+func (g *Guess) Empty() bool { return g.typed+g.words == 0 }
+
+func (g *Guess) blank() bool { return g.Empty() && !g.has(hasMissing) && g.kinds&(1<<Quoted) == 0 }
 
 // Text reports whether the values so far can only be text.
 func (g *Guess) Text() bool { return !g.allows(asAny) }
 
+// Codes reports whether the values are numbers but for leading zeros or the like.
+func (g *Guess) Codes() bool { return g.has(hasCode) && g.words == 0 }
+
+// Mostly reports whether at least half of the values are more than text.
+func (g *Guess) Mostly() bool { return g.typed > 0 && g.typed >= g.words }
+
+// plainlyText reports whether more values would tell nothing.
+func (g *Guess) plainlyText() bool { return g.words > 16 && g.words > g.typed }
+
 // Add takes a value into account.
 func (g *Guess) Add(s []byte, o *Options) {
-	if g.Text() {
-		return
+	if !g.plainlyText() {
+		g.add(s, 0, o)
 	}
-	if s = trim(s); o.missing(s) {
-		g.hasMissing = true
-		return
-	}
-	var fits readings
-	if g.allows(asNumber) {
-		fits = g.addNumber(s)
-	}
-	if fits == 0 && g.allows(asDate) {
-		fits = g.addDate(s)
-	}
-	if fits == 0 && g.allows(asBool) && (bytes.EqualFold(s, []byte("true")) || bytes.EqualFold(s, []byte("false"))) {
-		fits = asBool
-	}
-	if c := (cursor{s: s}); fits == 0 && g.allows(asTime) {
-		if _, ok := c.clock(); ok && c.done() {
-			fits = asTime
-		}
-	}
-	g.ruledOut, g.hasValue = g.ruledOut|^fits, true
 }
 
-func (g *Guess) addNumber(s []byte) (fits readings) {
+// add takes in the value at an offset. It reports whether any value that
+// differs only in its digits after the first would tell the same.
+func (g *Guess) add(s []byte, at int, o *Options) (typical bool) {
+	if s = trim(s); len(s) == 0 {
+		return false
+	} else if o.missing(s) {
+		g.traits |= hasMissing
+		return false
+	}
+	fits, isNumber, typical := g.addNumber(s, o)
+	if !isNumber {
+		fits = g.addOther(s, o)
+	}
+	wasText := g.Text()
+	switch g.ruledOut |= ^fits; {
+	case isNumber || fits != 0:
+		if g.typed++; !wasText && g.Text() {
+			g.culprit = culprit{value: Excerpt(s), at: int64(at)}
+		}
+	case g.words == 0:
+		g.words, g.culprit = 1, culprit{value: Excerpt(s), at: int64(at), unit: string(unitOf(s))}
+	default:
+		if g.words++; !g.has(hasOtherUnit) && string(unitOf(s)) != g.culprit.unit {
+			g.traits |= hasOtherUnit
+		}
+	}
+	return typical && !o.hasNull
+}
+
+// addNumber returns the readings of a number, which are none for a code.
+func (g *Guess) addNumber(s []byte, o *Options) (fits readings, isNumber, typical bool) {
+	if fits, isNumber, typical = g.addPlainNumber(s, o); isNumber {
+		g.traits |= hasPlainNumber
+		return fits, true, typical
+	}
+	if len(s) > 4 && isDigit(s[0]) && (s[4] == '-' && len(s) > 5 || s[2] == ':') {
+		return 0, false, false // a date or a time, which are too common to undress
+	}
+	var buffer [72]byte
+	plain, currency, ok := undress(buffer[:0], s)
+	if !ok || currency != 0 && g.currency != 0 && currency != g.currency {
+		return 0, false, false
+	}
+	if fits, isNumber, _ = g.addPlainNumber(plain, o); isNumber && currency != 0 {
+		g.traits, g.currency = g.traits|hasCurrency, currency
+	}
+	return fits, isNumber, false
+}
+
+func (g *Guess) addPlainNumber(s []byte, o *Options) (fits readings, isNumber, typical bool) {
 	var n number
-	if n.scan(s, '.') && !n.isCode(s) {
-		g.point.add(&n, s)
-		if fits = asPointNumber; n.scale == 0 && !n.grouped {
+	for _, mark := range [...]byte{'.', ','} {
+		switch {
+		case !n.scan(s, mark):
+			continue
+		case n.isCode(s), mark == ',' && o.spelling.mark == 0 && n.isAddress(s):
+			g.traits |= hasCode
+		case mark == '.':
+			g.point.add(&n, s)
+			fits |= asPointNumber
+		default:
 			g.comma.add(&n, s)
-			return asNumber
+			fits |= asCommaNumber
 		}
+		isNumber, typical = true, !n.hasExponent
 	}
-	if g.allows(asCommaNumber) && n.scan(s, ',') && !n.isCode(s) {
-		g.comma.add(&n, s)
-		fits |= asCommaNumber
-	}
-	return fits
+	return fits, isNumber, typical
 }
 
-func (g *Guess) addDate(s []byte) (fits readings) {
+func (g *Guess) addOther(s []byte, o *Options) (fits readings) {
 	var m moment
-	if m.scan(s, dayFirst) {
-		fits = asDayFirst
-		if !m.ordered || new(moment).scan(s, monthFirst) {
+	switch c := (cursor{s: s}); {
+	case o.spelling.order == yearFirst && m.scan(s, yearFirst):
+		fits = asDate
+	case m.scan(s, dayFirst):
+		if fits = asDayFirst; !m.ordered || new(moment).scan(s, monthFirst) {
 			fits = asDate
 		}
-	} else if m.scan(s, monthFirst) {
+	case m.scan(s, monthFirst):
 		fits = asMonthFirst
+	case bytes.EqualFold(s, []byte("true")), bytes.EqualFold(s, []byte("false")):
+		return asBool
+	default:
+		if _, ok := c.clock(); ok && c.done() {
+			return asTime
+		}
+		return 0
 	}
-	g.hasClock, g.hasZone = g.hasClock || m.hasClock, g.hasZone || m.hasZone
-	g.hasUndottedDate = g.hasUndottedDate || m.ordered && s[1] != '.' && s[2] != '.'
+	if m.shortDotted && o.spelling.order == unknownOrder {
+		return 0
+	}
+	if m.hasClock {
+		g.traits |= hasClock
+	}
+	if m.hasZone {
+		g.traits |= hasZone
+	}
 	return fits
 }
 
-// provenMark returns the decimal mark that the values prove, or 0.
-func (g *Guess) provenMark() byte {
-	switch left := asNumber &^ g.ruledOut; {
-	case left == asPointNumber && g.point.scale > 0:
-		return '.'
-	case left == asCommaNumber && g.comma.scale > 0:
-		return ','
+// merge takes in a guess at the values that come next, which lie in w.
+func (g *Guess) merge(o *Guess, w *window) {
+	if o.culprit.value != "" && (g.culprit.value == "" || g.words == 0 && o.words > 0) {
+		g.culprit = o.culprit
+		g.culprit.at = w.lineOf(int(o.culprit.at))
+	} else if o.words > 0 && o.culprit.unit != g.culprit.unit {
+		g.traits |= hasOtherUnit
 	}
-	return 0
+	if g.currency = cmp.Or(g.currency, o.currency); o.currency != 0 && o.currency != g.currency {
+		g.ruledOut = asAny
+	}
+	g.ruledOut, g.traits, g.kinds = g.ruledOut|o.ruledOut, g.traits|o.traits, g.kinds|o.kinds
+	g.typed, g.words = g.typed+o.typed, g.words+o.words
+	g.point.merge(&o.point)
+	g.comma.merge(&o.comma)
 }
 
-// fileMark returns the decimal mark that some columns prove and none denies, or 0.
-func fileMark(guesses []Guess) (mark byte) {
-	for i := range guesses {
-		if proven := guesses[i].provenMark(); mark == 0 {
-			mark = proven
-		} else if proven != 0 && proven != mark {
-			return 0
-		}
-	}
-	return mark
-}
-
-// spelling returns what the options say, or else the column, or else the file.
-func (g *Guess) spelling(given spelling, fileMark byte) spelling {
-	s := spelling{mark: cmp.Or(given.mark, g.provenMark()), order: given.order}
-	if s.mark == 0 && asNumber&^g.ruledOut == asPointNumber {
+// proven returns what the values prove of their spelling.
+func (g *Guess) proven() (s spelling) {
+	switch asNumber &^ g.ruledOut {
+	case asPointNumber:
 		s.mark = '.'
+	case asCommaNumber:
+		s.mark = ','
 	}
-	s.mark = cmp.Or(s.mark, fileMark)
-	switch left := asDate &^ g.ruledOut; {
-	case s.order != unknownOrder:
-	case left == asMonthFirst:
-		s.order = monthFirst
-	// Nobody who writes 03.04.2024 puts the month first.
-	case left == asDayFirst, left == asDate && !g.hasUndottedDate:
+	switch asDate &^ g.ruledOut {
+	case asDayFirst:
 		s.order = dayFirst
+	case asMonthFirst:
+		s.order = monthFirst
 	}
 	return s
 }
@@ -180,21 +281,25 @@ func (g *Guess) spelling(given spelling, fileMark byte) spelling {
 // result returns the narrowest type that holds the values, as they are spelled.
 func (g *Guess) result(s spelling) types.Type {
 	switch {
-	case !g.hasValue && !g.hasMissing:
+	case g.blank():
 		return types.Unknown
-	case !g.hasValue:
+	case g.Empty():
 		return types.Text
 	case g.allows(asBool):
 		return types.Bool
+	case g.allows(asNumber) && !g.has(hasPlainNumber|hasCurrency) && g.point.scale+g.comma.scale == 0:
+		return types.Text // as likely telephone numbers, such as "555 010 999"
+	case g.allows(asNumber) && s.mark == 0 && (g.point.grouped || g.comma.grouped):
+		return types.Numeric // ambiguous, which whoever reads the column is told
 	case g.allows(asCommaNumber) && s.mark == ',':
 		return g.comma.narrowest()
-	case g.allows(asPointNumber) && s.mark == 0 && g.point.grouped:
-		return types.Numeric // ambiguous, which whoever reads the column is told
 	case g.allows(asPointNumber) && s.mark != ',':
 		return g.point.narrowest()
-	case g.allows(asDate) && g.hasZone:
+	case g.allows(asNumber):
+		return types.Numeric // the option "decimal" is wrong for it, which a reader is told too
+	case g.allows(asDate) && g.has(hasZone):
 		return types.TimestampTZ
-	case g.allows(asDate) && g.hasClock:
+	case g.allows(asDate) && g.has(hasClock):
 		return types.Timestamp
 	case g.allows(asDate):
 		return types.Date
@@ -208,6 +313,8 @@ func (g *Guess) result(s spelling) types.Type {
 func (g *Guess) typedResult(s spelling) types.Type {
 	const strings, bare = 1<<Quoted | 1<<Escaped, 1 << Bare
 	switch t, kinds := g.result(s), g.kinds&^(1<<Absent); {
+	case kinds == 0:
+		return types.Unknown
 	case kinds&^strings == 0 && (t.Is(types.KindBool) || t.Category() == types.CategoryNumeric):
 		return types.Text
 	case kinds&^strings == 0, kinds == bare && !t.Is(types.KindText):

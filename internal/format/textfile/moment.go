@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/types/datetime"
@@ -14,6 +15,7 @@ const (
 	unknownOrder dateOrder = iota
 	dayFirst
 	monthFirst
+	yearFirst // of three short numbers
 )
 
 const (
@@ -28,6 +30,8 @@ type moment struct {
 	hasClock, hasZone   bool
 	// ordered says that the dateOrder had a say.
 	ordered bool
+	// shortDotted is for a date like 10.11.12, which is as likely a version or a code.
+	shortDotted bool
 }
 
 // scan reads s, and reports whether it is a date.
@@ -53,6 +57,10 @@ func (m *moment) scan(s []byte, order dateOrder) bool {
 }
 
 func (m *moment) scanDate(c *cursor, order dateOrder) bool {
+	if len(c.s) >= isoDateSize && isISODate(c.s) && (len(c.s) == isoDateSize || !isDigit(c.s[isoDateSize])) {
+		m.days, c.i = isoDays(c.s), isoDateSize
+		return true
+	}
 	a, aWidth := c.dateField()
 	separator := c.peek()
 	if aWidth == 0 || separator != '-' && separator != '/' && separator != '.' && separator != ' ' {
@@ -74,16 +82,22 @@ func (m *moment) scanDate(c *cursor, order dateOrder) bool {
 		year, day = a, year
 	case aWidth > 2 || aWidth == monthName && bWidth == monthName:
 		return false
-	// With other separators, three short numbers are as likely a version or a code.
-	case yearWidth != 4 && (yearWidth != 2 || !named && separator != '/'):
+	case yearWidth != 4 && yearWidth != 2:
 		return false
 	default:
+		m.ordered, m.shortDotted = !named, yearWidth == 2 && !named && separator != '/'
+		if m.ordered && order == yearFirst {
+			if yearWidth != 2 {
+				return false
+			}
+			year, day = a, year
+		}
 		if yearWidth == 2 && year < pivotYear {
 			year += 2000
 		} else if yearWidth == 2 {
 			year += 1900
 		}
-		if m.ordered = !named; aWidth == monthName || m.ordered && order == monthFirst {
+		if aWidth == monthName || m.ordered && order == monthFirst {
 			day, month = b, a
 		}
 	}
@@ -93,6 +107,27 @@ func (m *moment) scanDate(c *cursor, order dateOrder) bool {
 	m.days = datetime.DateOf(year, month, day)
 	return true
 }
+
+const isoDateSize = len("2006-01-02")
+
+// isISODate reports whether s starts with a valid date like 2006-01-02.
+func isISODate(s []byte) bool {
+	const digits, dashes, dashBytes = 0x0001010001010101, '-'<<56 | '-'<<32, 0xff<<56 | 0xff<<32
+	word := binary.LittleEndian.Uint64(s)
+	if digitBits(word) != digits || word&dashBytes != dashes || !isDigit(s[8]) || !isDigit(s[9]) {
+		return false
+	}
+	year, month, day := isoFields(s)
+	return year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= datetime.DaysInMonth(year, month))
+}
+
+func isoFields(s []byte) (year, month, day int64) {
+	pair := func(i int) int64 { return int64(s[i]&15)*10 + int64(s[i+1]&15) }
+	day = pair(8)
+	return pair(0)*100 + pair(2), pair(5), day
+}
+
+func isoDays(s []byte) int64 { return datetime.DateOf(isoFields(s)) }
 
 // cursor reads the parts of a short string.
 type cursor struct {
@@ -167,7 +202,7 @@ func (c *cursor) clock() (micros int64, ok bool) {
 			if width == 0 || width > 9 {
 				return 0, false
 			}
-			micros += (nanos*powerOfTen(9-width) + 500) / 1000
+			micros += (nanos*powersOfTen[9-width] + 500) / 1000
 		}
 	}
 	c.take(' ')
@@ -181,7 +216,7 @@ func (c *cursor) clock() (micros int64, ok bool) {
 }
 
 func (c *cursor) zone() (offset int64, ok bool) {
-	if c.take('Z') || c.takeWord("UTC") {
+	if c.take('Z') || (c.takeWord("UTC") || c.takeWord("GMT")) && c.done() {
 		return 0, true
 	}
 	sign := int64(1)
@@ -200,10 +235,4 @@ func (c *cursor) zone() (offset int64, ok bool) {
 	return sign * (hour*60 + minute) * 60 * second, ok && hour < 16
 }
 
-func powerOfTen(exponent int) int64 {
-	n := int64(1)
-	for range exponent {
-		n *= 10
-	}
-	return n
-}
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}

@@ -1,19 +1,27 @@
 package textfile
 
-import "github.com/dfd-sql/dfd/internal/types"
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dfd-sql/dfd/internal/types"
+)
 
 // number is a number as it is written.
 type number struct {
 	// digits is the number without its decimal mark, if it is short.
 	digits int64
 	// whole and scale count the digits before and after the mark.
-	whole, scale int
-	// inexact says that it has an exponent, or is NaN or infinite.
-	inexact bool
-	grouped bool
+	whole, scale          int
+	exponent              int
+	hasExponent, infinite bool // NaN counts as infinite
+	grouped               bool
 }
 
-func (n *number) short() bool { return !n.inexact && n.whole+n.scale <= types.MaxDigits64 }
+func (n *number) short() bool {
+	return !n.hasExponent && !n.infinite && n.whole+n.scale <= types.MaxDigits64
+}
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
@@ -48,23 +56,26 @@ func (n *number) scan(s []byte, mark byte) bool {
 	}
 	if n.whole+n.scale == 0 {
 		word := s[start:]
-		n.inexact = true
-		return string(s) == "NaN" || string(word) == "Infinity" || string(word) == "inf" || string(word) == "Inf"
+		n.infinite = true
+		return string(s) == "NaN" || string(s) == "nan" || string(word) == "Infinity" || string(word) == "inf" || string(word) == "Inf"
 	}
-	n.inexact = i < len(s)
-	return !n.inexact || isExponent(s[i:])
+	return i == len(s) || n.scanExponent(s[i:])
 }
 
-func isExponent(s []byte) bool {
+func (n *number) scanExponent(s []byte) bool {
 	c := cursor{s: s}
 	if !c.take('e') && !c.take('E') {
 		return false
 	}
-	if !c.take('-') {
+	negative := c.take('-')
+	if !negative {
 		c.take('+')
 	}
 	exponent, width := c.digits()
-	return width > 0 && width <= 3 && exponent <= 324 && c.done()
+	if n.exponent, n.hasExponent = int(exponent), true; negative {
+		n.exponent = -n.exponent
+	}
+	return width > 0 && width <= 3 && n.exponent >= -324 && n.exponent <= 308 && c.done()
 }
 
 // isCode reports whether a number would lose something by being one, as a
@@ -74,6 +85,25 @@ func (n *number) isCode(s []byte) bool {
 		return true
 	}
 	return n.whole > 1 && (s[0] == '0' || !isDigit(s[0]) && s[1] == '0')
+}
+
+// isAddress reports whether a number with points between its thousands is more
+// likely an IP address.
+func (n *number) isAddress(s []byte) bool {
+	return n.grouped && n.scale == 0 && bytes.Count(s, []byte(".")) == 3
+}
+
+// significantDigits counts a number's digits from the first that is not zero.
+func significantDigits(s []byte) (n int) {
+	for _, b := range s {
+		if b|0x20 == 'e' {
+			break
+		}
+		if isDigit(b) && (b != '0' || n > 0) {
+			n++
+		}
+	}
+	return n
 }
 
 // appendPlain appends a number as SQL writes it.
@@ -86,4 +116,56 @@ func appendPlain(dst, s []byte, mark byte) []byte {
 		}
 	}
 	return dst
+}
+
+const (
+	currencies = "$€£¥₹₩₽"
+	spaces     = " \u00a0\u2009\u202f"
+	// groupers are what stands between thousands, other than a point or a comma.
+	groupers = spaces + "'’"
+)
+
+// undress appends s without what spreadsheets and accountants dress a number
+// in: a currency sign, spaces or apostrophes between thousands, full-width
+// digits, and other ways to write a minus. It reports false if s holds anything
+// else, or no digit.
+func undress(dst, s []byte) (_ []byte, currency rune, ok bool) {
+	const longest = 64
+	if len(s) > longest {
+		return dst, 0, false
+	}
+	negative := len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')'
+	if negative {
+		s = s[1 : len(s)-1]
+	}
+	// The digits and marks are the body, which a sign or a currency may follow.
+	start, group, ended := len(dst), 0, false
+	for len(s) > 0 {
+		r, size := utf8.DecodeRune(s)
+		if s = s[size:]; r >= '！' && r <= '～' {
+			r -= '！' - '!'
+		}
+		switch hasBody := len(dst) > start; {
+		case !ended && r < utf8.RuneSelf && isDigit(byte(r)):
+			dst, group, ok = append(dst, byte(r)), group+1, true
+		case !ended && (r == '.' || r == ','):
+			dst, group = append(dst, byte(r)), longest
+		case !ended && group > 0 && group <= 3 && strings.ContainsRune(groupers, r) && len(s)-len(bytes.TrimLeft(s, "0123456789")) == 3:
+			group = 0
+		case !negative && (r == '-' || r == '−'):
+			negative, ended = true, hasBody
+		case currency == 0 && strings.ContainsRune(currencies, r):
+			currency, ended = r, hasBody
+		case strings.ContainsRune(spaces, r):
+			ended = hasBody
+		default:
+			return dst, 0, false
+		}
+	}
+	if negative {
+		dst = append(dst, 0)
+		copy(dst[start+1:], dst[start:])
+		dst[start] = '-'
+	}
+	return dst, currency, ok
 }

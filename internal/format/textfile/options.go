@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -14,12 +17,17 @@ import (
 // overrides none.
 type Options struct {
 	charset  charset
+	encoding encoding.Encoding
 	spelling spelling
 	allText  bool
 	types    map[string]types.Type
 	// null, if hasNull is set, is the one word that stands for NULL.
 	null    string
 	hasNull bool
+	// footer is how many lines to leave out at the end.
+	footer      int
+	hasFooter   bool
+	skipBadRows bool
 }
 
 // Setters gives, for each option's name, the function that takes its value.
@@ -29,17 +37,16 @@ type Setters map[string]func(value string) error
 func ParseOptions(given map[string]string, own Setters) (Options, error) {
 	var o Options
 	setters := Setters{
-		"encoding": choice(&o.charset, map[string]charset{
-			"utf-8": utf8Charset, "utf8": utf8Charset, "utf-16le": utf16LE, "utf-16be": utf16BE,
-			"windows-1252": windows1252, "win1252": windows1252, "latin1": windows1252,
-		}),
+		"encoding":   o.setEncoding,
 		"decimal":    choice(&o.spelling.mark, map[string]byte{".": '.', ",": ','}),
-		"date_order": choice(&o.spelling.order, map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst}),
+		"date_order": choice(&o.spelling.order, map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst, "ymd": yearFirst}),
 		"all_text":   Flag(&o.allText),
 		"types":      o.setTypes,
 		"null":       o.setNull,
-		"on_error":   checkOnError,
+		"on_error":   choice(&o.skipBadRows, map[string]bool{"stop": false, "skip": true, "ignore": true}),
+		"footer":     Count(&o.footer),
 	}
+	_, o.hasFooter = given["footer"]
 	maps.Copy(setters, own)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		set, ok := setters[name]
@@ -64,6 +71,16 @@ func Flag(dst *bool) func(string) error {
 	return choice(dst, map[string]bool{"true": true, "on": true, "1": true, "false": false, "off": false, "0": false})
 }
 
+// Count returns a setter for an option that is a number of lines.
+func Count(dst *int) func(string) error {
+	return func(value string) (err error) {
+		if *dst, err = strconv.Atoi(value); err != nil || *dst < 0 {
+			return Invalid(value, "a number of lines")
+		}
+		return nil
+	}
+}
+
 func choice[T any](dst *T, choices map[string]T) func(string) error {
 	return func(value string) error {
 		chosen, ok := choices[strings.ToLower(value)]
@@ -79,15 +96,8 @@ func keysOf[T any](m map[string]T) string {
 	return "'" + strings.Join(slices.Sorted(maps.Keys(m)), "', '") + "'"
 }
 
-func checkOnError(value string) error {
-	switch strings.ToLower(value) {
-	case "stop":
-		return nil
-	case "skip":
-		return pgerror.Unsupported("skipping bad rows")
-	}
-	return Invalid(value, "'stop' or 'skip'")
-}
+// HasNull reports whether the options say what stands for NULL.
+func (o *Options) HasNull() bool { return o.hasNull }
 
 func (o *Options) setNull(word string) error {
 	if strings.ContainsAny(word, "\r\n") {
@@ -104,10 +114,14 @@ func (o *Options) setTypes(list string) error {
 		"text": types.Text, "boolean": types.Bool, "integer": types.Int4, "int": types.Int4, "bigint": types.Int8,
 		"numeric": types.Numeric, "float8": types.Float8, "date": types.Date, "time": types.Time, "interval": types.Interval,
 		"timestamp": types.Timestamp, "timestamptz": types.TimestampTZ, "uuid": types.UUID, "jsonb": types.JSONB,
+		"smallint": types.Int2, "real": types.Float4, "bytea": types.Bytea,
 	})
 	o.types = map[string]types.Type{}
 	for item := range strings.SplitSeq(list, ",") {
 		item = strings.TrimSpace(item)
+		if name, ok := strings.CutSuffix(strings.ToLower(item), " double precision"); ok {
+			item = name + " float8"
+		}
 		space := strings.LastIndexByte(item, ' ')
 		if space < 0 {
 			return Invalid(item, "a column's name and a type")
@@ -115,7 +129,7 @@ func (o *Options) setTypes(list string) error {
 		if err := setType(item[space+1:]); err != nil {
 			return err
 		}
-		o.types[strings.ToLower(strings.TrimSpace(item[:space]))] = t
+		o.types[strings.ToLower(strings.Trim(item[:space], ` "`))] = t
 	}
 	return nil
 }

@@ -2,21 +2,29 @@ package textfile
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/objstore"
 )
-
-var errChanged = pgerror.New(pgerror.IOError, "the file changed while it was being read")
 
 // NewReader implements [format.Format].
 func (f *Format) NewReader(account *memory.Account) format.Reader {
-	return &reader{Format: f, account: account}
+	return &reader{Format: f, account: account, stream: stream{options: &f.Options}}
+}
+
+// Ranges implements [format.Locator].
+func (*Format) Ranges(req format.OpenRequest) []readahead.Range {
+	var p place
+	if len(req.Wanted) == 0 || p.decode(req.Part.Layout) != nil || !p.Packing.seekable() {
+		return nil
+	}
+	return []readahead.Range{{Offset: p.Offset, Length: p.Extent}}
 }
 
 // reader holds one part's text at a time.
@@ -31,6 +39,7 @@ type reader struct {
 	run      Run
 	cells    []Cells // for each wanted column
 	columns  []converter
+	gaps     []gap // that lie ahead
 	at       int   // in the text, of the next record
 	row      int64 // in the part, of the next record
 }
@@ -55,13 +64,17 @@ func (r *reader) Open(ctx context.Context, req format.OpenRequest) (bool, error)
 // load reads the part, and moves to the first row that is wanted.
 func (r *reader) load() (err error) {
 	var p place
-	if _, err := binary.Decode(r.req.Part.Layout, binary.LittleEndian, &p); err != nil {
-		return fmt.Errorf("reading the layout of a part: %w", err)
+	if err := p.decode(r.req.Part.Layout); err != nil {
+		return err
 	}
 	if r.text, err = memory.Extend(r.account, r.text[:0], int(p.Size)); err != nil {
 		return err
 	}
-	if err := r.stream.seek(r.req.File, p.Packing, p.Offset); err != nil {
+	file := r.req.File
+	if p.Packing.seekable() {
+		file = shortened{file, p.Offset + p.Extent}
+	}
+	if err := r.stream.seek(file, p.Packing, p.Offset); err != nil {
 		return err
 	}
 	if n, err := r.stream.read(r.text); err != nil {
@@ -69,7 +82,7 @@ func (r *reader) load() (err error) {
 	} else if n < len(r.text) {
 		return errChanged
 	}
-	r.line = p.Line
+	r.line, r.gaps = p.Line, p.gaps
 	if err := r.prepareColumns(p.Dialect); err != nil {
 		return err
 	}
@@ -78,6 +91,14 @@ func (r *reader) load() (err error) {
 	}
 	return err
 }
+
+// shortened is the start of a file. It keeps a decoder from reading past a part.
+type shortened struct {
+	objstore.Reader
+	size int64
+}
+
+func (s shortened) Size() int64 { return s.size }
 
 func (r *reader) prepareColumns(dialect Dialect) error {
 	if more := len(r.req.Wanted) - len(r.cells); more > 0 {
@@ -90,7 +111,7 @@ func (r *reader) prepareColumns(dialect Dialect) error {
 	for i, c := range r.req.Columns {
 		names[i] = string(c.Layout[2:])
 	}
-	r.splitter = r.Grammar.Resume(dialect, names)
+	r.splitter = r.Grammar.NewSplitter(dialect, names)
 	r.run.Columns = make([]*Cells, len(names))
 	for i, wanted := range r.req.Wanted {
 		r.run.Columns[wanted] = &r.cells[i]
@@ -104,7 +125,11 @@ func cellsSize(columns int) int64 { return int64(columns) * int64(unsafe.Sizeof(
 
 // split makes the run the next n records.
 func (r *reader) split(n int) (err error) {
-	r.run.Rows = 0
+	for r.run.Rows = 0; len(r.gaps) > 0; r.at, r.gaps = int(r.gaps[0].End), r.gaps[1:] {
+		if r.at, err = r.splitter.Split(r.text[:r.gaps[0].Start], r.at, true, &r.run, n); err != nil || r.run.Rows == n {
+			return err
+		}
+	}
 	if r.at, err = r.splitter.Split(r.text, r.at, true, &r.run, n); err == nil && r.run.Rows < n {
 		return errChanged
 	}
@@ -125,12 +150,38 @@ func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
 	if rows == nil {
 		rows = vector.AllRows(r.run.Rows)
 	}
-	wanted, c := r.req.Wanted[i], &r.columns[i]
-	if fault := c.convert(r.text, r.run.Columns[wanted], rows); fault != nil {
-		fault.Err = fmt.Errorf("column \"%s\": %w", r.req.Columns[wanted].Name, fault.Err)
-		return nil, r.locate(fault)
+	var failure error
+	r.columns[i].convert(r.text, &r.cells[i], rows, func(row int32, err error) bool {
+		if !isAmbiguity(err) {
+			err = orSkip(err)
+		}
+		failure = r.blame(i, row, err)
+		return false
+	})
+	return &r.columns[i].out, failure
+}
+
+// blame adds the file, the line and the column to the error for a value.
+func (r *reader) blame(i int, row int32, err error) error {
+	return r.locate(&Fault{int(r.cells[i][row].Start), fmt.Errorf("column \"%s\": %w", r.req.Columns[r.req.Wanted[i]].Name, err)})
+}
+
+// Misfits implements [format.Vetter].
+func (r *reader) Misfits(skipped *format.Skipped) (rows []int32) {
+	for i := range r.req.Wanted {
+		r.columns[i].convert(r.text, &r.cells[i], vector.AllRows(r.run.Rows), func(row int32, err error) bool {
+			if !isAmbiguity(err) {
+				if rows = append(rows, row); skipped.Example == "" {
+					skipped.Example = r.blame(i, row, err).Error()
+				}
+			}
+			return true
+		})
 	}
-	return &c.out, nil
+	slices.Sort(rows)
+	rows = slices.Compact(rows)
+	skipped.Rows += int64(len(rows))
+	return rows
 }
 
 func (r *reader) Close() {

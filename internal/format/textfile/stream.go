@@ -8,8 +8,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -23,20 +21,20 @@ const (
 	zstandard
 )
 
-type charset uint8
-
 const (
-	unknownCharset charset = iota // read as UTF-8 until that fails
-	utf8Charset
-	utf16LE
-	utf16BE
-	windows1252
-)
-
-const (
-	byteOrderMark = "\uFEFF"
 	maxZstdWindow = 128 << 20
+	// packedRead is how much is read at once of a file that has to be unpacked.
+	packedRead = 256 << 10
 )
+
+// notText names, by their first bytes, the files that are most often mistaken for text.
+var notText = map[string]string{
+	"PK\x03\x04":       "a ZIP archive or an Excel workbook",
+	"\xd0\xcf\x11\xe0": "an Excel workbook",
+	"\xfd7zX":          "xz-compressed data",
+	"\xff\xfe\x00\x00": "UTF-32 text",
+	"\x00\x00\xfe\xff": "UTF-32 text",
+}
 
 // packing is how a file's text is stored.
 type packing struct {
@@ -47,12 +45,24 @@ type packing struct {
 // plain reports whether the file's bytes are the text.
 func (p packing) plain() bool { return p.Compression == uncompressed && p.Charset <= utf8Charset }
 
+// seekable reports whether reading can start at any record.
+func (p packing) seekable() bool { return p.Compression == uncompressed && p.Charset != otherMultiByte }
+
+// extent returns how far some text moves a stream's offset.
+func (p packing) extent(text []byte) int64 {
+	if p.seekable() {
+		return int64(p.Charset.encodedSize(text))
+	}
+	return int64(len(text))
+}
+
 // detectPacking goes by a file's first bytes, whatever its name.
-func detectPacking(file objstore.Reader, given charset) (packing, error) {
-	var s stream
+func detectPacking(file objstore.Reader, o *Options) (packing, error) {
+	s := stream{options: o}
 	defer s.close()
 	p, head := packing{}, make([]byte, 4)
 	peek := func() error {
+		s.close()
 		if err := s.seek(file, p, 0); err != nil {
 			return err
 		}
@@ -69,35 +79,31 @@ func detectPacking(file objstore.Reader, given charset) (packing, error) {
 		p.Compression = zstandard
 		err = peek()
 	}
-	switch {
-	case given != unknownCharset || len(head) < 2:
-		p.Charset = given
-	case bytes.HasPrefix(head, []byte(byteOrderMark)):
-		p.Charset = utf8Charset
-	case string(head[:2]) == "\xff\xfe", head[0] != 0 && head[1] == 0:
-		p.Charset = utf16LE
-	case string(head[:2]) == "\xfe\xff", head[0] == 0 && head[1] != 0:
-		p.Charset = utf16BE
+	if kind, ok := notText[string(head)]; ok {
+		return p, pgerror.Unsupported("reading %s", kind).WithHint("Unpack it, or save it as CSV in UTF-8.")
 	}
+	p.Charset = detectCharset(head, o.charset)
 	return p, err
 }
 
-// stream reads a file as UTF-8. Offsets count the bytes of that.
+// stream reads a file as UTF-8. An offset counts the file's bytes if its
+// packing is seekable, and those of the UTF-8 otherwise.
 type stream struct {
-	text   io.Reader // nil if closed
-	offset int64
-	zstd   *zstd.Decoder
+	options *Options
+	text    io.Reader // nil if closed
+	offset  int64     // kept only where the packing is not seekable
+	packed  *bufio.Reader
+	zstd    *zstd.Decoder
 }
 
-// seek moves to an offset. Where the text has to be unpacked, it goes on from
-// where it is if it can, so the stream must be closed between files.
+// seek moves to an offset. Where it cannot jump, it goes on from where it is
+// if it can, so the stream must be closed between files.
 func (s *stream) seek(file objstore.Reader, p packing, offset int64) error {
-	if p.plain() {
-		s.text, s.offset = io.NewSectionReader(file, offset, file.Size()-offset), offset
-		return nil
+	if p.seekable() {
+		return s.start(file, p, offset)
 	}
 	if s.text == nil || offset < s.offset {
-		if err := s.rewind(file, p); err != nil {
+		if err := s.start(file, p, 0); err != nil {
 			return damaged(err)
 		}
 	}
@@ -106,9 +112,17 @@ func (s *stream) seek(file objstore.Reader, p packing, offset int64) error {
 	return damaged(err)
 }
 
-func (s *stream) rewind(file objstore.Reader, p packing) (err error) {
+// start starts to unpack the file's bytes from an offset on.
+func (s *stream) start(file objstore.Reader, p packing, offset int64) (err error) {
 	s.close()
-	var text io.Reader = bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size()), 1<<16)
+	var text io.Reader = io.NewSectionReader(file, offset, file.Size()-offset)
+	if !p.plain() {
+		if size := int(min(packedRead, file.Size())); s.packed == nil || s.packed.Size() < size {
+			s.packed = bufio.NewReaderSize(nil, size)
+		}
+		s.packed.Reset(text)
+		text = s.packed
+	}
 	switch p.Compression {
 	case gzipped:
 		text, err = gzip.NewReader(text)
@@ -119,13 +133,8 @@ func (s *stream) rewind(file objstore.Reader, p packing) (err error) {
 	if err != nil {
 		return err
 	}
-	switch p.Charset {
-	case utf16LE:
-		text = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Reader(text)
-	case utf16BE:
-		text = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder().Reader(text)
-	case windows1252:
-		text = charmap.Windows1252.NewDecoder().Reader(text)
+	if decoder := p.Charset.decoder(s.options); decoder != nil {
+		text = decoder.Reader(text)
 	}
 	s.text = text
 	return nil
@@ -149,7 +158,7 @@ func (s *stream) close() {
 	if s.zstd != nil {
 		s.zstd.Close()
 	}
-	*s = stream{}
+	s.text, s.offset, s.zstd = nil, 0, nil
 }
 
 // damaged blames the file for an error that has no SQLSTATE of its own.

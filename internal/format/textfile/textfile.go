@@ -1,9 +1,10 @@
 // Package textfile is what the formats that hold rows as text have in common.
 //
-// Such a file has no footer, so [Format.Describe] makes one by reading all of
-// it once. That pass notes where a record starts after every megabyte, which
-// lets threads read parts on their own whatever the quoting, and it judges each
-// column's type by every value, so that no later row can contradict the guess.
+// Such a file has no footer, so [Format.Describe] makes one by surveying all of
+// it, on every core. The survey notes where a record starts after every
+// megabyte, which lets threads and nodes read parts on their own whatever the
+// quoting. It judges each column's type by every value, so that no later row
+// can contradict the guess.
 //
 // A format supplies a [Grammar], which only finds where values lie. This
 // package decompresses and decodes the text, guesses types, and converts the
@@ -14,13 +15,19 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// MaxColumns is the most columns that a file may have, as for any table.
-const MaxColumns = 1600
+const (
+	// MaxColumns is the most columns that a file may have, as for any table.
+	MaxColumns = 1600
+	// Incomplete is the end of anything that needs more text.
+	Incomplete = -1
+)
 
 // Format implements [format.Format] for a Grammar.
 type Format struct {
@@ -32,9 +39,8 @@ type Format struct {
 type Grammar interface {
 	// Detect studies the start of a file, which is all of it if final is set.
 	Detect(head []byte, final bool) (Shape, error)
-	// Resume returns a Splitter for text that starts at any record of a file
-	// that has been split once already.
-	Resume(dialect Dialect, names []string) Splitter
+	// NewSplitter returns a Splitter that knows of the given columns.
+	NewSplitter(dialect Dialect, names []string) Splitter
 	// Typed reports whether quotes tell strings from numbers, as in JSON.
 	Typed() bool
 }
@@ -47,19 +53,31 @@ type Shape struct {
 	Dialect Dialect
 	// Start is the offset of the first row.
 	Start int
+	Names []string
 	// Unnamed says that the columns have only positions.
 	Unnamed bool
-	// Splitter splits the whole file, in order, from Start.
-	Splitter Splitter
+	// Mark, if not 0, is the decimal mark that a number such as 1.234 has where
+	// no other number shows it.
+	Mark byte
+	// Closer, if not 0, is the character that must end the text.
+	Closer byte
+	// Dropped, if not nil, tells of a row above Start that could be taken for data.
+	Dropped *Fault
 }
 
-// Splitter finds the values in text.
+// Splitter finds the values in text. It keeps no state between records but the
+// names, so it can start at any record of a file.
 type Splitter interface {
 	// Split adds the records from text[at:] to run, until it has limit rows or
 	// no whole record is left, and returns where it stopped. With final, no more
-	// text follows. It never stops between CR and LF. Malformed text is reported
-	// as a *Fault.
+	// text follows. It never stops between CR and LF. It stops before a malformed
+	// record, with a *Fault.
 	Split(text []byte, at int, final bool, run *Run, limit int) (int, error)
+	// Skip returns the end of the malformed record at text[at:], or Incomplete.
+	Skip(text []byte, at int, final bool) int
+	// Resync returns where a record is likely to start, in text that starts
+	// anywhere, or Incomplete. The byte there is no line break.
+	Resync(text []byte) int
 	// Names returns the names of the columns met so far.
 	Names() []string
 	// Unescape appends the value of an Escaped cell.
@@ -69,13 +87,29 @@ type Splitter interface {
 // Run is the cells of up to a batch of rows.
 type Run struct {
 	Rows int
-	// Columns is nil for each column that nobody wants. A Splitter that meets a
-	// new column appends it.
+	// Columns is nil for each column that nobody wants.
 	Columns []*Cells
 }
 
 // Cells is one column of a Run.
 type Cells [vector.BatchSize]Cell
+
+var spareCells = sync.Pool{New: func() any { return new(Cells) }}
+
+// AddColumn appends a column that is Absent up to the row being split.
+func (r *Run) AddColumn() {
+	cells := spareCells.Get().(*Cells)
+	clear(cells[:min(r.Rows+1, len(cells))])
+	r.Columns = append(r.Columns, cells)
+}
+
+// KeepColumns drops all columns but the first n. They must come from AddColumn.
+func (r *Run) KeepColumns(n int) {
+	for _, cells := range r.Columns[n:] {
+		spareCells.Put(cells)
+	}
+	r.Columns = r.Columns[:n]
+}
 
 // Cell locates a value in the text, without its quotes.
 type Cell struct {
@@ -106,30 +140,55 @@ func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
 
 // Malformed returns a Fault for text that breaks the grammar.
-func Malformed(at int, format string, args ...any) error {
+func Malformed(at int, format string, args ...any) *Fault {
 	return &Fault{at, pgerror.New(pgerror.BadCopyFileFormat, format, args...)}
+}
+
+// Excerpt returns as much of the first line of some text as suits a message.
+func Excerpt(text []byte) string {
+	const longest = 40
+	if end := bytes.IndexAny(text, "\r\n\x00"); end >= 0 {
+		text = text[:end]
+	}
+	if len(text) > longest {
+		return strings.ToValidUTF8(string(text[:longest]), "") + "..."
+	}
+	return strings.ToValidUTF8(string(text), "?")
 }
 
 // window is some of a file's text.
 type window struct {
 	path string
 	text []byte
-	line int64 // on which the text starts
+	// The text from the offset start on is on this line, and those after it.
+	start int
+	line  int64
 }
+
+func (w *window) lineOf(at int) int64 { return w.line + lineBreaks(w.text[w.start:max(w.start, at)]) }
 
 // locate adds the file to an error, and the line if it is a Fault.
 func (w *window) locate(err error) error {
 	if f, ok := errors.AsType[*Fault](err); ok {
-		return fmt.Errorf("file \"%s\", line %d: %w", w.path, w.line+lineBreaks(w.text[:f.At]), f.Err)
+		return onLine(w.path, w.lineOf(f.At), f.Err)
 	}
 	return fmt.Errorf("file \"%s\": %w", w.path, err)
+}
+
+func onLine(path string, line int64, err error) error {
+	return fmt.Errorf("file \"%s\", line %d: %w", path, line, err)
+}
+
+// orSkip adds the option that fixes any bad row to the error for one.
+func orSkip(err error) error {
+	return fmt.Errorf("%w; on_error 'skip' leaves out such rows", err)
 }
 
 // lineBreaks counts LF, CRLF and CR.
 func lineBreaks(text []byte) int64 {
 	n := bytes.Count(text, []byte("\n"))
-	if returns := bytes.Count(text, []byte("\r")); returns > 0 {
-		n += returns - bytes.Count(text, []byte("\r\n"))
+	if bytes.IndexByte(text, '\r') >= 0 {
+		n += bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
 	}
 	return int64(n)
 }

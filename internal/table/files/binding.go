@@ -15,6 +15,8 @@ type Binding struct {
 	Path, Version string
 	Size          int64
 	Columns       []format.Column
+	// Sequential says that the file has several parts, which one reader should take in order.
+	Sequential bool
 	// Origins has an element for each of the table's fields.
 	Origins []Origin
 }
@@ -39,7 +41,10 @@ const (
 )
 
 func newBinding(f *file, fields int) *Binding {
-	return &Binding{Path: f.Path, Version: f.Version, Size: f.Size, Columns: f.Columns, Origins: make([]Origin, fields)}
+	return &Binding{
+		Path: f.Path, Version: f.Version, Size: f.Size, Columns: f.Columns,
+		Sequential: f.Sequential && len(f.Parts) > 1, Origins: make([]Origin, fields),
+	}
 }
 
 func bindByName(files []file, fields []types.Field) ([]*Binding, error) {

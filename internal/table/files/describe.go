@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // parallelFooters is how many footers are read at once.
@@ -34,12 +35,12 @@ func (o *Opener) describe(ctx context.Context, l *listing) ([]file, error) {
 		if f.File, cached = o.descriptions.get(key); cached {
 			continue
 		}
-		group.Go(func() (err error) {
+		group.Go(guarded(func() (err error) {
 			if f.File, err = readDescription(ctx, l, object); err == nil {
 				o.descriptions.put(key, f.File, weigh(f.File))
 			}
 			return err
-		})
+		}))
 	}
 	return files, group.Wait()
 }
@@ -57,11 +58,38 @@ func readDescription(ctx context.Context, l *listing, object objstore.Object) (*
 		return nil, err
 	}
 	defer r.Close()
-	described, err := f.Describe(r, object.Path)
+	described, err := f.Describe(cancellable{r, ctx}, object.Path)
 	if err == nil {
 		nameUniquely(described.Columns)
 	}
 	return described, err
+}
+
+// cancellable is a file whose reads fail once a context ends, which those of a
+// local file do not. A format may read all of a file to describe it.
+type cancellable struct {
+	objstore.Reader
+	ctx context.Context
+}
+
+func (c cancellable) ReadAt(p []byte, offset int64) (int, error) {
+	if c.ctx.Err() != nil {
+		return 0, context.Cause(c.ctx)
+	}
+	return c.Reader.ReadAt(p, offset)
+}
+
+// guarded makes a panic in work, which has a goroutine of its own, fail the
+// statement and not the node.
+func guarded(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = pgerror.Internal("internal error: %v", cause)
+			}
+		}()
+		return work()
+	}
 }
 
 // nameUniquely numbers the columns whose names are empty or taken.

@@ -40,6 +40,8 @@ type Spec struct {
 	Options  map[string]string
 	// Columns are the stored or declared columns. If nil, they are inferred.
 	Columns []types.Field
+	// Declared says that a user chose the Columns, so their types need no remarks.
+	Declared bool
 	// WithFileColumn adds FileColumn after the others, for the caller to hide.
 	WithFileColumn bool
 	// Refreshes counts how often the table was refreshed, on any node. A listing
@@ -136,6 +138,10 @@ func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
 	t := newTable(o.stores, found, fields, files, bindings)
 	for i := range fields {
 		t.narrow(i)
+	}
+	t.gatherRemarks(files, bindings, spec.Declared)
+	if err := t.skipBadRows(ctx, files); err != nil {
+		return nil, err
 	}
 	o.tables.put(key, t, t.weight())
 	return t, nil

@@ -48,7 +48,7 @@ func unescape(s string) string {
 }
 
 // guessType returns a type that prints the value as the folder spells it, so
-// "007" stays text.
+// "007" stays text. But "01" is a number, since it is a month, a day or an hour.
 func (p partition) guessType() types.Type {
 	text := p.value.S
 	n, _ := strconv.ParseInt(text, 10, 64)
@@ -56,7 +56,7 @@ func (p partition) guessType() types.Type {
 	switch {
 	case p.value.Null:
 		return types.Unknown
-	case strconv.FormatInt(n, 10) == text:
+	case strconv.FormatInt(n, 10) == text, len(text) == 2 && "0"+strconv.FormatUint(uint64(n), 10) == text:
 		return types.Int8
 	case notDate == nil && day.Year() > 0:
 		return types.Date

@@ -22,7 +22,9 @@ type Source struct {
 }
 
 // NewReader implements [plan.Source].
-func (s *Source) NewReader(req plan.ReadRequest) (plan.Reader, error) {
+func (s *Source) NewReader(req plan.ReadRequest) (plan.Reader, error) { return s.newReader(req) }
+
+func (s *Source) newReader(req plan.ReadRequest) (*reader, error) {
 	f, err := formatNamed(s.Format, s.Options)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,14 @@ func (t *table) windows() (windows []Piece) {
 		return t.pieces
 	}
 	step, next, start := t.rows/sampleWindows, t.rows/sampleWindows/2, int64(0)
-	for _, p := range t.pieces {
+	for i, p := range t.pieces {
+		if p.File.Sequential {
+			// Only the start of such a file is cheap to read.
+			if start += p.rows(); p.Part.First == 0 && (i == 0 || next < start) {
+				windows, next = append(windows, p), start+step
+			}
+			continue
+		}
 		// A window is a whole part if that is small, and one of its equal shares if not.
 		for _, w := range cut([]Piece{p}, func(n int64) int64 { return min((n+windowRows-1)/windowRows, 1<<10) }) {
 			if start += w.rows(); next < start {

@@ -21,11 +21,12 @@ const (
 // table implements [plan.Table]. Statements share it, so it never changes,
 // except that it gathers statistics.
 type table struct {
-	stores *objstore.Resolver
-	source Source
-	fields []types.Field
-	pieces []Piece // one for each part of each file
-	rows   int64
+	stores  *objstore.Resolver
+	source  Source
+	fields  []types.Field
+	pieces  []Piece // one for each part of each file
+	rows    int64
+	remarks []format.Remark
 
 	descriptionsWeight int
 	stats              []lazyStats
@@ -78,7 +79,7 @@ func (t *table) Splits(_ context.Context, req plan.SplitRequest) ([]plan.Split, 
 	var splits []plan.Split
 	for len(pieces) > 0 {
 		n, sum := 1, pieces[0].rows()
-		for ; n < len(pieces) && sum+pieces[n].rows() <= packed; n++ {
+		for ; n < len(pieces) && (sum+pieces[n].rows() <= packed || pieces[n].follows(&pieces[n-1])); n++ {
 			sum += pieces[n].rows()
 		}
 		splits, pieces = append(splits, &Split{Pieces: pieces[:n:n]}), pieces[n:]
@@ -119,6 +120,9 @@ type Piece struct {
 }
 
 func (p *Piece) rows() int64 { return p.To - p.From }
+
+// follows reports whether p is best read by whoever has just read previous.
+func (p *Piece) follows(previous *Piece) bool { return p.File == previous.File && p.File.Sequential }
 
 func (p *Piece) slice(from, to int64) Piece {
 	first, _ := slices.BinarySearch(p.Deleted, p.Part.First+from)

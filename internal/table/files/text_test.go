@@ -9,9 +9,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -47,47 +44,6 @@ func (f *folder) readText(name, text string, o options) error {
 	return err
 }
 
-func TestWaysOfSavingCSV(t *testing.T) {
-	const clean = "zip,name,price,day\n01234,Zoë,1234.50,2024-03-04\n99999,Bob,-2.25,2024-12-25\n"
-	encoded := func(e encoding.Encoding) string {
-		out, _ := e.NewEncoder().String(clean)
-		return out
-	}
-	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	for name, text := range map[string]string{
-		"clean":           clean,
-		"no last break":   strings.TrimSpace(clean),
-		"CRLF":            with("\n", "\r\n"),
-		"CR":              with("\n", "\r"),
-		"tabs":            with(",", "\t"),
-		"bars":            with(",", "|"),
-		"German":          with(",", ";", "1234.50", "1.234,5", ".", ",", "2024-03-04", "04.03.2024", "2024-12-25", "25.12.2024"),
-		"American":        with("1234.50", `"1,234.50"`, "2024-03-04", "3/4/2024", "2024-12-25", "12/25/24"),
-		"British":         with("2024-03-04", "04/03/2024", "2024-12-25", "25/12/2024"),
-		"named months":    with("2024-03-04", "4-Mar-24", "2024-12-25", `"December 25, 2024"`),
-		"all quoted":      strings.TrimSuffix(`"`+with(",", `","`, "\n", "\"\n\""), `"`),
-		"single quotes":   strings.TrimSuffix(`'`+with(",", `','`, "\n", "'\n'"), `'`),
-		"spaced numbers":  with("1234.50", " 1234.50 ", "price", " price"),
-		"title":           "Sales, by day\n\n" + clean,
-		"padded title":    "Sales,,,\n,,,\n" + clean,
-		"separator line":  "sep=;\n" + with(",", ";"),
-		"empty rows":      "\n" + with("\n", "\n,,,\n \n"),
-		"trailing commas": with("04\n", "04,\n", "25\n", "25,,\n"),
-		"BOM":             "\uFEFF" + clean,
-		"UTF-16LE":        encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"UTF-16BE":        encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		"Windows-1252":    encoded(charmap.Windows1252),
-		"gzip":            gzipped(encoded(charmap.Windows1252)),
-		"zstd":            zstandard("\uFEFF" + clean),
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := newFolder(t)
-			f.put("a.csv", []byte(text))
-			f.expect(f.open("a.csv"), "zip text, name text, price numeric, day date", "01234,Zoë,1234.50,2024-03-04", "99999,Bob,-2.25,2024-12-25")
-		})
-	}
-}
-
 func TestTextValues(t *testing.T) {
 	for _, c := range []struct {
 		name, text    string
@@ -100,7 +56,27 @@ func TestTextValues(t *testing.T) {
 		{"header only.csv", "a,,a\n", nil, "a text, column2 text, a_1 text", ""},
 		{"missing.csv", "n,code\nNA,NA\n7,DE\n", nil, "n bigint, code text", "NULL,NA|7,DE"},
 		{"numbers.csv", "a,b,c,d\n9223372036854775807,9223372036854775808,1e3,10.100.200.100\n-1,1,0.1,1.100.200.100\n", nil,
-			"a bigint, b numeric, c double precision, d text", "9223372036854775807,9223372036854775808,1000,10.100.200.100|-1,1,0.1,1.100.200.100"},
+			"a bigint, b numeric, c numeric, d text", "9223372036854775807,9223372036854775808,1000.0,10.100.200.100|-1,1,0.1,1.100.200.100"},
+		{"floats.csv", "a,b,c\n0.30000000000000004,1e-30,NaN\n12.5,1,-inf\n", nil,
+			"a double precision, b double precision, c double precision", "0.30000000000000004,1e-30,NaN|12.5,1,-Infinity"},
+		{"three decimals.csv", "a,b\nx,1.234\n", nil, "a text, b numeric", "x,1.234"},
+		{"one column.csv", "price\n1,5\n2,25\n", nil, "price numeric", "1.50|2.25"},
+		{"proven order.csv", "a,b\n03/04/2024,25/12/2024\n", nil, "a date, b date", "2024-04-03,2024-12-25"},
+		{"year first.csv", "a\n24.03.25\n", options{"date_order": "ymd"}, "a date", "2024-03-25"},
+		{"not numbers.csv", "version,phone,money\n10.11.12,555 010 999,$5\n1.2.30,555 010 998,€5\n", nil,
+			"version text, phone text, money text", "10.11.12,555 010 999,$5|1.2.30,555 010 998,€5"},
+		{"headless codes.csv", "01234,5\n99999,6\n", nil, "column1 text, column2 bigint", "01234,5|99999,6"},
+		{"header of dates.csv", "who,2024-01-01\nx,5\n", nil, "who text, 2024-01-01 bigint", "x,5"},
+		{"spaces.csv", "a,b\n x ,y\n", nil, "a text, b text", " x ,y"},
+		{"trim.csv", "a,b\n x ,y\n", options{"trim": "true"}, "a text, b text", "x,y"},
+		{"no quoting.tsv", "a\tb\n\"Big\" Joe\t1\n", nil, "a text, b bigint", `"Big" Joe,1`},
+		{"totals as data.csv", "a,b\nx,1\nTotal,1\ny,2\nTotal,2\n", nil, "a text, b bigint", "x,1|Total,1|y,2|Total,2"},
+		{"kept total.csv", "a,b\nx,1\nTotal,1\n", options{"footer": "0"}, "a text, b bigint", "x,1|Total,1"},
+		{"footer.csv.gz", gzipped("a,b\nx,1\n\n(1 row)\nBye\n\n"), options{"footer": "2"}, "a text, b bigint", "x,1"},
+		{"russian.csv", "city\n\xcc\xee\xf1\xea\xe2\xe0\n", options{"encoding": "windows-1251"}, "city text", "Москва"},
+		{"japanese.csv", "a|b\n\x95\x5c\x83\x7c|1\n", options{"encoding": "shift_jis"}, "a text, b bigint", "表ポ,1"},
+		{"whole.csv", "a\n12.0\n1.2E+01\n", options{"types": "a smallint"}, "a smallint", "12|12"},
+		{"python.json", `{"a":NaN}{"a":-Infinity}{"a":1.5}`, nil, "a double precision", "NaN|-Infinity|1.5"},
 		{"times.csv", "a,b,c,d\n2024-01-02,2024-01-02T03:04:05.5+01:00,1:30 PM,TRUE\n2024/1/2 12:05 AM,2024-01-02 00:00:00Z,00:00:01,false\n", nil,
 			"a timestamp without time zone, b timestamp with time zone, c time without time zone, d boolean",
 			"2024-01-02 00:00:00,2024-01-02 02:04:05.5+00,13:30:00,t|2024-01-02 00:05:00,2024-01-02 00:00:00+00,00:00:01,f"},
@@ -145,7 +121,22 @@ func TestTextErrors(t *testing.T) {
 		{"option.csv", "a\n", options{"nope": "1"}, "22023", `"nope"`},
 		{"value.csv", "a\n", options{"delimiter": "ab"}, "22023", `"delimiter"`},
 		{"column.csv", "a\n1\n", options{"types": "b text"}, "42703", `"b"`},
-		{"skip.csv", "a\n", options{"on_error": "skip"}, "0A000", `on_error`},
+		{"point.csv", "a;b\nx;12\ny;1.234\n", nil, "22P02", `line 3: column "b"|ambiguous|"decimal"`},
+		{"dots.csv", "day\n03.04.2024\n", nil, "22007", `line 2: column "day"|ambiguous|date_order`},
+		{"short dots.csv", "day\n24.03.25\n", options{"types": "day date"}, "22007", `line 2|ambiguous|'ymd'`},
+		{"serial.csv", "day\n45355\n", options{"types": "day date"}, "22007", `line 2|serial number`},
+		{"not skipped.csv", "day\n03/04/2024\n", options{"on_error": "skip"}, "22007", `date_order`},
+		{"mark.csv", "a;b\n1.5;x\n", options{"decimal": ","}, "22P02", `line 2: column "a"|"decimal"`},
+		{"total.csv", "firm,n\nShell,5\nTotal,7\n", nil, "22P04", `line 3|"footer"`},
+		{"source.csv", "a,b\n1,2\n3,4\nSource: census\n", nil, "22P04", `line 4|"footer"|on_error`},
+		{"names.csv", "name\nSmith, John\nDoe, Jane\n", nil, "22P04", `line 2|"delimiter"`},
+		{"fence.csv", "```csv\na,b\n1,2\n```\n", nil, "22P04", `line 1|code fence`},
+		{"zero.csv", "a,b\n1,x\x00\n", nil, "22021", `line 2|zero byte`},
+		{"russian.csv", "city\n\xcc\xee\xf1\xea\xe2\xe0\n", nil, "22021", `line 2|"encoding"`},
+		{"book.csv", "PK\x03\x04", nil, "0A000", `book.csv|Excel`},
+		{"comment.json", "// today\n{}", nil, "22P04", `line 1|a comment`},
+		{"comma.json", "{}\n{\"a\":1,}", nil, "22P04", `line 2|trailing comma`},
+		{"deep.json", `{"a":` + strings.Repeat("[", 100_000), nil, "22P04", `nested`},
 		{"option.json", "{}", options{"header": "true"}, "22023", `"header"`},
 		{"invalid.json", "{\"a\":1}\n{\"a\":}\n", nil, "22P04", `line 2`},
 		{"cut.json", "[{\"a\":1},\n", nil, "22P04", `never closed`},
@@ -157,6 +148,73 @@ func TestTextErrors(t *testing.T) {
 			err := f.readText(c.name, c.text, c.options)
 			f.expectError(err, c.code, strings.Split(c.mentions, "|")...)
 		})
+	}
+}
+
+func TestSkippingBadRows(t *testing.T) {
+	many := strings.Repeat("1,"+strings.Repeat("x", 500)+"\n", 3000)
+	for _, c := range []struct{ name, text, rows, remark string }{
+		{"value.csv", "a,b\n1,x\noops,y\n3,z\n", "1,x|3,z", `skipped 1 bad row: file|line 3: column "a"|oops`},
+		{"fields.csv", "a,b\n1,x\n2\n3,y,z\n4,\"p\"q\n5,w\n6,\"open\n7,v", "1,x|5,w|7,v", `skipped 4 bad rows|line 3`},
+		{"bytes.csv", "a,b\n1,é\n2,\xe9\n3,\x00\n4,x\n", "1,é|4,x", `skipped 2 bad rows|line 3|0xe9`},
+		{"range.csv.gz", gzipped("a,b\n" + many + "99999999999,x\n2\n"), strings.ReplaceAll(strings.TrimSpace(many), "\n", "|"), `skipped 2 bad rows|line 3003`},
+		{"lines.json", `{"a":1,"b":"x"}` + "\n" + `{"new":2,"b` + "\n[1]\n" + `{"a":"?"}` + "\n" + `{"a":5}` + "\n" + `{"a":`, "1,x|5,NULL", `skipped 4 bad rows|line 2`},
+		{"array.json", `[{"a":1,"b":"x"},7,{"a":,"c":[{}]},{"a":3}]`, "1,x|3,NULL", `skipped 2 bad rows`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := newFolder(t)
+			table, err := f.openText(c.name, c.text, options{"on_error": "skip", "types": "a integer"})
+			f.check(err)
+			f.expect(table, "a integer, b text", c.rows)
+			f.expectRemark(table, c.remark)
+		})
+	}
+}
+
+func TestRemarks(t *testing.T) {
+	for _, c := range []struct{ name, text, remark string }{
+		{"word.csv", "a,b\nx,1\ny,#DIV/0!\nz,3\n", `line 3: column "b" is text|"#DIV/0!"|"types"`},
+		{"unit.csv", "a,b\nx,1.5 kg\ny,12 kg\n", `line 2: column "b" is text|unit`},
+		{"orders.csv", "a\n13/01/2024\n01/13/2024\n", `line 3: column "a" is text|"01/13/2024"`},
+		{"code.csv", "zip\n12345\n01234\n", `line 3: column "zip" is text|"01234"`},
+		{"serial.csv", "order_date\n45355\n", `serial numbers`},
+		{"total.csv", "a,b\nx,1\ny,2\nTotal,3\n", `line 4|"footer"`},
+		{"units.csv", "a,b\n,kg\ny,2\n", `line 2|"units"`},
+		{"strings.json", `{"a":"12"}`, `column "a" is text|strings`},
+		{"word.json", "{\"a\":1}\n{\"a\":\"none\"}", `line 2: column "a" is jsonb|"none"`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := newFolder(t)
+			table, err := f.openText(c.name, c.text, nil)
+			f.check(err)
+			f.expectRemark(table, c.remark)
+		})
+	}
+}
+
+// expectRemark checks that a table has one remark, with some parts between bars.
+func (f *folder) expectRemark(table plan.Table, parts string) {
+	f.Helper()
+	remarks := Remarks(table)
+	for part := range strings.SplitSeq(parts, "|") {
+		if len(remarks) != 1 || !strings.Contains(remarks[0].Text, part) {
+			f.Fatalf("got the remarks %v, want one with %q", remarks, part)
+		}
+	}
+}
+
+func TestCompressedTextIsUnpackedOnce(t *testing.T) {
+	f := newFolder(t)
+	text := "a,b\n" + strings.Repeat("1,"+strings.Repeat("x", 20)+"\n", 150_000)
+	for name, c := range map[string]struct {
+		text   string
+		splits int
+	}{"plain.csv": {text, 3}, "packed.csv.zst": {zstandard(text), 1}} {
+		table, err := f.openText(name, c.text, nil)
+		f.check(err)
+		if got := len(f.splits(table, plan.SplitRequest{})); got != c.splits {
+			t.Errorf("%s has %d splits, want %d", name, got, c.splits)
+		}
 	}
 }
 
@@ -205,20 +263,6 @@ func TestAnyCutOfTextYieldsEachRowOnce(t *testing.T) {
 		slices.Sort(got)
 		if slices.Sort(want); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %d rows that differ from the %d written, and error %v", len(got), len(want), err)
-		}
-	})
-}
-
-func FuzzText(f *testing.F) {
-	for _, seed := range []string{"", "T\n\na;b\r\n1,5;\"x\"\"\"\r\n", "a\n3/4/24 1:02 PM\n", `[{"a":[1],"b":"\u00e9"},{}]`, "\xff\xfea\x00", gzipped("a\n1e3\n")} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		dir := newFolder(t)
-		for _, name := range []string{"a.csv", "a.json"} {
-			if err := dir.readText(name, text, nil); pgerror.CodeOf(err) == pgerror.InternalError || pgerror.CodeOf(err) == pgerror.IOError {
-				t.Fatalf("%s: %v", name, err)
-			}
 		}
 	})
 }

@@ -1,0 +1,170 @@
+package textfile
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/dfd-sql/dfd/internal/format"
+)
+
+// footerStart returns the offset in the text of the lines that the option
+// "footer" leaves out.
+func (s *survey) footerStart() (int64, error) {
+	source, size := stream{options: &s.Options}, int64(0)
+	defer source.close()
+	if s.packing.plain() {
+		size = max(0, s.file.Size()-headSize)
+	}
+	if err := source.seek(s.file, s.packing, size); err != nil {
+		return 0, err
+	}
+	tail := make([]byte, 0, 2*headSize)
+	for n := headSize; n == headSize; {
+		tail = tail[:copy(tail, tail[max(0, len(tail)-headSize):])]
+		var err error
+		if n, err = source.read(tail[len(tail):][:headSize]); err != nil {
+			return 0, err
+		}
+		tail, size = tail[:len(tail)+n], size+int64(n)
+	}
+	end := len(tail)
+	for lines := s.Options.footer; lines > 0 && end > 0; lines-- {
+		end = lastLine(tail[:end], " \t")
+	}
+	if end == 0 && size > int64(len(tail)) {
+		return 0, Malformed(0, "the option \"footer\" reaches above the last megabyte").Err
+	}
+	return size - int64(len(tail)-end), nil
+}
+
+// lastLine returns the start of the last line that holds more than filler.
+func lastLine(text []byte, filler string) int {
+	return bytes.LastIndexAny(bytes.TrimRight(text, filler+"\r\n"), "\r\n") + 1
+}
+
+var totalLabel = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total général|suma|итого|合计|合計):?$`)
+})
+
+// total is a last row that holds only a word such as "Total", and numbers.
+type total struct {
+	// It starts at this offset in the text.
+	start int64
+	// label is the text of this column.
+	label       string
+	labelColumn int
+	figures     []figure
+}
+
+// figure is one of a total's numbers.
+type figure struct {
+	column int
+	mark   byte
+	// The last digit of value stands for unit.
+	value, unit float64
+}
+
+// sums is what the rows above a total add up to.
+type sums struct {
+	figures []float64
+	// labelled says that one of them has the total's label too.
+	labelled bool
+}
+
+// withoutTotal surveys the file again without its last row, if that adds up
+// the others: a query would count everything twice.
+func (s *survey) withoutTotal() (*survey, error) {
+	t := s.findTotal()
+	if t == nil {
+		return s, nil
+	}
+	above := &survey{counter: counter{Format: s.Format, total: t}, file: s.file, path: s.path, packing: s.packing, limit: t.start}
+	if above.run() != nil || above.rows == 0 || above.sums.labelled || above.sums.figures == nil {
+		return s, nil // the line is the end of a quoted value, or data
+	}
+	for i, f := range t.figures {
+		// A spreadsheet adds up the values before it rounds them for display.
+		slack := min(f.unit*float64(above.rows+1)/2, math.Abs(f.value)/1000) + math.Abs(f.value)*1e-12
+		if f.value != 0 && math.Abs(above.sums.figures[i]-f.value) <= slack {
+			above.remarks = append(above.remarks, format.Remark{Column: format.WholeFile, Text: onLine(s.path, above.line,
+				fmt.Errorf("the row \"%s\" adds up the others, and is left out; set the option \"footer\" to 0 to keep it", t.label)).Error()})
+			return above, nil
+		}
+	}
+	return nil, onLine(s.path, above.line, Malformed(0,
+		"the last row, \"%s\", may be a total or data; set the option \"footer\" to 1 to leave it out, or 0 to keep it", t.label).Err)
+}
+
+func (s *survey) findTotal() *total {
+	start, run := lastLine(s.tail, " \t,;|\""), new(Run)
+	for range s.names {
+		run.AddColumn()
+	}
+	defer run.KeepColumns(0)
+	_, err := s.Grammar.NewSplitter(s.shape.Dialect, s.names).Split(s.tail, start, true, run, 1)
+	if err != nil || run.Rows == 0 || start == 0 {
+		return nil
+	}
+	t, spellings := &total{start: s.size - int64(len(s.tail)-start)}, s.spellings()
+	for i, cells := range run.Columns {
+		switch value := trim(s.tail[cells[0].Start:cells[0].End]); {
+		case len(value) == 0:
+		case t.label == "" && totalLabel().Match(value):
+			t.label, t.labelColumn = string(value), i
+		default:
+			f := figure{column: i, mark: spellings[i].or(spelling{mark: '.'}).mark}
+			if f.value, f.unit = valueOf(value, f.mark); f.unit == 0 || t.label == "" {
+				return nil
+			}
+			t.figures = append(t.figures, f)
+		}
+	}
+	if len(t.figures) == 0 {
+		return nil
+	}
+	return t
+}
+
+// valueOf returns a number and what its last digit stands for, or zeros.
+func valueOf(s []byte, mark byte) (value, unit float64) {
+	var n number
+	if s = trim(s); len(s) == 0 {
+		return 0, 0
+	}
+	if plain, _, ok := undress(nil, s); ok {
+		s = plain
+	}
+	if !n.scan(s, mark) {
+		return 0, 0
+	}
+	value, _ = strconv.ParseFloat(string(appendPlain(nil, s, mark)), 64)
+	return value, math.Pow10(-n.scale)
+}
+
+func (s *sums) add(t *total, text []byte, run *Run) {
+	if len(run.Columns) <= t.figures[len(t.figures)-1].column {
+		return
+	}
+	s.figures = extended(s.figures, len(t.figures))
+	for i, f := range t.figures {
+		for _, c := range run.Columns[f.column][:run.Rows] {
+			value, _ := valueOf(text[c.Start:c.End], f.mark)
+			s.figures[i] += value
+		}
+	}
+	s.labelled = s.labelled || slices.ContainsFunc(run.Columns[t.labelColumn][:run.Rows], func(c Cell) bool {
+		return string(trim(text[c.Start:c.End])) == t.label
+	})
+}
+
+func (s *sums) merge(more *sums) {
+	s.figures, s.labelled = extended(s.figures, len(more.figures)), s.labelled || more.labelled
+	for i, sum := range more.figures {
+		s.figures[i] += sum
+	}
+}

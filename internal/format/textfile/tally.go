@@ -1,0 +1,97 @@
+package textfile
+
+import (
+	"errors"
+	"slices"
+)
+
+// tallyRows is how many rows are split before their values are judged. So few
+// keep the cells in the processor's cache.
+const tallyRows = 512
+
+// tally is what some consecutive records show. Its offsets are in their text.
+type tally struct {
+	start, end  int
+	rows, lines int64
+	names       []string
+	guesses     []Guess
+	hasUTF8     bool
+	// gaps are the bad records that were skipped, and firstBad the fault of the first.
+	gaps     []gap
+	firstBad *Fault
+	sums     sums
+}
+
+// gap is some text that holds no row.
+type gap struct{ Start, End int32 }
+
+// counter makes tallies. Many goroutines share one.
+type counter struct {
+	*Format
+	shape Shape
+	// total, if not nil, is the row that the others are added up to check.
+	total *total
+}
+
+// count tallies the whole records of text[start:]. If one holds a byte that
+// text may not, it is a bad row with sift, and an error without.
+func (c *counter) count(text []byte, start int, final, sift bool) (t tally, err error) {
+	splitter, run := c.Grammar.NewSplitter(c.shape.Dialect, c.shape.Names), new(Run)
+	for range c.shape.Names {
+		run.AddColumn()
+	}
+	defer run.KeepColumns(0)
+	limit := tallyRows
+	if sift {
+		limit = 1
+	}
+	t.start, t.end = start, start
+	for more := true; more; {
+		at := t.end
+		run.Rows = 0
+		t.end, err = splitter.Split(text, at, final, run, limit)
+		more = run.Rows == limit
+		hasUTF8, bad := checkText(text, at, t.end)
+		switch t.hasUTF8 = t.hasUTF8 || hasUTF8; {
+		case bad == nil:
+			c.judge(&t, text, run)
+		case sift:
+			t.skip(at, t.end, bad)
+		default:
+			return t, bad
+		}
+		if fault, ok := errors.AsType[*Fault](err); ok && c.Options.skipBadRows {
+			next := splitter.Skip(text, t.end, final)
+			if more = next != Incomplete; more {
+				t.skip(t.end, next, fault)
+				t.end = next
+			}
+		} else if err != nil {
+			return t, err
+		}
+	}
+	t.names, t.lines = splitter.Names(), lineBreaks(text[start:t.end])
+	return t, nil
+}
+
+func (t *tally) skip(start, end int, fault *Fault) {
+	if t.gaps = append(t.gaps, gap{int32(start), int32(end)}); t.firstBad == nil {
+		t.firstBad = fault
+	}
+}
+
+func (c *counter) judge(t *tally, text []byte, run *Run) {
+	t.rows += int64(run.Rows)
+	t.guesses = extended(t.guesses, len(run.Columns))
+	for i, cells := range run.Columns {
+		t.guesses[i].addCells(text, cells[:run.Rows], &c.Options)
+	}
+	if c.total != nil {
+		t.sums.add(c.total, text, run)
+	}
+}
+
+// extended returns s with zeros added up to a length of n.
+func extended[T any](s []T, n int) []T {
+	return append(slices.Grow(s, max(0, n-len(s))), make([]T, max(0, n-len(s)))...)
+}

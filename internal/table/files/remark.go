@@ -1,0 +1,46 @@
+package files
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/plan"
+)
+
+// Remarks returns what those who query a table should be told, such as how many
+// bad rows it leaves out. A remark's Column is one of the table's fields. A
+// table that is not made of files has none.
+func Remarks(t plan.Table) []format.Remark {
+	if t, ok := t.(*table); ok {
+		return t.remarks
+	}
+	return nil
+}
+
+// gatherRemarks keeps the first remark on each field that has a guessed type,
+// and the first few on whole files.
+func (t *table) gatherRemarks(files []file, bindings []*Binding, declared bool) {
+	const mostOnFiles = 3
+	onFiles := 0
+	for i, f := range files {
+		for _, r := range f.Remarks {
+			if r.Column == format.WholeFile {
+				if onFiles++; onFiles <= mostOnFiles {
+					t.remarks = append(t.remarks, r)
+				}
+				continue
+			}
+			field := slices.IndexFunc(bindings[i].Origins, func(o Origin) bool { return o.Kind == OriginColumn && o.Column == r.Column })
+			if declared || field < 0 || t.fields[field].Type.Kind != f.Columns[r.Column].Type.Kind {
+				continue
+			}
+			if r.Column = field; !slices.ContainsFunc(t.remarks, func(other format.Remark) bool { return other.Column == field }) {
+				t.remarks = append(t.remarks, r)
+			}
+		}
+	}
+	if more := onFiles - mostOnFiles; more > 0 {
+		t.remarks = append(t.remarks, format.Remark{Column: format.WholeFile, Text: fmt.Sprintf("%d more such rows in other files are left out", more)})
+	}
+}
