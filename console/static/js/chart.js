@@ -74,7 +74,8 @@ function plot(points, asLine) {
   const letters = Math.min(20, Math.max(...points.map((p) => p.label.length)));
   const every = Math.ceil((letters * 7 + 12) / slot);
   const labels = points.map(
-    ({ label }, i) => i % every === 0 && svg("text", { x: xOf(i), y: height - 12, "text-anchor": "middle" }, shortened(label, 20)),
+    ({ label }, i) =>
+      i % every === 0 && svg("text", { x: xOf(i), y: height - 12, "text-anchor": "middle" }, shortened(label, 20)),
   );
 
   const drawn = points.map((p, i) => ({ ...p, x: xOf(i), y: yOf(p.value) })).filter((p) => Number.isFinite(p.value));

@@ -74,6 +74,7 @@ function card({ name, state, version, threads, memory_used, memory_limit, tasks_
     bar(memory_used / memory_limit),
     h("div", "spread", h("span", "label", "Tasks"), `${count(tasks_running ?? 0)} running, ${count(tasks_run ?? 0)} run`),
     sparkline(history),
+    h("span", "label", "Tasks in each second, while this page is open"),
   );
 }
 
@@ -86,10 +87,11 @@ function sparkline(history) {
     .slice(1)
     .map((now, i) => Math.max(0, (now.tasks_run ?? 0) - (history[i].tasks_run ?? Infinity)) + (now.tasks_running ?? 0));
   const most = Math.max(4, ...tasks);
-  const columns = tasks.map((n, i) => {
-    const height = Math.max(0.02, n / most);
-    return svg("rect", { x: remembered - tasks.length + i, width: 0.7, y: 1 - height, height });
+  const columns = Array.from({ length: remembered }, (_, x) => {
+    const n = tasks[x + tasks.length - remembered] ?? 0;
+    const height = Math.max(0.05, n / most);
+    return svg("rect", { class: n === 0 ? "idle" : "", x, width: 0.7, y: 1 - height, height });
   });
   const frame = { class: "sparkline", viewBox: `0 0 ${remembered} 1`, preserveAspectRatio: "none" };
-  return svg("svg", frame, svg("title", {}, "Tasks in each second of the last minute"), ...columns);
+  return svg("svg", frame, ...columns);
 }

@@ -8,7 +8,10 @@ import { isNumeric } from "./format.js";
 /** @param {Result} result */
 export function download({ columns, rows, cut }) {
   const numeric = columns.map(({ type }) => isNumeric(type));
-  const lines = [columns.map(({ name }) => field(name, false)), ...rows.map((row) => row.map((value, i) => field(value, numeric[i])))];
+  const lines = [
+    columns.map(({ name }) => field(name, false)),
+    ...rows.map((row) => row.map((value, i) => field(value, numeric[i]))),
+  ];
   // The byte order mark tells a spreadsheet that the file is UTF-8.
   const file = new Blob(["\ufeff", ...lines.map((fields) => `${fields.join(",")}\r\n`)], { type: "text/csv" });
   const href = URL.createObjectURL(file);

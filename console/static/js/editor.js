@@ -64,7 +64,12 @@ export function createEditor() {
   }
 
   return {
-    page: h("section", "page editor", h("div", "card", input.element, h("div", "toolbar", runButton, cancelButton, status)), output),
+    page: h(
+      "section",
+      "page editor",
+      h("div", "card", input.element, h("div", "toolbar", runButton, cancelButton, status)),
+      output,
+    ),
     /** @param {string} sql */
     open(sql) {
       input.set(sql);

@@ -28,7 +28,10 @@ export function grid({ columns, rows }) {
       h("tr", {}, h("td", "ordinal", count(first + n + 1)), ...row.map((value, i) => cell(value, classes[i])), h("td", "rest")),
     );
     fill(body, ...lines);
-    const [previous, next] = [button("Previous", () => show(first - pageRows)), button("Next", () => show(first + pageRows), "next")];
+    const [previous, next] = [
+      button("Previous", () => show(first - pageRows)),
+      button("Next", () => show(first + pageRows), "next"),
+    ];
     previous.disabled = first === 0;
     next.disabled = first + pageRows >= rows.length;
     fill(pager, previous, next, h("span", "faint", `${count(first + 1)}–${count(first + page.length)} of ${count(rows.length)}`));

@@ -14,8 +14,8 @@ const keywords = new Set(
 // Each group is named after the class of what it matches.
 const token = new RegExp(
   [
-    /(?<comment>--.*|\/\*[^]*?(?:\*\/|$))/,
-    /(?<string>[eE]'(?:[^'\\]|\\[^])*'?|'[^']*'?|(?<tag>\$(?:[a-zA-Z_]\w*)?\$)[^]*?(?:\k<tag>|$))/,
+    /(?<comment>--.*|\/\*[\s\S]*?(?:\*\/|$))/,
+    /(?<string>[eE]'(?:[^'\\]|\\[\s\S])*'?|'[^']*'?|(?<tag>\$(?:[a-zA-Z_]\w*)?\$)[\s\S]*?(?:\k<tag>|$))/,
     /"[^"]*"?/,
     /(?<literal>\d+\.?\d*(?:[eE][-+]?\d+)?)/,
     /(?<word>[a-zA-Z_\u0080-\uffff][\w$\u0080-\uffff]*)/,

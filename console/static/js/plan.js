@@ -16,7 +16,7 @@ import { bar, empty } from "./parts.js";
  * @property {number} rows_expected
  * @property {number | null} rows
  * @property {number | null} bytes
- * @property {number | null} time_ms
+ * @property {number | null} time_ms summed over the stage's tasks
  */
 
 /**
@@ -35,14 +35,23 @@ export async function planOf(id) {
     select("SELECT * FROM dfd.operators WHERE query_id = $1 ORDER BY operator", [id]),
     select("SELECT * FROM dfd.stage_tasks WHERE query_id = $1 ORDER BY stage, task", [id]),
   ]);
-  return operators.length > 0 ? graph(operators, tasks) : empty("There is no plan to show for this query.");
+  if (operators.length === 0) return empty("There is no plan to show for this query.");
+  const perTask = operators.map((o) => ({
+    ...o,
+    time_ms: (o.time_ms ?? 0) / Math.max(1, tasks.filter((t) => t.stage === o.stage).length),
+  }));
+  return graph(id, perTask, tasks);
 }
 
+/** Where the user has scrolled to, in a plan that is drawn again while its query runs. */
+let scrolled = { id: "", left: 0 };
+
 /**
- * @param {Operator[]} operators
+ * @param {string} id
+ * @param {Operator[]} operators with the time of the average task
  * @param {Task[]} tasks
  */
-function graph(operators, tasks) {
+function graph(id, operators, tasks) {
   const slowest = Math.max(...operators.map(workOf));
   /** @type {Map<number, HTMLElement>} */
   const cards = new Map();
@@ -66,11 +75,16 @@ function graph(operators, tasks) {
   const edges = svg("svg", { class: "edges" });
   const canvas = h("div", "canvas", edges, branch(0));
   const frame = h("div", "plan", canvas);
+  const leaves = canvas.querySelectorAll(".stage:only-child").length;
+  canvas.style.setProperty("--leaves", String(leaves));
   const layout = new ResizeObserver(() => {
     if (!canvas.isConnected) return layout.disconnect();
     fill(edges, ...operators.flatMap((o) => edge(o, cards, operators)));
-    frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+    frame.scrollLeft = scrolled.id === id ? scrolled.left : (frame.scrollWidth - frame.clientWidth) / 2;
   });
+  frame.onscroll = () => {
+    scrolled = { id, left: frame.scrollLeft };
+  };
   layout.observe(canvas);
   return frame;
 }

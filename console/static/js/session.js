@@ -21,7 +21,8 @@ export class Session {
     // Reading a view keeps this out of the recent queries.
     /** @type {{pid: string}[]} */
     const [{ pid }] = await select("SELECT pg_backend_pid()::text AS pid FROM dfd.nodes LIMIT 1", [], id);
-    return (this.#open = { id, pid });
+    this.#open = { id, pid };
+    return this.#open;
   }
 
   /** @param {string} sql */

@@ -1,0 +1,180 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/dfd-sql/dfd/integration/internal/nodes"
+)
+
+const patience = time.Minute
+
+// page is a browser's tab. Any failure of its methods ends the test.
+type page struct {
+	*testing.T
+	ctx       context.Context
+	downloads string
+}
+
+// open starts a browser on a node's console. An exception, or anything that the
+// content security policy had to block, fails the test.
+func open(t *testing.T, node *nodes.Node) *page {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.UserDataDir(t.TempDir()),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(patience))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox)
+	}
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	p := &page{T: t, ctx: ctx, downloads: t.TempDir()}
+	messages, listened := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(listened)
+		for m, err := range messages {
+			if err != nil {
+				return
+			}
+			if m.IsException() || m.Source == "security" {
+				t.Errorf("the page says: %s (%s:%d)", m.Text, m.URL, m.Line+1)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		if t.Failed() {
+			p.screenshot("failed-" + t.Name())
+		}
+		_ = chromedp.Cancel(ctx) // lets it finish writing its folder; it is killed next
+		closeTab()
+		stopBrowser()
+		<-listened
+	})
+	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads})
+	p.check(err)
+	p.do(chromedp.EmulateViewport(1400, 900), chromedp.Navigate("http://"+node.HTTP))
+	return p
+}
+
+func (p *page) check(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	p.check(chromedp.Do(ctx, steps...))
+}
+
+// texts returns the text of each element that matches.
+func (p *page) texts(selector string) []string {
+	p.Helper()
+	texts, err := chromedp.Run(p.ctx, chromedp.Evaluate[[]string](fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.textContent)", selector)))
+	p.check(err)
+	return texts
+}
+
+func (p *page) until(what string, holds func() bool) {
+	p.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.Fatalf("never saw %s; the page has: %.2000s", what, p.texts("body"))
+		}
+	}
+}
+
+// see waits for an element that matches and holds text.
+func (p *page) see(selector, text string) {
+	p.Helper()
+	p.until(fmt.Sprintf("%q in %s", text, selector), func() bool {
+		texts := p.texts(selector)
+		return len(texts) > 0 && strings.Contains(strings.Join(texts, "\n"), text)
+	})
+}
+
+// click uses the mouse on the first element that matches, which the page may replace at any time.
+func (p *page) click(selector string) {
+	p.Helper()
+	var middle []float64
+	p.until(selector, func() bool {
+		var err error
+		middle, err = chromedp.Run(p.ctx, chromedp.Evaluate[[]float64](fmt.Sprintf(`[...document.querySelectorAll(%q)].slice(0, 1).flatMap(e => {
+			e.scrollIntoView({block: "center"});
+			const box = e.getBoundingClientRect();
+			return box.width > 0 ? [box.x + box.width / 2, box.y + box.height / 2] : [];
+		})`, selector)))
+		p.check(err)
+		return len(middle) > 0
+	})
+	p.do(chromedp.MouseClickXY(middle[0], middle[1]))
+}
+
+// enter types over what a field holds.
+func (p *page) enter(selector, text string) {
+	p.Helper()
+	p.click(selector)
+	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`document.activeElement.select(); document.execCommand("insertText", false, %q)`, text)))
+	p.check(err)
+}
+
+func (p *page) goTo(name string) {
+	p.Helper()
+	p.click(`header a[href="#` + name + `"]`)
+	p.see("header a[aria-current]", name)
+}
+
+// start has the editor run sql.
+func (p *page) start(sql string) {
+	p.Helper()
+	p.goTo("editor")
+	p.enter("textarea", sql)
+	p.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl)))
+}
+
+// run is like start, but waits for the outcome.
+func (p *page) run(sql string) {
+	p.Helper()
+	p.start(sql)
+	p.see(`.output[aria-busy="false"]`, "")
+}
+
+func (p *page) downloaded(name string) string {
+	p.Helper()
+	var content []byte
+	p.until("the file "+name, func() bool {
+		content, _ = os.ReadFile(filepath.Join(p.downloads, name))
+		return len(content) > 0
+	})
+	return string(content)
+}
+
+func (p *page) preferDark() {
+	p.Helper()
+	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
+	p.check(err)
+}
+
+// screenshot saves a picture of the whole page in the folder that SCREENSHOTS names, if any.
+func (p *page) screenshot(name string) {
+	p.Helper()
+	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
+		_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("scrollTo(0, 0), true"))
+		p.check(err)
+		picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
+		p.check(err)
+		p.check(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))
+	}
+}
