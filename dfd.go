@@ -54,6 +54,9 @@ type Options struct {
 	// SpillDir takes what does not fit in memory. Empty means the system's
 	// folder for temporary files.
 	SpillDir string
+	// MaxSessions is how many sessions may be open at once, over all front doors.
+	// One more is refused with SQLSTATE 53300. Zero means no limit.
+	MaxSessions int
 	// Settings are the defaults of the sessions' settings, by name.
 	Settings map[string]string
 
@@ -128,7 +131,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	node.Telemetry = telemetry.New(telemetry.Config{
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,
 	})
-	sessions := session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Database: db, Defaults: defaults})
+	sessions := session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
 	return &Engine{sessions: sessions, database: db}, nil
 }
 

@@ -34,6 +34,9 @@ type flags struct {
 	// A value may hold commas, as a search path does.
 	Set map[string]string `placeholder:"NAME=VALUE" mapsep:";" help:"Default of a session setting. Repeatable."`
 
+	MaxConnections int           `default:"1000" help:"Clients that the node serves at once; 0 is no limit."`
+	DrainTimeout   time.Duration `default:"25s" help:"Time that running work gets to finish after SIGTERM."`
+
 	LogFormat string        `enum:"text,json" default:"text" help:"Form of the log on standard error: text or json."`
 	LogLevel  slog.Level    `default:"info" help:"Least severe messages to log: debug, info, warn or error."`
 	SlowQuery time.Duration `default:"10s" help:"Log the statements that take this long; 0 logs none."`
@@ -62,6 +65,9 @@ func (f *flags) check() error {
 	}
 	if f.SlowQuery < 0 {
 		return fmt.Errorf("--slow-query %s: cannot be negative", f.SlowQuery)
+	}
+	if f.MaxConnections < 0 || f.DrainTimeout < 0 {
+		return fmt.Errorf("--max-connections %d, --drain-timeout %v: neither can be negative", f.MaxConnections, f.DrainTimeout)
 	}
 	for _, address := range f.Join {
 		host, port, err := net.SplitHostPort(address)

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"context"
+	"log/slog"
+
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/cluster"
 	"github.com/dfd-sql/dfd/transport/flight"
@@ -23,6 +26,19 @@ func (p *peers) start(node dfd.NodeInfo) (_ dfd.Cluster, err error) {
 		return dfd.Cluster{}, err
 	}
 	return dfd.Cluster{Name: p.gossip.Name(), Transport: p.rpc, Membership: p.gossip}, nil
+}
+
+// drain turns new work away, and waits for the rest until --drain-timeout.
+func (p *peers) drain(ctx context.Context, engine *dfd.Engine) {
+	slog.Info("draining; a second signal stops the node at once", "timeout", p.flags.DrainTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.flags.DrainTimeout)
+	defer cancel()
+	// Clients are turned away at once. Peers send tasks until the gossip has reached them.
+	go func() { _ = engine.Drain(ctx) }()
+	p.gossip.Drain()
+	if engine.Drain(ctx) != nil {
+		slog.Warn("ending the work that did not finish within --drain-timeout")
+	}
 }
 
 func (p *peers) leave() {

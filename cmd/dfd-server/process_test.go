@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dfd-sql/dfd/internal/torture"
 )
 
 // asServer makes the test binary run as the server.
@@ -33,7 +35,7 @@ func command(t *testing.T, dir string, args ...string) *exec.Cmd {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), torture.Size(2*time.Minute, time.Hour))
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir
@@ -69,6 +71,16 @@ func start(t *testing.T, dir string, args ...string) *process {
 
 func (p *process) stop(signal syscall.Signal) error {
 	_ = p.cmd.Process.Signal(signal)
+	return p.wait()
+}
+
+// ignoreLog keeps a server that says much from filling its pipe.
+func (p *process) ignoreLog() {
+	go func(log io.Reader) { _, _ = io.Copy(io.Discard, log) }(p.log)
+	p.log = bufio.NewReader(strings.NewReader(""))
+}
+
+func (p *process) wait() error {
 	_, _ = io.Copy(io.Discard, p.log)
 	return p.cmd.Wait()
 }

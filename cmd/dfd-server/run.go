@@ -12,7 +12,7 @@ import (
 	"github.com/dfd-sql/dfd/transport/flight"
 )
 
-// run serves until ctx ends or a part of the node fails.
+// run serves until a part of the node fails, or ctx has ended and the node has drained.
 func run(ctx context.Context, f *flags) error {
 	f.startLog()
 	if err := f.fillLimits(); err != nil {
@@ -53,19 +53,23 @@ func run(ctx context.Context, f *flags) error {
 	engine, err := dfd.Open(ctx, dfd.Options{
 		Warehouse: f.Warehouse, Paths: f.Paths, Settings: f.Set,
 		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir, Cluster: peers.start,
-		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery,
+		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery, MaxSessions: f.MaxConnections,
 	})
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
 
-	ctx, fail := context.WithCancelCause(ctx)
+	serving, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
+	defer context.AfterFunc(ctx, func() { peers.drain(serving, engine); fail(nil) })()
 	pages := console.New(engine, console.Options{Hosts: f.consoleHosts()})
 	defer pages.Close()
 	server := site{console: pages, metrics: metrics, profiles: f.Pprof, unready: func() string {
-		if !peers.gossip.Joined() {
+		switch {
+		case engine.Draining():
+			return "draining"
+		case !peers.gossip.Joined():
 			return "joining"
 		}
 		return ""
@@ -74,13 +78,13 @@ func run(ctx context.Context, f *flags) error {
 	go func() { fail(server.Serve(web)) }()
 	go func() { fail(rpc.Serve(engine.Worker())) }()
 	go func() {
-		if err := peers.gossip.Join(ctx); err != nil {
+		if err := peers.gossip.Join(serving); err != nil {
 			fail(fmt.Errorf("--join: %w", err))
 		}
 	}()
 
 	f.announce(clients.Addr(), web.Addr())
-	return errors.Join(engine.Serve(ctx, clients), context.Cause(ctx))
+	return errors.Join(engine.Serve(serving, clients), context.Cause(serving))
 }
 
 func listen(flag, address string) (net.Listener, error) {

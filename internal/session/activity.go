@@ -2,8 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
@@ -28,9 +26,7 @@ func (x *execution) Activity(ctx context.Context) []pgcatalog.Activity {
 }
 
 func (e *Engine) activity() []pgcatalog.Activity {
-	e.mu.Lock()
-	sessions := slices.Collect(maps.Values(e.sessions))
-	e.mu.Unlock()
+	sessions := e.allSessions()
 	all := make([]pgcatalog.Activity, len(sessions))
 	for i, s := range sessions {
 		all[i] = s.describeActivity()

@@ -20,6 +20,7 @@ import (
 	"encoding/binary"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed"
@@ -43,6 +44,8 @@ type Config struct {
 	Database *database.DB
 	// Defaults are the settings that sessions start from.
 	Defaults *settings.Values
+	// MaxSessions is how many may be open at once. Zero means no limit.
+	MaxSessions int
 }
 
 // Engine makes sessions. It is safe for concurrent use.
@@ -58,6 +61,9 @@ type Engine struct {
 	started   time.Time
 	telemetry *telemetry.Telemetry
 
+	maxSessions   int
+	drainingSince atomic.Pointer[time.Time] // nil until then
+
 	mu       sync.Mutex
 	sessions map[uint32]*Session // by PID
 }
@@ -68,7 +74,8 @@ func NewEngine(config Config) *Engine {
 		version: config.Node.Version, memory: config.Node.Memory, telemetry: config.Node.Telemetry,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
 		stores:    config.Stores, files: config.Files, database: config.Database,
-		defaults: config.Defaults, started: time.Now(), sessions: map[uint32]*Session{},
+		maxSessions: config.MaxSessions, defaults: config.Defaults.ForNode(config.MaxSessions),
+		started: time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	e.node = distributed.NewNode(config.Node)
@@ -105,21 +112,28 @@ func (e *Engine) Connect(ctx context.Context, login Login, client Client) (*Sess
 		statements: map[string]*Statement{}, portals: map[string]*Portal{},
 		settings: settings.NewState(values.ForUser(login.User)),
 	}
-	e.register(s)
+	if err := e.register(s); err != nil {
+		s.stored.Close()
+		return nil, err
+	}
 	return s, nil
 }
 
 // register gives s its key. A PID is drawn at random from 31 bits, so that the
 // nodes of a cluster need not agree on them.
-func (e *Engine) register(s *Session) {
+func (e *Engine) register(s *Session) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if err := e.checkRoom(); err != nil {
+		return err
+	}
 	for s.key.PID == 0 || e.sessions[s.key.PID] != nil {
 		var random [8]byte
 		_, _ = rand.Read(random[:]) // it never fails
 		s.key = Key{PID: binary.BigEndian.Uint32(random[:]) & math.MaxInt32, Secret: binary.BigEndian.Uint32(random[4:])}
 	}
 	e.sessions[s.key.PID] = s
+	return nil
 }
 
 func (e *Engine) unregister(s *Session) {

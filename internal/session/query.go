@@ -75,6 +75,17 @@ func (x *execution) run(ctx context.Context, q plan.Query, out pipe.Sink) error 
 	return x.session.engine.node.Run(ctx, planned, out)
 }
 
+// runAtomically is like run, for a write. Nothing counts before its end, so
+// it can survive the loss of a node at any point.
+func (x *execution) runAtomically(ctx context.Context, q plan.Query, out pipe.Sink) error {
+	planned, err := x.plan(ctx, q)
+	if err != nil {
+		return err
+	}
+	planned.Atomic = true
+	return x.session.engine.node.Run(ctx, planned, out)
+}
+
 // stream is like run, for an output, and returns the number of rows.
 func (x *execution) stream(ctx context.Context, q plan.Query, out output) (count int64, err error) {
 	err = x.run(ctx, q, sinkOf(func(b *vector.Batch) error {

@@ -127,6 +127,7 @@ func (s *Session) Idle() Status {
 	s.activity.running, s.activity.status, s.activity.changed = false, status, time.Now()
 	s.mu.Unlock()
 
+	s.dismissIfIdle()
 	s.stopIdling()
 	limit, cause := values.IdleInTransactionTimeout, errIdleInTransaction
 	if status == StatusIdle {

@@ -26,7 +26,7 @@ func (x *execution) request() database.Request {
 		Scope: x.scope(), SearchPath: x.searchPath(),
 		Repeatable: x.repeatable(), ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
 		Run: func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
-			return x.run(ctx, q, sinkOf(out))
+			return x.runAtomically(ctx, q, sinkOf(out))
 		},
 		Notice: func(notice *pgerror.Error) { x.session.notify("NOTICE", notice) },
 	}

@@ -186,6 +186,7 @@ func fixed() []*Definition {
 		{Name: "is_superuser", Default: "on", Type: "bool", reported: true, Doc: "Whether the user is a superuser."},
 		{Name: "session_authorization", Type: "string", reported: true, assign: assignUser, Doc: "The session's user."},
 		{Name: "role", Default: "none", Type: "string", assign: text, Doc: "The role taken on with SET ROLE."},
+		{Name: "max_connections", Default: "262143", Type: "integer", Doc: "The most sessions on this node: --max-connections."},
 		{Name: "max_identifier_length", Default: "63", Type: "integer", Doc: "The most bytes in a name."},
 		{Name: "max_index_keys", Default: "32", Type: "integer", Doc: "The most columns in a key."},
 		{Name: "max_function_args", Default: "100", Type: "integer", Doc: "The most arguments in a call."},

@@ -9,6 +9,7 @@ package settings
 import (
 	"iter"
 	"maps"
+	"strconv"
 	"strings"
 	"time"
 
@@ -74,6 +75,15 @@ func (v *Values) With(name, text string) (*Values, error) {
 		return nil, err
 	}
 	return next, nil
+}
+
+// ForNode returns v as it is on a node that takes so many sessions, or with zero any number.
+func (v *Values) ForNode(maxSessions int) *Values {
+	next := v.clone()
+	if maxSessions > 0 {
+		next.changed["max_connections"] = strconv.Itoa(maxSessions)
+	}
+	return next
 }
 
 // ForUser returns v as the given user's session starts with it.
