@@ -88,7 +88,7 @@ func TestKilledNodeLeavesNoSpillFiles(t *testing.T) {
 	spill := t.TempDir()
 	p := start(t, t.TempDir(), "--spill-dir", spill, "--memory-limit", "32MB", "--threads", "1")
 	conn, observer := p.connect(t), p.connect(t)
-	expect(t, conn, "begin; declare c cursor for select i from generate_series(1, 2000000) i order by -i; fetch c", "2000000")
+	expect(t, conn, "begin; declare c cursor for select i, lpad(i::text, 500) from generate_series(1, 100000) i order by -i; fetch c", "100000")
 	await(t, observer, "select count(*) from dfd.tasks", "1")
 	if _, err := os.Stat("/proc/self/fd"); err == nil && openIn(p, spill) == 0 {
 		t.Error("the sort has no spill file open")

@@ -91,7 +91,7 @@ func TestHealthIsServedAndProfilesAreNot(t *testing.T) {
 
 func TestRestartKeepsWhatWasCommitted(t *testing.T) {
 	dir := t.TempDir()
-	server := start(t, dir)
+	server := start(t, dir, "--drain-timeout", "10ms")
 	conn := server.connect(t)
 	expect(t, conn, "create schema s; create table s.t as select 41 as a", "")
 	expect(t, conn, "copy (select 1 as b) to 'numbers.parquet' (format parquet)", "")
