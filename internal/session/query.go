@@ -71,8 +71,7 @@ func (x *execution) run(ctx context.Context, q plan.Query, out pipe.Sink) error 
 	if err != nil {
 		return err
 	}
-	x.sendRemarks(planned.Plan.Root)
-	return x.session.engine.node.Run(ctx, planned, out)
+	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, out) })
 }
 
 // runAtomically is like run, for a write. Nothing counts before its end, so

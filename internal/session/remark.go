@@ -14,29 +14,50 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// sendRemarks tells the client what is surprising in the files that a plan
-// reads: of a column, only if the plan reads that.
-func (x *execution) sendRemarks(root plan.Node) {
-	var sent []string
+// remarksOn returns the remarks on the files that a plan reads: on a column,
+// only if the plan reads that.
+func remarksOn(root plan.Node) (remarks []format.Remark) {
 	plan.Walk(root, func(n plan.Node) {
-		scan, ok := n.(*plan.Scan)
-		if !ok {
-			return
-		}
-		for _, r := range files.Remarks(scan.Table) {
-			if !r.Quiet && (r.Column == format.WholeFile || slices.Contains(scan.Fields, r.Column)) && !slices.Contains(sent, r.Text) {
-				sent = append(sent, r.Text)
-				x.session.notify("NOTICE", pgerror.New("00000", "%s", r.Text))
+		if scan, ok := n.(*plan.Scan); ok {
+			for _, r := range files.Remarks(scan.Table) {
+				if (r.Column == format.WholeFile || slices.Contains(scan.Fields, r.Column)) && !slices.Contains(remarks, r) {
+					remarks = append(remarks, r)
+				}
 			}
 		}
 	})
+	return remarks
+}
+
+// remarking tells the client what is surprising in the files that a plan reads,
+// and runs it. If a cast fails on a value that a remark quotes, the error says
+// where that value is.
+func (x *execution) remarking(root plan.Node, run func() error) error {
+	remarks := remarksOn(root)
+	for _, r := range remarks {
+		if !r.Quiet {
+			x.session.notify("NOTICE", pgerror.New("00000", "%s", r.Text))
+		}
+	}
+	err := run()
+	if len(remarks) == 0 || !strings.HasPrefix(string(pgerror.CodeOf(err)), "22") {
+		return err
+	}
+	e := pgerror.From(err)
+	for _, r := range remarks {
+		if _, value, ok := strings.Cut(e.Message, `: "`); ok && r.Column != format.WholeFile && strings.Contains(r.Text, `"`+value) {
+			e.Message += ": " + r.Text
+			return e
+		}
+	}
+	return err
 }
 
 // withRemark adds, to an error about types, why a column that the statement
 // names has the type that it has. One stray word in a file makes sum(price) a
 // sum of text, and the word is what the user needs to hear of.
 func (x *execution) withRemark(ctx context.Context, node *pg.Node, err error) error {
-	if code := pgerror.CodeOf(err); code != pgerror.UndefinedFunction && code != pgerror.DatatypeMismatch {
+	if code := pgerror.CodeOf(err); code != pgerror.UndefinedFunction && code != pgerror.DatatypeMismatch && code != pgerror.UndefinedColumn {
 		return err
 	}
 	looked, scope := &binding{}, x.scope()
@@ -45,10 +66,12 @@ func (x *execution) withRemark(ctx context.Context, node *pg.Node, err error) er
 	e, text := pgerror.From(err), strings.ToLower(x.statement.parsed.Text)
 	for _, table := range looked.lookups {
 		for _, r := range files.Remarks(table.Table) {
-			if r.Column == format.WholeFile {
-				continue
+			explains := e.Code == pgerror.UndefinedColumn && len(table.Fields()) == 1 // it has only the hidden column
+			if r.Column != format.WholeFile {
+				f := table.Fields()[r.Column]
+				explains = e.Code != pgerror.UndefinedColumn && hasWord(text, strings.ToLower(f.Name)) && hasWord(e.Message, f.Type.String())
 			}
-			if f := table.Fields()[r.Column]; hasWord(text, strings.ToLower(f.Name)) && hasWord(e.Message, f.Type.WithTypmod(-1).String()) {
+			if explains {
 				e.Message += ": " + r.Text
 				return e
 			}

@@ -50,7 +50,11 @@ func (g *grammar) Detect(head []byte, final bool) (textfile.Shape, error) {
 		return textfile.Shape{Dialect: textfile.Dialect{s.delimiter, s.quote, s.escape}, Start: len(head)}, s.err
 	}
 	shape, err := g.findHeader(s, start)
-	shape.Dialect = textfile.Dialect{s.delimiter, s.quote, s.escape, g.flagsFor(s)}
+	flags := g.flagsFor(s)
+	shape.Dialect = textfile.Dialect{s.delimiter, s.quote, s.escape, flags}
+	if flags&padded == 0 && !g.hasTrim {
+		shape.Notes = append(shape.Notes, g.straySpaces(s)...)
+	}
 	// Those who write a decimal comma do not put commas between fields.
 	if s.delimiter == ',' && len(shape.Names) > 1 {
 		shape.Mark = '.'
@@ -121,25 +125,48 @@ func (g *grammar) isColumnOfNumbers(s *sample) bool {
 
 // flagsFor returns the flags of a sample's dialect.
 func (g *grammar) flagsFor(s *sample) (flags byte) {
-	spaced, quoted, quotedNumber := s.width > 1 && s.delimiter != ' ', !g.common.HasNull(), false
+	spaced, unspaced, quoted, quotedNumber := false, false, !g.common.HasNull(), false
 	for _, r := range s.records {
 		for i, f := range r.fields {
-			opening := int(f.Start)
-			if isQuoted(f) {
-				opening -= 2 // the space would come before the quote
-				quotedNumber = quotedNumber || quoted && g.guess(s.value(r, i)).Mostly()
+			if i > 0 && f.Kind == textfile.Bare {
+				spaced, unspaced = spaced || s.text[f.Start] == ' ', unspaced || s.text[f.Start] != ' '
 			}
-			spaced = spaced && (i == 0 || f.Kind == textfile.Absent || s.text[opening] == ' ')
 			quoted = quoted && isQuoted(f)
+			quotedNumber = quotedNumber || quoted && g.guess(s.value(r, i)).Mostly()
 		}
 	}
-	if g.trim || spaced && !g.hasTrim {
+	if g.trim || spaced && !unspaced && !g.hasTrim {
 		flags |= padded
 	}
 	if quoted && quotedNumber {
 		flags |= allQuoted
 	}
 	return flags
+}
+
+// straySpaces notes the first word that has spaces around it, if its column
+// also has it without. They would count as two values.
+func (g *grammar) straySpaces(s *sample) []*textfile.Fault {
+	const mostTries = 16
+	tries := 0
+	for _, r := range s.records[1:] {
+		for i, f := range r.fields {
+			word := s.value(r, i)
+			if f.Kind != textfile.Bare || len(word) == int(f.End-f.Start) || !g.guess(word).Text() {
+				continue
+			}
+			if slices.ContainsFunc(s.records[1:], func(other record) bool {
+				return i < len(other.fields) && bytes.Equal(s.text[other.fields[i].Start:other.fields[i].End], word)
+			}) {
+				return []*textfile.Fault{textfile.Malformed(int(f.Start), "\"%s\" differs from \"%s\" by its spaces; set the option \"trim\" to true to drop them, or false to keep them",
+					textfile.Excerpt(s.text[f.Start:f.End]), textfile.Excerpt(word))}
+			}
+			if tries++; tries == mostTries {
+				return nil
+			}
+		}
+	}
+	return nil
 }
 
 func takeSample(d dialect, text []byte, at int, final bool) *sample {

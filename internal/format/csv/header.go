@@ -37,8 +37,8 @@ func (g *grammar) findHeader(s *sample, start int) (textfile.Shape, error) {
 	}
 	if header && len(s.records) > 1 && (g.units || !g.hasUnits && g.areUnits(s, s.records[1:])) {
 		if shape.Start = s.records[1].end; !g.units {
-			shape.Dropped = textfile.Malformed(s.records[1].start,
-				"the row below the header holds units, and is left out; set the option \"units\" to false to keep it")
+			shape.Notes = append(shape.Notes, textfile.Malformed(s.records[1].start,
+				"the row below the header holds units, and is left out; set the option \"units\" to false to keep it"))
 		}
 	}
 	return shape, nil

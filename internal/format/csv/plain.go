@@ -79,27 +79,28 @@ func (s *splitter) plainRecord(text []byte, start int32, marks []int32, run *tex
 			return textfile.Incomplete, 0
 		}
 		end := marks[used]
-		cell, mark := textfile.Cell{Start: at, End: end, Kind: textfile.Bare}, text[end]
+		last, kind, mark := end, textfile.Bare, text[end]
 		if end == at {
-			cell.Kind = textfile.Absent
+			kind = textfile.Absent
 		}
 		if mark == quote {
 			if end != at || s.escape != quote {
 				return 0, 0
 			}
-			if cell, used = s.plainQuoted(text, marks, used); used >= len(marks) {
+			if last, kind, used = s.plainQuoted(text, marks, used); used >= len(marks) {
 				return textfile.Incomplete, 0
 			}
-			if end = marks[used]; end != cell.End+1 {
+			if end = marks[used]; end != last+1 {
 				return 0, 0
 			}
-			mark = text[end]
+			at, mark = at+1, text[end]
 		}
 		if column < len(run.Columns) {
 			if cells := run.Columns[column]; cells != nil {
-				cells[row] = cell
+				cell := &cells[row]
+				cell.Start, cell.End, cell.Kind = at, last, kind
 			}
-		} else if cell.Kind != textfile.Absent {
+		} else if kind != textfile.Absent {
 			return 0, 0
 		}
 		if at, used = end+1, used+1; mark == delimiter {
@@ -115,22 +116,23 @@ func (s *splitter) plainRecord(text []byte, start int32, marks []int32, run *tex
 	}
 }
 
-// plainQuoted locates the field that opens at marks[i], and returns the index of the mark after it.
-func (s *splitter) plainQuoted(text []byte, marks []int32, i int) (textfile.Cell, int) {
-	cell := textfile.Cell{Start: marks[i] + 1, Kind: textfile.Quoted}
+// plainQuoted finds the closing quote of the field that opens at marks[i], and
+// the index of the mark after it.
+func (s *splitter) plainQuoted(text []byte, marks []int32, i int) (closing int32, kind textfile.Kind, after int) {
+	opening, kind := marks[i], textfile.Quoted
 	for i++; i < len(marks); i++ {
-		if cell.End = marks[i]; text[cell.End] != s.quote {
+		if closing = marks[i]; text[closing] != s.quote {
 			continue
 		}
-		if i++; text[cell.End+1] != s.quote {
+		if i++; text[closing+1] != s.quote {
 			break
 		}
-		cell.Kind = textfile.Escaped
+		kind = textfile.Escaped
 	}
-	if cell.End == cell.Start && s.flags&allQuoted != 0 {
-		cell.Kind = textfile.Absent
+	if closing == opening+1 && s.flags&allQuoted != 0 {
+		kind = textfile.Absent
 	}
-	return cell, i
+	return closing, kind, i
 }
 
 func (s *splitter) mayBeEmpty(record []byte) bool {

@@ -112,11 +112,16 @@ func (c charset) encodedSize(text []byte) int {
 	return characters
 }
 
+func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
+
 // asciiPrefix returns the length of the ASCII that text starts with.
 func asciiPrefix(text []byte) int {
-	rest, word := text, binary.LittleEndian.Uint64
-	for len(rest) >= 32 && (word(rest)|word(rest[8:])|word(rest[16:])|word(rest[24:]))&highBits == 0 {
-		rest = rest[32:]
+	rest := text
+	for ; len(rest) > 64; rest = rest[64:] {
+		b := (*[64]byte)(rest)
+		if (word(b[:])|word(b[8:])|word(b[16:])|word(b[24:])|word(b[32:])|word(b[40:])|word(b[48:])|word(b[56:]))&highBits != 0 {
+			break
+		}
 	}
 	for len(rest) > 0 && rest[0] < utf8.RuneSelf {
 		rest = rest[1:]

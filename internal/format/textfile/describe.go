@@ -71,6 +71,9 @@ func (s *survey) describe() (*format.File, error) {
 		layout := append([]byte{spelled.mark, byte(spelled.order)}, name...)
 		file.Columns = append(file.Columns, format.Column{Name: name, Type: t, Guessed: true, Layout: layout})
 	}
+	if len(file.Columns) == 0 && s.rows == 0 {
+		file.Remarks = append(file.Remarks, format.Remark{Column: format.WholeFile, Text: fmt.Sprintf("file \"%s\" is empty", s.path)})
+	}
 	if len(unused) > 0 && s.rows > 0 {
 		return nil, pgerror.New(pgerror.UndefinedColumn, "file \"%s\" has no column \"%s\", which the option \"types\" names",
 			s.path, slices.Min(slices.Collect(maps.Keys(unused))))

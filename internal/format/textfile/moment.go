@@ -108,26 +108,44 @@ func (m *moment) scanDate(c *cursor, order dateOrder) bool {
 	return true
 }
 
+var monthDays = [...]int64{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
 const isoDateSize = len("2006-01-02")
 
-// isISODate reports whether s starts with a valid date like 2006-01-02.
+// isISODate reports whether s starts with a valid date like 2006-01-02,
+// other than a leap day.
 func isISODate(s []byte) bool {
 	const digits, dashes, dashBytes = 0x0001010001010101, '-'<<56 | '-'<<32, 0xff<<56 | 0xff<<32
 	word := binary.LittleEndian.Uint64(s)
 	if digitBits(word) != digits || word&dashBytes != dashes || !isDigit(s[8]) || !isDigit(s[9]) {
 		return false
 	}
-	year, month, day := isoFields(s)
-	return year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= datetime.DaysInMonth(year, month))
+	month, day := twoDigits(s, 5), twoDigits(s, 8)
+	if month > 12 || string(s[:4]) == "0000" {
+		return false
+	}
+	return day > 0 && day <= monthDays[month]
 }
 
-func isoFields(s []byte) (year, month, day int64) {
-	pair := func(i int) int64 { return int64(s[i]&15)*10 + int64(s[i+1]&15) }
-	day = pair(8)
-	return pair(0)*100 + pair(2), pair(5), day
+const isoTimestampSize = len("2006-01-02 15:04:05")
+
+// isISOTimestamp reports whether s is a valid date and time in whole seconds,
+// with a space or T between them. With zoned, Z may follow.
+func isISOTimestamp(s []byte, zoned bool) bool {
+	const digits, colons, colonBytes = 0x0101000101000101, ':'<<40 | ':'<<16, 0xff<<40 | 0xff<<16
+	if len(s) != isoTimestampSize && (!zoned || len(s) != isoTimestampSize+1 || s[isoTimestampSize] != 'Z') {
+		return false
+	}
+	word := binary.LittleEndian.Uint64(s[11:])
+	return digitBits(word) == digits && word&colonBytes == colons && (s[10] == ' ' || s[10] == 'T') &&
+		twoDigits(s, 11) < 24 && s[14] < '6' && s[17] < '6' && isISODate(s)
 }
 
-func isoDays(s []byte) int64 { return datetime.DateOf(isoFields(s)) }
+func twoDigits(s []byte, i int) int64 { return int64(s[i]&15)*10 + int64(s[i+1]&15) }
+
+func isoDays(s []byte) int64 {
+	return datetime.DateOf(twoDigits(s, 0)*100+twoDigits(s, 2), twoDigits(s, 5), twoDigits(s, 8))
+}
 
 // cursor reads the parts of a short string.
 type cursor struct {

@@ -16,7 +16,7 @@ const (
 
 // pattern is the bytes of a short value, with every digit made 0, but for a
 // first digit that is not 0, which is made 1.
-type pattern [2]uint64
+type pattern struct{ first, second uint64 }
 
 const patternSize = 16
 
@@ -24,7 +24,7 @@ const patternSize = 16
 func patternOf(b *[patternSize]byte, n uint) pattern {
 	first, second := binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:])
 	mask := &patternMasks[n%(2*patternSize)]
-	first, second = first&mask[0], second&mask[1]
+	first, second = first&mask.first, second&mask.second
 	digits := digitBits(first)
 	// Adding 15 to a digit's low half carries unless it is zero.
 	leading := (first&(lowBits*15) + lowBits*15) >> 4 & digits & -digits
@@ -46,31 +46,69 @@ var patternMasks = func() (masks [2 * patternSize]pattern) {
 
 // addCells takes in the values of some cells.
 func (g *Guess) addCells(text []byte, cells []Cell, o *Options) {
-	const slotBits = 6
-	var judged [1 << slotBits]pattern
-	kinds, typed, plainlyText := g.kinds, int64(0), g.plainlyText()
+	var kinds uint8
 	for i := range cells {
-		c := &cells[i]
-		start, n := int(c.Start), uint(c.End-c.Start)
-		if kinds |= 1 << (c.Kind % 8); c.Kind == Absent || n == 0 || plainlyText {
+		kinds |= 1 << (cells[i].Kind % 8)
+	}
+	g.kinds |= kinds
+	var judged patterns
+	for len(cells) > 0 && !g.plainlyText() {
+		var known int
+		if g.ruledOut&asAny == asAny&^asDate {
+			known = g.passDates(text, cells)
+		} else {
+			known = g.passNumbers(text, cells, &judged)
+		}
+		if known == len(cells) {
+			return
+		}
+		c := cells[known]
+		cells = cells[known+1:]
+		if g.add(text[c.Start:c.End], int(c.Start), o) && c.End-c.Start <= patternSize && int(c.Start)+patternSize <= len(text) {
+			p := patternOf((*[patternSize]byte)(text[c.Start:]), uint(c.End-c.Start))
+			*judged.slot(p) = p
+		}
+	}
+}
+
+// patterns is a small cache of patterns.
+type patterns [64]pattern
+
+func (ps *patterns) slot(p pattern) *pattern {
+	return &ps[(p.first^bits.RotateLeft64(p.second, 7))*0x9e3779b97f4a7c15>>58]
+}
+
+// passNumbers counts the values at the start of cells that tell nothing new,
+// and returns the index of the first that might.
+func (g *Guess) passNumbers(text []byte, cells []Cell, judged *patterns) (i int) {
+	empty := 0
+	for ; i < len(cells); i++ {
+		start, n := int(cells[i].Start), uint(cells[i].End-cells[i].Start)
+		if n == 0 {
+			empty++
 			continue
 		}
-		var slot *pattern
-		var p pattern
-		if n <= patternSize && start+patternSize <= len(text) {
-			b := (*[patternSize]byte)(text[start:])
-			p = patternOf(b, n)
-			slot = &judged[(p[0]^bits.RotateLeft64(p[1], 7))*0x9e3779b97f4a7c15>>(64-slotBits)]
-			if *slot == p || int(n) == isoDateSize && g.ruledOut&asAny == asAny&^asDate && isISODate(b[:isoDateSize]) {
-				typed++
-				continue
-			}
+		if n > patternSize || start+patternSize > len(text) {
+			break
 		}
-		g.typed, typed = g.typed+typed, 0
-		if g.add(text[start:c.End], start, o) && slot != nil {
-			*slot = p
+		if p := patternOf((*[patternSize]byte)(text[start:]), n); *judged.slot(p) != p {
+			break
 		}
-		plainlyText = g.plainlyText()
 	}
-	g.kinds, g.typed = kinds, g.typed+typed
+	g.typed += int64(i - empty)
+	return i
+}
+
+// passDates is passNumbers for a column of dates in no proven order.
+func (g *Guess) passDates(text []byte, cells []Cell) (i int) {
+	for ; i < len(cells); i++ {
+		switch s := text[cells[i].Start:cells[i].End]; {
+		case len(s) == 0:
+		case len(s) == isoDateSize && isISODate(s), g.has(hasClock) && isISOTimestamp(s, g.has(hasZone)):
+			g.typed++
+		default:
+			return i
+		}
+	}
+	return i
 }

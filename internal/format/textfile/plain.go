@@ -17,6 +17,8 @@ func (c *converter) convertPlain(text []byte, cells *Cells, rows []int32, i int)
 		return i // a number or a date may stand for NULL
 	case t.Is(types.KindDate):
 		return plainDates(c.out.Int32s(), text, cells, rows, i)
+	case c.target == toMoment:
+		return plainTimestamps(c.out.Int64s(), text, cells, rows, i)
 	case c.target == toNumber:
 		return c.plainNumbers(text, cells, rows, i)
 	}
@@ -44,6 +46,18 @@ func plainDates(out []int32, text []byte, cells *Cells, rows []int32, i int) int
 			break
 		}
 		out[i] = int32(isoDays(s))
+	}
+	return i
+}
+
+func plainTimestamps(out []int64, text []byte, cells *Cells, rows []int32, i int) int {
+	for ; i < len(rows); i++ {
+		cell := &cells[rows[i]]
+		s := text[cell.Start:cell.End]
+		if !isISOTimestamp(s, true) {
+			break
+		}
+		out[i] = (((isoDays(s)*24+twoDigits(s, 11))*60+twoDigits(s, 14))*60 + twoDigits(s, 17)) * second
 	}
 	return i
 }

@@ -47,7 +47,8 @@ func (g *Guess) remark(path, name string, t types.Type) (r format.Remark, ok boo
 	switch fallback := t.Is(types.KindText) || t.Is(types.KindJSONB); {
 	case t.Category() == types.CategoryNumeric && g.point.whole == 5 && dateName().MatchString(name):
 		cause = ", and may hold a spreadsheet's serial numbers of days; date '1899-12-30' plus such a number is its date"
-		r.Quiet = true
+	case t.Is(types.KindUnknown):
+		subject, cause, r.Quiet = fmt.Sprintf("column \"%s\" is text", name), `, since it has no values; set the option "types"`, true
 	case !fallback || g.Empty() || g.kinds&(1<<Nested) != 0:
 		return r, false
 	case g.Codes():

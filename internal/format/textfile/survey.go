@@ -111,8 +111,8 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 	if s.hasUTF8, bad = checkText(text, 0, s.shape.Start); bad != nil {
 		return nil, s.refuse(text, 0, bad)
 	}
-	if dropped := s.shape.Dropped; dropped != nil {
-		s.remarks = append(s.remarks, format.Remark{Column: format.WholeFile, Text: s.window(text, 0).locate(dropped).Error()})
+	for _, note := range s.shape.Notes {
+		s.remarks = append(s.remarks, format.Remark{Column: format.WholeFile, Text: s.window(text, 0).locate(note).Error()})
 	}
 	s.names = slices.Clone(s.shape.Names)
 	s.guesses = make([]Guess, len(s.names))

@@ -15,6 +15,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 
@@ -61,8 +62,8 @@ type Shape struct {
 	Mark byte
 	// Closer, if not 0, is the character that must end the text.
 	Closer byte
-	// Dropped, if not nil, tells of a row above Start that could be taken for data.
-	Dropped *Fault
+	// Notes tell of guesses that could surprise.
+	Notes []*Fault
 }
 
 // Splitter finds the values in text. It keeps no state between records but the
@@ -94,7 +95,12 @@ type Run struct {
 // Cells is one column of a Run.
 type Cells [vector.BatchSize]Cell
 
-var spareCells = sync.Pool{New: func() any { return new(Cells) }}
+var spareCells = sync.Pool{New: func() any {
+	// A splitter writes to the same row of every column. Were they all aligned
+	// alike, they would compete for one set of the processor's cache.
+	const slack = 340
+	return (*Cells)(make([]Cell, len(Cells{})+slack)[rand.IntN(slack):])
+}}
 
 // AddColumn appends a column that is Absent up to the row being split.
 func (r *Run) AddColumn() {

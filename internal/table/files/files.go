@@ -139,7 +139,7 @@ func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
 	for i := range fields {
 		t.narrow(i)
 	}
-	t.gatherRemarks(files, bindings, spec.Declared)
+	t.gatherRemarks(files, spec.Declared)
 	if err := t.skipBadRows(ctx, files); err != nil {
 		return nil, err
 	}

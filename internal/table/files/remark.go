@@ -3,9 +3,11 @@ package files
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 )
 
 // Remarks returns what those who query a table should be told, such as how many
@@ -20,10 +22,10 @@ func Remarks(t plan.Table) []format.Remark {
 
 // gatherRemarks keeps the first remark on each field that has a guessed type,
 // and the first few on whole files.
-func (t *table) gatherRemarks(files []file, bindings []*Binding, declared bool) {
+func (t *table) gatherRemarks(files []file, declared bool) {
 	const mostOnFiles = 3
 	onFiles := 0
-	for i, f := range files {
+	for _, f := range files {
 		for _, r := range f.Remarks {
 			if r.Column == format.WholeFile {
 				if onFiles++; onFiles <= mostOnFiles {
@@ -31,8 +33,9 @@ func (t *table) gatherRemarks(files []file, bindings []*Binding, declared bool) 
 				}
 				continue
 			}
-			field := slices.IndexFunc(bindings[i].Origins, func(o Origin) bool { return o.Kind == OriginColumn && o.Column == r.Column })
-			if declared || field < 0 || t.fields[field].Type.Kind != f.Columns[r.Column].Type.Kind {
+			column := &f.Columns[r.Column]
+			field := slices.IndexFunc(t.fields, func(f types.Field) bool { return strings.EqualFold(f.Name, column.Name) })
+			if declared || field < 0 || t.fields[field].Type.Kind != column.Type.Kind && (len(files) > 1 || !column.Type.Is(types.KindUnknown)) {
 				continue
 			}
 			if r.Column = field; !slices.ContainsFunc(t.remarks, func(other format.Remark) bool { return other.Column == field }) {
@@ -41,6 +44,6 @@ func (t *table) gatherRemarks(files []file, bindings []*Binding, declared bool) 
 		}
 	}
 	if more := onFiles - mostOnFiles; more > 0 {
-		t.remarks = append(t.remarks, format.Remark{Column: format.WholeFile, Text: fmt.Sprintf("%d more such rows in other files are left out", more)})
+		t.remarks = append(t.remarks, format.Remark{Column: format.WholeFile, Text: fmt.Sprintf("there are %d more such notices on other files", more)})
 	}
 }

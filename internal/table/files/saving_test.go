@@ -95,6 +95,7 @@ func TestWaysOfSavingCSV(t *testing.T) {
 		"single quotes":       clean.with(`""`, `"`, `"`, "'", "customer", "'customer'"),
 		"backslashes":         clean.with(`""thanks""`, `\"thanks\"`),
 		"space after comma":   clean.separated(", ", func(value string) bool { return strings.ContainsAny(value, `",`) }),
+		"space before bare":   clean.rewrite(`,([^" \n])`, ", $1"),
 		"spaced header":       saved(header).with(",", " ,") + " \n" + saved(body),
 		"spaced number":       clean.with("18.00", " 18.00 "),
 		"trailing separator":  clean.with("\n", ",\n"),
