@@ -126,7 +126,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	node := distributed.Config{
 		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership,
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
-		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: stores, PlanTypes: database.PlanTypes(),
+		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: stores, PlanTypes: session.PlanTypes(),
 	}
 	node.Telemetry = telemetry.New(telemetry.Config{
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,

@@ -3,6 +3,7 @@ package exec
 import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
@@ -38,8 +39,12 @@ func (b builder) write(n *plan.Write) (pipe.Operator, error) {
 func (w *threadWriter) finish(t *pipe.Thread, columns []plan.Column, out pipe.Sink) error {
 	writer := w.Writer
 	w.Writer = nil
-	receipts, err := writer.Finish()
-	if err != nil {
+	var receipts [][]types.Value
+	// Most of it is waiting for the disk or the store.
+	if err := t.Block(func() (err error) {
+		receipts, err = writer.Finish()
+		return err
+	}); err != nil {
 		return err
 	}
 	batch := vector.NewBatch(plan.TypesOf(columns))

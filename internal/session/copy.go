@@ -1,16 +1,11 @@
 package session
 
 import (
-	"bufio"
 	"context"
-	"io"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/format/parquet"
-	"github.com/dfd-sql/dfd/internal/session/copydata"
-	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -82,104 +77,16 @@ func selectFrom(table *pg.RangeVar, columns []sql.Column, where *pg.Node) *pg.No
 	return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
 }
 
-func (x *execution) copyTo(ctx context.Context, st *pg.CopyStmt) (int64, error) {
-	node := st.Query
-	if node == nil {
-		columns, err := x.copiedColumns(ctx, st)
-		if err != nil {
-			return 0, err
-		}
-		node = selectFrom(st.Relation, columns, nil)
-	}
-	if !isQuery(node) {
-		return 0, pgerror.Unsupported("COPY (SELECT INTO)")
-	}
-	query, err := x.compileQuery(ctx, node)
-	if err != nil {
-		return 0, err
-	}
-	if query.result == nil {
-		return 0, pgerror.New(pgerror.FeatureNotSupported, "COPY query must have a RETURNING clause")
-	}
-	columns := make([]copydata.Column, len(query.result.Columns))
-	for i, c := range query.result.Columns {
-		columns[i] = copydata.Column{Name: c.Name, Type: c.Type}
-	}
-	format, err := copyFormatOf(st, columns, &x.env.Settings)
-	if err != nil {
-		return 0, err
-	}
-	if st.Filename != "" {
-		return x.exportFile(ctx, query, format, st.Filename)
-	}
-	data := x.session.client.CopyOut(len(columns), format.Format == copydata.Binary)
-	count, err := export(ctx, query, format, data)
-	if err != nil {
-		return 0, err
-	}
-	return count, data.Close()
-}
-
-// exportFile replaces the file at once, and only if the query succeeds.
-func (x *execution) exportFile(ctx context.Context, query *command, format copyFormat, location string) (int64, error) {
-	store, path, err := x.locate(ctx, location)
-	if err != nil {
-		return 0, err
-	}
-	file, err := store.Create(ctx, objstore.CreateRequest{Path: path})
-	if err != nil {
-		return 0, err
-	}
-	defer file.Abort()
-	buffered := bufio.NewWriterSize(file, 1<<20)
-	count, err := export(ctx, query, format, buffered)
-	if err != nil {
-		return 0, err
-	}
-	if err := buffered.Flush(); err != nil {
-		return 0, err
-	}
-	_, err = file.Commit()
-	return count, err
-}
-
+// locate returns the store of a location, and its path there, which is safe to show.
 func (x *execution) locate(ctx context.Context, location string) (store objstore.Store, path string, err error) {
+	location, secret := objstore.CutSecret(location)
 	if path, err = objstore.Absolute(location); err != nil {
 		return nil, "", err
 	}
-	store, err = x.session.engine.stores.Resolve(ctx, objstore.ResolveRequest{Location: path})
+	req := objstore.ResolveRequest{Location: path}
+	if secret != "" {
+		req.Options = map[string]string{objstore.SecretOption: secret}
+	}
+	store, err = x.session.engine.stores.Resolve(ctx, req)
 	return store, path, err
-}
-
-// rowWriter writes rows in some format.
-type rowWriter interface {
-	Write(b *vector.Batch) error
-	Close() error
-}
-
-func export(ctx context.Context, query *command, format copyFormat, w io.Writer) (count int64, err error) {
-	var rows rowWriter
-	if format.parquet {
-		rows, err = parquet.NewWriter(w, parquetFields(format.Columns))
-	} else {
-		rows, err = copydata.NewEncoder(w, format.Options)
-	}
-	if err != nil {
-		return 0, err
-	}
-	if _, err := query.run(ctx, func(b *vector.Batch) error {
-		count += int64(b.Rows)
-		return rows.Write(b)
-	}); err != nil {
-		return 0, err
-	}
-	return count, rows.Close()
-}
-
-func parquetFields(columns []copydata.Column) []parquet.Field {
-	fields := make([]parquet.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = parquet.Field{Name: c.Name, Type: c.Type}
-	}
-	return fields
 }

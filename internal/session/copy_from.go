@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/sql"
@@ -23,7 +24,7 @@ func (x *execution) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error
 	for i, c := range targets {
 		columns[i] = copydata.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull && st.WhereClause == nil}
 	}
-	format, err := copyFormatOf(st, columns, &x.env.Settings)
+	format, err := copyFormatOf(st, columns, &x.env.Settings, false)
 	if err != nil {
 		return 0, err
 	}
@@ -42,7 +43,7 @@ func (x *execution) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error
 	if err != nil {
 		return 0, err
 	}
-	file, err := store.Open(ctx, objstore.OpenRequest{Path: path})
+	file, err := readahead.OpenAlone(ctx, store, objstore.OpenRequest{Path: path})
 	if err != nil {
 		return 0, err
 	}

@@ -1,24 +1,37 @@
 package session
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/session/copydata"
+	"github.com/dfd-sql/dfd/internal/session/export"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // copyFormat is what the options of a COPY say of its data.
 type copyFormat struct {
-	copydata.Options
-	// parquet says that the data is a Parquet file, of which only Columns tells.
-	parquet bool
+	export.Encoding
+	// These are for a folder.
+	partitionBy []int
+	mode        export.Mode
 }
 
-func copyFormatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings) (f copyFormat, err error) {
+// copyFormats has each format's kind, and the native one whose options it takes.
+var copyFormats = map[string]struct {
+	kind export.Kind
+	like copydata.Format
+}{
+	"text": {export.Native, copydata.Text}, "csv": {export.Native, copydata.CSV}, "binary": {export.Native, copydata.Binary},
+	"parquet": {export.Parquet, copydata.Binary}, "json": {export.JSON, copydata.Binary},
+}
+
+func copyFormatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings, toFolder bool) (f copyFormat, err error) {
 	options := map[string]*pg.DefElem{}
 	for _, node := range st.Options {
 		option := node.GetDefElem()
@@ -30,27 +43,96 @@ func copyFormatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Se
 	name := "text"
 	if options["format"] != nil {
 		name = optionText(options["format"])
-	} else if strings.HasSuffix(st.Filename, ".parquet") {
+	} else if toFolder || strings.HasSuffix(st.Filename, ".parquet") {
 		name = "parquet"
 	}
-	format, known := map[string]copydata.Format{"text": copydata.Text, "csv": copydata.CSV, "binary": copydata.Binary, "parquet": copydata.Binary}[name]
+	format, known := copyFormats[name]
 	if !known {
 		return f, pgerror.New(pgerror.InvalidParameterValue, "COPY format \"%s\" not recognized", name)
 	}
-	f = copyFormat{Options: copydata.Defaults(format), parquet: name == "parquet"}
-	if f.parquet && st.IsFrom {
-		return f, pgerror.Unsupported("COPY FROM in the format parquet").WithHint("Use INSERT INTO ... SELECT * FROM read_parquet(...).")
+	f.Kind, f.Options = format.kind, copydata.Defaults(format.like)
+	if f.Kind != export.Native && st.IsFrom {
+		return f, pgerror.Unsupported("COPY FROM in the format %s", name).WithHint("Use INSERT INTO ... SELECT * FROM read_%s(...).", name)
 	}
 	f.Columns, f.Settings = columns, settings
+	if toFolder && f.Format == copydata.CSV && options["header"] == nil {
+		f.Header = copydata.AnyHeader
+	}
+	if !st.IsFrom && !toFolder {
+		f.Compression = map[string]string{".gz": "gzip", ".zst": "zstd"}[path.Ext(st.Filename)]
+	}
 	for _, node := range st.Options {
-		if err := f.apply(node.GetDefElem(), st.IsFrom); err != nil {
+		option := node.GetDefElem()
+		switch {
+		case slices.Contains([]string{"partition_by", "overwrite", "append", "compression"}, option.Defname):
+			err = f.applyToFiles(option, st, toFolder)
+		case f.Kind != export.Native && slices.Contains([]string{"delimiter", "null", "header"}, option.Defname):
+			err = pgerror.New(pgerror.SyntaxError, "cannot specify %s in %s mode", strings.ToUpper(option.Defname), strings.ToUpper(name))
+		default:
+			err = f.apply(option, st.IsFrom)
+		}
+		if err != nil {
 			return f, err
 		}
 	}
 	if options["escape"] == nil {
 		f.Escape = f.Quote
 	}
-	return f, f.Check()
+	return f, cmp.Or(f.Options.Check(), f.Encoding.Check())
+}
+
+// applyToFiles applies the options that PostgreSQL does not have.
+func (f *copyFormat) applyToFiles(option *pg.DefElem, st *pg.CopyStmt, toFolder bool) error {
+	name := strings.ToUpper(option.Defname)
+	switch {
+	case st.IsFrom || st.Filename == "":
+		return pgerror.New(pgerror.FeatureNotSupported, "COPY %s needs a file or a folder to write to", name)
+	case name == "COMPRESSION":
+		f.Compression = strings.ToLower(optionText(option))
+		return nil
+	case name == "PARTITION_BY":
+		return f.applyPartitions(option)
+	}
+	on, err := boolOption(option)
+	switch {
+	case !on:
+		return err
+	case f.mode != export.Fresh:
+		return pgerror.New(pgerror.SyntaxError, "cannot specify both OVERWRITE and APPEND")
+	case name == "OVERWRITE":
+		f.mode = export.Overwrite
+	case !toFolder:
+		return pgerror.New(pgerror.FeatureNotSupported, "COPY APPEND needs a folder to write to").WithHint("End a folder's name with a slash.")
+	default:
+		f.mode = export.Append
+	}
+	return nil
+}
+
+func (f *copyFormat) applyPartitions(option *pg.DefElem) error {
+	names := []string{optionText(option)}
+	if list := option.Arg.GetList(); list != nil {
+		names = names[:0]
+		for _, item := range list.Items {
+			names = append(names, item.GetString_().GetSval())
+		}
+	}
+	for _, name := range names {
+		switch i := slices.IndexFunc(f.Columns, func(c copydata.Column) bool { return c.Name == name }); {
+		case i < 0:
+			return pgerror.New(pgerror.InvalidColumnReference, "PARTITION_BY column \"%s\" not referenced by COPY", name)
+		case slices.Contains(f.partitionBy, i):
+			return pgerror.New(pgerror.DuplicateColumn, "column \"%s\" specified more than once", name)
+		case !f.Columns[i].Type.Comparable():
+			return pgerror.New(pgerror.UndefinedFunction, "cannot partition by column \"%s\" of type %s, which has no order", name, f.Columns[i].Type)
+		default:
+			f.partitionBy = append(f.partitionBy, i)
+		}
+	}
+	if len(f.partitionBy) == len(f.Columns) {
+		return pgerror.New(pgerror.InvalidColumnReference, "PARTITION_BY leaves no column for the files")
+	}
+	return nil
 }
 
 func (f *copyFormat) apply(option *pg.DefElem, isFrom bool) (err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -160,6 +161,9 @@ func (s *Session) Execute(p *Portal, limit int64, last bool) (suspended bool, er
 		s.client.Complete(tag)
 		return nil
 	})
+	if err != nil && slices.Contains([]pgerror.Code{pgerror.IOError, pgerror.UndefinedFile}, pgerror.CodeOf(err)) {
+		s.engine.files.ForgetListings() // one may have named a file that has changed or gone
+	}
 	if !suspended {
 		p.report.End(err)
 	}

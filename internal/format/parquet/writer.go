@@ -68,6 +68,15 @@ func (s *sink) Write(p []byte) (int, error) {
 
 // NewWriter starts a file with the given columns.
 func NewWriter(out io.Writer, fields []Field) (*Writer, error) {
+	return NewCompressingWriter(out, fields, "")
+}
+
+// NewCompressingWriter is NewWriter with a codec: none, gzip, zstd, or else Snappy.
+func NewCompressingWriter(out io.Writer, fields []Field, compression string) (*Writer, error) {
+	codec, named := map[string]compress.Compression{"none": compress.Codecs.Uncompressed, "gzip": compress.Codecs.Gzip, "zstd": compress.Codecs.Zstd}[compression]
+	if !named {
+		codec = compress.Codecs.Snappy
+	}
 	if len(fields) == 0 {
 		return nil, pgerror.Unsupported("a Parquet file with no columns")
 	}
@@ -85,7 +94,7 @@ func NewWriter(out io.Writer, fields []Field) (*Writer, error) {
 	}
 	w := &Writer{out: &sink{Writer: out}, fields: fields}
 	w.file = file.NewParquetWriter(w.out, root, file.WithWriterProps(arrow.NewWriterProperties(
-		arrow.WithCompression(compress.Codecs.Snappy), arrow.WithCreatedBy("dfd"), arrow.WithDictionaryPageSizeLimit(256<<10))))
+		arrow.WithCompression(codec), arrow.WithCreatedBy("dfd"), arrow.WithDictionaryPageSizeLimit(256<<10))))
 	note, err := json.Marshal(stored)
 	if err != nil {
 		return nil, err

@@ -151,6 +151,9 @@ func visibleChildren(ctx context.Context, store objstore.Store, folder string) (
 		return nil, err
 	}
 	for _, child := range children {
+		if path.Base(child.Path) == IncompleteMarker {
+			return nil, Incomplete(folder)
+		}
 		if kind := tableFormatOf(ctx, store, child); kind != "" {
 			return nil, fmt.Errorf("folder \"%s\" holds a table of %s: %w", strings.TrimSuffix(folder, "/"), kind, errTableFormat)
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format"
-	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/objstore"
@@ -131,26 +130,7 @@ func (r *reader) closeBatch() {
 	r.batch, r.ownsBatch = nil, false
 }
 
-// describeMemory bounds what is fetched ahead while one file is described.
-const describeMemory = 192 << 20
-
-// openToDescribe opens a file that may be read from end to end, outside any query's account.
-func openToDescribe(ctx context.Context, store objstore.Store, object objstore.Object) (objstore.Reader, error) {
-	req := objstore.OpenRequest{Path: object.Path, Version: object.Version, Size: object.Size}
-	if !isRemote(object.Path) {
-		return store.Open(ctx, req)
-	}
-	batch := readahead.NewBatch(ctx, memory.NewPool(describeMemory).Open())
-	return loneFile{batch.Open(store, req), batch}, nil
-}
-
-// loneFile is the only file of its batch.
-type loneFile struct {
-	*readahead.File
-	batch *readahead.Batch
-}
-
-func (f loneFile) Close() error {
-	f.batch.Close()
-	return nil
+// openToDescribe opens a file that may be read from end to end.
+func openToDescribe(ctx context.Context, store objstore.Store, o objstore.Object) (objstore.Reader, error) {
+	return readahead.OpenAlone(ctx, store, objstore.OpenRequest{Path: o.Path, Version: o.Version, Size: o.Size})
 }

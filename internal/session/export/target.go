@@ -1,0 +1,137 @@
+package export
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/objstore"
+)
+
+// fileBytes is the size at which a file ends.
+const fileBytes = 256 << 20
+
+// Target implements [plan.Target]. Its rows have the format's columns, and then the keys.
+type Target struct {
+	Folder, Job string
+	Encoding    Encoding
+	// Keys names the columns that become folders.
+	Keys []string
+}
+
+// NewWriter implements [plan.Target].
+func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writer, error) {
+	store, err := req.Stores.Resolve(ctx, objstore.ResolveRequest{Location: t.Folder})
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{Target: t, ctx: ctx, env: req.Env, store: store, key: make([]types.Value, len(t.Keys))}
+	return w, checkClaim(ctx, store, t.Folder, t.Job)
+}
+
+// writer fills one file at a time, and starts another when the keys change.
+type writer struct {
+	Target
+	ctx   context.Context
+	env   *function.Env
+	store objstore.Store
+	// name sets this writer's files apart. They sort in the order of their rows.
+	name string
+
+	file     *File
+	path     string
+	key      []types.Value
+	run      *vector.Batch
+	receipts [][]types.Value
+}
+
+func (w *writer) Write(b *vector.Batch) error {
+	stored := &vector.Batch{Rows: b.Rows, Columns: b.Columns[:len(w.Encoding.Columns)]}
+	keys := b.Columns[len(stored.Columns):][:len(w.Keys)]
+	for from, to := 0, 0; from < b.Rows; from = to {
+		if w.file == nil || w.file.written.bytes >= fileBytes || !w.hasKey(keys, from) {
+			if err := w.next(keys, from); err != nil {
+				return err
+			}
+		}
+		for to = from + 1; to < b.Rows && w.hasKey(keys, to); {
+			to++
+		}
+		run := stored
+		if to-from < b.Rows {
+			if w.run == nil {
+				w.run = stored.Like()
+			}
+			run = w.run
+			run.Gather(stored, vector.AllRows(to)[from:])
+		}
+		if err := w.file.Write(run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) hasKey(keys []*vector.Vector, row int) bool {
+	for i, column := range keys {
+		if a, b := column.Value(row), w.key[i]; a.Null != b.Null || !a.Null && types.Compare(column.Type, a, b) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// next starts a file in the folder of a row's keys.
+func (w *writer) next(keys []*vector.Vector, row int) error {
+	if err := w.end(); err != nil {
+		return err
+	}
+	folder := w.Folder
+	for i, column := range keys {
+		w.key[i] = column.Value(row).Clone()
+		folder = objstore.Join(folder, files.PartitionFolder(w.Keys[i], column.Type, w.key[i]))
+	}
+	return w.start(folder)
+}
+
+func (w *writer) start(folder string) (err error) {
+	if w.name == "" {
+		w.name = filePrefix + w.Job + "-" + strings.ToLower(rand.Text()[:8])
+	}
+	w.path = objstore.Join(folder, fmt.Sprintf("%s-%05d%s", w.name, len(w.receipts), w.Encoding.extension()))
+	w.file, err = w.Encoding.Create(w.ctx, w.env, w.store, w.path)
+	return err
+}
+
+func (w *writer) end() error {
+	if w.file == nil {
+		return nil
+	}
+	// A node that was given up for lost must add nothing to a finished folder.
+	if err := checkClaim(w.ctx, w.store, w.Folder, w.Job); err != nil {
+		return err
+	}
+	rows, err := w.file.Commit()
+	if err == nil {
+		w.file, w.receipts = nil, append(w.receipts, []types.Value{types.TextValue(w.path), types.IntValue(rows)})
+	}
+	return err
+}
+
+func (w *writer) Finish() ([][]types.Value, error) {
+	defer w.Abort()
+	err := w.end()
+	return w.receipts, err
+}
+
+func (w *writer) Abort() {
+	if w.file != nil {
+		w.file.Abort()
+	}
+}
