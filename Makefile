@@ -12,11 +12,13 @@ PACKAGES := ./...
 SEED := $(shell date +%s)
 FUZZ_TIME := 5m
 
-# For bench. SET is a list of name=value settings for the nodes.
+# For bench. SET is a list of name=value settings for the nodes. PIN=1 gives each
+# node one thread and a core of its own.
 SUITE := tpch
 SCALE := 1
 NODES := 1
 SET :=
+PIN :=
 RACE_FLAGS :=
 BENCH_DATA := data/$(SUITE)-$(SCALE)
 
@@ -62,7 +64,7 @@ lint: $(GOLANGCI_LINT)
 # The same queries on dfd and on DuckDB; see bench/README.md.
 bench: bin/dfd-server bin/launch bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
-	bin/launch -nodes $(NODES) -divide-cores $(addprefix -set ,$(SET)) bin/race run $(RACE_FLAGS) {dsn} $(BENCH_DATA)
+	bin/launch -nodes $(NODES) $(if $(PIN),-pin,-divide-cores) $(addprefix -set ,$(SET)) bin/race run $(RACE_FLAGS) {dsn} $(BENCH_DATA)
 
 # Prints both tables even if the first has failures.
 conformance: bin/dfd-server

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -19,7 +20,9 @@ const (
 // A cluster is a set of server processes that share one context: its end stops
 // them all, and the exit of any of them ends it.
 type cluster struct {
-	nodes   []node
+	nodes []node
+	// pin keeps each node to the core of its number.
+	pin     bool
 	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
 }
@@ -27,11 +30,14 @@ type cluster struct {
 // start starts the nodes in turn, and returns when each sees all the others.
 func (c *cluster) start(ctx context.Context, server string, commonArgs []string) error {
 	for i, n := range c.nodes {
-		args := []string{"--listen", n.sql, "--gossip-listen", n.gossip, "--http-listen", n.http}
+		args := []string{server, "--listen", n.sql, "--gossip-listen", n.gossip, "--http-listen", n.http}
 		if i > 0 {
 			args = append(args, "--join", c.nodes[0].gossip)
 		}
-		cmd := exec.CommandContext(ctx, server, append(args, commonArgs...)...)
+		if c.pin {
+			args = append([]string{"taskset", "--cpu-list", strconv.Itoa(i)}, args...)
+		}
+		cmd := exec.CommandContext(ctx, args[0], append(args[1:], commonArgs...)...)
 		cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		cmd.WaitDelay = stopTimeout

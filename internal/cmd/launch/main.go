@@ -29,6 +29,7 @@ type options struct {
 	nodes       int
 	usualPorts  bool
 	divideCores bool
+	pin         bool
 	warehouse   string
 	path        string
 	settings    []string
@@ -42,6 +43,7 @@ func main() {
 	flag.IntVar(&o.nodes, "nodes", 3, "how many nodes to start")
 	flag.BoolVar(&o.usualPorts, "usual-ports", false, "count up from the server's default ports (default: free ports)")
 	flag.BoolVar(&o.divideCores, "divide-cores", false, "give each node an equal share of the cores (default: all of them)")
+	flag.BoolVar(&o.pin, "pin", false, "give each node one thread, and a core of its own; needs taskset")
 	flag.StringVar(&o.warehouse, "warehouse", "", "the nodes' shared `folder` (default: a temporary one)")
 	flag.StringVar(&o.path, "path", "", "a `file or folder` to serve")
 	flag.StringVar(&o.try, "try", "", "a `query` to suggest")
@@ -65,6 +67,9 @@ func launch(interrupt context.Context, o options, stdout io.Writer) error {
 	if o.nodes < 1 {
 		return errors.New("-nodes must be at least 1")
 	}
+	if o.pin && o.nodes > runtime.NumCPU() {
+		return fmt.Errorf("-pin: there are %d cores for %d nodes", runtime.NumCPU(), o.nodes)
+	}
 	if o.warehouse == "" {
 		dir, err := os.MkdirTemp("", "dfd-warehouse-")
 		if err != nil {
@@ -79,7 +84,7 @@ func launch(interrupt context.Context, o options, stdout io.Writer) error {
 	}
 
 	ctx, cancel := context.WithCancelCause(interrupt)
-	c := cluster{nodes: nodes, cancel: cancel}
+	c := cluster{nodes: nodes, pin: o.pin, cancel: cancel}
 	defer c.stop()
 	if err := c.start(ctx, o.server, o.serverArgs()); err != nil {
 		return err
@@ -98,7 +103,9 @@ func launch(interrupt context.Context, o options, stdout io.Writer) error {
 // serverArgs returns the arguments that all nodes have in common.
 func (o options) serverArgs() []string {
 	args := []string{"--warehouse", o.warehouse}
-	if o.divideCores {
+	if o.pin {
+		args = append(args, "--threads", "1")
+	} else if o.divideCores {
 		args = append(args, "--threads", strconv.Itoa(max(1, runtime.NumCPU()/o.nodes)))
 	}
 	for _, s := range o.settings {
