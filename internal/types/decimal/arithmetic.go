@@ -149,6 +149,9 @@ func (d Decimal) divide(e Decimal, scale int, mode rounding) Decimal {
 	x, xFits := d.smallAt(common)
 	y, yFits := e.smallAt(common - int32(scale))
 	if !xFits || !yFits {
+		if quotient, ok := d.divideWide(e, common, scale, mode); ok {
+			return quotient
+		}
 		return FromBig(divideBig(d.bigAt(common), e.bigAt(common-int32(scale)), mode), scale)
 	}
 	sign := (x.Hi ^ y.Hi) >> 63

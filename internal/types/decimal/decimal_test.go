@@ -114,6 +114,16 @@ func TestArithmeticAgreesWithRationals(t *testing.T) {
 	})
 }
 
+func TestRootsAgreeWithBigIntegers(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		d, scale := decimals().Draw(t, "d").Abs(), rapid.IntRange(0, 40).Draw(t, "scale")
+		want := FromBig(new(big.Int).Sqrt(d.Trunc(2*(scale+1)).BigCoefficient()), scale+1).Round(scale)
+		if got := d.SqrtAt(scale); got.String() != want.String() {
+			t.Fatalf("the root of %s = %s, want %s", d, got, want)
+		}
+	})
+}
+
 func TestEveryFormRoundTrips(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := rapid.OneOf(decimals(), decimals(), rapid.SampledFrom([]Decimal{{}, NaN(), Inf(1), Inf(-1)})).Draw(t, "d")

@@ -38,6 +38,9 @@ func (d Decimal) Sqrt() (Decimal, error) {
 
 // SqrtAt returns the square root of a finite d that is not negative, at the given scale.
 func (d Decimal) SqrtAt(scale int) Decimal {
+	if root, ok := d.sqrtWide(scale + 1); ok {
+		return root.Round(scale)
+	}
 	root := new(big.Int).Sqrt(d.Trunc(2 * (scale + 1)).BigCoefficient())
 	return FromBig(root, scale+1).Round(scale)
 }
