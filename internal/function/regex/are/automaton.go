@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -28,7 +29,21 @@ type state struct {
 	dead    bool
 	last    charKind
 	waiting []int32
+	// way is what is known of the characters that lead away from the state.
+	way way
+	// exitChar is the one that does, if way is oneWayOut.
+	exitChar byte
 }
+
+// way says how a scan may hurry through a state that leads back to itself.
+type way uint8
+
+const (
+	unexplored way = iota
+	manyWaysOut
+	oneWayOut
+	noWayOut
+)
 
 // runner runs the automata of one expression over one text.
 type runner struct {
@@ -43,6 +58,8 @@ type runner struct {
 	firstChars   []rune
 	kinds        []charKind
 	asciiSymbols [utf8.RuneSelf]int
+	// looksAround says that a step can depend on more than the state and the symbol.
+	looksAround bool
 
 	cached    []*automaton // those that have states
 	cacheSize int
@@ -56,8 +73,9 @@ const (
 )
 
 func newRunner(ctx context.Context, root *node, lookarounds []*node) (*runner, error) {
-	r := &runner{ctx: ctx}
+	r := &runner{ctx: ctx, looksAround: len(lookarounds) > 0}
 	var sets []charSet
+	seesKinds := false
 	for _, d := range [...]direction{forward, backward} {
 		p := &program{direction: d}
 		p.emitPart(root, 0)
@@ -71,8 +89,11 @@ func newRunner(ctx context.Context, root *node, lookarounds []*node) (*runner, e
 		whole.floating = d == backward || !root.anchored()
 		r.anywhere[d] = &whole
 		sets = p.appendSets(sets)
+		seesKinds = seesKinds || slices.ContainsFunc(p.instructions, func(in instruction) bool {
+			return in.test != nil && in.test.op == opAssert && in.test.assertion > atTextEnd
+		})
 	}
-	r.makeSymbols(sets)
+	r.makeSymbols(sets, seesKinds)
 	return r, nil
 }
 
@@ -87,9 +108,14 @@ func (p *program) appendSets(sets []charSet) []charSet {
 	return sets
 }
 
-func (r *runner) makeSymbols(sets []charSet) {
-	word, _ := namedClass("word")
-	r.firstChars = []rune{0, '\n', '\n' + 1}
+// makeSymbols tells lines and words apart only if an assertion sees them, since
+// that multiplies the states.
+func (r *runner) makeSymbols(sets []charSet, seesKinds bool) {
+	var word charSet
+	if r.firstChars = []rune{0}; seesKinds {
+		word, _ = namedClass("word")
+		r.firstChars = append(r.firstChars, '\n', '\n'+1)
+	}
 	for _, set := range append(sets, word) {
 		for _, chars := range set {
 			r.firstChars = append(r.firstChars, chars.lo, chars.hi+1)
@@ -99,7 +125,7 @@ func (r *runner) makeSymbols(sets []charSet) {
 	r.firstChars = slices.Compact(r.firstChars)
 	for _, c := range r.firstChars {
 		kind := otherChar
-		if c == '\n' {
+		if c == '\n' && seesKinds {
 			kind = newline
 		} else if word.contains(c) {
 			kind = wordChar
@@ -149,11 +175,23 @@ func (r *runner) scan(a *automaton, at, limit int, stopAtFirst bool, all *[]int3
 	d, origin, found := a.program.direction, at, -1
 	for s := r.start(a, at); !s.dead && r.err == nil; {
 		s, at = r.glide(s, at, limit, d)
+		if s.way >= oneWayOut && (!s.matched || all == nil && !stopAtFirst) {
+			if to := r.skip(s, at, limit, d); to != at && s.matched {
+				// Stopping one short leaves the last match to the step below.
+				_, at = r.read(to, 1-d)
+			} else {
+				at = to
+			}
+		}
+		from := s
 		symbol, beyond := r.read(at, d)
 		if next := s.next[symbol]; next != nil {
 			s = next
 		} else {
 			s = r.step(a, s, symbol, at)
+		}
+		if s == from && s.way == unexplored {
+			r.explore(a, s, at)
 		}
 		if s.matched {
 			if found = at; all != nil {
@@ -185,9 +223,44 @@ func (r *runner) glide(s *state, at, limit int, d direction) (*state, int) {
 		// While the state stays the same, one step need not wait for the one before.
 		if next != s {
 			s, table = next, next.next
+		} else if s.way >= oneWayOut {
+			break
 		}
 	}
 	return s, at
+}
+
+// explore finds out which characters lead away from s, as few do within .* or [^/]+.
+func (r *runner) explore(a *automaton, s *state, at int) {
+	const mostSymbols = 64
+	if s.way = manyWaysOut; r.looksAround || len(r.firstChars) > mostSymbols {
+		return
+	}
+	found := noWayOut
+	for symbol, first := range r.firstChars {
+		if first > utf8.MaxRune || r.step(a, s, symbol, at) == s {
+			continue
+		}
+		if found != noWayOut || first >= utf8.RuneSelf || symbol+1 == len(r.firstChars) || r.firstChars[symbol+1] != first+1 {
+			return
+		}
+		found, s.exitChar = oneWayOut, byte(first)
+	}
+	s.way = found
+}
+
+// skip returns the position, up to limit, of the next character that leads away from s.
+func (r *runner) skip(s *state, at, limit int, d direction) int {
+	switch {
+	case s.way == noWayOut:
+	case d == forward:
+		if i := strings.IndexByte(r.text[at:limit], s.exitChar); i >= 0 {
+			return at + i
+		}
+	default:
+		return limit + 1 + strings.LastIndexByte(r.text[limit:at], s.exitChar)
+	}
+	return limit
 }
 
 func (r *runner) start(a *automaton, at int) *state {
