@@ -9,7 +9,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/scan"
-	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/exec/window"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -23,6 +22,9 @@ type builder struct {
 	hooks Hooks
 	// shared lists the With and Recursive nodes around the one being built.
 	shared *sharedRows
+	// cutScan is the scan that gets the cutoff of the nearest sort above.
+	cutScan *plan.Scan
+	cutoff  *keyfilter.Cutoff
 }
 
 // build returns the operator that yields just the columns want of node.
@@ -78,8 +80,7 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 		op, have = group.New(b.task, n, op), n.Columns()
 	case *plan.Sort:
 		have = inputColumns(n, n.Input, want)
-		op, err = b.build(n.Input, have)
-		op = sort.New(b.task, n, have, op)
+		op, err = b.sort(n, have)
 	case *plan.Window:
 		have = inputColumns(n, n.Input, want)
 		op, err = b.build(n.Input, have)
@@ -120,6 +121,9 @@ func (b builder) scope(input []plan.Column) eval.Scope {
 func (b builder) scan(n *plan.Scan, want []plan.Column) pipe.Operator {
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		s := &scan.Scan{Task: b.task, Node: n, Output: want, Filters: b.hooks.Filters}
+		if n == b.cutScan {
+			s.Cutoff = b.cutoff
+		}
 		if b.hooks.Splits != nil {
 			s.Feed = b.hooks.Splits(n)
 		}

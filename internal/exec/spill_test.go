@@ -1,6 +1,7 @@
 package exec_test
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -82,11 +83,28 @@ func TestSortsSpill(t *testing.T) {
 	}
 }
 
-func TestWindowsSpill(t *testing.T) {
+func TestOneHugeGroupSpills(t *testing.T) {
 	h := newHarness(t, 1)
-	input, _ := h.input(2*manyRows, 1000, types.Text, types.Int4)
-	number := plan.WindowCall{Column: h.ids.Column("number", types.Int8), Func: h.task.Env.Functions.Named("row_number")[0], Frame: plan.DefaultFrame}
-	checkSpilled(t, h, &plan.Window{Input: input, PartitionBy: input.Cols[:1], OrderBy: []plan.SortKey{{Column: input.Cols[1]}}, Calls: []plan.WindowCall{number}})
+	input, _ := h.input(4*manyRows, 4*manyRows, types.Text, types.Int4)
+	ordered := h.count(input.Cols[1])
+	ordered.Distinct, ordered.OrderBy = false, []plan.SortKey{{Column: input.Cols[0]}}
+	checkSpilled(t, h, &plan.Aggregate{Input: input, Calls: []plan.AggregateCall{h.count(input.Cols[0]), ordered}})
+}
+
+func TestWindowsSpill(t *testing.T) {
+	for name, partitions := range map[string]int{"many partitions": 1000, "one partition": 1, "no partitioning": 0} {
+		t.Run(name, func(t *testing.T) {
+			h := newHarness(t, 1)
+			input, _ := h.input(3*manyRows, cmp.Or(partitions, manyRows), types.Text, types.Int4)
+			call := func(name string) plan.WindowCall {
+				return plan.WindowCall{Column: h.ids.Column(name, types.Int8), Func: h.task.Env.Functions.Named(name)[0], Frame: plan.DefaultFrame}
+			}
+			checkSpilled(t, h, &plan.Window{
+				Input: input, PartitionBy: input.Cols[:min(partitions, 1)], OrderBy: []plan.SortKey{{Column: input.Cols[1]}, {Column: input.Cols[0]}},
+				Calls: []plan.WindowCall{call("row_number"), call("count")},
+			})
+		})
+	}
 }
 
 func TestSharedRowsSpill(t *testing.T) {

@@ -44,6 +44,8 @@ func (p *Pool) OpenFor(ctx context.Context) *Account { return &Account{pool: p, 
 type Account struct {
 	pool *Pool
 	ctx  context.Context
+	// pager, if not nil, supplies the large blocks.
+	pager *pager
 
 	mu         sync.Mutex
 	used, peak int64
@@ -112,10 +114,18 @@ func (a *Account) Close() {
 	a.pool.used.Add(-a.used)
 	a.setUsed(0)
 	a.blocks = nil
+	if a.pager != nil {
+		a.pager.close()
+		a.pager = nil
+	}
 }
 
 func (a *Account) alloc(n int) (first *byte, size int, err error) {
 	size = blockSize(n)
+	if a.pager != nil && size >= minPagedSize {
+		first, err = a.pager.alloc(size)
+		return first, size, err
+	}
 	if err := a.Reserve(int64(size)); err != nil {
 		return nil, 0, err
 	}
@@ -130,6 +140,9 @@ func (a *Account) alloc(n int) (first *byte, size int, err error) {
 }
 
 func (a *Account) free(first *byte) {
+	if a.pager != nil && a.pager.free(first) {
+		return
+	}
 	a.mu.Lock()
 	size, ok := a.blocks[first]
 	delete(a.blocks, first)

@@ -117,7 +117,7 @@ func (a *Aggregate) Run(out pipe.Sink) error {
 }
 
 func (a *Aggregate) newLocal(out pipe.Sink) *local {
-	l := &local{Aggregate: a, groups: a.newGroups(), flushed: out, passing: !a.mergeable}
+	l := &local{Aggregate: a, groups: a.newGroups(a.task), flushed: out, passing: !a.mergeable}
 	l.states, l.rows = a.newPartitioners(0)
 	if a.node.Phase != plan.Partial {
 		l.flushed = l.states.Add
@@ -169,30 +169,51 @@ func (a *Aggregate) finish(states, rows []*spill.Partitioner, out pipe.Sink) err
 		return err
 	}
 	level := states[0].Level
-	tooLarge := make([]bool, count)
-	mergers := pipe.NewLocals(a.task, func() (*groups, error) { return a.newGroups(), nil })
-	err = a.task.Each(count, func(t *pipe.Thread, i int) error {
-		size := spill.PartOf(states, i).Size() + spill.PartOf(rows, i).Size()
-		if tooLarge[i] = spilled && count > 1 && level < spill.MaxLevel && a.task.IsTight(size*a.task.Threads()); tooLarge[i] {
-			return nil
-		}
-		g, _ := mergers.Get(t)
+	sizes, total := make([]int, count), 0
+	for i := range sizes {
+		sizes[i] = spill.PartOf(states, i).Size() + spill.PartOf(rows, i).Size()
+		total += sizes[i]
+	}
+	merge := func(t *pipe.Thread, g *groups, i int) error {
 		defer g.clear()
 		if err := drain(t, states, rows, i, g.addStates, g.addInput); err != nil {
 			return err
 		}
 		return g.yieldResults(t, out)
+	}
+	tooLarge := make([]bool, count)
+	mergers := pipe.NewLocals(a.task, func() (*groups, error) { return a.newGroups(a.task), nil })
+	err = a.task.Each(count, func(t *pipe.Thread, i int) error {
+		if tooLarge[i] = spilled && a.task.IsTight(sizes[i]*a.task.Threads()); tooLarge[i] {
+			return nil
+		}
+		g, _ := mergers.Get(t)
+		return merge(t, g, i)
 	})
 	for _, g := range mergers.All() {
 		g.free()
 	}
 	for i := 0; i < count && err == nil; i++ {
-		if !tooLarge[i] {
-			continue
+		alone := func(task *pipe.Task) error {
+			g := a.newGroups(task)
+			defer g.free()
+			return a.task.Serial(func(t *pipe.Thread) error { return merge(t, g, i) })
 		}
-		finerStates, finerRows := a.newPartitioners(level + 1)
-		if err = a.task.Serial(func(t *pipe.Thread) error { return drain(t, states, rows, i, finerStates.Add, finerRows.Add) }); err == nil {
-			err = a.finish([]*spill.Partitioner{finerStates}, []*spill.Partitioner{finerRows}, out)
+		// The rows of one key cannot be parted, and only the calls that keep them grow with them.
+		oneKey := !a.mergeable && (count == 1 || level > 0 && sizes[i] > total/10*9)
+		switch {
+		case !tooLarge[i]:
+		case !a.task.IsTight(sizes[i]):
+			err = alone(a.task)
+		case count > 1 && level < spill.MaxLevel && !oneKey:
+			finerStates, finerRows := a.newPartitioners(level + 1)
+			if err = a.task.Serial(func(t *pipe.Thread) error { return drain(t, states, rows, i, finerStates.Add, finerRows.Add) }); err == nil {
+				err = a.finish([]*spill.Partitioner{finerStates}, []*spill.Partitioner{finerRows}, out)
+			}
+		case a.mergeable:
+			err = alone(a.task)
+		default:
+			err = spill.Paged(a.task, alone)
 		}
 	}
 	return err

@@ -7,7 +7,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/function"
-	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -16,7 +15,6 @@ import (
 // call feeds one accumulator, applying FILTER, DISTINCT and ORDER BY on the way.
 // Those work on rows made of the group, the arguments and the sort keys.
 type call struct {
-	task        *pipe.Task
 	accumulator function.Accumulator
 	args        int
 	// operands are the positions in the input of the arguments and the sort keys.
@@ -26,10 +24,8 @@ type call struct {
 	stateFrom, stateTo int
 
 	seen *Table
-	// held keeps the rows until the end, to be sorted by order.
-	held    *vector.Store
-	columns []plan.Column
-	order   []plan.SortKey
+	// held keeps the rows until the end, to give them in the call's order.
+	held *sort.Queue
 
 	picked, rows, keys vector.Batch
 	filtered, unseen   *vector.Batch
@@ -39,29 +35,29 @@ type call struct {
 	scratch            []vector.Vector
 }
 
-func newCall(task *pipe.Task, spec plan.AggregateCall, input []plan.Column) *call {
+// newCall takes memory from task, but sorts with that of sorting, which is never paged.
+func newCall(task, sorting *pipe.Task, spec plan.AggregateCall, input []plan.Column) *call {
 	c := &call{
-		task:        task,
 		accumulator: spec.Func.Aggregate.New(task.Call(plan.TypesOf(spec.Args), spec.T)),
 		args:        len(spec.Args),
 		filter:      plan.IndexOf(input, spec.Filter.ID),
-		order:       orderOf(spec),
 		ids:         vector.New(types.Int4),
 	}
-	operands := slices.Clone(spec.Args)
-	for _, key := range c.order {
+	order, operands := orderOf(spec), slices.Clone(spec.Args)
+	for _, key := range order {
 		if plan.IndexOf(operands, key.ID) < 0 {
 			operands = append(operands, key.Column)
 		}
 	}
-	c.operands, c.columns = plan.Positions(input, operands), append([]plan.Column{{T: types.Int4}}, operands...)
-	rowTypes := plan.TypesOf(c.columns)
+	c.operands = plan.Positions(input, operands)
+	columns := append([]plan.Column{{T: types.Int4}}, operands...)
+	rowTypes := plan.TypesOf(columns)
 	c.filtered, c.unseen = vector.NewBatch(rowTypes), vector.NewBatch(rowTypes)
 	if spec.Distinct {
 		c.seen = NewTable(task.Memory, rowTypes[:1+c.args])
 	}
-	if len(c.order) > 0 {
-		c.held = vector.NewStore(task.Memory, rowTypes)
+	if len(order) > 0 {
+		c.held = sort.NewQueue(sorting, rowTypes, sort.KeysOf(columns, order))
 	}
 	return c
 }
@@ -80,7 +76,7 @@ func orderOf(spec plan.AggregateCall) []plan.SortKey {
 
 func (c *call) merger() function.Merger { return c.accumulator.(function.Merger) }
 
-func (c *call) add(ids []int32, b *vector.Batch) error {
+func (c *call) add(t *pipe.Thread, ids []int32, b *vector.Batch) error {
 	operands := c.picked.Pick(b, c.operands).Columns
 	if c.filter < 0 && c.seen == nil && c.held == nil {
 		return c.accumulator.Update(ids, c.flatten(operands))
@@ -106,12 +102,12 @@ func (c *call) add(ids []int32, b *vector.Batch) error {
 		rows = c.unseen
 	}
 	if c.held != nil {
-		return c.held.Append(rows)
+		return c.held.Add(t, rows)
 	}
-	return c.update(rows)
+	return c.update(t, rows)
 }
 
-func (c *call) update(rows *vector.Batch) error {
+func (c *call) update(_ *pipe.Thread, rows *vector.Batch) error {
 	return c.accumulator.Update(rows.Columns[0].Int32s(), c.flatten(rows.Columns[1:1+c.args]))
 }
 
@@ -128,21 +124,7 @@ func (c *call) finish(t *pipe.Thread) error {
 	if c.held == nil {
 		return nil
 	}
-	order, err := sort.Order(t, c.task.Memory, &c.held.Batch, sort.KeysOf(c.columns, c.order))
-	if err != nil {
-		return err
-	}
-	defer memory.Free(c.task.Memory, order)
-	for rows := range slices.Chunk(order, vector.BatchSize) {
-		c.filtered.Gather(&c.held.Batch, rows)
-		if err := c.update(c.filtered); err != nil {
-			return err
-		}
-		if err := t.Check(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.held.Emit(t, c.update)
 }
 
 func (c *call) clear() {
@@ -160,6 +142,6 @@ func (c *call) free() {
 		c.seen.Free()
 	}
 	if c.held != nil {
-		c.held.Free()
+		c.held.Clear()
 	}
 }

@@ -16,12 +16,13 @@ type groups struct {
 	states, results *vector.Batch
 }
 
-func (a *Aggregate) newGroups() *groups {
-	g := &groups{Aggregate: a, table: NewTable(a.task.Memory, plan.TypesOf(a.node.Keys))}
+// newGroups returns no groups, which will take their memory from task.
+func (a *Aggregate) newGroups(task *pipe.Task) *groups {
+	g := &groups{Aggregate: a, table: NewTable(task.Memory, plan.TypesOf(a.node.Keys))}
 	results := plan.TypesOf(a.node.Keys)
 	firstState := len(a.node.Keys)
 	for _, spec := range a.node.Calls {
-		c := newCall(a.task, spec, a.inputColumns)
+		c := newCall(task, a.task, spec, a.inputColumns)
 		c.stateFrom, c.stateTo = firstState, firstState+len(stateTypes(spec))
 		g.calls, results, firstState = append(g.calls, c), append(results, spec.T), c.stateTo
 	}
@@ -52,7 +53,7 @@ func (g *groups) addInput(t *pipe.Thread, b *vector.Batch) error {
 	ids, err := g.assign(b)
 	for _, c := range g.calls {
 		if err == nil {
-			err = c.add(ids, b)
+			err = c.add(t, ids, b)
 		}
 	}
 	return err

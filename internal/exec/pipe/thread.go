@@ -110,6 +110,8 @@ func (task *Task) Each(n int, work func(t *Thread, i int) error) error {
 func (t *Thread) run(work func(t *Thread) error) (err error) {
 	defer Recover(&err)
 	defer t.release()
+	// A disk that fails under paged memory must fail the query, not the node.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	if err := t.acquire(); err != nil {
 		return err
 	}

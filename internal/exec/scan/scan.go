@@ -28,6 +28,8 @@ type Scan struct {
 	// Feed is nil to read all of the node's Table.
 	Feed    pipe.SplitFeed
 	Filters keyfilter.Board
+	// Cutoff, if not nil, is that of a top-N above.
+	Cutoff *keyfilter.Cutoff
 
 	// What the scan has done so far.
 	Splits, SplitsPruned, RowsRead, BytesRead atomic.Int64
@@ -42,7 +44,7 @@ func (s *Scan) Run(out pipe.Sink) error {
 		if err != nil || len(splits) == 0 {
 			return err
 		}
-		feed, threads = pipe.FeedOf(splits), len(splits)
+		feed, threads = pipe.FeedOf(s.bestFirst(splits)), len(splits)
 	}
 	ahead := &lookahead{feed: feed, task: s.Task}
 	defer ahead.close()
@@ -67,6 +69,7 @@ type scanner struct {
 	current fetched
 	reader  plan.Reader
 	filters filterList
+	cutoff  cutoffState
 	columns []column
 	output  []int // indexes into columns
 
@@ -122,6 +125,9 @@ func (r *scanner) scan(t *pipe.Thread, out pipe.Sink) error {
 	if err := cmp.Or(t.Check(), r.prepare()); err != nil {
 		return err
 	}
+	if err := r.followCutoff(); err != nil {
+		return err
+	}
 	if r.current.batch != nil {
 		r.current.batch.Wait = t.Block
 	}
@@ -144,6 +150,9 @@ func (r *scanner) scan(t *pipe.Thread, out pipe.Sink) error {
 		}
 		r.RowsRead.Add(int64(n))
 		if run%runsPerReview == 0 {
+			if err := r.followCutoff(); err != nil {
+				return err
+			}
 			r.filters.review()
 			r.countUses()
 		}

@@ -24,9 +24,14 @@ func (j job) runs(buffers []*buffer) ([]Stream, error) {
 	err := j.task.Each(len(buffers), func(t *pipe.Thread, i int) error { return buffers[i].spillRun(t) })
 	var runs []Stream
 	for _, b := range buffers {
-		for _, run := range b.runs {
-			runs = append(runs, run.Cursor())
-		}
+		runs = append(runs, b.streams()...)
 	}
 	return runs, err
+}
+
+func (b *buffer) streams() (streams []Stream) {
+	for _, run := range b.runs {
+		streams = append(streams, run.Cursor())
+	}
+	return streams
 }

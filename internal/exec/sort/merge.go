@@ -17,10 +17,7 @@ type Stream = func(t *pipe.Thread) (*vector.Batch, error)
 // from one thread. Of rows that tie, those of the earlier stream come first.
 func Merge(task *pipe.Task, columns []plan.Column, keys []plan.SortKey, streams []Stream) pipe.Operator {
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		m := merger{keys: KeysOf(columns, keys), output: vector.NewBatch(plan.TypesOf(columns))}
-		for i, stream := range streams {
-			m.cursors = append(m.cursors, &cursor{stream: stream, rank: i})
-		}
+		m := newMerger(plan.TypesOf(columns), KeysOf(columns, keys), streams)
 		return task.Serial(func(t *pipe.Thread) error { return m.run(t, out) })
 	})
 }
@@ -32,6 +29,14 @@ type merger struct {
 	heap   []*cursor
 	output *vector.Batch
 	slice  vector.Vector
+}
+
+func newMerger(columns []types.Type, keys []Key, streams []Stream) *merger {
+	m := &merger{keys: keys, output: vector.NewBatch(columns)}
+	for i, stream := range streams {
+		m.cursors = append(m.cursors, &cursor{stream: stream, rank: i})
+	}
+	return m
 }
 
 // cursor is a place in a stream.

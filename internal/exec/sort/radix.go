@@ -20,8 +20,8 @@ func Order(t *pipe.Thread, account *memory.Account, rows *vector.Batch, keys []K
 	return s.order(t)
 }
 
-// parallelOrder is [Order] on all the threads of a task. The caller holds no slot.
-func parallelOrder(task *pipe.Task, rows *vector.Batch, keys []Key) (order []int32, err error) {
+// ParallelOrder is [Order] on all the threads of a task. The caller holds no slot.
+func ParallelOrder(task *pipe.Task, rows *vector.Batch, keys []Key) (order []int32, err error) {
 	s := sorter{account: task.Memory}
 	defer s.free()
 	if rows.Rows > stride && task.Threads() > 1 {

@@ -13,6 +13,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -38,34 +39,28 @@ func KeysOf(columns []plan.Column, keys []plan.SortKey) []Key {
 
 // New returns the operator for node, whose input yields the given columns. It
 // pushes the same columns, from one thread. Rows that tie keep their order, if
-// they came in one.
-func New(task *pipe.Task, node *plan.Sort, columns []plan.Column, input pipe.Operator) pipe.Operator {
-	j := job{task: task, columns: plan.TypesOf(columns), keys: KeysOf(columns, node.Keys), limit: noLimit}
+// they came in one. Under a limit it keeps cutoff, which may be nil, up to date.
+func New(task *pipe.Task, node *plan.Sort, columns []plan.Column, cutoff *keyfilter.Cutoff, input pipe.Operator) pipe.Operator {
+	j := job{task: task, columns: plan.TypesOf(columns), keys: KeysOf(columns, node.Keys), limit: noLimit, cutoff: cutoff}
 	if node.Limit > 0 {
 		j.limit = int(min(node.Limit, noLimit))
 	}
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		j.file = spill.FileFor(task)
 		defer j.file.Close()
-		buffers, err := j.fill(input)
+		locals := pipe.NewLocals(task, func() (*buffer, error) { return newBuffer(j), nil })
+		if err := input.Run(locals.Sink((*buffer).add)); err != nil {
+			return err
+		}
+		buffers := locals.All()
+		if !slices.ContainsFunc(buffers, func(b *buffer) bool { return len(b.runs) > 0 }) {
+			return j.sortInMemory(buffers, out)
+		}
+		runs, err := j.runs(buffers)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(buffers, func(b *buffer) bool { return len(b.runs) > 0 }) {
-			runs, err := j.runs(buffers)
-			if err != nil {
-				return err
-			}
-			return pipe.Range(task, Merge(task, columns, node.Keys, runs), 0, cmp.Or(node.Limit, math.MaxInt64)).Run(out)
-		}
-		sorted, err := j.sort(buffers)
-		if err != nil {
-			return err
-		}
-		defer sorted.Free()
-		return task.Serial(func(t *pipe.Thread) error {
-			return emit(t, &sorted.Rows.Batch, sorted.Order[:min(len(sorted.Order), j.limit)], out)
-		})
+		return pipe.Range(task, Merge(task, columns, node.Keys, runs), 0, cmp.Or(node.Limit, math.MaxInt64)).Run(out)
 	})
 }
 
@@ -84,29 +79,6 @@ func emit(t *pipe.Thread, rows *vector.Batch, order []int32, out pipe.Sink) erro
 	return nil
 }
 
-// Sorted is some rows as they came, and the order in which to read them.
-type Sorted struct {
-	Rows    *vector.Store
-	Order   []int32
-	account *memory.Account
-}
-
-// Collect runs input, which yields the given columns, and sorts all its rows.
-func Collect(task *pipe.Task, columns []plan.Column, keys []plan.SortKey, input pipe.Operator) (*Sorted, error) {
-	j := job{task: task, columns: plan.TypesOf(columns), keys: KeysOf(columns, keys), limit: noLimit}
-	buffers, err := j.fill(input)
-	if err != nil {
-		return nil, err
-	}
-	return j.sort(buffers)
-}
-
-// Free returns the memory of the rows and their order.
-func (s *Sorted) Free() {
-	s.Rows.Free()
-	memory.Free(s.account, s.Order)
-}
-
 // noLimit is the most rows that a Store holds.
 const noLimit = math.MaxInt32
 
@@ -115,31 +87,24 @@ type job struct {
 	columns []types.Type
 	keys    []Key
 	limit   int
-	// file is nil if the rows must stay in memory.
-	file *spill.File
+	cutoff  *keyfilter.Cutoff
+	file    *spill.File
 }
 
-func (j job) fill(input pipe.Operator) ([]*buffer, error) {
-	buffers := pipe.NewLocals(j.task, func() (*buffer, error) { return newBuffer(j), nil })
-	err := input.Run(buffers.Sink((*buffer).add))
-	return buffers.All(), err
-}
-
-func (j job) sort(buffers []*buffer) (*Sorted, error) {
-	sorted := &Sorted{Rows: vector.NewStore(j.task.Memory, j.columns), account: j.task.Memory}
-	err := j.task.Serial(func(t *pipe.Thread) error {
-		for _, b := range buffers {
-			if err := t.Check(); err != nil {
-				return err
-			}
-			if err := sorted.Rows.Absorb(b.rows); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		sorted.Order, err = parallelOrder(j.task, &sorted.Rows.Batch, j.keys)
+func (j job) sortInMemory(buffers []*buffer, out pipe.Sink) error {
+	rows := vector.NewStore(j.task.Memory, j.columns)
+	defer rows.Free()
+	var held spill.Part
+	for _, b := range buffers {
+		held = append(held, spill.NewRows(nil, b.rows))
 	}
-	return sorted, err
+	if err := j.task.Serial(func(t *pipe.Thread) error { return held.MoveTo(t, rows) }); err != nil {
+		return err
+	}
+	order, err := ParallelOrder(j.task, &rows.Batch, j.keys)
+	if err != nil {
+		return err
+	}
+	defer memory.Free(j.task.Memory, order)
+	return j.task.Serial(func(t *pipe.Thread) error { return emit(t, &rows.Batch, order[:min(len(order), j.limit)], out) })
 }

@@ -98,7 +98,7 @@ func (p problem) sorted(from, to int) (order []int32) {
 
 func (p problem) sort(task *pipe.Task, limit int) pipe.Operator {
 	node := &plan.Sort{Keys: p.keys, Limit: int64(limit)}
-	return New(task, node, p.columns, pipe.OperatorFunc(func(out pipe.Sink) error {
+	return New(task, node, p.columns, nil, pipe.OperatorFunc(func(out pipe.Sink) error {
 		return task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, p.rows, out) })
 	}))
 }

@@ -50,23 +50,31 @@ func (f *File) Write(data []byte) (Extent, error) {
 func (f *File) reserve(length int64) (Extent, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.file == nil {
-		if f.dir != "" {
-			if err := os.MkdirAll(f.dir, 0o700); err != nil {
-				return Extent{}, err
-			}
-		}
-		file, err := os.CreateTemp(f.dir, "dfd-spill-")
-		if err != nil {
-			return Extent{}, err
-		}
-		if err := os.Remove(file.Name()); err != nil {
-			return Extent{}, errors.Join(err, file.Close())
-		}
-		f.file = file
+	if err := f.create(); err != nil {
+		return Extent{}, err
 	}
 	f.size += length
 	return Extent{f.size - length, length}, nil
+}
+
+func (f *File) create() error {
+	if f.file != nil {
+		return nil
+	}
+	if f.dir != "" {
+		if err := os.MkdirAll(f.dir, 0o700); err != nil {
+			return err
+		}
+	}
+	file, err := os.CreateTemp(f.dir, "dfd-spill-")
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	f.file = file
+	return nil
 }
 
 // Read fills data, which must be as long as at, with what was written there.

@@ -171,30 +171,3 @@ func Collect(spec Spec, input pipe.Operator, toDisk bool) (parts []Part, spilled
 	}
 	return parts, spilled, nil
 }
-
-// InParts calls work with the rows of input, all at once if they fit in memory,
-// and otherwise once for each partition. Rows that came from one thread keep their order.
-func InParts(spec Spec, input pipe.Operator, work func(part pipe.Operator) error) error {
-	spec.File = FileFor(spec.Task)
-	defer spec.File.Close()
-	parts, spilled, err := Collect(spec, input, false)
-	if err != nil {
-		return err
-	}
-	spec.Level++
-	for _, part := range parts {
-		source := part.Source(spec.Task, len(part) == 1)
-		if spilled && spec.Level <= MaxLevel && spec.Task.IsTight(part.Size()) {
-			err = InParts(spec, source, work)
-		} else {
-			err = work(pipe.OperatorFunc(func(out pipe.Sink) error {
-				defer part.Free()
-				return source.Run(out)
-			}))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

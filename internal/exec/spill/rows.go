@@ -118,6 +118,22 @@ func (p Part) Emit(t *pipe.Thread, out pipe.Sink) error {
 	return nil
 }
 
+// MoveTo appends the rows to a store on their own account, and frees them.
+func (p Part) MoveTo(t *pipe.Thread, store *vector.Store) error {
+	for _, r := range p {
+		var err error
+		if len(r.blocks) == 0 {
+			err = store.Absorb(r.Held)
+		} else {
+			err = Part{r}.Emit(t, func(_ *pipe.Thread, b *vector.Batch) error { return store.Append(b) })
+		}
+		if r.Held.Free(); err != nil {
+			return err
+		}
+	}
+	return t.Check()
+}
+
 // Source returns an operator that yields the rows: in order from one thread, or
 // else from all. Unlike others, it can run many times.
 func (p Part) Source(task *pipe.Task, inOrder bool) pipe.Operator {

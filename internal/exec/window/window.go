@@ -1,8 +1,9 @@
 // Package window computes window functions.
 //
-// The operator sorts its input by partition and order, and cuts it between
-// partitions into segments, which threads take one at a time. Within a segment
-// each call is an evaluator that yields its column a batch at a time, in order.
+// The operator hashes its input into parts that hold whole partitions, and sorts
+// each by partition and order (parts.go). It cuts the sorted rows between
+// partitions into segments. Within a segment each call is an evaluator that
+// yields its column a batch at a time, in order.
 //
 // No frame costs more than O(log n) a row. An aggregate over frames that only
 // grow keeps one running state (running.go). Any other merges a few nodes of a
@@ -13,8 +14,6 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
-	"github.com/dfd-sql/dfd/internal/exec/sort"
-	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -42,55 +41,26 @@ type operator struct {
 	columns     []plan.Column
 	input       pipe.Operator
 	segmentRows int
-	sorted      *sort.Sorted
 }
 
-func (w *operator) Run(out pipe.Sink) error {
-	if len(w.node.PartitionBy) == 0 {
-		return w.runPart(w.input, out)
-	}
-	spec := spill.Spec{Task: w.task, Columns: plan.TypesOf(w.columns), Keys: plan.Positions(w.columns, w.node.PartitionBy)}
-	return spill.InParts(spec, w.input, func(part pipe.Operator) error { return w.runPart(part, out) })
+// sorted is some rows as they came, and the order in which to read them.
+type sorted struct {
+	rows  *vector.Batch
+	order []int32
 }
 
-// runPart computes the window over whole partitions that fit in memory together.
-func (w *operator) runPart(input pipe.Operator, out pipe.Sink) (err error) {
-	var keys []plan.SortKey
-	for _, c := range w.node.PartitionBy {
-		keys = append(keys, plan.SortKey{Column: c})
-	}
-	if w.sorted, err = sort.Collect(w.task, w.columns, append(keys, w.node.OrderBy...), input); err != nil {
-		return err
-	}
-	defer w.sorted.Free()
-	workers := pipe.NewLocals(w.task, w.newWorker)
-	err = w.task.Each((len(w.sorted.Order)+w.segmentRows-1)/w.segmentRows, func(t *pipe.Thread, i int) error {
-		rows := w.sorted.Order[w.cut(i*w.segmentRows):w.cut((i+1)*w.segmentRows)]
-		if len(rows) == 0 {
-			return nil
-		}
-		worker, err := workers.Get(t)
-		if err != nil {
-			return err
-		}
-		return worker.run(t, rows, out)
-	})
-	for _, worker := range workers.All() {
-		worker.segment.free()
-	}
-	return err
-}
+func (w *operator) segments(s sorted) int { return (len(s.order) + w.segmentRows - 1) / w.segmentRows }
 
 // cut returns the first place in the sorted rows, from the given one on, that
 // lies between partitions.
-func (w *operator) cut(place int) int {
-	order := w.sorted.Order
+func (w *operator) cut(s sorted, place int) int {
+	order := s.order
 	if place == 0 || place >= len(order) {
 		return min(place, len(order))
 	}
 	distance, _ := slices.BinarySearchFunc(order[place:], order[place-1], func(row, last int32) int {
 		for _, c := range w.node.PartitionBy {
-			v := w.sorted.Rows.Columns[plan.IndexOf(w.columns, c.ID)]
+			v := s.rows.Columns[plan.IndexOf(w.columns, c.ID)]
 			if a, b := v.Value(int(row)), v.Value(int(last)); a.Null != b.Null || !a.Null && types.Compare(c.T, a, b) != 0 {
 				return 1
 			}
@@ -122,7 +92,7 @@ type worker struct {
 }
 
 func (w *operator) newWorker() (*worker, error) {
-	k := &worker{operator: w, segment: newSegment(w.task, w.node, w.columns), passed: w.sorted.Rows.Like()}
+	k := &worker{operator: w, segment: newSegment(w.task, w.node, w.columns), passed: vector.NewBatch(plan.TypesOf(w.columns))}
 	k.output = &vector.Batch{Columns: slices.Clone(k.passed.Columns)}
 	for _, call := range w.node.Calls {
 		e, err := k.newEvaluator(call)
@@ -152,8 +122,13 @@ func (k *worker) newEvaluator(call plan.WindowCall) (evaluator, error) {
 	return nil, pgerror.Unsupported("window function %s", call.Func.Name)
 }
 
-func (k *worker) run(t *pipe.Thread, order []int32, out pipe.Sink) error {
-	if err := k.segment.load(t, &k.sorted.Rows.Batch, order); err != nil {
+// run yields segment i of s.
+func (k *worker) run(t *pipe.Thread, s sorted, i int, out pipe.Sink) error {
+	order := s.order[k.cut(s, i*k.segmentRows):k.cut(s, (i+1)*k.segmentRows)]
+	if len(order) == 0 {
+		return nil
+	}
+	if err := k.segment.load(t, s.rows, order); err != nil {
 		return err
 	}
 	var rows span
@@ -167,7 +142,7 @@ func (k *worker) run(t *pipe.Thread, order []int32, out pipe.Sink) error {
 				return err
 			}
 		}
-		k.passed.Gather(&k.sorted.Rows.Batch, batch)
+		k.passed.Gather(s.rows, batch)
 		k.output.Rows = len(batch)
 		if err := out(t, k.output); err != nil {
 			return err

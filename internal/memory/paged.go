@@ -1,0 +1,104 @@
+package memory
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+const (
+	// minPagedSize is the smallest block that is worth a place in the file.
+	minPagedSize = 256 << 10
+	// pagedSpace is the addresses that one file may take. None is used twice.
+	pagedSpace = min(1<<40, int(^uint(0)>>2))
+	// evictEvery bounds resident memory to the pages touched within that time.
+	evictEvery = 20 * time.Millisecond
+)
+
+// Paged returns an account on the same pool whose large blocks lie in file, and
+// so count against no limit. The kernel reads a page when it is touched, and the
+// account keeps dropping them again. That makes it the last resort for work that
+// cannot be partitioned, and that goes through its data mostly in order.
+//
+// The account counts the file's bytes in written, unless that is nil. The
+// caller closes the account, and then the file.
+func (a *Account) Paged(file *os.File, written *atomic.Int64) (*Account, error) {
+	space, err := mapFile(file, pagedSpace)
+	if err != nil {
+		return nil, err
+	}
+	p := &pager{file: file, written: written, space: space, sizes: map[*byte]int64{}, stop: make(chan struct{})}
+	p.evicting.Go(p.evict)
+	paged := a.pool.OpenFor(a.ctx)
+	paged.pager = p
+	return paged, nil
+}
+
+func errUnpageable(cause error) error {
+	return pgerror.New(pgerror.OutOfMemory, "out of memory: one group or window partition is too large, and cannot be kept on disk: %v", cause).
+		WithHint("Raise --memory-limit.")
+}
+
+// pager cuts blocks from a file that is mapped into memory.
+type pager struct {
+	file    *os.File
+	written *atomic.Int64
+	space   []byte
+	used    atomic.Int64
+
+	mu    sync.Mutex
+	sizes map[*byte]int64 // of each block, by its first byte
+
+	stop     chan struct{}
+	evicting sync.WaitGroup
+}
+
+func (p *pager) alloc(size int) (*byte, error) {
+	offset := p.used.Add(int64(size)) - int64(size)
+	// Taking the disk space now turns a full disk into an error here, and not a fault later.
+	if err := allocateRange(p.file, offset, int64(size), int64(len(p.space))); err != nil {
+		return nil, err
+	}
+	if p.written != nil {
+		p.written.Add(int64(size))
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sizes[&p.space[offset]] = int64(size)
+	return &p.space[offset], nil
+}
+
+// free reports whether first starts one of the pager's blocks.
+func (p *pager) free(first *byte) bool {
+	p.mu.Lock()
+	size, ok := p.sizes[first]
+	delete(p.sizes, first)
+	p.mu.Unlock()
+	if ok {
+		releaseRange(p.file, int64(uintptr(unsafe.Pointer(first))-uintptr(unsafe.Pointer(&p.space[0]))), size)
+	}
+	return ok
+}
+
+func (p *pager) evict() {
+	ticker := time.NewTicker(evictEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			dropPages(p.space[:min(p.used.Load(), int64(len(p.space)))])
+		case <-p.stop:
+			return
+		}
+	}
+}
+
+func (p *pager) close() {
+	close(p.stop)
+	p.evicting.Wait()
+	unmap(p.space)
+}
