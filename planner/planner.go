@@ -13,6 +13,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/planner/internal/aggregation"
 	"github.com/dfd-sql/dfd/planner/internal/joinorder"
 	"github.com/dfd-sql/dfd/planner/internal/physical"
 	"github.com/dfd-sql/dfd/planner/internal/rewrite"
@@ -38,8 +39,11 @@ var steps = []step{
 	{"remove_aliases", rewrite.RemoveAliases},
 	{"push_filters", rewrite.PushFilters},
 	{"reorder_joins", joinorder.Reorder},
-	{"share_aggregates", rewrite.ShareAggregates},
-	{"split_distinct", rewrite.SplitDistinct},
+	{"narrow_keys", aggregation.NarrowKeys},
+	{"share_aggregates", aggregation.Share},
+	{"cascade_sets", aggregation.CascadeSets},
+	{"split_distinct", aggregation.SplitDistinct},
+	{"push_aggregates", aggregation.PushBelowJoins},
 	{"push_limits", rewrite.PushLimits},
 	{"", physical.Estimate},
 	{"join_keys", physical.FindKeys},

@@ -83,7 +83,7 @@ func CanFail(e plan.Expr, functions *function.Table) bool {
 	return plan.Contains(e, func(e plan.Expr) bool {
 		switch e := e.(type) {
 		case *plan.Call:
-			return !e.Func.Infallible
+			return !e.Func.Infallible && !dividesSafely(e)
 		case *plan.Cast:
 			from := e.Arg.Type()
 			if e.Try || onlyRelabels(e) || function.CastIsLossless(from, e.T) {
@@ -96,6 +96,21 @@ func CanFail(e plan.Expr, functions *function.Table) bool {
 		}
 		return false
 	})
+}
+
+// dividesSafely recognises an exact division by a constant that suits any dividend.
+func dividesSafely(e *plan.Call) bool {
+	if e.Func.Name != "/" && e.Func.Name != "%" {
+		return false
+	}
+	divisor, ok := e.Args[len(e.Args)-1].(*plan.Const)
+	switch {
+	case !ok || divisor.Value.Null:
+		return false
+	case e.T.IsInteger():
+		return divisor.Value.N > 0
+	}
+	return e.T.Is(types.KindNumeric) && divisor.T.Is(types.KindNumeric) && !vector.Of(divisor.T, divisor.Value).Decimal(0).IsZero()
 }
 
 // compiler compiles expressions that all run on the same rows, in the order in

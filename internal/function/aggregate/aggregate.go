@@ -20,7 +20,7 @@ import (
 func Funcs() []*function.Func {
 	return slices.Concat(
 		countFuncs(), sumFuncs(), avgFuncs(), extremeFuncs(), pickFuncs(), logicFuncs(),
-		varianceFuncs(), regressionFuncs(), concatFuncs(), percentileFuncs(), medianFuncs(),
+		varianceFuncs(), regressionFuncs(), concatFuncs(), percentileFuncs(), medianFuncs(), totalFuncs(),
 		[]*function.Func{approxCountDistinct(), approxPercentile()},
 	)
 }

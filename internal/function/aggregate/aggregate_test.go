@@ -167,7 +167,7 @@ func TestSplittingTheWorkChangesNothing(t *testing.T) {
 				args = append(args, randomColumn(random, param, rows))
 			}
 		}
-		if f.Aggregate.State == nil || len(args) < len(f.Args) {
+		if f.Aggregate == nil || f.Aggregate.State == nil || len(args) < len(f.Args) || f.Name == "total of sums" {
 			continue
 		}
 		if f.Name == "approx_percentile" {

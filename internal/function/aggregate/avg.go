@@ -35,10 +35,12 @@ func exactAverage(count int64, sums []*vector.Vector, i int, out *vector.Vector)
 }
 
 func floatAverage(count int64, sums []*vector.Vector, i int, out *vector.Vector) error {
-	// Adding zero turns a negative zero into the zero that PostgreSQL starts from.
-	out.Float64s()[i] = (sums[0].Float64s()[i] + 0) / float64(count)
+	out.Float64s()[i] = floatMean(sums[0].Float64s()[i], count)
 	return nil
 }
+
+// floatMean adds zero to turn a negative zero into the zero that PostgreSQL starts from.
+func floatMean(sum float64, count int64) float64 { return (sum + 0) / float64(count) }
 
 // exactAt returns a row of a vector of bigints or numerics.
 func exactAt(v *vector.Vector, i int) decimal.Decimal {

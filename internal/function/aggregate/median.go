@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -11,29 +10,31 @@ import (
 )
 
 func medianFuncs() []*function.Func {
-	median := func(t types.Type, finish func(Rows) types.Value) *function.Func {
-		aggregate := Collect(func(_ *function.Call, rows Rows) (types.Value, error) {
-			if rows = rows.withoutNulls(0); rows.Len() == 0 {
-				return types.Null, nil
-			}
-			return finish(rows), nil
-		})
-		aggregate.OrderMatters = false
+	median := func(t types.Type, aggregate *function.Aggregate) *function.Func {
 		return &function.Func{
 			Name: "median", Args: []types.Type{t}, Result: t, Infallible: true, Aggregate: aggregate,
 			Doc: "The middle value, or the mean of the two middle ones.",
 		}
 	}
-	return []*function.Func{median(types.Float8, floatMedian), median(types.Numeric, numericMedian)}
+	exact := Collect(func(_ *function.Call, rows Rows) (types.Value, error) {
+		if rows = rows.withoutNulls(0); rows.Len() == 0 {
+			return types.Null, nil
+		}
+		return numericMedian(rows), nil
+	})
+	exact.OrderMatters = false
+	return []*function.Func{median(types.Float8, selecting(floatMedian)), median(types.Numeric, exact)}
 }
 
-func floatMedian(rows Rows) types.Value {
-	values := rows.columns[0].Float64s()
-	low, high := middle(rows.rows, func(a, b int32) int { return cmp.Compare(types.FloatKey(values[a]), types.FloatKey(values[b])) })
-	if values[low] == values[high] {
-		return types.FloatValue(values[low])
+func floatMedian(_ types.Value, values ordered) (types.Value, error) {
+	if values.Len() == 0 {
+		return types.Null, nil
 	}
-	return types.FloatValue(values[low]/2 + values[high]/2)
+	low, high := values.At((values.Len()-1)/2).Float(), values.At(values.Len()/2).Float()
+	if low == high {
+		return types.FloatValue(low), nil
+	}
+	return types.FloatValue(low/2 + high/2), nil
 }
 
 // numericMedian keeps the scale of the values, unless the mean needs one more digit.

@@ -28,42 +28,59 @@ func withinGroup(directArgs int, finish func(*function.Call, Rows) (types.Value,
 	return aggregate
 }
 
-// quantile finds the value at a fraction of the way through rows, which are in
-// the order of their second argument. There is at least one, and none is NULL.
-type quantile func(rows Rows, fraction float64) (types.Value, error)
+// ordered is the values of a group that are not NULL, by their rank from zero.
+type ordered interface {
+	Len() int
+	Type() types.Type
+	At(rank int) types.Value
+}
+
+// sortedRows are rows that came in the order of their second argument.
+type sortedRows struct{ Rows }
+
+func (r sortedRows) Type() types.Type        { return r.columns[1].Type }
+func (r sortedRows) At(rank int) types.Value { return r.Value(rank, 1) }
+
+// quantile finds the value at a fraction of the way through at least one value.
+type quantile func(values ordered, fraction float64) (types.Value, error)
 
 // percentile returns the overloads for one fraction and for an array of them.
+// Each has a twin that the planner puts in its place, to spare an ascending sort.
 func percentile(name, doc string, t types.Type, find quantile) []*function.Func {
-	at := func(rows Rows, fraction types.Value) (types.Value, error) {
+	one := func(fraction types.Value, values ordered) (types.Value, error) {
 		if fraction.Null {
 			return types.Null, nil
 		}
-		if err := checkFraction(fraction.Float()); err != nil || rows.Len() == 0 {
+		if err := checkFraction(fraction.Float()); err != nil || values.Len() == 0 {
 			return types.Null, err
 		}
-		return find(rows, fraction.Float())
+		return find(values, fraction.Float())
 	}
-	one := func(_ *function.Call, rows Rows) (types.Value, error) {
-		fraction := rows.Value(0, 0)
-		return at(rows.withoutNulls(1), fraction)
-	}
-	several := func(_ *function.Call, rows Rows) (_ types.Value, err error) {
-		fractions := rows.Value(0, 0)
-		if rows = rows.withoutNulls(1); fractions.Null || rows.Len() == 0 {
+	several := func(fractions types.Value, values ordered) (_ types.Value, err error) {
+		if fractions.Null || values.Len() == 0 {
 			return types.Null, nil
 		}
-		values := fractions.Elements().Values()
-		for i := range values {
-			if values[i], err = at(rows, values[i]); err != nil {
+		results := fractions.Elements().Values()
+		for i := range results {
+			if results[i], err = one(results[i], values); err != nil {
 				return types.Null, err
 			}
 		}
-		return types.ShapedArrayValue(fractions.Dims(), values)
+		return types.ShapedArrayValue(fractions.Dims(), results)
 	}
-	return []*function.Func{
-		{Name: name, Args: []types.Type{types.Float8, t}, Result: t, Aggregate: withinGroup(1, one), Doc: doc},
-		{Name: name, Args: []types.Type{types.ArrayOf(types.Float8), t}, Result: types.ArrayOf(t), Aggregate: withinGroup(1, several)},
+	overloads := func(doc string, fraction, result types.Type, finish func(types.Value, ordered) (types.Value, error)) []*function.Func {
+		args := []types.Type{fraction, t}
+		sorted := withinGroup(1, func(_ *function.Call, rows Rows) (types.Value, error) {
+			first := rows.Value(0, 0)
+			return finish(first, sortedRows{rows.withoutNulls(1)})
+		})
+		funcs := []*function.Func{{Name: name, Args: args, Result: result, Aggregate: sorted, Doc: doc}}
+		if t.Kind != types.KindInterval {
+			funcs = append(funcs, &function.Func{Name: name + " by selection", Args: args, Result: result, Resolve: plannerOnly, Aggregate: selecting(finish)})
+		}
+		return funcs
 	}
+	return append(overloads(doc, types.Float8, t, one), overloads("", types.ArrayOf(types.Float8), types.ArrayOf(t), several)...)
 }
 
 func checkFraction(fraction float64) error {
@@ -78,18 +95,18 @@ func discreteRank(fraction float64, count int) int {
 	return max(int(math.Ceil(fraction*float64(count))), 1) - 1
 }
 
-func discrete(rows Rows, fraction float64) (types.Value, error) {
-	return rows.Value(discreteRank(fraction, rows.Len()), 1), nil
+func discrete(values ordered, fraction float64) (types.Value, error) {
+	return values.At(discreteRank(fraction, values.Len())), nil
 }
 
-func continuous(rows Rows, fraction float64) (types.Value, error) {
-	whole, part := math.Modf(fraction * float64(rows.Len()-1))
-	low := rows.Value(int(whole), 1)
+func continuous(values ordered, fraction float64) (types.Value, error) {
+	whole, part := math.Modf(fraction * float64(values.Len()-1))
+	low := values.At(int(whole))
 	if part == 0 {
 		return low, nil
 	}
-	high := rows.Value(int(whole)+1, 1)
-	if rows.columns[1].Type.Kind == types.KindFloat8 {
+	high := values.At(int(whole) + 1)
+	if values.Type().Kind == types.KindFloat8 {
 		return types.FloatValue(low.Float() + float64(part*(high.Float()-low.Float()))), nil
 	}
 	iv, err := high.Interval().Sub(low.Interval())

@@ -65,6 +65,18 @@ func (l *lists[T]) resize(group, n int) ([]T, error) {
 	return l.get(group), nil
 }
 
+// add appends one element to a group's list.
+func (l *lists[T]) add(group int, value T) error {
+	p := &l.states[group]
+	if p.length < p.capacity {
+		p.length++
+	} else if _, err := l.resize(group, int(p.length)+1); err != nil {
+		return err
+	}
+	l.blocks[p.block][p.offset+p.length-1] = value
+	return nil
+}
+
 func (l *lists[T]) set(group int, values []T) error {
 	list, err := l.resize(group, len(values))
 	copy(list, values)

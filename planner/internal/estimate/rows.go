@@ -21,13 +21,13 @@ type Estimator struct {
 	shared   map[int32]plan.Node
 }
 
-// New returns an estimator for root and for plans made of its parts.
-func New(c *rule.Context, root plan.Node) *Estimator {
+// New returns an estimator for some plans, and for others made of their parts.
+func New(c *rule.Context, roots ...plan.Node) *Estimator {
 	e := &Estimator{
 		Context: c, rows: map[plan.Node]float64{}, origins: map[plan.ColumnID]plan.Node{},
 		distinct: map[plan.ColumnID]float64{}, shared: map[int32]plan.Node{},
 	}
-	plan.Walk(root, func(n plan.Node) {
+	note := func(n plan.Node) {
 		plan.EachDefined(n, func(c plan.Column) { e.origins[c.ID] = n })
 		switch n := n.(type) {
 		case *plan.With:
@@ -35,7 +35,10 @@ func New(c *rule.Context, root plan.Node) *Estimator {
 		case *plan.Recursive:
 			e.shared[n.Key] = n.Seed
 		}
-	})
+	}
+	for _, root := range roots {
+		plan.Walk(root, note)
+	}
 	return e
 }
 

@@ -33,7 +33,7 @@ func RemoveAliases(_ *rule.Context, root plan.Node) plan.Node {
 		})
 	}
 	return projected(root.Columns(), rule.BottomUp(root, func(n plan.Node) plan.Node {
-		if p, ok := n.(*plan.Project); ok && computesNothing(p) {
+		if p, ok := n.(*plan.Project); ok && rule.ComputesNothing(p) {
 			return p.Input
 		}
 		return n

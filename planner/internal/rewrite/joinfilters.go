@@ -9,6 +9,9 @@ import (
 
 // pushIntoJoin is the part of PushFilters for joins.
 func (p pusher) pushIntoJoin(n *plan.Join, conds []plan.Expr) plan.Node {
+	if lowered := lowerScalar(n, conds); lowered != nil {
+		return p.push(lowered, conds)
+	}
 	j := strengthen(*n, conds)
 	left, right := rule.Outputs(j.Left), rule.Outputs(j.Right)
 	notLeft := right.Union(plan.SetOf(j.Mark))
@@ -37,6 +40,33 @@ func (p pusher) pushIntoJoin(n *plan.Join, conds []plan.Expr) plan.Node {
 	}
 	j.Left, j.Right = p.push(j.Left, toLeft), p.push(j.Right, toRight)
 	return rule.Where(&j, conds...)
+}
+
+// lowerScalar moves the join with an uncorrelated scalar subquery to the side
+// of an inner join that conds compare its value with, so that they can follow.
+// It returns nil if there is no such side.
+func lowerScalar(j *plan.Join, conds []plan.Expr) plan.Node {
+	left, between := j.Left, []plan.Expr(nil)
+	if f, ok := left.(*plan.Filter); ok && !slices.ContainsFunc(f.Conds, plan.IsVolatile) {
+		left, between = f.Input, f.Conds
+	}
+	inner, ok := left.(*plan.Join)
+	if !ok || j.Kind != plan.SingleJoin || j.Lateral || len(j.On) > 0 || inner.Kind != plan.InnerJoin || inner.Lateral {
+		return nil
+	}
+	value, lowered := rule.Outputs(j.Right), *inner
+	for _, side := range []*plan.Node{&lowered.Left, &lowered.Right} {
+		available := rule.Outputs(*side).Union(value)
+		testsValue := func(e plan.Expr) bool {
+			reads := plan.Reads(e)
+			return reads.Intersects(value) && reads.SubsetOf(available)
+		}
+		if slices.ContainsFunc(conds, testsValue) {
+			*side = &plan.Join{Kind: plan.SingleJoin, Left: *side, Right: j.Right}
+			return rule.Where(&lowered, between...)
+		}
+	}
+	return nil
 }
 
 // strengthen stops an outer join from padding rows that conds would drop.

@@ -31,8 +31,38 @@ func pushLimit(limit plan.Limit) plan.Node {
 		count, hasCount := rule.RowCount(limit.Count)
 		offset, hasOffset := rule.RowCount(limit.Offset)
 		if hasCount && (hasOffset || limit.Offset == nil) && count < math.MaxInt32 && offset < math.MaxInt32 && input.Limit == 0 {
-			limit.Input = &plan.Sort{Input: input.Input, Keys: input.Keys, Limit: count + offset}
+			top := &plan.Sort{Input: input.Input, Keys: input.Keys, Limit: count + offset}
+			limit.Input = top
+			if below, late := deferItems(top.Input, plan.Operands(top)); len(late) > 0 && top.Limit <= maxDeferredRows {
+				top.Input = below
+				var above plan.Node = &limit
+				for _, items := range late {
+					above = rule.Extend(above, items...)
+				}
+				return above
+			}
 		}
 	}
 	return &limit
+}
+
+// maxDeferredRows is how many rows one thread may be left to compute items for.
+const maxDeferredRows = 10_000
+
+// deferItems takes from the projections at the top of n the items that the needed
+// columns do not depend on. It returns them in the order in which they can run.
+func deferItems(n plan.Node, needed plan.ColumnSet) (below plan.Node, late [][]plan.Item) {
+	p, ok := n.(*plan.Project)
+	if !ok {
+		return n, nil
+	}
+	_, computed := rule.Split(p.Items, plan.Item.Kept)
+	early, rest := rule.Split(computed, func(it plan.Item) bool { return needed.Has(it.ID) || plan.IsVolatile(it.Expr) })
+	for _, it := range early {
+		needed = needed.Union(plan.Reads(it.Expr))
+	}
+	if below, late = deferItems(p.Input, needed); len(rest) > 0 {
+		late = append(late, rest)
+	}
+	return rule.Extend(below, early...), late
 }

@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"slices"
-
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/planner/internal/rule"
 )
@@ -45,14 +43,10 @@ func (p pruner) prune(n plan.Node, needed plan.ColumnSet) plan.Node {
 		uses := needed.Union(plan.Operands(n))
 		n = plan.MapInputs(n, func(input plan.Node) plan.Node { return p.prune(input, uses) })
 	}
-	if project, ok := n.(*plan.Project); ok && computesNothing(project) {
+	if project, ok := n.(*plan.Project); ok && rule.ComputesNothing(project) {
 		n = project.Input
 	}
 	return withColumns(needed.Pick(n.Columns()), n)
-}
-
-func computesNothing(p *plan.Project) bool {
-	return !slices.ContainsFunc(p.Items, func(it plan.Item) bool { return !it.Kept() })
 }
 
 // dropOutputs removes the columns that n itself would make in vain.

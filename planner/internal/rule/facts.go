@@ -32,6 +32,11 @@ func AtMostOneRow(n plan.Node) bool {
 	return ExactlyOneRow(n)
 }
 
+// ComputesNothing reports whether p only passes columns on.
+func ComputesNothing(p *plan.Project) bool {
+	return !slices.ContainsFunc(p.Items, func(it plan.Item) bool { return !it.Kept() })
+}
+
 // NullWith reports whether e is NULL whenever all of columns are.
 func NullWith(e plan.Expr, columns plan.ColumnSet) bool {
 	null := func(e plan.Expr) bool { return NullWith(e, columns) }
