@@ -10,6 +10,7 @@ package dfd
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,6 +47,15 @@ type Options struct {
 	// Stores holds a connector for each URL scheme that locations may have,
 	// beside or in place of those for s3, https and http.
 	Stores map[string]objstore.Connector
+
+	// Password, if set, is that of the first superuser, dfd. From then on every
+	// client of the warehouse needs a password, on any node.
+	Password string
+	// TLS, if set, lets PostgreSQL clients encrypt their connections.
+	TLS *tls.Config
+	// AllowPaths, unless empty, are the only folders and URL prefixes that SQL
+	// may name. The tables of Paths and of the warehouse work regardless.
+	AllowPaths []string
 
 	// Threads is how many threads compute at once. Zero means GOMAXPROCS.
 	Threads int
@@ -94,6 +104,7 @@ type Cluster struct {
 type Engine struct {
 	sessions *session.Engine
 	database *database.DB
+	tls      *tls.Config
 }
 
 // Open starts an engine. ctx bounds only the start. The caller closes the engine.
@@ -110,8 +121,16 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	}
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
 	stores := &objstore.Resolver{Schemes: schemes(options.Stores)}
-	opener := files.NewOpener(stores)
-	db, err := database.Open(ctx, database.Config{Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores, Files: opener})
+	named, known, err := confine(stores, options)
+	if err != nil {
+		return nil, err
+	}
+	opener := files.NewOpener(known)
+	namedFiles := opener.Through(named)
+	db, err := database.Open(ctx, database.Config{
+		Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores,
+		Files: opener, NamedFiles: namedFiles, Password: options.Password,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -126,13 +145,13 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	node := distributed.Config{
 		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership,
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
-		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: stores, PlanTypes: session.PlanTypes(),
+		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: known, PlanTypes: session.PlanTypes(),
 	}
 	node.Telemetry = telemetry.New(telemetry.Config{
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,
 	})
-	sessions := session.NewEngine(session.Config{Node: node, Stores: stores, Files: opener, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
-	return &Engine{sessions: sessions, database: db}, nil
+	sessions := session.NewEngine(session.Config{Node: node, Stores: named, Files: namedFiles, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
+	return &Engine{sessions: sessions, database: db, tls: options.TLS}, nil
 }
 
 func defaultSettings(given map[string]string) (values *settings.Values, err error) {
@@ -145,11 +164,10 @@ func defaultSettings(given map[string]string) (values *settings.Values, err erro
 	return values, nil
 }
 
-// Serve answers the PostgreSQL clients that connect to listener, as superusers
-// and without a password. When ctx ends, it closes the listener and the
-// connections, and returns nil.
+// Serve answers the PostgreSQL clients that connect to listener. When ctx ends,
+// it closes the listener and the connections, and returns nil.
 func (e *Engine) Serve(ctx context.Context, listener net.Listener) error {
-	return pgwire.Serve(ctx, listener, e.sessions)
+	return pgwire.Serve(ctx, listener, e.sessions, e.tls)
 }
 
 // Worker returns what the transport of [Options.Cluster] must deliver to.

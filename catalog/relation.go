@@ -21,8 +21,8 @@ type Relation struct {
 	Schema  uint32 `json:"schema"`
 	Name    string `json:"name"`
 	Kind    Kind   `json:"kind"`
-	Owner   string `json:"owner,omitempty"`
 	Comment string `json:"comment,omitempty"`
+	Protection
 	// Shape counts the changes to columns and constraints. Work done under one
 	// shape cannot be committed under another.
 	Shape uint64 `json:"shape,omitempty"`
@@ -127,6 +127,10 @@ type View struct {
 	Query      string          `json:"query"`
 	References []Reference     `json:"references,omitempty"`
 	Files      []FileReference `json:"files,omitempty"`
+	// Invoker says that the view reads with its user's rights, and not its owner's.
+	Invoker bool `json:"invoker,omitempty"`
+	// Barrier is only recorded, since no plan lets a condition fail on a row that a view hides.
+	Barrier bool `json:"barrier,omitempty"`
 	// Unpopulated says that a materialised view was made or refreshed WITH NO DATA.
 	Unpopulated bool `json:"unpopulated,omitempty"`
 }

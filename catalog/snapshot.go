@@ -1,4 +1,5 @@
-// Package catalog describes schemas and the relations in them, as plain data.
+// Package catalog describes schemas, the relations in them and the roles that
+// may use those, as plain data.
 //
 // A [Snapshot] is the whole catalog at one moment. It never changes:
 // [Snapshot.Apply] returns another that shares all that it can. So a statement
@@ -21,6 +22,8 @@ import (
 
 // The OIDs that are the same in every warehouse.
 const (
+	// DatabaseOID is that of the [Database].
+	DatabaseOID uint32 = 5
 	// PublicSchema exists from the start.
 	PublicSchema uint32 = 2200
 	// TemporarySchema is pg_temp, of which each session sees only its own.
@@ -33,8 +36,9 @@ const (
 type Schema struct {
 	OID     uint32 `json:"oid"`
 	Name    string `json:"name"`
-	Owner   string `json:"owner,omitempty"`
 	Comment string `json:"comment,omitempty"`
+	Protection
+	Defaults []DefaultPrivileges `json:"defaults,omitempty"`
 }
 
 // Snapshot is a catalog. The zero value is empty.
@@ -45,26 +49,40 @@ type Snapshot struct {
 	edges immutable.Map[uint64, struct{}]
 }
 
-// Change makes an OID stand for a schema, for a relation or, with neither, for nothing.
+// Change makes an OID stand for the one object that is set or, with none, for nothing.
 type Change struct {
 	OID uint32 `json:"oid"`
 	// Revision counts the committed changes to the object, from 1.
 	Revision uint64    `json:"revision"`
 	Schema   *Schema   `json:"schema,omitempty"`
 	Relation *Relation `json:"relation,omitempty"`
+	Role     *Role     `json:"role,omitempty"`
+	Database *Database `json:"database,omitempty"`
 }
 
 // Drops reports whether the change removes its object.
-func (c Change) Drops() bool { return c.Schema == nil && c.Relation == nil }
+func (c Change) Drops() bool { return c == Change{OID: c.OID, Revision: c.Revision} }
 
-// nameKey orders names by schema. Schemas themselves are in schema 0.
+// What is in no schema has its name in one of these, which are no schema's OID.
+const (
+	schemaNames   uint32 = 0
+	databaseNames uint32 = 1
+	roleNames     uint32 = math.MaxUint32
+)
+
+// nameKey orders names by schema.
 func nameKey(schema uint32, name string) string {
 	return string(binary.BigEndian.AppendUint32(nil, schema)) + name
 }
 
 func (c Change) name() (schema uint32, name string) {
-	if c.Schema != nil {
-		return 0, c.Schema.Name
+	switch {
+	case c.Schema != nil:
+		return schemaNames, c.Schema.Name
+	case c.Role != nil:
+		return roleNames, c.Role.Name
+	case c.Database != nil:
+		return databaseNames, ""
 	}
 	return c.Relation.Schema, c.Relation.Name
 }
@@ -91,6 +109,8 @@ func (s Snapshot) Apply(changes ...Change) (Snapshot, error) {
 		switch taken := s.names.Has(key); {
 		case taken && c.Schema != nil:
 			return s, pgerror.New(pgerror.DuplicateSchema, "schema \"%s\" already exists", name)
+		case taken && c.Role != nil:
+			return s, pgerror.New(pgerror.DuplicateObject, "role \"%s\" already exists", name)
 		case taken:
 			return s, pgerror.New(pgerror.DuplicateTable, "relation \"%s\" already exists", name)
 		}
@@ -115,7 +135,9 @@ func (s Snapshot) Schema(oid uint32) *Schema { return s.objects.Get(oid).Schema 
 func (s Snapshot) Relation(oid uint32) *Relation { return s.objects.Get(oid).Relation }
 
 // SchemaNamed returns a schema, or nil.
-func (s Snapshot) SchemaNamed(name string) *Schema { return s.Schema(s.names.Get(nameKey(0, name))) }
+func (s Snapshot) SchemaNamed(name string) *Schema {
+	return s.Schema(s.names.Get(nameKey(schemaNames, name)))
+}
 
 // RelationNamed returns a relation of a schema, or nil.
 func (s Snapshot) RelationNamed(schema uint32, name string) *Relation {

@@ -109,6 +109,10 @@ func (c *testCluster) Relation(_ context.Context, schema, name string) (*sql.Rel
 	return &sql.Relation{Schema: schema, Name: name, Table: table}, nil
 }
 
+func (c *testCluster) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return c.Relation(ctx, schema, name)
+}
+
 func (*testCluster) Files(context.Context, sql.Files) (plan.Table, error) {
 	return nil, pgerror.Unsupported("reading files")
 }

@@ -78,7 +78,7 @@ type Config struct {
 type Node struct {
 	config Config
 	host   *execution.Host
-	views  map[string]plan.Table
+	views  map[string]func(Watcher) plan.Table
 	// partitionsPerTask is 1 outside tests, because a task's threads share all its work anyway.
 	partitionsPerTask int
 }

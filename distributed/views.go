@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/internal/plan"
 	memorytable "github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -15,11 +16,22 @@ func ViewNames() []string { return []string{"nodes", "queries", "tasks", "operat
 
 // View returns the table of the schema dfd that has the given name, or nil.
 // Each scan of it asks every node of the cluster.
-func (n *Node) View(name string) plan.Table { return n.views[name] }
+func (n *Node) View(name string, watches Watcher) plan.Table {
+	if open := n.views[name]; open != nil {
+		return open(watches)
+	}
+	return nil
+}
 
-func (n *Node) newViews() map[string]plan.Table {
+// Watcher reports whether the reader of a view may see what a user's queries say.
+type Watcher func(ctx context.Context, user string) bool
+
+// view marks a table as one of the schema dfd.
+type view struct{ *memorytable.Table }
+
+func (n *Node) newViews() map[string]func(Watcher) plan.Table {
 	field := func(name string, t types.Type) types.Field { return types.Field{Name: name, Type: t} }
-	return map[string]plan.Table{
+	return map[string]func(Watcher) plan.Table{
 		"nodes": n.newView(topicLoad, nodeRows,
 			field("name", types.Text), field("state", types.Text), field("version", types.Text), field("threads", types.Int4),
 			field("memory_used", types.Int8), field("tasks_run", types.Int8), field("memory_limit", types.Int8),
@@ -40,16 +52,29 @@ func (n *Node) newViews() map[string]plan.Table {
 
 // newView returns the table of what rowsOf makes of each member and its reply,
 // which is nil if it gave none.
-func (n *Node) newView(about topic, rowsOf func(transport.Member, *reply) [][]types.Value, fields ...types.Field) plan.Table {
+func (n *Node) newView(about topic, rowsOf func(transport.Member, *reply) [][]types.Value, fields ...types.Field) func(Watcher) plan.Table {
 	const usualRows = 10
-	return memorytable.Lazy(fields, usualRows, func(ctx context.Context) ([][]types.Value, error) {
+	load := func(ctx context.Context, watches Watcher) ([][]types.Value, error) {
 		members := n.members()
 		var rows [][]types.Value
 		for i, r := range n.call(ctx, members, request{Topic: about}) {
+			conceal(ctx, r, watches)
 			rows = append(rows, rowsOf(members[i], r)...)
 		}
 		return rows, context.Cause(ctx)
-	})
+	}
+	return func(watches Watcher) plan.Table {
+		return view{memorytable.Lazy(fields, usualRows, func(ctx context.Context) ([][]types.Value, error) { return load(ctx, watches) })}
+	}
+}
+
+// conceal takes from a reply, which may be nil, all that quotes a query which the reader may not see.
+func conceal(ctx context.Context, r *reply, watches Watcher) {
+	for i := 0; r != nil && i < len(r.Queries); i++ {
+		if q := &r.Queries[i]; !watches(ctx, q.User) {
+			q.SQL, q.Error, q.Profile = "<insufficient privilege>", "", activity.Profile{}
+		}
+	}
 }
 
 func nodeRows(m transport.Member, r *reply) [][]types.Value {
@@ -94,15 +119,6 @@ func timestamp(t time.Time) types.Value { return types.IntValue(t.UnixMicro()) }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-func (n *Node) isView(table plan.Table) bool {
-	for _, view := range n.views {
-		if view == table {
-			return true
-		}
-	}
-	return false
-}
-
 // readsOnlyViews reports whether root reads some of the views, and no other table.
 func (n *Node) readsOnlyViews(root plan.Node) bool {
 	views, others := 0, 0
@@ -111,7 +127,7 @@ func (n *Node) readsOnlyViews(root plan.Node) bool {
 		case *plan.Write:
 			others++
 		case *plan.Scan:
-			if n.isView(node.Table) {
+			if _, isView := node.Table.(view); isView {
 				views++
 			} else {
 				others++

@@ -13,6 +13,10 @@ import (
 type Resolver struct {
 	// Schemes holds a connector for each scheme, such as "s3".
 	Schemes map[string]Connector
+	// Allowed, unless it is nil, lists the absolute paths and the URLs beneath
+	// which every location must lie, once its links are followed. The stores
+	// then refuse any other with 42501.
+	Allowed []string
 }
 
 // Connector returns the store for a location of its scheme. It is called for
@@ -24,10 +28,20 @@ type ResolveRequest struct {
 	Location string
 	// Options are a table's options, such as an endpoint or a region.
 	Options map[string]string
+	// CheckRedirect is set by a Resolver that has bounds. It says why a store
+	// must not follow a redirect to a URL.
+	CheckRedirect func(url string) error
 }
 
 // Resolve returns the store for a location. An unknown scheme fails with 0A000.
 func (r *Resolver) Resolve(ctx context.Context, req ResolveRequest) (Store, error) {
+	if r != nil && r.Allowed != nil {
+		return bounds(r.Allowed).confine(ctx, req, r.connect)
+	}
+	return r.connect(ctx, req)
+}
+
+func (r *Resolver) connect(ctx context.Context, req ResolveRequest) (Store, error) {
 	scheme := Scheme(req.Location)
 	if scheme == "" {
 		return Disk{}, nil

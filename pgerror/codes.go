@@ -7,6 +7,8 @@ type Code string
 // The SQLSTATEs that the engine raises.
 const (
 	Warning                         Code = "01000"
+	PrivilegeNotRevoked             Code = "01006"
+	PrivilegeNotGranted             Code = "01007"
 	ConnectionException             Code = "08000"
 	ConnectionFailure               Code = "08006"
 	ProtocolViolation               Code = "08P01"

@@ -23,6 +23,8 @@ type conn struct {
 	out     writer
 	rows    rowEncoder
 	session *session.Session
+	// binding is the hash of the certificate that the client was shown, if any.
+	binding []byte
 	// text is the SQL that the positions in errors refer to.
 	text string
 	// skipping says that an error has voided the messages up to the next Sync.
@@ -35,7 +37,7 @@ var errGone = pgerror.New(pgerror.ConnectionFailure, "connection to client lost"
 // take what is left to write.
 const farewellTimeout = time.Second
 
-func serveConn(ctx context.Context, socket net.Conn, engine *session.Engine, startupTimeout time.Duration) {
+func serveConn(ctx context.Context, socket net.Conn, engine *session.Engine, terms admission) {
 	defer socket.Close()
 	c := &conn{}
 	c.ctx, c.end = context.WithCancelCause(ctx)
@@ -47,15 +49,15 @@ func serveConn(ctx context.Context, socket net.Conn, engine *session.Engine, sta
 		_ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
 	})()
 
-	if err := c.run(engine, startupTimeout); err != nil && !errors.Is(err, errGone) {
+	if err := c.run(engine, terms); err != nil && !errors.Is(err, errGone) {
 		c.out.send(new(pgproto3.ErrorResponse(c.report("FATAL", pgerror.From(err)))))
 		_ = c.out.flush() // there is nobody else to tell
 	}
 }
 
-func (c *conn) run(engine *session.Engine, startupTimeout time.Duration) (err error) {
+func (c *conn) run(engine *session.Engine, terms admission) (err error) {
 	defer pipe.Recover(&err)
-	login, err := c.startup(engine, startupTimeout)
+	login, err := c.startup(engine, terms)
 	if login == nil {
 		return err
 	}

@@ -11,6 +11,7 @@ package pgwire
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -24,11 +25,12 @@ import (
 // Serve gives each connection to listener a session of engine. When ctx ends
 // or the listener is closed, it ends the connections, waits for them, and
 // returns: nil for the former, and the listener's error for the latter.
-func Serve(ctx context.Context, listener net.Listener, engine *session.Engine) error {
-	return serve(ctx, listener, engine, time.Minute)
+// Clients may use TLS unless its configuration is nil.
+func Serve(ctx context.Context, listener net.Listener, engine *session.Engine, secure *tls.Config) error {
+	return serve(ctx, listener, engine, admission{tls: forProtocol(secure), timeout: 15 * time.Second})
 }
 
-func serve(ctx context.Context, listener net.Listener, engine *session.Engine, startupTimeout time.Duration) error {
+func serve(ctx context.Context, listener net.Listener, engine *session.Engine, terms admission) error {
 	defer listener.Close()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 
@@ -41,7 +43,7 @@ func serve(ctx context.Context, listener net.Listener, engine *session.Engine, s
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { serveConn(serving, socket, engine, startupTimeout) })
+			conns.Go(func() { serveConn(serving, socket, engine, terms) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):

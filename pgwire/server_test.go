@@ -22,7 +22,7 @@ type testServer struct {
 	shutDown context.CancelFunc
 }
 
-func startServer(t *testing.T, startupTimeout time.Duration) *testServer {
+func startServer(t testing.TB, startupTimeout time.Duration) *testServer {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -31,7 +31,7 @@ func startServer(t *testing.T, startupTimeout time.Duration) *testServer {
 	engine := sessiontest.NewEngine(t)
 	ctx, shutDown := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- serve(ctx, listener, engine, startupTimeout) }()
+	go func() { done <- serve(ctx, listener, engine, admission{timeout: startupTimeout}) }()
 	t.Cleanup(func() {
 		shutDown()
 		if err := <-done; err != nil {

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"strings"
 	"time"
@@ -19,36 +20,64 @@ const (
 	gssRequestCode    = 1234<<16 | 5680
 )
 
-// startup reads the packets that open a connection. The login is nil if they
-// ask for no session.
-func (c *conn) startup(engine *session.Engine, timeout time.Duration) (*session.Login, error) {
-	deadline := time.AfterFunc(timeout, func() {
-		c.end(pgerror.New(pgerror.ConnectionFailure, "the client did not finish start-up within %v", timeout))
+// admission holds the terms on which a server lets clients in.
+type admission struct {
+	tls *tls.Config // nil if there is no certificate
+	// timeout bounds everything up to the check of the password.
+	timeout time.Duration
+}
+
+// startup reads the packets that open a connection, and checks the client's
+// password. The login is nil if they ask for no session.
+func (c *conn) startup(engine *session.Engine, terms admission) (*session.Login, error) {
+	deadline := time.AfterFunc(terms.timeout, func() {
+		c.end(pgerror.New(pgerror.ConnectionFailure, "the client did not finish start-up within %v", terms.timeout))
 	})
 	defer deadline.Stop()
-	for {
-		packet, err := c.in.packet(maxShortMessage)
-		if err != nil {
-			return nil, err
+	code, body, err := c.negotiate(terms.tls)
+	if err != nil {
+		return nil, err
+	}
+	if code == cancelRequestCode {
+		if len(body) == 8 {
+			engine.Cancel(c.ctx, session.Key{PID: binary.BigEndian.Uint32(body), Secret: binary.BigEndian.Uint32(body[4:])})
 		}
-		if len(packet) < 4 {
-			return nil, violation("invalid length of startup packet")
+		return nil, nil
+	}
+	login, err := c.login(code>>16, code&0xFFFF, string(body))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.authenticate(engine, login); err != nil {
+		return nil, err
+	}
+	return login, nil
+}
+
+// negotiate settles the connection's encryption, and returns the first packet
+// that asks for something else. A request that is repeated counts as such.
+func (c *conn) negotiate(config *tls.Config) (code uint32, body []byte, err error) {
+	var askedSSL, askedGSS bool
+	if first, _ := c.in.buffered.Peek(1); config != nil && len(first) > 0 && first[0] == tlsHandshake {
+		askedSSL, err = true, c.encrypt(config)
+	}
+	for err == nil {
+		if body, err = c.in.packet(maxShortMessage); err != nil {
+			break
 		}
-		switch code, body := binary.BigEndian.Uint32(packet), packet[4:]; code {
-		case sslRequestCode, gssRequestCode:
-			c.out.buffer = append(c.out.buffer, 'N')
-			if err := c.out.flush(); err != nil {
-				return nil, err
-			}
-		case cancelRequestCode:
-			if len(body) == 8 {
-				engine.Cancel(c.ctx, session.Key{PID: binary.BigEndian.Uint32(body), Secret: binary.BigEndian.Uint32(body[4:])})
-			}
-			return nil, nil
+		if len(body) < 4 {
+			return 0, nil, violation("invalid length of startup packet")
+		}
+		switch code = binary.BigEndian.Uint32(body); {
+		case code == sslRequestCode && !askedSSL:
+			askedSSL, err = true, c.answerSSLRequest(config)
+		case code == gssRequestCode && !askedGSS:
+			askedGSS, err = true, c.answer('N')
 		default:
-			return c.login(code>>16, code&0xFFFF, string(body))
+			return code, body[4:], nil
 		}
 	}
+	return 0, nil, err
 }
 
 func (c *conn) login(major, minor uint32, parameters string) (*session.Login, error) {
@@ -61,6 +90,11 @@ func (c *conn) login(major, minor uint32, parameters string) (*session.Login, er
 		return nil, violation("invalid startup packet layout")
 	}
 	login := &session.Login{Address: c.in.socket.RemoteAddr().String()}
+	if secured, ok := c.in.socket.(*tls.Conn); ok {
+		state := secured.ConnectionState()
+		login.TLS.Version = strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
+		login.TLS.Cipher = tls.CipherSuiteName(state.CipherSuite)
+	}
 	var extensions []string
 	for ; len(words) > 2; words = words[2:] {
 		switch name, value := words[0], words[1]; {

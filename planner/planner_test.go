@@ -54,6 +54,10 @@ func (s shop) Relation(_ context.Context, _, name string) (*sql.Relation, error)
 	return relation, nil
 }
 
+func (s shop) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return s.Relation(ctx, schema, name)
+}
+
 func (shop) Files(context.Context, sql.Files) (plan.Table, error) {
 	return nil, pgerror.Unsupported("a file")
 }

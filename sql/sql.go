@@ -17,6 +17,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/sql/internal/bind"
 	"github.com/dfd-sql/dfd/sql/internal/parse"
 )
@@ -80,6 +81,10 @@ func Parse(text string) ([]Statement, error) { return parse.Statements(text) }
 
 // Comments returns the comments in text. Those that follow each other come as one.
 func Comments(text string) []string { return parse.Comments(text) }
+
+// Redact returns text as it may be shown or logged: without its passwords, nor
+// the secrets in its options and URLs.
+func Redact(text string) string { return objstore.Redact(parse.Redact(text)) }
 
 // ParseExpr returns the tree of one expression, such as a stored default.
 func ParseExpr(text string) (*pg.Node, error) { return parse.Expr(text) }

@@ -24,6 +24,10 @@ func (c catalog) Relation(_ context.Context, _, name string) (*sql.Relation, err
 	return c[name], nil
 }
 
+func (c catalog) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return c.Relation(ctx, schema, name)
+}
+
 func (catalog) Files(context.Context, sql.Files) (plan.Table, error) {
 	return memory.New([]types.Field{{Name: "Id", Type: types.Int4}, {Name: "Ab", Type: types.Text}, {Name: "aB", Type: types.Text}}, nil), nil
 }

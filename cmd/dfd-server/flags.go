@@ -25,7 +25,8 @@ type flags struct {
 	HTTPHost     []string `name:"http-host" placeholder:"HOST" help:"Further host names by which browsers may reach the console."`
 	Join         []string `placeholder:"HOST:PORT" help:"Gossip addresses of running nodes, tried until one answers."`
 	Advertise    string   `placeholder:"HOST" help:"Address that the other nodes dial, if not that of the listeners."`
-	Insecure     bool     `help:"Allow listeners beyond loopback, although nothing is authenticated or encrypted."`
+
+	security
 
 	Warehouse   string   `default:"./dfd-data" help:"Folder or s3:// URL of the catalog and the managed tables, the same on every node."`
 	Threads     int      `placeholder:"N" help:"Threads that compute at once. The default is one for each core."`
@@ -75,16 +76,14 @@ func (f *flags) check() error {
 			return fmt.Errorf("--join %s: must be the host and port of a node's --gossip-listen, such as 127.0.0.1:7946", address)
 		}
 	}
+	if err := f.load(); err != nil {
+		return err
+	}
 	for _, listener := range [][2]string{
 		{"--listen", f.Listen}, {"--rpc-listen", f.RPCListen}, {"--gossip-listen", f.GossipListen}, {"--http-listen", f.HTTPListen},
 	} {
-		address, err := net.ResolveTCPAddr("tcp", listener[1])
-		if err != nil {
-			return fmt.Errorf("%s %s: %w", listener[0], listener[1], err)
-		}
-		if !address.IP.IsLoopback() && !f.Insecure {
-			return fmt.Errorf("%s %s: anyone who reaches an address beyond loopback would be a superuser; pass --insecure to allow that",
-				listener[0], listener[1])
+		if err := f.checkListener(listener[0], listener[1]); err != nil {
+			return err
 		}
 	}
 	return nil

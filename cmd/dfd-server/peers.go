@@ -19,7 +19,7 @@ type peers struct {
 // start begins to gossip, once the engine knows what to say of itself.
 func (p *peers) start(node dfd.NodeInfo) (_ dfd.Cluster, err error) {
 	p.gossip, err = cluster.Start(cluster.Config{
-		Listen: p.flags.GossipListen, Advertise: p.flags.Advertise, RPCAddress: p.rpc.Address(), Join: p.flags.Join,
+		Listen: p.flags.GossipListen, Advertise: p.flags.Advertise, RPCAddress: p.rpc.Address(), Join: p.flags.Join, Secret: p.flags.secret,
 		Warehouse: node.WarehouseID, Protocol: node.Protocol, Version: node.Version, Threads: node.Threads,
 	})
 	if err != nil {

@@ -42,7 +42,7 @@ func run(ctx context.Context, f *flags) error {
 	}
 	defer web.Close()
 
-	rpc, err := flight.Listen(f.RPCListen)
+	rpc, err := flight.Listen(f.RPCListen, flight.WithSecret(f.secret))
 	if err != nil {
 		return fmt.Errorf("--rpc-listen %s: %w", f.RPCListen, err)
 	}
@@ -52,6 +52,7 @@ func run(ctx context.Context, f *flags) error {
 
 	engine, err := dfd.Open(ctx, dfd.Options{
 		Warehouse: f.Warehouse, Paths: f.Paths, Settings: f.Set,
+		Password: f.password, TLS: f.tls, AllowPaths: f.AllowPath,
 		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir, Cluster: peers.start,
 		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery, MaxSessions: f.MaxConnections,
 	})

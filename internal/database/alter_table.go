@@ -9,9 +9,9 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// alteredRelation is like relation, for ALTER. ALTER TABLE may name any kind.
+// alteredRelation is like ownedRelation, for ALTER. ALTER TABLE may name any kind.
 func (d *definer) alteredRelation(name *pg.RangeVar, object pg.ObjectType, forgiven bool) (*catalog.Relation, error) {
-	r, err := d.relation(name, forgiven)
+	r, err := d.ownedRelation(name, forgiven)
 	if r != nil && object != pg.ObjectType_OBJECT_TABLE {
 		if err := expect(r, kindOf(object)); err != nil {
 			return nil, err
@@ -44,9 +44,10 @@ func (d *definer) alterTable(st *pg.AlterTableStmt) error {
 func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	switch cmd.Subtype {
 	case pg.AlterTableType_AT_ChangeOwner:
-		table.Owner = d.role(cmd.Newowner)
-		return d.put(table)
-	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetStatistics,
+		return d.alterRelationOwner(table, cmd.Newowner)
+	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
+		return d.alterOptions(table, cmd)
+	case pg.AlterTableType_AT_SetStatistics,
 		pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions, pg.AlterTableType_AT_SetStorage,
 		pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
 		return nil // these tune PostgreSQL's storage, and change no result
@@ -74,6 +75,17 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 		return change(table, c, cmd)
 	}
 	return pgerror.Unsupported("ALTER TABLE ... %s", wordsOf(strings.TrimPrefix(cmd.Subtype.String(), "AT_")))
+}
+
+// alterOptions is SET and RESET of a relation's options. Only a view's change any result.
+func (d *definer) alterOptions(r *catalog.Relation, cmd *pg.AlterTableCmd) (err error) {
+	if r.Kind != catalog.KindView {
+		return nil
+	}
+	if r.View, err = withViewOptions(*r.View, cmd.Def.GetList().GetItems(), cmd.Subtype == pg.AlterTableType_AT_ResetRelOptions); err != nil {
+		return err
+	}
+	return d.put(r)
 }
 
 // wordsOf turns a name from the parser, such as EnableRowSecurity, into upper-case words.

@@ -1,8 +1,6 @@
 package database
 
 import (
-	"strings"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
@@ -14,6 +12,10 @@ func (d *definer) comment(st *pg.CommentStmt) error {
 	switch kind := kindOf(st.Objtype); {
 	case st.Objtype == pg.ObjectType_OBJECT_SCHEMA:
 		return d.alterSchema(st.Object.GetString_().GetSval(), func(s *catalog.Schema) { s.Comment = st.Comment })
+	case st.Objtype == pg.ObjectType_OBJECT_ROLE:
+		return d.commentOnRole(st.Object.GetString_().GetSval(), st.Comment)
+	case st.Objtype == pg.ObjectType_OBJECT_DATABASE:
+		return d.alterDatabase(func(db *catalog.Database) { db.Comment = st.Comment })
 	case st.Objtype == pg.ObjectType_OBJECT_COLUMN:
 		r, c, err := d.dottedColumn(parts)
 		if err != nil {
@@ -43,7 +45,7 @@ func (d *definer) comment(st *pg.CommentStmt) error {
 		r.Comment = st.Comment
 		return d.put(r)
 	}
-	return pgerror.Unsupported("COMMENT ON %s", strings.ReplaceAll(strings.TrimPrefix(st.Objtype.String(), "OBJECT_"), "_", " "))
+	return pgerror.Unsupported("COMMENT ON %s", objectWords(st.Objtype))
 }
 
 // dottedRelation returns a copy of the relation that a dotted name spells.
@@ -52,7 +54,7 @@ func (d *definer) dottedRelation(parts []string) (*catalog.Relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := d.relation(name, false)
+	r, err := d.ownedRelation(name, false)
 	if err != nil {
 		return nil, err
 	}

@@ -119,7 +119,7 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 	if c.Columns, err = declared.columns(table, declared.FkAttrs); err != nil {
 		return err
 	}
-	target, err := d.relation(declared.Pktable, false)
+	target, err := d.relationFor(catalog.References, declared.Pktable)
 	switch {
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -32,7 +33,7 @@ func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 	var q *sql.Query
 	if r.Kind == catalog.KindTable {
 		q, err = sql.BindQuery(d.ctx, st.Query, d.req.Scope)
-	} else if q, r.View, err = d.bindView(st.Query); err == nil {
+	} else if q, r.View, err = d.bindView(st.Query, true); err == nil {
 		if r.View.Unpopulated = st.Into.SkipData; d.readsTemporary(r.View) {
 			err = pgerror.New(pgerror.FeatureNotSupported, "materialized views must not use temporary tables or views")
 		}
@@ -57,7 +58,7 @@ func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 }
 
 func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
-	r, err := d.relation(st.Relation, false)
+	r, err := d.relationFor(catalog.Maintain, st.Relation)
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	if err != nil {
 		return err
 	}
-	q, err := sql.BindQuery(d.ctx, statements[0].Node, sql.Scope{Env: d.req.Scope.Env, Catalog: viewCatalog{d.Statement, r}})
+	q, err := sql.BindQuery(d.ctx, statements[0].Node, sql.Scope{Env: d.req.Scope.Env, Catalog: viewCatalog{d.Statement, r, access.Relation(r).Owner}})
 	if err != nil {
 		return err
 	}

@@ -6,10 +6,14 @@
 // change only their transaction (package txn), and can leave it half changed
 // when they fail: the session then rolls back, to a savepoint or altogether.
 //
+// Rights are checked where a name is resolved: [Statement.Relation] for queries,
+// and the lookups in rights.go for DDL.
+//
 // To add a statement, give it a method of [definer] and a case in define.go.
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -28,14 +32,18 @@ type Config struct {
 	// Paths are files and folders to present as tables in the schema public.
 	Paths  []string
 	Stores *objstore.Resolver
-	Files  *files.Opener
+	// Files opens the managed tables and those of Paths. NamedFiles, if set,
+	// opens in its place the locations that SQL has named.
+	Files, NamedFiles *files.Opener
+	// Password, if set, is the first superuser's, and makes every client need one.
+	Password string
 }
 
 // DB is a node's access to the database. It is safe for concurrent use.
 type DB struct {
-	store  *txn.Store
-	stores *objstore.Resolver
-	files  *files.Opener
+	store             *txn.Store
+	stores            *objstore.Resolver
+	files, namedFiles *files.Opener
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -49,8 +57,13 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 		return nil, err
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	db := &DB{store: store, stores: config.Stores, files: config.Files, stop: stop}
+	db := &DB{store: store, stores: config.Stores, files: config.Files, namedFiles: cmp.Or(config.NamedFiles, config.Files), stop: stop}
 	db.background.Go(func() { store.Maintain(life) })
+	if config.Password != "" {
+		if err := db.configurePassword(ctx, config.Password); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
 	paths := &pathWatcher{db: db, paths: config.Paths}
 	if err := paths.start(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -61,6 +74,22 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 
 // ID tells the warehouse from every other.
 func (db *DB) ID() string { return db.store.ID() }
+
+// Catalog returns the catalog as the latest commit left it.
+func (db *DB) Catalog(ctx context.Context) (catalog.Snapshot, error) { return db.store.Catalog(ctx) }
+
+// transact does the engine's own work in a transaction, again for as long as that conflicts with others.
+func (db *DB) transact(ctx context.Context, work func(*definer) error) error {
+	conn := db.Connect()
+	defer conn.Close()
+	return Retry(ctx, func() error {
+		defer conn.Rollback()
+		if err := conn.tidy(ctx, work); err != nil {
+			return err
+		}
+		return conn.Commit(ctx)
+	})
+}
 
 // Close ends the work in the background. No Conn may be in use.
 func (db *DB) Close() error {
@@ -150,7 +179,7 @@ func (c *Conn) DiscardSequences() {
 
 // tidy does work that binds and runs no SQL.
 func (c *Conn) tidy(ctx context.Context, work func(*definer) error) error {
-	d, err := c.Statement(Request{}).definer(ctx)
+	d, err := c.Statement(Request{Identity: Superuser}).definer(ctx)
 	if err != nil {
 		return err
 	}

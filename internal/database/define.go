@@ -82,11 +82,17 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	case *pg.Node_AlterTableStmt:
 		return onObject("ALTER", n.AlterTableStmt.Objtype, with(d.alterTable, n.AlterTableStmt))
 	case *pg.Node_RenameStmt:
+		if n.RenameStmt.RenameType == pg.ObjectType_OBJECT_ROLE {
+			return "ALTER ROLE", with(d.renameRole, n.RenameStmt)
+		}
 		return onObject("ALTER", renamedIn(n.RenameStmt), with(d.rename, n.RenameStmt))
 	case *pg.Node_AlterObjectSchemaStmt:
 		return onObject("ALTER", n.AlterObjectSchemaStmt.ObjectType, with(d.setSchema, n.AlterObjectSchemaStmt))
 	case *pg.Node_AlterOwnerStmt:
-		return onObject("ALTER", n.AlterOwnerStmt.ObjectType, with(d.setSchemaOwner, n.AlterOwnerStmt))
+		if n.AlterOwnerStmt.ObjectType == pg.ObjectType_OBJECT_DATABASE {
+			return "ALTER DATABASE", with(d.alterOwner, n.AlterOwnerStmt)
+		}
+		return onObject("ALTER", n.AlterOwnerStmt.ObjectType, with(d.alterOwner, n.AlterOwnerStmt))
 	case *pg.Node_DropStmt:
 		return onObject("DROP", n.DropStmt.RemoveType, with(d.drop, n.DropStmt))
 	case *pg.Node_CommentStmt:
@@ -94,11 +100,38 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	case *pg.Node_TruncateStmt:
 		return "TRUNCATE TABLE", with(d.truncate, n.TruncateStmt)
 	}
+	return d.changeRights(statement.Node)
+}
+
+// changeRights is like change, for the statements on roles and their privileges.
+func (d *definer) changeRights(statement *pg.Node) (tag string, run func() error) {
+	switch n := statement.GetNode().(type) {
+	case *pg.Node_CreateRoleStmt:
+		return "CREATE ROLE", with(d.createRole, n.CreateRoleStmt)
+	case *pg.Node_AlterRoleStmt:
+		return "ALTER ROLE", with(d.alterRole, n.AlterRoleStmt)
+	case *pg.Node_AlterRoleSetStmt:
+		return "ALTER ROLE", with(d.alterRoleSet, n.AlterRoleSetStmt)
+	case *pg.Node_AlterDatabaseSetStmt:
+		return "ALTER DATABASE", with(d.alterDatabaseSet, n.AlterDatabaseSetStmt.Setstmt)
+	case *pg.Node_DropRoleStmt:
+		return "DROP ROLE", with(d.dropRoles, n.DropRoleStmt)
+	case *pg.Node_GrantRoleStmt:
+		return grantTag(n.GrantRoleStmt.IsGrant) + " ROLE", with(d.grantRole, n.GrantRoleStmt)
+	case *pg.Node_GrantStmt:
+		return grantTag(n.GrantStmt.IsGrant), with(d.grant, n.GrantStmt)
+	case *pg.Node_AlterDefaultPrivilegesStmt:
+		return "ALTER DEFAULT PRIVILEGES", with(d.alterDefaultPrivileges, n.AlterDefaultPrivilegesStmt)
+	case *pg.Node_ReassignOwnedStmt:
+		return "REASSIGN OWNED", with(d.reassignOwned, n.ReassignOwnedStmt)
+	case *pg.Node_DropOwnedStmt:
+		return "DROP OWNED", with(d.dropOwned, n.DropOwnedStmt)
+	}
 	return "", nil
 }
 
 // harmless is like change, for the statements that dfd has no need of. They
-// only check their names.
+// only check their names, and so need no privilege.
 func (d *definer) harmless(statement *pg.Node) (tag string, run func() error) {
 	switch n := statement.GetNode().(type) {
 	case *pg.Node_VacuumStmt:
@@ -136,7 +169,7 @@ func (d *definer) checkNames(names []*pg.Node) error {
 		if d.isSystem(name) {
 			continue
 		}
-		r, err := d.relation(name, false)
+		r, err := d.anyRelation(name, false)
 		if err != nil {
 			return err
 		}

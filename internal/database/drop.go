@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -47,17 +48,21 @@ func (d *definer) newDrop() *drop { return &drop{definer: d, marked: map[uint32]
 func describe(r *catalog.Relation) string { return noun(r.Kind) + " " + r.Name }
 
 func (d *drop) namedSchema(name string, forgiven bool) (string, error) {
-	s, err := d.schema(name, forgiven)
+	s, err := d.ownedSchema(name, forgiven)
 	if s == nil {
 		return "", err
 	}
+	d.wholeSchema(s)
+	return "schema " + name, nil
+}
+
+func (d *drop) wholeSchema(s *catalog.Schema) {
 	for r := range d.catalog().Relations(s.OID) {
-		if ownerOf(r) == 0 {
+		if partOf(r) == 0 {
 			d.cascadeTo(r)
 		}
 	}
 	d.schemas = append(d.schemas, s.OID)
-	return "schema " + name, nil
 }
 
 func (d *drop) namedRelation(parts []string, kind catalog.Kind, forgiven bool) (string, error) {
@@ -76,7 +81,10 @@ func (d *drop) namedRelation(parts []string, kind catalog.Kind, forgiven bool) (
 	if err := expect(r, kind); err != nil {
 		return "", pgerror.From(err).WithHint("Use DROP %s to remove it.", strings.ToUpper(noun(r.Kind)))
 	}
-	if table := d.catalog().Relation(ownerOf(r)); table != nil {
+	if err := d.subject().DemandOwner(access.Relation(r)); err != nil && !d.subject().ActsAs(access.Schema(d.catalog().Schema(r.Schema)).Owner) {
+		return "", err
+	}
+	if table := d.catalog().Relation(partOf(r)); table != nil {
 		if keyOfIndex(table, r.OID) != nil || r.Sequence != nil && table.Column(r.Sequence.Column).Identity != "" {
 			return "", pgerror.New(pgerror.DependentObjectsStillExist, "cannot drop %s because %s requires it", describe(r), describe(table))
 		}
@@ -102,7 +110,7 @@ func (d *drop) cascadeTo(r *catalog.Relation) {
 func (d *drop) run() error {
 	for i := 0; i < len(d.queue); i++ {
 		for r := range d.catalog().Dependents(d.queue[i].OID) {
-			if ownerOf(r) == d.queue[i].OID {
+			if partOf(r) == d.queue[i].OID {
 				d.mark(r)
 			} else if r.View != nil {
 				d.cascadeTo(r)

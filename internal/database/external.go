@@ -17,7 +17,18 @@ func specOf(e *catalog.External, columns []catalog.Column) files.Spec {
 	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns), Declared: e.Declared, Refreshes: e.Refreshes}
 }
 
+// opener returns what opens an external table's files.
+func (db *DB) opener(e *catalog.External) *files.Opener {
+	if e.Path != "" {
+		return db.files
+	}
+	return db.namedFiles
+}
+
 func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
+	if err := d.subject().DemandFiles(); err != nil {
+		return err
+	}
 	r, err := d.newRelation(st.Table, catalog.KindExternalTable, st.IfNotExists)
 	if r == nil {
 		return err
@@ -45,7 +56,7 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 }
 
 func (d *definer) refreshTable(name *pg.RangeVar) error {
-	r, err := d.relation(name, false)
+	r, err := d.relationFor(catalog.Maintain, name)
 	if err != nil {
 		return err
 	}
@@ -66,7 +77,7 @@ func (d *definer) putExternal(r *catalog.Relation) error {
 	if !r.External.Declared {
 		spec.Columns = nil
 	}
-	fields, err := d.conn.db.files.Infer(d.ctx, spec)
+	fields, err := d.conn.db.opener(r.External).Infer(d.ctx, spec)
 	if err != nil {
 		return err
 	}

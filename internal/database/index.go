@@ -11,7 +11,7 @@ import (
 )
 
 func (d *definer) createIndex(st *pg.IndexStmt) error {
-	table, err := d.relation(st.Relation, false)
+	table, err := d.ownedRelation(st.Relation, false)
 	switch {
 	case err != nil:
 		return err
@@ -74,6 +74,9 @@ func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key 
 
 // putIndex records an index of a table. If it has no name, it gets one that ends with label.
 func (d *definer) putIndex(table *catalog.Relation, name, label string, index *catalog.Index) (*catalog.Relation, error) {
+	if err := d.mayCreateIn(table.Schema); err != nil {
+		return nil, err
+	}
 	if name == "" {
 		var words []string
 		for _, key := range index.Keys {
@@ -81,7 +84,7 @@ func (d *definer) putIndex(table *catalog.Relation, name, label string, index *c
 		}
 		name = d.chooseName(table, append(words, columnNames(table, index.Include)...), label)
 	}
-	r, err := d.newRelationIn(table.Schema, name, catalog.KindIndex)
+	r, err := d.newRelationIn(table.Schema, name, catalog.KindIndex, table.Owner)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ const (
 
 // like copies another relation's columns, and what else the clause includes.
 func (b *tableBuilder) like(clause *pg.TableLikeClause) error {
-	source, err := b.relation(clause.Relation, false)
+	source, err := b.relationFor(catalog.Select, clause.Relation)
 	if err != nil {
 		return err
 	}

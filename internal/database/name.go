@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -81,20 +82,22 @@ func (d *definer) isSystem(name *pg.RangeVar) bool {
 		return false
 	}
 	r, err := d.req.Scope.Catalog.Relation(d.ctx, schema, name.Relname)
-	return err == nil && r != nil
+	return r != nil || pgerror.CodeOf(err) == pgerror.InsufficientPrivilege
 }
 
-// relation returns the relation of a name. If there is none and that is
-// forgiven, it says so in a notice and returns nil.
-func (d *definer) relation(name *pg.RangeVar, forgiven bool) (*catalog.Relation, error) {
+// anyRelation returns the relation of a name, and leaves it to the caller to
+// check the rights on it. If there is none and that is forgiven,
+// it says so in a notice and returns nil.
+func (d *definer) anyRelation(name *pg.RangeVar, forgiven bool) (*catalog.Relation, error) {
 	spelled := strings.TrimPrefix(name.Schemaname+"."+name.Relname, ".")
 	return d.lookup(name, forgiven, pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", spelled))
 }
 
 func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Error) (*catalog.Relation, error) {
-	switch r, schema := d.find(d.catalog(), name.Schemaname, name.Relname), name.Schemaname; {
-	case r != nil:
-		return r, nil
+	r, err := d.find(d.catalog(), name.Schemaname, name.Relname)
+	switch schema := name.Schemaname; {
+	case r != nil || err != nil:
+		return r, err
 	case d.isSystem(name):
 		return nil, pgerror.New(pgerror.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", name.Relname)
 	case schema != "" && !builtIn(schema) && schema != temporarySchema && d.catalog().SchemaNamed(schema) == nil:
@@ -113,15 +116,19 @@ func (d *definer) home(name *pg.RangeVar) (uint32, error) {
 		schema = temporarySchema
 	}
 	for _, candidate := range d.req.SearchPath {
-		if schema == "" && (candidate == temporarySchema || builtIn(candidate) || d.catalog().SchemaNamed(candidate) != nil) {
+		if schema == "" && (candidate == temporarySchema || builtIn(candidate) || d.usableSchema(d.catalog(), candidate) != nil) {
 			schema = candidate
 		}
 	}
 	switch found := d.catalog().SchemaNamed(schema); {
-	case found != nil:
+	case schema == temporarySchema && !d.subject().May(catalog.Temporary, d.database()):
+		return 0, access.Denied("to create temporary tables in database \"%s\"", d.database().Name).At(int(name.Location))
+	case schema == temporarySchema && found != nil:
 		return found.OID, nil
 	case schema == temporarySchema:
 		return catalog.TemporarySchema, d.did(d.conn.txn.PutSchema(&catalog.Schema{OID: catalog.TemporarySchema, Name: schema}))
+	case found != nil:
+		return found.OID, d.mayCreateIn(found.OID)
 	case schema == "":
 		return 0, pgerror.New(pgerror.InvalidSchemaName, "no schema has been selected to create in").At(int(name.Location))
 	case builtIn(schema):
@@ -140,15 +147,19 @@ func (d *definer) newRelation(name *pg.RangeVar, kind catalog.Kind, forgiven boo
 	if d.catalog().RelationNamed(schema, name.Relname) != nil {
 		return nil, d.skipping(forgiven, errRelationExists(name.Relname))
 	}
-	return d.newRelationIn(schema, name.Relname, kind)
+	return d.newRelationIn(schema, name.Relname, kind, d.req.Role)
 }
 
-func (d *definer) newRelationIn(schema uint32, name string, kind catalog.Kind) (*catalog.Relation, error) {
+func (d *definer) newRelationIn(schema uint32, name string, kind catalog.Kind, owner uint32) (*catalog.Relation, error) {
 	oid, err := d.newOID()
 	if err != nil {
 		return nil, err
 	}
-	return &catalog.Relation{OID: oid, Schema: schema, Name: name, Kind: kind, Owner: d.req.Scope.Env.User}, nil
+	r := &catalog.Relation{OID: oid, Schema: schema, Name: name, Kind: kind, Protection: catalog.Protection{Owner: owner}}
+	if kind != catalog.KindIndex {
+		r.Protection = access.Relation(r).Class.New(d.catalog().Database(), d.catalog().Schema(schema), owner)
+	}
+	return r, nil
 }
 
 // maxName is the most bytes in a name.

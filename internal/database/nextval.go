@@ -4,11 +4,20 @@ import (
 	"context"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-func (s *Statement) sequence(ctx context.Context, oid uint32) (*catalog.Relation, error) {
+// The privileges of which each use of a sequence needs one.
+const (
+	toDraw   = catalog.Usage | catalog.Update
+	toSet    = catalog.Update
+	toRecall = catalog.Usage | catalog.Select
+)
+
+// sequence returns a sequence on which the role has any of some privileges.
+func (s *Statement) sequence(ctx context.Context, oid uint32, anyOf catalog.Privileges) (*catalog.Relation, error) {
 	view, err := s.View(ctx)
 	if err != nil {
 		return nil, err
@@ -17,12 +26,21 @@ func (s *Statement) sequence(ctx context.Context, oid uint32) (*catalog.Relation
 	if r == nil {
 		return nil, pgerror.New(pgerror.UndefinedTable, "there is no sequence with OID %d", oid)
 	}
-	return r, expect(r, catalog.KindSequence)
+	if err := expect(r, catalog.KindSequence); err != nil {
+		return nil, err
+	}
+	subject := access.As(view.Catalog, s.req.Role)
+	// An identity column numbers the rows of whoever may write them.
+	if table := view.Catalog.Relation(r.Sequence.Table); anyOf == toDraw && table != nil &&
+		table.Column(r.Sequence.Column).Identity != "" && subject.May(catalog.Insert|catalog.Update, access.Relation(table)) {
+		return r, nil
+	}
+	return r, subject.Demand(anyOf, access.Relation(r))
 }
 
 // count changes a sequence's counter on behalf of a function.
-func (s *Statement) count(ctx context.Context, function string, oid uint32, change func(*catalog.Relation, txn.Counter) (txn.Counter, error)) error {
-	r, err := s.sequence(ctx, oid)
+func (s *Statement) count(ctx context.Context, function string, oid uint32, anyOf catalog.Privileges, change func(*catalog.Relation, txn.Counter) (txn.Counter, error)) error {
+	r, err := s.sequence(ctx, oid, anyOf)
 	if err != nil {
 		return err
 	}
@@ -35,7 +53,7 @@ func (s *Statement) count(ctx context.Context, function string, oid uint32, chan
 // NextValues implements [function.Sequences]. However many values it draws, it
 // makes one commit, so sequences have no gaps and rise across nodes.
 func (s *Statement) NextValues(ctx context.Context, oid uint32, values []int64) error {
-	err := s.count(ctx, "nextval()", oid, func(r *catalog.Relation, c txn.Counter) (_ txn.Counter, err error) {
+	err := s.count(ctx, "nextval()", oid, toDraw, func(r *catalog.Relation, c txn.Counter) (_ txn.Counter, err error) {
 		for i := range values {
 			if c.Called {
 				if c.Last, err = valueAfter(r, c.Last); err != nil {
@@ -71,7 +89,7 @@ func valueAfter(r *catalog.Relation, last int64) (int64, error) {
 
 // SetValue implements [function.Sequences].
 func (s *Statement) SetValue(ctx context.Context, oid uint32, value int64, called bool) error {
-	err := s.count(ctx, "setval()", oid, func(r *catalog.Relation, c txn.Counter) (txn.Counter, error) {
+	err := s.count(ctx, "setval()", oid, toSet, func(r *catalog.Relation, c txn.Counter) (txn.Counter, error) {
 		if bounds := r.Sequence; value < bounds.Min || value > bounds.Max {
 			return c, pgerror.New(pgerror.NumericValueOutOfRange, "setval: value %d is out of bounds for sequence \"%s\" (%d..%d)", value, r.Name, bounds.Min, bounds.Max)
 		}
@@ -87,7 +105,7 @@ func (s *Statement) SetValue(ctx context.Context, oid uint32, value int64, calle
 
 // CurrentValue implements [function.Sequences].
 func (s *Statement) CurrentValue(ctx context.Context, oid uint32) (int64, error) {
-	r, err := s.sequence(ctx, oid)
+	r, err := s.sequence(ctx, oid, toRecall)
 	if err != nil {
 		return 0, err
 	}

@@ -84,15 +84,7 @@ func (w *pathWatcher) publish(ctx context.Context, path string, t files.Named) e
 	default:
 		return fmt.Errorf("both \"%s\" and \"%s\" would be table \"%s\"", other, t.Spec.Location, t.Name)
 	}
-	conn := w.db.Connect()
-	defer conn.Close()
-	err := Retry(ctx, func() error {
-		defer conn.Rollback()
-		if err := conn.tidy(ctx, func(d *definer) error { return d.putPathTable(path, t) }); err != nil {
-			return err
-		}
-		return conn.Commit(ctx)
-	})
+	err := w.db.transact(ctx, func(d *definer) error { return d.putPathTable(path, t) })
 	if err == nil {
 		w.published[t.Name] = t.Spec.Location
 	}
@@ -107,8 +99,7 @@ func (d *definer) putPathTable(path string, t files.Named) (err error) {
 	r := d.catalog().RelationNamed(public.OID, t.Name)
 	switch {
 	case r == nil:
-		r = &catalog.Relation{Schema: public.OID, Name: t.Name, Kind: catalog.KindExternalTable}
-		if r.OID, err = d.newOID(); err != nil {
+		if r, err = d.newRelationIn(public.OID, t.Name, catalog.KindExternalTable, d.req.Role); err != nil {
 			return err
 		}
 	case r.External == nil || r.External.Path == "":

@@ -35,7 +35,7 @@ func TestNewChildOfAFolderAppears(t *testing.T) {
 		time.Sleep(30 * time.Second)
 		conn := db.Connect()
 		defer conn.Close()
-		if r, err := conn.Statement(Request{}).Relation(t.Context(), "public", "late"); r == nil || err != nil {
+		if r, err := conn.Statement(Request{Identity: Superuser}).Relation(t.Context(), "public", "late"); r == nil || err != nil {
 			t.Errorf("there is no table for %s: %v", child, err)
 		}
 	})

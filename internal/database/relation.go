@@ -2,10 +2,10 @@ package database
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/files"
@@ -16,22 +16,39 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// Relation returns a relation as the binder wants it, or nil if there is none.
-// An empty schema means the search path.
+// Relation implements that method of [sql.Catalog] for the stored relations.
 func (s *Statement) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return s.openNamed(ctx, schema, name, true)
+}
+
+// Target implements that method of [sql.Catalog] for the stored relations.
+func (s *Statement) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return s.openNamed(ctx, schema, name, false)
+}
+
+func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead bool) (*sql.Relation, error) {
 	view, err := s.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := s.find(view.Catalog, schema, name)
+	r, err := s.find(view.Catalog, schema, name)
 	if r == nil {
-		return nil, nil
+		return nil, err
 	}
-	return s.open(ctx, view, r, r.Columns)
+	subject, object := access.As(view.Catalog, s.req.Role), access.Relation(r)
+	if err := subject.Demand(catalog.Select, object); err != nil && toRead {
+		return nil, err
+	}
+	opened, err := s.open(ctx, view, r, r.Columns, s.req.Role)
+	if err != nil {
+		return nil, err
+	}
+	opened.Permit = func(command string) error { return subject.Demand(access.PrivilegeNamed(command), object) }
+	return opened, nil
 }
 
-// open presents r with the given columns.
-func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation, columns []catalog.Column) (_ *sql.Relation, err error) {
+// open presents r with the given columns. If it is a view, invoker is as in [viewCatalog].
+func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation, columns []catalog.Column, invoker uint32) (_ *sql.Relation, err error) {
 	opened := &sql.Relation{
 		OID: r.OID, Schema: view.Catalog.Schema(r.Schema).Name, Name: r.Name,
 		Columns: make([]sql.Column, len(columns)), Writable: r.Kind == catalog.KindTable,
@@ -53,14 +70,14 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 	}
 	switch r.Kind {
 	case catalog.KindView:
-		opened.View, opened.ViewCatalog = r.View.Query, viewCatalog{s, r}
+		opened.View, opened.ViewCatalog = r.View.Query, viewCatalog{s, r, invoker}
 	case catalog.KindExternalTable:
 		spec := specOf(r.External, columns)
 		if spec.WithFileColumn = r.ColumnNamed(files.FileColumn) == nil; spec.WithFileColumn {
 			opened.Columns = append(opened.Columns, sql.Column{Name: files.FileColumn, Type: types.Text, Hidden: true})
 		}
 		opened.AnyCase = true
-		opened.Table, err = s.conn.db.files.Open(ctx, spec)
+		opened.Table, err = s.conn.db.opener(r.External).Open(ctx, spec)
 	case catalog.KindSequence:
 		counter := s.conn.txn.Counter(r.OID)
 		row := []types.Value{types.IntValue(counter.Last), types.IntValue(0), types.BoolValue(counter.Called)}
@@ -93,53 +110,4 @@ type unpopulated struct {
 func (u unpopulated) Splits(context.Context, plan.SplitRequest) ([]plan.Split, error) {
 	return nil, pgerror.New(pgerror.ObjectNotInPrerequisiteState, "materialized view \"%s\" has not been populated", u.name).
 		WithHint("Use the REFRESH MATERIALIZED VIEW command.")
-}
-
-// viewCatalog gives the names in a view's query the meanings that they had when
-// it was made, whatever has been renamed or added since.
-type viewCatalog struct {
-	statement *Statement
-	view      *catalog.Relation
-}
-
-func (v viewCatalog) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
-	for _, ref := range v.view.View.Files {
-		if ref.Spelled == f.Path && ref.Format == f.Format && maps.Equal(ref.Options, f.Options) {
-			f.Path, f.Columns = ref.Location, fieldsOf(ref.Columns)
-			break
-		}
-	}
-	return v.statement.req.Scope.Catalog.Files(ctx, f)
-}
-
-func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	ref := referenceTo(v.view.View, schema, name)
-	if ref == nil { // one of the system's
-		return v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
-	}
-	view, err := v.statement.View(ctx)
-	r := view.Catalog.Relation(ref.OID)
-	if err != nil || r == nil {
-		return nil, err
-	}
-	columns := slices.Clone(ref.Columns)
-	for j, then := range columns {
-		now := r.Column(then.Number)
-		if r.External != nil {
-			now = r.ColumnNamed(then.Name)
-		}
-		switch {
-		case now != nil:
-			columns[j].Type, columns[j].Missing = now.Type, now.Missing
-		case slices.Contains(ref.Used, then.Number):
-			return nil, pgerror.New(pgerror.UndefinedColumn, "view \"%s\" reads column \"%s\", which \"%s\" no longer has", v.view.Name, then.Name, r.Name)
-		default:
-			columns[j].Number = -then.Number // it keeps its place, and matches no data
-		}
-	}
-	opened, err := v.statement.open(ctx, view, r, columns)
-	if err == nil && schema != "" {
-		opened.Schema = schema
-	}
-	return opened, err
 }

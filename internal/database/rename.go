@@ -25,6 +25,9 @@ func (d *definer) rename(st *pg.RenameStmt) error {
 		if err := d.checkSchemaName(st.Newname); err != nil {
 			return err
 		}
+		if err := d.subject().Demand(catalog.Create, d.database()); err != nil {
+			return err
+		}
 		return d.alterSchema(st.Subname, func(s *catalog.Schema) { s.Name = st.Newname })
 	}
 	r, err := d.alteredRelation(st.Relation, renamedIn(st), st.MissingOk)
@@ -44,6 +47,9 @@ func (d *definer) rename(st *pg.RenameStmt) error {
 }
 
 func (d *definer) renameRelation(r *catalog.Relation, name string) error {
+	if err := d.mayCreateIn(r.Schema); err != nil {
+		return err
+	}
 	if d.catalog().RelationNamed(r.Schema, name) != nil {
 		return errRelationExists(name)
 	}

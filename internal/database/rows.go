@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -18,7 +19,7 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 	var tables []*catalog.Relation
 	listed := map[uint32]bool{}
 	for _, name := range st.Relations {
-		r, err := d.relation(name.GetRangeVar(), false)
+		r, err := d.relationFor(catalog.Truncate, name.GetRangeVar())
 		if err != nil {
 			return err
 		}
@@ -28,9 +29,15 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 		tables, listed[r.OID] = append(tables, r), true
 	}
 	for i := 0; i < len(tables); i++ {
+		if err := d.subject().Demand(catalog.Truncate, access.Relation(tables[i])); err != nil { // it may have been cascaded to
+			return err
+		}
 		for r := range d.catalog().Dependents(tables[i].OID) {
 			switch {
 			case r.Sequence != nil && st.RestartSeqs:
+				if err := d.subject().DemandOwner(access.Relation(r)); err != nil {
+					return err
+				}
 				d.conn.txn.Restart(r.OID, txn.Counter{Last: r.Sequence.Start})
 			case r.Kind != catalog.KindTable || listed[r.OID]:
 			case st.Behavior != pg.DropBehavior_DROP_CASCADE:

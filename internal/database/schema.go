@@ -7,13 +7,23 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
 func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
-	owner := d.role(st.Authrole)
-	name := cmp.Or(st.Schemaname, owner)
+	owner := d.req.Role
+	if st.Authrole != nil {
+		var err error
+		if owner, err = d.holder(st.Authrole); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(d.subject().Demand(catalog.Create, d.database()), d.mayGiveTo(owner)); err != nil {
+		return err
+	}
+	name := cmp.Or(st.Schemaname, d.nameOf(owner))
 	if err := d.checkSchemaName(name); err != nil {
 		return d.skipping(st.IfNotExists && err.Code == pgerror.DuplicateSchema, err)
 	}
@@ -21,14 +31,15 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 	if err != nil {
 		return err
 	}
-	if err := d.did(d.conn.txn.PutSchema(&catalog.Schema{OID: oid, Name: name, Owner: owner})); err != nil {
+	schema := &catalog.Schema{OID: oid, Name: name, Protection: access.Schemas.New(d.catalog().Database(), nil, owner)}
+	if err := d.did(d.conn.txn.PutSchema(schema)); err != nil {
 		return err
 	}
-	d.req.SearchPath = append([]string{name}, d.req.SearchPath...)
+	d.req.Role, d.req.SearchPath = owner, append([]string{name}, d.req.SearchPath...)
 	for _, element := range st.SchemaElts {
 		_, run := d.change(sql.Statement{Node: element})
 		if run == nil {
-			return pgerror.Unsupported("a trigger or a grant within CREATE SCHEMA")
+			return pgerror.Unsupported("a trigger within CREATE SCHEMA")
 		}
 		if err := run(); err != nil {
 			return err
@@ -47,14 +58,9 @@ func (d *definer) checkSchemaName(name string) *pgerror.Error {
 	return nil
 }
 
-// role returns the name of a role, which is the session's user unless spelled out.
-func (d *definer) role(spec *pg.RoleSpec) string {
-	return cmp.Or(spec.GetRolename(), d.req.Scope.Env.User)
-}
-
-// schema returns a schema that users may change. If there is none and that is
+// anySchema returns a schema that users may change. If there is none and that is
 // forgiven, it says so in a notice and returns nil.
-func (d *definer) schema(name string, forgiven bool) (*catalog.Schema, error) {
+func (d *definer) anySchema(name string, forgiven bool) (*catalog.Schema, error) {
 	if builtIn(name) || name == temporarySchema {
 		return nil, errSystemSchema(name)
 	}
@@ -64,18 +70,31 @@ func (d *definer) schema(name string, forgiven bool) (*catalog.Schema, error) {
 	return nil, d.skipping(forgiven, errNoSchema(name))
 }
 
+// ownedSchema is like anySchema, for a statement that only the owner may run.
+func (d *definer) ownedSchema(name string, forgiven bool) (*catalog.Schema, error) {
+	s, err := d.anySchema(name, forgiven)
+	if s == nil {
+		return nil, err
+	}
+	if err := d.subject().DemandOwner(access.Schema(s)); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
 func (d *definer) alterSchema(name string, change func(*catalog.Schema)) error {
-	s, err := d.schema(name, false)
+	s, err := d.ownedSchema(name, false)
 	if err != nil {
 		return err
 	}
+	return d.changeSchema(s, change)
+}
+
+// changeSchema puts a changed copy of a schema.
+func (d *definer) changeSchema(s *catalog.Schema, change func(*catalog.Schema)) error {
 	changed := *s
 	change(&changed)
 	return d.did(d.conn.txn.PutSchema(&changed))
-}
-
-func (d *definer) setSchemaOwner(st *pg.AlterOwnerStmt) error {
-	return d.alterSchema(st.Object.GetString_().GetSval(), func(s *catalog.Schema) { s.Owner = d.role(st.Newowner) })
 }
 
 // setSchema moves a relation, with its indexes and sequences.
@@ -88,11 +107,14 @@ func (d *definer) setSchema(st *pg.AlterObjectSchemaStmt) error {
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	case r.Index != nil:
 		return pgerror.New(pgerror.WrongObjectType, "cannot change schema of index \"%s\"", r.Name)
-	case ownerOf(r) != 0:
+	case partOf(r) != 0:
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot move an owned sequence into another schema")
 	}
-	to, err := d.schema(st.Newschema, false)
+	to, err := d.anySchema(st.Newschema, false)
 	if err != nil {
+		return err
+	}
+	if err := d.mayCreateIn(to.OID); err != nil {
 		return err
 	}
 	for _, moved := range append(d.partsOf(r), r) {
@@ -105,8 +127,8 @@ func (d *definer) setSchema(st *pg.AlterObjectSchemaStmt) error {
 	return nil
 }
 
-// ownerOf returns the table that an index or a sequence is part of, or 0.
-func ownerOf(r *catalog.Relation) uint32 {
+// partOf returns the table that an index or a sequence is part of, or 0.
+func partOf(r *catalog.Relation) uint32 {
 	switch {
 	case r.Index != nil:
 		return r.Index.Table
@@ -119,7 +141,7 @@ func ownerOf(r *catalog.Relation) uint32 {
 // partsOf returns the indexes and sequences that go wherever a table does.
 func (d *definer) partsOf(table *catalog.Relation) (parts []*catalog.Relation) {
 	for r := range d.catalog().Dependents(table.OID) {
-		if ownerOf(r) == table.OID {
+		if partOf(r) == table.OID {
 			parts = append(parts, r)
 		}
 	}

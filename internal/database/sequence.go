@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -44,7 +45,7 @@ func (d *definer) putSequence(r *catalog.Relation, sequence catalog.Sequence) er
 }
 
 func (d *definer) alterSequence(st *pg.AlterSeqStmt) error {
-	r, err := d.relation(st.Sequence, st.MissingOk)
+	r, err := d.ownedRelation(st.Sequence, st.MissingOk)
 	if r == nil {
 		return err
 	}
@@ -99,6 +100,8 @@ func (d *definer) setOwner(r *catalog.Relation, sequence *catalog.Sequence, owne
 	switch {
 	case err != nil:
 		return err
+	case access.Relation(table).Owner != access.Relation(r).Owner:
+		return pgerror.New(pgerror.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 	case table.Kind != catalog.KindTable:
 		return pgerror.New(pgerror.WrongObjectType, "sequence cannot be owned by relation \"%s\"", table.Name)
 	case table.Schema != r.Schema:
@@ -135,10 +138,13 @@ func (d *definer) attachSequence(table *catalog.Relation, c *catalog.Column, giv
 }
 
 func (d *definer) ownSequence(table *catalog.Relation, c *catalog.Column, name string, sequence catalog.Sequence) error {
+	if err := d.mayCreateIn(table.Schema); err != nil {
+		return err
+	}
 	if name == "" {
 		name = d.chooseName(table, []string{c.Name}, "seq")
 	}
-	r, err := d.newRelationIn(table.Schema, name, catalog.KindSequence)
+	r, err := d.newRelationIn(table.Schema, name, catalog.KindSequence, table.Owner)
 	if err != nil {
 		return err
 	}
@@ -147,19 +153,12 @@ func (d *definer) ownSequence(table *catalog.Relation, c *catalog.Column, name s
 	return d.putSequence(r, sequence)
 }
 
-// sequenceOptions holds the options of a statement by their names in the tree.
-type sequenceOptions map[string]*pg.DefElem
+// sequenceOptions are those of CREATE or ALTER SEQUENCE, or of an identity column.
+type sequenceOptions optionSet
 
 func sequenceOptionsOf(list []*pg.Node) (sequenceOptions, error) {
-	options := sequenceOptions{}
-	for _, node := range list {
-		option := node.GetDefElem()
-		if options[option.Defname] != nil {
-			return nil, pgerror.New(pgerror.SyntaxError, "conflicting or redundant options").At(int(option.Location))
-		}
-		options[option.Defname] = option
-	}
-	return options, nil
+	options, err := optionsOf(list)
+	return sequenceOptions(options), err
 }
 
 // read stores an option's number, or otherwise if it has none. If the option is

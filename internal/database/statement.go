@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -15,6 +17,7 @@ import (
 
 // Request is what a statement gets from its session.
 type Request struct {
+	Identity
 	// Scope binds the queries within the statement. Its catalog knows the
 	// system's relations, and passes other names on to [Statement.Relation].
 	Scope sql.Scope
@@ -26,8 +29,12 @@ type Request struct {
 	ReadOnly, Serializable bool
 
 	// Run plans and runs a query. Its threads take turns at out.
-	Run    func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error
-	Notice func(*pgerror.Error)
+	Run          func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error
+	Notice, Warn func(*pgerror.Error)
+	// OpenFiles is the Scope's way to files without its check of rights.
+	OpenFiles func(context.Context, sql.Files) (plan.Table, error)
+	// Setting checks a SET that is to be stored.
+	Setting func(context.Context, *pg.VariableSetStmt) (catalog.Setting, error)
 }
 
 // Statement is one statement's access to the database. A query's threads may
@@ -66,8 +73,8 @@ func builtIn(schema string) bool {
 	return schema == systemSchema || schema == "information_schema" || schema == "dfd"
 }
 
-// Schemas returns the schemas of the search path that exist and, if implicit,
-// before them those that are searched without being named.
+// Schemas returns the schemas of the search path that the role may use and, if
+// implicit, before them those that are searched without being named.
 func (s *Statement) Schemas(ctx context.Context, implicit bool) (names []string, err error) {
 	view, err := s.View(ctx)
 	path := s.req.SearchPath
@@ -77,30 +84,44 @@ func (s *Statement) Schemas(ctx context.Context, implicit bool) (names []string,
 		}
 	}
 	for _, name := range path {
-		if (builtIn(name) || view.Catalog.SchemaNamed(name) != nil) && !slices.Contains(names, name) {
+		if (builtIn(name) || s.usableSchema(view.Catalog, name) != nil) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names, err
 }
 
-// find returns a relation, or nil. An empty schema means the search path.
-func (s *Statement) find(c catalog.Snapshot, schema, name string) *catalog.Relation {
-	path := []string{schema}
-	if schema == "" {
-		path = s.req.SearchPath
-		if r := c.RelationNamed(catalog.TemporarySchema, name); r != nil && !slices.Contains(path, temporarySchema) {
-			return r
-		}
+// usableSchema returns a schema, or nil if there is none or the role may not use it.
+func (s *Statement) usableSchema(c catalog.Snapshot, name string) *catalog.Schema {
+	if schema := c.SchemaNamed(name); schema != nil && s.mayUse(c, schema) == nil {
+		return schema
 	}
-	for _, schema := range path {
-		if in := c.SchemaNamed(schema); in != nil {
+	return nil
+}
+
+// find returns a relation, or nil. An empty schema means the search path.
+func (s *Statement) find(c catalog.Snapshot, schema, name string) (*catalog.Relation, error) {
+	if schema != "" {
+		in := c.SchemaNamed(schema)
+		if in == nil {
+			return nil, nil
+		}
+		if err := s.mayUse(c, in); err != nil {
+			return nil, err
+		}
+		return c.RelationNamed(in.OID, name), nil
+	}
+	if r := c.RelationNamed(catalog.TemporarySchema, name); r != nil && !slices.Contains(s.req.SearchPath, temporarySchema) {
+		return r, nil
+	}
+	for _, schema := range s.req.SearchPath {
+		if in := s.usableSchema(c, schema); in != nil {
 			if r := c.RelationNamed(in.OID, name); r != nil {
-				return r
+				return r, nil
 			}
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // mayChange says why the transaction cannot run a command that changes something lasting.

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -20,8 +22,11 @@ func (d *definer) createView(st *pg.ViewStmt) error {
 	if st.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
 		return pgerror.Unsupported("WITH CHECK OPTION")
 	}
-	q, view, err := d.bindView(st.Query)
+	q, view, err := d.bindView(st.Query, false)
 	if err != nil {
+		return err
+	}
+	if view, err = withViewOptions(*view, st.Options, false); err != nil {
 		return err
 	}
 	name := st.View
@@ -40,7 +45,7 @@ func (d *definer) createView(st *pg.ViewStmt) error {
 	}
 	columns, old := r.Columns, d.catalog().RelationNamed(schema, name.Relname)
 	if old != nil && st.Replace {
-		r, err = old.Clone(), checkReplacement(old, columns)
+		r, err = old.Clone(), cmp.Or(d.subject().DemandOwner(access.Relation(old)), checkReplacement(old, columns))
 	} else {
 		r, err = d.newRelation(name, catalog.KindView, false)
 	}
@@ -95,12 +100,16 @@ func (d *definer) readsTemporary(view *catalog.View) bool {
 	return slices.ContainsFunc(view.References, func(r catalog.Reference) bool { return d.catalog().Relation(r.OID).Temporary() })
 }
 
-// bindView binds a query, and describes it for storing.
-func (d *definer) bindView(query *pg.Node) (*sql.Query, *catalog.View, error) {
+// bindView binds a query, and describes it for storing. Unless it is also to be
+// run, the role need not yet have any privilege on the tables that it names.
+func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.View, error) {
 	if query.GetSelectStmt().GetIntoClause() != nil {
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain SELECT INTO")
 	}
-	names := &nameRecorder{Catalog: d.req.Scope.Catalog}
+	names := &nameRecorder{Catalog: d.req.Scope.Catalog, find: d.req.Scope.Catalog.Target}
+	if toRun {
+		names.find = d.req.Scope.Catalog.Relation
+	}
 	q, err := sql.BindQuery(d.ctx, query, sql.Scope{Env: d.req.Scope.Env, Catalog: names})
 	if err != nil {
 		return nil, nil, err
@@ -133,6 +142,7 @@ func (d *definer) bindView(query *pg.Node) (*sql.Query, *catalog.View, error) {
 // nameRecorder notes what each name in a query turns out to mean.
 type nameRecorder struct {
 	sql.Catalog
+	find  func(ctx context.Context, schema, name string) (*sql.Relation, error)
 	found []foundRelation
 	files []catalog.FileReference
 }
@@ -143,7 +153,7 @@ type foundRelation struct {
 }
 
 func (n *nameRecorder) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	r, err := n.Catalog.Relation(ctx, schema, name)
+	r, err := n.find(ctx, schema, name)
 	if r != nil {
 		n.found = append(n.found, foundRelation{r, schema, name})
 	}

@@ -18,7 +18,7 @@ type Session interface {
 	Schemas(ctx context.Context, implicit bool) ([]string, error)
 	// Signal cancels the statement of the session that has the given PID on
 	// any node, or ends that session. It reports whether there is one.
-	Signal(ctx context.Context, pid int32, terminate bool) bool
+	Signal(ctx context.Context, pid int32, terminate bool) (bool, error)
 	Backend() Backend
 	Sequences() Sequences
 }

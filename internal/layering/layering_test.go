@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"pgwire"},
 	{"internal/session"},
 	{"distributed", "internal/database"},
-	{"sql", "planner", "internal/exec"},
+	{"sql", "planner", "internal/exec", "internal/access"},
 	{"catalog"},
 	{"source/metrics"},
 	{"internal/table"},
@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/plan"},
 	{"internal/function"},
 	{"internal/vector", "internal/readahead"},
-	{"internal/types", "internal/memory", "internal/immutable", "internal/telemetry"},
+	{"internal/types", "internal/memory", "internal/immutable", "internal/scram", "internal/telemetry"},
 	{"source", "operator", "transport", "objstore"},
 	{"pgerror", "internal/torture"},
 }

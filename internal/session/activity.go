@@ -7,6 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/sql"
 )
 
 // Catalog implements [pgcatalog.Session].
@@ -15,9 +16,13 @@ func (x *execution) Catalog() *pgcatalog.Catalog { return x.catalog }
 // Settings implements [pgcatalog.Session].
 func (x *execution) Settings() settings.State { return x.session.settingsState() }
 
-// Activity implements [pgcatalog.Session]. It leaves out a node that does not answer.
+// Activity implements [pgcatalog.Session].
 func (x *execution) Activity(ctx context.Context) []pgcatalog.Activity {
-	e := x.session.engine
+	return x.session.engine.clusterActivity(ctx)
+}
+
+// clusterActivity lists the sessions of every node that answers.
+func (e *Engine) clusterActivity(ctx context.Context) []pgcatalog.Activity {
 	all := e.activity()
 	for _, answer := range e.ask(ctx, request{}) {
 		all = append(all, answer.Activity...)
@@ -30,18 +35,25 @@ func (e *Engine) activity() []pgcatalog.Activity {
 	all := make([]pgcatalog.Activity, len(sessions))
 	for i, s := range sessions {
 		all[i] = s.describeActivity()
+		all[i].Query = shown(all[i].Query)
 	}
 	return all
 }
 
-func (s *Session) describeActivity() pgcatalog.Activity {
+// shown returns the start of a statement, without its secrets.
+func shown(text string) string {
 	const longestText = 4096
+	text = sql.Redact(text[:min(len(text), longestText)])
+	return strings.ToValidUTF8(text, "")
+}
+
+func (s *Session) describeActivity() pgcatalog.Activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := pgcatalog.Activity{
-		PID: s.key.PID, User: s.login.User, Database: s.login.Database, Address: s.login.Address,
+		PID: s.key.PID, Role: s.user.OID, User: s.login.User, TLS: s.login.TLS, Database: s.login.Database, Address: s.login.Address,
 		Connected: s.connected, Started: s.activity.started, Changed: s.activity.changed,
-		Query: strings.ToValidUTF8(s.activity.text[:min(len(s.activity.text), longestText)], ""),
+		Query: s.activity.text,
 	}
 	a.Application, _ = s.settings.Current.Show("application_name") // it exists
 	if s.txn != nil {
@@ -73,7 +85,7 @@ func (x *execution) Prepared() []pgcatalog.Prepared {
 				results = append(results, c.Type)
 			}
 		}
-		all = append(all, pgcatalog.Prepared{Name: name, Text: st.Text, Made: st.prepared, Params: st.Params, Results: results, FromSQL: st.fromSQL})
+		all = append(all, pgcatalog.Prepared{Name: name, Text: sql.Redact(st.Text), Made: st.prepared, Params: st.Params, Results: results, FromSQL: st.fromSQL})
 	}
 	return all
 }
@@ -83,7 +95,7 @@ func (x *execution) Cursors() []pgcatalog.Cursor {
 	var all []pgcatalog.Cursor
 	for name, p := range x.session.portals {
 		all = append(all, pgcatalog.Cursor{
-			Name: name, Text: p.Text, Made: p.created, Hold: p.hold,
+			Name: name, Text: sql.Redact(p.Text), Made: p.created, Hold: p.hold,
 			Binary: p.binary, Scroll: p.cursor != nil && p.cursor.scroll,
 		})
 	}

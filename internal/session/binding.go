@@ -31,6 +31,9 @@ type lookup struct {
 	within       *lookup
 	schema, name string
 	files        *sql.Files // in place of a name
+	// target says that the name is that of a table to write. The privileges that
+	// were demanded on it still hold, since the catalog and the role are the same.
+	target bool
 
 	// Table is the answer, if that was a table. The bound plan scans the lookup in its place.
 	plan.Table
@@ -93,9 +96,12 @@ func (b *binding) reuse(ctx context.Context, x *execution) *sql.Query {
 // plan was made for. Binding again then reports any error, with its position.
 func (l *lookup) repeat(ctx context.Context, from sql.Catalog) *sql.Relation {
 	found, err := &sql.Relation{}, error(nil)
-	if l.files != nil {
+	switch {
+	case l.files != nil:
 		found.Table, err = from.Files(ctx, *l.files)
-	} else {
+	case l.target:
+		found, err = from.Target(ctx, l.schema, l.name)
+	default:
 		found, err = from.Relation(ctx, l.schema, l.name)
 	}
 	if err != nil || found == nil || (found.Table == nil) != (l.Table == nil) {
@@ -154,11 +160,19 @@ type recorder struct {
 }
 
 func (r recorder) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	found, err := r.catalog.Relation(ctx, schema, name)
+	return r.record(ctx, &lookup{within: r.within, schema: schema, name: name}, r.catalog.Relation)
+}
+
+func (r recorder) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return r.record(ctx, &lookup{within: r.within, schema: schema, name: name, target: true}, r.catalog.Target)
+}
+
+func (r recorder) record(ctx context.Context, l *lookup, find finder) (*sql.Relation, error) {
+	found, err := find(ctx, l.schema, l.name)
 	if found == nil || err != nil {
 		return nil, err
 	}
-	l := &lookup{within: r.within, schema: schema, name: name, Table: found.Table}
+	l.Table = found.Table
 	r.binding.lookups = append(r.binding.lookups, l)
 	recorded := *found
 	if found.Table != nil {

@@ -17,6 +17,11 @@ func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error
 	if st.IsProgram {
 		return "", pgerror.Unsupported("COPY with PROGRAM")
 	}
+	if st.Filename != "" {
+		if err := x.mayNameFiles(ctx); err != nil {
+			return "", err
+		}
+	}
 	copyRows := x.copyTo
 	if st.IsFrom {
 		copyRows = x.copyFrom
@@ -26,9 +31,10 @@ func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error
 }
 
 // copiedColumns returns the columns of a table that a COPY lists or implies.
+// The query that the COPY turns into checks the rights on it.
 func (x *execution) copiedColumns(ctx context.Context, st *pg.CopyStmt) ([]sql.Column, error) {
 	name := st.Relation.Relname
-	table, err := x.Relation(ctx, st.Relation.Schemaname, name)
+	table, err := x.Target(ctx, st.Relation.Schemaname, name)
 	switch {
 	case err != nil:
 		return nil, err

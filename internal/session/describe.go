@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -36,10 +37,14 @@ func (x *execution) compileShowTables() *command {
 		if err != nil {
 			return "", err
 		}
+		subject := access.As(stored.Catalog, stored.Role)
+		mayRead := func(schema *catalog.Schema, r *catalog.Relation) bool {
+			return (r.Temporary() || subject.May(catalog.Usage, access.Schema(schema))) && subject.May(catalog.Select, access.Relation(r))
+		}
 		var rows [][]string
 		for schema := range stored.Catalog.Schemas() {
 			for r := range stored.Catalog.Relations(schema.OID) {
-				if kind, listed := kinds[r.Kind]; listed {
+				if kind, listed := kinds[r.Kind]; listed && mayRead(schema, r) {
 					rows = append(rows, []string{schema.Name, r.Name, kind})
 				}
 			}

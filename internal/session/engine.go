@@ -91,6 +91,8 @@ type Login struct {
 	User, Database string
 	// Address is the client's host and port.
 	Address string
+	// TLS describes the connection's encryption, and is zero without any.
+	TLS pgcatalog.TLS
 	// Settings are applied in order, and become what RESET returns to.
 	Settings []Assignment
 }
@@ -98,22 +100,23 @@ type Login struct {
 // Assignment gives a setting a value.
 type Assignment struct{ Name, Value string }
 
-// Connect opens a session whose statements end when ctx does. The caller closes it.
+// Connect opens a session whose statements end when ctx does. The caller has
+// checked the password, and closes the session. The empty user is the first
+// superuser, and so is any other name that no role has, unless passwords are needed.
 func (e *Engine) Connect(ctx context.Context, login Login, client Client) (*Session, error) {
-	values := e.defaults
-	for _, a := range login.Settings {
-		var err error
-		if values, err = values.With(a.Name, a.Value); err != nil {
-			return nil, err
-		}
-	}
 	s := &Session{
 		engine: e, ctx: ctx, login: login, client: client, connected: time.Now(), stored: e.database.Connect(),
 		statements: map[string]*Statement{}, portals: map[string]*Portal{},
-		settings: settings.NewState(values.ForUser(login.User)),
+	}
+	if err := s.logIn(ctx); err != nil {
+		return nil, err
 	}
 	if err := e.register(s); err != nil {
 		s.stored.Close()
+		return nil, err
+	}
+	if err := s.checkConnectionLimit(ctx); err != nil {
+		s.Close()
 		return nil, err
 	}
 	return s, nil

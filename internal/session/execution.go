@@ -1,7 +1,7 @@
 package session
 
 import (
-	"context"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +35,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 	x := &execution{session: s, statement: st, args: args, settings: s.values()}
 	x.env = function.Env{
 		Functions: s.engine.functions, Settings: x.settings.Types, StatementTime: s.activity.started.UnixMicro(),
-		User: s.login.User, Database: s.login.Database, Session: x,
+		User: x.settings.Identity.Current().Name, Database: s.login.Database, Session: x,
 	}
 	x.env.Settings.Now = s.transaction().began.UnixMicro()
 	x.stored = s.stored.Statement(x.request())
@@ -67,12 +67,13 @@ func (x *execution) Setting(name string) (string, error) { return x.session.valu
 
 // Set implements [function.Session].
 func (x *execution) Set(name string, value *string, local bool) error {
+	switch strings.ToLower(name) {
+	case settings.RoleSetting:
+		return x.setRole(x.session.ctx, value, local)
+	case settings.SessionUserSetting:
+		return x.setSessionUser(x.session.ctx, value, local)
+	}
 	return x.session.set(name, value, local)
-}
-
-// Signal implements [function.Session].
-func (x *execution) Signal(ctx context.Context, pid int32, terminate bool) bool {
-	return x.session.engine.send(ctx, signal{PID: uint32(pid), Terminate: terminate})
 }
 
 // Backend implements [function.Session].

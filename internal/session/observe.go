@@ -44,7 +44,7 @@ func (o observed) Comments() []string {
 
 // Details implements [telemetry.Subject].
 func (o observed) Details() telemetry.Details {
-	s, text := o.session, o.text
+	s, text := o.session, sql.Redact(o.text)
 	application, _ := s.values().Show("application_name") // it exists
 	return telemetry.Details{
 		Text: text, Redacted: text != o.text || text == "",

@@ -60,7 +60,7 @@ func (x *execution) plan(ctx context.Context, q plan.Query) (distributed.Query, 
 	q, err := planner.Plan(ctx, q, planner.Options{Env: &x.env, Disabled: x.settings.DisabledRules})
 	telemetry.End(span, err)
 	return distributed.Query{
-		Plan: q, Env: &x.env, SQL: x.statement.parsed.Text, Distribute: x.settings.Distribute, Joins: x.settings.Joins,
+		Plan: q, Env: &x.env, SQL: sql.Redact(x.statement.parsed.Text), Distribute: x.settings.Distribute, Joins: x.settings.Joins,
 		PID: x.session.key.PID,
 	}, err
 }

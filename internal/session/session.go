@@ -22,6 +22,10 @@ type Session struct {
 	client    Client
 	key       Key
 	connected time.Time
+	// user is the role that logged in, and alias is as in [access.Directory].
+	user            settings.User
+	alias           string
+	connectionLimit int32
 
 	stored     *database.Conn
 	txn        *transaction // nil between transactions

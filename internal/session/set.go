@@ -24,9 +24,9 @@ func (x *execution) runSet(ctx context.Context, set *pg.VariableSetStmt) (string
 		s.changeSettings((*settings.State).ResetAll)
 		return "RESET", nil
 	case pg.VariableSetKind_VAR_RESET:
-		return "RESET", s.set(set.Name, nil, false)
+		return "RESET", x.Set(set.Name, nil, false)
 	case pg.VariableSetKind_VAR_SET_DEFAULT:
-		return "SET", s.set(set.Name, nil, set.IsLocal)
+		return "SET", x.Set(set.Name, nil, set.IsLocal)
 	case pg.VariableSetKind_VAR_SET_MULTI:
 		return "SET", s.runSetTransaction(set)
 	}
@@ -34,7 +34,7 @@ func (x *execution) runSet(ctx context.Context, set *pg.VariableSetStmt) (string
 	if err != nil {
 		return "", err
 	}
-	return "SET", s.set(set.Name, &value, set.IsLocal)
+	return "SET", x.Set(set.Name, &value, set.IsLocal)
 }
 
 // assignedText returns what follows TO as the one string that a setting takes.
@@ -152,6 +152,9 @@ func (x *execution) runDiscard(ctx context.Context, target pg.DiscardMode) (stri
 		}
 		s.closePortals(func(*Portal) bool { return true })
 		clear(s.statements)
+		if err := x.setSessionUser(ctx, nil, false); err != nil {
+			return "", err
+		}
 		s.changeSettings((*settings.State).ResetAll)
 	}
 	return strings.ReplaceAll(target.String(), "_", " "), x.discardStored(ctx, target)

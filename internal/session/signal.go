@@ -20,7 +20,9 @@ var (
 type signal struct {
 	PID uint32
 	// Secret must match the session's, unless it is nil: SQL needs none.
-	Secret    *uint32
+	Secret *uint32
+	// Role, if set, must be the one that logged in: the sender has checked its rights over that.
+	Role      *uint32
 	Terminate bool
 }
 
@@ -39,7 +41,7 @@ func (e *Engine) deliver(sig signal) bool {
 	e.mu.Lock()
 	s := e.sessions[sig.PID]
 	e.mu.Unlock()
-	if s == nil || sig.Secret != nil && *sig.Secret != s.key.Secret {
+	if s == nil || sig.Secret != nil && *sig.Secret != s.key.Secret || sig.Role != nil && *sig.Role != s.user.OID {
 		return false
 	}
 	if sig.Terminate {

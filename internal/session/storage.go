@@ -23,12 +23,14 @@ import (
 func (x *execution) request() database.Request {
 	mode := x.settings.Mode
 	return database.Request{
+		Identity: x.identity(), OpenFiles: x.openFiles, Setting: x.storedSetting,
 		Scope: x.scope(), SearchPath: x.searchPath(),
 		Repeatable: x.repeatable(), ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
 		Run: func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
 			return x.runAtomically(ctx, q, sinkOf(out))
 		},
 		Notice: func(notice *pgerror.Error) { x.session.notify("NOTICE", notice) },
+		Warn:   func(warning *pgerror.Error) { x.session.notify("WARNING", warning) },
 	}
 }
 
@@ -49,14 +51,26 @@ func (x *execution) fixMode(ctx context.Context) (err error) {
 
 // Relation implements [sql.Catalog].
 func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return x.lookUp(ctx, schema, name, x.stored.Relation)
+}
+
+// Target implements [sql.Catalog].
+func (x *execution) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return x.lookUp(ctx, schema, name, x.stored.Target)
+}
+
+// finder is a way to look a relation up.
+type finder func(ctx context.Context, schema, name string) (*sql.Relation, error)
+
+func (x *execution) lookUp(ctx context.Context, schema, name string, findStored finder) (*sql.Relation, error) {
 	x.usedCatalog.Store(true)
 	if schema == inputSchema {
 		return &sql.Relation{Name: name, Table: x.input}, nil
 	}
 	if system := x.systemRelation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {
-		return system, nil
+		return x.guardSystem(ctx, system)
 	}
-	stored, err := x.stored.Relation(ctx, schema, name)
+	stored, err := findStored(ctx, schema, name)
 	if err != nil || schema != "" {
 		return stored, err
 	}
@@ -65,7 +79,7 @@ func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Rel
 			break
 		}
 		if system := x.systemRelation(ctx, schema, name); system != nil {
-			return system, nil
+			return x.guardSystem(ctx, system)
 		}
 	}
 	return stored, nil
@@ -79,14 +93,23 @@ func isSystemSchema(name string) bool {
 }
 
 func (x *execution) systemRelation(ctx context.Context, schema, name string) *sql.Relation {
-	if table := x.session.engine.node.View(name); schema == clusterSchema && table != nil {
-		return &sql.Relation{Schema: schema, Name: name, Table: table}
+	if schema == clusterSchema {
+		if table := x.session.engine.node.View(name, x.watches); table != nil {
+			return &sql.Relation{Schema: schema, Name: name, Table: table}
+		}
 	}
 	return x.catalog.Relation(ctx, schema, name)
 }
 
 // Files implements [sql.Catalog].
 func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
+	if err := x.mayNameFiles(ctx); err != nil {
+		return nil, err
+	}
+	return x.openFiles(ctx, f)
+}
+
+func (x *execution) openFiles(ctx context.Context, f sql.Files) (plan.Table, error) {
 	x.usedCatalog.Store(true)
 	return x.session.engine.files.Open(ctx, files.Spec{
 		Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns, WithFileColumn: true,
@@ -110,7 +133,7 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 	}
 	path, err := x.stored.Schemas(x.session.ctx, true)
 	return pgcatalog.Stored{
-		Catalog: view.Catalog, Commit: view.Commits(), Path: path, Counter: x.session.stored.Counter,
+		Catalog: view.Catalog, Commit: view.Commits(), Path: path, Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
 		Size: func(table *catalog.Relation) (rows, bytes int64) {
 			data := view.Data(table.OID)
 			return data.Rows(), data.Size()

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
@@ -89,6 +90,7 @@ func (s *Store) found(ctx context.Context) error {
 			return commit{}, errOvertaken
 		}
 		public := &catalog.Schema{OID: catalog.PublicSchema, Name: "public", Comment: "standard public schema"}
+		public.Protection = access.Schemas.Shared(catalog.DatabaseOwner, catalog.Usage)
 		return commit{NextOID: catalog.FirstOID, Catalog: []catalog.Change{{OID: public.OID, Revision: 1, Schema: public}}}, nil
 	})
 	if errors.Is(err, errOvertaken) {
@@ -99,6 +101,12 @@ func (s *Store) found(ctx context.Context) error {
 
 // ID tells the warehouse from every other.
 func (s *Store) ID() string { return s.log.ID() }
+
+// Catalog returns the catalog as the latest commit left it.
+func (s *Store) Catalog(ctx context.Context) (catalog.Snapshot, error) {
+	head, err := s.log.Head(ctx)
+	return head.State.catalog, err
+}
 
 // Close gives up the node's lease. Nothing may be using the store.
 func (s *Store) Close(ctx context.Context) error { return s.log.Close(ctx) }

@@ -78,16 +78,17 @@ func (t *Txn) Untouched() bool {
 
 // PutSchema creates or replaces a schema.
 func (t *Txn) PutSchema(s *catalog.Schema) error {
-	return t.edit(catalog.Change{OID: s.OID, Schema: s})
+	return t.Edit(catalog.Change{OID: s.OID, Schema: s})
 }
 
 // Put creates or replaces a relation, which nobody may change afterwards.
-func (t *Txn) Put(r *catalog.Relation) error { return t.edit(catalog.Change{OID: r.OID, Relation: r}) }
+func (t *Txn) Put(r *catalog.Relation) error { return t.Edit(catalog.Change{OID: r.OID, Relation: r}) }
 
-// Drop removes a schema or a relation, whatever depends on it.
-func (t *Txn) Drop(oid uint32) error { return t.edit(catalog.Change{OID: oid}) }
+// Drop removes an object, whatever depends on it.
+func (t *Txn) Drop(oid uint32) error { return t.Edit(catalog.Change{OID: oid}) }
 
-func (t *Txn) edit(c catalog.Change) error {
+// Edit makes any change to the catalog.
+func (t *Txn) Edit(c catalog.Change) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	view, err := t.view.edit(c)

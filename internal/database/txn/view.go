@@ -139,6 +139,16 @@ func (v View) fits(c catalog.Change, head, merged catalog.Snapshot) bool {
 			return false
 		}
 	}
+	if slices.ContainsFunc(c.Mentions(), func(role uint32) bool { return merged.Role(role) == nil }) {
+		return false
+	}
+	if c.Drops() && head.Role(c.OID) != nil {
+		for other := range merged.Contents() {
+			if slices.Contains(other.Mentions(), c.OID) {
+				return false
+			}
+		}
+	}
 	if old := head.Relation(c.OID); old != nil && (c.Drops() || c.Relation.Shape != old.Shape) {
 		for dependent := range head.Dependents(c.OID) {
 			if head.Revision(dependent.OID) != v.base.catalog.Revision(dependent.OID) {

@@ -3,6 +3,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -27,11 +28,15 @@ func fact(name string, result types.Type, doc string, value func(env *function.E
 }
 
 func identityFuncs() []*function.Func {
-	user := func(env *function.Env) types.Value { return types.TextValue(env.User) }
 	utf8 := func(*function.Env) types.Value { return types.TextValue("UTF8") }
 	return []*function.Func{
-		fact("current_user", types.Name, "The name of the session's user.", user),
-		fact("session_user", types.Name, "The name of the user who connected.", user),
+		fact("current_user", types.Name, "The name of the role whose rights count.",
+			func(env *function.Env) types.Value { return types.TextValue(env.User) }),
+		fact("session_user", types.Name, "The name of the session's user, whatever SET ROLE has chosen.",
+			func(env *function.Env) types.Value {
+				name, _ := env.Session.Setting("session_authorization") // it exists
+				return types.TextValue(name)
+			}),
 		fact("current_database", types.Name, "The name of the database that the client asked for.",
 			func(env *function.Env) types.Value { return types.TextValue(env.Database) }),
 		fact("version", types.Text, "The release of PostgreSQL that the server behaves as, and its own.",
@@ -134,7 +139,7 @@ func setConfig(c *function.Call, args []types.Value) (types.Value, error) {
 
 func signal(terminate bool) function.RowFunc {
 	return func(c *function.Call, args []types.Value) (types.Value, error) {
-		found := c.Env.Session.Signal(c.Context, int32(args[0].N), terminate)
-		return types.BoolValue(found), context.Cause(c.Context)
+		found, err := c.Env.Session.Signal(c.Context, int32(args[0].N), terminate)
+		return types.BoolValue(found), cmp.Or(err, context.Cause(c.Context))
 	}
 }

@@ -44,6 +44,9 @@ type Stored struct {
 	Commit uint64
 	// Path is the search path, with the schemas that are searched implicitly.
 	Path []string
+	// Role is the OID of the current role, and Alias is as in [access.Directory].
+	Role  uint32
+	Alias string
 	// Size returns how much a managed table holds.
 	Size func(table *catalog.Relation) (rows, bytes int64)
 	// Counter returns the last value of a sequence, and whether it has been drawn.
@@ -52,11 +55,15 @@ type Stored struct {
 
 // Activity is a row of pg_stat_activity. A zero time is NULL.
 type Activity struct {
-	PID                                  uint32
+	PID, Role                            uint32
+	TLS                                  TLS
 	User, Database, Application, Address string
 	State, Query                         string
 	Connected, Began, Started, Changed   time.Time
 }
+
+// TLS describes a connection's encryption, and is zero without any.
+type TLS struct{ Version, Cipher string }
 
 // Prepared is a row of pg_prepared_statements.
 type Prepared struct {
@@ -127,6 +134,8 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		return settingRows(c.session.Settings())
 	case "pg_stat_activity":
 		return activityRows(c.session.Activity(ctx))
+	case "pg_stat_ssl":
+		return encryptionRows(c.session.Activity(ctx))
 	case "pg_prepared_statements":
 		return preparedRows(c.session.Prepared())
 	case "pg_cursors":
@@ -148,8 +157,15 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"pg_type": (*model).typeRows, "pg_proc": (*model).procRows, "pg_aggregate": (*model).aggregateRows,
 		"pg_am": (*model).accessMethodRows, "pg_collation": (*model).collationRows, "pg_language": (*model).languageRows,
 		"pg_tablespace": (*model).tablespaceRows, "pg_database": (*model).databaseRows,
-		"pg_roles": (*model).roleRows, "pg_user": (*model).userRows,
 		"pg_timezone_names": (*model).zoneRows, "pg_timezone_abbrevs": (*model).abbreviationRows,
+
+		"pg_roles": (*model).roleRows, "pg_authid": (*model).authRows, "pg_user": (*model).userRows, "pg_shadow": (*model).shadowRows,
+		"pg_group": (*model).groupRows, "pg_auth_members": (*model).memberRows, "pg_db_role_setting": (*model).roleSettingRows,
+		"pg_default_acl": (*model).defaultPrivilegeRows, "pg_init_privs": (*model).initialPrivilegeRows,
+		"pg_shdescription": (*model).sharedDescriptionRows, "usage_privileges": (*model).standardUsageGrantRows,
+		"enabled_roles": (*model).standardEnabledRoleRows, "applicable_roles": (*model).standardApplicableRoleRows,
+		"table_privileges": standardTableGrants(true), "role_table_grants": standardTableGrants(false),
+		"column_privileges": standardColumnGrants(true), "role_column_grants": standardColumnGrants(false),
 
 		"schemata": (*model).standardSchemaRows, "tables": (*model).standardTableRows, "views": (*model).standardViewRows,
 		"columns": (*model).standardColumnRows, "sequences": (*model).standardSequenceRows,

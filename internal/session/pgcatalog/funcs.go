@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/function"
-	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -149,10 +147,13 @@ func factFuncs() []*function.Func {
 			"pg_type_is_visible(oid) bool", "pg_function_is_visible(oid) bool", "pg_collation_is_visible(oid) bool",
 			"pg_operator_is_visible(oid) bool", "pg_opclass_is_visible(oid) bool", "pg_conversion_is_visible(oid) bool"),
 		define("The name of a role.", func(m *model, args []types.Value) (types.Value, error) {
-			return str(either(args[0].N == ownerOID, m.env.User, fmt.Sprintf("unknown (OID=%d)", args[0].N))), nil
+			return str(m.roleName(uint32(args[0].N))), nil
 		}, "pg_get_userbyid(oid) name"),
 		define("The comment on an object of the named catalog.", objectComment,
 			"obj_description(oid, name) text", "obj_description(oid) text"),
+		define("The comment on a role or a database.", func(m *model, args []types.Value) (types.Value, error) {
+			return unlessEmpty(m.sharedComment(uint32(args[0].N), args[1].S)), nil
+		}, "shobj_description(oid, name) text"),
 		define("The comment on a column of a relation.", ofRelation(func(_ *model, r *relation, rest []types.Value) types.Value {
 			if c := r.Column(int16(rest[0].N)); c != nil {
 				return unlessEmpty(c.Comment)
@@ -190,60 +191,13 @@ func objectComment(m *model, args []types.Value) (types.Value, error) {
 	return types.Null, nil
 }
 
-// privilegeFuncs are true of whatever exists, since every user is a superuser.
-func privilegeFuncs() []*function.Func {
-	var funcs []*function.Func
-	add := func(name string, find func(m *model, name string) error, rests ...string) {
-		for _, user := range []string{"", "name, ", "oid, "} {
-			for _, rest := range rests {
-				byName := func(m *model, args []types.Value) (types.Value, error) {
-					return yes, find(m, args[strings.Count(user, ",")].S)
-				}
-				funcs = slices.Concat(funcs,
-					define("True, since every user is a superuser.", byName, name+"("+user+"text, "+rest+") bool"),
-					define("", always(yes), name+"("+user+"oid, "+rest+") bool"))
-			}
-		}
-	}
-	relation := func(m *model, name string) error { _, err := m.findRelation(name); return err }
-	anything := func(*model, string) error { return nil }
-	add("has_table_privilege", relation, "text")
-	add("has_sequence_privilege", relation, "text")
-	add("has_any_column_privilege", relation, "text")
-	add("has_column_privilege", relation, "text, text", "int2, text")
-	add("has_schema_privilege", func(m *model, name string) error { _, err := m.findSchema(name); return err }, "text")
-	add("has_database_privilege", anything, "text")
-	add("has_function_privilege", anything, "text")
-	add("pg_has_role", (*model).checkRole, "text")
-	return append(funcs, define("The privileges that a kind of object starts with.", defaultPrivileges, "acldefault(char, oid) _aclitem")...)
-}
-
-func defaultPrivileges(m *model, args []types.Value) (types.Value, error) {
-	granted, known := map[string]struct{ public, owner string }{
-		"c": {}, "r": {"", "arwdDxtm"}, "s": {"", "rwU"}, "d": {"Tc", "CTc"}, "f": {"X", "X"}, "l": {"U", "U"}, "L": {"", "rw"},
-		"n": {"", "UC"}, "p": {"", "sA"}, "t": {"", "C"}, "F": {"", "U"}, "S": {"", "U"}, "T": {"U", "U"},
-	}[args[0].S]
-	if !known {
-		return types.Null, pgerror.New(pgerror.InvalidParameterValue, "unrecognized object type abbreviation: %s", args[0].S)
-	}
-	owner := either(args[1].N == ownerOID, text.QuoteIdent(m.env.User), fmt.Sprint(args[1].N))
-	var items []types.Value
-	if granted.public != "" {
-		items = append(items, str("="+granted.public+"/"+owner))
-	}
-	if granted.owner != "" {
-		items = append(items, str(owner+"="+granted.owner+"/"+owner))
-	}
-	return array(items...), nil
-}
-
 // absentFuncs describe kinds of object of which dfd has none.
 func absentFuncs() []*function.Func {
 	return slices.Concat(
 		define("NULL, since there is no such object.", always(types.Null),
 			"pg_get_ruledef(oid) text", "pg_get_ruledef(oid, bool) text", "pg_get_triggerdef(oid) text", "pg_get_triggerdef(oid, bool) text",
 			"pg_get_partkeydef(oid) text", "pg_get_partition_constraintdef(oid) text", "pg_get_function_sqlbody(oid) text",
-			"pg_get_statisticsobjdef(oid) text", "pg_get_statisticsobjdef_columns(oid) text", "shobj_description(oid, name) text"),
+			"pg_get_statisticsobjdef(oid) text", "pg_get_statisticsobjdef_columns(oid) text"),
 		define("False, since there is no replication.", always(no), "pg_relation_is_publishable(regclass) bool"),
 		define("The empty string, as for any default tablespace.", always(str("")), "pg_tablespace_location(oid) text"),
 	)

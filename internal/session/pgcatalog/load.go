@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -24,6 +25,7 @@ func (c *Catalog) load() (*model, error) {
 	}
 	m := &model{
 		stored: stored, env: c.env, path: stored.Path, version: uint32(stored.Commit) + firstTransactionID,
+		roles: access.Directory{Catalog: stored.Catalog, Alias: stored.Alias}, subject: access.As(stored.Catalog, stored.Role),
 		procs: sync.OnceValue(func() []proc { return listProcs(c.env.Functions) }),
 		byOID: map[uint32]*relation{}, byName: map[[2]string]*relation{}, constraints: map[uint32]*constraint{},
 	}
@@ -51,9 +53,13 @@ func (c *Catalog) load() (*model, error) {
 const firstTransactionID = 3
 
 func (m *model) addSystem() {
-	m.schemas = []*catalog.Schema{{OID: pgCatalogOID, Name: "pg_catalog"}, {OID: informationSchemaOID, Name: "information_schema"}}
+	shared := access.Schemas.Shared(ownerOID, catalog.Usage)
+	m.schemas = []*catalog.Schema{
+		{OID: pgCatalogOID, Name: "pg_catalog", Protection: shared}, {OID: informationSchemaOID, Name: "information_schema", Protection: shared},
+	}
 	for _, t := range slices.SortedFunc(maps.Values(systemTables()), func(a, b *systemTable) int { return cmp.Compare(a.oid, b.oid) }) {
 		r := &relation{Relation: catalog.Relation{OID: t.oid, Name: t.name, Kind: t.kind}, schema: m.schemaNamed(t.schema), rows: -1}
+		r.Protection = systemProtection(t.name)
 		for i, c := range t.declared {
 			if !c.Hidden {
 				r.Columns = append(r.Columns, catalog.Column{Number: int16(i + 1), Name: c.Name, Type: c.Type, NotNull: c.NotNull})

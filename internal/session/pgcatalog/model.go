@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -12,8 +13,8 @@ import (
 
 // The OIDs of what every PostgreSQL database has.
 const (
-	ownerOID        = 10
-	databaseOID     = 5
+	ownerOID        = catalog.FirstSuperuser // of the system's own objects
+	databaseOID     = catalog.DatabaseOID
 	pgCatalogOID    = 11
 	heapOID         = 2
 	internalLangOID = 12
@@ -29,12 +30,13 @@ const (
 	pgProcOID       = 1255
 )
 
-// model is PostgreSQL's view of the catalog. Its one role is the session's
-// user, who owns everything, and its one database is the session's.
+// model is PostgreSQL's view of the catalog. Its one database is the session's.
 type model struct {
 	stored  Stored
 	env     *function.Env
 	version uint32
+	roles   access.Directory
+	subject access.Subject
 	// path is the search path, with the schemas that are searched implicitly.
 	path      []string
 	schemas   []*catalog.Schema

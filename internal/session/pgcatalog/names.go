@@ -37,7 +37,9 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 			return text.QuoteIdent(s.Name), nil
 		}
 	case types.KindRegRole:
-		return either(oid == ownerOID, text.QuoteIdent(m.env.User), ""), nil
+		if name := m.roles.Name(oid); name != "" {
+			return text.QuoteIdent(name), nil
+		}
 	case types.KindRegProc, types.KindRegProcedure:
 		if p, ok := m.procByOID(oid); ok {
 			return either(kind == types.KindRegProc, p.Name, p.signature()), nil
@@ -81,18 +83,19 @@ func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 	case !ok || len(parts) != 1:
 		return 0, errInvalidName
 	case kind == types.KindRegRole:
-		return ownerOID, m.checkRole(parts[0])
+		return m.findRole(parts[0])
 	}
 	return m.findSchema(parts[0])
 }
 
 var errInvalidName = pgerror.New(pgerror.InvalidName, "invalid name syntax")
 
-func (m *model) checkRole(name string) error {
-	if name != m.env.User {
-		return pgerror.New(pgerror.UndefinedObject, "role \"%s\" does not exist", name)
+func (m *model) findRole(name string) (uint32, error) {
+	r, err := m.roles.Find(name)
+	if err != nil {
+		return 0, err
 	}
-	return nil
+	return r.OID, nil
 }
 
 func (m *model) findSchema(name string) (uint32, error) {

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
 func (m *model) namespaceRows(add func(row)) {
 	for _, s := range m.schemas {
-		add(row{"oid": number(s.OID), "nspname": str(s.Name), "nspowner": number(ownerOID)})
+		add(row{"oid": number(s.OID), "nspname": str(s.Name), "nspowner": number(access.Schema(s).Owner), "nspacl": m.aclOf(s.ACL)})
 	}
 }
 
@@ -23,7 +24,8 @@ func (m *model) classRows(add func(row)) {
 			checks += either(k.Kind == catalog.Check, 1, 0)
 		}
 		add(row{
-			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID), "relowner": number(ownerOID),
+			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID),
+			"relowner": number(r.object().Owner), "relacl": m.aclOf(r.ACL), "reloptions": r.options(),
 			"relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
 			"relam":          number(r.accessMethod()),
@@ -45,6 +47,18 @@ func (r *relation) accessMethod() int {
 
 // lastColumn returns the greatest number that a column of r has had.
 func (r *relation) lastColumn() int16 { return max(r.LastColumn, int16(len(r.Columns))) }
+
+// options returns the relation's reloptions.
+func (r *relation) options() types.Value {
+	var options []string
+	if r.View != nil && r.View.Barrier {
+		options = append(options, "security_barrier=true")
+	}
+	if r.View != nil && r.View.Invoker {
+		options = append(options, "security_invoker=true")
+	}
+	return arrayOrNull(options, str)
+}
 
 func (m *model) attributeRows(add func(row)) {
 	for _, r := range m.relations {
@@ -193,7 +207,7 @@ func (m *model) descriptionRows(add func(row)) {
 func (m *model) tableListRows(add func(row)) {
 	m.each(catalog.KindTable, func(r *relation) {
 		add(row{
-			"schemaname": str(r.schema.Name), "tablename": str(r.Name), "tableowner": str(m.env.User),
+			"schemaname": str(r.schema.Name), "tablename": str(r.Name), "tableowner": m.ownerName(r.object()),
 			"hasindexes": truth(r.indexed), "hasrules": no, "hastriggers": truth(r.referenced), "rowsecurity": no,
 		})
 	})
@@ -201,14 +215,14 @@ func (m *model) tableListRows(add func(row)) {
 
 func (m *model) viewListRows(add func(row)) {
 	m.each(catalog.KindView, func(r *relation) {
-		add(row{"schemaname": str(r.schema.Name), "viewname": str(r.Name), "viewowner": str(m.env.User), "definition": m.viewDefinition(r)})
+		add(row{"schemaname": str(r.schema.Name), "viewname": str(r.Name), "viewowner": m.ownerName(r.object()), "definition": m.viewDefinition(r)})
 	})
 }
 
 func (m *model) materializedListRows(add func(row)) {
 	m.each(catalog.KindMaterializedView, func(r *relation) {
 		add(row{
-			"schemaname": str(r.schema.Name), "matviewname": str(r.Name), "matviewowner": str(m.env.User),
+			"schemaname": str(r.schema.Name), "matviewname": str(r.Name), "matviewowner": m.ownerName(r.object()),
 			"hasindexes": truth(r.indexed), "ispopulated": truth(!r.View.Unpopulated), "definition": m.viewDefinition(r),
 		})
 	})
@@ -226,11 +240,11 @@ func (m *model) indexListRows(add func(row)) {
 func (m *model) sequenceListRows(add func(row)) {
 	m.each(catalog.KindSequence, func(r *relation) {
 		s, last := r.Sequence, types.Null
-		if value, drawn := m.stored.Counter(r.OID); drawn {
+		if value, drawn := m.stored.Counter(r.OID); drawn && m.subject.May(catalog.Select|catalog.Usage, r.object()) {
 			last = number(value)
 		}
 		add(row{
-			"schemaname": str(r.schema.Name), "sequencename": str(r.Name), "sequenceowner": str(m.env.User), "data_type": typeName(r.sequenceType()),
+			"schemaname": str(r.schema.Name), "sequencename": str(r.Name), "sequenceowner": m.ownerName(r.object()), "data_type": typeName(r.sequenceType()),
 			"start_value": number(s.Start), "min_value": number(s.Min), "max_value": number(s.Max),
 			"increment_by": number(s.Increment), "cycle": truth(s.Cycle), "cache_size": number(s.Cache), "last_value": last,
 		})

@@ -13,24 +13,10 @@ import (
 
 func (m *model) databaseRows(add func(row)) {
 	add(row{
-		"oid": number(databaseOID), "datname": str(m.env.Database), "datdba": number(ownerOID), "encoding": number(system.UTF8),
+		"oid": number(databaseOID), "datname": str(m.env.Database), "datdba": number(m.database().Owner), "datacl": m.aclOf(m.database().ACL),
+		"encoding":       number(system.UTF8),
 		"datlocprovider": str("c"), "datcollate": str("C"), "datctype": str("C"),
 		"datallowconn": yes, "datconnlimit": number(-1), "dattablespace": number(tablespaceOID),
-	})
-}
-
-func (m *model) roleRows(add func(row)) {
-	add(row{
-		"oid": number(ownerOID), "rolname": str(m.env.User), "rolsuper": yes, "rolinherit": yes, "rolcanlogin": yes,
-		"rolcreaterole": no, "rolcreatedb": no, "rolreplication": no, "rolbypassrls": no,
-		"rolconnlimit": number(-1), "rolpassword": str("********"),
-	})
-}
-
-func (m *model) userRows(add func(row)) {
-	add(row{
-		"usesysid": number(ownerOID), "usename": str(m.env.User), "usesuper": yes,
-		"usecreatedb": no, "userepl": no, "usebypassrls": no, "passwd": str("********"),
 	})
 }
 
@@ -106,18 +92,38 @@ func settingRows(state settings.State) filler {
 }
 
 func activityRows(all []Activity) filler {
-	return func(_ *model, add func(row)) {
+	return func(m *model, add func(row)) {
 		for _, a := range all {
 			r := row{
-				"datid": number(databaseOID), "datname": str(a.Database), "usesysid": number(ownerOID), "usename": str(a.User),
-				"pid": number(a.PID), "application_name": str(a.Application), "backend_type": str("client backend"),
-				"backend_start": instant(a.Connected), "xact_start": instant(a.Began), "query_start": instant(a.Started),
-				"state_change": instant(a.Changed), "state": str(a.State), "query": str(a.Query),
+				"datid": number(databaseOID), "datname": str(a.Database), "usesysid": number(a.Role), "usename": str(a.User),
+				"pid": number(a.PID), "application_name": str(a.Application), "query": str("<insufficient privilege>"),
 			}
-			if address, err := netip.ParseAddrPort(a.Address); err == nil {
-				r["client_addr"], r["client_port"] = str(address.Addr().String()), number(int(address.Port()))
+			if m.subject.Watches(a.Role) {
+				maps.Copy(r, a.details())
 			}
 			add(r)
+		}
+	}
+}
+
+// details returns the columns that only some roles may see.
+func (a Activity) details() row {
+	r := row{
+		"backend_type": str("client backend"), "backend_start": instant(a.Connected), "xact_start": instant(a.Began),
+		"query_start": instant(a.Started), "state_change": instant(a.Changed), "state": str(a.State), "query": str(a.Query),
+	}
+	if address, err := netip.ParseAddrPort(a.Address); err == nil {
+		r["client_addr"], r["client_port"] = str(address.Addr().String()), number(int(address.Port()))
+	}
+	return r
+}
+
+func encryptionRows(all []Activity) filler {
+	return func(m *model, add func(row)) {
+		for _, a := range all {
+			if m.subject.Watches(a.Role) {
+				add(row{"pid": number(a.PID), "ssl": truth(a.TLS != TLS{}), "version": unlessEmpty(a.TLS.Version), "cipher": unlessEmpty(a.TLS.Cipher)})
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package pgcatalog
 
-// This file fills information_schema, the SQL standard's view of the catalog.
+// This file fills information_schema, the SQL standard's view of the catalog. Its
+// lists of objects leave out those on which the role has no privilege.
 
 import (
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -22,7 +24,9 @@ func (m *model) naming(r row, prefix string, s *catalog.Schema, name string) row
 
 func (m *model) standardSchemaRows(add func(row)) {
 	for _, s := range m.schemas {
-		add(row{"catalog_name": str(m.env.Database), "schema_name": str(s.Name), "schema_owner": str(m.env.User)})
+		if o := access.Schema(s); m.concerns(o) {
+			add(row{"catalog_name": str(m.env.Database), "schema_name": str(s.Name), "schema_owner": m.ownerName(o)})
+		}
 	}
 }
 
@@ -30,7 +34,7 @@ func (r *relation) hasRows() bool { return r.Kind == catalog.KindTable || r.Kind
 
 func (m *model) standardTableRows(add func(row)) {
 	for _, r := range m.relations {
-		if r.hasRows() {
+		if r.hasRows() && m.concerns(r.object()) {
 			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
 			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(r.writable), "is_typed": str("NO")}, "table", r.schema, r.Name))
 		}
@@ -39,6 +43,9 @@ func (m *model) standardTableRows(add func(row)) {
 
 func (m *model) standardViewRows(add func(row)) {
 	m.each(catalog.KindView, func(r *relation) {
+		if !m.concerns(r.object()) {
+			return
+		}
 		add(m.naming(row{
 			"view_definition": m.viewDefinition(r), "check_option": str("NONE"), "is_updatable": str("NO"), "is_insertable_into": str("NO"),
 			"is_trigger_updatable": str("NO"), "is_trigger_deletable": str("NO"), "is_trigger_insertable_into": str("NO"),
@@ -48,7 +55,7 @@ func (m *model) standardViewRows(add func(row)) {
 
 func (m *model) standardColumnRows(add func(row)) {
 	for _, table := range m.relations {
-		for _, c := range either(table.hasRows(), table.Columns, nil) {
+		for _, c := range either(table.hasRows() && m.concerns(table.object()), table.Columns, nil) {
 			r := row{
 				"column_name": str(c.Name), "ordinal_position": number(c.Number), "dtd_identifier": str(strconv.Itoa(int(c.Number))),
 				"data_type": str(either(c.Type.Array, "ARRAY", c.Type.String())), "is_nullable": yesOrNo(!c.NotNull),
@@ -106,7 +113,7 @@ func precisionOf(t types.Type) row {
 func (m *model) standardSequenceRows(add func(row)) {
 	m.each(catalog.KindSequence, func(r *relation) {
 		s := r.Sequence
-		if r.isIdentity() {
+		if r.isIdentity() || !m.concerns(r.object()) {
 			return
 		}
 		values := row{

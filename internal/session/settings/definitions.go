@@ -70,7 +70,7 @@ func unrecognized(name string) error {
 	return pgerror.New(pgerror.UndefinedObject, "unrecognized configuration parameter \"%s\"", name)
 }
 
-var definitions = slices.SortedFunc(slices.Values(slices.Concat(effective(), fixed(), inert())),
+var definitions = slices.SortedFunc(slices.Values(slices.Concat(effective(), identityDefinitions(), fixed(), inert())),
 	func(a, b *Definition) int { return compareName(a, b.Name) })
 
 // effective returns the settings that change what the engine does.
@@ -183,9 +183,6 @@ func fixed() []*Definition {
 		{Name: "server_encoding", Default: "UTF8", Type: "string", reported: true, Doc: "The encoding of all text."},
 		{Name: "integer_datetimes", Default: "on", Type: "bool", reported: true, Doc: "Times are held as integers."},
 		{Name: "in_hot_standby", Default: "off", Type: "bool", reported: true, Doc: "Every node accepts writes."},
-		{Name: "is_superuser", Default: "on", Type: "bool", reported: true, Doc: "Whether the user is a superuser."},
-		{Name: "session_authorization", Type: "string", reported: true, assign: assignUser, Doc: "The session's user."},
-		{Name: "role", Default: "none", Type: "string", assign: text, Doc: "The role taken on with SET ROLE."},
 		{Name: "max_connections", Default: "262143", Type: "integer", Doc: "The most sessions on this node: --max-connections."},
 		{Name: "max_identifier_length", Default: "63", Type: "integer", Doc: "The most bytes in a name."},
 		{Name: "max_index_keys", Default: "32", Type: "integer", Doc: "The most columns in a key."},
@@ -277,11 +274,4 @@ func assignEncoding(_ *Definition, _ *Values, text string) (string, error) {
 		return "SQL_ASCII", nil
 	}
 	return "", pgerror.Unsupported("the client encoding \"%s\"", text).WithHint("Use UTF8.")
-}
-
-func assignUser(d *Definition, v *Values, user string) (string, error) {
-	if user != v.Of(d) {
-		return "", pgerror.Unsupported("changing the session's user")
-	}
-	return user, nil
 }

@@ -46,17 +46,19 @@ func (s *State) InitialValue(name string) (string, error) {
 	return s.Initial.Of(d), nil
 }
 
-// ResetAll returns every setting to its initial value, except for the mode of
-// the current transaction. Custom settings stay defined, and become empty.
+// ResetAll returns every setting to its initial value, except for the identity and
+// the mode of the current transaction. Custom settings stay defined, and become empty.
 func (s *State) ResetAll() {
 	reset := s.Initial.clone()
-	reset.Mode = s.Current.Mode
+	reset.Mode, reset.Identity = s.Current.Mode, s.Current.Identity
 	for name := range s.Current.changed {
 		if _, ok := reset.changed[name]; !ok && isCustom(name) {
 			reset.changed[name] = ""
 		}
 	}
-	s.Current, s.lasting = reset, reset
+	lasting := *reset
+	lasting.Identity = s.lasting.Identity
+	s.Current, s.lasting = reset, &lasting
 }
 
 // Commit drops what lasted only for the transaction.

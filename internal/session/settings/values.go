@@ -20,6 +20,7 @@ import (
 
 // Values gives every setting a value. Those that the engine acts on are fields.
 type Values struct {
+	Identity   Identity
 	Types      types.Settings
 	SearchPath []string
 	// A timeout of zero is none.
@@ -84,13 +85,6 @@ func (v *Values) ForNode(maxSessions int) *Values {
 		next.changed["max_connections"] = strconv.Itoa(maxSessions)
 	}
 	return next
-}
-
-// ForUser returns v as the given user's session starts with it.
-func (v *Values) ForUser(user string) *Values {
-	next := v.clone()
-	next.changed["session_authorization"] = user
-	return next.atStart()
 }
 
 func (v *Values) clone() *Values {

@@ -56,7 +56,7 @@ type Opener struct {
 	descriptions *cache[objectKey, *format.File]
 	tables       *cache[fingerprint, *table]
 	listings     *cache[fingerprint, recentListing]
-	forgotten    atomic.Int64 // how often the listings were
+	forgotten    *atomic.Int64 // how often the listings were
 	now          func() time.Time
 }
 
@@ -67,8 +67,20 @@ func NewOpener(stores *objstore.Resolver) *Opener {
 		descriptions: newCache[objectKey, *format.File](128 << 20),
 		tables:       newCache[fingerprint, *table](64 << 20),
 		listings:     newCache[fingerprint, recentListing](32 << 20),
+		forgotten:    new(atomic.Int64),
 		now:          time.Now,
 	}
+}
+
+// Through returns an Opener that shares o's memory of files, but finds them
+// through other stores. Its listings are its own, so each has passed those.
+func (o *Opener) Through(stores *objstore.Resolver) *Opener {
+	if stores == o.stores {
+		return o
+	}
+	other := *o
+	other.stores, other.listings = stores, NewOpener(stores).listings
+	return &other
 }
 
 // Infer returns the columns to store for a table: the declared ones, once it

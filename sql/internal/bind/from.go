@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -121,7 +122,7 @@ func (b *binder) namedRelation(name *pg.RangeVar) source {
 		}
 		return b.declare(b.readCTE(query, name.Location), table, name.Alias)
 	}
-	switch found := b.lookup(name); {
+	switch found := b.lookup(name, b.catalog.Relation); {
 	case found == nil:
 		return b.declare(noRelation(), &rangeVar{}, nil)
 	case found.Table == nil:
@@ -141,9 +142,9 @@ func (b *binder) table(found *Relation, name *pg.RangeVar) source {
 }
 
 // lookup finds a relation in the catalog, and fails if there is none.
-func (b *binder) lookup(name *pg.RangeVar) *Relation {
+func (b *binder) lookup(name *pg.RangeVar, find func(ctx context.Context, schema, name string) (*Relation, error)) *Relation {
 	b.checkDatabase(name.Catalogname, name.Location)
-	found, err := b.catalog.Relation(b.ctx, name.Schemaname, name.Relname)
+	found, err := find(b.ctx, name.Schemaname, name.Relname)
 	if err == nil && found == nil {
 		err = pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", strings.TrimPrefix(name.Schemaname+"."+name.Relname, "."))
 	}

@@ -142,6 +142,8 @@ type rangeVar struct {
 	columns []column
 	// primaryKey determines the other columns, so grouping by it groups by them.
 	primaryKey []plan.Column
+	// read says that some expression reads one of its columns.
+	read bool
 	// scalar marks a function whose one column is also its whole row.
 	scalar bool
 	// padded is the innermost side of an outer join that can replace the row with NULLs.

@@ -21,11 +21,15 @@ type Scope struct {
 	Params   []types.Type
 }
 
-// Catalog finds the relations and files that a statement names.
+// Catalog finds the relations and files that a statement names. It also guards
+// them, so that whatever makes a plan through it cannot skip a check of rights.
 type Catalog interface {
 	// Relation returns a table or view, or nil if there is none. An empty
-	// schema means the search path.
+	// schema means the search path. It fails unless the statement may read it.
 	Relation(ctx context.Context, schema, name string) (*Relation, error)
+	// Target is like Relation, for one that is to be written or only described.
+	// It demands no privilege on it: the caller asks [Relation.Permit] for each that it needs.
+	Target(ctx context.Context, schema, name string) (*Relation, error)
 	// Files returns files as one table. A last field named _file is hidden.
 	Files(ctx context.Context, files Files) (plan.Table, error)
 }
@@ -61,6 +65,10 @@ type Relation struct {
 	Checks   []Check
 	// PrimaryKey has positions in Columns. A query that groups by them may read the others.
 	PrimaryKey []int
+
+	// Permit says why the statement may not SELECT, INSERT, UPDATE or DELETE.
+	// It is nil if the relation is open to all.
+	Permit func(command string) error
 
 	// View is the text of a view's query, and ViewCatalog finds the names in
 	// it. If that is nil, the statement's own catalog does.

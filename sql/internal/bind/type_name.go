@@ -118,11 +118,11 @@ func (b *binder) rowType(names []string) (types.Type, bool) {
 	if len(names) > 1 {
 		name.Schemaname = names[len(names)-2]
 	}
-	if found, err := b.catalog.Relation(b.ctx, name.Schemaname, name.Relname); found == nil || err != nil {
+	if found, err := b.catalog.Target(b.ctx, name.Schemaname, name.Relname); found == nil || err != nil {
 		return types.Unknown, false
 	}
 	var rel relation
-	switch found := b.lookup(name); {
+	switch found := b.lookup(name, b.catalog.Target); {
 	case found == nil:
 	case found.Table == nil:
 		rel = b.view(found)

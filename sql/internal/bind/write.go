@@ -69,13 +69,19 @@ func (b *binder) write(node *pg.Node) *Query {
 		return nil
 	}
 	root, returned := w.finish(c, stmt.GetReturningList())
+	if w.target.top().read {
+		w.demand("SELECT")
+	}
 	return &Query{Plan: plan.Query{Root: lv.underCTEs(root)}, Fields: fieldsOf(returned), Write: &Write{Command: w.command, Table: w.table}}
 }
 
 // open finds the table to be written.
 func (w *writer) open(name *pg.RangeVar) {
-	switch w.table = w.lookup(name); {
-	case w.table == nil:
+	if w.table = w.lookup(name, w.catalog.Target); w.table != nil && w.command != "MERGE" {
+		w.demand(w.command)
+	}
+	switch {
+	case w.err != nil:
 	case w.table.Table == nil:
 		w.unsupported(name.Location, "%s on view \"%s\"", w.command, w.table.Name)
 	case !w.table.Writable:
@@ -86,6 +92,20 @@ func (w *writer) open(name *pg.RangeVar) {
 		scan := w.target.node.(*plan.Scan)
 		w.rowID = w.ids.Column("row_id", types.Int8)
 		scan.Cols, scan.Fields = append(scan.Cols, w.rowID), append(scan.Fields, len(w.table.Columns))
+	}
+}
+
+// refusal says why the statement's role may not run a command on the table.
+func (w *writer) refusal(command string) error {
+	if w.table.Permit == nil {
+		return nil
+	}
+	return w.table.Permit(command)
+}
+
+func (w *writer) demand(command string) {
+	if err := w.refusal(command); err != nil {
+		w.report(err, nowhere)
 	}
 }
 
@@ -196,7 +216,10 @@ func (w *writer) generate(node plan.Node, row []column) plan.Node {
 func (w *writer) constrain(node plan.Node, row []column, action plan.Column) plan.Node {
 	var conds []plan.Expr
 	require := func(holds plan.Expr, code pgerror.Code, format string, args ...any) {
-		failing := w.cast(w.record(anonymous(refsOf(row))), types.Text, nowhere)
+		var failing plan.Expr = plan.Null(types.Text)
+		if w.command == "INSERT" || w.refusal("SELECT") == nil { // or the error would show what the role cannot read
+			failing = w.cast(w.record(anonymous(refsOf(row))), types.Text, nowhere)
+		}
 		terms := []plan.Expr{holds, w.builtinCall(conditional.Reject, types.Bool, text(string(code)), text(fmt.Sprintf(format, args...)), failing)}
 		if w.command == "MERGE" {
 			terms = slices.Insert(terms, 0, equals(action.Ref(), DeleteRow))

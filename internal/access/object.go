@@ -1,0 +1,89 @@
+package access
+
+import (
+	"cmp"
+
+	"github.com/dfd-sql/dfd/catalog"
+)
+
+// Class is a kind of object, as far as privileges tell them apart.
+type Class struct {
+	// Noun is what errors call it, and Code what pg_default_acl does.
+	Noun, Code string
+	// All are the privileges that apply to it, and Public those that everybody starts with.
+	All, Public catalog.Privileges
+}
+
+// The classes. Users make no functions or types, but may set default privileges for them.
+var (
+	Tables = &Class{
+		Noun: "relation", Code: "r",
+		All: catalog.Insert | catalog.Select | catalog.Update | catalog.Delete | catalog.Truncate |
+			catalog.References | catalog.Trigger | catalog.Maintain,
+	}
+	Sequences = &Class{Noun: "sequence", Code: "S", All: catalog.Select | catalog.Update | catalog.Usage}
+	Schemas   = &Class{Noun: "schema", Code: "n", All: catalog.Usage | catalog.Create}
+	Databases = &Class{Noun: "database", All: catalog.Create | catalog.Temporary | catalog.Connect, Public: catalog.Temporary | catalog.Connect}
+	Functions = &Class{Noun: "function", Code: "f", All: catalog.Execute, Public: catalog.Execute}
+	Types     = &Class{Noun: "type", Code: "T", All: catalog.Usage, Public: catalog.Usage}
+)
+
+// Object is something that privileges are held on.
+type Object struct {
+	Class *Class
+	// Noun and Name are for errors.
+	Noun, Name string
+	// Protection's Owner is never zero.
+	catalog.Protection
+}
+
+// Object returns an object of the class.
+func (c *Class) Object(name string, p catalog.Protection) Object {
+	p.Owner = cmp.Or(p.Owner, catalog.FirstSuperuser)
+	return Object{Class: c, Noun: c.Noun, Name: name, Protection: p}
+}
+
+var relationNouns = map[catalog.Kind]string{
+	catalog.KindView: "view", catalog.KindMaterializedView: "materialized view", catalog.KindIndex: "index",
+}
+
+// Relation returns a relation as an object.
+func Relation(r *catalog.Relation) Object {
+	if r.Kind == catalog.KindSequence {
+		return Sequences.Object(r.Name, r.Protection)
+	}
+	o := Tables.Object(r.Name, r.Protection)
+	o.Noun = cmp.Or(relationNouns[r.Kind], "table")
+	return o
+}
+
+// Schema returns a schema as an object.
+func Schema(s *catalog.Schema) Object { return Schemas.Object(s.Name, s.Protection) }
+
+// Database returns the database as an object, under the name that a client knows it by.
+func Database(c catalog.Snapshot, name string) Object {
+	return Databases.Object(name, c.Database().Protection)
+}
+
+// Grants returns the object's ACL or, if it has none, what its class starts with.
+func (o Object) Grants() catalog.ACL {
+	if o.ACL != nil {
+		return o.ACL
+	}
+	var acl catalog.ACL
+	if o.Class.Public != 0 {
+		acl = append(acl, catalog.Grant{Grantee: catalog.Public, Grantor: o.Owner, Privileges: o.Class.Public})
+	}
+	return append(acl, catalog.Grant{Grantee: o.Owner, Grantor: o.Owner, Privileges: o.Class.All})
+}
+
+// Shared returns the protection of something that belongs to owner, and on which everybody has a privilege.
+func (c *Class) Shared(owner uint32, privilege catalog.Privileges) catalog.Protection {
+	o := c.Object("", catalog.Protection{Owner: owner})
+	o.ACL = o.Granting(catalog.Grant{Grantee: catalog.Public, Grantor: owner, Privileges: privilege})
+	return o.Protection
+}
+
+// HoldsVerifiers reports whether one of the system's relations shows passwords'
+// verifiers, so that only superusers may read it.
+func HoldsVerifiers(relation string) bool { return relation == "pg_authid" || relation == "pg_shadow" }

@@ -1,0 +1,107 @@
+package database
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+func (d *definer) dropRoles(st *pg.DropRoleStmt) error {
+	if subject := d.subject(); !subject.Superuser && !subject.CreateRole {
+		return access.Denied("to drop role").
+			WithDetail("Only roles with the CREATEROLE attribute and the ADMIN option on the target roles may drop roles.")
+	}
+	var dropped []*catalog.Role
+	for _, spec := range st.Roles {
+		r, err := d.droppedRole(spec.GetRoleSpec(), st.MissingOk)
+		if err != nil {
+			return err
+		}
+		if r != nil {
+			if err := d.dropRole(r); err != nil {
+				return err
+			}
+			dropped = append(dropped, r)
+		}
+	}
+	// One of the roles may have been all that needed another.
+	for _, r := range dropped {
+		if needs := d.needsOf(r.OID); needs != nil {
+			const most = 100
+			return pgerror.New(pgerror.DependentObjectsStillExist, "role \"%s\" cannot be dropped because some objects depend on it", r.Name).
+				WithDetail("%s", strings.Join(needs[:min(len(needs), most)], "\n"))
+		}
+	}
+	return nil
+}
+
+// droppedRole returns a role that the statement may drop, or nil if it is missing and that is forgiven.
+func (d *definer) droppedRole(spec *pg.RoleSpec, forgiven bool) (*catalog.Role, error) {
+	if spec.Roletype != pg.RoleSpecType_ROLESPEC_CSTRING {
+		return nil, pgerror.New(pgerror.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
+	}
+	r, err := d.role(spec)
+	switch {
+	case err != nil:
+		return nil, d.skipping(forgiven, pgerror.From(err))
+	case r.OID == d.req.Role:
+		return nil, pgerror.New(pgerror.ObjectInUse, "current user cannot be dropped")
+	case r.OID == d.req.Session || r.OID == d.req.Login:
+		return nil, pgerror.New(pgerror.ObjectInUse, "session user cannot be dropped")
+	}
+	if err := d.mayManage("drop", r); err != nil {
+		return nil, err
+	}
+	if r.OID < catalog.FirstOID {
+		return nil, pgerror.New(pgerror.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", r.Name)
+	}
+	return r, nil
+}
+
+// dropRole removes a role, and every membership of it.
+func (d *definer) dropRole(r *catalog.Role) error {
+	ofIt := func(m catalog.Membership) bool { return m.Of == r.OID }
+	for member := range d.catalog().Roles() {
+		if slices.ContainsFunc(member.Memberships, ofIt) {
+			member = member.Clone()
+			member.Memberships = slices.DeleteFunc(member.Memberships, ofIt)
+			if err := d.putRole(member); err != nil {
+				return err
+			}
+		}
+	}
+	return d.did(d.conn.txn.Drop(r.OID))
+}
+
+// needsOf describes what keeps a role from being dropped.
+func (d *definer) needsOf(role uint32) (needs []string) {
+	for c := range d.catalog().Contents() {
+		var o access.Object
+		switch {
+		case !slices.Contains(c.Mentions(), role) || c.Relation != nil && c.Relation.Index != nil:
+			continue
+		case c.Role != nil:
+			needs = append(needs, "privileges for membership of role "+c.Role.Name)
+			continue
+		case c.Relation != nil:
+			o = access.Relation(c.Relation)
+		case c.Schema != nil:
+			o = access.Schema(c.Schema)
+		default:
+			o = d.database()
+		}
+		relation := "default privileges in "
+		if o.Owner == role {
+			relation = "owner of "
+		} else if slices.ContainsFunc(o.ACL, func(g catalog.Grant) bool { return g.Grantee == role || g.Grantor == role }) {
+			relation = "privileges for "
+		}
+		needs = append(needs, relation+o.Noun+" "+o.Name)
+	}
+	return needs
+}

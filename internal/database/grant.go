@@ -1,0 +1,252 @@
+package database
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// grant is a GRANT or a REVOKE of privileges.
+type grant struct {
+	*definer
+	*pg.GrantStmt
+	grantees []uint32
+	// named is empty for ALL.
+	named catalog.Privileges
+}
+
+var classes = map[pg.ObjectType]*access.Class{
+	pg.ObjectType_OBJECT_TABLE: access.Tables, pg.ObjectType_OBJECT_SEQUENCE: access.Sequences,
+	pg.ObjectType_OBJECT_SCHEMA: access.Schemas, pg.ObjectType_OBJECT_DATABASE: access.Databases,
+	pg.ObjectType_OBJECT_FUNCTION: access.Functions, pg.ObjectType_OBJECT_PROCEDURE: access.Functions,
+	pg.ObjectType_OBJECT_ROUTINE: access.Functions, pg.ObjectType_OBJECT_TYPE: access.Types,
+}
+
+func grantTag(isGrant bool) string {
+	if isGrant {
+		return "GRANT"
+	}
+	return "REVOKE"
+}
+
+// objectWords returns what a statement calls a kind of object.
+func objectWords(object pg.ObjectType) string {
+	return strings.ReplaceAll(strings.TrimPrefix(object.String(), "OBJECT_"), "_", " ")
+}
+
+// newGrant reads a statement whose privileges must be among valid.
+func (d *definer) newGrant(st *pg.GrantStmt, class *access.Class, valid catalog.Privileges) (g *grant, err error) {
+	g = &grant{definer: d, GrantStmt: st}
+	if g.grantees, err = d.grantees(st.Grantees); err != nil {
+		return nil, err
+	}
+	if err := d.checkGrantedBy(st.Grantor); err != nil {
+		return nil, err
+	}
+	for _, node := range st.Privileges {
+		given := node.GetAccessPriv()
+		switch privilege := access.PrivilegeNamed(given.PrivName); {
+		case len(given.Cols) > 0:
+			return nil, pgerror.Unsupported("a privilege on a column").WithHint("Grant SELECT on a view of those columns.")
+		case privilege == 0:
+			return nil, pgerror.New(pgerror.SyntaxError, "unrecognized privilege type \"%s\"", given.PrivName)
+		case privilege&valid == 0:
+			return nil, errInvalidPrivilege(strings.ToUpper(given.PrivName), class.Noun)
+		default:
+			g.named |= privilege
+		}
+	}
+	return g, nil
+}
+
+func errInvalidPrivilege(keyword, noun string) error {
+	return pgerror.New(pgerror.InvalidGrantOperation, "invalid privilege type %s for %s", keyword, noun)
+}
+
+func (d *definer) checkGrantedBy(spec *pg.RoleSpec) error {
+	if spec == nil {
+		return nil
+	}
+	grantor, err := d.holder(spec)
+	if err == nil && grantor != d.req.Role {
+		err = pgerror.New(pgerror.FeatureNotSupported, "grantor must be current user")
+	}
+	return err
+}
+
+func (d *definer) grant(st *pg.GrantStmt) error {
+	class := classes[st.Objtype]
+	if class == nil || class == access.Types || class == access.Functions && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT {
+		return pgerror.Unsupported("%s ON %s", grantTag(st.IsGrant), objectWords(st.Objtype))
+	}
+	valid := class.All
+	if class == access.Tables { // ON TABLE may name a sequence
+		valid |= access.Sequences.All
+	}
+	g, err := d.newGrant(st, class, valid)
+	if err != nil {
+		return err
+	}
+	for _, object := range st.Objects {
+		switch name := object.GetString_().GetSval(); {
+		case st.Targtype == pg.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA:
+			err = g.onAllIn(name, class)
+		case class == access.Databases:
+			err = g.onDatabase(name)
+		case class == access.Schemas:
+			err = g.onSchema(name)
+		default:
+			err = g.onNamedRelation(object.GetRangeVar(), class)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onSystem accepts only a grant of what everybody has on the system's objects anyway.
+func (g *grant) onSystem(name string, shared catalog.Privileges) error {
+	if g.IsGrant && g.named == shared && !g.GrantOption && !access.HoldsVerifiers(name) {
+		return nil
+	}
+	return pgerror.Unsupported("changing the privileges on \"%s\", which belongs to the system,", name)
+}
+
+func (g *grant) onDatabase(name string) error {
+	acl, err := g.applyTo(access.Database(g.catalog(), name))
+	if err != nil {
+		return err
+	}
+	return g.changeDatabase(func(db *catalog.Database) { db.ACL = acl })
+}
+
+func (g *grant) onSchema(name string) error {
+	if builtIn(name) {
+		return g.onSystem(name, catalog.Usage)
+	}
+	s, err := g.anySchema(name, false)
+	if err != nil {
+		return err
+	}
+	acl, err := g.applyTo(access.Schema(s))
+	if err != nil {
+		return err
+	}
+	return g.changeSchema(s, func(s *catalog.Schema) { s.ACL = acl })
+}
+
+func (g *grant) onAllIn(schema string, class *access.Class) error {
+	if builtIn(schema) {
+		return g.onSystem(schema, catalog.Select)
+	}
+	s, err := g.anySchema(schema, false)
+	if err != nil {
+		return err
+	}
+	if err := g.mayUse(g.catalog(), s); err != nil {
+		return err
+	}
+	for r := range g.catalog().Relations(s.OID) {
+		if r.Index == nil && access.Relation(r).Class == class {
+			if err := g.onRelation(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *grant) onNamedRelation(name *pg.RangeVar, class *access.Class) error {
+	if g.isSystem(name) {
+		return g.onSystem(name.Relname, catalog.Select)
+	}
+	switch r, err := g.anyRelation(name, false); {
+	case err != nil:
+		return err
+	case r.Index != nil:
+		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is an index", r.Name)
+	case class == access.Sequences && r.Sequence == nil:
+		return expect(r, catalog.KindSequence)
+	default:
+		return g.onRelation(r)
+	}
+}
+
+func (g *grant) onRelation(r *catalog.Relation) (err error) {
+	o := access.Relation(r)
+	switch {
+	case g.named&^o.Class.All == 0:
+	case r.Sequence == nil:
+		return errInvalidPrivilege("USAGE", "table")
+	default:
+		g.req.Warn(pgerror.New(pgerror.InvalidGrantOperation, "sequence \"%s\" only supports USAGE, SELECT, and UPDATE privileges", r.Name))
+	}
+	r = r.Clone()
+	if r.ACL, err = g.applyTo(o); err != nil {
+		return err
+	}
+	return g.put(r)
+}
+
+func (g *grant) wanted(class *access.Class) catalog.Privileges {
+	if g.named == 0 {
+		return class.All
+	}
+	return g.named & class.All
+}
+
+// applyTo returns an object's ACL after as much of the statement as its role may carry out.
+func (g *grant) applyTo(o access.Object) (catalog.ACL, error) {
+	subject, wanted := g.subject(), g.wanted(o.Class)
+	grantor, allowed := subject.Grantor(wanted, o)
+	if allowed == 0 && !subject.ActsAs(o.Owner) {
+		if err := subject.Demand(o.Class.All, o); err != nil {
+			return nil, err
+		}
+	}
+	code, outcome := pgerror.PrivilegeNotRevoked, "could be revoked"
+	if g.IsGrant {
+		code, outcome = pgerror.PrivilegeNotGranted, "were granted"
+	}
+	if allowed == 0 {
+		g.req.Warn(pgerror.New(code, "no privileges %s for \"%s\"", outcome, o.Name))
+	} else if allowed != wanted && g.named != 0 {
+		g.req.Warn(pgerror.New(code, "not all privileges %s for \"%s\"", outcome, o.Name))
+	}
+	return g.change(o, grantor, allowed)
+}
+
+// change returns an object's ACL once grantor has granted or revoked some privileges.
+func (g *grant) change(o access.Object, grantor uint32, privileges catalog.Privileges) (catalog.ACL, error) {
+	var changes []catalog.Grant
+	for _, grantee := range g.grantees {
+		c := catalog.Grant{Grantee: grantee, Grantor: grantor, Privileges: privileges}
+		switch {
+		case !g.GrantOption:
+		case !g.IsGrant:
+			c.Privileges, c.Grantable = 0, privileges
+		case grantee == catalog.Public:
+			return nil, pgerror.New(pgerror.InvalidGrantOperation, "grant options can only be granted to roles")
+		default:
+			c.Grantable = privileges
+		}
+		changes = append(changes, c)
+	}
+	if g.IsGrant {
+		return o.Granting(changes...), nil
+	}
+	acl, cascaded := o.Revoking(changes...)
+	if cascaded && g.Behavior != pg.DropBehavior_DROP_CASCADE {
+		return nil, errDependentPrivileges()
+	}
+	return acl, nil
+}
+
+func errDependentPrivileges() error {
+	return pgerror.New(pgerror.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too.")
+}

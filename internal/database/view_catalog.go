@@ -1,0 +1,129 @@
+package database
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// viewCatalog gives the names in a view's query the meanings that they had when
+// it was made, whatever has been renamed or added since.
+type viewCatalog struct {
+	statement *Statement
+	view      *catalog.Relation
+	// invoker is the role whose rights a view has if it is to have no others:
+	// the statement's or, beneath a materialised view, its owner.
+	invoker uint32
+}
+
+// reader returns the role with whose rights the view reads.
+func (v viewCatalog) reader(c catalog.Snapshot) access.Subject {
+	if v.view.View.Invoker {
+		return access.As(c, v.invoker)
+	}
+	return access.As(c, access.Relation(v.view).Owner)
+}
+
+func (v viewCatalog) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
+	i := slices.IndexFunc(v.view.View.Files, func(ref catalog.FileReference) bool {
+		return ref.Spelled == f.Path && ref.Format == f.Format && maps.Equal(ref.Options, f.Options)
+	})
+	if i < 0 { // a path that is computed, so that the view's owner never chose it
+		return v.statement.req.Scope.Catalog.Files(ctx, f)
+	}
+	view, err := v.statement.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.reader(view.Catalog).DemandFiles(); err != nil {
+		return nil, err
+	}
+	ref := v.view.View.Files[i]
+	f.Path, f.Columns = ref.Location, fieldsOf(ref.Columns)
+	return v.statement.req.OpenFiles(ctx, f)
+}
+
+// Target is never asked, since a view's query writes nothing.
+func (v viewCatalog) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return v.Relation(ctx, schema, name)
+}
+
+func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	ref := referenceTo(v.view.View, schema, name)
+	if ref == nil { // one of the system's
+		return v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
+	}
+	view, err := v.statement.View(ctx)
+	r := view.Catalog.Relation(ref.OID)
+	if err != nil || r == nil {
+		return nil, err
+	}
+	if err := v.reader(view.Catalog).Demand(catalog.Select, access.Relation(r)); err != nil {
+		return nil, err
+	}
+	columns := slices.Clone(ref.Columns)
+	for j, then := range columns {
+		now := r.Column(then.Number)
+		if r.External != nil {
+			now = r.ColumnNamed(then.Name)
+		}
+		switch {
+		case now != nil:
+			columns[j].Type, columns[j].Missing = now.Type, now.Missing
+		case slices.Contains(ref.Used, then.Number):
+			return nil, pgerror.New(pgerror.UndefinedColumn, "view \"%s\" reads column \"%s\", which \"%s\" no longer has", v.view.Name, then.Name, r.Name)
+		default:
+			columns[j].Number = -then.Number // it keeps its place, and matches no data
+		}
+	}
+	opened, err := v.statement.open(ctx, view, r, columns, v.invoker)
+	if err == nil && schema != "" {
+		opened.Schema = schema
+	}
+	return opened, err
+}
+
+// withViewOptions returns a copy of a view with the options of WITH or SET or, if reset, without them.
+func withViewOptions(view catalog.View, list []*pg.Node, reset bool) (*catalog.View, error) {
+	for _, node := range list {
+		option := node.GetDefElem()
+		flag := map[string]*bool{"security_invoker": &view.Invoker, "security_barrier": &view.Barrier}[option.Defname]
+		switch {
+		case flag != nil:
+			value, err := types.Parse(types.Bool, optionWord(option), &types.Settings{})
+			if err != nil {
+				return nil, invalidOption("invalid value for boolean option \"%s\": %s", option.Defname, optionWord(option))
+			}
+			*flag = value.Bool() && !reset
+		case reset:
+		case option.Defname == "check_option":
+			return nil, pgerror.Unsupported("WITH CHECK OPTION")
+		default:
+			return nil, invalidOption("unrecognized parameter \"%s\"", option.Defname)
+		}
+	}
+	return &view, nil
+}
+
+// optionWord returns the value of an option, which is true if it is merely named.
+func optionWord(option *pg.DefElem) string {
+	switch arg := option.Arg.GetNode().(type) {
+	case nil:
+		return "true"
+	case *pg.Node_Integer:
+		return strconv.Itoa(int(arg.Integer.Ival))
+	case *pg.Node_TypeName: // a bare word
+		return arg.TypeName.Names[0].GetString_().GetSval()
+	}
+	return option.Arg.GetString_().GetSval()
+}

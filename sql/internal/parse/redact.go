@@ -1,0 +1,71 @@
+package parse
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
+
+// mask stands for a secret of any length.
+const mask = "'********'"
+
+// secretWords are parts of the words that a secret follows: PASSWORD, and options such as secret_access_key.
+var secretWords = []string{"password", "secret", "token"}
+
+var secretWord = regexp.MustCompile("(?i)" + strings.Join(secretWords, "|"))
+
+// Redact returns text with a mask in place of each password or other secret.
+// It is meant for text that does not parse too, as a mistyped ALTER ROLE.
+func Redact(text string) string {
+	if !mentionsSecret(text) {
+		return text
+	}
+	tokens, err := scan(text)
+	if err != nil { // as with a missing quote: there is no telling where the secret ends
+		return text[:secretWord.FindStringIndex(text)[1]] + " " + mask
+	}
+	var redacted strings.Builder
+	from := 0
+	for _, statement := range (span{text, tokens, len(text)}).statements() {
+		for i, t := range statement.tokens {
+			if statement.holdsSecretAt(i) {
+				redacted.WriteString(text[from:t.start] + mask)
+				// The scanner does not say where a string of Unicode escapes ends.
+				if from = t.end(); t.kind == pg.Token_USCONST || t.kind == pg.Token_UIDENT {
+					from = statement.at(i + 1).start
+				}
+			}
+		}
+	}
+	return redacted.String() + text[from:]
+}
+
+// holdsSecretAt reports whether the ith token of a statement is to be masked.
+func (s span) holdsSecretAt(i int) bool {
+	word, t := s.at(i-1), s.at(i)
+	if slices.Contains([]string{"=", "=>", ":="}, word.text) {
+		word = s.at(i - 2)
+	}
+	switch {
+	case !mentionsSecret(word.text) || t.is("null"):
+		return false
+	case t.isString() || t.kind == pg.Token_USCONST:
+		return true
+	}
+	// A password in the wrong quotes, or in none, is still a password.
+	return word.is("password") && t.text != "=" && (s.at(1).is("role") || s.at(1).is("user") || s.at(1).is("group"))
+}
+
+// mentionsSecret runs for every statement, and is much quicker than secretWord.
+func mentionsSecret(text string) bool {
+	for i := range len(text) {
+		for _, word := range secretWords {
+			if text[i]|0x20 == word[0] && len(text)-i >= len(word) && strings.EqualFold(text[i:i+len(word)], word) {
+				return true
+			}
+		}
+	}
+	return false
+}
