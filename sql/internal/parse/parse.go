@@ -111,7 +111,7 @@ func standard(text string) ([]*pg.RawStmt, error) {
 			return nil, errTooDeep()
 		}
 	}
-	encoded, err := parseTree(text)
+	encoded, err := recentTree(text)
 	if err != nil {
 		return nil, grammarError(text, err)
 	}
