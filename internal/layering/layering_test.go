@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/immutable", "internal/scram", "internal/telemetry"},
 	{"source", "operator", "transport", "objstore"},
-	{"pgerror", "internal/torture"},
+	{"pgerror", "internal/s3mock", "internal/torture"},
 }
 
 // locate returns the component that holds a package, and its line in layers.
