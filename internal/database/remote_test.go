@@ -37,7 +37,7 @@ func TestRemoteListingsAreKeptUntilARefreshOnAnyNode(t *testing.T) {
 		server.Put(key, []byte("n\n1\n"))
 	}
 	first, second := start(t, warehouse, "s3://lake/t").connect(), start(t, warehouse).connect()
-	first.expect("CREATE EXTERNAL TABLE fresh STORED AS csv LOCATION 's3://lake/t/*/?.csv' OPTIONS (listing_seconds '0', region 'local')", "")
+	first.expect("CREATE EXTERNAL TABLE fresh STORED AS csv LOCATION 's3://lake/t/k=?*/*.csv' OPTIONS (listing_seconds '0', region 'local')", "")
 	const sums = "SELECT (SELECT sum(n) FROM t), (SELECT sum(n) FROM fresh)"
 	second.expect(sums, "4 4")
 	server.Put("t/k=3/a.csv", []byte("n\n10\n"))

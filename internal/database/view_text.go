@@ -2,10 +2,12 @@ package database
 
 import (
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/sql"
 )
 
@@ -68,4 +70,16 @@ func referenceTo(view *catalog.View, schema, name string) *catalog.Reference {
 		return &view.References[i]
 	}
 	return nil
+}
+
+// WithoutSecrets returns a text of a view's query without the passwords and
+// signatures of the URLs that it reads.
+func WithoutSecrets(view *catalog.View, query string) string {
+	quote := strings.NewReplacer("'", "''", `\`, `\\`).Replace
+	for _, file := range view.Files {
+		if public, secret := objstore.CutSecret(file.Spelled); secret != "" {
+			query = strings.ReplaceAll(query, quote(file.Spelled)+"'", quote(public)+"'")
+		}
+	}
+	return query
 }

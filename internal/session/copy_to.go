@@ -42,7 +42,7 @@ func (x *execution) copyTo(ctx context.Context, st *pg.CopyStmt) (int64, error) 
 		defer x.session.engine.files.ForgetListings()
 	}
 	if wantsFolder(st) || isFolder(ctx, store, path) {
-		return x.copyToFolder(ctx, st, node, &export.Folder{Store: store, Path: strings.TrimSuffix(path, "/")})
+		return x.copyToFolder(ctx, st, node, &export.Folder{Store: store, Path: path})
 	}
 	query, format, err := x.compileCopied(ctx, st, node)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/dfd-sql/dfd/objstore"
@@ -22,16 +21,27 @@ import (
 func Connector() objstore.Connector {
 	copies := new(copies)
 	return func(_ context.Context, req objstore.ResolveRequest) (objstore.Store, error) {
-		return &store{secret: req.Options[objstore.SecretOption], copies: copies}, nil
+		client := &http.Client{Transport: remote.Transport, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+			// The address that was left may be signed.
+			next.Header.Del("Referer")
+			if len(earlier) > mostRedirects {
+				return pgerror.New(pgerror.IOError, "\"%s\" redirects more than %d times", req.Location, mostRedirects)
+			} else if req.CheckRedirect != nil {
+				return req.CheckRedirect(next.URL.String())
+			}
+			return nil
+		}}
+		return &store{client: client, secret: req.Options[objstore.SecretOption], copies: copies}, nil
 	}
 }
 
+const mostRedirects = 10
+
 type store struct {
+	client *http.Client
 	secret string
 	copies *copies
 }
-
-var client = &http.Client{Transport: remote.Transport}
 
 func (s *store) Stat(ctx context.Context, req objstore.StatRequest) (objstore.Object, error) {
 	return remote.Stat(ctx, s.get, req.Path)
@@ -73,7 +83,7 @@ func (s *store) get(ctx context.Context, req remote.Request) (remote.Response, e
 	if whole := s.copies.find(address, req.Version); whole != nil {
 		return whole.from(req.Offset), nil
 	}
-	answer, err := send(ctx, address, req)
+	answer, err := s.send(ctx, address, req)
 	if err != nil {
 		return remote.Response{}, err
 	}
@@ -97,7 +107,7 @@ func (s *store) get(ctx context.Context, req remote.Request) (remote.Response, e
 	return remote.Response{}, refusal(req.Path, answer.StatusCode)
 }
 
-func send(ctx context.Context, address string, req remote.Request) (*http.Response, error) {
+func (s *store) send(ctx context.Context, address string, req remote.Request) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || request.URL.Host == "" {
 		return nil, pgerror.New(pgerror.InvalidParameterValue, "\"%s\" is not a valid URL", req.Path)
@@ -106,12 +116,14 @@ func send(ctx context.Context, address string, req remote.Request) (*http.Respon
 	if strings.HasPrefix(req.Version, `"`) { // a weak tag never matches
 		request.Header.Set("If-Match", req.Version)
 	}
-	answer, err := client.Do(request)
+	answer, err := s.client.Do(request)
 	if err == nil {
 		return answer, nil
 	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if failure, ok := errors.AsType[*url.Error](err); untrusted || ok && errors.Is(failure, http.ErrSchemeMismatch) {
+	if refused, ok := errors.AsType[*pgerror.Error](err); ok { // a redirect
+		return nil, refused
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		return nil, remote.Failed("read", req.Path, err)
 	}
 	return nil, remote.Transient(remote.Failed("read", req.Path, err))

@@ -102,3 +102,23 @@ func TestSecretsReachTheServerAndNoError(t *testing.T) {
 		}
 	}
 }
+
+func TestRedirectsStayWithinTheAllowedPaths(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if to := r.FormValue("to"); to != "" {
+			http.Redirect(w, r, to, http.StatusFound)
+		}
+	}))
+	defer server.Close()
+	stores := &objstore.Resolver{Schemes: map[string]objstore.Connector{"http": Connector()}, Allowed: []string{server.URL + "/open"}}
+	for to, allowed := range map[string]bool{"/open/g": true, "/private/g": false} {
+		path := server.URL + "/open/f"
+		store, err := stores.Resolve(t.Context(), objstore.ResolveRequest{Location: path, Options: map[string]string{objstore.SecretOption: "?to=" + to}})
+		if err == nil {
+			_, err = store.Stat(t.Context(), objstore.StatRequest{Path: path})
+		}
+		if allowed && err != nil || !allowed && pgerror.CodeOf(err) != pgerror.InsufficientPrivilege {
+			t.Errorf("%s: got %v", to, err)
+		}
+	}
+}

@@ -93,7 +93,7 @@ func (p *pager) load(h *pageHeader, dst *buffer) error {
 	if int64(len(body)) < h.body.length {
 		var err error
 		switch {
-		case h.body.length <= smallFetch/4:
+		case h.body.length <= smallFetch/4 && h.kind != dictionaryPage: // which is read out of turn
 			err = p.fillWindow(h.body.offset, max(h.body.length, min(smallFetch, p.end-h.body.offset)))
 			body = p.window
 		case verbatim:

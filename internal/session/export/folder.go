@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -96,13 +97,21 @@ func (j *job) child(name string) string { return objstore.Join(j.Path, name) }
 
 func (j *job) owns(file string) bool { return strings.HasPrefix(path.Base(file), filePrefix+j.id) }
 
+// outputPattern matches the path, within its folder, of a file that a job could have written.
+var outputPattern = regexp.MustCompile(`^([^/]+=[^/]*/)*` + filePrefix + `[^/]*$`)
+
+// replaces reports whether a file may be deleted to overwrite the folder.
+func (j *job) replaces(file string) bool {
+	return outputPattern.MatchString(strings.TrimPrefix(file, j.child("")))
+}
+
 // begin marks the folder as incomplete, which also keeps other writers out.
 func (j *job) begin(ctx context.Context) error {
 	found, err := dataFiles(ctx, j.Store, j.Path)
 	if err != nil {
 		return err
 	}
-	foreign := slices.IndexFunc(found, func(file string) bool { return !strings.HasPrefix(path.Base(file), filePrefix) })
+	foreign := slices.IndexFunc(found, func(file string) bool { return !j.replaces(file) })
 	if j.hadFiles = len(found) > 0; j.hadFiles && j.Mode == Fresh {
 		return pgerror.New(pgerror.DuplicateFile, "folder \"%s\" is not empty", j.Path).WithHint("Use the option OVERWRITE or APPEND.")
 	} else if foreign >= 0 && j.Mode == Overwrite {
@@ -154,7 +163,7 @@ func (j *job) writeEmpty(ctx context.Context, env *function.Env, t Target) error
 // finish removes what is replaced, and what attempts that were lost have left.
 func (j *job) finish(ctx context.Context) error {
 	err := j.remove(ctx, func(file string) bool {
-		return !j.written[file] && (j.owns(file) || j.Mode == Overwrite && strings.HasPrefix(path.Base(file), filePrefix))
+		return !j.written[file] && (j.owns(file) || j.Mode == Overwrite && j.replaces(file))
 	})
 	if err != nil {
 		return err

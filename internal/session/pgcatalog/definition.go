@@ -73,5 +73,5 @@ func (m *model) viewDefinition(r *relation) types.Value {
 	if err != nil {
 		query = r.View.Query
 	}
-	return str(" " + query + ";")
+	return str(" " + database.WithoutSecrets(r.View, query) + ";")
 }

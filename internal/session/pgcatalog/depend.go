@@ -1,6 +1,9 @@
 package pgcatalog
 
-import "github.com/dfd-sql/dfd/catalog"
+import (
+	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/database"
+)
 
 // ruleOID numbers the rule that holds a view's query in PostgreSQL, above the OIDs of defaults.
 func (r *relation) ruleOID() uint32 { return firstDerivedOID | 1<<30 | r.OID }
@@ -10,7 +13,7 @@ func (m *model) ruleRows(add func(row)) {
 		if r.View != nil {
 			add(row{
 				"oid": number(r.ruleOID()), "rulename": str("_RETURN"), "ev_class": number(r.OID), "ev_type": str("1"),
-				"ev_enabled": str("O"), "is_instead": yes, "ev_qual": str("<>"), "ev_action": str(r.View.Query),
+				"ev_enabled": str("O"), "is_instead": yes, "ev_qual": str("<>"), "ev_action": str(database.WithoutSecrets(r.View, r.View.Query)),
 			})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql/internal/parse"
 )
@@ -194,10 +195,11 @@ func (b *binder) files(call *pg.FuncCall, format string, alias *pg.Alias) source
 		b.report(err, call.Location)
 		return b.declare(noRelation(), &rangeVar{}, nil)
 	}
+	shown, _ := objstore.CutSecret(files.Path)
 	if name == parse.ReadPath {
-		name = nameOfPath(files.Path)
+		name = nameOfPath(shown)
 	}
-	return b.declare(b.scan(&Relation{Name: files.Path, Table: table, Columns: fileColumns(table), AnyCase: true}), &rangeVar{name: name}, alias)
+	return b.declare(b.scan(&Relation{Name: shown, Table: table, Columns: fileColumns(table), AnyCase: true}), &rangeVar{name: name}, alias)
 }
 
 // fileColumns hides the field that holds each row's path, or leaves it out if

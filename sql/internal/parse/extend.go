@@ -151,8 +151,8 @@ var afterTables = []pg.Token{
 	pg.Token_OFFSET, pg.Token_RETURNING, pg.Token_VALUES, pg.Token_SET,
 }
 
-// rewriteSyntax replaces paths in FROM and TRY_CAST with calls. atTable says
-// that s starts where a table is due.
+// rewriteSyntax replaces paths in FROM and TRY_CAST with calls, and quotes
+// COPY's FORMAT json. atTable says that s starts where a table is due.
 func (s span) rewriteSyntax(r *rewrite, atTable bool) {
 	open := []clause{{tables: atTable}}
 	for i, t := range s.tokens {
@@ -165,6 +165,9 @@ func (s span) rewriteSyntax(r *rewrite, atTable bool) {
 			r.replace(t.end(), t.end(), ")")
 		case t.is(TryCast) && s.at(i+1).kind == '(' && s.at(i-1).kind != '.':
 			r.replace(t.start, t.end(), Schema+"."+TryCast+"(CAST")
+		case t.is("json") && s.at(i-1).is("format") && len(open) == 2 && s.at(0).is("copy") && !top.query:
+			// The grammar keeps these two words for the JSON functions.
+			r.replace(t.start, t.end(), "'json'")
 		case t.kind == '(' || t.kind == '[':
 			atTable = tableDue
 			open = append(open, clause{tables: tableDue, tryCast: s.at(i-1).is(TryCast) && s.at(i-2).kind != '.'})
