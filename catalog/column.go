@@ -36,6 +36,8 @@ type Column struct {
 	// older than the column. Nil is NULL.
 	Missing []byte `json:"missing,omitzero"`
 	Comment string `json:"comment,omitempty"`
+	// ACL holds what has been granted on this column alone.
+	ACL ACL `json:"acl,omitempty"`
 }
 
 var sequenceLiteral = regexp.MustCompile(`val\('(\d+)'::regclass`)

@@ -129,7 +129,7 @@ type View struct {
 	Files      []FileReference `json:"files,omitempty"`
 	// Invoker says that the view reads with its user's rights, and not its owner's.
 	Invoker bool `json:"invoker,omitempty"`
-	// Barrier is only recorded, since no plan lets a condition fail on a row that a view hides.
+	// Barrier keeps a query's own expressions from the rows that the view leaves out.
 	Barrier bool `json:"barrier,omitempty"`
 	// Unpopulated says that a materialised view was made or refreshed WITH NO DATA.
 	Unpopulated bool `json:"unpopulated,omitempty"`

@@ -136,9 +136,13 @@ func (s Snapshot) Roles() iter.Seq[*Role] {
 func (c Change) Mentions() (roles []uint32) {
 	var protection Protection
 	var defaults []DefaultPrivileges
+	var grants ACL
 	switch {
 	case c.Relation != nil:
 		protection = c.Relation.Protection
+		for _, column := range c.Relation.Columns {
+			grants = append(grants, column.ACL...)
+		}
 	case c.Schema != nil:
 		protection, defaults = c.Schema.Protection, c.Schema.Defaults
 	case c.Database != nil:
@@ -148,7 +152,7 @@ func (c Change) Mentions() (roles []uint32) {
 			roles = append(roles, m.Of, m.Grantor)
 		}
 	}
-	grants := slices.Clone(protection.ACL)
+	grants = append(grants, protection.ACL...)
 	for _, d := range defaults {
 		roles, grants = append(roles, d.Role), append(grants, d.ACL...)
 	}

@@ -69,6 +69,9 @@ const (
 	FirstValueColumn = bind.FirstValueColumn
 )
 
+// AnyColumn asks a Relation's Permit about the relation, or else any one of its columns.
+const AnyColumn = bind.AnyColumn
+
 // The values of [ActionColumn].
 const (
 	InsertRow = bind.InsertRow

@@ -37,9 +37,10 @@ func (o Object) Revoking(revoked ...catalog.Grant) (acl catalog.ACL, cascaded bo
 	}
 	// Options are traced from the owner, so a ring of grantors cannot keep each other's alive.
 	options := map[uint32]catalog.Privileges{o.Owner: o.Class.All}
+	o.ACL = acl
 	for grown := true; grown; {
 		grown = false
-		for _, g := range acl {
+		for _, g := range o.inForce() {
 			if passed := g.Grantable & options[g.Grantor] &^ options[g.Grantee]; passed != 0 {
 				options[g.Grantee], grown = options[g.Grantee]|passed, true
 			}
@@ -55,11 +56,10 @@ func (o Object) Revoking(revoked ...catalog.Grant) (acl catalog.ACL, cascaded bo
 
 // Without returns the object's ACL with nothing granted to a role or, unless it is the owner, by it.
 func (o Object) Without(role uint32) catalog.ACL {
-	granted := slices.DeleteFunc(slices.Clone(o.ACL), func(g catalog.Grant) bool { return g.Grantee != role })
-	if len(granted) == 0 {
-		return o.ACL
+	if o.ACL == nil {
+		return nil
 	}
-	acl, _ := o.Revoking(granted...)
+	acl, _ := o.Revoking(slices.DeleteFunc(slices.Clone(o.ACL), func(g catalog.Grant) bool { return g.Grantee != role })...)
 	return acl
 }
 

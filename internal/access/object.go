@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/dfd-sql/dfd/catalog"
 )
@@ -35,6 +36,8 @@ type Object struct {
 	Noun, Name string
 	// Protection's Owner is never zero.
 	catalog.Protection
+	// whole is the relation of a column.
+	whole *Object
 }
 
 // Object returns an object of the class.
@@ -67,7 +70,7 @@ func Database(c catalog.Snapshot, name string) Object {
 
 // Grants returns the object's ACL or, if it has none, what its class starts with.
 func (o Object) Grants() catalog.ACL {
-	if o.ACL != nil {
+	if o.ACL != nil || o.whole != nil {
 		return o.ACL
 	}
 	var acl catalog.ACL
@@ -75,6 +78,14 @@ func (o Object) Grants() catalog.ACL {
 		acl = append(acl, catalog.Grant{Grantee: catalog.Public, Grantor: o.Owner, Privileges: o.Class.Public})
 	}
 	return append(acl, catalog.Grant{Grantee: o.Owner, Grantor: o.Owner, Privileges: o.Class.All})
+}
+
+// inForce returns the grants that count for the object, which for a column include its relation's.
+func (o Object) inForce() catalog.ACL {
+	if o.whole != nil {
+		return slices.Concat(o.whole.Grants(), o.ACL)
+	}
+	return o.Grants()
 }
 
 // Shared returns the protection of something that belongs to owner, and on which everybody has a privilege.

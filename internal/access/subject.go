@@ -104,18 +104,21 @@ func (s Subject) Holds(o Object) (held, grantable catalog.Privileges) {
 	if s.Superuser {
 		return o.Class.All, o.Class.All
 	}
-	roles := s.inherited()
+	roles, class := s.inherited(), o.Class
+	if o.whole != nil {
+		class = o.whole.Class
+	}
 	for _, role := range roles {
-		if held |= blanket[role][o.Class]; role == o.Owner {
+		if held |= blanket[role][class]; role == o.Owner {
 			grantable = o.Class.All
 		}
 	}
-	for _, g := range o.Grants() {
+	for _, g := range o.inForce() {
 		if g.Grantee == catalog.Public || slices.Contains(roles, g.Grantee) {
 			held, grantable = held|g.Privileges, grantable|g.Grantable
 		}
 	}
-	return held, grantable
+	return held & o.Class.All, grantable & o.Class.All
 }
 
 // May reports whether the subject holds any of some privileges on an object.
@@ -158,7 +161,7 @@ func (s Subject) Grantor(wanted catalog.Privileges, o Object) (grantor uint32, g
 	grantor = s.OID
 	for _, role := range s.inherited() {
 		var options catalog.Privileges
-		for _, g := range o.ACL {
+		for _, g := range o.inForce() {
 			if g.Grantee == role {
 				options |= g.Grantable & wanted
 			}

@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -119,7 +120,7 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 	if c.Columns, err = declared.columns(table, declared.FkAttrs); err != nil {
 		return err
 	}
-	target, err := d.relationFor(catalog.References, declared.Pktable)
+	target, err := d.anyRelation(declared.Pktable, false)
 	switch {
 	case err != nil:
 		return err
@@ -138,6 +139,11 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 		referenced = key.Columns
 	case !d.isUnique(target, referenced):
 		return pgerror.New(pgerror.InvalidForeignKey, "there is no unique constraint matching given keys for referenced table \"%s\"", target.Name)
+	}
+	for _, number := range referenced {
+		if err := d.subject().Demand(catalog.References, access.Column(target, target.Column(number))); err != nil {
+			return err
+		}
 	}
 	if len(referenced) != len(c.Columns) {
 		return pgerror.New(pgerror.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")

@@ -65,11 +65,15 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	if r.Kind != catalog.KindMaterializedView {
 		return pgerror.New(pgerror.FeatureNotSupported, "\"%s\" is not a materialized view", r.Name)
 	}
+	// The owner wrote the query, so its functions get no more rights than the owner's.
+	owner := access.As(d.catalog(), access.Relation(r).Owner)
+	d.req.Role = owner.OID
+	d.req.Become(&owner.Role)
 	statements, err := sql.Parse(r.View.Query)
 	if err != nil {
 		return err
 	}
-	q, err := sql.BindQuery(d.ctx, statements[0].Node, sql.Scope{Env: d.req.Scope.Env, Catalog: viewCatalog{d.Statement, r, access.Relation(r).Owner}})
+	q, err := sql.BindQuery(d.ctx, statements[0].Node, sql.Scope{Env: d.req.Scope.Env, Catalog: viewCatalog{d.Statement, r, owner.OID}})
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ func (d *definer) alterDefaultPrivileges(st *pg.AlterDefaultPrivilegesStmt) erro
 	if err != nil {
 		return err
 	}
+	if g.onColumns != nil {
+		return pgerror.New(pgerror.InvalidGrantOperation, "default privileges cannot be set for columns")
+	}
 	schemas := stringsOf(options["schemas"].GetArg().GetList().GetItems())
 	if schemas != nil && class == access.Schemas {
 		return pgerror.New(pgerror.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")

@@ -98,7 +98,7 @@ func (d *definer) needsOf(role uint32) (needs []string) {
 		relation := "default privileges in "
 		if o.Owner == role {
 			relation = "owner of "
-		} else if slices.ContainsFunc(o.ACL, func(g catalog.Grant) bool { return g.Grantee == role || g.Grantor == role }) {
+		} else if c.Relation != nil || slices.ContainsFunc(o.ACL, func(g catalog.Grant) bool { return g.Grantee == role || g.Grantor == role }) {
 			relation = "privileges for "
 		}
 		needs = append(needs, relation+o.Noun+" "+o.Name)

@@ -89,7 +89,7 @@ func (d *definer) putExternal(r *catalog.Relation) error {
 			return err
 		}
 		if old := was.ColumnNamed(f.Name); old != nil {
-			c.Comment = old.Comment
+			c.Comment, c.ACL = old.Comment, old.ACL
 		}
 	}
 	if reflect.DeepEqual(r, d.catalog().Relation(r.OID)) {

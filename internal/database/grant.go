@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -15,8 +16,10 @@ type grant struct {
 	*definer
 	*pg.GrantStmt
 	grantees []uint32
-	// named is empty for ALL.
+	// named are the privileges that the statement spells out for whole objects.
 	named catalog.Privileges
+	// onColumns are those that it gives a list of columns for.
+	onColumns []*pg.AccessPriv
 }
 
 var classes = map[pg.ObjectType]*access.Class{
@@ -50,10 +53,14 @@ func (d *definer) newGrant(st *pg.GrantStmt, class *access.Class, valid catalog.
 	for _, node := range st.Privileges {
 		given := node.GetAccessPriv()
 		switch privilege := access.PrivilegeNamed(given.PrivName); {
-		case len(given.Cols) > 0:
-			return nil, pgerror.Unsupported("a privilege on a column").WithHint("Grant SELECT on a view of those columns.")
+		case len(given.Cols) > 0 && st.Objtype != pg.ObjectType_OBJECT_TABLE:
+			return nil, pgerror.New(pgerror.InvalidGrantOperation, "column privileges are only valid for relations")
+		case len(given.Cols) > 0 && (given.PrivName == "" || privilege&access.Columns.All != 0):
+			g.onColumns = append(g.onColumns, given)
 		case privilege == 0:
 			return nil, pgerror.New(pgerror.SyntaxError, "unrecognized privilege type \"%s\"", given.PrivName)
+		case len(given.Cols) > 0:
+			return nil, errInvalidPrivilege(strings.ToUpper(given.PrivName), access.Columns.Noun)
 		case privilege&valid == 0:
 			return nil, errInvalidPrivilege(strings.ToUpper(given.PrivName), class.Noun)
 		default:
@@ -177,7 +184,7 @@ func (g *grant) onNamedRelation(name *pg.RangeVar, class *access.Class) error {
 	}
 }
 
-func (g *grant) onRelation(r *catalog.Relation) (err error) {
+func (g *grant) onRelation(r *catalog.Relation) error {
 	o := access.Relation(r)
 	switch {
 	case g.named&^o.Class.All == 0:
@@ -187,14 +194,53 @@ func (g *grant) onRelation(r *catalog.Relation) (err error) {
 		g.req.Warn(pgerror.New(pgerror.InvalidGrantOperation, "sequence \"%s\" only supports USAGE, SELECT, and UPDATE privileges", r.Name))
 	}
 	r = r.Clone()
-	if r.ACL, err = g.applyTo(o); err != nil {
-		return err
+	if g.wanted(o.Class) != 0 {
+		if err := g.onWhole(r); err != nil {
+			return err
+		}
+	}
+	for _, given := range g.onColumns {
+		if err := g.onColumnsOf(r, given); err != nil {
+			return err
+		}
 	}
 	return g.put(r)
 }
 
+// onWhole changes r, which is a copy. What is revoked on a relation is revoked on each column too.
+func (g *grant) onWhole(r *catalog.Relation) (err error) {
+	if r.ACL, err = g.applyTo(access.Relation(r)); err != nil || g.IsGrant {
+		return err
+	}
+	access.ChangeColumns(r, func(o access.Object) catalog.ACL {
+		grantor, allowed := g.subject().Grantor(g.wanted(o.Class), o)
+		acl, failure := g.change(o, grantor, allowed)
+		err = cmp.Or(err, failure)
+		return acl
+	})
+	return err
+}
+
+// onColumnsOf applies one item of the statement to columns of r, which is a copy.
+func (g *grant) onColumnsOf(r *catalog.Relation, given *pg.AccessPriv) error {
+	item := *g
+	item.named = cmp.Or(access.PrivilegeNamed(given.PrivName), access.Columns.All)
+	for _, name := range stringsOf(given.Cols) {
+		c := r.ColumnNamed(name)
+		if c == nil {
+			return errNoColumn(r, name)
+		}
+		acl, err := item.applyTo(access.Column(r, c))
+		if err != nil {
+			return err
+		}
+		access.SetColumn(c, acl)
+	}
+	return nil
+}
+
 func (g *grant) wanted(class *access.Class) catalog.Privileges {
-	if g.named == 0 {
+	if len(g.Privileges) == 0 { // ALL
 		return class.All
 	}
 	return g.named & class.All

@@ -32,7 +32,7 @@ func (s *Statement) sequence(ctx context.Context, oid uint32, anyOf catalog.Priv
 	subject := access.As(view.Catalog, s.req.Role)
 	// An identity column numbers the rows of whoever may write them.
 	if table := view.Catalog.Relation(r.Sequence.Table); anyOf == toDraw && table != nil &&
-		table.Column(r.Sequence.Column).Identity != "" && subject.May(catalog.Insert|catalog.Update, access.Relation(table)) {
+		table.Column(r.Sequence.Column).Identity != "" && subject.MayAnyColumn(catalog.Insert|catalog.Update, table) {
 		return r, nil
 	}
 	return r, subject.Demand(anyOf, access.Relation(r))

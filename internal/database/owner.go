@@ -90,6 +90,7 @@ func (d *definer) giveRelation(r *catalog.Relation, owner uint32) error {
 	}
 	for _, given := range append(d.partsOf(r), r) {
 		given = given.Clone()
+		access.ChangeColumns(given, func(o access.Object) catalog.ACL { return o.GivenTo(owner).ACL })
 		given.Protection = access.Relation(given).GivenTo(owner)
 		if err := d.put(given); err != nil {
 			return err
@@ -181,6 +182,7 @@ func (d *definer) strip(role uint32) (err error) {
 		case c.Relation != nil:
 			r := c.Relation.Clone()
 			r.ACL = access.Relation(r).Without(role)
+			access.ChangeColumns(r, func(o access.Object) catalog.ACL { return o.Without(role) })
 			err = d.put(r)
 		case c.Schema != nil:
 			err = d.changeSchema(c.Schema, func(s *catalog.Schema) {

@@ -35,16 +35,15 @@ func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead b
 	if r == nil {
 		return nil, err
 	}
-	subject, object := access.As(view.Catalog, s.req.Role), access.Relation(r)
-	if err := subject.Demand(catalog.Select, object); err != nil && toRead {
+	subject := access.As(view.Catalog, s.req.Role)
+	if err := subject.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {
 		return nil, err
 	}
 	opened, err := s.open(ctx, view, r, r.Columns, s.req.Role)
-	if err != nil {
-		return nil, err
+	if err == nil && !toRead {
+		opened.Permit = permit(subject, r, r.Columns)
 	}
-	opened.Permit = func(command string) error { return subject.Demand(access.PrivilegeNamed(command), object) }
-	return opened, nil
+	return opened, err
 }
 
 // open presents r with the given columns. If it is a view, invoker is as in [viewCatalog].
@@ -70,7 +69,7 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 	}
 	switch r.Kind {
 	case catalog.KindView:
-		opened.View, opened.ViewCatalog = r.View.Query, viewCatalog{s, r, invoker}
+		opened.View, opened.ViewCatalog, opened.Barrier = r.View.Query, viewCatalog{s, r, invoker}, r.View.Barrier
 	case catalog.KindExternalTable:
 		spec := specOf(r.External, columns)
 		if spec.WithFileColumn = r.ColumnNamed(files.FileColumn) == nil; spec.WithFileColumn {

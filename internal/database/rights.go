@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/sql"
 )
 
 // Identity says whose statement it is. The zero value may do only what PUBLIC may.
@@ -27,6 +28,21 @@ var Superuser = Identity{Role: catalog.FirstSuperuser, Session: catalog.FirstSup
 func (s *Statement) Subject(ctx context.Context) (access.Subject, error) {
 	view, err := s.View(ctx)
 	return access.As(view.Catalog, s.req.Role), err
+}
+
+// permit returns the Permit of r, as it is presented with some columns.
+func permit(subject access.Subject, r *catalog.Relation, columns []catalog.Column) func(string, int) error {
+	held, _ := subject.Holds(access.Relation(r))
+	return func(command string, column int) error {
+		switch privilege := access.PrivilegeNamed(command); {
+		case held&privilege != 0, column == sql.AnyColumn && subject.MayAnyColumn(privilege, r):
+			return nil
+		case column == sql.AnyColumn || column >= len(columns): // the latter is hidden, and has no grants
+			return subject.Demand(privilege, access.Relation(r))
+		default:
+			return subject.Demand(privilege, access.Column(r, &columns[column]))
+		}
+	}
 }
 
 // mayUse says why the statement cannot look for names in a schema.

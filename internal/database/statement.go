@@ -33,6 +33,8 @@ type Request struct {
 	Notice, Warn func(*pgerror.Error)
 	// OpenFiles is the Scope's way to files without its check of rights.
 	OpenFiles func(context.Context, sql.Files) (plan.Table, error)
+	// Become makes the rest of the statement run as a role, unable to change the session.
+	Become func(*catalog.Role)
 	// Setting checks a SET that is to be stored.
 	Setting func(context.Context, *pg.VariableSetStmt) (catalog.Setting, error)
 }

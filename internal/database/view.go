@@ -106,10 +106,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	if query.GetSelectStmt().GetIntoClause() != nil {
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain SELECT INTO")
 	}
-	names := &nameRecorder{Catalog: d.req.Scope.Catalog, find: d.req.Scope.Catalog.Target}
-	if toRun {
-		names.find = d.req.Scope.Catalog.Relation
-	}
+	names := &nameRecorder{Catalog: d.req.Scope.Catalog, toRun: toRun}
 	q, err := sql.BindQuery(d.ctx, query, sql.Scope{Env: d.req.Scope.Env, Catalog: names})
 	if err != nil {
 		return nil, nil, err
@@ -142,7 +139,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 // nameRecorder notes what each name in a query turns out to mean.
 type nameRecorder struct {
 	sql.Catalog
-	find  func(ctx context.Context, schema, name string) (*sql.Relation, error)
+	toRun bool
 	found []foundRelation
 	files []catalog.FileReference
 }
@@ -153,7 +150,22 @@ type foundRelation struct {
 }
 
 func (n *nameRecorder) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	r, err := n.find(ctx, schema, name)
+	if n.toRun {
+		return n.record(ctx, schema, name, n.Catalog.Relation)
+	}
+	r, err := n.Target(ctx, schema, name)
+	if r != nil {
+		r.Permit = nil
+	}
+	return r, err
+}
+
+func (n *nameRecorder) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return n.record(ctx, schema, name, n.Catalog.Target)
+}
+
+func (n *nameRecorder) record(ctx context.Context, schema, name string, find func(context.Context, string, string) (*sql.Relation, error)) (*sql.Relation, error) {
+	r, err := find(ctx, schema, name)
 	if r != nil {
 		n.found = append(n.found, foundRelation{r, schema, name})
 	}

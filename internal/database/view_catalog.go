@@ -53,12 +53,15 @@ func (v viewCatalog) Files(ctx context.Context, f sql.Files) (plan.Table, error)
 	return v.statement.req.OpenFiles(ctx, f)
 }
 
-// Target is never asked, since a view's query writes nothing.
-func (v viewCatalog) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	return v.Relation(ctx, schema, name)
+func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return v.open(ctx, schema, name, true)
 }
 
-func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+func (v viewCatalog) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	return v.open(ctx, schema, name, false)
+}
+
+func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool) (*sql.Relation, error) {
 	ref := referenceTo(v.view.View, schema, name)
 	if ref == nil { // one of the system's
 		return v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
@@ -68,7 +71,8 @@ func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Re
 	if err != nil || r == nil {
 		return nil, err
 	}
-	if err := v.reader(view.Catalog).Demand(catalog.Select, access.Relation(r)); err != nil {
+	reader := v.reader(view.Catalog)
+	if err := reader.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {
 		return nil, err
 	}
 	columns := slices.Clone(ref.Columns)
@@ -79,7 +83,7 @@ func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Re
 		}
 		switch {
 		case now != nil:
-			columns[j].Type, columns[j].Missing = now.Type, now.Missing
+			columns[j].Type, columns[j].Missing, columns[j].ACL = now.Type, now.Missing, now.ACL
 		case slices.Contains(ref.Used, then.Number):
 			return nil, pgerror.New(pgerror.UndefinedColumn, "view \"%s\" reads column \"%s\", which \"%s\" no longer has", v.view.Name, then.Name, r.Name)
 		default:
@@ -89,6 +93,9 @@ func (v viewCatalog) Relation(ctx context.Context, schema, name string) (*sql.Re
 	opened, err := v.statement.open(ctx, view, r, columns, v.invoker)
 	if err == nil && schema != "" {
 		opened.Schema = schema
+	}
+	if err == nil && !toRead {
+		opened.Permit = permit(reader, r, columns)
 	}
 	return opened, err
 }

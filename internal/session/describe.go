@@ -39,7 +39,7 @@ func (x *execution) compileShowTables() *command {
 		}
 		subject := access.As(stored.Catalog, stored.Role)
 		mayRead := func(schema *catalog.Schema, r *catalog.Relation) bool {
-			return (r.Temporary() || subject.May(catalog.Usage, access.Schema(schema))) && subject.May(catalog.Select, access.Relation(r))
+			return (r.Temporary() || subject.May(catalog.Usage, access.Schema(schema))) && subject.MayAnyColumn(catalog.Select, r)
 		}
 		var rows [][]string
 		for schema := range stored.Catalog.Schemas() {

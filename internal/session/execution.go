@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -25,6 +26,8 @@ type execution struct {
 	env       function.Env
 	catalog   *pgcatalog.Catalog
 	stored    *database.Statement
+	// borrowed says that it runs as another role than the session has.
+	borrowed bool
 	// input holds the rows that a COPY is inserting.
 	input plan.Table
 	// usedCatalog says that something has been looked up in the catalog or among files.
@@ -67,6 +70,9 @@ func (x *execution) Setting(name string) (string, error) { return x.session.valu
 
 // Set implements [function.Session].
 func (x *execution) Set(name string, value *string, local bool) error {
+	if x.borrowed {
+		return access.Denied("to set parameter \"%s\" within REFRESH MATERIALIZED VIEW", name)
+	}
 	switch strings.ToLower(name) {
 	case settings.RoleSetting:
 		return x.setRole(x.session.ctx, value, local)

@@ -28,6 +28,17 @@ func (x *execution) identity() database.Identity {
 	return database.Identity{Role: who.Current().OID, Session: who.Session.OID, Login: x.session.user.OID, Alias: x.session.alias}
 }
 
+// become makes the rest of the statement run as a role.
+func (x *execution) become(r *catalog.Role) {
+	values := *x.settings
+	values.Identity.Role = settings.User{OID: r.OID, Name: r.Name, Superuser: r.Superuser}
+	x.settings, x.env.User, x.borrowed = &values, r.Name, true
+}
+
+// superuser reports whether the current role was a superuser when the session
+// took it on. That is enough to choose a message by, but not to grant a right.
+func (x *execution) superuser() bool { return x.settings.Identity.Current().Superuser }
+
 // findUser returns the role that is the value of a setting.
 func (s *Session) findUser(c catalog.Snapshot, name string) (settings.User, error) {
 	r, err := s.directory(c).Find(name)
@@ -112,8 +123,8 @@ func (x *execution) storedSetting(ctx context.Context, set *pg.VariableSetStmt) 
 // guardSystem returns one of the system's relations, if the statement may read it.
 func (x *execution) guardSystem(ctx context.Context, r *sql.Relation) (*sql.Relation, error) {
 	denied := access.Denied("for table %s", r.Name)
-	r.Permit = func(command string) error {
-		if command == "SELECT" || x.settings.Identity.Current().Superuser { // who learns that it cannot be written
+	r.Permit = func(command string, _ int) error {
+		if command == "SELECT" || x.superuser() { // who learns that it cannot be written
 			return nil
 		}
 		return denied
@@ -185,7 +196,7 @@ func (x *execution) watches(ctx context.Context, user string) bool {
 	}
 	view, err := x.stored.View(ctx)
 	if err != nil {
-		return x.settings.Identity.Current().Superuser
+		return x.superuser()
 	}
 	subject := access.As(view.Catalog, x.identity().Role)
 	if r := view.Catalog.RoleNamed(user); r != nil {

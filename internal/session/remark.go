@@ -31,8 +31,12 @@ func remarksOn(root plan.Node) (remarks []format.Remark) {
 
 // remarking tells the client what is surprising in the files that a plan reads,
 // and runs it. If a cast fails on a value that a remark quotes, the error says
-// where that value is.
+// where that value is. Only superusers are told, since a remark may quote a row
+// or a column that a view hides.
 func (x *execution) remarking(root plan.Node, run func() error) error {
+	if !x.superuser() {
+		return run()
+	}
 	remarks := remarksOn(root)
 	for _, r := range remarks {
 		if !r.Quiet {
@@ -57,7 +61,7 @@ func (x *execution) remarking(root plan.Node, run func() error) error {
 // names has the type that it has. One stray word in a file makes sum(price) a
 // sum of text, and the word is what the user needs to hear of.
 func (x *execution) withRemark(ctx context.Context, node *pg.Node, err error) error {
-	if code := pgerror.CodeOf(err); code != pgerror.UndefinedFunction && code != pgerror.DatatypeMismatch && code != pgerror.UndefinedColumn {
+	if code := pgerror.CodeOf(err); !x.superuser() || code != pgerror.UndefinedFunction && code != pgerror.DatatypeMismatch && code != pgerror.UndefinedColumn {
 		return err
 	}
 	looked, scope := &binding{}, x.scope()

@@ -25,6 +25,11 @@ func (m *model) concerns(o access.Object) bool {
 	return m.subject.ActsAs(o.Owner) || m.subject.May(o.Class.All, o)
 }
 
+// shows is like concerns, for a relation: a privilege on one column is enough.
+func (m *model) shows(r *relation) bool {
+	return m.concerns(r.object()) || m.subject.MayAnyColumn(access.Columns.All, &r.Relation)
+}
+
 // systemProtection is that of one of the system's tables.
 func systemProtection(name string) catalog.Protection {
 	if access.HoldsVerifiers(name) {
@@ -120,9 +125,9 @@ func (m *model) initialPrivilegeRows(add func(row)) {
 	}
 }
 
-// eachPrivilege visits what the standard's views show of some privileges on a relation.
-func (m *model) eachPrivilege(r *relation, shown catalog.Privileges, withPublic bool, visit func(row)) {
-	o := r.object()
+// eachPrivilege visits what the standard's views show of some privileges on
+// o, which is r or one of its columns.
+func (m *model) eachPrivilege(r *relation, o access.Object, shown catalog.Privileges, withPublic bool, visit func(row)) {
 	for _, g := range o.Grants() {
 		public := g.Grantee == catalog.Public
 		if concerned := m.subject.ActsAs(g.Grantor) || !public && m.subject.ActsAs(g.Grantee); !concerned && (!public || !withPublic) {
@@ -138,13 +143,10 @@ func (m *model) eachPrivilege(r *relation, shown catalog.Privileges, withPublic 
 	}
 }
 
-// columnPrivileges are those on a table that hold for each of its columns.
-const columnPrivileges = catalog.Select | catalog.Insert | catalog.Update | catalog.References
-
 func standardTableGrants(withPublic bool) filler {
 	return func(m *model, add func(row)) {
 		for _, r := range m.relations {
-			m.eachPrivilege(r, either(r.hasRows(), access.Tables.All&^catalog.Maintain, 0), withPublic, func(grant row) {
+			m.eachPrivilege(r, r.object(), either(r.hasRows(), access.Tables.All&^catalog.Maintain, 0), withPublic, func(grant row) {
 				grant["with_hierarchy"] = yesOrNo(grant["privilege_type"].S == "SELECT")
 				add(grant)
 			})
@@ -155,19 +157,21 @@ func standardTableGrants(withPublic bool) filler {
 func standardColumnGrants(withPublic bool) filler {
 	return func(m *model, add func(row)) {
 		for _, r := range m.relations {
-			m.eachPrivilege(r, either(r.hasRows(), columnPrivileges, 0), withPublic, func(grant row) {
-				for _, c := range r.Columns {
+			for _, c := range either(r.hasRows(), r.Columns, nil) {
+				o := access.Column(&r.Relation, &c)
+				o.ACL = o.Granting(r.object().Grants()...)
+				m.eachPrivilege(r, o, access.Columns.All, withPublic, func(grant row) {
 					grant["column_name"] = str(c.Name)
 					add(grant)
-				}
-			})
+				})
+			}
 		}
 	}
 }
 
 func (m *model) standardUsageGrantRows(add func(row)) {
 	m.each(catalog.KindSequence, func(r *relation) {
-		m.eachPrivilege(r, catalog.Usage, true, func(grant row) {
+		m.eachPrivilege(r, r.object(), catalog.Usage, true, func(grant row) {
 			grant["object_type"] = str("SEQUENCE")
 			add(grant)
 		})

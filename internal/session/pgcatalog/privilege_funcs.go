@@ -32,7 +32,7 @@ func privilegeFuncs() []*function.Func {
 	}
 	return slices.Concat(
 		inquiries("has_table_privilege", "a table or a view", "text", func(q inquiry) (types.Value, error) { return q.aboutRelation(access.Tables.All) }),
-		inquiries("has_any_column_privilege", "some column", "text", func(q inquiry) (types.Value, error) { return q.aboutRelation(columnPrivileges) }),
+		inquiries("has_any_column_privilege", "some column", "text", inquiry.aboutAnyColumn),
 		inquiries("has_column_privilege", "a column", "text", inquiry.aboutColumn, "text, ", "int2, "),
 		inquiries("has_sequence_privilege", "a sequence", "text", func(q inquiry) (types.Value, error) { return q.aboutRelation(access.Sequences.All) }),
 		inquiries("has_schema_privilege", "a schema", "text", inquiry.aboutSchema),
@@ -124,15 +124,30 @@ func (q inquiry) aboutRelation(valid catalog.Privileges) (types.Value, error) {
 	return q.about(r.object(), valid)
 }
 
+func (q inquiry) aboutAnyColumn() (types.Value, error) {
+	r, err := q.relation()
+	if r == nil {
+		return types.Null, err
+	}
+	has, err := q.about(r.object(), access.Columns.All)
+	for i := 0; i < len(r.Columns) && err == nil && !has.Bool(); i++ {
+		has, err = q.about(access.Column(&r.Relation, &r.Columns[i]), access.Columns.All)
+	}
+	return has, err
+}
+
 func (q inquiry) aboutColumn() (types.Value, error) {
 	r, err := q.relation()
-	switch name := q.column.S; {
-	case r == nil || name == "" && r.Column(int16(q.column.N)) == nil:
+	if r == nil {
 		return types.Null, err
-	case name != "" && r.ColumnNamed(name) == nil:
-		return types.Null, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", name, r.Name)
 	}
-	return q.about(r.object(), columnPrivileges)
+	switch c := either(q.column.S == "", r.Column(int16(q.column.N)), r.ColumnNamed(q.column.S)); {
+	case c != nil:
+		return q.about(access.Column(&r.Relation, c), access.Columns.All)
+	case q.column.S != "":
+		err = pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", q.column.S, r.Name)
+	}
+	return types.Null, err
 }
 
 func (q inquiry) aboutSchema() (_ types.Value, err error) {

@@ -83,7 +83,7 @@ func (m *model) attributeRows(add func(row)) {
 				"attndims": number(either(c.Type.Array, 1, 0)), "attcollation": collationOf(c.Type),
 				"attbyval": byValue(c.Type), "attalign": alignmentOf(c.Type), "attstorage": storageOf(c.Type),
 				"attnotnull": truth(c.NotNull), "atthasdef": truth(hasDefault(c)),
-				"attidentity": str(c.Identity), "attgenerated": str(either(c.Generated, "s", "")),
+				"attacl": m.aclOf(c.ACL), "attidentity": str(c.Identity), "attgenerated": str(either(c.Generated, "s", "")),
 			})
 		}
 	}

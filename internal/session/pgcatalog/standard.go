@@ -34,7 +34,7 @@ func (r *relation) hasRows() bool { return r.Kind == catalog.KindTable || r.Kind
 
 func (m *model) standardTableRows(add func(row)) {
 	for _, r := range m.relations {
-		if r.hasRows() && m.concerns(r.object()) {
+		if r.hasRows() && m.shows(r) {
 			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
 			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(r.writable), "is_typed": str("NO")}, "table", r.schema, r.Name))
 		}
@@ -43,7 +43,7 @@ func (m *model) standardTableRows(add func(row)) {
 
 func (m *model) standardViewRows(add func(row)) {
 	m.each(catalog.KindView, func(r *relation) {
-		if !m.concerns(r.object()) {
+		if !m.shows(r) {
 			return
 		}
 		add(m.naming(row{
@@ -55,7 +55,10 @@ func (m *model) standardViewRows(add func(row)) {
 
 func (m *model) standardColumnRows(add func(row)) {
 	for _, table := range m.relations {
-		for _, c := range either(table.hasRows() && m.concerns(table.object()), table.Columns, nil) {
+		for _, c := range either(table.hasRows(), table.Columns, nil) {
+			if !m.concerns(access.Column(&table.Relation, &c)) {
+				continue
+			}
 			r := row{
 				"column_name": str(c.Name), "ordinal_position": number(c.Number), "dtd_identifier": str(strconv.Itoa(int(c.Number))),
 				"data_type": str(either(c.Type.Array, "ARRAY", c.Type.String())), "is_nullable": yesOrNo(!c.NotNull),

@@ -118,6 +118,7 @@ func (w *writer) setClause(items []*pg.Node, once func(plan.Expr) plan.Expr) []p
 		if w.err != nil {
 			break
 		}
+		w.demand("UPDATE", i)
 		if c := w.table.Columns[i]; value != nil && (c.AlwaysIdentity || c.Generated) {
 			w.fail(nowhere, pgerror.GeneratedAlways, "column \"%s\" can only be updated to DEFAULT", c.Name)
 		}

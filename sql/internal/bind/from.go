@@ -122,7 +122,7 @@ func (b *binder) namedRelation(name *pg.RangeVar) source {
 		}
 		return b.declare(b.readCTE(query, name.Location), table, name.Alias)
 	}
-	switch found := b.lookup(name, b.catalog.Relation); {
+	switch found := b.lookup(name, b.readable); {
 	case found == nil:
 		return b.declare(noRelation(), &rangeVar{}, nil)
 	case found.Table == nil:
@@ -168,7 +168,7 @@ func (b *binder) scan(table *Relation) relation {
 	}
 	columns := make([]column, len(fields))
 	for i, field := range fields {
-		c := column{name: field.Name, anyCase: table.AnyCase}
+		c := column{name: field.Name, anyCase: table.AnyCase, denied: table.refusal("SELECT", i)}
 		if table.OID != 0 {
 			c.table, c.number = table.OID, int16(i+1)
 		}
@@ -208,12 +208,15 @@ func (b *binder) view(view *Relation) relation {
 		rel = b.query(statements[0].Node.GetSelectStmt(), queryOptions{})
 		b.level, b.catalog, b.views = level, catalog, views
 	})
+	if view.Barrier { // no rule moves a condition past a limit
+		rel.node = &plan.Limit{Input: rel.node, Offset: plan.Int8(0)}
+	}
 	if view.Columns != nil {
 		rel.columns = rel.columns[:min(len(rel.columns), len(view.Columns))]
 	}
 	for i := range rel.columns {
 		c := &rel.columns[i]
-		c.table, c.number, c.source = view.OID, int16(i+1), nil
+		c.table, c.number, c.source, c.denied = view.OID, int16(i+1), nil, view.refusal("SELECT", i)
 		if view.Columns != nil {
 			c.name = view.Columns[i].Name
 		}

@@ -51,6 +51,7 @@ func (in *insertion) given(values []plan.Expr) []plan.Expr {
 	for j := 0; j < len(values) && in.err == nil; j++ {
 		i, value := in.indices[j], values[j]
 		c := in.table.Columns[i]
+		in.demand("INSERT", i)
 		switch {
 		case value == nil:
 		case in.override == pg.OverridingKind_OVERRIDING_USER_VALUE && (c.AlwaysIdentity || c.Identity):

@@ -109,6 +109,8 @@ type column struct {
 	name    string
 	anyCase bool
 	hidden  bool
+	// denied, if set, is why the statement may not read it.
+	denied error
 	// table and number are the OID and attnum of the column that it copies.
 	table  uint32
 	number int16
@@ -142,8 +144,6 @@ type rangeVar struct {
 	columns []column
 	// primaryKey determines the other columns, so grouping by it groups by them.
 	primaryKey []plan.Column
-	// read says that some expression reads one of its columns.
-	read bool
 	// scalar marks a function whose one column is also its whole row.
 	scalar bool
 	// padded is the innermost side of an outer join that can replace the row with NULLs.

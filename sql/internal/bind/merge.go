@@ -46,11 +46,11 @@ func (w *writer) merge(stmt *pg.MergeStmt) change {
 			conds = append(conds, w.condition("WHEN", w.exprIn(inMergeWhen, when.Condition)))
 		}
 		if when.CommandType == pg.CmdType_CMD_NOTHING {
-			w.demand("SELECT") // or a MERGE of nothing else would need no privilege
+			w.demand("SELECT", AnyColumn) // or a MERGE of nothing else would need no privilege
 			choice.Whens = append(choice.Whens, plan.When{Cond: plan.AllOf(conds), Result: choice.Else})
 			continue
 		}
-		w.demand(strings.TrimPrefix(when.CommandType.String(), "CMD_"))
+		w.demand(strings.TrimPrefix(when.CommandType.String(), "CMD_"), AnyColumn)
 		choice.Whens = append(choice.Whens, plan.When{Cond: plan.AllOf(conds), Result: integer(i)})
 		applies := equals(chosen.Ref(), i)
 		action, row := w.mergeClause(when, func(row plan.Expr) plan.Expr {

@@ -146,7 +146,9 @@ func (b *binder) checkDatabase(name string, at int32) {
 
 // read returns the expression that reads a column of table, which is in the FROM of lv.
 func (b *binder) read(lv *level, table *rangeVar, c *column) plan.Expr {
-	table.read = true
+	if c.denied != nil {
+		b.report(c.denied, nowhere)
+	}
 	if lv.reads++; c.merged != nil {
 		return c.merged
 	}

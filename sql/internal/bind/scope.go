@@ -25,9 +25,9 @@ type Scope struct {
 // them, so that whatever makes a plan through it cannot skip a check of rights.
 type Catalog interface {
 	// Relation returns a table or view, or nil if there is none. An empty
-	// schema means the search path. It fails unless the statement may read it.
+	// schema means the search path. It fails unless the statement may read all of it.
 	Relation(ctx context.Context, schema, name string) (*Relation, error)
-	// Target is like Relation, for one that is to be written or only described.
+	// Target is like Relation, for one to write, describe or read in part.
 	// It demands no privilege on it: the caller asks [Relation.Permit] for each that it needs.
 	Target(ctx context.Context, schema, name string) (*Relation, error)
 	// Files returns files as one table. A last field named _file is hidden.
@@ -66,14 +66,16 @@ type Relation struct {
 	// PrimaryKey has positions in Columns. A query that groups by them may read the others.
 	PrimaryKey []int
 
-	// Permit says why the statement may not SELECT, INSERT, UPDATE or DELETE.
-	// It is nil if the relation is open to all.
-	Permit func(command string) error
+	// Permit says why the statement may not SELECT, INSERT, UPDATE or DELETE the
+	// column at a position, or [AnyColumn]. It is nil if nothing is left to check.
+	Permit func(command string, column int) error
 
 	// View is the text of a view's query, and ViewCatalog finds the names in
 	// it. If that is nil, the statement's own catalog does.
 	View        string
 	ViewCatalog Catalog
+	// Barrier keeps the statement's own expressions from the rows that the view leaves out.
+	Barrier bool
 }
 
 // Column is a declared column of a relation.

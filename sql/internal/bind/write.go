@@ -69,16 +69,13 @@ func (b *binder) write(node *pg.Node) *Query {
 		return nil
 	}
 	root, returned := w.finish(c, stmt.GetReturningList())
-	if w.target.top().read {
-		w.demand("SELECT")
-	}
 	return &Query{Plan: plan.Query{Root: lv.underCTEs(root)}, Fields: fieldsOf(returned), Write: &Write{Command: w.command, Table: w.table}}
 }
 
 // open finds the table to be written.
 func (w *writer) open(name *pg.RangeVar) {
 	if w.table = w.lookup(name, w.catalog.Target); w.table != nil && w.command != "MERGE" {
-		w.demand(w.command)
+		w.demand(w.command, AnyColumn)
 	}
 	switch {
 	case w.err != nil:
@@ -92,20 +89,6 @@ func (w *writer) open(name *pg.RangeVar) {
 		scan := w.target.node.(*plan.Scan)
 		w.rowID = w.ids.Column("row_id", types.Int8)
 		scan.Cols, scan.Fields = append(scan.Cols, w.rowID), append(scan.Fields, len(w.table.Columns))
-	}
-}
-
-// refusal says why the statement's role may not run a command on the table.
-func (w *writer) refusal(command string) error {
-	if w.table.Permit == nil {
-		return nil
-	}
-	return w.table.Permit(command)
-}
-
-func (w *writer) demand(command string) {
-	if err := w.refusal(command); err != nil {
-		w.report(err, nowhere)
 	}
 }
 
@@ -142,8 +125,10 @@ func (w *writer) oldValues() []plan.Expr {
 	return values
 }
 
-// stored binds an expression from the table's definition, over the given row.
+// stored binds an expression from the table's definition, over the given
+// row, all of which it may read.
 func (w *writer) stored(text string, place clause, row []column) plan.Expr {
+	row = mapSlice(row, func(c column) column { c.denied = nil; return c })
 	e := invalid()
 	w.inStoredText(func() {
 		node, err := parse.Expr(text)
@@ -217,7 +202,7 @@ func (w *writer) constrain(node plan.Node, row []column, action plan.Column) pla
 	var conds []plan.Expr
 	require := func(holds plan.Expr, code pgerror.Code, format string, args ...any) {
 		var failing plan.Expr = plan.Null(types.Text)
-		if w.command == "INSERT" || w.refusal("SELECT") == nil { // or the error would show what the role cannot read
+		if w.command == "INSERT" || !slices.ContainsFunc(row, func(c column) bool { return c.denied != nil }) { // or the error would show what the role cannot read
 			failing = w.cast(w.record(anonymous(refsOf(row))), types.Text, nowhere)
 		}
 		terms := []plan.Expr{holds, w.builtinCall(conditional.Reject, types.Bool, text(string(code)), text(fmt.Sprintf(format, args...)), failing)}
