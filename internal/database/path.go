@@ -28,7 +28,7 @@ type pathWatcher struct {
 }
 
 // start publishes or refreshes every table. A path that gives no usable table
-// is an error, but one bad child of a folder is only logged.
+// is an error, but one bad child of a folder is logged, and tried again later.
 func (w *pathWatcher) start(ctx context.Context) error {
 	w.published, w.reported = map[string]string{}, map[string]bool{}
 	for _, path := range w.paths {
@@ -67,16 +67,21 @@ func (w *pathWatcher) search(ctx context.Context, path string) error {
 	}
 	tables, err := w.db.files.Discover(ctx, path)
 	for _, t := range tables {
+		t.Name = strings.ToValidUTF8(t.Name[:min(len(t.Name), maxName)], "")
 		if t.Spec.Location == path {
 			return w.publish(ctx, path, t)
 		}
-		w.report(ctx, w.publish(ctx, path, t))
+		if err := w.publish(ctx, path, t); err != nil {
+			if !w.reported[err.Error()] && pgerror.CodeOf(err) != pgerror.DuplicateTable {
+				w.report(ctx, w.db.transact(ctx, func(d *definer) error { return d.putUnreadable(path, t) }))
+			}
+			w.report(ctx, err)
+		}
 	}
 	return err
 }
 
 func (w *pathWatcher) publish(ctx context.Context, path string, t files.Named) error {
-	t.Name = strings.ToValidUTF8(t.Name[:min(len(t.Name), maxName)], "")
 	switch other := w.published[t.Name]; other {
 	case "":
 	case t.Spec.Location:
@@ -89,6 +94,21 @@ func (w *pathWatcher) publish(ctx context.Context, path string, t files.Named) e
 		w.published[t.Name] = t.Spec.Location
 	}
 	return err
+}
+
+// putUnreadable gives a child that cannot be read a table with no columns, if it
+// has none, so that a query on it fails with the cause.
+func (d *definer) putUnreadable(path string, t files.Named) error {
+	public := d.catalog().SchemaNamed("public")
+	if public == nil || d.catalog().RelationNamed(public.OID, t.Name) != nil {
+		return nil
+	}
+	r, err := d.newRelationIn(public.OID, t.Name, catalog.KindExternalTable, d.req.Role)
+	if err != nil {
+		return err
+	}
+	r.External = &catalog.External{Format: t.Spec.Format, Location: t.Spec.Location, Path: path}
+	return d.reshape(r)
 }
 
 func (d *definer) putPathTable(path string, t files.Named) (err error) {

@@ -90,7 +90,8 @@ type Column struct {
 	Name string
 	// ID is the column's permanent number, or 0 if it has none.
 	ID int32
-	// Type is Unknown for a column that can hold only NULL.
+	// Type is Unknown for a column that holds only NULL or, if it is Guessed,
+	// what any type but text takes for NULL.
 	Type types.Type
 	// Guessed says that the file holds text, which Type is the best fit for.
 	// Such a column is read in whatever type the request asks.

@@ -123,7 +123,7 @@ func (g *Guess) has(t traits) bool      { return g.traits&t != 0 }
 // Empty reports whether every value so far stands for NULL.
 func (g *Guess) Empty() bool { return g.typed+g.words == 0 }
 
-func (g *Guess) blank() bool { return g.Empty() && !g.has(hasMissing) && g.kinds&(1<<Quoted) == 0 }
+func (g *Guess) blank() bool { return g.Empty() && !g.has(hasMissing) }
 
 // Text reports whether the values so far can only be text.
 func (g *Guess) Text() bool { return !g.allows(asAny) }
@@ -281,10 +281,8 @@ func (g *Guess) proven() (s spelling) {
 // result returns the narrowest type that holds the values, as they are spelled.
 func (g *Guess) result(s spelling) types.Type {
 	switch {
-	case g.blank():
-		return types.Unknown
 	case g.Empty():
-		return types.Text
+		return types.Unknown
 	case g.allows(asBool):
 		return types.Bool
 	case g.allows(asNumber) && !g.has(hasPlainNumber|hasCurrency) && g.point.scale+g.comma.scale == 0:
@@ -313,8 +311,6 @@ func (g *Guess) result(s spelling) types.Type {
 func (g *Guess) typedResult(s spelling) types.Type {
 	const strings, bare = 1<<Quoted | 1<<Escaped, 1 << Bare
 	switch t, kinds := g.result(s), g.kinds&^(1<<Absent); {
-	case kinds == 0:
-		return types.Unknown
 	case kinds&^strings == 0 && (t.Is(types.KindBool) || t.Category() == types.CategoryNumeric):
 		return types.Text
 	case kinds&^strings == 0, kinds == bare && !t.Is(types.KindText):

@@ -82,7 +82,7 @@ func bindByName(files []file, fields []types.Field) ([]*Binding, error) {
 
 func columnOrigin(f *file, column int, field types.Field) (Origin, error) {
 	switch t := f.Columns[column].Type; {
-	case t.Is(types.KindUnknown):
+	case t.Is(types.KindUnknown) && !f.Columns[column].Guessed:
 		return Origin{Kind: OriginConstant, Value: types.Null}, nil
 	case !f.Columns[column].Guessed && !castable(t, field.Type):
 		return Origin{}, pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s, but file \"%s\" holds it as %s",

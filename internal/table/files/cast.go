@@ -105,7 +105,21 @@ func castAll(dst, src *vector.Vector) bool {
 			out[i] = int64(n)
 		}
 		return true
-	case from.Layout() == types.LayoutInt128 && to.IsFixed() && to.Layout() == types.LayoutInt64 && from.Mod == to.Mod:
+	case from.IsInteger() && from.Layout() == types.LayoutInt32 && to.Is(types.KindInt2):
+		out, excess := dst.Int32s(), int32(0)
+		for i, n := range src.Int32s() {
+			out[i] = n
+			excess |= n ^ int32(int16(n))
+		}
+		return excess == 0
+	case from.Is(types.KindInt8) && to.Is(types.KindFloat8):
+		out := dst.Float64s()
+		for i, n := range src.Int64s() {
+			out[i] = float64(n)
+		}
+		return true
+	case from.Layout() == types.LayoutInt128 && to.IsFixed() && to.Layout() == types.LayoutInt64 && from.Mod == to.Mod,
+		from.Layout() == types.LayoutInt128 && from.IsFixed() && from.Scale == 0 && to.Is(types.KindInt8):
 		out, excess := dst.Int64s(), int64(0)
 		for i, n := range src.Int128s() {
 			out[i] = int64(n.Lo)

@@ -36,8 +36,13 @@ func (o *Opener) describe(ctx context.Context, l *listing) ([]file, error) {
 			continue
 		}
 		group.Go(guarded(func() (err error) {
+			if refusal, ok := o.refusals.get(key); ok {
+				return refusal
+			}
 			if f.File, err = readDescription(ctx, l, object); err == nil {
 				o.descriptions.put(key, f.File, weigh(f.File))
+			} else if code := pgerror.CodeOf(err); code == pgerror.BadCopyFileFormat || code == pgerror.CharacterNotInRepertoire {
+				o.refusals.put(key, err, 256+len(err.Error()))
 			}
 			return err
 		}))

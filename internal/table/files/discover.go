@@ -41,7 +41,7 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 	} else if err != nil {
 		return nil, err
 	} else if !top.Folder {
-		return []Named{{tableName(top), Spec{Format: guessFormat([]objstore.Object{top}), Location: given}}}, nil
+		return []Named{{tableName(top), Spec{Format: guessFormat([]objstore.Object{top}, false), Location: given}}}, nil
 	}
 	children, err := visibleChildren(ctx, store, location)
 	if err != nil {
@@ -54,6 +54,9 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 	var tables []Named
 	var loose []*listing // of the children that are files
 	for _, child := range children {
+		if !child.Folder && formatOf(child.Path) == notData {
+			continue
+		}
 		l, err := o.list(ctx, Spec{Location: child.Path})
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)

@@ -54,10 +54,12 @@ type Spec struct {
 type Opener struct {
 	stores       *objstore.Resolver
 	descriptions *cache[objectKey, *format.File]
-	tables       *cache[fingerprint, *table]
-	listings     *cache[fingerprint, recentListing]
-	forgotten    *atomic.Int64 // how often the listings were
-	now          func() time.Time
+	// refusals are the errors of files that were read and found malformed.
+	refusals  *cache[objectKey, error]
+	tables    *cache[fingerprint, *table]
+	listings  *cache[fingerprint, recentListing]
+	forgotten *atomic.Int64 // how often the listings were
+	now       func() time.Time
 }
 
 // NewOpener returns an Opener that finds files through stores, which may be nil.
@@ -65,6 +67,7 @@ func NewOpener(stores *objstore.Resolver) *Opener {
 	return &Opener{
 		stores:       stores,
 		descriptions: newCache[objectKey, *format.File](128 << 20),
+		refusals:     newCache[objectKey, error](1 << 20),
 		tables:       newCache[fingerprint, *table](64 << 20),
 		listings:     newCache[fingerprint, recentListing](32 << 20),
 		forgotten:    new(atomic.Int64),
@@ -107,7 +110,11 @@ func (o *Opener) Infer(ctx context.Context, spec Spec) ([]types.Field, error) {
 	}
 	for i, c := range spec.Columns {
 		if len(files) > 0 && !slices.ContainsFunc(bindings, func(b *Binding) bool { return b.Origins[i].Kind != OriginAbsent }) {
-			return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" is in none of the files at \"%s\"", c.Name, spec.Location)
+			advice := ""
+			if found.format == csvName && !files[0].Unnamed {
+				advice = `; to take columns by position, set the option "header" to false, and "skip" to 1 if there is a header`
+			}
+			return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" is in none of the files at \"%s\"%s", c.Name, spec.Location, advice)
 		}
 	}
 	return spec.Columns, nil
@@ -132,9 +139,13 @@ func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
 		return nil, err
 	}
 	fields := slices.Clone(spec.Columns)
-	if spec.Columns == nil {
-		if fields, err = inferColumns(spec.Location, files); err != nil {
+	if len(spec.Columns) == 0 {
+		// A table that has no columns may be one whose files disagree.
+		inferred, err := inferColumns(spec.Location, files)
+		if err != nil {
 			return nil, err
+		} else if spec.Columns == nil {
+			fields = inferred
 		}
 	}
 	bindings, err := bindByName(files, fields)

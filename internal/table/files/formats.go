@@ -31,12 +31,19 @@ func formatNamed(name string, options map[string]string) (format.Format, error) 
 	return nil, pgerror.Unsupported("the file format \"%s\"", name)
 }
 
+// isPlainText reports whether a file's name says only that it is text. Such a
+// file is data if it is asked for, or if there is nothing else.
+func isPlainText(file string) bool {
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(file), ".gz"), ".zst")
+	return strings.HasSuffix(name, ".txt") || strings.HasSuffix(name, ".log")
+}
+
 // formatOf returns the format that a file's name suggests, or "" if it suggests none.
 func formatOf(file string) string {
 	switch extension := strings.ToLower(path.Ext(file)); extension {
 	case ".parquet", ".parq", ".pq":
 		return parquetName
-	case ".csv", ".tsv":
+	case ".csv", ".tsv", ".tab", ".psv":
 		return csvName
 	case ".json", ".jsonl", ".ndjson":
 		return jsonName

@@ -24,6 +24,9 @@ type listing struct {
 	// root is the folder below which key=value folders are partitions.
 	root    string
 	objects []objstore.Object
+	// folders are the location and all the folders below it, as they were before
+	// they were listed. There are none for a file or a glob.
+	folders []objstore.Object
 }
 
 // list takes a spec that is located.
@@ -45,6 +48,7 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 		l.objects = slices.CompactFunc(l.objects, func(a, b objstore.Object) bool { return a.Path == b.Path })
 	case err != nil:
 	case top.Folder:
+		l.folders = []objstore.Object{top}
 		err = l.walk(ctx, location)
 	default:
 		l.objects = []objstore.Object{top}
@@ -53,12 +57,13 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 		return nil, err
 	}
 	if l.format == "" {
-		l.format = guessFormat(l.objects)
+		l.format = guessFormat(l.objects, top.Folder)
 	}
 	if top.Folder {
+		textIsData := l.format != parquetName && !slices.ContainsFunc(l.objects, func(o objstore.Object) bool { return formatOf(o.Path) == l.format })
 		// A file whose name says nothing stays: an error is better than lost rows.
 		l.objects = slices.DeleteFunc(l.objects, func(o objstore.Object) bool {
-			return formatOf(o.Path) != "" && formatOf(o.Path) != l.format
+			return formatOf(o.Path) != "" && formatOf(o.Path) != l.format && (!textIsData || !isPlainText(o.Path))
 		})
 	}
 	if _, err := formatNamed(l.format, l.options); err != nil {
@@ -72,8 +77,12 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 }
 
 // guessFormat prefers Parquet, whose files often have others beside them.
-func guessFormat(objects []objstore.Object) string {
+// Plain text is taken for CSV, unless it was only found in a folder.
+func guessFormat(objects []objstore.Object, inFolder bool) string {
 	guess := parquetName
+	if !inFolder && len(objects) > 0 && isPlainText(objects[0].Path) {
+		guess = csvName
+	}
 	for _, o := range objects {
 		switch name := formatOf(o.Path); name {
 		case parquetName:
@@ -102,7 +111,12 @@ func (l *listing) walk(ctx context.Context, folder string) error {
 	for _, child := range children {
 		if !child.Folder {
 			l.objects = append(l.objects, child)
-		} else if err := l.walk(ctx, child.Path); err != nil {
+			continue
+		}
+		if l.folders != nil {
+			l.folders = append(l.folders, child)
+		}
+		if err := l.walk(ctx, child.Path); err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,9 @@ func narrowest(declared types.Type, pieces []Piece, field int) types.Type {
 func (p *Piece) held(field int) (types.Type, format.Stats) {
 	o := &p.File.Origins[field]
 	if o.Kind == OriginColumn {
-		return p.File.Columns[o.Column].Type, p.Part.Chunks[o.Column].Stats
+		t, stats := p.File.Columns[o.Column].Type, p.Part.Chunks[o.Column].Stats
+		stats.OnlyNulls = stats.OnlyNulls || t.Is(types.KindUnknown)
+		return t, stats
 	}
 	t, v := types.Numeric, o.Value
 	if !v.Null {

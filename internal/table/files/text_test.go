@@ -225,11 +225,40 @@ func TestCompressedTextIsUnpackedOnce(t *testing.T) {
 	}
 }
 
+func TestPlainTextIsDataOnlyWhenAskedFor(t *testing.T) {
+	f := newFolder(t)
+	f.put("exports/a.txt", []byte("a\tb\n1\t2\n"))
+	f.expect(f.open("exports/a.txt"), "a bigint, b bigint", "1,2")
+	spec := Spec{Format: csvName, Location: f.path("exports")}
+	table, err := f.Open(f.Context(), spec)
+	f.check(err)
+	f.expect(table, "a bigint, b bigint", "1,2")
+	if tables, err := f.Discover(f.Context(), f.root); len(tables) > 0 || err != nil {
+		t.Errorf("a folder of notes gave the tables %v and the error %v", tables, err)
+	}
+
+	f.put("exports/b.csv", []byte("c\n3\n"))
+	table, err = f.Open(f.Context(), spec)
+	f.check(err)
+	f.expect(table, "c bigint", "3")
+}
+
+func TestPaddedPartitionsAreNumbers(t *testing.T) {
+	f := newFolder(t)
+	f.put("month=01/agent=007/a.csv", []byte("a\n1\n"))
+	f.put("month=12/agent=100/a.csv", []byte("a\n2\n"))
+	f.expect(f.open(""), "a bigint, month bigint, agent text", "1,1,007", "2,12,100")
+}
+
 func TestTextFilesThatDisagree(t *testing.T) {
 	f := newFolder(t)
 	f.put("t/1.csv", []byte("a,b\n1.50,1\n"))
 	f.put("t/2.csv.gz", []byte(gzipped("b;a\n2,5;x\n")))
 	f.expect(f.open("t"), "a text, b numeric", "1.50,1", "x,2.5")
+
+	f.put("gaps/1.csv", []byte("n,code\nNA,NA\n"))
+	f.put("gaps/2.csv", []byte("n,code\n1.5,DE\n"))
+	f.expect(f.open("gaps"), "n numeric, code text", "NULL,NA", "1.5,DE")
 
 	f.put("headless.csv", []byte("1,1.005\n"))
 	f.expect(f.open("headless.csv", types.Field{Name: "id", Type: types.Int2}, types.Field{Name: "n", Type: numeric(4, 2)}),
