@@ -46,6 +46,8 @@ type (
 	Catalog = bind.Catalog
 	// Relation is a table or a view.
 	Relation = bind.Relation
+	// RelationName names a table or a view.
+	RelationName = bind.RelationName
 	// Column is a declared column of a relation.
 	Column = bind.Column
 	// Check is a CHECK constraint.

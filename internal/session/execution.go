@@ -48,7 +48,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 }
 
 func (x *execution) scope() sql.Scope {
-	return sql.Scope{Env: &x.env, Catalog: x, Prepared: !x.statement.prepared.IsZero(), Params: x.statement.Params}
+	return sql.Scope{Env: &x.env, Catalog: x, Readable: x.readable, Prepared: !x.statement.prepared.IsZero(), Params: x.statement.Params}
 }
 
 // searchPath returns the schemas of the setting search_path, existing or not.

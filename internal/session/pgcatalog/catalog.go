@@ -10,6 +10,7 @@
 package pgcatalog
 
 import (
+	"iter"
 	"context"
 	"sync"
 	"time"
@@ -177,4 +178,15 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"constraint_table_usage": (*model).standardKeyTableRows, "element_types": (*model).standardElementRows,
 		"collations": (*model).standardCollationRows, "information_schema_catalog_name": (*model).standardCatalogRows,
 	}[table]
+}
+
+// Names yields the schema and the name of each system table, in no order.
+func Names() iter.Seq2[string, string] {
+	return func(yield func(schema, name string) bool) {
+		for key := range systemTables() {
+			if !yield(key[0], key[1]) {
+				return
+			}
+		}
+	}
 }

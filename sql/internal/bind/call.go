@@ -58,8 +58,9 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 		b.unsupported(at, "function %s", call)
 	}
 	if len(best) == 0 {
-		b.report(pgerror.New(pgerror.UndefinedFunction, "function %s does not exist", call).
-			WithHint("No function matches the given name and argument types. You might need to add explicit type casts."), at)
+		missing := pgerror.New(pgerror.UndefinedFunction, "function %s does not exist", call).
+			WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+		b.report(b.hintAtFunction(missing, name), at)
 	}
 	b.report(pgerror.New(pgerror.AmbiguousFunction, "function %s is not unique", call).
 		WithHint("Could not choose a best candidate function. You might need to add explicit type casts."), at)

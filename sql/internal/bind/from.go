@@ -146,7 +146,8 @@ func (b *binder) lookup(name *pg.RangeVar, find func(ctx context.Context, schema
 	b.checkDatabase(name.Catalogname, name.Location)
 	found, err := find(b.ctx, name.Schemaname, name.Relname)
 	if err == nil && found == nil {
-		err = pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", strings.TrimPrefix(name.Schemaname+"."+name.Relname, "."))
+		spelled := strings.TrimPrefix(name.Schemaname+"."+name.Relname, ".")
+		err = b.hintAtRelation(pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", spelled), name)
 	}
 	if err != nil {
 		b.report(err, name.Location)

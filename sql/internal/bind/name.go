@@ -32,7 +32,7 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 		if b.level.standalone && strings.HasPrefix(string(b.level.clause), "DEFAULT") {
 			return b.fail(at, pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 		}
-		return b.fail(at, pgerror.UndefinedColumn, "column \"%s\" does not exist", name)
+		return b.report(b.hintAtColumn(pgerror.New(pgerror.UndefinedColumn, "column \"%s\" does not exist", name), nil, name), at)
 	}
 	lv, table := b.qualifier(names[:len(names)-1], at)
 	switch {
@@ -47,7 +47,7 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 	if e := b.attributeCall(b.wholeRow(lv, table), name, at); e != nil {
 		return e
 	}
-	return b.fail(at, pgerror.UndefinedColumn, "column %s.%s does not exist", table.name, name)
+	return b.report(b.hintAtColumn(pgerror.New(pgerror.UndefinedColumn, "column %s.%s does not exist", table.name, name), table, name), at)
 }
 
 // bareColumn binds an unqualified column name, or returns nil if nothing has it.
@@ -134,7 +134,7 @@ func (b *binder) qualifier(names []string, at int32) (*level, *rangeVar) {
 				WithDetail("The query has that table, but it is not in view here."), at)
 		}
 	}
-	b.fail(at, pgerror.UndefinedTable, "missing FROM-clause entry for table \"%s\"", name)
+	b.report(b.hintAtRange(pgerror.New(pgerror.UndefinedTable, "missing FROM-clause entry for table \"%s\"", name), name), at)
 	return nil, nil
 }
 

@@ -15,6 +15,8 @@ type Scope struct {
 	// Env gives the functions, and the settings under which literals are read.
 	Env     *function.Env
 	Catalog Catalog
+	// Readable, if not nil, lists the relations that a hint may suggest.
+	Readable func(context.Context) []RelationName
 	// Prepared allows parameters. Params are the types that the client gave;
 	// those that are unknown or missing are inferred.
 	Prepared bool
@@ -32,6 +34,15 @@ type Catalog interface {
 	Target(ctx context.Context, schema, name string) (*Relation, error)
 	// Files returns files as one table. A last field named _file is hidden.
 	Files(ctx context.Context, files Files) (plan.Table, error)
+}
+
+// RelationName names a table or a view.
+type RelationName struct {
+	Schema, Name string
+	// OnPath says that the schema can be left out.
+	OnPath bool
+	// System marks one that comes with dfd.
+	System bool
 }
 
 // Files names files to read as one table.
