@@ -27,13 +27,15 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build run test race torture faults fuzz lint bench conformance compare bin/dfd-server bin/launch bin/race
+.PHONY: build sample run test race torture faults fuzz lint bench conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 
-# Three nodes on a sample data set, until Ctrl-C.
-run: bin/dfd-server bin/launch
+sample:
 	go run ./internal/cmd/sample data/sample
+
+# Three nodes on the sample data set, until Ctrl-C.
+run: bin/dfd-server bin/launch sample
 	@bin/launch -nodes 3 -usual-ports -warehouse data/warehouse -path data/sample \
 		-try 'select country, count(*) as orders, sum(total) as revenue from orders join customers using (customer_id) group by 1 order by 3 desc'
 
@@ -97,4 +99,4 @@ bin/race:
 $(CURDIR)/bin/golangci-lint:
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 
-include integration/integration.mk
+include deploy/dist.mk integration/integration.mk

@@ -142,3 +142,29 @@ func TestErrorsCutResultsAndDownloads(t *testing.T) {
 		t.Errorf("downloaded %q, want %q", got, want)
 	}
 }
+
+func TestSigningIn(t *testing.T) {
+	node := nodes.Start(t, nodes.Options{Password: "first"})[0]
+	if _, err := node.Connect(t).Exec(t.Context(), `CREATE ROLE ann LOGIN PASSWORD 'zweites Paßwort';
+		CREATE TABLE salaries (n int); CREATE VIEW notices AS SELECT 1 AS n; GRANT SELECT ON notices TO ann`); err != nil {
+		t.Fatal(err)
+	}
+	p := open(t, node)
+	p.enter("[name=user]", "ann")
+	p.enter("[name=password]", "first")
+	p.click(".login button")
+	p.see(".message", "28P01")
+	p.screenshot("login")
+	p.enter("[name=password]", "zweites Paßwort")
+	p.click(".login button")
+	p.see(".user", "ann")
+
+	p.run("SELECT * FROM salaries")
+	p.see(".message", "42501")
+	p.goTo("tables")
+	p.click("[name=Definition]")
+	p.see(".sql", "SELECT 1")
+	if tables := p.texts("aside a"); !slices.Equal(tables, []string{"notices"}) {
+		t.Errorf("the role is shown %q", tables)
+	}
+}
