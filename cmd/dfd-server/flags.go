@@ -46,10 +46,14 @@ type flags struct {
 	Version kong.VersionFlag `env:"-" help:"Print the release, and exit."`
 }
 
+func newParser(f *flags) (*kong.Kong, error) {
+	return kong.New(f, kong.Name("dfd-server"), kong.DefaultEnvars("DFD"), kong.Vars{"version": "dfd-server " + dfd.Version()},
+		kong.Help(printHelp), kong.Description("Serves Parquet, CSV and JSON files to PostgreSQL clients, alone or in a cluster."))
+}
+
 func parseFlags(args []string) (*flags, error) {
 	var f flags
-	parser, err := kong.New(&f, kong.Name("dfd-server"), kong.DefaultEnvars("DFD"), kong.Vars{"version": dfd.Version()},
-		kong.Help(printHelp), kong.Description("Serves Parquet, CSV and JSON files to PostgreSQL clients, alone or in a cluster."))
+	parser, err := newParser(&f)
 	if err != nil {
 		return nil, err
 	}

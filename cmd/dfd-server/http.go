@@ -23,7 +23,7 @@ func (f *flags) consoleHosts() []string {
 
 func (s site) newServer() *http.Server {
 	mux := http.NewServeMux()
-	mux.Handle("/", s.console)
+	mux.Handle("/", preferHTTPS(s.console))
 	mux.Handle("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -22,6 +22,9 @@ func (f *flags) startLog() {
 // announce says how to connect: to a person, unless the log is for a program.
 func (f *flags) announce(clients, web net.Addr) {
 	dsn, console := "postgres://dfd@"+dialable(clients)+"/dfd", "http://"+dialable(web)
+	if f.tls != nil {
+		console = "https://" + dialable(web)
+	}
 	if f.LogFormat == "json" {
 		slog.Info("dfd-server is ready", "version", dfd.Version(), "connect", dsn, "console", console)
 		return

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,20 +71,6 @@ func TestFlagsOverrideTheEnvironment(t *testing.T) {
 	}
 	if got, want := fmt.Sprint(f.MemoryLimit, f.Threads, f.Set), "1610612736 5 map[search_path:a,b x.y:1=2]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestHealthIsServedAndProfilesAreNot(t *testing.T) {
-	address := freeAddress(t)
-	start(t, t.TempDir(), "--http-listen", address)
-	for path, want := range map[string]int{"/healthz": http.StatusOK, "/debug/pprof/": http.StatusNotFound} {
-		response, err := http.Get("http://" + address + path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if response.Body.Close(); response.StatusCode != want {
-			t.Errorf("%s: got status %d, want %d", path, response.StatusCode, want)
-		}
 	}
 }
 

@@ -52,7 +52,12 @@ type process struct {
 // start returns a server once it has said how to connect.
 func start(t *testing.T, dir string, args ...string) *process {
 	t.Helper()
-	p := &process{cmd: command(t, dir, args...)}
+	return launch(t, command(t, dir, args...))
+}
+
+func launch(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{cmd: cmd}
 	stderr, err := p.cmd.StderrPipe()
 	if err = errors.Join(err, p.cmd.Start()); err != nil {
 		t.Fatal(err)

@@ -76,7 +76,7 @@ func run(ctx context.Context, f *flags) error {
 		return ""
 	}}.newServer()
 	defer server.Close()
-	go func() { fail(server.Serve(web)) }()
+	go func() { fail(serveHTTP(server, web, f.tls)) }()
 	go func() { fail(rpc.Serve(engine.Worker())) }()
 	go func() {
 		if err := peers.gossip.Join(serving); err != nil {

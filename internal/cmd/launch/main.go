@@ -135,8 +135,9 @@ func printWelcome(w io.Writer, nodes []node, try string) {
 	for _, n := range nodes {
 		fmt.Fprintf(w, "    psql %s\n", n.dsn())
 	}
+	fmt.Fprintf(w, "\nor open the console at http://%s\n", nodes[0].http)
 	if try != "" {
-		fmt.Fprintf(w, "\nand try:\n\n    %s;\n", try)
+		fmt.Fprintf(w, "\nThen try:\n\n    %s;\n", try)
 	}
 	fmt.Fprint(w, "\nCtrl-C stops the cluster.\n\n")
 }

@@ -10,8 +10,8 @@
 package pgcatalog
 
 import (
-	"iter"
 	"context"
+	"iter"
 	"sync"
 	"time"
 
