@@ -27,7 +27,6 @@ import (
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
-	"github.com/dfd-sql/dfd/internal/function/builtin"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/session/settings"
@@ -47,6 +46,8 @@ type Options struct {
 	// Stores holds a connector for each URL scheme that locations may have,
 	// beside or in place of those for s3, https and http.
 	Stores map[string]objstore.Connector
+	// Extensions add sources, functions and plan nodes.
+	Extensions []Extension
 
 	// Password, if set, is that of the first superuser, dfd. From then on every
 	// client of the warehouse needs a password, on any node.
@@ -98,6 +99,8 @@ type Cluster struct {
 	Name       string
 	Transport  transport.Transport
 	Membership transport.Membership
+	// Placement chooses where the tasks of this node's queries run. Nil means [transport.RoundRobin].
+	Placement transport.Placement
 }
 
 // Engine runs SQL. It is safe for concurrent use.
@@ -125,11 +128,15 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	extensions, functions, err := register(ctx, options.Extensions, named)
+	if err != nil {
+		return nil, err
+	}
 	opener := files.NewOpener(known)
 	namedFiles := opener.Through(named)
 	db, err := database.Open(ctx, database.Config{
 		Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores,
-		Files: opener, NamedFiles: namedFiles, Password: options.Password,
+		Files: opener, NamedFiles: namedFiles, Password: options.Password, Extensions: extensions,
 	})
 	if err != nil {
 		return nil, err
@@ -143,9 +150,9 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		}
 	}
 	node := distributed.Config{
-		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership,
+		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership, Placement: cluster.Placement,
 		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
-		Functions: builtin.Table(), SpillDir: options.SpillDir, Stores: known, PlanTypes: session.PlanTypes(),
+		Functions: functions, Extensions: extensions, SpillDir: options.SpillDir, Stores: known, PlanTypes: session.PlanTypes(),
 	}
 	node.Telemetry = telemetry.New(telemetry.Config{
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,

@@ -28,8 +28,8 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
-	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -60,8 +60,10 @@ type Config struct {
 	// Transport and Membership are both nil for a node on its own.
 	Transport  transport.Transport
 	Membership transport.Membership
-	// Placement chooses which of so many nodes runs a task. Nil means round robin.
-	Placement func(stage, task, nodes int) int
+	// Placement is nil for round robin.
+	Placement transport.Placement
+	// Extensions are those that the plans of other nodes may name. Nil is none.
+	Extensions *extension.Registry
 	// PlanTypes holds a value of each type of plan.Source, plan.Split and
 	// plan.Target that may travel to other nodes, which must list the same. They
 	// are plain data in exported fields. A scan or write whose type is not here
@@ -89,15 +91,16 @@ func NewNode(config Config) *Node {
 		config.Membership = transport.Fixed(nil)
 	}
 	if config.Placement == nil {
-		config.Placement = stage.RoundRobin
+		config.Placement = transport.RoundRobin
 	}
-	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), []any{memorytable.Source{}, memorytable.Split{}})
+	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), extension.PlanTypes(), []any{memorytable.Source{}, memorytable.Split{}})
 	n := &Node{config: config, partitionsPerTask: 1, host: &execution.Host{
 		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
 		SpillDir: config.SpillDir, Transport: config.Transport,
 		Gate:  &admission.Gate{Memory: config.Memory, Settling: admission.Settling},
 		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(), Telemetry: config.Telemetry,
 	}}
+	n.host.Extensions = cmp.Or(config.Extensions, new(extension.Registry))
 	n.host.Health = &health.Monitor{Ping: n.ping, Tick: health.Tick}
 	n.views = n.newViews()
 	n.reportMetrics()

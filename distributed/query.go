@@ -110,6 +110,9 @@ func (a *attempt) isLarge(ctx context.Context, scan *plan.Scan) bool {
 	if scan.Table.Rows() < spread.LargeScan {
 		return false
 	}
+	if plan.FinderOf(scan.Table) != nil {
+		return true
+	}
 	splits, err := a.splits(ctx, scan)
 	if err != nil {
 		return false
@@ -139,6 +142,11 @@ func (a *attempt) leastSplits() int {
 // countingPruned is splits, but also counts those that are ruled out before any task sees them.
 func (a *attempt) countingPruned(profile *exec.Profile) func(context.Context, *plan.Scan) ([]plan.Split, error) {
 	return func(ctx context.Context, scan *plan.Scan) ([]plan.Split, error) {
+		if foreign, ok := scan.Table.(plan.Foreign); ok {
+			wanted, err := a.splits(ctx, scan)
+			profile.Add(scan.ID, exec.Metrics{SplitsPruned: foreign.Pruned(len(wanted))})
+			return wanted, err
+		}
 		all, err := scan.Table.Splits(ctx, plan.SplitRequest{AtLeast: a.leastSplits()})
 		if err != nil {
 			return nil, err
@@ -157,7 +165,7 @@ func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticke
 	defer record.End()
 	job := execution.Job{
 		ID: a.id, Query: entry.ID, Plan: a.stages, Env: a.Env, Claim: a.claim, Ticket: ticket,
-		Nodes: a.nodes, Place: n.config.Placement, Splits: a.splits, Record: record,
+		Nodes: a.nodes, Splits: a.splits, Record: record,
 	}
 	if a.profile != nil {
 		defer record.AddTo(a.profile)
@@ -165,6 +173,10 @@ func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticke
 	}
 	if len(a.stages) == 1 {
 		return n.runWhole(ctx, a, job, out)
+	}
+	var err error
+	if job.Placement, err = n.place(a); err != nil {
+		return activity.Usage{}, err
 	}
 	held := newHoldback(n.host.NewTask(ctx, a.Env, n.config.Memory), plan.TypesOf(a.stages[0].Root.Columns()), a.Atomic, out)
 	defer held.close()

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/transport"
 )
 
 // relations makes random queries that yield id, k and s, and whose set of rows is determined.
@@ -64,7 +64,7 @@ func (r relations) draw(depth int) string {
 func TestSpreadingChangesNoResult(t *testing.T) {
 	c := newCluster(t)
 	c.tables["many"], c.tables["few"], c.tables["empty"] = numbered(60, 12), numbered(3, 2), numbered(0, 1)
-	placements := []stage.Placement{stage.RoundRobin, func(stage, task, nodes int) int { return (stage + task/2) % nodes }}
+	placements := []transport.Placement{transport.RoundRobin, func(req transport.PlacementRequest) int { return (req.Task.Stage + req.Task.Task/2) % len(req.Nodes) }}
 	rapid.Check(t, func(rt *rapid.T) {
 		c.nodes[0].partitionsPerTask = rapid.IntRange(1, 3).Draw(rt, "partitions per task")
 		c.nodes[0].config.Placement = placements[rapid.IntRange(0, 1).Draw(rt, "placement")]

@@ -124,7 +124,7 @@ func (n *Node) readsOnlyViews(root plan.Node) bool {
 	views, others := 0, 0
 	plan.Walk(root, func(node plan.Node) {
 		switch node := node.(type) {
-		case *plan.Write:
+		case *plan.Write, *plan.Custom:
 			others++
 		case *plan.Scan:
 			if _, isView := node.Table.(view); isView {

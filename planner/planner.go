@@ -37,6 +37,7 @@ var steps = []step{
 	{"decorrelate", subquery.Decorrelate},
 	{"", subquery.PrepareLateral},
 	{"remove_aliases", rewrite.RemoveAliases},
+	{"extension_rules", rewrite.ApplyExtensions},
 	{"push_filters", rewrite.PushFilters},
 	{"reorder_joins", joinorder.Reorder},
 	{"narrow_keys", aggregation.NarrowKeys},
@@ -49,6 +50,7 @@ var steps = []step{
 	{"join_keys", physical.FindKeys},
 	{"build_sides", physical.ChooseBuildSides},
 	{"key_filters", physical.AddKeyFilters},
+	{"push_into_sources", rewrite.PushIntoSources},
 	{"prune_columns", rewrite.PruneColumns},
 	{"", physical.Number},
 }
@@ -70,12 +72,15 @@ type Options struct {
 	Env *function.Env
 	// Disabled names rules to leave out.
 	Disabled []string
+	// Extensions, if not nil, applies the rules that extensions have registered.
+	Extensions func(context.Context, plan.Node, *plan.IDs) (plan.Node, error)
 }
 
 // Plan returns a plan for one node that yields the rows of q, whose parameters
 // must have been bound. Every node of it has an ID and an estimate.
 func Plan(ctx context.Context, q plan.Query, options Options) (plan.Query, error) {
 	c := rule.NewContext(ctx, options.Env, &q)
+	c.Extensions = options.Extensions
 	// Rules may add and reorder columns below a projection, so one goes on top.
 	if _, ok := q.Root.(*plan.Project); !ok {
 		q.Root = &plan.Project{Input: q.Root, Items: plan.Keep(q.Root.Columns()...)}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/objstore"
@@ -35,6 +36,8 @@ type Config struct {
 	// Files opens the managed tables and those of Paths. NamedFiles, if set,
 	// opens in its place the locations that SQL has named.
 	Files, NamedFiles *files.Opener
+	// Extensions, if set, opens the external tables of other formats than files.
+	Extensions *extension.Registry
 	// Password, if set, is the first superuser's, and makes every client need one.
 	Password string
 }
@@ -44,6 +47,7 @@ type DB struct {
 	store             *txn.Store
 	stores            *objstore.Resolver
 	files, namedFiles *files.Opener
+	extensions        *extension.Registry
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -58,6 +62,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	db := &DB{store: store, stores: config.Stores, files: config.Files, namedFiles: cmp.Or(config.NamedFiles, config.Files), stop: stop}
+	db.extensions = cmp.Or(config.Extensions, new(extension.Registry))
 	db.background.Go(func() { store.Maintain(life) })
 	if config.Password != "" {
 		if err := db.configurePassword(ctx, config.Password); err != nil {

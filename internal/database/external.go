@@ -7,7 +7,9 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -25,6 +27,32 @@ func (db *DB) opener(e *catalog.External) *files.Opener {
 	return db.namedFiles
 }
 
+func foreignOf(spec files.Spec) extension.External {
+	return extension.External{Format: spec.Format, Location: spec.Location, Options: spec.Options, Columns: spec.Columns}
+}
+
+// locate returns the location to store for a new table.
+func (d *definer) locate(st *sql.CreateExternalTable) (string, error) {
+	if extension.IsFileFormat(st.Format) {
+		return objstore.Absolute(st.Location)
+	}
+	return d.conn.db.extensions.Locate(d.ctx, st.Format, st.Location)
+}
+
+// infer returns the columns to store for a table.
+func (d *definer) infer(e *catalog.External, spec files.Spec) ([]types.Field, error) {
+	if extension.IsFileFormat(e.Format) {
+		return d.conn.db.opener(e).Infer(d.ctx, spec)
+	}
+	foreign := foreignOf(spec)
+	foreign.Refresh = true
+	table, err := d.conn.db.extensions.OpenExternal(d.ctx, foreign)
+	if err != nil {
+		return nil, err
+	}
+	return table.Fields(), nil
+}
+
 func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 	if err := d.subject().DemandFiles(); err != nil {
 		return err
@@ -37,7 +65,7 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 	if len(st.Options) > 0 {
 		r.External.Options = st.Options
 	}
-	if r.External.Location, err = objstore.Absolute(st.Location); err != nil {
+	if r.External.Location, err = d.locate(st); err != nil {
 		return err
 	}
 	for _, def := range st.Columns {
@@ -77,7 +105,7 @@ func (d *definer) putExternal(r *catalog.Relation) error {
 	if !r.External.Declared {
 		spec.Columns = nil
 	}
-	fields, err := d.conn.db.opener(r.External).Infer(d.ctx, spec)
+	fields, err := d.infer(r.External, spec)
 	if err != nil {
 		return err
 	}

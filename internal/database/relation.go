@@ -7,6 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
@@ -72,10 +73,13 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		opened.View, opened.ViewCatalog, opened.Barrier = r.View.Query, viewCatalog{s, r, invoker}, r.View.Barrier
 	case catalog.KindExternalTable:
 		spec := specOf(r.External, columns)
+		if opened.AnyCase = true; !extension.IsFileFormat(spec.Format) {
+			opened.Table, err = s.conn.db.extensions.OpenExternal(ctx, foreignOf(spec))
+			break
+		}
 		if spec.WithFileColumn = r.ColumnNamed(files.FileColumn) == nil; spec.WithFileColumn {
 			opened.Columns = append(opened.Columns, sql.Column{Name: files.FileColumn, Type: types.Text, Hidden: true})
 		}
-		opened.AnyCase = true
 		opened.Table, err = s.conn.db.opener(r.External).Open(ctx, spec)
 	case catalog.KindSequence:
 		counter := s.conn.txn.Counter(r.OID)

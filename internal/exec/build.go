@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/eval"
+	"github.com/dfd-sql/dfd/internal/exec/custom"
 	"github.com/dfd-sql/dfd/internal/exec/group"
 	"github.com/dfd-sql/dfd/internal/exec/join"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
@@ -94,6 +95,9 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 	case *plan.Write:
 		op, err = b.write(n)
 		have = n.Cols
+	case *plan.Custom:
+		op, err = b.custom(n)
+		have = n.Cols
 	case *plan.Receive:
 		op, have = b.hooks.Receive(n), n.Cols
 	default:
@@ -141,4 +145,12 @@ func (b builder) join(n *plan.Join, want []plan.Column) (pipe.Operator, error) {
 	return join.NewLateral(b.task, n, want, b.build, func(right plan.Node, want []plan.Column) (pipe.Operator, error) {
 		return b.repeated().build(right, want)
 	})
+}
+
+func (b builder) custom(n *plan.Custom) (_ pipe.Operator, err error) {
+	op := &custom.Operator{Task: b.task, Node: n, Inputs: make([]pipe.Operator, len(n.Inputs))}
+	for i := 0; i < len(n.Inputs) && err == nil; i++ {
+		op.Inputs[i], err = b.build(n.Inputs[i], n.From[i])
+	}
+	return op, err
 }

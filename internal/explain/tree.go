@@ -82,7 +82,7 @@ func describe(n plan.Node) (title string, details []string) {
 	switch n := n.(type) {
 	case *plan.Scan:
 		return fmt.Sprintf("Scan %s (%s)", n.Name, Columns(n.Cols)),
-			slices.Concat(labelled("where ", conditions(n.Conds)), labelled("keeps keys ", keyFilters(n.KeyFilters)))
+			slices.Concat(labelled("at the source ", conditions(n.Taken)), labelled("where ", conditions(n.Conds)), labelled("keeps keys ", keyFilters(n.KeyFilters)))
 	case *plan.Values:
 		return fmt.Sprintf("Values (%s): %d", Columns(n.Cols), len(n.Rows)), nil
 	case *plan.Filter:
@@ -114,6 +114,8 @@ func describe(n plan.Node) (title string, details []string) {
 		return fmt.Sprintf("Read %s (%s)", n.Name, Columns(n.Cols)), nil
 	case *plan.Recursive:
 		return "Recursive " + n.Name, nil
+	case *plan.Custom:
+		return fmt.Sprintf("Custom %s (%s)", n.Name, Columns(n.Cols)), labelled("", n.Detail)
 	case *plan.Write:
 		return "Write", nil
 	case *plan.Receive:

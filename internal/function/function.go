@@ -117,6 +117,8 @@ type Env struct {
 	// StatementTime is when the statement arrived, as a timestamptz.
 	StatementTime  int64
 	User, Database string
+	// Custom holds the settings that applications invent, if some extension wants them.
+	Custom map[string]string
 	// Session is nil on a worker.
 	Session Session
 }

@@ -32,14 +32,14 @@ var layers = [][]string{
 	{"sql", "planner", "internal/exec", "internal/access"},
 	{"catalog"},
 	{"source/metrics"},
-	{"internal/table"},
+	{"internal/table", "internal/extension"},
 	{"internal/format"},
 	{"internal/eval", "internal/explain", "internal/warehouse"},
 	{"internal/plan"},
 	{"internal/function"},
 	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/immutable", "internal/scram", "internal/telemetry"},
-	{"source", "operator", "transport", "objstore"},
+	{"source", "operator", "udf", "transport", "objstore"},
 	{"pgerror", "internal/s3mock", "internal/torture"},
 }
 

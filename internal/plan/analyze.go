@@ -273,6 +273,8 @@ func IsOrdered(n Node) bool {
 	switch n := n.(type) {
 	case *Sort:
 		return true
+	case *Custom:
+		return n.Ordered
 	case *Receive:
 		return len(n.Order) > 0 || n.InOrder
 	case *Filter, *Project, *Limit, *Unnest:

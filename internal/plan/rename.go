@@ -63,6 +63,8 @@ func MapOperands(n Node, mapColumn func(Column) Column) Node {
 		})
 	case *Union:
 		n.From = mapAll(n.From, f.list)
+	case *Custom:
+		n.From = mapAll(n.From, f.list)
 	case *Unnest:
 		n.Calls = mapAll(n.Calls, func(c SetCall) SetCall { c.Args = f.list(c.Args); return c })
 	case *Shared:
@@ -89,6 +91,8 @@ func renameOutputs(n Node, f columnMapper) {
 	case *Recursive:
 		n.Cols = f.list(n.Cols)
 	case *Write:
+		n.Cols = f.list(n.Cols)
+	case *Custom:
 		n.Cols = f.list(n.Cols)
 	case *Project:
 		n.Items = mapAll(n.Items, func(it Item) Item { return Item{f(it.Column), it.Expr} })

@@ -87,6 +87,8 @@ type ReadRequest struct {
 	// Fetched, if set, returns what a [Prefetcher] has started for the split
 	// that is being opened, or nil.
 	Fetched func() *readahead.Batch
+	// Wait runs something that may block, without the thread's slot.
+	Wait func(func() error) error
 }
 
 // Prefetcher is a Source whose splits may lie in remote files.

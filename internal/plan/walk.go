@@ -56,13 +56,19 @@ func inputSlots(n Node) []*Node {
 	case *Recursive:
 		return []*Node{&n.Seed, &n.Step}
 	case *Union:
-		slots := make([]*Node, len(n.Inputs))
-		for i := range slots {
-			slots[i] = &n.Inputs[i]
-		}
-		return slots
+		return slotsOf(n.Inputs)
+	case *Custom:
+		return slotsOf(n.Inputs)
 	}
 	return nil
+}
+
+func slotsOf(inputs []Node) []*Node {
+	slots := make([]*Node, len(inputs))
+	for i := range slots {
+		slots[i] = &inputs[i]
+	}
+	return slots
 }
 
 // Copy returns a new node like n, with the same children.
@@ -99,6 +105,10 @@ func Copy(n Node) Node {
 	case *Receive:
 		return new(*n)
 	case *Union:
+		c := *n
+		c.Inputs = slices.Clone(n.Inputs)
+		return &c
+	case *Custom:
 		c := *n
 		c.Inputs = slices.Clone(n.Inputs)
 		return &c

@@ -42,6 +42,14 @@ func (s *Session) compile(ctx context.Context, st *Statement, args []types.Value
 		return nil, err
 	}
 	x := s.newExecution(st, args)
+	if s.engine.extensions.HasHooks() {
+		return x.compileEntered(ctx)
+	}
+	return x.compile(ctx)
+}
+
+func (x *execution) compile(ctx context.Context) (*command, error) {
+	s, st := x.session, x.statement
 	switch command := st.parsed.Command.(type) {
 	case *sql.Describe:
 		return x.compileDescribe(ctx, command)

@@ -15,6 +15,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
@@ -50,16 +52,17 @@ type Config struct {
 
 // Engine makes sessions. It is safe for concurrent use.
 type Engine struct {
-	node      *distributed.Node
-	version   string
-	functions *function.Table
-	memory    *memory.Pool
-	stores    *objstore.Resolver
-	files     *files.Opener
-	database  *database.DB
-	defaults  *settings.Values
-	started   time.Time
-	telemetry *telemetry.Telemetry
+	node       *distributed.Node
+	version    string
+	functions  *function.Table
+	memory     *memory.Pool
+	stores     *objstore.Resolver
+	files      *files.Opener
+	database   *database.DB
+	defaults   *settings.Values
+	started    time.Time
+	telemetry  *telemetry.Telemetry
+	extensions *extension.Registry
 
 	maxSessions   int
 	drainingSince atomic.Pointer[time.Time] // nil until then
@@ -75,7 +78,8 @@ func NewEngine(config Config) *Engine {
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
 		stores:    config.Stores, files: config.Files, database: config.Database,
 		maxSessions: config.MaxSessions, defaults: config.Defaults.ForNode(config.MaxSessions),
-		started: time.Now(), sessions: map[uint32]*Session{},
+		extensions: cmp.Or(config.Node.Extensions, new(extension.Registry)),
+		started:    time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	e.node = distributed.NewNode(config.Node)

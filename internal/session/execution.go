@@ -2,6 +2,7 @@ package session
 
 import (
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,10 @@ type execution struct {
 	input plan.Table
 	// usedCatalog says that something has been looked up in the catalog or among files.
 	usedCatalog atomic.Bool
+	// listed is what the providers of schemas have, once listing is done.
+	listing    sync.Once
+	listed     []providedSchema
+	listingErr error
 }
 
 func (s *Session) newExecution(st *Statement, args []types.Value) *execution {

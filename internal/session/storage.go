@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
@@ -70,6 +71,9 @@ func (x *execution) lookUp(ctx context.Context, schema, name string, findStored 
 	if system := x.systemRelation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {
 		return x.guardSystem(ctx, system)
 	}
+	if provided, err := x.provided(ctx, schema, name); provided != nil || err != nil {
+		return provided, err
+	}
 	stored, err := findStored(ctx, schema, name)
 	if err != nil || schema != "" {
 		return stored, err
@@ -80,6 +84,9 @@ func (x *execution) lookUp(ctx context.Context, schema, name string, findStored 
 		}
 		if system := x.systemRelation(ctx, schema, name); system != nil {
 			return x.guardSystem(ctx, system)
+		}
+		if provided, err := x.provided(ctx, schema, name); provided != nil || err != nil {
+			return provided, err
 		}
 	}
 	return stored, nil
@@ -111,6 +118,9 @@ func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) 
 
 func (x *execution) openFiles(ctx context.Context, f sql.Files) (plan.Table, error) {
 	x.usedCatalog.Store(true)
+	if !extension.IsFileFormat(f.Format) {
+		return x.session.engine.extensions.OpenExternal(ctx, extension.External{Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns})
+	}
 	return x.session.engine.files.Open(ctx, files.Spec{
 		Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns, WithFileColumn: true,
 	})
@@ -131,9 +141,13 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 	if err != nil {
 		return pgcatalog.Stored{}, err
 	}
+	shown, err := x.withProvided(view.Catalog)
+	if err != nil {
+		return pgcatalog.Stored{}, err
+	}
 	path, err := x.stored.Schemas(x.session.ctx, true)
 	return pgcatalog.Stored{
-		Catalog: view.Catalog, Commit: view.Commits(), Path: path, Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
+		Catalog: shown, Commit: view.Commits(), Path: path, Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
 		Size: func(table *catalog.Relation) (rows, bytes int64) {
 			data := view.Data(table.OID)
 			return data.Rows(), data.Size()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
@@ -79,23 +80,8 @@ func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGe
 	if err := json.Unmarshal(request.GetTicket(), &t); err != nil {
 		return toStatus(pgerror.New(pgerror.ProtocolViolation, "malformed ticket: %v", err))
 	}
-	return failure(stream.Context(), s.produce(t, stream))
-}
-
-func (s *service) produce(t ticket, stream flight.FlightService_DoGetServer) error {
-	records, err := s.worker.Execute(stream.Context(), t.OpenRequest, t.Partition)
-	if err != nil {
-		return err
-	}
-	defer records.Release()
-	w := flight.NewRecordWriter(stream, ipc.WithSchema(records.Schema()))
-	for records.Next() {
-		if err := w.Write(records.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	if err := records.Err(); err != nil {
-		return err
-	}
-	return w.Close()
+	ctx := stream.Context()
+	return failure(ctx, transport.Produce(ctx, s.worker, t.OpenRequest, t.Partition, func(schema *arrow.Schema) transport.RecordWriter {
+		return flight.NewRecordWriter(stream, ipc.WithSchema(schema))
+	}))
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
@@ -41,7 +42,9 @@ func (c connection) Execute(ctx context.Context, partition int) (array.RecordRea
 	go func() {
 		defer close(r.produced)
 		defer out.Close()
-		r.failure = r.carry(r.produce(c.req, partition, out))
+		r.failure = r.carry(transport.Produce(ctx, c.worker, c.req, partition, func(schema *arrow.Schema) transport.RecordWriter {
+			return ipc.NewWriter(out, ipc.WithSchema(schema))
+		}))
 	}()
 	var err error
 	if r.Reader, err = ipc.NewReader(in); err != nil {
@@ -59,24 +62,6 @@ type reader struct {
 	produced chan struct{}
 	failure  error
 	err      error
-}
-
-func (r *reader) produce(req transport.OpenRequest, partition int, out io.Writer) error {
-	records, err := r.worker.Execute(r.ctx, req, partition)
-	if err != nil {
-		return err
-	}
-	defer records.Release()
-	w := ipc.NewWriter(out, ipc.WithSchema(records.Schema()))
-	for records.Next() {
-		if err := w.Write(records.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	if err := records.Err(); err != nil {
-		return err
-	}
-	return w.Close()
 }
 
 // finish returns why the stream ended. Decoding stops only when the producer

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/dfd-sql/dfd/transport"
@@ -108,4 +109,28 @@ func testSessionCancellation(t *testing.T, w *worker, l Link) {
 		<-ended
 		cancel(nil)
 	}
+}
+
+// testManySessions has each session wait for all the others, and then name its query.
+func testManySessions(t *testing.T, w *worker, l Link) {
+	const sessions = 20
+	var running, ended sync.WaitGroup
+	running.Add(sessions)
+	w.run = func(_ context.Context, s transport.Session) error {
+		running.Done()
+		running.Wait()
+		return s.Send([]byte(s.Query))
+	}
+	for i := range sessions {
+		ended.Go(func() {
+			query, got := strconv.Itoa(i), ""
+			err := l.From.Dispatcher(t.Context(), transport.QueryID(query)).Dispatch(t.Context(), transport.DispatchRequest{
+				To: l.To, Outbox: make(chan []byte), Deliver: func(msg []byte) { got += string(msg) },
+			})
+			if err != nil || got != query {
+				t.Errorf("the session of query %s got %q and the error %v", query, got, err)
+			}
+		})
+	}
+	ended.Wait()
 }

@@ -156,6 +156,21 @@ func testRouting(t *testing.T, w *worker, l Link) {
 	}
 }
 
+// testPullDriven reads one partition of many. Asking for another would start work that nobody wants.
+func testPullDriven(t *testing.T, w *worker, l Link) {
+	w.execute = func(ctx context.Context, _ transport.OpenRequest, partition int) (array.RecordReader, error) {
+		if partition != 5 {
+			t.Errorf("partition %d was executed, though nobody asked for it", partition)
+		}
+		p := newProducer(0, 2, 10)
+		p.ctx = ctx
+		return p, nil
+	}
+	if err := expectRecords(t, open(t, l, wide()), 5, 0, 2, 10); err != nil {
+		t.Error(err)
+	}
+}
+
 func testEmptyStream(t *testing.T, w *worker, l Link) {
 	w.serve(newProducer(0, 0, 1))
 	if err := expectRecords(t, open(t, l, wide()), 0, 0, 0, 1); err != nil {

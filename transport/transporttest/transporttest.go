@@ -46,6 +46,8 @@ func Run(t *testing.T, connect Connect) {
 		{"Session", testSession},
 		{"SessionFailure", testSessionFailure},
 		{"SessionCancellation", testSessionCancellation},
+		{"ManySessions", testManySessions},
+		{"PullDriven", testPullDriven},
 		{"Routing", testRouting},
 		{"EmptyStream", testEmptyStream},
 		{"LargeRecord", testLargeRecord},

@@ -4,7 +4,8 @@
 // arrays, maps, pointers and basic types, and whatever marshals itself to
 // binary. A value in an interface travels under the name of its type, which both
 // ends must have registered. A function travels as its signature, and is looked up
-// again on arrival. A scan's table and a statement's session stay behind.
+// again on arrival. A scan's table, a custom node's operator and a statement's
+// session stay behind.
 //
 // encoding/gob would do most of this, but it compiles a decoder for each of a
 // plan's many types on every stream, keeps its registry in a global, and
@@ -50,7 +51,7 @@ func planTypes() []any {
 	return []any{
 		&plan.Scan{}, &plan.Values{}, &plan.Filter{}, &plan.Project{}, &plan.Join{}, &plan.Aggregate{},
 		&plan.Sort{}, &plan.Limit{}, &plan.Window{}, &plan.Union{}, &plan.Unnest{}, &plan.With{},
-		&plan.Shared{}, &plan.Recursive{}, &plan.Write{}, &plan.Receive{},
+		&plan.Shared{}, &plan.Recursive{}, &plan.Write{}, &plan.Receive{}, &plan.Custom{},
 		&plan.Ref{}, &plan.Const{}, &plan.Call{}, &plan.Cast{}, &plan.Compare{}, &plan.And{}, &plan.Or{},
 		&plan.Not{}, &plan.IsNull{}, &plan.InList{}, &plan.Case{}, &plan.Coalesce{}, &plan.Let{}, &plan.AnyElement{},
 	}
@@ -75,6 +76,8 @@ func (c *Codec) Travels(n plan.Node) bool {
 		travels = c.Knows(n.Source)
 	case *plan.Write:
 		travels = c.Knows(n.Target)
+	case *plan.Custom:
+		travels = n.Travels
 	}
 	plan.EachFunc(n, func(f *function.Func) {
 		travels = travels && !f.Local && slices.Contains(c.functions.Named(f.Name), f)
@@ -119,7 +122,7 @@ func (c *Codec) shapeOf(t reflect.Type) *structShape {
 
 func staysBehind(t reflect.Type) bool {
 	return t == reflect.TypeFor[plan.Table]() || t == reflect.TypeFor[function.Session]() ||
-		t == reflect.TypeFor[*function.Table]()
+		t == reflect.TypeFor[*function.Table]() || t == reflect.TypeFor[plan.Operator]()
 }
 
 func errTooDeep() error {

@@ -36,7 +36,8 @@ type Job struct {
 	Ticket *admission.Ticket
 	// Nodes are those that take part, this one among them.
 	Nodes []transport.Node
-	Place stage.Placement
+	// Placement gives the index in Nodes of each stage's tasks.
+	Placement [][]int
 	// Splits lists the work of a scan in a spread stage.
 	Splits func(context.Context, *plan.Scan) ([]plan.Split, error)
 	// Record gets the measurements of every task.
@@ -83,20 +84,10 @@ func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity
 // assign returns the coordinator's own assignment.
 func (h *Host) assign(job Job) *assignment {
 	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
-	a := &assignment{
-		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self, Claim: job.Claim,
+	return &assignment{
+		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self, Claim: job.Claim, Placement: job.Placement,
 		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Traceparents: job.Record.Traceparents(),
 	}
-	for i, s := range job.Plan {
-		nodes := slices.Repeat([]int{self}, s.Tasks)
-		for task := range nodes {
-			if s.Spread {
-				nodes[task] = job.Place(i, task, len(job.Nodes))
-			}
-		}
-		a.Placement = append(a.Placement, nodes)
-	}
-	return a
 }
 
 // coordinator is the hub of an execution's messages.
@@ -183,15 +174,27 @@ func (c *coordinator) startFeeds() {
 
 func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplit], nodes []int) error {
 	var d *dealer
-	return wants.each(c.share.ctx, func(want wantSplit) error {
+	var found *pipe.Found
+	defer func() {
+		if found != nil {
+			found.Close()
+		}
+	}()
+	return wants.each(c.share.ctx, func(want wantSplit) (err error) {
 		if d == nil {
 			splits, err := c.job.Splits(c.share.ctx, scan)
 			if err != nil {
 				return err
 			}
-			d = newDealer(splits, len(nodes))
+			d, found = newDealer(splits, len(nodes)), pipe.Find(c.share.ctx, plan.FinderOf(scan.Table))
 		}
-		c.send(nodes[want.Task], grant{Scan: want.Scan, Task: want.Task, Split: d.deal(want.Task)})
+		split := d.deal(want.Task)
+		if split == nil {
+			if split, err = found.Take(); err != nil {
+				return err
+			}
+		}
+		c.send(nodes[want.Task], grant{Scan: want.Scan, Task: want.Task, Split: split})
 		return nil
 	})
 }

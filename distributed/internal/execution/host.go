@@ -25,6 +25,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/telemetry"
@@ -48,6 +49,8 @@ type Host struct {
 	Codec     *codec.Codec
 	Log       *activity.Log
 	Telemetry *telemetry.Telemetry
+	// Extensions links the plans that arrive, and prepares their contexts.
+	Extensions *extension.Registry
 
 	mu     sync.Mutex
 	shares map[transport.QueryID]*share
@@ -73,6 +76,9 @@ func (h *Host) Run(ctx context.Context, session transport.Session) (err error) {
 		return err
 	}
 	a.Env.Functions = h.Functions
+	if ctx, err = h.welcome(ctx, &a); err != nil {
+		return err
+	}
 	ticket := h.Gate.Enter(a.Claim)
 	defer ticket.Leave()
 
@@ -99,6 +105,17 @@ func (h *Host) Run(ctx context.Context, session transport.Session) (err error) {
 	err = s.serve(session.Inbox)
 	// Even after a failure, which may be only that a peer was told to finish first.
 	return cmp.Or(err, send(s.close()))
+}
+
+// welcome does for an assignment what its coordinator's session and planner did there.
+func (h *Host) welcome(ctx context.Context, a *assignment) (context.Context, error) {
+	ctx, err := h.Extensions.Enter(ctx, a.Env.User, a.Env.Custom)
+	for _, s := range a.Plan {
+		if s.Root != nil && err == nil {
+			err = h.Extensions.Link(ctx, s.Root)
+		}
+	}
+	return ctx, err
 }
 
 // serve acts on the coordinator's messages, until the last or a failure.

@@ -9,7 +9,6 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/exchange"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
-	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -34,7 +33,7 @@ type task struct {
 }
 
 func (s *share) newTask(key taskKey) (*task, error) {
-	root, err := stage.Restrictor{Plan: s.Plan}.Task(key.stage, key.task)
+	root, err := s.Plan.Task(key.stage, key.task)
 	if err != nil {
 		return nil, err
 	}

@@ -45,8 +45,19 @@ func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
 		final.Calls[i].State, final.Calls[i].Filter = partial.Calls[i].State, plan.Column{}
 	}
 	p = p.under(&partial)
-	if len(n.Keys) > 0 && (n.Estimate > fewGroups || c.Prefer == PreferShuffle) {
+	if len(n.Keys) > 0 && (n.Estimate > fewGroups && !isMereGuess(n) || c.Prefer == PreferShuffle) {
 		return c.shuffle(p, n.Keys).under(&final)
 	}
 	return c.gather(p).under(&final)
+}
+
+// isMereGuess reports whether the groups of n are estimated from no statistics at
+// all. Every row then counts as a group, which is no reason to pay for a shuffle.
+func isMereGuess(n plan.Node) bool {
+	if scan, ok := n.(*plan.Scan); ok {
+		table, foreign := scan.Table.(plan.Foreign)
+		return foreign && !table.KnowsDistinct()
+	}
+	inputs := plan.Inputs(n)
+	return len(inputs) == 1 && isMereGuess(inputs[0])
 }

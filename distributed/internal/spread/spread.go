@@ -133,6 +133,8 @@ func (c *cutter) place(n plan.Node) placed {
 		return c.shared(n)
 	case *plan.Recursive:
 		return c.recursive(n)
+	case *plan.Custom:
+		return c.custom(n)
 	}
 	// A node that declares nothing is whole.
 	return placed{node: plan.MapInputs(n, func(input plan.Node) plan.Node { return c.gather(c.place(input)).node })}

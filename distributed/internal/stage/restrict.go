@@ -1,42 +1,25 @@
 package stage
 
 import (
+	"fmt"
+
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/pgerror"
-	"github.com/dfd-sql/dfd/transport"
 )
 
-// Restrictable is a node that knows how to produce only some of its partitions.
+// Task returns the plan of one task of a stage.
 //
 // Every node is one of three kinds. A stateless one works on whatever its
-// children give it. A restrictable one has this method, or a [Resolver] that
-// stands in for it. Any other is whole, and its stage runs as one task.
-type Restrictable interface {
-	// Restrict returns a node that produces exactly the given partitions, out
-	// of total, and how many that makes. The children are already restricted.
-	Restrict(children []plan.Node, partitions transport.Range, total int) (plan.Node, int, error)
-}
-
-// Resolver returns the restriction of a node whose type has no method for it,
-// or nil if it does not know the node.
-type Resolver func(plan.Node) Restrictable
-
-// Restrictor makes the plans of tasks.
-type Restrictor struct {
-	Plan Plan
-	// Resolvers are asked in order, after the built-in rules.
-	Resolvers []Resolver
-}
-
-// Task returns the plan of one task of a stage.
-func (r Restrictor) Task(stage, task int) (plan.Node, error) {
-	w := walker{Restrictor: r, stage: r.Plan[stage], task: task}
+// children give it. A restrictable one is cut down to the task's share of its
+// partitions. Any other is whole, and its stage must be one task.
+func (p Plan) Task(stage, task int) (plan.Node, error) {
+	w := walker{Plan: p, stage: p[stage], task: task}
 	root := w.restrict(w.stage.Root)
 	return root, w.err
 }
 
 type walker struct {
-	Restrictor
+	Plan  Plan
 	stage Stage
 	task  int
 	err   error
@@ -54,18 +37,18 @@ func (w *walker) restrict(n plan.Node) plan.Node {
 	if w.stage.Partitions() == 1 || isStateless(n) {
 		return n
 	}
-	rule := w.ruleFor(n)
-	if rule == nil {
-		w.err = pgerror.Internal("a node of type %T is whole, and cannot be split among %d tasks", n, w.stage.Tasks).
-			WithHint("Give the type a Restrict method, or register a resolver for it.")
-		return n
+	name := fmt.Sprintf("%T", n)
+	switch n := n.(type) {
+	case *plan.Values:
+		return w.deal(n)
+	case *plan.Custom:
+		if name = n.Name; n.Division == plan.Restrictable {
+			return w.cutDown(n)
+		}
 	}
-	restricted, count, err := rule.Restrict(plan.Inputs(n), w.stage.PartitionsOf(w.task), w.stage.Partitions())
-	if err == nil && count != w.stage.PerTask {
-		err = pgerror.Internal("a node of type %T was restricted to %d partitions, but produces %d", n, w.stage.PerTask, count)
-	}
-	w.err = err
-	return restricted
+	w.err = pgerror.Internal("plan node %s is whole, and cannot be split among %d tasks", name, w.stage.Tasks).
+		WithHint("Register it with a restriction, give it a Restrict method, or register a resolver for it.")
+	return n
 }
 
 // isStateless reports whether n needs no change to run in a task. A scan needs
@@ -81,37 +64,32 @@ func isStateless(n plan.Node) bool {
 		return n.Phase == plan.Partial || len(n.Keys) > 0
 	case *plan.Window:
 		return len(n.PartitionBy) > 0
+	case *plan.Custom:
+		return n.Division == plan.Stateless
 	}
 	return false
 }
 
-func (w *walker) ruleFor(n plan.Node) Restrictable {
-	switch n := n.(type) {
-	case *plan.Values:
-		return dealtRows{n}
-	case Restrictable:
-		return n
-	}
-	for _, resolve := range w.Resolvers {
-		if rule := resolve(n); rule != nil {
-			return rule
-		}
-	}
-	return nil
-}
-
-// dealtRows restricts a list of rows by dealing them out among the partitions.
-type dealtRows struct{ values *plan.Values }
-
-func (d dealtRows) Restrict(_ []plan.Node, partitions transport.Range, total int) (plan.Node, int, error) {
-	dealt := *d.values
+// deal restricts a list of rows by dealing them out among the partitions.
+func (w *walker) deal(n *plan.Values) plan.Node {
+	dealt := *n
 	dealt.Rows = nil
-	for i, row := range d.values.Rows {
-		if partitions.Contains(i % total) {
+	for i, row := range n.Rows {
+		if w.stage.PartitionsOf(w.task).Contains(i % w.stage.Partitions()) {
 			dealt.Rows = append(dealt.Rows, row)
 		}
 	}
-	return &dealt, partitions.End - partitions.First, nil
+	return &dealt
+}
+
+// cutDown gives the task a run of the node's own partitions, which may be empty.
+func (w *walker) cutDown(n *plan.Custom) plan.Node {
+	first, end := n.Partitions*w.task/w.stage.Tasks, n.Partitions*(w.task+1)/w.stage.Tasks
+	cut := *n
+	if cut.Partitions = end - first; first < end {
+		cut.Operator, w.err = n.Operator.Restrict(first, end)
+	}
+	return &cut
 }
 
 // connect returns n with the streams that this task reads.

@@ -2,7 +2,7 @@
 //
 // A [Stage] is the plan between exchanges. Its partitions are the independent
 // slices of its input, and a task is the stage restricted to some of them.
-// [Restrictor] turns the one into the other.
+// [Plan.Task] turns the one into the other.
 package stage
 
 import (
@@ -68,10 +68,3 @@ func (e Exchange) Route(partition int) (task, local int, err error) {
 	}
 	return partition / e.PerConsumer, partition % e.PerConsumer, nil
 }
-
-// Placement chooses which of so many nodes runs a task of a spread stage.
-type Placement func(stage, task, nodes int) int
-
-// RoundRobin is the default [Placement]. It puts the tasks of one number on one
-// node, so that rows which stay in their task's number are never encoded.
-func RoundRobin(_, task, nodes int) int { return task % nodes }

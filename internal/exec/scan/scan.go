@@ -38,19 +38,34 @@ type Scan struct {
 // Run implements pipe.Operator.
 func (s *Scan) Run(out pipe.Sink) error {
 	feed, threads := s.Feed, s.Task.Threads()
+	stopFinding := func() {}
 	if feed == nil {
 		// Asking for every split lets the readers count those that they prune.
 		splits, err := s.Node.Table.Splits(s.Task.Context, plan.SplitRequest{})
-		if err != nil || len(splits) == 0 {
+		if err != nil {
 			return err
 		}
-		feed, threads = pipe.FeedOf(s.bestFirst(splits)), len(splits)
+		if foreign, ok := s.Node.Table.(plan.Foreign); ok {
+			s.SplitsPruned.Add(foreign.Pruned(len(splits)))
+		}
+		feed = pipe.FeedOf(s.bestFirst(splits))
+		if find := plan.FinderOf(s.Node.Table); find != nil {
+			found := pipe.Find(s.Task.Context, find)
+			feed, stopFinding = found.After(feed), found.Close
+			defer found.Close()
+		} else if threads = len(splits); threads == 0 {
+			return nil
+		}
 	}
 	ahead := &lookahead{feed: feed, task: s.Task}
 	defer ahead.close()
 	return s.Task.Parallel(threads, func(t *pipe.Thread) (err error) {
-		r := &scanner{Scan: s}
-		defer func() { err = cmp.Or(err, r.close()) }()
+		r := &scanner{Scan: s, thread: t}
+		defer func() {
+			if err = cmp.Or(err, r.close()); err != nil {
+				stopFinding() // other threads may be waiting for it
+			}
+		}()
 		for {
 			r.current.close()
 			if r.current, err = ahead.next(t, r.prefetch); r.current.split == nil || err != nil {
@@ -66,6 +81,7 @@ func (s *Scan) Run(out pipe.Sink) error {
 // scanner is one thread's part of a scan.
 type scanner struct {
 	*Scan
+	thread  *pipe.Thread
 	current fetched
 	reader  plan.Reader
 	filters filterList
@@ -103,7 +119,7 @@ func (r *scanner) prepare() (err error) {
 	}
 	reader, err := node.Source.NewReader(plan.ReadRequest{
 		Fields: node.Fields, Types: plan.TypesOf(node.Cols), Env: task.Env, Memory: task.Memory, Stores: task.Stores,
-		Fetched: func() *readahead.Batch { return r.current.batch },
+		Fetched: func() *readahead.Batch { return r.current.batch }, Wait: r.thread.Block,
 	})
 	if err == nil {
 		r.reader = reader

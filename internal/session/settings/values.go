@@ -145,3 +145,10 @@ func (v *Values) Reported(before *Values) iter.Seq2[string, string] {
 func (v *Values) Shows(severity string) bool {
 	return v.MinMessages != "error" && (v.MinMessages != "warning" || severity == "WARNING")
 }
+
+// Custom returns the settings that applications have invented, by name in lower case.
+func (v *Values) Custom() map[string]string {
+	custom := maps.Clone(v.changed)
+	maps.DeleteFunc(custom, func(name, _ string) bool { return !isCustom(name) })
+	return custom
+}

@@ -125,14 +125,18 @@ func errNoForm(what string) error {
 }
 
 func decimalWriter(b *array.Decimal128Builder, t types.Type) writer {
-	scale := int(b.Type().(*arrow.Decimal128Type).Scale)
-	return func(v types.Value) error {
+	dt := b.Type().(*arrow.Decimal128Type)
+	precision, scale := int(dt.Precision), int(dt.Scale)
+	fits := t.IsFixed() && int(t.Scale) == scale && int(t.Digits) <= precision
+	return func(v types.Value) (err error) {
 		d := types.DecimalOf(t, v)
 		if !d.IsFinite() {
 			return errNoForm("the numeric " + d.String())
 		}
-		if d.Scale() != scale {
-			d = d.Round(scale)
+		if !fits {
+			if d, err = d.Fit(precision, scale); err != nil {
+				return err
+			}
 		}
 		coefficient, _ := d.Coefficient()
 		b.Append(decimal128.New(coefficient.Hi, coefficient.Lo))

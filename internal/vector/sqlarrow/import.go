@@ -27,8 +27,10 @@ func Fits(dt arrow.DataType, t types.Type) bool {
 		return true
 	case *arrow.DictionaryType:
 		return Fits(dt.ValueType, t)
+	case arrow.ExtensionType:
+		return Fits(dt.StorageType(), t)
 	case *arrow.StringType, *arrow.LargeStringType, *arrow.StringViewType:
-		return dataType(t).ID() == arrow.STRING
+		return !t.Array && t.Kind == types.KindNumeric || dataType(t).ID() == arrow.STRING
 	case *arrow.Uint32Type:
 		return t.Is(types.KindOID) || t.Is(types.KindInt8)
 	case arrow.ListLikeType:
@@ -41,7 +43,10 @@ func Fits(dt arrow.DataType, t types.Type) bool {
 		return fits
 	}
 	own, err := TypeOf(arrow.Field{Type: dt})
-	return err == nil && t.Is(own.Kind) && (!t.IsFixed() || own.Scale == t.Scale)
+	if own.IsInteger() && t.IsInteger() {
+		return own.Length() <= t.Length()
+	}
+	return err == nil && (t.Is(own.Kind) || own.Is(types.KindFloat4) && t.Is(types.KindFloat8))
 }
 
 // Read makes v the rows of a from index from up to to. It refuses values that
@@ -51,6 +56,11 @@ func (im *Importer) Read(v *vector.Vector, a arrow.Array, from, to int) error {
 	if encoded, ok := a.(*array.Dictionary); ok && im.keepsDictionary(v.Type, encoded) {
 		return im.readCodes(v, encoded, from, to)
 	}
+	return ReadFlat(v, a, from, to)
+}
+
+// ReadFlat is [Importer.Read] for a vector that must have no dictionary.
+func ReadFlat(v *vector.Vector, a arrow.Array, from, to int) error {
 	v.Reset(to - from)
 	if !copyPlain(v, a, from, to) {
 		read := readerOf(a, v.Type)
@@ -71,6 +81,9 @@ func (im *Importer) Read(v *vector.Vector, a arrow.Array, from, to int) error {
 func copyPlain(v *vector.Vector, a arrow.Array, from, to int) bool {
 	switch a := a.(type) {
 	case *array.Int32:
+		if v.Type.Layout() != types.LayoutInt32 {
+			return false
+		}
 		copy(v.Int32s(), a.Int32Values()[from:to])
 	case *array.Int64:
 		copy(v.Int64s(), a.Int64Values()[from:to])
@@ -99,7 +112,7 @@ func (im *Importer) readCodes(v *vector.Vector, a *array.Dictionary, from, to in
 	entries := a.Dictionary()
 	if im.source != a.Data().Dictionary() {
 		values := vector.New(v.Type)
-		if err := new(Importer).Read(values, entries, 0, entries.Len()); err != nil {
+		if err := ReadFlat(values, entries, 0, entries.Len()); err != nil {
 			return err
 		}
 		im.source, im.dictionary = a.Data().Dictionary(), vector.NewDictionary(values)

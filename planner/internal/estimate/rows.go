@@ -6,6 +6,8 @@
 package estimate
 
 import (
+	"cmp"
+
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/planner/internal/rule"
@@ -93,6 +95,12 @@ func (e *Estimator) compute(n plan.Node) float64 {
 		return e.Rows(e.shared[n.Key])
 	case *plan.Recursive:
 		return e.Rows(n.Seed) + recursionRounds*e.Rows(n.Step)
+	case *plan.Custom:
+		largest := 0.0
+		for _, input := range n.Inputs {
+			largest = max(largest, e.Rows(input))
+		}
+		return cmp.Or(n.Rows, largest)
 	case *plan.Write:
 		return 1
 	}

@@ -16,6 +16,8 @@ type Context struct {
 	context.Context
 	Env *function.Env
 	IDs *plan.IDs
+	// Extensions, if not nil, applies the rules that extensions have registered.
+	Extensions func(context.Context, plan.Node, *plan.IDs) (plan.Node, error)
 	// Failure is an error that planning has found in the query. It ends planning
 	// after the current rule.
 	Failure error
@@ -57,6 +59,8 @@ func (c *Context) PlanCanFail(n plan.Node) bool {
 		switch n := n.(type) {
 		case *plan.Join:
 			fails = fails || n.Kind == plan.SingleJoin && !AtMostOneRow(n.Right)
+		case *plan.Custom:
+			fails = true
 		case *plan.Shared:
 			fails = fails || c.fallible[n.Key]
 		}

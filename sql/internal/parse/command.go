@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -109,10 +108,6 @@ func (s span) createExternalTable() (Command, error) {
 		}
 	}
 	create.Format = strings.ToLower(s.at(2).text)
-	if !slices.Contains([]string{"parquet", "csv", "json", "metrics"}, create.Format) {
-		return nil, pgerror.Unsupported("STORED AS %s", s.at(2).text).At(s.at(2).start).
-			WithHint("The formats are parquet, csv, json and metrics.")
-	}
 	if !s.at(4).isString() {
 		return nil, s.at(4).syntaxError()
 	}

@@ -1,0 +1,47 @@
+package rewrite
+
+import (
+	"math"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/planner/internal/rule"
+)
+
+// PushIntoSources tells the tables of extensions of their scans' conditions and
+// limits. It runs after the estimates are made, since a condition that a table
+// takes on leaves the plan.
+func PushIntoSources(c *rule.Context, n plan.Node) plan.Node { return offer(c, n, 0) }
+
+// offer is told how many rows of n are enough, or zero.
+func offer(c *rule.Context, n plan.Node, limit int64) plan.Node {
+	var below int64
+	switch n := n.(type) {
+	case *plan.Scan:
+		if table, ok := n.Table.(plan.Foreign); ok {
+			offered, err := table.Offer(c, n, limit)
+			if c.Fail(err); err == nil {
+				return offered
+			}
+		}
+	case *plan.Project, *plan.Union:
+		below = limit
+	case *plan.Limit:
+		count, hasCount := rule.RowCount(n.Count)
+		if offset, hasOffset := rule.RowCount(n.Offset); hasCount && (hasOffset || n.Offset == nil) && count <= math.MaxInt64-offset {
+			below = count + offset
+		}
+	}
+	return plan.MapInputs(n, func(input plan.Node) plan.Node { return offer(c, input, below) })
+}
+
+// ApplyExtensions lets the rules of extensions put their own nodes into the plan.
+func ApplyExtensions(c *rule.Context, n plan.Node) plan.Node {
+	if c.Extensions == nil {
+		return n
+	}
+	rewritten, err := c.Extensions(c, n, c.IDs)
+	if c.Fail(err); err != nil {
+		return n
+	}
+	return rewritten
+}
