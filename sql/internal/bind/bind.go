@@ -39,12 +39,13 @@ const (
 
 // binder holds the state of one statement.
 type binder struct {
-	ctx      context.Context
-	env      *function.Env
-	catalog  Catalog
-	readable func(context.Context) []RelationName
-	ids      *plan.IDs
-	err      error
+	ctx     context.Context
+	env     *function.Env
+	catalog Catalog
+	// suggestions is [Scope.Readable].
+	suggestions func(context.Context) []RelationName
+	ids         *plan.IDs
+	err         error
 
 	level *level
 	// depth is the current nesting, and steps counts all that was entered.
@@ -74,7 +75,7 @@ type binder struct {
 
 func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 	return &binder{
-		ctx: ctx, env: scope.Env, catalog: scope.Catalog, readable: scope.Readable, ids: ids,
+		ctx: ctx, env: scope.Env, catalog: scope.Catalog, suggestions: scope.Readable, ids: ids,
 		prepared: scope.Prepared, params: slices.Clone(scope.Params),
 		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
 	}

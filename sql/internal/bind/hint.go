@@ -115,7 +115,7 @@ func (b *binder) hintAtRange(err *pgerror.Error, name string) *pgerror.Error {
 
 // hintAtRelation looks among the items of WITH, and the relations that the role may read.
 func (b *binder) hintAtRelation(err *pgerror.Error, name *pg.RangeVar) *pgerror.Error {
-	if !b.guessing() || b.readable == nil {
+	if !b.guessing() || b.suggestions == nil {
 		return err
 	}
 	g := guessAt(name.Relname)
@@ -124,7 +124,7 @@ func (b *binder) hintAtRelation(err *pgerror.Error, name *pg.RangeVar) *pgerror.
 			g.offer(query.syntax.Ctename, query.syntax.Ctename)
 		}
 	}
-	for _, r := range b.readable(b.ctx) {
+	for _, r := range b.suggestions(b.ctx) {
 		switch {
 		case r.OnPath && name.Schemaname == "":
 			g.offer(r.Name, r.Name)
