@@ -117,11 +117,15 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 func (b *binder) functionName(syntax *pg.FuncCall) string {
 	names := stringsOf(syntax.Funcname)
 	name := names[len(names)-1]
-	if len(names) > 1 && !slices.Contains([]string{"pg_catalog", "information_schema", parse.Schema}, names[len(names)-2]) ||
-		strings.ContainsAny(name, " .") || strings.ToLower(name) != name {
+	if len(names) > 1 && !slices.Contains([]string{"pg_catalog", "information_schema", parse.Schema}, names[len(names)-2]) || isInternal(name) {
 		b.fail(syntax.Location, pgerror.UndefinedFunction, "function %s does not exist", strings.Join(names, "."))
 	}
 	return name
+}
+
+// isInternal reports whether name has the form of those that stand behind syntax, which no query may call.
+func isInternal(name string) bool {
+	return strings.ContainsAny(name, " .") || strings.ToLower(name) != name
 }
 
 // arguments binds the arguments of a call, with the keys of WITHIN GROUP last,

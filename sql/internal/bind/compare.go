@@ -233,9 +233,13 @@ func (b *binder) between(syntax *pg.A_Expr) plan.Expr {
 }
 
 func (b *binder) nullIf(syntax *pg.A_Expr) plan.Expr {
+	return b.nullIfEqual(b.expr(syntax.Lexpr), b.expr(syntax.Rexpr), syntax.Location)
+}
+
+func (b *binder) nullIfEqual(value, other plan.Expr, at int32) plan.Expr {
 	var uses repeater
-	value, other := uses.repeat(b, b.expr(syntax.Lexpr)), b.expr(syntax.Rexpr)
-	equal, ok := b.compare(plan.Eq, value, other, syntax.Location).(*plan.Compare)
+	value = uses.repeat(b, value)
+	equal, ok := b.compare(plan.Eq, value, other, at).(*plan.Compare)
 	if !ok {
 		return invalid()
 	}

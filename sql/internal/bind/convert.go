@@ -228,11 +228,14 @@ func (b *binder) cast(e plan.Expr, to types.Type, at int32) plan.Expr {
 
 // tryCast binds TRY_CAST, which gives NULL for a value that does not convert.
 func (b *binder) tryCast(syntax *pg.TypeCast) plan.Expr {
-	e, to := b.typed(b.expr(syntax.Arg)), b.typeName(syntax.TypeName)
-	if isNull(e) {
+	return b.castOrNull(b.expr(syntax.Arg), b.typeName(syntax.TypeName), syntax.Location)
+}
+
+func (b *binder) castOrNull(e plan.Expr, to types.Type, at int32) plan.Expr {
+	if e = b.typed(e); isNull(e) {
 		e = plan.Null(types.Unknown)
 	}
-	converted := b.cast(e, to, syntax.Location)
+	converted := b.cast(e, to, at)
 	if cast, ok := converted.(*plan.Cast); ok && cast.Arg == e {
 		cast.Try = true
 	}

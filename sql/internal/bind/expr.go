@@ -230,7 +230,12 @@ func (b *binder) greatestOrLeast(syntax *pg.MinMaxExpr) plan.Expr {
 	if syntax.Op == pg.MinMaxOp_IS_LEAST {
 		name = conditional.Least
 	}
-	args, t := b.unify(strings.ToUpper(name), b.exprs(syntax.Args))
+	return b.extreme(name, b.exprs(syntax.Args))
+}
+
+// extreme calls the function behind GREATEST or LEAST.
+func (b *binder) extreme(name string, args []plan.Expr) plan.Expr {
+	args, t := b.unify(strings.ToUpper(name), args)
 	if !t.Comparable() {
 		return b.fail(nowhere, pgerror.UndefinedFunction, "could not identify a comparison function for type %s", t)
 	}

@@ -121,6 +121,8 @@ func (b *binder) keyPosition(g *grouping, e plan.Expr) int {
 type groupingCall struct {
 	result plan.Column
 	args   []plan.Expr
+	// labels, if not nil, give the result for each set, in place of args.
+	labels []int
 }
 
 func (b *binder) groupingFunc(call *pg.GroupingFunc) plan.Expr {
@@ -138,19 +140,22 @@ func (b *binder) groupingFunc(call *pg.GroupingFunc) plan.Expr {
 		}
 	}
 	result := b.result(lv, fromAggregate, "grouping", types.Int4, call.Location)
-	lv.groupings = append(lv.groupings, &groupingCall{result, args})
+	lv.groupings = append(lv.groupings, &groupingCall{result: result, args: args})
 	return result.Ref()
 }
 
 // mask returns the result of a call of GROUPING in the rows of one set.
-func (b *binder) mask(g *grouping, call *groupingCall, set []int) plan.Expr {
+func (b *binder) mask(g *grouping, call *groupingCall, set int) plan.Expr {
+	if call.labels != nil {
+		return integer(call.labels[set])
+	}
 	mask := 0
 	for _, arg := range call.args {
 		i := slices.IndexFunc(g.keys, func(key plan.Expr) bool { return b.same(key, arg) })
 		if i < 0 {
 			b.fail(b.locate(arg), pgerror.GroupingError, "arguments to GROUPING must be grouping expressions of the associated query level")
 		}
-		if mask <<= 1; !slices.Contains(set, i) {
+		if mask <<= 1; !slices.Contains(g.sets[set], i) {
 			mask |= 1
 		}
 	}
@@ -275,7 +280,7 @@ func (b *binder) aggregate(input plan.Node, g *grouping, s *selection) plan.Node
 	}
 	above := b.project(&plan.Aggregate{Input: p.node(), Keys: distinct(r.columns), Calls: calls})
 	for _, call := range lv.groupings {
-		above.added = append(above.added, plan.Item{Column: call.result, Expr: b.mask(g, call, g.sets[0])})
+		above.added = append(above.added, plan.Item{Column: call.result, Expr: b.mask(g, call, 0)})
 	}
 	return above.node()
 }
@@ -343,7 +348,7 @@ func (b *binder) unionOfSets(input plan.Node, g *grouping, keys, outputs []plan.
 			exprs = append(exprs, call.Ref())
 		}
 		for _, call := range b.level.groupings {
-			exprs = append(exprs, b.mask(g, call, set))
+			exprs = append(exprs, b.mask(g, call, s))
 		}
 		p := b.project(grouped)
 		union.From = append(union.From, p.columns(exprs))

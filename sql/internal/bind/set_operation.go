@@ -53,7 +53,12 @@ func (b *binder) setOperation(stmt *pg.SelectStmt) branches {
 	restore = b.barRecursion(isExcept || !isUnion && stmt.All, name)
 	right := b.term(stmt.Rarg)
 	restore()
-	if isUnion {
+	return b.combine(stmt, left, right)
+}
+
+// combine applies the set operation of stmt to its two sides.
+func (b *binder) combine(stmt *pg.SelectStmt, left, right branches) branches {
+	if stmt.Op == pg.SetOperation_SETOP_UNION {
 		return b.union(stmt, left, right)
 	}
 	left, right = b.branchesOf(b.close(left)), b.branchesOf(b.close(right))
@@ -76,7 +81,7 @@ func (b *binder) setOperation(stmt *pg.SelectStmt) branches {
 		node = b.deduplicate(node, keys)
 	}
 	join := &plan.Join{Kind: plan.SemiJoin, Left: node, Right: other}
-	if isExcept {
+	if stmt.Op == pg.SetOperation_SETOP_EXCEPT {
 		join.Kind = plan.AntiJoin
 	}
 	for i, key := range keys {

@@ -209,7 +209,11 @@ func (b *binder) frameOffset(w *window, node *pg.Node) plan.Expr {
 	if w.frame.Unit != plan.FrameRange {
 		return b.argumentOf(unit, e, types.Int8)
 	}
-	key := w.order[0].expr.Type()
+	return b.rangeOffset(w.order[0].expr.Type(), e, startOf(node))
+}
+
+// rangeOffset converts e to a distance between values of type key.
+func (b *binder) rangeOffset(key types.Type, e plan.Expr, at int32) plan.Expr {
 	var distance types.Type
 	switch {
 	case key.IsInteger():
@@ -221,10 +225,10 @@ func (b *binder) frameOffset(w *window, node *pg.Node) plan.Expr {
 	case key.Category() == types.CategoryDatetime || key.Category() == types.CategoryTimespan:
 		distance = types.Interval
 	default:
-		return b.unsupported(startOf(node), "RANGE with offset PRECEDING/FOLLOWING for column type %s", key)
+		return b.unsupported(at, "RANGE with offset PRECEDING/FOLLOWING for column type %s", key)
 	}
 	if !b.castable(e.Type(), distance, function.Implicit) {
-		return b.unsupported(startOf(node), "RANGE with offset PRECEDING/FOLLOWING for column type %s and offset type %s", key, e.Type())
+		return b.unsupported(at, "RANGE with offset PRECEDING/FOLLOWING for column type %s and offset type %s", key, e.Type())
 	}
 	return b.fit(e, distance)
 }
