@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function/conditional"
 	"github.com/dfd-sql/dfd/internal/function/datetime"
 	"github.com/dfd-sql/dfd/internal/function/json"
+	"github.com/dfd-sql/dfd/internal/function/mysql"
 	"github.com/dfd-sql/dfd/internal/function/number"
 	"github.com/dfd-sql/dfd/internal/function/regex"
 	"github.com/dfd-sql/dfd/internal/function/system"
@@ -34,6 +35,7 @@ var Table = sync.OnceValue(func() *function.Table {
 			conditional.Funcs(),
 			regex.Funcs(),
 			json.Funcs(),
+			mysql.Funcs(),
 		),
 		slices.Concat(
 			number.Casts(),
