@@ -58,12 +58,32 @@ func (e *Engine) NewSession(ctx context.Context, options SessionOptions) (*Sessi
 	for _, name := range slices.Sorted(maps.Keys(options.Settings)) {
 		login.Settings = append(login.Settings, session.Assignment{Name: name, Value: options.Settings[name]})
 	}
+	return openSession(ctx, options, func(life context.Context, c session.Client) (*session.Session, error) {
+		return e.sessions.Connect(life, login, c)
+	})
+}
+
+// Fork opens another session with the user, the role and the settings that s
+// has now, but not its transaction or its temporary tables. It may be called
+// from any goroutine, also while s runs a statement.
+func (s *Session) Fork(ctx context.Context) (*Session, error) {
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	return openSession(ctx, s.client.options, s.core.Fork)
+}
+
+// InTransaction reports whether the last statement to end left a transaction
+// open. It may be called from any goroutine.
+func (s *Session) InTransaction() bool { return s.core.InTransaction() }
+
+func openSession(ctx context.Context, options SessionOptions, connect func(context.Context, session.Client) (*session.Session, error)) (*Session, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, statementError(ctx, err)
 	}
 	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	c := &client{options: options, end: end}
-	core, err := e.sessions.Connect(life, login, c)
+	core, err := connect(life, c)
 	if err != nil {
 		end(err)
 		return nil, pgerror.From(err)

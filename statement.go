@@ -22,11 +22,15 @@ type Statement struct {
 // Prepare checks one statement and finds the types of its parameters and
 // columns, without running it. It lasts until it or its session is closed.
 func (s *Session) Prepare(ctx context.Context, sql string) (*Statement, error) {
+	return s.prepare(ctx, func(name string) error { return s.core.Prepare(name, sql, nil) })
+}
+
+func (s *Session) prepare(ctx context.Context, define func(name string) error) (*Statement, error) {
 	st := &Statement{session: s}
 	_, err := s.exec(ctx, func() error {
 		s.prepared++
 		st.name = "dfd.statement." + strconv.Itoa(s.prepared)
-		if err := s.core.Prepare(st.name, sql, nil); err != nil {
+		if err := define(st.name); err != nil {
 			return err
 		}
 		return st.describe()

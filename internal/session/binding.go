@@ -42,6 +42,9 @@ type lookup struct {
 // bind binds the statement's query, unless its earlier binding still holds.
 func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error) {
 	st, scope := x.statement, x.scope()
+	if st.substrait != nil {
+		return x.bindSubstrait(ctx)
+	}
 	if !scope.Prepared {
 		return sql.BindQuery(ctx, node, scope)
 	}

@@ -56,7 +56,7 @@ func (x *execution) compile(ctx context.Context) (*command, error) {
 	case *sql.ShowTables:
 		return x.compileShowTables(), nil
 	}
-	if isQuery(st.parsed.Node) {
+	if isQuery(st.parsed.Node) || st.substrait != nil {
 		return x.compileQuery(ctx, st.parsed.Node)
 	}
 	switch node := st.parsed.Node.GetNode().(type) {

@@ -34,6 +34,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/sql"
 	"github.com/dfd-sql/dfd/transport"
 )
 
@@ -46,6 +47,8 @@ type Config struct {
 	Database *database.DB
 	// Defaults are the settings that sessions start from.
 	Defaults *settings.Values
+	// Substrait, if set, gives meaning to the extensions in Substrait plans.
+	Substrait sql.SubstraitExtensions
 	// MaxSessions is how many may be open at once. Zero means no limit.
 	MaxSessions int
 }
@@ -63,6 +66,7 @@ type Engine struct {
 	started    time.Time
 	telemetry  *telemetry.Telemetry
 	extensions *extension.Registry
+	substrait  sql.SubstraitExtensions
 
 	maxSessions   int
 	drainingSince atomic.Pointer[time.Time] // nil until then
@@ -76,7 +80,7 @@ func NewEngine(config Config) *Engine {
 	e := &Engine{
 		version: config.Node.Version, memory: config.Node.Memory, telemetry: config.Node.Telemetry,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
-		stores:    config.Stores, files: config.Files, database: config.Database,
+		stores:    config.Stores, files: config.Files, database: config.Database, substrait: config.Substrait,
 		maxSessions: config.MaxSessions, defaults: config.Defaults.ForNode(config.MaxSessions),
 		extensions: cmp.Or(config.Node.Extensions, new(extension.Registry)),
 		started:    time.Now(), sessions: map[uint32]*Session{},

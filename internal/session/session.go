@@ -69,7 +69,7 @@ func (s *Session) Query(text string) error {
 	s.ClosePortal("")
 	var statements []sql.Statement
 	err := s.work(text, func(context.Context) (err error) {
-		statements, err = sql.Parse(text)
+		statements, err = s.parse(text)
 		return err
 	})
 	if err != nil {

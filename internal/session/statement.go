@@ -20,6 +20,8 @@ type Statement struct {
 	Params []types.Type
 
 	parsed sql.Statement // zero for an empty statement
+	// substrait, if set, is the query, and parsed has only a text to show for it.
+	substrait *sql.SubstraitPlan
 	// result is what the statement returned when it was prepared, or nil.
 	result *Result
 	// prepared is when that was. It is zero for a statement of a simple query.
@@ -40,7 +42,7 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 		s.CloseStatement("")
 	}
 	err := s.work(text, func(ctx context.Context) error {
-		parsed, err := sql.Parse(text)
+		parsed, err := s.parse(text)
 		if err != nil {
 			return err
 		}

@@ -164,7 +164,7 @@ func effective() []*Definition {
 		},
 		{
 			Name: "dfd.dialect", Default: "postgres", Type: "enum", Choices: []string{"postgres", "mysql"},
-			Doc: "The grammar of queries.", assign: onlyDefault(choice[string](nil)),
+			Doc: "The grammar of queries.", assign: choice[string](nil),
 		},
 		{
 			Name: "dfd.disabled_rules", Type: "string", List: true, Doc: "The planner's rules to leave out, between commas.",

@@ -25,7 +25,7 @@ func TestWhatWouldChangeResultsIsRefused(t *testing.T) {
 		name, value string
 		want        pgerror.Code
 	}{
-		{"dfd.dialect", "mysql", pgerror.FeatureNotSupported},
+		{"dfd.dialect", "mysql", ""},
 		{"dfd.dialect", "oracle", pgerror.InvalidParameterValue},
 		{"dfd.distribut", "always", pgerror.UndefinedObject},
 		{"standard_conforming_strings", "off", pgerror.FeatureNotSupported},

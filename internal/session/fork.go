@@ -1,0 +1,27 @@
+package session
+
+import (
+	"context"
+
+	"github.com/dfd-sql/dfd/internal/session/settings"
+)
+
+// Fork opens a session with the login and the settings of s. Any goroutine may call it.
+func (s *Session) Fork(ctx context.Context, client Client) (*Session, error) {
+	fork, err := s.engine.Connect(ctx, s.login, client)
+	if err != nil {
+		return nil, err
+	}
+	inherited := s.settingsState()
+	inherited.Commit()
+	fork.changeSettings(func(state *settings.State) { *state = inherited })
+	return fork, nil
+}
+
+// InTransaction reports whether the session was in a transaction block when it
+// was last idle. Any goroutine may call it.
+func (s *Session) InTransaction() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.activity.status != StatusIdle
+}
