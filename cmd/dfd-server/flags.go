@@ -23,6 +23,7 @@ type flags struct {
 	GossipListen string   `default:"127.0.0.1:7946" help:"Address for cluster membership, over TCP and UDP."`
 	HTTPListen   string   `name:"http-listen" default:"127.0.0.1:8433" help:"Address for the console, /metrics, /healthz and /readyz."`
 	HTTPHost     []string `name:"http-host" placeholder:"HOST" help:"Further host names by which browsers may reach the console."`
+	FlightSQL    string   `name:"flight-sql-listen" placeholder:"HOST:PORT" help:"Address for Arrow Flight SQL clients. Without it, there is none."`
 	Join         []string `placeholder:"HOST:PORT" help:"Gossip addresses of running nodes, tried until one answers."`
 	Advertise    string   `placeholder:"HOST" help:"Address that the other nodes dial, if not that of the listeners."`
 
@@ -89,6 +90,9 @@ func (f *flags) check() error {
 		if err := f.checkListener(listener[0], listener[1]); err != nil {
 			return err
 		}
+	}
+	if f.FlightSQL != "" {
+		return f.checkListener("--flight-sql-listen", f.FlightSQL)
 	}
 	return nil
 }

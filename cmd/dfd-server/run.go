@@ -41,6 +41,11 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 	defer web.Close()
+	arrow, err := f.listenForFlightSQL()
+	if err != nil {
+		return err
+	}
+	defer arrow.close()
 
 	rpc, err := flight.Listen(f.RPCListen, flight.WithSecret(f.secret))
 	if err != nil {
@@ -83,6 +88,8 @@ func run(ctx context.Context, f *flags) error {
 			fail(fmt.Errorf("--join: %w", err))
 		}
 	}()
+
+	defer arrow.serve(serving, engine, fail)()
 
 	f.announce(clients.Addr(), web.Addr())
 	return errors.Join(engine.Serve(serving, clients), context.Cause(serving))
