@@ -14,6 +14,7 @@ import (
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/operator"
 	"github.com/dfd-sql/dfd/source"
+	"github.com/dfd-sql/dfd/source/metrics"
 	"github.com/dfd-sql/dfd/udf"
 )
 
@@ -58,7 +59,9 @@ type SessionInfo struct {
 }
 
 // defaultFormats are there unless an extension has a format of the same name.
-func defaultFormats() map[string]source.Format { return nil }
+func defaultFormats() map[string]source.Format {
+	return map[string]source.Format{"metrics": metrics.New(new(metrics.FolderMetastore))}
+}
 
 // register returns the registry of extensions, and all the functions that there then are.
 func register(ctx context.Context, extensions []Extension, stores *objstore.Resolver) (*extension.Registry, *function.Table, error) {
