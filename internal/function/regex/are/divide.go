@@ -86,6 +86,16 @@ func (re *Regexp) dividePair(left, right *node, start, end int) bool {
 	defer re.popCuts(len(re.cuts))
 	middles := re.pushCuts(left.automata[forward], start, end)
 	// Some place fits both sides, so a lone one needs no second look.
+	if len(middles) > 1 && (left.traits|right.traits)&hasBackref == 0 {
+		// The preferred place usually fits, and a forward scan can often skip most of the text.
+		best := middles[len(middles)-1:]
+		if left.traits&prefersShort != 0 {
+			best = middles[:1]
+		}
+		if re.scan(right.automata[forward], int(best[0]), end, false, nil) == end {
+			middles = best
+		}
+	}
 	if len(middles) > 1 {
 		middles = intersect(middles, re.pushCuts(right.automata[backward], end, int(middles[0])))
 	}
