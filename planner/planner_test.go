@@ -19,7 +19,8 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// shop is a catalog of three tables: 5 regions, 200 customers and 5,000 orders.
+// shop is a catalog of 5 regions, 200 customers, 5,000 orders and 5,000 visits. Only
+// the last has statistics.
 type shop map[string]plan.Table
 
 func newShop() shop {
@@ -43,7 +44,19 @@ func newShop() shop {
 			return []types.Value{n(i), n(i % 200), items, n(i * 37 % 10000), n(19000 + i%1000)}
 		}, integer("o_id"), integer("o_customer"), integer("o_items"),
 			types.Field{Name: "o_total", Type: types.Fixed(6, 2)}, types.Field{Name: "o_day", Type: types.Date}),
+		"visits": counted{distinct: 200, Table: table(5000, func(i int) []types.Value { return []types.Value{n(i % 200), n(i * 7 % 200)} },
+			integer("v_customer"), integer("v_seconds"))},
 	}
+}
+
+// counted is a table whose columns all have so many distinct values.
+type counted struct {
+	plan.Table
+	distinct float64
+}
+
+func (c counted) Stats(context.Context, int) plan.FieldStats {
+	return plan.FieldStats{Distinct: c.distinct}
 }
 
 func (s shop) Relation(_ context.Context, _, name string) (*sql.Relation, error) {

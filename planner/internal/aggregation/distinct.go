@@ -5,24 +5,20 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/planner/internal/estimate"
 	"github.com/dfd-sql/dfd/planner/internal/rule"
 )
 
 // SplitDistinct turns DISTINCT aggregates into plain ones above a grouping by
 // their arguments. Both steps can then be shared among threads and nodes, and can
 // spill, however few the groups are. Calls with different arguments each get a
-// grouping of their own, and the second step reads the union of those.
+// grouping of their own, as do the other calls, and the second step reads their union.
 func SplitDistinct(c *rule.Context, root plan.Node) plan.Node {
 	return rule.BottomUp(root, func(n plan.Node) plan.Node {
 		a, ok := n.(*plan.Aggregate)
 		if !ok {
 			return n
 		}
-		distinct, plain := rule.Split(a.Calls, func(call plan.AggregateCall) bool { return call.Distinct })
-		needsOrder := func(call plan.AggregateCall) bool { return len(call.OrderBy) > 0 || call.Func.Aggregate.OrderMatters }
-		if len(distinct) == 0 || slices.ContainsFunc(distinct, needsOrder) || !allHaveSteps(plain) ||
-			!mayReorder(plain, 0) && !mayReorder(plain, estimate.New(c, root, n).Rows(a.Input)) {
+		if !slices.ContainsFunc(a.Calls, isSplittable) || plan.IsOrdered(a.Input) && slices.ContainsFunc(a.Calls, needsOrder) {
 			return n
 		}
 		if branches := branchesOf(c, a); len(branches) == 1 {
@@ -36,6 +32,12 @@ func SplitDistinct(c *rule.Context, root plan.Node) plan.Node {
 	})
 }
 
+func needsOrder(call plan.AggregateCall) bool {
+	return len(call.OrderBy) > 0 || call.Func.Aggregate.OrderMatters
+}
+
+func isSplittable(call plan.AggregateCall) bool { return call.Distinct && !needsOrder(call) }
+
 // branch is a grouping, and the calls that read its groups.
 type branch struct {
 	first  *plan.Aggregate
@@ -43,7 +45,7 @@ type branch struct {
 }
 
 func branchesOf(c *rule.Context, a *plan.Aggregate) (branches []*branch) {
-	distinct, plain := rule.Split(a.Calls, func(call plan.AggregateCall) bool { return call.Distinct })
+	distinct, others := rule.Split(a.Calls, isSplittable)
 	for _, call := range distinct {
 		keys := plan.Operands(&plan.Aggregate{Keys: a.Keys, Calls: []plan.AggregateCall{call}})
 		i := slices.IndexFunc(branches, func(b *branch) bool {
@@ -55,12 +57,23 @@ func branchesOf(c *rule.Context, a *plan.Aggregate) (branches []*branch) {
 		call.Distinct = false
 		branches[i].second = append(branches[i].second, call)
 	}
-	for _, call := range plain {
-		step := firstStep(c, call)
-		branches[0].first.Calls = append(branches[0].first.Calls, step)
-		branches[0].second = append(branches[0].second, secondStep(c, call, step.Column))
+	if len(others) == 0 {
+		return branches
 	}
-	return branches
+	// A call costs a cache miss for each row where the groups are many, so only
+	// one goes along with a grouping, and only to spare sharing the input.
+	if only := branches[0]; len(branches)+len(others) == 2 && hasSteps(others[0]) && mayReorder(others, 0) {
+		step := firstStep(c, others[0])
+		only.first.Calls, only.second = []plan.AggregateCall{step}, append(only.second, secondStep(c, others[0], step.Column))
+		return branches
+	}
+	rest := &branch{first: &plan.Aggregate{Input: a.Input, Keys: a.Keys}}
+	for _, call := range others {
+		whole := firstStep(c, call)
+		rest.first.Calls = append(rest.first.Calls, whole)
+		rest.second = append(rest.second, plan.AggregateCall{Column: call.Column, Func: c.Env.Functions.Named("any_value")[0], Args: []plan.Column{whole.Column}})
+	}
+	return append(branches, rest)
 }
 
 // unite computes the input once, for all the branches. In the union each has

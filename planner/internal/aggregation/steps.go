@@ -3,7 +3,7 @@
 // Most rest on one fact: sum, count, min, max and a few others can be computed
 // over fine groups first, and those results combined into the coarser groups
 // that were asked for (steps.go). Grouping sets are so computed from each other
-// (sets.go), an aggregate moves below a join (joins.go), and plain calls go along
+// (sets.go), an aggregate moves below a join (joins.go), and a plain call goes along
 // with the grouping that finds DISTINCT values (distinct.go).
 package aggregation
 
