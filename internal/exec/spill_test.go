@@ -83,6 +83,12 @@ func TestSortsSpill(t *testing.T) {
 	}
 }
 
+func TestNarrowRowsLeaveRoomForTheirSort(t *testing.T) {
+	h := newHarness(t, 1)
+	input, _ := h.input(3*manyRows, 3*manyRows, types.Int4)
+	checkSpilled(t, h, &plan.Sort{Input: input, Keys: []plan.SortKey{{Column: input.Cols[0]}}})
+}
+
 func TestOneHugeGroupSpills(t *testing.T) {
 	h := newHarness(t, 1)
 	input, _ := h.input(4*manyRows, 4*manyRows, types.Text, types.Int4)

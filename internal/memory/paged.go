@@ -16,7 +16,7 @@ const (
 	// pagedSpace is the addresses that one file may take. None is used twice.
 	pagedSpace = min(1<<40, int(^uint(0)>>2))
 	// evictEvery bounds resident memory to the pages touched within that time.
-	evictEvery = 20 * time.Millisecond
+	evictEvery = 10 * time.Millisecond
 )
 
 // Paged returns an account on the same pool whose large blocks lie in file, and

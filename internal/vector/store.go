@@ -59,6 +59,18 @@ func (s *Store) append(b *Batch, rows []int32, n int) error {
 	return nil
 }
 
+// Reserve makes room for n more rows, apart from their long strings.
+func (s *Store) Reserve(n int) error {
+	for _, c := range s.Columns {
+		data, err := memory.Extend(s.account, c.data, len(c.data)+n*c.width())
+		if err != nil {
+			return err
+		}
+		c.data = data[:len(c.data)]
+	}
+	return nil
+}
+
 func (s *Store) addRows(n int) (first int, err error) {
 	first = s.Rows
 	if first+n > math.MaxInt32 {
@@ -129,7 +141,7 @@ func (s *Store) copyStrings(c *Vector, views []View, buffers [][]byte) error {
 // Absorb moves every row of other, which is on the same account, to the end of
 // the store, without copying strings. It leaves other empty.
 func (s *Store) Absorb(other *Store) error {
-	if s.Rows < 1 {
+	if s.Rows < 1 && (len(s.Columns) == 0 || cap(s.Columns[0].data) < len(other.Columns[0].data)+1) {
 		s.Free()
 		s.Rows, other.Rows = other.Rows, 0
 		for i, c := range s.Columns {

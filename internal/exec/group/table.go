@@ -21,6 +21,7 @@ type Table struct {
 	slots  []uint64
 	hasher hashing.Hasher
 	direct directCache
+	runs   runFinder
 
 	groups, added, present []int32
 	// open lists rows that are not placed yet, and at where each looks next.
@@ -62,6 +63,9 @@ func (t *Table) Assign(keys *vector.Batch) ([]int32, error) {
 		return firstGroup[:keys.Rows], nil
 	}
 	if groups, err := t.assignDirectly(keys); groups != nil || err != nil {
+		return groups, err
+	}
+	if groups, err := t.assignRuns(keys); groups != nil || err != nil {
 		return groups, err
 	}
 	return t.assignByHash(keys)

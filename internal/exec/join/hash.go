@@ -101,10 +101,8 @@ func (j *Hash) Run(out pipe.Sink) error {
 	}
 	j.rows = vector.NewStore(j.task.Memory, plan.TypesOf(j.build.columns))
 	defer j.rows.Free()
-	for _, rows := range parts[0] {
-		if err := j.rows.Absorb(rows.Held); err != nil {
-			return err
-		}
+	if err := j.task.Serial(func(t *pipe.Thread) error { return parts[0].MoveTo(t, j.rows) }); err != nil {
+		return err
 	}
 	return j.joinInMemory(out)
 }

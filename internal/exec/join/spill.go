@@ -34,7 +34,8 @@ func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Si
 }
 
 func (j *Hash) spec(file *spill.File, s *side) spill.Spec {
-	return spill.Spec{Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level}
+	const indexPerRow = 12
+	return spill.Spec{Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level, PerRow: indexPerRow}
 }
 
 func (j Hash) joinParts(build, probe spill.Part, out pipe.Sink) error {
@@ -56,7 +57,7 @@ func (j Hash) joinInChunks(build, probe spill.Part, out pipe.Sink) error {
 		}
 		j.probe.tracked = false
 	}
-	for _, chunk := range build.Chunks(j.task.Memory.Comfortable() / 2) {
+	for _, chunk := range build.Chunks(j.task.Memory.Comfortable() / 3) {
 		if err := j.joinParts(chunk, probe, out); err != nil {
 			return err
 		}

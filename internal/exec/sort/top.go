@@ -10,6 +10,10 @@ import (
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
+// BytesPerRow is what to add to the size of each row when asking whether memory
+// is tight. With the margin in that question, it covers the entries of the sort.
+const BytesPerRow = 24
+
 // buffer holds one thread's share of a sort's input. Under a limit it now and
 // then drops all but the best rows, and from then on turns away those that are
 // no better than the last one kept.
@@ -33,7 +37,7 @@ func (b *buffer) add(t *pipe.Thread, batch *vector.Batch) (err error) {
 	} else {
 		err = b.rows.Append(batch)
 	}
-	if err == nil && b.task.IsTight(b.rows.Size()*b.task.Threads()) {
+	if err == nil && b.task.IsTight((b.rows.Size()+BytesPerRow*b.rows.Rows)*b.task.Threads()) {
 		return b.spillRun(t)
 	}
 	// Waiting until half the rows can go keeps the total work linear.

@@ -30,6 +30,8 @@ type Spec struct {
 	// SplitAbove, if positive, is the number of rows above which they are split
 	// even though they fit in memory.
 	SplitAbove int
+	// PerRow is bytes to count for each row beside its own, for what the operator will build over them.
+	PerRow int
 }
 
 // Partitioner keeps one thread's rows, in their order. They stay together until
@@ -67,12 +69,12 @@ func (p *Partitioner) Add(t *pipe.Thread, b *vector.Batch) error {
 	}
 	held := 0
 	for _, part := range p.parts {
-		held += part.Held.Size()
+		held += part.heldSize() + p.PerRow*(part.chunkRows+part.Held.Rows)
 	}
 	switch {
 	case p.File != nil && p.Task.IsTight(held*p.Task.Threads()):
 		return p.Evict(t)
-	case p.SplitAbove > 0 && p.parts[0].Held.Rows > p.SplitAbove:
+	case p.SplitAbove > 0 && !p.isSplit() && p.parts[0].chunkRows+p.parts[0].Held.Rows > p.SplitAbove:
 		return p.split(t)
 	}
 	return nil
@@ -80,7 +82,7 @@ func (p *Partitioner) Add(t *pipe.Thread, b *vector.Batch) error {
 
 func (p *Partitioner) keep(_ *pipe.Thread, b *vector.Batch) error {
 	if !p.isSplit() {
-		return p.parts[0].Held.Append(b)
+		return p.parts[0].append(b, nil)
 	}
 	shift := 64 - partitionBits*(p.Level+1)
 	for row, hash := range p.hasher.Hash(p.keys.Pick(b, p.Keys).Columns, b.Rows) {
@@ -88,7 +90,10 @@ func (p *Partitioner) keep(_ *pipe.Thread, b *vector.Batch) error {
 		*rows = append(*rows, int32(row))
 	}
 	for i, part := range p.parts {
-		if err := part.Held.AppendRows(b, p.rows[i]); err != nil {
+		if len(p.rows[i]) == 0 {
+			continue
+		}
+		if err := part.append(b, p.rows[i]); err != nil {
 			return err
 		}
 		p.rows[i] = p.rows[i][:0]

@@ -1,6 +1,9 @@
 package spill
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
@@ -11,18 +14,50 @@ func FileFor(task *pipe.Task) *File { return NewFile(task.SpillDir, task.Spilled
 // Rows is a list of rows, of which the first may be on disk. One thread adds
 // to it, and afterwards any number read it.
 type Rows struct {
-	// Held is the rest of the list. Rows are added by appending to it.
+	// The list is the blocks, then the chunks, and then Held.
 	Held   *vector.Store
 	file   *File
 	blocks []block
+	// chunks are stores that filled up. Starting another copies nothing, as growing one would.
+	chunks               []*vector.Store
+	chunkRows, chunkSize int
 }
+
+// batchesPerChunk makes a chunk large enough to allocate seldom, and small
+// enough that every partition can have one half empty.
+const batchesPerChunk = 4
 
 // NewRows returns the list of the rows in held, which will spill to file.
 func NewRows(file *File, held *vector.Store) *Rows { return &Rows{Held: held, file: file} }
 
+// append adds the given rows of b, or all of them if rows is nil.
+func (r *Rows) append(b *vector.Batch, rows []int32) error {
+	const capacity = batchesPerChunk * vector.BatchSize
+	n := b.Rows
+	if rows != nil {
+		n = len(rows)
+	}
+	if r.Held.Rows+n > capacity {
+		r.chunks, r.chunkRows, r.chunkSize = append(r.chunks, r.Held), r.chunkRows+r.Held.Rows, r.chunkSize+r.Held.Size()
+		r.Held = r.Held.Sibling()
+		if err := r.Held.Reserve(capacity); err != nil {
+			return err
+		}
+	}
+	if rows == nil {
+		return r.Held.Append(b)
+	}
+	return r.Held.AppendRows(b, rows)
+}
+
+func (r *Rows) stores() []*vector.Store { return append(slices.Clip(r.chunks), r.Held) }
+
+// heldSize returns about how many bytes of the list are in memory.
+func (r *Rows) heldSize() int { return r.chunkSize + r.Held.Size() }
+
 // Len returns the number of rows.
 func (r *Rows) Len() int {
-	n := r.Held.Rows
+	n := r.chunkRows + r.Held.Rows
 	for _, b := range r.blocks {
 		n += b.rows
 	}
@@ -31,17 +66,30 @@ func (r *Rows) Len() int {
 
 // Size returns about how many bytes all the rows would take in memory.
 func (r *Rows) Size() int {
-	size := r.Held.Size()
+	size := r.heldSize()
 	for _, b := range r.blocks {
 		size += int(b.Length)
 	}
 	return size
 }
 
-// Evict moves the held rows to disk.
+// Evict moves the rows that are in memory to disk.
 func (r *Rows) Evict(t *pipe.Thread) error {
-	defer r.Held.Free()
-	return pipe.Emit(t, &r.Held.Batch, r.Writer())
+	defer r.free()
+	write := r.Writer()
+	for _, store := range r.stores() {
+		if err := pipe.Emit(t, &store.Batch, write); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Rows) free() {
+	for _, store := range r.stores() {
+		store.Free()
+	}
+	r.chunks, r.chunkRows, r.chunkSize = nil, 0, 0
 }
 
 // Writer returns a sink that adds flat batches straight to the part on disk.
@@ -56,7 +104,7 @@ func (r *Rows) Writer() pipe.Sink {
 }
 
 func (r *Rows) batches() int {
-	return len(r.blocks) + (r.Held.Rows+vector.BatchSize-1)/vector.BatchSize
+	return len(r.blocks) + len(r.chunks)*batchesPerChunk + (r.Held.Rows+vector.BatchSize-1)/vector.BatchSize
 }
 
 func (r *Rows) newReader() *blockReader { return &blockReader{batch: r.Held.Like()} }
@@ -65,8 +113,13 @@ func (r *Rows) batch(reader *blockReader, i int) (*vector.Batch, error) {
 	if i < len(r.blocks) {
 		return reader.read(r.file, r.blocks[i])
 	}
-	first := (i - len(r.blocks)) * vector.BatchSize
-	reader.batch.Slice(&r.Held.Batch, first, min(first+vector.BatchSize, r.Held.Rows))
+	store, i := r.Held, i-len(r.blocks)
+	if chunk := i / batchesPerChunk; chunk < len(r.chunks) {
+		store, i = r.chunks[chunk], i%batchesPerChunk
+	} else {
+		i -= len(r.chunks) * batchesPerChunk
+	}
+	reader.batch.Slice(&store.Batch, i*vector.BatchSize, min((i+1)*vector.BatchSize, store.Rows))
 	return reader.batch, nil
 }
 
@@ -120,18 +173,24 @@ func (p Part) Emit(t *pipe.Thread, out pipe.Sink) error {
 
 // MoveTo appends the rows to a store on their own account, and frees them.
 func (p Part) MoveTo(t *pipe.Thread, store *vector.Store) error {
-	for _, r := range p {
-		var err error
-		if len(r.blocks) == 0 {
-			err = store.Absorb(r.Held)
-		} else {
-			err = Part{r}.Emit(t, func(_ *pipe.Thread, b *vector.Batch) error { return store.Append(b) })
-		}
-		if r.Held.Free(); err != nil {
+	defer p.Free()
+	if len(p) > 1 || len(p) == 1 && p[0].Len() > p[0].Held.Rows {
+		if err := store.Reserve(p.Len()); err != nil {
 			return err
 		}
 	}
-	return t.Check()
+	for _, r := range p {
+		onDisk := Part{{Held: r.Held.Sibling(), file: r.file, blocks: r.blocks}}
+		if err := onDisk.Emit(t, func(_ *pipe.Thread, b *vector.Batch) error { return store.Append(b) }); err != nil {
+			return err
+		}
+		for _, chunk := range r.stores() {
+			if err := cmp.Or(t.Check(), store.Absorb(chunk)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Source returns an operator that yields the rows: in order from one thread, or
@@ -177,6 +236,6 @@ func (p Part) Chunks(size int) []Part {
 // Free returns the memory of the held rows.
 func (p Part) Free() {
 	for _, r := range p {
-		r.Held.Free()
+		r.free()
 	}
 }

@@ -21,7 +21,7 @@ func (w *operator) runParts(input pipe.Operator, level int, out pipe.Sink) error
 	defer file.Close()
 	parts, spilled, err := spill.Collect(spill.Spec{
 		Task: w.task, File: file, Columns: plan.TypesOf(w.columns), Keys: plan.Positions(w.columns, w.node.PartitionBy),
-		Level: level, SplitAbove: 4 * w.segmentRows,
+		Level: level, SplitAbove: 4 * w.segmentRows, PerRow: sort.BytesPerRow,
 	}, input, false)
 	if err != nil {
 		return err
@@ -30,7 +30,9 @@ func (w *operator) runParts(input pipe.Operator, level int, out pipe.Sink) error
 	for _, part := range parts {
 		total += part.Len()
 	}
-	tooLarge := func(part spill.Part, threads int) bool { return spilled && w.task.IsTight(w.footprint(part)*threads) }
+	tooLarge := func(part spill.Part, threads int) bool {
+		return spilled && w.task.IsTight((part.Size()+sort.BytesPerRow*part.Len())*threads)
+	}
 	var small, large []spill.Part
 	for _, part := range parts {
 		if threads := w.task.Threads(); part.Len() > total/(2*threads) || tooLarge(part, threads) {
@@ -52,12 +54,6 @@ func (w *operator) runParts(input pipe.Operator, level int, out pipe.Sink) error
 		}
 	}
 	return err
-}
-
-// footprint returns about how many bytes it takes to hold and to sort a part.
-func (w *operator) footprint(part spill.Part) int {
-	const sortingPerRow = 16
-	return part.Size() + sortingPerRow*part.Len()
 }
 
 func (w *operator) onWorkers(n int, work func(t *pipe.Thread, k *worker, i int) error) error {
