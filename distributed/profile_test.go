@@ -3,6 +3,7 @@ package distributed
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -36,5 +37,18 @@ func TestARunningQueryShowsItsProgress(t *testing.T) {
 		})
 		cancel()
 		<-ended
+	}
+}
+
+func TestExplainAnalyzeMeasuresAQueryOnOneNode(t *testing.T) {
+	c := newCluster(t)
+	c.tables["t"] = numbered(1000, 10)
+	q, err := c.plan(t.Context(), local, "SELECT id FROM t WHERE id > 100")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines, err := c.nodes[0].Explain(t.Context(), q, true)
+	if text := strings.Join(lines, "\n"); err != nil || !strings.Contains(text, "(900 rows, ") {
+		t.Errorf("got %v and:\n%s", err, text)
 	}
 }

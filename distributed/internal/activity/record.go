@@ -137,6 +137,7 @@ func (r *Record) readLocal() {
 func (r *Record) AddTo(profile *exec.Profile) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.readLocal()
 	for _, tasks := range r.readings {
 		for _, reading := range tasks {
 			for node, metrics := range reading.Metrics {
