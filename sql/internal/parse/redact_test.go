@@ -1,0 +1,27 @@
+package parse
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+)
+
+func TestRedact(t *testing.T) {
+	for text, want := range map[string]string{
+		"CREATE ROLE a PASSWORD 'it''s' LOGIN":                   "CREATE ROLE a PASSWORD * LOGIN",
+		"alter user a encrypted password /* new */ $x$a'b$x$":    "alter user a encrypted password /* new */ *",
+		"SELECT 1; ALTER ROLE a PASSWORD E'a\\'b'; SELECT 'c'":   "SELECT 1; ALTER ROLE a PASSWORD *; SELECT 'c'",
+		"ALTER ROLE a PASSWORD 'one'\n'two'":                     "ALTER ROLE a PASSWORD *",
+		"ALTER ROLE a PASSWORD U&'one'; SELECT 1":                "ALTER ROLE a PASSWORD *; SELECT 1",
+		"ALTER ROLE a PASSWORD \"word\"":                         "ALTER ROLE a PASSWORD *",
+		"CREATE USER a WITH PASSWORD = word":                     "CREATE USER a WITH PASSWORD = *",
+		"ALTER ROLE a PASSWORD 'no end":                          "ALTER ROLE a PASSWORD *",
+		"SELECT * FROM read_csv('a', url_secret => 'word')":      "SELECT * FROM read_csv('a', url_secret => *)",
+		"ALTER ROLE a PASSWORD NULL":                             "",
+		"SELECT password, 'password', 'x' /* password ' */ FROM": "",
+	} {
+		if got, want := strings.ReplaceAll(Redact(text), mask, "*"), cmp.Or(want, text); got != want {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
