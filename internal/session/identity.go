@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync/atomic"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/session/settings"
@@ -188,19 +190,23 @@ func (x *execution) Signal(ctx context.Context, pid int32, terminate bool) (bool
 	return false, nil
 }
 
-// watches reports whether the statement may see the text of a user's queries.
-// A superuser can still look at the cluster when the warehouse is out of reach.
-func (x *execution) watches(ctx context.Context, user string) bool {
-	if user == x.env.User {
-		return true
+// watcher returns what says whose queries the statement may see. A superuser
+// can still look at the cluster when the warehouse is out of reach.
+func (x *execution) watcher() distributed.Watcher {
+	var unreachable atomic.Bool
+	return func(ctx context.Context, user string) bool {
+		if unreachable.Load() {
+			return x.superuser()
+		}
+		view, err := x.stored.View(ctx)
+		if err != nil {
+			unreachable.Store(true)
+			return x.superuser()
+		}
+		subject := access.As(view.Catalog, x.identity().Role)
+		if r := view.Catalog.RoleNamed(user); r != nil {
+			return subject.Watches(r.OID)
+		}
+		return subject.Watches(catalog.FirstSuperuser)
 	}
-	view, err := x.stored.View(ctx)
-	if err != nil {
-		return x.superuser()
-	}
-	subject := access.As(view.Catalog, x.identity().Role)
-	if r := view.Catalog.RoleNamed(user); r != nil {
-		return subject.Watches(r.OID)
-	}
-	return subject.Watches(catalog.FirstSuperuser)
 }

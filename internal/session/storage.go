@@ -101,7 +101,7 @@ func isSystemSchema(name string) bool {
 
 func (x *execution) systemRelation(ctx context.Context, schema, name string) *sql.Relation {
 	if schema == clusterSchema {
-		if table := x.session.engine.node.View(name, x.watches); table != nil {
+		if table := x.session.engine.node.View(name, x.watcher()); table != nil {
 			return &sql.Relation{Schema: schema, Name: name, Table: table}
 		}
 	}
