@@ -72,7 +72,7 @@ func TestPasswordsAreCheckedAndNeverKept(t *testing.T) {
 	}()
 	admin, watcher := p.as(t, "dfd:first-word"), p.as(t, "dfd:first-word")
 	expect(t, admin, "CREATE USER ann PASSWORD 'second-word'; CREATE USER bob; CREATE USER cy PASSWORD 'third-word' VALID UNTIL '2001-01-01'; SELECT count(*) FROM pg_user", "4")
-	expect(t, watcher, `SELECT count(*) FILTER (WHERE text LIKE '%USER a_n%') > 0 AND count(*) FILTER (WHERE text ~ '[d]-word') = 0
+	expect(t, watcher, `SELECT count(*) FILTER (WHERE text LIKE '%USER a_n%') > 0 AND count(*) FILTER (WHERE text ~ '-wor[d]') = 0
 		FROM (SELECT query FROM pg_stat_activity UNION ALL SELECT sql FROM dfd.queries) AS shown (text) WHERE text NOT LIKE '%FILTER%'`, "t")
 	expect(t, admin, "ALTER ROLE ann PASSWORD 'fourth-word", "42601")
 
