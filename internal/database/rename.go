@@ -22,13 +22,7 @@ func renamedIn(st *pg.RenameStmt) pg.ObjectType {
 
 func (d *definer) rename(st *pg.RenameStmt) error {
 	if st.RenameType == pg.ObjectType_OBJECT_SCHEMA {
-		if err := d.checkSchemaName(st.Newname); err != nil {
-			return err
-		}
-		if err := d.subject().Demand(catalog.Create, d.database()); err != nil {
-			return err
-		}
-		return d.alterSchema(st.Subname, func(s *catalog.Schema) { s.Name = st.Newname })
+		return d.renameSchema(st.Subname, st.Newname)
 	}
 	r, err := d.alteredRelation(st.Relation, renamedIn(st), st.MissingOk)
 	switch {
@@ -44,6 +38,20 @@ func (d *definer) rename(st *pg.RenameStmt) error {
 		}
 	}
 	return d.renameRelation(r.Clone(), st.Newname)
+}
+
+func (d *definer) renameSchema(from, to string) error {
+	s, err := d.ownedSchema(from, false)
+	if err != nil {
+		return err
+	}
+	if err := d.subject().Demand(catalog.Create, d.database()); err != nil {
+		return err
+	}
+	if err := d.checkSchemaName(to); err != nil {
+		return err
+	}
+	return d.changeSchema(s, func(s *catalog.Schema) { s.Name = to })
 }
 
 func (d *definer) renameRelation(r *catalog.Relation, name string) error {

@@ -62,14 +62,22 @@ func (v viewCatalog) Target(ctx context.Context, schema, name string) (*sql.Rela
 }
 
 func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool) (*sql.Relation, error) {
-	ref := referenceTo(v.view.View, schema, name)
-	if ref == nil { // one of the system's
-		return v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
-	}
 	view, err := v.statement.View(ctx)
-	r := view.Catalog.Relation(ref.OID)
-	if err != nil || r == nil {
+	if err != nil {
 		return nil, err
+	}
+	ref := referenceTo(v.view.View, schema, name)
+	if ref == nil {
+		// It was the system's or an extension's, and no table of the view's user may take its place.
+		found, err := v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
+		if found == nil || view.Catalog.Relation(found.OID) != nil {
+			return nil, err
+		}
+		return found, err
+	}
+	r := view.Catalog.Relation(ref.OID)
+	if r == nil {
+		return nil, nil
 	}
 	reader := v.reader(view.Catalog)
 	if err := reader.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {

@@ -34,7 +34,11 @@ func Statements(text string) ([]Statement, error) {
 	}
 	raws, err := standard(text)
 	if pgerror.CodeOf(err) == pgerror.SyntaxError {
-		return extended(text, err)
+		statements, err := extended(text, err)
+		if err != nil && mentionsSecret(text) {
+			err = discreet(text, err)
+		}
+		return statements, err
 	}
 	if err != nil {
 		return nil, err

@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // mask stands for a secret of any length.
 const mask = "'********'"
 
-// secretWords are parts of the words that a secret follows: PASSWORD, and options such as secret_access_key.
-var secretWords = []string{"password", "secret", "token"}
+// secretWords are parts of the words that a secret follows: PASSWORD,
+// MySQL's IDENTIFIED BY, and options such as secret_access_key.
+var secretWords = []string{"password", "identified", "secret", "token"}
 
 var secretWord = regexp.MustCompile("(?i)" + strings.Join(secretWords, "|"))
 
@@ -42,10 +45,21 @@ func Redact(text string) string {
 	return redacted.String() + text[from:]
 }
 
+// discreet returns a syntax error in text with a mask where it quotes a secret,
+// since clients log their errors. Its position still shows the place.
+func discreet(text string, err error) error {
+	e := pgerror.From(err)
+	if cause, near, quotes := strings.Cut(e.Message, ` at or near "`); quotes && !strings.Contains(Redact(text), strings.TrimSuffix(near, `"`)) {
+		e.Message = cause + ` at or near "` + mask + `"`
+		return e
+	}
+	return err
+}
+
 // holdsSecretAt reports whether the ith token of a statement is to be masked.
 func (s span) holdsSecretAt(i int) bool {
 	word, t := s.at(i-1), s.at(i)
-	if slices.Contains([]string{"=", "=>", ":="}, word.text) {
+	if slices.Contains([]string{"=", "=>", ":="}, word.text) || word.is("by") {
 		word = s.at(i - 2)
 	}
 	switch {

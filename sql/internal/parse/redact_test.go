@@ -17,11 +17,24 @@ func TestRedact(t *testing.T) {
 		"CREATE USER a WITH PASSWORD = word":                     "CREATE USER a WITH PASSWORD = *",
 		"ALTER ROLE a PASSWORD 'no end":                          "ALTER ROLE a PASSWORD *",
 		"SELECT * FROM read_csv('a', url_secret => 'word')":      "SELECT * FROM read_csv('a', url_secret => *)",
+		"CREATE USER a IDENTIFIED BY 'word'":                     "CREATE USER a IDENTIFIED BY *",
 		"ALTER ROLE a PASSWORD NULL":                             "",
 		"SELECT password, 'password', 'x' /* password ' */ FROM": "",
 	} {
 		if got, want := strings.ReplaceAll(Redact(text), mask, "*"), cmp.Or(want, text); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestSyntaxErrorsQuoteNoPassword(t *testing.T) {
+	for text, want := range map[string]string{
+		"ALTER ROLE a PASSWORD 'no end":  `unterminated quoted string at or near "` + mask + `"`,
+		`ALTER ROLE a PASSWORD "quoted"`: `syntax error at or near "` + mask + `"`,
+		"ALTER ROLE a PASSWORD 'x' 4":    `syntax error at or near "4"`,
+	} {
+		if _, err := Statements(text); err == nil || err.Error() != want {
+			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
 }
