@@ -89,7 +89,10 @@ func openSession(ctx context.Context, options SessionOptions, connect func(conte
 		return nil, pgerror.From(err)
 	}
 	core.Idle()
-	return &Session{core: core, ctx: life, client: c, turn: make(chan struct{}, 1)}, nil
+	s := &Session{core: core, ctx: life, client: c, turn: make(chan struct{}, 1)}
+	// A session that is terminated while idle must not keep its transaction until its owner notices.
+	context.AfterFunc(life, func() { s.Close() })
+	return s, nil
 }
 
 // Query runs SQL, and returns once its first rows are ready or it has ended.

@@ -204,6 +204,7 @@ func TestATerminatedSessionIsReportedOnce(t *testing.T) {
 	s := serve(t, "", flightsql.Options{})
 	c := s.dial()
 	s.await("SELECT pg_terminate_backend(" + must(c.query("SELECT pg_backend_pid()"))[0] + ")")
+	s.await("SELECT count(*) = 1 FROM pg_stat_activity")
 	_, err := c.query("SELECT 1")
 	expectFailure(t, err, codes.Unavailable, "57P01")
 	c.expect("1")(c.Execute(c.ctx, "SELECT 1"))

@@ -16,7 +16,7 @@ type (
 // ParseSubstrait decodes a Substrait plan from its protobuf form.
 func ParseSubstrait(encoded []byte) (*SubstraitPlan, error) { return substrait.Decode(encoded) }
 
-// BindSubstrait is [BindQuery] for a Substrait plan. extensions may be nil.
+// BindSubstrait is [BindQuery] for a Substrait plan.
 func BindSubstrait(ctx context.Context, plan *SubstraitPlan, scope Scope, extensions SubstraitExtensions) (*Query, error) {
 	return substrait.Bind(ctx, plan, scope, extensions)
 }

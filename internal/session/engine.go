@@ -34,7 +34,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
-	"github.com/dfd-sql/dfd/sql"
 	"github.com/dfd-sql/dfd/transport"
 )
 
@@ -47,8 +46,6 @@ type Config struct {
 	Database *database.DB
 	// Defaults are the settings that sessions start from.
 	Defaults *settings.Values
-	// Substrait, if set, gives meaning to the extensions in Substrait plans.
-	Substrait sql.SubstraitExtensions
 	// MaxSessions is how many may be open at once. Zero means no limit.
 	MaxSessions int
 }
@@ -66,7 +63,6 @@ type Engine struct {
 	started    time.Time
 	telemetry  *telemetry.Telemetry
 	extensions *extension.Registry
-	substrait  sql.SubstraitExtensions
 
 	maxSessions   int
 	drainingSince atomic.Pointer[time.Time] // nil until then
@@ -80,7 +76,7 @@ func NewEngine(config Config) *Engine {
 	e := &Engine{
 		version: config.Node.Version, memory: config.Node.Memory, telemetry: config.Node.Telemetry,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
-		stores:    config.Stores, files: config.Files, database: config.Database, substrait: config.Substrait,
+		stores:    config.Stores, files: config.Files, database: config.Database,
 		maxSessions: config.MaxSessions, defaults: config.Defaults.ForNode(config.MaxSessions),
 		extensions: cmp.Or(config.Node.Extensions, new(extension.Registry)),
 		started:    time.Now(), sessions: map[uint32]*Session{},

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -27,23 +28,23 @@ func (s *Session) PrepareSubstrait(name string, encoded []byte) error {
 
 // bindSubstrait binds the statement's plan anew, since nothing says when an extension's table has changed.
 func (x *execution) bindSubstrait(ctx context.Context) (*sql.Query, error) {
-	var extensions sql.SubstraitExtensions
-	if all := x.session.engine.substrait; all != nil {
-		extensions = guardedExtensions{all, x}
-	}
-	return sql.BindSubstrait(ctx, x.statement.substrait, x.scope(), extensions)
+	return sql.BindSubstrait(ctx, x.statement.substrait, x.scope(), substraitExtensions{x.session.engine.extensions, x})
 }
 
-// guardedExtensions checks the right to read an extension table. Like a path in
-// FROM, it names a location that no grant covers.
-type guardedExtensions struct {
-	sql.SubstraitExtensions
+// substraitExtensions implements [sql.SubstraitExtensions].
+type substraitExtensions struct {
+	*extension.Registry
 	x *execution
 }
 
-func (g guardedExtensions) Table(ctx context.Context, typeURL string, detail []byte) (plan.Table, error) {
-	if err := g.x.mayNameFiles(ctx); err != nil {
+// Table needs the rights that a path in FROM does, since it too names a location that no grant covers.
+func (e substraitExtensions) Table(ctx context.Context, typeURL string, detail []byte) (plan.Table, error) {
+	if err := e.x.mayNameFiles(ctx); err != nil {
 		return nil, err
 	}
-	return g.SubstraitExtensions.Table(ctx, typeURL, detail)
+	table, err := e.SubstraitTable(ctx, typeURL, detail)
+	if err != nil || table.Format == "" {
+		return nil, err
+	}
+	return e.x.Files(ctx, sql.Files{Format: table.Format, Path: table.Location, Options: table.Options})
 }

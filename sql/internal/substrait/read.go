@@ -58,7 +58,7 @@ func (b *binder) namedTable(names []string) bind.Rows {
 }
 
 func (b *binder) extensionTable(detail *anypb.Any) bind.Rows {
-	if b.extensions != nil {
+	if !b.Failed() {
 		table, err := b.extensions.Table(b.ctx, detail.GetTypeUrl(), detail.GetValue())
 		if err != nil {
 			b.Fail(err)

@@ -159,7 +159,7 @@ func (b *binder) reference(ordinal int32) bind.Rows {
 
 func (b *binder) extension(detail *anypb.Any, rels ...*pb.Rel) bind.Rows {
 	inputs := mapSlice(rels, func(rel *pb.Rel) plan.Node { return b.Exact(b.relation(rel)) })
-	if b.extensions != nil && !b.Failed() {
+	if !b.Failed() {
 		node, err := b.extensions.Relation(b.ctx, detail.GetTypeUrl(), detail.GetValue(), inputs, b.IDs())
 		if err != nil {
 			b.Fail(err)

@@ -50,7 +50,7 @@ type binder struct {
 	shared []*plan.With
 }
 
-// Bind resolves p. extensions may be nil.
+// Bind resolves p.
 func Bind(ctx context.Context, p *Plan, scope bind.Scope, extensions Extensions) (*bind.Query, error) {
 	b := &binder{Builder: bind.NewBuilder(ctx, scope), Plan: p, ctx: ctx, extensions: extensions, subtrees: map[int32]*plan.With{}}
 	rows, names := b.named(b.relation(relationOf(p.result)), p.result.GetRoot().GetNames())

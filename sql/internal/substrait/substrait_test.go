@@ -15,9 +15,9 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-func open(t testing.TB) *dfd.Session {
+func open(t testing.TB, extensions ...dfd.Extension) *dfd.Session {
 	t.Helper()
-	engine, err := dfd.Open(t.Context(), dfd.Options{Warehouse: t.TempDir()})
+	engine, err := dfd.Open(t.Context(), dfd.Options{Warehouse: t.TempDir(), Extensions: extensions})
 	if err != nil {
 		t.Fatal(err)
 	}
