@@ -101,7 +101,7 @@ func numbered(rows, groups int) plan.Table {
 func (c *testCluster) Relation(_ context.Context, schema, name string) (*sql.Relation, error) {
 	table := c.tables[name]
 	if schema == "dfd" {
-		table = c.nodes[0].View(name)
+		table = c.nodes[0].View(name, func(context.Context, string) bool { return true })
 	}
 	if table == nil {
 		return nil, nil

@@ -83,6 +83,8 @@ type Node struct {
 	views  map[string]func(Watcher) plan.Table
 	// partitionsPerTask is 1 outside tests, because a task's threads share all its work anyway.
 	partitionsPerTask int
+	// hasOwnPlacement says that the program places tasks, and so must be offered every node.
+	hasOwnPlacement bool
 }
 
 // NewNode returns a node that is ready for queries.
@@ -90,11 +92,12 @@ func NewNode(config Config) *Node {
 	if config.Membership == nil {
 		config.Membership = transport.Fixed(nil)
 	}
-	if config.Placement == nil {
+	hasOwnPlacement := config.Placement != nil
+	if !hasOwnPlacement {
 		config.Placement = transport.RoundRobin
 	}
 	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), extension.PlanTypes(), []any{memorytable.Source{}, memorytable.Split{}})
-	n := &Node{config: config, partitionsPerTask: 1, host: &execution.Host{
+	n := &Node{config: config, partitionsPerTask: 1, hasOwnPlacement: hasOwnPlacement, host: &execution.Host{
 		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
 		SpillDir: config.SpillDir, Transport: config.Transport,
 		Gate:  &admission.Gate{Memory: config.Memory, Settling: admission.Settling},

@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/plan"
 	memorytable "github.com/dfd-sql/dfd/internal/table/memory"
+	"github.com/dfd-sql/dfd/transport"
 )
 
 // claiming is a table for planning only, which says that it has many rows.
@@ -65,7 +66,7 @@ func outline(stages stage.Plan, n plan.Node) string {
 
 func TestPlans(t *testing.T) {
 	c := newCluster(t)
-	for name, rows := range map[string]int64{"huge": 1e8, "big": 8e7, "small": 1000} {
+	for name, rows := range map[string]int64{"huge": 1e8, "big": 8e7, "middling": 2e5, "small": 1000} {
 		c.tables[name] = claiming{numbered(0, 1), rows}
 	}
 	c.tables["pinned"] = claiming{memorytable.Local(numbered(0, 1).Fields(), nil), 1e7}
@@ -77,6 +78,8 @@ func TestPlans(t *testing.T) {
 		{auto, "SELECT * FROM small", "small"},
 		{always, "SELECT * FROM small", "GATHER(small)"},
 		{auto, "SELECT * FROM big", "GATHER(big)"},
+		{auto, "SELECT id FROM middling", "middling"},
+		{auto, "SELECT * FROM middling", "GATHER(middling)"},
 		{local, "SELECT * FROM big", "big"},
 		{auto, "SELECT * FROM big WHERE id = 5", "big"},
 		{auto, "SELECT * FROM big LIMIT 5", "limit(big)"},
@@ -90,7 +93,10 @@ func TestPlans(t *testing.T) {
 		{shuffle, "SELECT k, sum(id) FROM big GROUP BY k", "GATHER(final(SHUFFLE(partial(big))))"},
 		{auto, "SELECT id, count(*) FROM big GROUP BY id", "GATHER(final(SHUFFLE(partial(big))))"},
 		{auto, "SELECT k, array_agg(id ORDER BY id) FROM big GROUP BY k", "GATHER(aggregate(SHUFFLE(big)))"},
-		{auto, "SELECT count(DISTINCT k), count(DISTINCT s) FROM big", "aggregate(GATHER(partial(big)))"},
+		{
+			auto, "SELECT count(DISTINCT k), count(DISTINCT s) FROM big",
+			"aggregate(union(final(GATHER(partial(REUSE(big)))), final(GATHER(partial(REUSE(big))))))",
+		},
 		{auto, "SELECT array_agg(id) FROM (SELECT id FROM big ORDER BY k) t", "aggregate(MERGE(sort(big)))"},
 
 		// Order, limits and windows.
@@ -170,6 +176,27 @@ func TestExplainShowsStagesAndWhatEveryNodeMeasured(t *testing.T) {
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("found no %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestSmallQueryTakesOnlyTheNextFewNodes(t *testing.T) {
+	c := newCluster(t)
+	for _, name := range strings.Fields("A B C D E F d") {
+		c.members = append(c.members, transport.Member{Node: transport.Node{Name: name, Address: name}})
+	}
+	for rows, want := range map[int64]string{2e5: "b c d a", 1e9: "A B C D E F b c d a"} {
+		c.tables["t"] = claiming{numbered(0, 1), rows}
+		q, err := c.plan(t.Context(), auto, "SELECT max(s) FROM t")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var names []string
+		for _, node := range c.nodes[0].prepare(t.Context(), q, nil).nodes {
+			names = append(names, node.Name)
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%d rows take the nodes %s, want %s", rows, got, want)
 		}
 	}
 }

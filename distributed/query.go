@@ -1,7 +1,9 @@
 package distributed
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
@@ -101,13 +103,27 @@ func (n *Node) prepare(ctx context.Context, q Query, avoid []transport.Node) *at
 		options.Prefer = spread.PreferShuffle
 	}
 	a.stages = spread.Cut(q.Plan, options)
+	if len(a.stages) > 1 && !options.Always && !n.hasOwnPlacement {
+		if useful := spread.UsefulNodes(a.stages); useful < len(a.nodes) {
+			a.nodes, options.Tasks = neighbours(a.nodes, useful), useful
+			a.stages = spread.Cut(q.Plan, options)
+		}
+	}
 	return a
+}
+
+// neighbours returns count of the workers: the coordinator, which stays last, and
+// those that follow it by name. So each coordinator loads other nodes.
+func neighbours(workers []transport.Node, count int) []transport.Node {
+	self, others := workers[len(workers)-1], workers[:len(workers)-1]
+	after, _ := slices.BinarySearchFunc(others, self.Name, func(n transport.Node, name string) int { return cmp.Compare(n.Name, name) })
+	return append(slices.Concat(others[after:], others[:after])[:count-1], self)
 }
 
 // isLarge judges a scan by what is left of its table after pruning. If the
 // splits cannot be listed, the scan will say so when it runs.
 func (a *attempt) isLarge(ctx context.Context, scan *plan.Scan) bool {
-	if scan.Table.Rows() < spread.LargeScan {
+	if !spread.IsWorthSpreading(scan, scan.Table.Rows()) {
 		return false
 	}
 	if plan.FinderOf(scan.Table) != nil {
@@ -122,7 +138,7 @@ func (a *attempt) isLarge(ctx context.Context, scan *plan.Scan) bool {
 	for _, split := range splits {
 		rows += split.Rows()
 	}
-	return len(splits) > 1 && rows >= spread.LargeScan
+	return len(splits) > 1 && spread.IsWorthSpreading(scan, float64(rows))
 }
 
 func (a *attempt) splits(ctx context.Context, scan *plan.Scan) ([]plan.Split, error) {

@@ -1,6 +1,7 @@
 package flight
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/dfd-sql/dfd/transport"
 )
@@ -122,44 +124,37 @@ func (c connection) Execute(ctx context.Context, partition int) (array.RecordRea
 	r := &reader{ctx: ctx, end: end, peer: c.req.To}
 	encoded, err := json.Marshal(ticket{c.req, partition})
 	if err == nil {
-		r.stream, err = c.client.DoGet(ctx, &flight.Ticket{Ticket: encoded})
+		r.frames.stream, err = c.client.DoGet(ctx, &flight.Ticket{Ticket: encoded})
 	}
 	if err == nil {
-		r.Reader, err = flight.NewRecordReader(r)
+		r.Reader, err = ipc.NewReaderFromMessageReader(&r.frames)
 	}
 	if err != nil {
 		defer end()
-		return nil, fromStatus(ctx, r.peer, err)
+		return nil, fromStatus(ctx, r.peer, cmp.Or(r.frames.ending, err))
 	}
 	return r, nil
 }
 
 // reader reads a DoGet stream, whose end marker is gRPC's status OK.
 type reader struct {
-	*flight.Reader
+	*ipc.Reader
 	ctx      context.Context
 	end      func()
 	peer     transport.Node
-	stream   flight.FlightService_DoGetClient
+	frames   frameReader
 	retained atomic.Int32
-	// ending is what ended the stream, before the decoder could reword it.
-	ending error
-	err    error
-}
-
-func (r *reader) Recv() (data *flight.FlightData, err error) {
-	data, r.ending = r.stream.Recv()
-	return data, r.ending
+	err      error
 }
 
 func (r *reader) Next() bool {
 	switch {
 	case r.Reader.Next():
 		return true
-	case r.ending == nil:
+	case r.frames.ending == nil:
 		r.err = r.Reader.Err()
-	case !errors.Is(r.ending, io.EOF):
-		r.err = fromStatus(r.ctx, r.peer, r.ending)
+	case !errors.Is(r.frames.ending, io.EOF):
+		r.err = fromStatus(r.ctx, r.peer, r.frames.ending)
 	}
 	return false
 }

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -68,6 +69,7 @@ func Listen(address string, options ...Option) (*Transport, error) {
 		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connectionWindow),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingAfter / 2, PermitWithoutStream: true}),
+		grpc.ForceServerCodecV2(newCodec()), experimental.BufferPool(buffers),
 		grpc.WaitForHandlers(true), grpc.Creds(security),
 	)
 	return &Transport{listener: listener, server: server, security: security, peers: map[string]*grpc.ClientConn{}}, nil
@@ -116,7 +118,7 @@ func (t *Transport) client(to transport.Node) (flight.Client, error) {
 		var err error
 		conn, err = grpc.NewClient("passthrough:///"+to.Address,
 			grpc.WithTransportCredentials(t.security), grpc.WithNoProxy(),
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.ForceCodecV2(newCodec())), experimental.WithBufferPool(buffers),
 			grpc.WithReadBufferSize(bufferSize), grpc.WithWriteBufferSize(bufferSize),
 			grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connectionWindow),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter, Timeout: pingAfter}),

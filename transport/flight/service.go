@@ -82,6 +82,6 @@ func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGe
 	}
 	ctx := stream.Context()
 	return failure(ctx, transport.Produce(ctx, s.worker, t.OpenRequest, t.Partition, func(schema *arrow.Schema) transport.RecordWriter {
-		return flight.NewRecordWriter(stream, ipc.WithSchema(schema))
+		return ipc.NewWriterWithPayloadWriter(frameWriter{stream}, ipc.WithSchema(schema))
 	}))
 }

@@ -27,12 +27,13 @@ type Writer struct {
 
 // filler is one thread's unfinished frames.
 type filler struct {
-	stores []*vector.Store
-	rows   [][]int32 // the rows of the current batch, for each of stores
-	hasher hashing.Hasher
-	keys   vector.Batch
-	turn   int
-	sent   time.Time // when a frame was last queued
+	packers []packer
+	scratch *vector.Batch
+	rows    [][]int32 // the rows of the current batch, for each of packers
+	hasher  hashing.Hasher
+	keys    vector.Batch
+	turn    int
+	sent    time.Time // when a frame was last queued
 }
 
 // NewWriter returns the writer of an output. Under HeadRepartition it hashes
@@ -44,7 +45,11 @@ func NewWriter(task *pipe.Task, output *Output, head transport.Head, keys []int)
 	}
 	w.threads = pipe.NewLocals(task, func() (*filler, error) {
 		n := output.Partitions / w.width
-		return &filler{stores: make([]*vector.Store, n), rows: make([][]int32, n)}, nil
+		f := &filler{packers: make([]packer, n), rows: make([][]int32, n), scratch: vector.NewBatch(output.Types)}
+		for i := range f.packers {
+			f.packers[i].copied = map[int]*copiedStrings{}
+		}
+		return f, nil
 	})
 	return w
 }
@@ -94,27 +99,22 @@ func (w *Writer) route(f *filler, b *vector.Batch) {
 }
 
 // add copies rows of b to frame i, and queues the frame if that fills it.
-func (w *Writer) add(f *filler, t *pipe.Thread, i int, b *vector.Batch, rows []int32) (err error) {
-	if f.stores[i] == nil {
-		f.stores[i] = w.output.newStore()
+func (w *Writer) add(f *filler, t *pipe.Thread, i int, b *vector.Batch, rows []int32) error {
+	p := &f.packers[i]
+	if p.store == nil {
+		p.store = w.output.newStore()
 	}
-	if len(rows) == b.Rows {
-		err = f.stores[i].Append(b)
-	} else {
-		err = f.stores[i].AppendRows(b, rows)
-	}
-	if err != nil || sizeOf(f.stores[i]) < w.output.Limits.Frame {
+	if err := p.add(b, rows, f.scratch); err != nil || sizeOf(p.store) < w.output.Limits.Frame {
 		return err
 	}
 	return w.push(f, t, i)
 }
 
 func (w *Writer) push(f *filler, t *pipe.Thread, i int) error {
-	store := f.stores[i]
+	store := f.packers[i].take()
 	if store == nil {
 		return nil
 	}
-	f.stores[i] = nil
 	defer func() { f.sent = time.Now() }()
 	return w.output.push(w.task.Context, t, store, i*w.width, (i+1)*w.width)
 }
@@ -123,7 +123,7 @@ func (w *Writer) push(f *filler, t *pipe.Thread, i int) error {
 func (w *Writer) Flush() error {
 	return w.task.Serial(func(t *pipe.Thread) error {
 		for _, f := range w.threads.All() {
-			for i := range f.stores {
+			for i := range f.packers {
 				if err := w.push(f, t, i); err != nil {
 					return err
 				}

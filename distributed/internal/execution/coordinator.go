@@ -47,7 +47,7 @@ type Job struct {
 // Coordinate runs a job, and pushes the rows of its first stage into out.
 // When it returns, this node holds nothing of the job any more.
 func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity.Usage, error) {
-	c := &coordinator{job: job, outboxes: make([]mailbox[message], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{}}
+	c := &coordinator{job: job, outboxes: make([]mailbox[letter], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{}}
 	a := h.assign(job)
 	var err error
 	if c.share, err = h.newShare(ctx, job.ID, a, job.Ticket, c.receive); err != nil {
@@ -95,8 +95,8 @@ type coordinator struct {
 	job   Job
 	share *share
 	// outboxes hold the messages for each node. A nil one ends the session.
-	outboxes []mailbox[message]
-	wants    map[int32]*mailbox[wantSplit] // by scan
+	outboxes []mailbox[letter]
+	wants    map[int32]*mailbox[wantSplits] // by scan
 
 	mu    sync.Mutex
 	parts map[int32][]*keyfilter.Filter
@@ -136,12 +136,12 @@ func (c *coordinator) dispatch(ctx context.Context, dispatcher transport.Dispatc
 
 // encodeAll moves a node's messages to outbox, and closes it after the last.
 func (c *coordinator) encodeAll(ctx context.Context, node int, outbox chan<- []byte) error {
-	err := c.outboxes[node].each(ctx, func(m message) error {
-		if m == nil {
+	err := c.outboxes[node].each(ctx, func(encoded letter) error {
+		if encoded == nil {
 			close(outbox)
 			return errOver
 		}
-		data, err := codec.Encode(c.share.host.Codec, m)
+		data, err := encoded()
 		if err != nil {
 			return err
 		}
@@ -160,11 +160,11 @@ func (c *coordinator) encodeAll(ctx context.Context, node int, outbox chan<- []b
 // startFeeds starts a goroutine for each fed scan, which lists its splits when
 // the first is wanted.
 func (c *coordinator) startFeeds() {
-	c.wants = map[int32]*mailbox[wantSplit]{}
+	c.wants = map[int32]*mailbox[wantSplits]{}
 	for i, s := range c.job.Plan {
 		plan.Walk(s.Root, func(n plan.Node) {
 			if scan, ok := n.(*plan.Scan); ok && s.Spread {
-				wants := &mailbox[wantSplit]{}
+				wants := &mailbox[wantSplits]{}
 				c.wants[scan.ID] = wants
 				c.share.spawn(func() error { return c.feed(scan, wants, c.share.Placement[i]) })
 			}
@@ -172,7 +172,7 @@ func (c *coordinator) startFeeds() {
 	}
 }
 
-func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplit], nodes []int) error {
+func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplits], nodes []int) error {
 	var d *dealer
 	var found *pipe.Found
 	defer func() {
@@ -180,21 +180,24 @@ func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplit], nodes []i
 			found.Close()
 		}
 	}()
-	return wants.each(c.share.ctx, func(want wantSplit) (err error) {
+	return wants.each(c.share.ctx, func(want wantSplits) error {
 		if d == nil {
 			splits, err := c.job.Splits(c.share.ctx, scan)
 			if err != nil {
 				return err
 			}
-			d, found = newDealer(splits, len(nodes)), pipe.Find(c.share.ctx, plan.FinderOf(scan.Table))
+			d = newDealer(splits, len(nodes))
+			if finder := plan.FinderOf(scan.Table); finder != nil {
+				found = pipe.Find(c.share.ctx, finder)
+			}
 		}
-		split := d.deal(want.Task)
-		if split == nil {
-			if split, err = found.Take(); err != nil {
+		g := d.deal(want)
+		if found != nil {
+			if err := g.addFound(found); err != nil {
 				return err
 			}
 		}
-		c.send(nodes[want.Task], grant{Scan: want.Scan, Task: want.Task, Split: split})
+		c.send(nodes[want.Task], g)
 		return nil
 	})
 }
@@ -202,13 +205,16 @@ func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplit], nodes []i
 // receive acts on a message from any share, without blocking.
 func (c *coordinator) receive(m message) {
 	switch m := m.(type) {
-	case wantSplit:
+	case wantSplits:
 		c.wants[m.Scan].put(m)
 	case closed:
-		c.sendAll(m)
+		c.sendToWorkers(m)
+		c.share.receive(m)
 	case keys:
 		if parts := c.addPart(m); parts != nil {
-			c.sendAll(keys{ID: m.ID, Filter: keyfilter.Merge(parts)})
+			merged := keyfilter.Merge(parts)
+			c.sendToWorkers(keys{ID: m.ID, Filter: pack(merged)})
+			c.share.filters[m.ID].settle(merged)
 		}
 	case report:
 		c.mu.Lock()
@@ -220,9 +226,10 @@ func (c *coordinator) receive(m message) {
 
 // addPart returns the parts of a filter once there is one from every task.
 func (c *coordinator) addPart(part keys) []*keyfilter.Filter {
+	filter := part.Filter.unpack()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.parts[part.ID] = append(c.parts[part.ID], part.Filter)
+	c.parts[part.ID] = append(c.parts[part.ID], filter)
 	parts := c.parts[part.ID]
 	if len(parts) < c.job.Plan[c.share.Filters[part.ID].Stage].Tasks {
 		return nil
@@ -231,16 +238,26 @@ func (c *coordinator) addPart(part keys) []*keyfilter.Filter {
 	return parts
 }
 
+// letter returns a message's encoding. The first session to need it does the work.
+type letter func() ([]byte, error)
+
+func (c *coordinator) letterOf(m message) letter {
+	return sync.OnceValues(func() ([]byte, error) { return codec.Encode(c.share.host.Codec, m) })
+}
+
 func (c *coordinator) send(node int, m message) {
 	if node == c.share.Self {
 		c.share.receive(m)
 	} else {
-		c.outboxes[node].put(m)
+		c.outboxes[node].put(c.letterOf(m))
 	}
 }
 
-func (c *coordinator) sendAll(m message) {
+func (c *coordinator) sendToWorkers(m message) {
+	l := c.letterOf(m)
 	for node := range c.outboxes {
-		c.send(node, m)
+		if node != c.share.Self {
+			c.outboxes[node].put(l)
+		}
 	}
 }

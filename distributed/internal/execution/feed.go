@@ -12,25 +12,29 @@ type feedKey struct {
 	task int
 }
 
-// feed is a task's end of a scan's work-unit feed. It asks for a split each
-// time a thread takes one, and stays one ahead, so that none waits for the network.
+// feed is a task's end of a scan's work-unit feed. It asks for splits when the
+// task starts, and again while it still has some, so that no thread waits for the
+// network.
 type feed struct {
-	task     *task
-	scan     *plan.Scan
-	prefetch sync.Once
-	grants   mailbox[plan.Split]
+	task *task
+	scan *plan.Scan
+
+	mu     sync.Mutex
+	splits []plan.Split
+	// low is how few splits make it ask for more.
+	low   int
+	ended bool
+	// asked, if not nil, is closed when the grant that was asked for arrives.
+	asked chan struct{}
 }
 
 // Next implements pipe.SplitFeed.
 func (f *feed) Next(t *pipe.Thread) (plan.Split, error) {
-	want := func() { f.task.share.send(wantSplit{Scan: f.scan.ID, Task: f.task.task}) }
-	f.prefetch.Do(want)
 	if err := f.task.board.await(f.task.ctx, t, f.scan); err != nil {
 		return nil, err
 	}
-	want()
 	for {
-		split, arrival := f.grants.poll()
+		split, arrival := f.take()
 		if arrival == nil {
 			return split, nil
 		}
@@ -40,9 +44,44 @@ func (f *feed) Next(t *pipe.Thread) (plan.Split, error) {
 	}
 }
 
+// take returns a split, nil at the end, or else a channel to wait on.
+func (f *feed) take() (split plan.Split, arrival <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.splits) > 0 {
+		split, f.splits = f.splits[0], f.splits[1:]
+	}
+	if f.askIfLow(); split != nil {
+		return split, nil
+	}
+	return nil, f.asked
+}
+
+func (f *feed) start() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.askIfLow()
+}
+
+func (f *feed) askIfLow() {
+	if !f.ended && f.asked == nil && len(f.splits) <= f.low {
+		f.asked = make(chan struct{})
+		f.task.share.send(wantSplits{Scan: f.scan.ID, Task: f.task.task, Threads: f.task.share.host.Scheduler.Threads()})
+	}
+}
+
+func (f *feed) receive(g grant) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.splits, f.low, f.ended = append(f.splits, g.Splits...), len(g.Splits)/2, g.Last
+	close(f.asked)
+	f.asked = nil
+}
+
 // dealer is the coordinator's end of a scan's feed. It keeps one of the first
 // splits for each task, so that even a small table reaches every node, and gives
-// the rest to whoever asks.
+// the rest to whoever asks: several at a time while many are left, which saves
+// round trips, and one by one towards the end, so that the tasks finish together.
 type dealer struct {
 	kept, rest []plan.Split
 }
@@ -53,10 +92,28 @@ func newDealer(splits []plan.Split, tasks int) *dealer {
 	return d
 }
 
-// deal returns a task's next split, or nil if none is left for it.
-func (d *dealer) deal(task int) (split plan.Split) {
-	if split, d.kept[task] = d.kept[task], nil; split == nil && len(d.rest) > 0 {
-		split, d.rest = d.rest[0], d.rest[1:]
+func (d *dealer) deal(want wantSplits) grant {
+	const partOfShare, mostPerThread = 3, 8
+	g := grant{Scan: want.Scan, Task: want.Task}
+	count := max(1, min(len(d.rest)/(partOfShare*len(d.kept)), mostPerThread*want.Threads))
+	if split := d.kept[want.Task]; split != nil {
+		g.Splits, d.kept[want.Task] = append(g.Splits, split), nil
 	}
-	return split
+	count = min(count-len(g.Splits), len(d.rest))
+	g.Splits, d.rest = append(g.Splits, d.rest[:count]...), d.rest[count:]
+	g.Last = len(d.rest) == 0
+	return g
+}
+
+// addFound continues with the splits that a source finds while the query runs,
+// once those that it listed are dealt.
+func (g *grant) addFound(found *pipe.Found) error {
+	if g.Last = false; len(g.Splits) > 0 {
+		return nil
+	}
+	split, err := found.Take()
+	if g.Last = split == nil; !g.Last {
+		g.Splits = []plan.Split{split}
+	}
+	return err
 }

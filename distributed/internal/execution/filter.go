@@ -113,7 +113,7 @@ func (b *board) Publish(id int32, f *keyfilter.Filter) {
 	case route.Replicated:
 		b.share.filters[id].settle(f)
 	case routed:
-		b.share.send(keys{ID: id, Filter: f})
+		b.share.send(keys{ID: id, Filter: pack(f)})
 	}
 }
 
@@ -168,7 +168,7 @@ func (b *board) withdraw() {
 		case route.Replicated:
 			b.share.filters[id].settle(nil)
 		default:
-			b.share.send(keys{ID: id, Filter: &keyfilter.Filter{}})
+			b.share.send(keys{ID: id})
 		}
 	}
 }

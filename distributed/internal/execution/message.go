@@ -8,7 +8,6 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
-	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/transport"
@@ -38,22 +37,23 @@ type assignment struct {
 type message interface{ isMessage() }
 
 type (
-	// wantSplit asks the coordinator for one grant.
-	wantSplit struct {
-		Scan int32
-		Task int
+	// wantSplits asks the coordinator for one grant, for a task with so many threads.
+	wantSplits struct {
+		Scan          int32
+		Task, Threads int
 	}
-	// grant gives a task a split, or nil when none is left.
+	// grant gives a task some splits, and says whether they are its last.
 	grant struct {
-		Scan  int32
-		Task  int
-		Split plan.Split
+		Scan   int32
+		Task   int
+		Splits []plan.Split
+		Last   bool
 	}
 	// keys is a runtime filter: one task's part on its way to the coordinator,
 	// and all of it on the way back.
 	keys struct {
 		ID     int32
-		Filter *keyfilter.Filter
+		Filter packedFilter
 	}
 	// closed says that a task will not read some streams of a stage to their
 	// ends. The coordinator passes it on to their producers.
@@ -68,14 +68,14 @@ type (
 	}
 )
 
-func (wantSplit) isMessage() {}
-func (grant) isMessage()     {}
-func (keys) isMessage()      {}
-func (closed) isMessage()    {}
-func (report) isMessage()    {}
+func (wantSplits) isMessage() {}
+func (grant) isMessage()      {}
+func (keys) isMessage()       {}
+func (closed) isMessage()     {}
+func (report) isMessage()     {}
 
 // MessageTypes returns a value of each type that a host's codec must know.
-func MessageTypes() []any { return []any{wantSplit{}, grant{}, keys{}, closed{}, report{}} }
+func MessageTypes() []any { return []any{wantSplits{}, grant{}, keys{}, closed{}, report{}} }
 
 func decodeTo(receive func(message), coder *codec.Codec, data []byte) error {
 	m, err := codec.Decode[message](coder, data)

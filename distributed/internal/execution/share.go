@@ -94,9 +94,9 @@ func (s *share) guard(work func() error) {
 func (s *share) receive(m message) {
 	switch m := m.(type) {
 	case grant:
-		s.feeds[feedKey{m.Scan, m.Task}].grants.put(m.Split)
+		s.feeds[feedKey{m.Scan, m.Task}].receive(m)
 	case keys:
-		s.filters[m.ID].settle(m.Filter)
+		s.filters[m.ID].settle(m.Filter.unpack())
 	case closed:
 		for _, stream := range m.Streams {
 			if t := s.tasks[taskKey{m.Stage, stream.Task}]; t != nil {

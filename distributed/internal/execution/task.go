@@ -113,6 +113,11 @@ func (t *task) run(work func(*pipe.Task, exec.Hooks) error) (err error) {
 
 	hooks := exec.Hooks{Filters: t.board, Profile: &meter.Profile}
 	hooks.Receive = func(n *plan.Receive) pipe.Operator { return t.input(task, n) }
+	for _, f := range s.feeds {
+		if f.task == t {
+			f.start()
+		}
+	}
 	if s.Plan[t.stage].Spread {
 		hooks.Splits = func(n *plan.Scan) pipe.SplitFeed { return s.feeds[feedKey{n.ID, t.task}] }
 	}

@@ -10,7 +10,7 @@ import (
 // Otherwise it is whole, and has its inputs gathered.
 func (c *cutter) custom(n *plan.Custom) placed {
 	inputs := make([]placed, len(n.Inputs))
-	pays, pinned := c.Always || n.Estimate >= LargeScan, !c.Travels(n)
+	pays, pinned := c.Always || IsWorthSpreading(n, n.Estimate), !c.Travels(n)
 	keepsOrder := false // which a broadcast does not
 	for i, input := range n.Inputs {
 		inputs[i] = c.place(input)

@@ -18,7 +18,7 @@ const (
 // meeting is one correct way to bring a join's inputs together.
 type meeting struct {
 	exchange plan.ExchangeKind
-	// cost is about how many bytes it moves.
+	// cost is in bytes moved, or their worth in time.
 	cost    float64
 	arrange func() placed
 }
@@ -47,10 +47,10 @@ func (c *cutter) join(n *plan.Join) placed {
 		ways = preferred
 	} else if len(ways) == 0 || !c.Always && (left.spread || right.spread) {
 		// Besides what it moves, this leaves one node with the work of all.
-		cost := (stage.Bytes(n.Left) + stage.Bytes(n.Right) + stage.Bytes(n)) / 2
+		cost := (bytesInto(n, left) + bytesInto(n, right) + stage.Bytes(n)) / 2
 		for _, p := range []placed{left, right} {
 			if p.spread {
-				cost += stage.Bytes(p.node)
+				cost += c.sendCost(n, p, 1, 1)
 			}
 		}
 		ways = append(ways, meeting{plan.Gather, cost, onCoordinator})
@@ -77,12 +77,12 @@ func (c *cutter) worthSpreading(n *plan.Join, left, right placed) bool {
 func (c *cutter) broadcasts(n *plan.Join, left, right placed) []meeting {
 	var ways []meeting
 	offer := func(stays, copied placed, join func(stays, copied placed) plan.Node) {
-		cost := stage.Bytes(copied.node) * float64(c.Tasks)
+		cost := c.sendCost(n, copied, c.Tasks, c.Tasks)
 		if !stays.spread {
 			if stays.node.Meta().Estimate <= 1 {
 				return
 			}
-			cost += stage.Bytes(stays.node)
+			cost += c.sendCost(n, stays, c.Tasks, 1)
 		}
 		ways = append(ways, meeting{plan.Broadcast, cost, func() placed {
 			stays = c.scatter(stays)
@@ -109,8 +109,8 @@ func (c *cutter) shuffles(n *plan.Join, left, right placed) []meeting {
 		if len(keys) == 0 {
 			continue
 		}
-		leftCost, hashLeft := c.hashOn(left, keys, leftOf)
-		rightCost, hashRight := c.hashOn(right, keys, rightOf)
+		leftCost, hashLeft := c.hashOn(n, left, keys, leftOf)
+		rightCost, hashRight := c.hashOn(n, right, keys, rightOf)
 		ways = append(ways, meeting{plan.Shuffle, leftCost + rightCost, func() placed {
 			left := hashLeft()
 			return afterJoin(n, joined(n, left, hashRight()), left.hash)
@@ -138,7 +138,7 @@ func hashedKeys(p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Colu
 
 // hashOn returns what it costs to have one side of a join hashed on exactly
 // its keys, and the function that makes it so.
-func (c *cutter) hashOn(p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Column) (float64, func() placed) {
+func (c *cutter) hashOn(n *plan.Join, p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Column) (float64, func() placed) {
 	var columns []plan.Column
 	for _, k := range keys {
 		columns = append(columns, side(k))
@@ -146,7 +146,7 @@ func (c *cutter) hashOn(p placed, keys []plan.JoinKey, side func(plan.JoinKey) p
 	if slices.EqualFunc(p.hash, columns, func(holders plan.ColumnSet, c plan.Column) bool { return holders.Has(c.ID) }) {
 		return 0, func() placed { return p }
 	}
-	return stage.Bytes(p.node), func() placed { return c.shuffle(p, columns) }
+	return c.sendCost(n, p, c.Tasks, 1), func() placed { return c.shuffle(p, columns) }
 }
 
 // afterJoin returns where the rows of a spread join are, given the hash of an

@@ -6,6 +6,9 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 )
 
+// smallLimit is how many rows one node reads sooner than it could ask others for them.
+const smallLimit = 1 << 19
+
 // sort has each task sort its own rows, or pick its own top ones, and merges them.
 func (c *cutter) sort(n *plan.Sort) placed {
 	p := c.place(n.Input).under(n)
@@ -19,7 +22,7 @@ func (c *cutter) sort(n *plan.Sort) placed {
 // limit counts on the coordinator. Each task stops at as many rows as could be wanted.
 func (c *cutter) limit(n *plan.Limit) placed {
 	wanted, bounded := rowsWanted(n)
-	if bounded && wanted < LargeScan && !c.Always && readsOnlyWhatItYields(n.Input) {
+	if bounded && wanted < smallLimit && !c.Always && readsOnlyWhatItYields(n.Input) {
 		return placed{node: n}
 	}
 	p := c.place(n.Input)

@@ -28,10 +28,6 @@ const (
 	PreferShuffle // also for aggregates that have keys
 )
 
-// LargeScan is how many rows a scan must read to be worth spreading: fewer take
-// about as long as starting tasks on other nodes.
-const LargeScan = 1 << 19
-
 // Options say how to spread a plan.
 type Options struct {
 	// Tasks is how many tasks a spread stage has, and PerTask how many

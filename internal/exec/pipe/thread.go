@@ -14,20 +14,6 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// Scheduler bounds how many threads compute at once on a node. A thread holds
-// a slot while it works, and slots go to waiting threads first come, first
-// served, which shares them fairly among queries.
-type Scheduler struct {
-	slots   chan struct{}
-	waiting atomic.Int32
-}
-
-// NewScheduler returns a scheduler with the given number of slots.
-func NewScheduler(threads int) *Scheduler { return &Scheduler{slots: make(chan struct{}, threads)} }
-
-// Threads returns the number of slots.
-func (s *Scheduler) Threads() int { return cap(s.slots) }
-
 // Task is what the operators of one running plan share.
 type Task struct {
 	// Context ends when the query does. Its cause is the error to report.
@@ -62,7 +48,8 @@ type Thread struct {
 	task    *Task
 	failure *atomic.Pointer[error] // the first error among the pipeline's threads
 	holding bool
-	batches int
+	// batches counts those of the current turn, and turns those that it has used up.
+	batches, turns int
 }
 
 // Parallel runs work on n threads, or as many as the task may have, and waits
@@ -127,28 +114,24 @@ func Recover(err *error) {
 }
 
 func (t *Thread) acquire() error {
-	s := t.task.Scheduler
-	s.waiting.Add(1)
-	defer s.waiting.Add(-1)
-	select {
-	case s.slots <- struct{}{}:
-		t.holding = true
-		return nil
-	case <-t.task.Context.Done():
-		return context.Cause(t.task.Context)
-	}
+	err := t.task.Scheduler.acquire(t.task.Context, t.turns < freshTurns)
+	t.holding = err == nil
+	return err
 }
 
 func (t *Thread) release() {
 	if t.holding {
 		t.holding = false
-		<-t.task.Scheduler.slots
+		t.task.Scheduler.release()
 	}
 }
 
 // batchesPerTurn is how long a thread keeps its slot while others wait: long
 // enough to pay for refilling its caches, and about a millisecond.
 const batchesPerTurn = 32
+
+// freshTurns is for how many turns a thread may overtake others.
+const freshTurns = 8
 
 // Check returns an error if the thread should stop, and lets waiting threads
 // have a turn. Whatever makes batches, or loops for long, calls it about once a batch.
@@ -160,7 +143,7 @@ func (t *Thread) Check() error {
 		return context.Cause(t.task.Context)
 	}
 	if t.batches++; t.batches >= batchesPerTurn && t.task.Scheduler.waiting.Load() > 0 {
-		t.batches = 0
+		t.batches, t.turns = 0, t.turns+t.batches/batchesPerTurn
 		t.release()
 		return t.acquire()
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"go.uber.org/goleak"
 
@@ -30,8 +31,8 @@ func TestAPanicFailsItsPipelineAndFreesTheSlots(t *testing.T) {
 		}
 		return spin(thread)
 	})
-	if pgerror.CodeOf(err) != pgerror.InternalError || len(task.Scheduler.slots) != 0 {
-		t.Fatalf("got %v, with %d slots held", err, len(task.Scheduler.slots))
+	if pgerror.CodeOf(err) != pgerror.InternalError || task.Scheduler.free != 3 {
+		t.Fatalf("got %v, with %d slots free", err, task.Scheduler.free)
 	}
 }
 
@@ -78,4 +79,31 @@ func TestBlockedThreadsHoldNoSlot(t *testing.T) {
 	if all.Wait(); resumed.Load() != queries {
 		t.Fatalf("%d of %d queries resumed within the limit", resumed.Load(), queries)
 	}
+}
+
+func TestFreshThreadsOvertakeButStarveNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, order := NewScheduler(1), ""
+		impatient, giveUp := context.WithCancel(t.Context())
+		_ = s.acquire(t.Context(), true)
+		for _, name := range "LLxssssssssss" {
+			go func() {
+				ctx := t.Context()
+				if name == 'x' {
+					ctx = impatient
+				}
+				if s.acquire(ctx, name != 'L') == nil {
+					order += string(name)
+					s.release()
+				}
+			}()
+			synctest.Wait()
+		}
+		giveUp()
+		synctest.Wait()
+		s.release()
+		if synctest.Wait(); order != "ssssssssLssL" || s.free != 1 || s.waiting.Load() != 0 {
+			t.Errorf("the order was %s, and %d slots are free", order, s.free)
+		}
+	})
 }

@@ -1,0 +1,32 @@
+package execution
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/dfd-sql/dfd/internal/plan"
+)
+
+type numberedSplit int64
+
+func (s numberedSplit) Rows() int64 { return int64(s) }
+
+func TestDealerGivesEachSplitOnceAndFewerTowardsTheEnd(t *testing.T) {
+	var splits, dealt []plan.Split
+	for i := range 100 {
+		splits = append(splits, numberedSplit(i))
+	}
+	d := newDealer(splits, 2)
+	var sizes []int
+	for g := (grant{}); !g.Last; {
+		g = d.deal(wantSplits{Task: 0, Threads: 1})
+		sizes, dealt = append(sizes, len(g.Splits)), append(dealt, g.Splits...)
+	}
+	if sizes[0] != 8 || sizes[len(sizes)-1] != 1 {
+		t.Errorf("the grants have the sizes %v", sizes)
+	}
+	late := d.deal(wantSplits{Task: 1, Threads: 1})
+	if !late.Last || len(late.Splits) != 1 || !slices.Equal(slices.Insert(dealt, 1, late.Splits...), splits) {
+		t.Errorf("the first task got %v, and the second %+v", dealt, late)
+	}
+}
