@@ -1,8 +1,8 @@
 package objstore
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,11 +17,9 @@ import (
 // Disk is the local file system as a Store. It follows symbolic links.
 //
 // An object is written under a hidden name, synced, and then linked or renamed
-// into place, so a crash leaves either all of it or none.
+// into place, so a crash leaves either all of it or none. Listing a folder
+// removes the hidden files that a crash left in it.
 type Disk struct{}
-
-// pendingPrefix starts the name of a file that is not committed yet.
-const pendingPrefix = ".dfd-pending-"
 
 // Stat implements [Store].
 func (Disk) Stat(_ context.Context, req StatRequest) (Object, error) {
@@ -51,7 +49,10 @@ func (Disk) List(ctx context.Context, req ListRequest) ([]Object, error) {
 	place := placeOf(req.Path)
 	for _, entry := range entries {
 		path := Join(req.Path, entry.Name())
-		if path <= req.After || strings.HasPrefix(entry.Name(), pendingPrefix) {
+		if strings.HasPrefix(entry.Name(), pendingPrefix) {
+			sweep(path)
+			continue
+		} else if path <= req.After {
 			continue
 		}
 		if ctx.Err() != nil {
@@ -106,7 +107,7 @@ func (Disk) Create(_ context.Context, req CreateRequest) (Writer, error) {
 	if err := makeFolder(folder); err != nil {
 		return nil, diskError("create", req.Path, err)
 	}
-	file, err := os.OpenFile(filepath.Join(folder, pendingPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := createPending(folder)
 	if err != nil {
 		return nil, diskError("create", req.Path, err)
 	}
@@ -170,10 +171,11 @@ func (w *diskWriter) publish() (fs.FileInfo, error) {
 	if w.req.IfAbsent {
 		place = os.Link
 	}
-	if err := place(w.pending.Name(), w.req.Path); err != nil {
+	if err = place(w.pending.Name(), w.req.Path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	return info, syncFolder(filepath.Dir(w.req.Path))
+	// Whoever took the place may not have lived to sync it.
+	return info, cmp.Or(syncFolder(filepath.Dir(w.req.Path)), err)
 }
 
 func (w *diskWriter) Abort() {
@@ -221,7 +223,7 @@ func diskError(verb, path string, err error) error {
 		code = pgerror.InsufficientPrivilege
 	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.EISDIR):
 		code = pgerror.WrongObjectType
-	case errors.Is(err, syscall.ENOSPC):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		code = pgerror.DiskFull
 	}
 	return fmt.Errorf("%w: %w", pgerror.New(code, "could not %s \"%s\"", verb, path), err)

@@ -75,7 +75,8 @@ type OpenRequest struct {
 type CreateRequest struct {
 	Path string
 	// IfAbsent makes the write fail if the object exists. Of several such
-	// writes that race, exactly one succeeds.
+	// writes that race, exactly one succeeds. Failing with fs.ErrExist says that
+	// the object which is there is durable.
 	IfAbsent bool
 }
 

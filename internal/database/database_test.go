@@ -32,7 +32,11 @@ func must(t *testing.T, err error) {
 }
 
 func start(t *testing.T, warehouse string, paths ...string) *node {
-	engine, err := dfd.Open(t.Context(), dfd.Options{Warehouse: warehouse, Paths: paths})
+	return startWith(t, dfd.Options{Warehouse: warehouse, Paths: paths})
+}
+
+func startWith(t *testing.T, options dfd.Options) *node {
+	engine, err := dfd.Open(t.Context(), options)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)

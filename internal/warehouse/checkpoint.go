@@ -20,7 +20,7 @@ func (l *Log[S]) Checkpoint(ctx context.Context) error {
 	l.tidying.Lock()
 	defer l.tidying.Unlock()
 	head := l.head.Load()
-	commits := uint64(max(checkpointCommits, l.checkpointSize/commitWeight))
+	commits := uint64(max(l.checkpointEvery, l.checkpointSize/commitWeight))
 	if head.Number < l.saved.Number+commits && head.size < l.saved.size+max(checkpointBytes, l.checkpointSize) {
 		return nil
 	}

@@ -91,15 +91,22 @@ func (l *Log[S]) liveLeases(ctx context.Context) (leases, error) {
 // endLease first takes the next number in the log, in case the holder fell
 // asleep between checking its lease and committing.
 func (l *Log[S]) endLease(ctx context.Context, name string) error {
-	if err := l.Commit(ctx, nil, func(S) ([]byte, error) { return nil, nil }); err != nil {
+	if err := l.fence(ctx); err != nil {
 		return err
 	}
 	return l.remove(ctx, leaseFolder+"/"+name)
 }
 
+// fence makes an empty commit. Any put that was prepared before it has then
+// either won, durably, or lost.
+func (l *Log[S]) fence(ctx context.Context) error {
+	return l.Commit(ctx, nil, func(S) ([]byte, error) { return nil, nil })
+}
+
 // collectFiles marks the files whose writers have finished and that the newest
-// state lacks, since no later one can have them. It deletes a marked file once
-// no lease is older than its mark.
+// state lacks. It deletes a marked file once no lease is older than its mark,
+// and this node has committed since. Until then a put whose outcome was unknown
+// could still add the file, or a power cut undo the commit that dropped it.
 func (l *Log[S]) collectFiles(ctx context.Context, files []objstore.Object, live leases) error {
 	var finished []string
 	for _, f := range files {
@@ -113,19 +120,29 @@ func (l *Log[S]) collectFiles(ctx context.Context, files []objstore.Object, live
 	if err != nil {
 		return err
 	}
-	needed, garbage := l.machine.Files(head.State), map[string]uint64{}
 	oldest := min(live.oldest(), l.lease.needs(head.Number).Version)
-	for _, name := range finished {
-		if needed[name] {
-			continue
-		}
+	due := func(name string) bool {
 		mark, marked := l.garbage[name]
-		if !marked {
-			garbage[name] = head.Number
-		} else if mark > oldest {
-			garbage[name] = mark
-		} else if err := l.remove(ctx, dataFolder+"/"+name); err != nil {
+		return marked && mark <= oldest
+	}
+	if slices.ContainsFunc(finished, func(name string) bool { return due(name) && l.garbage[name] >= l.claimed.Load() }) {
+		if err := l.fence(ctx); err != nil {
 			return err
+		}
+	}
+	head = l.head.Load()
+	needed, garbage := l.machine.Files(head.State), map[string]uint64{}
+	for _, name := range finished {
+		switch mark, marked := l.garbage[name]; {
+		case needed[name]:
+		case !marked:
+			garbage[name] = head.Number
+		case !due(name):
+			garbage[name] = mark
+		default:
+			if err := l.remove(ctx, dataFolder+"/"+name); err != nil {
+				return err
+			}
 		}
 	}
 	l.garbage = garbage
@@ -141,18 +158,31 @@ func (l *Log[S]) collectRecords(ctx context.Context, oldest uint64) error {
 		return err
 	}
 	floor := slices.Max(checkpoints)
-	if published, err := l.last(ctx, floorFolder); err != nil {
+	if floor <= l.floor {
+		return nil
+	}
+	// Whoever wrote the checkpoint, or this floor, may not have lived to make it durable.
+	state, err := l.read(ctx, numbered(checkpointFolder, floor))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // another node has raised the floor further
+	} else if err != nil {
 		return err
-	} else if published < floor {
-		if err := l.write(ctx, numbered(floorFolder, floor), nil, false); err != nil {
-			return err
-		}
+	}
+	if err := l.write(ctx, numbered(checkpointFolder, floor), state, true); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := l.write(ctx, numbered(floorFolder, floor), nil, false); err != nil {
+		return err
 	}
 	// A node may have taken a lease since, without seeing the floor.
 	if live, err := l.liveLeases(ctx); err != nil || live.oldest() < floor {
 		return err
 	}
-	return errors.Join(l.removeBelow(ctx, logFolder, floor+1), l.removeBelow(ctx, checkpointFolder, floor), l.removeBelow(ctx, floorFolder, floor))
+	err = errors.Join(l.removeBelow(ctx, logFolder, floor+1), l.removeBelow(ctx, checkpointFolder, floor), l.removeBelow(ctx, floorFolder, floor))
+	if err == nil {
+		l.floor = floor
+	}
+	return err
 }
 
 func (l *Log[S]) removeBelow(ctx context.Context, folder string, limit uint64) error {

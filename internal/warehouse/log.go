@@ -63,6 +63,8 @@ type Log[S any] struct {
 	lease   leaseholder
 
 	head atomic.Pointer[Version[S]]
+	// claimed is the number of this node's last commit. The log is durable up to it.
+	claimed atomic.Uint64
 	// reading and writing keep a node's goroutines from repeating each other's
 	// work, and from racing each other for a number.
 	reading sync.Mutex
@@ -72,15 +74,19 @@ type Log[S any] struct {
 	tidying        sync.Mutex
 	saved          *Version[S] // as of the last checkpoint, without its state
 	checkpointSize int
+	// checkpointEvery is the least number of commits between checkpoints.
+	checkpointEvery int
 	// collected and trimmed are the versions at which Collect last ran, and last deleted records.
 	collected, trimmed uint64
+	// floor is the last beneath which this node has deleted everything.
+	floor uint64
 	// garbage has the version at which each data file was first found useless.
 	garbage map[string]uint64
 }
 
 // Open opens a warehouse, which it creates if there is none.
 func Open[S any](ctx context.Context, config Config, machine Machine[S]) (*Log[S], error) {
-	l := &Log[S]{records: records{config.Store, config.Root}, machine: machine, writing: make(chan struct{}, 1)}
+	l := &Log[S]{records: records{config.Store, config.Root}, machine: machine, writing: make(chan struct{}, 1), checkpointEvery: checkpointCommits}
 	l.lease.now, l.lease.pins = config.Now, map[*Pin]bool{}
 	if config.Now == nil {
 		l.lease.now = time.Now
@@ -234,6 +240,7 @@ func (l *Log[S]) Commit(ctx context.Context, pin *Pin, prepare func(S) ([]byte, 
 		return context.Cause(ctx)
 	}
 	for ctx.Err() == nil {
+		lease := l.lease.current()
 		head, err := l.Head(ctx)
 		if err != nil {
 			return err
@@ -252,21 +259,26 @@ func (l *Log[S]) Commit(ctx context.Context, pin *Pin, prepare func(S) ([]byte, 
 			return err
 		}
 		// Once the put has begun, its outcome is worth more than a prompt cancel.
-		if won, err := l.claim(context.WithoutCancel(ctx), next.Number, commit); err != nil {
+		if won, err := l.claim(context.WithoutCancel(ctx), lease, next.Number, commit); err != nil {
 			return err
 		} else if won {
 			l.advance(next)
+			l.claimed.Store(next.Number)
 			return nil
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// claim writes a commit under a number, and reports whether it got it.
-func (l *Log[S]) claim(ctx context.Context, number uint64, commit []byte) (bool, error) {
+// claim writes a commit under a number, and reports whether it got it. The lease
+// is the one that this node had when it found the number free.
+func (l *Log[S]) claim(ctx context.Context, lease string, number uint64, commit []byte) (bool, error) {
 	name := numbered(logFolder, number)
 	put := objstore.PutRequest{Path: l.locate(name), Data: seal(name, commit), IfAbsent: true}
-	if won, err := l.put(ctx, put); !won {
+	won, err := l.put(ctx, put)
+	// Without a lease even a loss is in doubt: the record that was found may be
+	// a sleeper's, in the slot from which this node's own was deleted.
+	if err != nil || !won && l.lease.holds(lease) {
 		return false, err
 	}
 	switch floor, err := l.last(ctx, floorFolder); {
@@ -275,11 +287,12 @@ func (l *Log[S]) claim(ctx context.Context, number uint64, commit []byte) (bool,
 	case floor >= number:
 		return false, outcomeUnknown(put.Path, "this node was paused, and the log has been trimmed past that record")
 	}
-	return true, nil
+	return won, nil
 }
 
 // put settles whether a put-if-absent won. A put that reports an error may have
-// succeeded, or may yet, so only what is found in its place decides.
+// succeeded, or may yet, so only what is found in its place decides. Even its
+// own record may not be durable, until a put has said that it exists.
 func (l *Log[S]) put(ctx context.Context, put objstore.PutRequest) (won bool, err error) {
 	refused := true
 	for attempt := range putAttempts {
@@ -288,12 +301,13 @@ func (l *Log[S]) put(ctx context.Context, put objstore.PutRequest) (won bool, er
 			return true, nil
 		}
 		found, readErr := objstore.Get(ctx, l.store, put.Path)
-		if readErr == nil {
-			return bytes.Equal(found, put.Data), nil
+		if own := bytes.Equal(found, put.Data); readErr == nil && (!own || errors.Is(err, fs.ErrExist)) {
+			return own, nil
 		}
 		code := pgerror.CodeOf(err)
-		refused = refused && (code == pgerror.DiskFull || code == pgerror.InsufficientPrivilege)
-		if refused && errors.Is(readErr, fs.ErrNotExist) {
+		missing := errors.Is(readErr, fs.ErrNotExist)
+		refused = refused && readErr != nil && (code == pgerror.DiskFull || code == pgerror.InsufficientPrivilege)
+		if refused && missing {
 			return false, err
 		}
 	}
