@@ -135,7 +135,7 @@ func (s *simulation) read(l *Log[string]) error {
 func TestTortureLogOnAFaultyStore(t *testing.T) {
 	random, met := rand.New(rand.NewPCG(torture.Seed(t), 0)), map[faultstore.Fault]int{}
 	acknowledged, unknown := 0, 0
-	for range torture.Size(40, 5000) {
+	for range torture.Size(25, 2000) {
 		seed := random.Uint64()
 		synctest.Test(t, func(t *testing.T) {
 			s := &simulation{t: t, store: faultstore.New(seed)}

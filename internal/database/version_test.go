@@ -1,0 +1,34 @@
+package database_test
+
+import (
+	"os"
+	"testing"
+)
+
+// testdata/version1.sql says what the warehouse holds. Every release must read it.
+func TestAWarehouseOfFormatVersion1Opens(t *testing.T) {
+	warehouse := t.TempDir()
+	must(t, os.CopyFS(warehouse, os.DirFS("testdata/version1")))
+	c := start(t, warehouse).connect()
+	c.expect("TABLE shop.totals ORDER BY 1", "north 2969 3374.75 south 2 1.25")
+	c.expect("TABLE shop.frozen", "north 2971 3376.00")
+	c.expect("TABLE shop.orders ORDER BY id DESC LIMIT 2", "3001 1.00 inline 2.00 south 2999 2.25 none 4.50 north")
+	const kinds = `t 2 0.5 0.33333333333333333333 é \x00ff 2024-02-29 2024-02-29 12:00:00+00 1 mon 00:00:02 ` +
+		`00000000-0000-0000-0000-000000000001 {"a": [1]} {1,NULL} `
+	c.expect("TABLE kinds", kinds)
+	c.expect("SELECT DISTINCT * FROM filed_kinds", kinds)
+	c.expect("SELECT obj_description('shop.orders'::regclass), to_regclass('gone') IS NULL", "what was bought t")
+	c.expect("SELECT indexname FROM pg_indexes WHERE schemaname = 'shop' ORDER BY 1", "by_region orders_pkey")
+	c.expect("SELECT rolpassword LIKE 'SCRAM-SHA-256$%' FROM pg_authid WHERE rolname = 'bob'", "t")
+
+	c.expect("SELECT nextval('shop.tickets')", "1140")
+	c.expect("INSERT INTO shop.orders (total) VALUES (3) RETURNING *", "3003 3.00 none 6.00 north")
+	c.expect("INSERT INTO shop.orders (total) VALUES (-1)", "23514")
+	c.expect("DELETE FROM shop.orders WHERE id > 2; REFRESH MATERIALIZED VIEW shop.frozen; SELECT sum(orders) FROM shop.frozen", "2")
+	c.expect("DROP TABLE shop.orders", "2BP01")
+
+	c.expect("SET ROLE ann", "")
+	c.expect("SELECT count(*) FROM shop.totals", "2")
+	c.expect("TABLE shop.orders", "42501")
+	c.expect("INSERT INTO later (name) VALUES ('two') RETURNING id", "2")
+}
