@@ -70,10 +70,14 @@ type connection struct {
 	notices []problem
 }
 
-func (c *Console) connect(r *http.Request, user string) (_ *connection, err error) {
-	conn := &connection{}
+// connect opens a session for the editor, or else for the page's own SQL.
+func (c *Console) connect(r *http.Request, user string, forEditor bool) (_ *connection, err error) {
+	conn, settings := &connection{}, map[string]string{"application_name": "dfd console"}
+	if !forEditor {
+		settings["dfd.dialect"] = "postgres" // whatever the default
+	}
 	conn.Session, err = c.engine.NewSession(r.Context(), dfd.SessionOptions{
-		User: user, Address: r.RemoteAddr, Settings: map[string]string{"application_name": "dfd console"},
+		User: user, Address: r.RemoteAddr, Settings: settings,
 		AsText: func(string) bool { return true }, OnNotice: conn.note,
 	})
 	return conn, err

@@ -17,7 +17,9 @@ package console
 import (
 	"embed"
 	"encoding/json"
+	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/http"
 
 	"github.com/dfd-sql/dfd"
@@ -80,7 +82,7 @@ func (c *Console) Close() error {
 // authenticated returns a handler that checks the request's role and password.
 func (c *Console) authenticated(serve func(w http.ResponseWriter, r *http.Request, user string)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		user, password, _ := r.BasicAuth()
+		user, password, given := r.BasicAuth()
 		if user == "" {
 			user = "dfd"
 		}
@@ -89,6 +91,9 @@ func (c *Console) authenticated(serve func(w http.ResponseWriter, r *http.Reques
 			status := http.StatusServiceUnavailable
 			if pgerror.CodeOf(err)[:2] == classInvalidAuthorization {
 				status = http.StatusUnauthorized
+			}
+			if given { // the page first tries without, to learn whether it must ask
+				slog.Warn("the console refused a login", "user", fmt.Sprintf("%.63s", user), "client", r.RemoteAddr, "sqlstate", pgerror.CodeOf(err))
 			}
 			refuse(w, status, err)
 			return

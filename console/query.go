@@ -37,7 +37,7 @@ func (c *Console) serveQuery(w http.ResponseWriter, r *http.Request, user string
 	}
 
 	if req.Session == "" {
-		conn, err := c.connect(r, user)
+		conn, err := c.connect(r, user, false)
 		if err != nil {
 			refuse(w, http.StatusServiceUnavailable, err)
 			return

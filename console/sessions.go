@@ -109,7 +109,7 @@ func (k *kept) close() {
 
 // openSession starts a session that lasts, and replies with its ID.
 func (c *Console) openSession(w http.ResponseWriter, r *http.Request, user string) {
-	conn, err := c.connect(r, user)
+	conn, err := c.connect(r, user, true)
 	if err != nil {
 		refuse(w, http.StatusServiceUnavailable, err)
 		return

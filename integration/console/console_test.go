@@ -14,10 +14,8 @@ import (
 
 const (
 	revenue = `SELECT country, count(*) AS orders, sum(total) AS revenue
-FROM orders JOIN customers USING (customer_id)
-WHERE status <> 'cancelled'
-GROUP BY country
-ORDER BY revenue DESC`
+FROM orders JOIN customers USING (customer_id) JOIN products USING (product_id)
+WHERE category = 'kitchen' GROUP BY country ORDER BY revenue DESC`
 	endless = "SELECT count(*) FROM orders a JOIN orders b ON md5(a.order_id || '/' || b.order_id) LIKE '0000%'"
 )
 

@@ -1,11 +1,11 @@
 // Signs the user in, and shows the page that the address names.
 
-import { events, select } from "./api.js";
+import { events, problemOf, select } from "./api.js";
 import { clusterPage } from "./cluster.js";
 import { fill, h } from "./dom.js";
 import { createEditor } from "./editor.js";
 import { loginForm } from "./login.js";
-import { button } from "./parts.js";
+import { button, message } from "./parts.js";
 import { queriesPage, queryPage } from "./queries.js";
 import { tablesPage } from "./tables.js";
 
@@ -58,13 +58,12 @@ function showConsole({ user, version }) {
 let signedIn = false;
 try {
   showConsole((await identify())[0]);
-} catch {
-  fill(
-    document.body,
-    loginForm(async () => {
-      const [identity] = await identify();
-      signedIn = true;
-      showConsole(identity);
-    }),
-  );
+} catch (error) {
+  const enter = async () => {
+    const [identity] = await identify();
+    signedIn = true;
+    showConsole(identity);
+  };
+  const problem = problemOf(error);
+  fill(document.body, problem.code.startsWith("28") ? loginForm(enter) : h("section", "page", message(problem)));
 }

@@ -190,10 +190,14 @@ function edge(exchange, cards, operators) {
   const x2 = to.offsetLeft + (to.offsetWidth * (inputs.indexOf(exchange) + 1)) / (inputs.length + 1);
   const y2 = to.offsetTop + to.offsetHeight;
   const [x, y, rows] = [(x1 + x2) / 2, (y1 + y2) / 2, exchange.rows ?? 0];
-  const label = [exchange.title.split(" ")[0], counted(rows, "row", roughly), exchange.bytes && bytes(exchange.bytes)];
+  const label = [exchange.title.split(" ")[0], counted(rows, "row", roughly), exchange.bytes && bytes(exchange.bytes)]
+    .filter(Boolean)
+    .join(" · ");
+  const width = label.length * 6.2 + 16;
   return [
     svg("path", { d: `M${x1} ${y1}C${x1} ${y} ${x2} ${y} ${x2} ${y2 + 8}`, "stroke-width": 1.5 + Math.log10(rows + 1) / 2 }),
     svg("polygon", { points: `${x2},${y2} ${x2 - 7},${y2 + 9} ${x2 + 7},${y2 + 9}` }),
-    svg("text", { x, y: y + 8 }, label.filter(Boolean).join(" · ")),
+    svg("rect", { x: x - width / 2, y: y - 6, width, height: 21, rx: 10 }),
+    svg("text", { x, y: y + 8.5 }, label),
   ];
 }

@@ -19,9 +19,9 @@ export class Session {
     if (this.#open) return this.#open;
     const id = await openSession();
     // Reading a view keeps this out of the recent queries.
-    /** @type {{pid: string}[]} */
-    const [{ pid }] = await select("SELECT pg_backend_pid()::text AS pid FROM dfd.nodes LIMIT 1", [], id);
-    this.#open = { id, pid };
+    /** @type {{pid: number}[]} */
+    const [{ pid }] = await select("SELECT pg_backend_pid() AS pid FROM dfd.nodes LIMIT 1", [], id);
+    this.#open = { id, pid: String(pid) };
     return this.#open;
   }
 
