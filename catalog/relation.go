@@ -131,6 +131,8 @@ type View struct {
 	Invoker bool `json:"invoker,omitempty"`
 	// Barrier keeps a query's own expressions from the rows that the view leaves out.
 	Barrier bool `json:"barrier,omitempty"`
+	// Outputs are the query's own names for its columns, which the view's may differ from.
+	Outputs []string `json:"outputs,omitempty"`
 	// Unpopulated says that a materialised view was made or refreshed WITH NO DATA.
 	Unpopulated bool `json:"unpopulated,omitempty"`
 }
@@ -177,6 +179,8 @@ type Index struct {
 	Unique  bool       `json:"unique,omitempty"`
 	Keys    []IndexKey `json:"keys"`
 	Include []int16    `json:"include,omitempty"`
+	// NullsNotDistinct says that a unique index counts NULLs as equal.
+	NullsNotDistinct bool `json:"nullsNotDistinct,omitempty"`
 	// Where is the text of a partial index's condition.
 	Where string `json:"where,omitempty"`
 }
@@ -187,6 +191,8 @@ type IndexKey struct {
 	Expr       string `json:"expr,omitempty"`
 	Descending bool   `json:"descending,omitempty"`
 	NullsFirst bool   `json:"nullsFirst,omitempty"`
+	// Class is the name of the operator class, if one was given.
+	Class string `json:"class,omitempty"`
 }
 
 // ConstraintKind is PostgreSQL's contype.

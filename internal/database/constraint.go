@@ -87,7 +87,7 @@ func (d *definer) describeKey(table *catalog.Relation, c *catalog.Constraint, de
 	if c.Columns, err = declared.columns(table, declared.Keys); err != nil {
 		return err
 	}
-	index := &catalog.Index{Method: "btree", Unique: true}
+	index := &catalog.Index{Method: "btree", Unique: true, NullsNotDistinct: declared.NullsNotDistinct}
 	if index.Include, err = columnNumbers(table, stringsOf(declared.Including)); err != nil {
 		return err
 	}

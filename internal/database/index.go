@@ -20,7 +20,7 @@ func (d *definer) createIndex(st *pg.IndexStmt) error {
 	case !slices.Contains([]string{"btree", "hash", "gist", "gin", "spgist", "brin"}, st.AccessMethod):
 		return pgerror.New(pgerror.UndefinedObject, "access method \"%s\" does not exist", st.AccessMethod)
 	}
-	index := &catalog.Index{Method: st.AccessMethod, Unique: st.Unique}
+	index := &catalog.Index{Method: st.AccessMethod, Unique: st.Unique, NullsNotDistinct: st.NullsNotDistinct}
 	for i, element := range slices.Concat(st.IndexParams, st.IndexIncludingParams) {
 		key, err := d.indexKey(table, element.GetIndexElem())
 		switch {
@@ -53,6 +53,9 @@ func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key 
 	key.Descending = element.Ordering == pg.SortByDir_SORTBY_DESC
 	key.NullsFirst = element.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		key.Descending && element.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST
+	if class := stringsOf(element.Opclass); len(class) > 0 {
+		key.Class = class[len(class)-1]
+	}
 	if element.Expr == nil {
 		c := table.ColumnNamed(element.Name)
 		if c == nil {

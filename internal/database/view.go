@@ -132,6 +132,9 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 			}
 		}
 	}
+	for _, f := range q.Fields {
+		view.Outputs = append(view.Outputs, f.Name)
+	}
 	view.Query, err = sql.Deparse(query)
 	return q, view, err
 }

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,18 +12,26 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// ViewText returns a view's query with its relations called what they are now,
-// and qualified unless visible says that their bare names find them. Aliases
-// stand in for the old names, so the rest of the query needs no change.
-func ViewText(c catalog.Snapshot, view *catalog.View, visible func(*catalog.Relation) bool) (string, error) {
+// ViewText returns a query that would make the same view today. Its relations
+// are called what they are now, and qualified unless visible says that their bare
+// names find them. Aliases stand in for the old names, and subqueries hide new
+// columns, so the rest of the query needs no change.
+func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Relation) bool) (string, error) {
+	view := of.View
 	statements, err := sql.Parse(view.Query)
 	if err != nil {
 		return "", err
 	}
 	query := statements[0].Node
 	// A name that WITH also defines may not be the relation's, and is left alone.
-	withNames := map[string]bool{}
-	eachNode(query.ProtoReflect(), func(node *pg.Node) { withNames[node.GetCommonTableExpr().GetCtename()] = true })
+	withNames, words, sampled := map[string]bool{}, map[string]bool{}, map[*pg.Node]bool{}
+	takesAll := false
+	eachNode(query.ProtoReflect(), func(node *pg.Node) {
+		withNames[node.GetCommonTableExpr().GetCtename()], words[node.GetString_().GetSval()] = true, true
+		sampled[node.GetRangeTableSample().GetRelation()] = true
+		takesAll = takesAll || node.GetAStar() != nil || node.GetJoinExpr().GetIsNatural()
+	})
+	var narrowings []func()
 	eachNode(query.ProtoReflect(), func(node *pg.Node) {
 		name := node.GetRangeVar()
 		if name == nil || name.Schemaname == "" && withNames[name.Relname] {
@@ -34,9 +43,62 @@ func ViewText(c catalog.Snapshot, view *catalog.View, visible func(*catalog.Rela
 			if name.Relname, name.Schemaname = r.Name, ""; !visible(r) || withNames[r.Name] {
 				name.Schemaname = c.Schema(r.Schema).Name
 			}
+			intrudes := func(now catalog.Column) bool { return isNew(now, ref, r) && (takesAll || words[now.Name]) }
+			if slices.ContainsFunc(r.Columns, intrudes) && !sampled[node] {
+				narrowings = append(narrowings, func() { node.Node = withoutNewColumns(name, ref, r).Node })
+			}
 		}
 	})
-	return sql.Deparse(query)
+	for _, narrow := range narrowings {
+		narrow()
+	}
+	return sql.Deparse(withOutputNames(query, of))
+}
+
+// isNew reports whether r has gained a column since a view was made.
+func isNew(now catalog.Column, then *catalog.Reference, r *catalog.Relation) bool {
+	return !slices.ContainsFunc(then.Columns, func(old catalog.Column) bool {
+		return r.External == nil && old.Number == now.Number || r.External != nil && old.Name == now.Name
+	})
+}
+
+// withoutNewColumns returns a subquery to stand where name does.
+func withoutNewColumns(name *pg.RangeVar, then *catalog.Reference, r *catalog.Relation) *pg.Node {
+	var targets []*pg.Node
+	for _, c := range r.Columns {
+		if !isNew(c, then, r) {
+			targets = append(targets, pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(c.Name)}, -1))
+		}
+	}
+	alias := cmp.Or(name.Alias, &pg.Alias{Aliasname: name.Relname})
+	name.Alias = nil
+	return subqueryAs(selectOf(targets, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: name}}), alias)
+}
+
+// withOutputNames returns query with the names that its view gives the columns.
+func withOutputNames(query *pg.Node, view *catalog.Relation) *pg.Node {
+	var names []*pg.Node
+	differ := false
+	for i, own := range view.View.Outputs {
+		names, differ = append(names, pg.MakeStrNode(view.Columns[i].Name)), differ || own != view.Columns[i].Name
+	}
+	if !differ {
+		return query
+	}
+	star := pg.MakeColumnRefNode([]*pg.Node{pg.MakeAStarNode()}, -1)
+	return selectOf([]*pg.Node{star}, subqueryAs(query, &pg.Alias{Aliasname: view.Name, Colnames: names}))
+}
+
+func selectOf(targets []*pg.Node, from *pg.Node) *pg.Node {
+	query := &pg.SelectStmt{Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT, FromClause: []*pg.Node{from}}
+	for _, target := range targets {
+		query.TargetList = append(query.TargetList, pg.MakeResTargetNodeWithVal(target, -1))
+	}
+	return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
+}
+
+func subqueryAs(query *pg.Node, alias *pg.Alias) *pg.Node {
+	return &pg.Node{Node: &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: query, Alias: alias}}}
 }
 
 // keepOldNames gives name an alias if r or one of its columns has been renamed.

@@ -15,9 +15,9 @@ func (m *model) definitionOf(k *constraint) string {
 	var definition string
 	switch columns := k.table.quotedNames(k.Columns); k.Kind {
 	case catalog.PrimaryKey:
-		definition = "PRIMARY KEY (" + columns + ")"
+		definition = "PRIMARY KEY (" + columns + ")" + k.index.included()
 	case catalog.Unique:
-		definition = "UNIQUE (" + columns + ")"
+		definition = "UNIQUE" + k.index.nullsClause() + " (" + columns + ")" + k.index.included()
 	case catalog.Check:
 		definition = "CHECK (" + k.Expr + ")"
 	case catalog.ForeignKey:
@@ -53,15 +53,23 @@ func (r *relation) indexKeys() []string {
 func (r *relation) indexDefinition(table string) string {
 	x, keys := r.Index, r.indexKeys()
 	for i, key := range x.Keys {
-		keys[i] += either(key.Descending, " DESC", "")
+		keys[i] += either(key.Class != "", " "+text.QuoteIdent(key.Class), "") + either(key.Descending, " DESC", "")
 		if key.NullsFirst != key.Descending {
 			keys[i] += either(key.NullsFirst, " NULLS FIRST", " NULLS LAST")
 		}
 	}
 	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)",
 		either(x.Unique, "UNIQUE ", ""), text.QuoteIdent(r.Name), table, x.Method, strings.Join(keys[:len(x.Keys)], ", ")) +
-		either(len(x.Include) > 0, " INCLUDE ("+r.table.quotedNames(x.Include)+")", "") +
+		r.included() + r.nullsClause() +
 		either(x.Where != "", " WHERE ("+x.Where+")", "")
+}
+
+func (r *relation) included() string {
+	return either(len(r.Index.Include) > 0, " INCLUDE ("+r.table.quotedNames(r.Index.Include)+")", "")
+}
+
+func (r *relation) nullsClause() string {
+	return either(r.Index.NullsNotDistinct, " NULLS NOT DISTINCT", "")
 }
 
 // viewDefinition returns a view's query as PostgreSQL frames it, or NULL.
@@ -69,7 +77,7 @@ func (m *model) viewDefinition(r *relation) types.Value {
 	if r.View == nil {
 		return types.Null
 	}
-	query, err := database.ViewText(m.stored.Catalog, r.View, func(read *catalog.Relation) bool { return m.stored.visible(read.Name) == read })
+	query, err := database.ViewText(m.stored.Catalog, &r.Relation, func(read *catalog.Relation) bool { return m.stored.visible(read.Name) == read })
 	if err != nil {
 		query = r.View.Query
 	}

@@ -166,7 +166,7 @@ func (m *model) indexRows(add func(row)) {
 			"indexrelid": number(r.OID), "indrelid": number(x.Table),
 			"indnatts": number(len(columns)), "indnkeyatts": number(len(x.Keys)), "indkey": vector(each(columns, number)...),
 			"indisunique": truth(x.Unique), "indisprimary": truth(r.key != nil && r.key.Kind == catalog.PrimaryKey),
-			"indimmediate": yes, "indisvalid": yes, "indisready": yes, "indislive": yes,
+			"indnullsnotdistinct": truth(x.NullsNotDistinct), "indimmediate": yes, "indisvalid": yes, "indisready": yes, "indislive": yes,
 			"indcollation": zeros, "indclass": zeros, "indoption": vector(options...),
 			"indexprs": unlessEmpty(strings.Join(exprs, ", ")), "indpred": unlessEmpty(x.Where),
 		})
