@@ -73,7 +73,7 @@ func TestBadMessagesEndOnlyTheirConnection(t *testing.T) {
 		{"negative length", hello + "Q" + word(1<<31), ready + "; " + violation},
 		{"oversized query", hello + "Q" + word(1<<31-1), ready + "; " + violation},
 		{"oversized sync", hello + "S" + word(1<<20), ready + "; " + violation},
-		{"query cut short", hello + "Q" + word(1<<29) + "select", ready},
+		{"query cut short", hello + "Q" + word(1<<27) + "select", ready},
 		{"query with no end", hello + "Q" + packet("select 1"), ready + "; " + violation},
 		{"bind cut short", hello + "B" + packet("\x00\x00\x00\x00\x00\x05"), ready + "; " + violation},
 		{"invalid UTF-8", hello + "Q" + packet("select '\xff'\x00"), ready + "; ErrorResponse ERROR 22021; " + ready},

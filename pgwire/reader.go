@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// The longest messages, as in PostgreSQL: those that carry SQL or values, and the rest.
+// The longest messages: those that carry SQL or values, and the rest.
 const (
-	maxLongMessage  = 1<<30 - 1
+	maxLongMessage  = 256 << 20
 	maxShortMessage = 10_000
 )
 
@@ -114,7 +114,7 @@ func (r *reader) packet(limit int) ([]byte, error) {
 	}
 	size := int(int32(binary.BigEndian.Uint32(header))) - 4
 	if size < 0 || size > limit {
-		return nil, violation("invalid message length %d", size+4)
+		return nil, violation("invalid message length %d: the limit is %d bytes", size+4, limit)
 	}
 	_, _ = r.buffered.Discard(4)
 	if r.body = r.body[:0]; cap(r.body) > maxIdleBuffer {

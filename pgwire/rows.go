@@ -96,6 +96,9 @@ func (e *rowEncoder) start(result *session.Result, b *vector.Batch) {
 // finish lets go of the batch, so that an idle connection pins none of it.
 func (e *rowEncoder) finish() { clear(e.columns) }
 
+// maxRow is the longest message that PostgreSQL sends, and so that clients take.
+const maxRow = 1<<30 - 1
+
 // nullLength is -1, the length that stands for NULL.
 const nullLength = math.MaxUint32
 
@@ -124,8 +127,8 @@ func (e *rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
 		case anyBinary:
 			dst = c.codec.AppendBinary(dst, c.Value(row))
 		}
-		if len(dst)-message > maxLongMessage {
-			return dst[:message], pgerror.New(pgerror.ProgramLimitExceeded, "a row of more than %d bytes cannot be sent", maxLongMessage)
+		if len(dst)-message > maxRow {
+			return dst[:message], pgerror.New(pgerror.ProgramLimitExceeded, "a row of more than %d bytes cannot be sent", maxRow)
 		}
 		binary.BigEndian.PutUint32(dst[field-4:], uint32(len(dst)-field))
 	}

@@ -36,7 +36,7 @@ func startSuperset(t *testing.T) *superset {
 	command := func(args string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), "superset", strings.Fields(args)...)
 		cmd.Env = append(os.Environ(), "SUPERSET_HOME="+home, "SUPERSET_CONFIG_PATH="+configured, "FLASK_APP=superset")
-		cmd.Stdout, cmd.Stderr = &log, &log
+		cmd.Dir, cmd.Stdout, cmd.Stderr = home, &log, &log
 		return cmd
 	}
 	for _, step := range []string{

@@ -41,7 +41,7 @@ func (c *compiler) compileCall(f *function.Func, args []plan.Expr, result types.
 	if err != nil {
 		return nil, err
 	}
-	call := &function.Call{Context: c.Context, Env: c.Env, Block: c.Block, Result: result, Explicit: explicit}
+	call := &function.Call{Context: c.Context, Env: c.Env, Block: c.Block, Hold: c.large.hold, Result: result, Explicit: explicit}
 	for _, arg := range args {
 		call.Args = append(call.Args, arg.Type())
 	}

@@ -12,6 +12,7 @@ import (
 	"context"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -22,6 +23,8 @@ import (
 type Scope struct {
 	Context context.Context
 	Env     *function.Env
+	// Memory is charged for large values. If it is nil, they have a fixed limit.
+	Memory *memory.Account
 	// Block is as in a [function.Call].
 	Block func(wait func() error) error
 	// Input lists the columns of the batches to come.
@@ -37,18 +40,21 @@ type node interface {
 // Projection computes several expressions, and what they have in common once.
 type Projection struct {
 	nodes []node
+	large *largeValues
 	out   vector.Batch
 }
 
 // NewProjection compiles exprs for one thread.
 func NewProjection(scope Scope, exprs []plan.Expr) (*Projection, error) {
-	nodes, err := (&compiler{Scope: scope}).compileAll(exprs)
-	return &Projection{nodes: nodes, out: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}, err
+	c := newCompiler(scope)
+	nodes, err := c.compileAll(exprs)
+	return &Projection{nodes: nodes, large: c.large, out: vector.Batch{Columns: make([]*vector.Vector, len(exprs))}}, err
 }
 
 // Eval returns a column for each expression, valid until the next call and as
 // long as b is.
 func (p *Projection) Eval(b *vector.Batch) (*vector.Batch, error) {
+	defer p.large.endBatch()
 	p.out.Rows = b.Rows
 	return &p.out, evalAll(p.nodes, b, p.out.Columns)
 }
@@ -67,7 +73,7 @@ func Constant(ctx context.Context, env *function.Env, e plan.Expr) (types.Value,
 	if c, ok := e.(*plan.Const); ok {
 		return c.Value, nil
 	}
-	n, err := (&compiler{Scope: Scope{Context: ctx, Env: env}}).compile(e)
+	n, err := newCompiler(Scope{Context: ctx, Env: env}).compile(e)
 	if err != nil {
 		return types.Null, err
 	}
@@ -118,13 +124,18 @@ func dividesSafely(e *plan.Call) bool {
 type compiler struct {
 	Scope
 	shared []*sharedNode
+	large  *largeValues
 	// inDictionary is set below a dictionaryNode, where another would gain nothing.
 	inDictionary bool
 }
 
+func newCompiler(scope Scope) *compiler {
+	return &compiler{Scope: scope, large: &largeValues{account: scope.Memory}}
+}
+
 // over returns a compiler for expressions that run on other rows or columns.
 func (c *compiler) over(input []plan.Column) *compiler {
-	return &compiler{Scope: Scope{Context: c.Context, Env: c.Env, Input: input}, inDictionary: c.inDictionary}
+	return &compiler{Scope: Scope{Context: c.Context, Env: c.Env, Input: input}, large: c.large, inDictionary: c.inDictionary}
 }
 
 func (c *compiler) compileAll(exprs []plan.Expr) (nodes []node, err error) {

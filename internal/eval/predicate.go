@@ -17,7 +17,9 @@ type Predicate interface {
 
 // NewPredicate compiles the conjunction of conds for one thread.
 func NewPredicate(scope Scope, conds []plan.Expr) (Predicate, error) {
-	return (&compiler{Scope: scope}).compilePredicate(plan.AllOf(conds))
+	c := newCompiler(scope)
+	p, err := c.compilePredicate(plan.AllOf(conds))
+	return countedPredicate{p, c.large}, err
 }
 
 func (c *compiler) compilePredicate(e plan.Expr) (Predicate, error) {

@@ -119,7 +119,7 @@ func (b builder) repeated() builder {
 }
 
 func (b builder) scope(input []plan.Column) eval.Scope {
-	return eval.Scope{Context: b.task.Context, Env: b.task.Env, Input: input}
+	return eval.Scope{Context: b.task.Context, Env: b.task.Env, Memory: b.task.Memory, Input: input}
 }
 
 func (b builder) scan(n *plan.Scan, want []plan.Column) pipe.Operator {

@@ -132,6 +132,8 @@ type Call struct {
 	Memory *memory.Account
 	// Block, if not nil, runs a wait without holding one of the node's threads.
 	Block func(wait func() error) error
+	// Hold, if not nil, counts a large result against the query's memory.
+	Hold func(bytes int) error
 	// Args and Result are the actual types, never polymorphic.
 	Args   []types.Type
 	Result types.Type
@@ -141,6 +143,23 @@ type Call struct {
 	// State is for a Row or Set function to keep things between rows, as a
 	// kernel can in its closure.
 	State any
+}
+
+// Yields is called by a kernel whose results can be far larger than its
+// arguments, before it stores each. It fails if the query must stop.
+func (c *Call) Yields(bytes int) error {
+	const large = 4 << 10
+	if bytes < large {
+		return nil
+	}
+	return c.yieldsLarge(bytes)
+}
+
+func (c *Call) yieldsLarge(bytes int) error {
+	if err := context.Cause(c.Context); err != nil || c.Hold == nil {
+		return err
+	}
+	return c.Hold(bytes)
 }
 
 // Kernel returns the kernel of a scalar function for one thread.
@@ -167,11 +186,10 @@ func RowKernel(c *Call, f RowFunc) Kernel {
 			if err != nil {
 				return err
 			}
-			out.Set(i, value)
-			// A row that makes a big value took long enough to afford the check.
-			if len(value.S) > 1<<12 && c.Context.Err() != nil {
-				return context.Cause(c.Context)
+			if err := c.Yields(len(value.S)); err != nil {
+				return err
 			}
+			out.Set(i, value)
 		}
 		return nil
 	}

@@ -204,6 +204,15 @@ func Equal(a, b Expr) bool {
 	if a == nil || b == nil || !sameOperator(a, b) {
 		return false
 	}
+	// A wide query compares all its expressions with each other, so the commonest need no lists.
+	switch a := a.(type) {
+	case *Ref, *Const:
+		return true
+	case *Call:
+		return slices.EqualFunc(a.Args, b.(*Call).Args, Equal)
+	case *Cast:
+		return Equal(a.Arg, b.(*Cast).Arg)
+	}
 	var left, right []Expr
 	EachArg(a, func(arg Expr) { left = append(left, arg) })
 	EachArg(b, func(arg Expr) { right = append(right, arg) })

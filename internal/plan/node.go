@@ -328,15 +328,21 @@ func (n *Project) Columns() []Column {
 }
 
 // Columns returns the left input's, and then the right input's or the mark.
-func (n *Join) Columns() []Column {
-	switch left := slices.Clip(n.Left.Columns()); {
-	case n.Kind == MarkJoin:
-		return append(left, n.Mark)
-	case n.Kind.YieldsRight():
-		return append(left, n.Right.Columns()...)
-	default:
-		return left
+func (n *Join) Columns() []Column { return appendColumns(nil, n) }
+
+// appendColumns fills one slice for a whole tree of joins, which may be deep.
+func appendColumns(columns []Column, n Node) []Column {
+	join, ok := n.(*Join)
+	if !ok {
+		return append(columns, n.Columns()...)
 	}
+	switch columns = appendColumns(columns, join.Left); {
+	case join.Kind == MarkJoin:
+		return append(columns, join.Mark)
+	case join.Kind.YieldsRight():
+		return appendColumns(columns, join.Right)
+	}
+	return columns
 }
 
 // Columns returns the keys, and then each call's result or state.

@@ -2,7 +2,9 @@ package types
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
+	"unsafe"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -34,6 +36,19 @@ func ArrayValue(elements []Value) (Value, error) {
 // ShapedArrayValue is ArrayValue for any dimensions, which elements must fill.
 func ShapedArrayValue(dims []Dim, elements []Value) (Value, error) {
 	return GenerateArray(dims, func(i int) Value { return elements[i] })
+}
+
+// CollectArray is ArrayValue for elements of which there may be too many to hold.
+func CollectArray(elements iter.Seq[Value]) (Value, error) {
+	// A Value takes several times the room of an element in an array.
+	const most = MaxValueSize / int(unsafe.Sizeof(Value{}))
+	var held []Value
+	for element := range elements {
+		if held = append(held, element); len(held) > most {
+			return Null, pgerror.New(pgerror.ProgramLimitExceeded, "a string cannot be split into an array of more than %d elements", most)
+		}
+	}
+	return ArrayValue(held)
 }
 
 // GenerateArray is ShapedArrayValue for elements that are computed from their

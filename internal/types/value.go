@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// MaxValueSize is the most bytes that one value may take, as in PostgreSQL.
-const MaxValueSize = 1<<30 - 1
+// MaxValueSize is the most bytes that one value may take. It is a quarter of
+// PostgreSQL's, because a value is made before any memory limit can count it.
+const MaxValueSize = 1<<28 - 1
 
 // Value is one SQL value in the layout of its type, which it does not record.
 // Constants and row-at-a-time functions use it; operators use vectors.

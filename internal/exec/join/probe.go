@@ -69,7 +69,7 @@ func (j *Hash) newProber(out pipe.Sink) (_ *prober, err error) {
 func (j *Hash) scopeOf(exprs ...plan.Expr) (eval.Scope, *assembler) {
 	reads := plan.Reads(exprs...)
 	columns := append(reads.Pick(j.probe.columns), reads.Pick(j.build.columns)...)
-	return eval.Scope{Context: j.task.Context, Env: j.task.Env, Input: columns}, j.newAssembler(columns)
+	return eval.Scope{Context: j.task.Context, Env: j.task.Env, Memory: j.task.Memory, Input: columns}, j.newAssembler(columns)
 }
 
 // yieldsProbeRowsOnce reports whether the output is the probe rows, in their

@@ -79,7 +79,7 @@ func newFilterList(task *pipe.Task, node *plan.Scan) (filterList, error) {
 	}
 	for i, conds := range groups {
 		columns := plan.Reads(conds...).Pick(node.Cols)
-		predicate, err := eval.NewPredicate(eval.Scope{Context: task.Context, Env: task.Env, Input: columns}, conds)
+		predicate, err := eval.NewPredicate(eval.Scope{Context: task.Context, Env: task.Env, Memory: task.Memory, Input: columns}, conds)
 		if err != nil {
 			return l, err
 		}

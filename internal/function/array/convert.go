@@ -87,7 +87,7 @@ func splitToArray(_ *function.Call, args []types.Value) (types.Value, error) {
 	if args[0].Null {
 		return types.Null, nil
 	}
-	return types.ArrayValue(slices.Collect(splitFields(args)))
+	return types.CollectArray(splitFields(args))
 }
 
 func splitToTable(_ *function.Call, args []types.Value, out function.SetWriter) error {

@@ -39,7 +39,7 @@ func modifyFuncs() []*function.Func {
 			ArgNames: []string{"jsonb_in", "path", "replacement", "insert_after"}, Defaults: []string{"false"},
 			Doc: "Inserts an element, or a new field, at a path."},
 		{Name: AssignSubscript, Args: params(doc, doc, types.Any), Variadic: true, Result: doc, Row: assignSubscript, CalledOnNull: true},
-		{Name: "jsonb_pretty", Args: params(doc), Result: text, Row: pretty, Infallible: true, Doc: "Writes a jsonb value as indented text."},
+		{Name: "jsonb_pretty", Args: params(doc), Result: text, Row: pretty, Doc: "Writes a jsonb value as indented text."},
 	}
 }
 

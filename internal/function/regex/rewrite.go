@@ -1,8 +1,8 @@
 package regex
 
 import (
+	"cmp"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function"
@@ -124,11 +124,8 @@ func splitToArray(p *patterns, args []types.Value) (types.Value, error) {
 	if err != nil {
 		return types.Null, err
 	}
-	fields := slices.Collect(e.fields(args[0].S))
-	if e.Err() != nil {
-		return types.Null, e.Err()
-	}
-	return types.ArrayValue(fields)
+	fields, err := types.CollectArray(e.fields(args[0].S))
+	return fields, cmp.Or(e.Err(), err)
 }
 
 func splitToTable(p *patterns, args []types.Value, out function.SetWriter) error {

@@ -55,6 +55,9 @@ func compileStringCast(c *function.Call) (function.Kernel, error) {
 			case err != nil:
 				return err
 			case len(fitted) > len(s):
+				if err := c.Yields(len(fitted)); err != nil {
+					return err
+				}
 				out.SetString(i, fitted)
 			default:
 				results[i] = subview(&views[i], in.Buffers, 0, len(fitted))

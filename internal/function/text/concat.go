@@ -41,7 +41,7 @@ func resolveAsText(args []types.Type) ([]types.Type, types.Type, error) {
 	return texts, types.Text, nil
 }
 
-func compileJoin(*function.Call) (function.Kernel, error) {
+func compileJoin(c *function.Call) (function.Kernel, error) {
 	var joined []byte
 	return func(args []*vector.Vector, out *vector.Vector) error {
 		lefts, rights := args[0].Views(), args[1].Views()
@@ -51,6 +51,9 @@ func compileJoin(*function.Call) (function.Kernel, error) {
 			}
 			a, b := lefts[i].Bytes(args[0].Buffers), rights[i].Bytes(args[1].Buffers)
 			if err := types.CheckSize(len(a) + len(b)); err != nil {
+				return err
+			}
+			if err := c.Yields(len(a) + len(b)); err != nil {
 				return err
 			}
 			joined = append(append(joined[:0], a...), b...)

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"context"
 	"math"
 	"slices"
 	"strings"
@@ -51,20 +50,33 @@ func replace(_ *function.Call, args []types.Value) (types.Value, error) {
 	return types.TextValue(strings.ReplaceAll(s, from, to)), nil
 }
 
-func translate(c *function.Call, args []types.Value) (types.Value, error) {
-	from, to := []rune(args[1].S), []rune(args[2].S)
+func translate(_ *function.Call, args []types.Value) (types.Value, error) {
+	indexOf, to := runeIndex(args[1].S), []rune(args[2].S)
 	b := make([]byte, 0, len(args[0].S))
-	for at, r := range args[0].S {
-		if i := slices.Index(from, r); i < 0 {
+	for _, r := range args[0].S {
+		if i := indexOf(r); i < 0 {
 			b = utf8.AppendRune(b, r)
 		} else if i < len(to) {
 			b = utf8.AppendRune(b, to[i])
 		}
-		if at*len(from) > 1<<20 && c.Context.Err() != nil {
-			return types.Null, context.Cause(c.Context)
-		}
 	}
 	return types.BytesValue(b), types.CheckSize(len(b))
+}
+
+// longSet is the size from which searching a set for each character of a string costs more than indexing it.
+const longSet = 256
+
+// runeIndex returns what finds the first position of a character in set, or -1.
+func runeIndex(set string) func(rune) int {
+	runes := []rune(set)
+	if len(runes) < longSet {
+		return func(r rune) int { return slices.Index(runes, r) }
+	}
+	after := map[rune]int{}
+	for i, r := range slices.Backward(runes) {
+		after[r] = i + 1
+	}
+	return func(r rune) int { return after[r] - 1 }
 }
 
 func reverse(_ *function.Call, args []types.Value) (types.Value, error) {
@@ -81,7 +93,9 @@ func reverse(_ *function.Call, args []types.Value) (types.Value, error) {
 // maxBuiltSize is the longest string that PostgreSQL builds: it counts a header.
 const maxBuiltSize = types.MaxValueSize - 4
 
-func tooLong() error { return pgerror.New(pgerror.ProgramLimitExceeded, "requested length too large") }
+func tooLong() error {
+	return pgerror.New(pgerror.ProgramLimitExceeded, "requested length too large: a value cannot be larger than %d bytes", types.MaxValueSize)
+}
 
 func repeat(_ *function.Call, args []types.Value) (types.Value, error) {
 	count := max(int(args[1].N), 0)
@@ -118,7 +132,7 @@ func pad(where ends) function.RowFunc {
 		if missing <= 0 || fill == "" {
 			return types.TextValue(s[:inCharacters.offset(bytesOf(s), length)]), nil
 		}
-		if length*utf8.UTFMax > maxBuiltSize {
+		if len(s)+missing*min(len(fill), utf8.UTFMax) > maxBuiltSize {
 			return types.Null, tooLong()
 		}
 		width := max(inCharacters.count(bytesOf(fill)), 1)

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -45,9 +46,19 @@ func (e ends) trimKernel(u unit) function.Kernel {
 	}
 }
 
+// distinct returns each unit of set once.
+func (u unit) distinct(set []byte) []byte {
+	if u == inCharacters {
+		return []byte(string(slices.Compact(slices.Sorted(slices.Values(bytes.Runes(set))))))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(set)))
+}
+
 // trim returns the part of s that is left without the units in set.
 func (e ends) trim(u unit, s, set []byte) (from, to int) {
-	to = len(s)
+	if to = len(s); len(set) > longSet {
+		set = u.distinct(set)
+	}
 	if u == inCharacters {
 		if e&atEnd != 0 {
 			to = len(bytes.TrimRight(s, types.BytesValue(set).S))

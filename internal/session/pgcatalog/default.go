@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,6 +11,8 @@ import (
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/sql"
 )
+
+var quotedOrClock = regexp.MustCompile(`'[^']*'|"[^"]*"|\b(current_date|(current_|local)time(stamp)?)\b`)
 
 func hasDefault(c catalog.Column) bool { return c.Default != "" && c.Identity == "" }
 
@@ -25,15 +28,16 @@ func (m *model) defaultOf(c catalog.Column) string {
 		}
 		return fmt.Sprint(oid)
 	})
+	text = quotedOrClock.ReplaceAllStringFunc(text, func(word string) string {
+		return either(strings.ContainsAny(word, `'"`), word, strings.ToUpper(word))
+	})
 	expr, _ := sql.ParseExpr(text) // it was parsed before it was stored
 	switch node := expr.GetNode().(type) {
 	case *pg.Node_AConst:
 		if category := c.Type.Category(); node.AConst.GetSval() != nil && category != types.CategoryNumeric && category != types.CategoryBoolean {
 			return text + "::" + types.FormatType(c.Type.WithTypmod(-1))
 		}
-	case *pg.Node_SqlvalueFunction:
-		return strings.ToUpper(text)
-	case *pg.Node_TypeCast, *pg.Node_AArrayExpr, *pg.Node_CoalesceExpr:
+	case *pg.Node_SqlvalueFunction, *pg.Node_TypeCast, *pg.Node_AArrayExpr, *pg.Node_CoalesceExpr:
 	default:
 		if !isCall(text) {
 			return "(" + text + ")"

@@ -91,7 +91,8 @@ func (v Value) Text() (string, error) {
 // AppendText appends v as JSON text on one line.
 func (v Value) AppendText(dst []byte) []byte { return v.appendText(dst, "") }
 
-// AppendIndented appends v as JSON text with a line for each child.
+// AppendIndented appends v as JSON text with a line for each child. Margins can
+// make that huge, so it stops once dst is larger than any value may be.
 func (v Value) AppendIndented(dst []byte) []byte { return v.appendText(dst, "\n") }
 
 // appendText starts lines with margin, unless that is empty.
@@ -112,7 +113,7 @@ func (v Value) appendText(dst []byte, margin string) []byte {
 		inner, separator = margin+"    ", ","
 	}
 	dst = append(dst, brackets[0])
-	for i := 0; i < v.children(); i += step {
+	for i := 0; i < v.children() && (margin == "" || len(dst) <= maxSize); i += step {
 		if i > 0 {
 			dst = append(dst, separator...)
 		}

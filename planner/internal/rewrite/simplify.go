@@ -120,10 +120,12 @@ func (s simplifier) fold(e plan.Expr) plan.Expr {
 		return e
 	}
 	value, err := eval.Constant(s, s.Env, e)
-	if err == nil {
+	// No memory limit covers a plan, so a huge value is left for the engine to make.
+	const largestFolded = 16 << 20
+	if err == nil && len(value.S) <= largestFolded {
 		return &plan.Const{T: e.Type(), Value: value}
 	}
-	if s.reportErrors && f != nil && f.Volatility == function.Immutable {
+	if err != nil && s.reportErrors && f != nil && f.Volatility == function.Immutable {
 		s.Fail(err)
 	}
 	return e

@@ -91,6 +91,9 @@ func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) 
 	} else {
 		query = b.write(node)
 	}
+	if b.err == nil {
+		b.checkJoined(query.Plan.Root)
+	}
 	if b.settleParams(); b.err != nil {
 		return nil, b.err
 	}
@@ -143,7 +146,7 @@ func (b *binder) enter() bool {
 		b.report(context.Cause(b.ctx), nowhere)
 	}
 	if b.depth >= maxDepth {
-		b.fail(nowhere, pgerror.StatementTooComplex, "statement is nested too deeply")
+		b.fail(nowhere, pgerror.StatementTooComplex, "statement is nested too deeply: the limit is %d levels", maxDepth)
 	}
 	if b.err != nil {
 		return false
@@ -157,7 +160,7 @@ func (b *binder) leave() { b.depth-- }
 // grow counts parts of the plan that the text does not spell out, and reports whether to go on.
 func (b *binder) grow(parts int) bool {
 	if b.growth += parts; b.growth > maxGrowth {
-		b.fail(nowhere, pgerror.StatementTooComplex, "statement is too large once its views and rows are expanded")
+		b.fail(nowhere, pgerror.StatementTooComplex, "statement has more than the limit of %d parts once its views, joins and rows are expanded", maxGrowth)
 	}
 	return b.err == nil
 }

@@ -28,6 +28,9 @@ func (s source) top() *rangeVar { return s.entries[len(s.entries)-1].rangeVar }
 // While the list is bound, the names of left are seen as lateral.
 func (b *binder) from(left source, lateral []entry, items []*pg.Node) plan.Node {
 	lv := b.level
+	if !b.checkTables(items) {
+		return plan.OneRow()
+	}
 	for _, item := range items {
 		reads := lv.reads
 		right := b.fromItem(item, lateral)

@@ -90,6 +90,7 @@ func (b *binder) join(j *pg.JoinExpr, lateral []entry) source {
 		pad(&node.Right, rightTables)
 	}
 	rel, merged := b.mergeColumns(j, node, left.top(), right.top())
+	b.grow(len(rel.columns))
 	joined := b.declare(rel, &rangeVar{}, j.Alias)
 	if j.Alias != nil {
 		return joined

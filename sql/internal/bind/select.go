@@ -24,7 +24,7 @@ type queryOptions struct {
 
 // query binds a SELECT, VALUES or set operation. The node yields just the columns.
 func (b *binder) query(stmt *pg.SelectStmt, opts queryOptions) relation {
-	if !b.enter() {
+	if !b.checkLists(stmt) || !b.enter() {
 		return noRelation()
 	}
 	defer b.leave()

@@ -12,7 +12,7 @@ import (
 const maxNesting = 3 * maxDepth
 
 func errTooDeep() error {
-	return pgerror.New(pgerror.StatementTooComplex, "statement is nested too deeply").
+	return pgerror.New(pgerror.StatementTooComplex, "statement is nested too deeply: the limit is %d levels", maxDepth).
 		WithHint("Split long chains of operators, joins or set operations.")
 }
 
@@ -20,15 +20,18 @@ func errTooDeep() error {
 type bracket struct {
 	// chain counts joins and set operations, each of which nests all before it.
 	chain int
-	// run counts the operators in the current list item, and longest is its maximum.
-	run, longest int
-	// inner is the depth of the deepest bracket within.
-	inner int
+	// run counts the operators in the current item of a list, or of a run of AND
+	// and OR, and inner is the depth of the deepest bracket in that item.
+	run, inner int
+	// deepest is the depth of the deepest item before it.
+	deepest int
 	// between says that the next AND belongs to BETWEEN.
 	between bool
 }
 
-func (b *bracket) depth() int { return 1 + b.chain + b.longest + b.inner }
+func (b *bracket) depth() int { return 1 + b.chain + max(b.deepest, b.run+b.inner) }
+
+func (b *bracket) endItem() { b.deepest, b.run, b.inner = max(b.deepest, b.run+b.inner), 0, 0 }
 
 // depthBound returns a bound on the depth of the tree that tokens parse to.
 // Lists are flat in the tree, as are runs of AND and of OR.
@@ -58,21 +61,20 @@ func depthBound(tokens []token) int {
 			}
 		case pg.Token_UNION, pg.Token_INTERSECT, pg.Token_EXCEPT, pg.Token_JOIN:
 			top.chain++
-			top.run = 0
+			top.endItem()
 		case pg.Token_BETWEEN:
 			top.between = true
 			top.run++
 		case pg.Token_AND:
 			if !top.between {
-				top.run = 0
+				top.endItem()
 			}
 			top.between = false
 		case ',', pg.Token_OR, pg.Token_WHEN:
-			top.run = 0
+			top.endItem()
 		case pg.Token_IDENT, pg.Token_ICONST, pg.Token_FCONST, pg.Token_SCONST, pg.Token_PARAM, '.':
 		default:
 			top.run++
-			top.longest = max(top.longest, top.run)
 		}
 	}
 	for len(open) > 1 {

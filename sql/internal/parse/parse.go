@@ -107,6 +107,9 @@ func DeparseExpr(expr *pg.Node) (string, error) {
 // standard parses text with PostgreSQL's grammar alone.
 func standard(text string) ([]*pg.RawStmt, error) {
 	if len(text) > shortText {
+		if err := checkSize(text); err != nil {
+			return nil, err
+		}
 		tokens, err := scan(text)
 		if err != nil {
 			return nil, err
