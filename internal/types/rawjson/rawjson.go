@@ -41,7 +41,7 @@ func Check(text string) error {
 	}
 	err := json.Unmarshal(data, new(json.RawMessage))
 	if strings.Contains(err.Error(), "max depth") {
-		return pgerror.New(pgerror.StatementTooComplex, "JSON is nested too deeply")
+		return pgerror.New(pgerror.StatementTooComplex, "JSON is nested too deeply: the limit is 10000 levels")
 	}
 	return invalid(err.Error())
 }
