@@ -175,6 +175,17 @@ func TestASessionLosesWhatItsRoleLoses(t *testing.T) {
 	}
 }
 
+func TestAForkKeepsToItsRole(t *testing.T) {
+	engine := open(t, dfd.Options{})
+	admin := connect(t, engine, asText)
+	run(t, admin, "CREATE USER ann")
+	ann := connect(t, engine, as("ann"))
+	run(t, admin, "ALTER ROLE ann RENAME TO anna; CREATE USER ann SUPERUSER")
+	if _, err := ann.Fork(t.Context()); pgerror.CodeOf(err) != pgerror.InvalidAuthorization {
+		t.Errorf("forking under a name that another role has taken gave %v", err)
+	}
+}
+
 func TestARoleCannotBeDroppedAndGrantedToAtOnce(t *testing.T) {
 	engine := open(t, dfd.Options{})
 	first, second := connect(t, engine, asText), connect(t, engine, asText)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dfd-sql/dfd/internal/session/settings"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // Fork opens a session with the login and the settings of s. Any goroutine may call it.
@@ -11,6 +12,10 @@ func (s *Session) Fork(ctx context.Context, client Client) (*Session, error) {
 	fork, err := s.engine.Connect(ctx, s.login, client)
 	if err != nil {
 		return nil, err
+	}
+	if fork.user.OID != s.user.OID { // the name has since been given to another role
+		fork.Close()
+		return nil, pgerror.New(pgerror.InvalidAuthorization, "the role that logged in as \"%s\" no longer has that name", s.user.Name)
 	}
 	inherited := s.settingsState()
 	inherited.Commit()

@@ -41,7 +41,6 @@ func privilegeFuncs() []*function.Func {
 		inquiries("has_type_privilege", "a type", "text", everybodys(access.Types)),
 		inquiries("pg_has_role", "another role (MEMBER, USAGE or SET)", "name", inquiry.aboutRole),
 		define("The privileges that a kind of object starts with.", startingPrivileges, "acldefault(char, oid) _aclitem"),
-		define("False, since no table has row security.", always(no), "row_security_active(oid) bool", "row_security_active(text) bool"),
 		[]*function.Func{explodeFunc()},
 	)
 }

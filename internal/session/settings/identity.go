@@ -53,7 +53,10 @@ func (s *State) ChangeIdentity(change func(*Identity), local bool) {
 }
 
 func identityDefinitions() []*Definition {
-	refuse := func(d *Definition, _ *Values, _ string) (string, error) {
+	refuse := func(d *Definition, v *Values, text string) (string, error) {
+		if text == v.Of(d) {
+			return text, nil
+		}
 		return "", pgerror.New(pgerror.CannotChangeParameter, "parameter \"%s\" cannot be given a default here", d.Name)
 	}
 	return []*Definition{

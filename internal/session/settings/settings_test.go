@@ -31,7 +31,7 @@ func TestWhatWouldChangeResultsIsRefused(t *testing.T) {
 		{"standard_conforming_strings", "off", pgerror.FeatureNotSupported},
 		{"standard_conforming_strings", "TRUE", ""},
 		{"client_encoding", "LATIN1", pgerror.FeatureNotSupported},
-		{"session_authorization", "other", pgerror.FeatureNotSupported},
+		{"session_authorization", "other", pgerror.CannotChangeParameter},
 	} {
 		if _, err := Defaults().With(test.name, test.value); pgerror.CodeOf(err) != test.want {
 			t.Errorf("%s = %s: got %v, want %q", test.name, test.value, err, test.want)
