@@ -27,7 +27,7 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build sample run test race torture faults fuzz lint bench conformance compare bin/dfd-server bin/launch bin/race
+.PHONY: build sample run test race torture faults fuzz lint bench scaling conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 
@@ -67,6 +67,11 @@ lint: $(GOLANGCI_LINT)
 bench: bin/dfd-server bin/launch bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
 	bin/launch -nodes $(NODES) $(if $(PIN),-pin,-divide-cores) $(addprefix -set ,$(SET)) bin/race run $(RACE_FLAGS) {dsn} $(BENCH_DATA)
+
+# How the network's work grows from 2 to 16 nodes, on the data of "make bench".
+scaling: bin/race
+	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
+	go run ./internal/cmd/scaling $(BENCH_DATA)
 
 # Prints both tables even if the first has failures.
 conformance: bin/dfd-server

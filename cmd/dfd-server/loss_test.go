@@ -66,6 +66,23 @@ func TestWritesSurviveALostWorkerOnce(t *testing.T) {
 	expect(t, conn, "commit; select count(*) || ' ' || sum(i) from u", "20000 -200010000")
 }
 
+func TestExportSurvivesAWorkerLostHalfway(t *testing.T) {
+	t.Parallel()
+	c := startTrio(t)
+	conn, observer := c.nodes[0].connect(t), c.nodes[1].connect(t)
+	expect(t, conn, "create table t as select i from generate_series(1, 20000) i", "")
+	outcome := make(chan string)
+	go func() {
+		outcome <- answer(t, conn, `copy (select i, lpad(i::text, 1000) as s, pg_sleep((i % 2500 = 0)::int / 4.0)::text as pause from t) to 'out.parquet';
+			select count(distinct i) || ' ' || count(*) from 'out.parquet'`)
+	}()
+	await(t, observer, "select bool_or(exchanged_bytes > 2e6) from dfd.queries", "t")
+	_ = c.nodes[2].stop(syscall.SIGKILL)
+	if got := <-outcome; got != "20000 20000" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLostCoordinatorLeavesNoTasksAndIsFoundAgain(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[:torture.Size(1, 2)] {

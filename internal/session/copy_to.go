@@ -48,15 +48,25 @@ func (x *execution) copyTo(ctx context.Context, st *pg.CopyStmt) (int64, error) 
 	if err != nil {
 		return 0, err
 	}
-	file, err := format.Create(ctx, &x.env, store, path)
-	if err != nil {
-		return 0, err
+	write := func() (int64, error) {
+		file, err := format.Create(ctx, &x.env, store, path)
+		if err != nil {
+			return 0, err
+		}
+		defer file.Abort()
+		if _, err := query.run(ctx, file.Write); err != nil {
+			return 0, err
+		}
+		return file.Commit()
 	}
-	defer file.Abort()
-	if _, err := query.run(ctx, file.Write); err != nil {
-		return 0, err
+	// Nobody has seen the rows of a query that loses a node halfway, so the file just starts again.
+	const mostAttempts = 4
+	for attempt := 1; ; attempt++ {
+		count, err := write()
+		if query.writes || attempt == mostAttempts || pgerror.CodeOf(err) != pgerror.SerializationFailure {
+			return count, err
+		}
 	}
-	return file.Commit()
 }
 
 func wantsFolder(st *pg.CopyStmt) bool {

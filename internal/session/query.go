@@ -82,7 +82,7 @@ func (x *execution) runAtomically(ctx context.Context, q plan.Query, out pipe.Si
 		return err
 	}
 	planned.Atomic = true
-	return x.session.engine.node.Run(ctx, planned, out)
+	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, out) })
 }
 
 // stream is like run, for an output, and returns the number of rows.

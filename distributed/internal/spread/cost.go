@@ -26,13 +26,13 @@ func (c *cutter) sendCost(n *plan.Join, p placed, consumers, copies int) float64
 // bytesInto estimates how much of an input reaches a join. The join's runtime
 // filters drop most of the probe rows that would not match, while they are scanned.
 func bytesInto(n *plan.Join, p placed) float64 {
-	// Filters leak, and too large a shuffle is the dearer mistake.
-	const caution = 2
+	// Filters leak, joins are underestimated, and moving too much is the dearer mistake.
+	const caution, bestReduction = 2, 32
 	rows := p.node.Meta().Estimate
 	isFiltered := len(n.KeyFilters) > 0 && plan.IndexOf(p.node.Columns(), n.KeyFilters[0].Column.ID) < 0
-	yieldsEveryMatch := len(n.On) == 0 && (n.Kind == plan.InnerJoin || n.Kind == plan.SemiJoin && !n.BuildLeft)
+	yieldsEveryMatch := len(n.Keys) == 1 && len(n.On) == 0 && (n.Kind == plan.InnerJoin || n.Kind == plan.SemiJoin && !n.BuildLeft)
 	if isFiltered && yieldsEveryMatch {
-		rows = min(rows, caution*n.Estimate)
+		rows = min(rows, max(caution*n.Estimate, rows/bestReduction))
 	}
 	return rows * stage.RowWidth(p.node)
 }
