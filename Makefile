@@ -62,6 +62,17 @@ fuzz:
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 	cd bench && $(GOLANGCI_LINT) run
+	cd examples && $(GOLANGCI_LINT) run
+
+.PHONY: test-examples test-examples-tpch
+test-examples:
+	go test -C examples $(TEST_FLAGS) ./...
+
+# TPC-H on three nodes over the example transport, checked against DuckDB.
+test-examples-tpch: bin/race
+	test -d data/tpch-0.1/queries || bin/race gen tpch 0.1 data/tpch-0.1
+	DFD_RACE_BINARY=$(CURDIR)/bin/race DFD_TPCH_DATA=$(CURDIR)/data/tpch-0.1 \
+		go test -C examples -count=1 -v -run TPCH $(TEST_FLAGS) ./unixsocket
 
 # The same queries on dfd and on DuckDB; see bench/README.md.
 bench: bin/dfd-server bin/launch bin/race

@@ -1,10 +1,16 @@
 // Package dfd embeds a SQL engine for analytics that speaks PostgreSQL's
 // dialect and protocol.
 //
-// [Open] returns an [Engine] over a warehouse and some files, and
-// [Engine.Serve] answers PostgreSQL clients with it. Several engines that share
-// a warehouse become a cluster through [Options.Cluster]. The package links no
-// RPC library: the program chooses the transport.
+// [Open] returns an [Engine] over a warehouse and some files. A [Session] of it
+// runs SQL and streams [Rows] as Arrow batches, and [Engine.Serve] answers
+// PostgreSQL clients. Package sqldriver puts it behind database/sql.
+//
+// An [Extension] adds formats and schemas (package source), functions (package
+// udf) and plan nodes (package operator).
+//
+// Several engines that share a warehouse become a cluster through
+// [Options.Cluster]. The package links no RPC library: the program chooses the
+// transport.
 package dfd
 
 import (

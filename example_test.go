@@ -18,6 +18,29 @@ func Example() {
 	check(err)
 	defer os.RemoveAll(warehouse)
 
+	ctx := context.Background()
+	engine, err := dfd.Open(ctx, dfd.Options{Warehouse: warehouse})
+	check(err)
+	defer engine.Close()
+	session, err := engine.NewSession(ctx, dfd.SessionOptions{})
+	check(err)
+	defer session.Close()
+
+	rows, err := session.Query(ctx, "SELECT i, i * 1.5 AS more FROM generate_series(1, $1::int) i", 3)
+	check(err)
+	for rows.Next() {
+		batch := rows.RecordBatch()
+		fmt.Println(batch.Column(0), batch.ColumnName(1), batch.Column(1).DataType().Name())
+	}
+	check(rows.Close())
+	// Output: [1 2 3] more decimal
+}
+
+func ExampleEngine_Serve() {
+	warehouse, err := os.MkdirTemp("", "warehouse")
+	check(err)
+	defer os.RemoveAll(warehouse)
+
 	ctx, stop := context.WithCancel(context.Background())
 	engine, err := dfd.Open(ctx, dfd.Options{Warehouse: warehouse, Settings: map[string]string{"TimeZone": "Asia/Tokyo"}})
 	check(err)

@@ -48,6 +48,9 @@ type Session struct {
 	turn     chan struct{}
 	closing  sync.Once
 	prepared int // counts the statements that were named
+
+	mu       sync.Mutex
+	unwanted []string // names the statements that were closed
 }
 
 // NewSession opens a session for a caller that is trusted to say who the user
@@ -170,6 +173,7 @@ func (s *Session) run(ctx context.Context, to receiver, work func() error) error
 	defer func() { <-s.turn }()
 	defer s.core.Idle()
 	s.client.receiver = to
+	s.dropUnwanted()
 	err := s.core.Within(ctx, work)
 	if err != nil && errors.Is(context.Cause(ctx), errRowsClosed) && pgerror.CodeOf(err) == pgerror.QueryCanceled {
 		// A reader that has seen enough has not failed its transaction.

@@ -71,16 +71,22 @@ func (st *Statement) Exec(ctx context.Context, args ...any) (Tag, error) {
 	return st.session.exec(ctx, func() error { return st.session.runPrepared(st.name, args) })
 }
 
-// Close frees the statement. It fails while the session is running one.
+// Close frees the statement, before the session next runs one.
 func (st *Statement) Close() error {
-	if st.session.Err() != nil {
-		return nil
+	s := st.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unwanted = append(s.unwanted, st.name)
+	return nil
+}
+
+func (s *Session) dropUnwanted() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range s.unwanted {
+		s.core.CloseStatement(name)
 	}
-	_, err := st.session.exec(context.Background(), func() error {
-		st.session.core.CloseStatement(st.name)
-		return nil
-	})
-	return err
+	s.unwanted = nil
 }
 
 func (s *Session) runPrepared(name string, args []any) error {

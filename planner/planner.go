@@ -37,7 +37,7 @@ var steps = []step{
 	{"decorrelate", subquery.Decorrelate},
 	{"", subquery.PrepareLateral},
 	{"remove_aliases", rewrite.RemoveAliases},
-	{"extension_rules", rewrite.ApplyExtensions},
+	{"", rewrite.ApplyExtensions},
 	{"push_filters", rewrite.PushFilters},
 	{"reorder_joins", joinorder.Reorder},
 	{"narrow_keys", aggregation.NarrowKeys},

@@ -97,6 +97,7 @@ func (s shop) explain(t *testing.T, query string, disabled ...string) string {
 // and "compare" also shows it without that rule. Renew the files with -rewrite.
 func TestGoldenPlans(t *testing.T) {
 	catalog := newShop()
+	catalog["clicks"] = openClicks(t)
 	for _, rule := range planner.Rules() {
 		t.Run(rule, func(t *testing.T) {
 			datadriven.RunTest(t, "testdata/"+rule, func(t *testing.T, d *datadriven.TestData) string {

@@ -53,7 +53,8 @@ type SubstraitFormat interface {
 type Provider interface {
 	// Open returns the table that has the name in the request, or nil if none has.
 	Open(ctx context.Context, req OpenRequest) (Table, error)
-	// Tables lists the names for information_schema and pg_catalog. Open may know others too.
+	// Tables lists the names for information_schema and pg_catalog. Each is then opened
+	// for its columns, and left out if that fails. Open may know others too.
 	Tables(ctx context.Context) ([]string, error)
 	Reader
 }

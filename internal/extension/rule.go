@@ -20,8 +20,16 @@ func (r *Registry) AddRule(extension string, rule operator.Rule) error {
 	return err
 }
 
-// Rewrite applies each rule in turn to every part of a plan that has no subqueries.
-func (r *Registry) Rewrite(ctx context.Context, root plan.Node, ids *plan.IDs) (plan.Node, error) {
+// Rewriter returns what applies each rule in turn to every part of a plan that
+// has no subqueries. It is nil if there are no rules.
+func (r *Registry) Rewriter() func(context.Context, plan.Node, *plan.IDs) (plan.Node, error) {
+	if len(r.rules) == 0 {
+		return nil
+	}
+	return r.rewrite
+}
+
+func (r *Registry) rewrite(ctx context.Context, root plan.Node, ids *plan.IDs) (plan.Node, error) {
 	for _, rule := range r.rules {
 		w := &rewriter{Registry: r, ctx: ctx, ids: ids, rule: rule, shown: map[plan.Node]*operator.Plan{}, behind: map[*operator.Plan]plan.Node{}}
 		if root = w.rewrite(root); w.err != nil {

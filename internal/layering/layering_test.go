@@ -22,7 +22,7 @@ const (
 // package with all those beneath it that are not listed themselves. It may
 // import its own packages, and components on lower lines.
 var layers = [][]string{
-	{"cmd", "examples", "sqllogictest", "internal/cmd", "internal/layering"},
+	{"cmd", "sqllogictest", "internal/exampledb", "internal/cmd", "internal/layering"},
 	{"flightsql", "console", "sqldriver"},
 	{"transport/flight", "cluster"},
 	{rootName},
@@ -39,7 +39,8 @@ var layers = [][]string{
 	{"internal/function"},
 	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/telemetry"},
-	{"source", "operator", "udf", "transport", "objstore"},
+	{"source", "operator", "udf", "transport"},
+	{"objstore"},
 	{"pgerror", "internal/s3mock", "internal/torture"},
 }
 
@@ -130,11 +131,11 @@ func TestImportsPointDown(t *testing.T) {
 	}
 }
 
-// A program that embeds the engine does not pay for gRPC.
+// A program that embeds the engine, with sqldriver or without, does not pay for gRPC.
 func TestEngineLinksNoGRPC(t *testing.T) {
 	_, rootLine, _ := locate(rootName)
 	for pkg, deps := range list(t, "Deps") {
-		if _, line, ok := locate(pkg); ok && line >= rootLine && slices.Contains(deps, "google.golang.org/grpc") {
+		if _, line, ok := locate(pkg); ok && (line >= rootLine || pkg == "sqldriver") && slices.Contains(deps, "google.golang.org/grpc") {
 			t.Errorf("%s links gRPC, which only the layers above the root package may; arrow-go's pqarrow and the OTLP exporters bring it in", pkg)
 		}
 	}

@@ -57,7 +57,7 @@ func (x *execution) plan(ctx context.Context, q plan.Query) (distributed.Query, 
 		q = plan.BindParams(q, x.args)
 	}
 	span := telemetry.Start(ctx, "plan")
-	q, err := planner.Plan(ctx, q, planner.Options{Env: &x.env, Disabled: x.settings.DisabledRules, Extensions: x.session.engine.extensions.Rewrite})
+	q, err := planner.Plan(ctx, q, planner.Options{Env: &x.env, Disabled: x.settings.DisabledRules, Extensions: x.session.engine.extensions.Rewriter()})
 	telemetry.End(span, err)
 	return distributed.Query{
 		Plan: q, Env: &x.env, SQL: sql.Redact(x.statement.parsed.Text), Distribute: x.settings.Distribute, Joins: x.settings.Joins,

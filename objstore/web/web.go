@@ -38,6 +38,7 @@ func Connector() objstore.Connector {
 const mostRedirects = 10
 
 type store struct {
+	objstore.ReadOnly
 	client *http.Client
 	secret string
 	copies *copies
@@ -53,20 +54,6 @@ func (s *store) Open(ctx context.Context, req objstore.OpenRequest) (objstore.Re
 
 func (s *store) List(_ context.Context, req objstore.ListRequest) ([]objstore.Object, error) {
 	return nil, pgerror.Unsupported("listing the files at \"%s\"", req.Path).WithHint("A web address must name one file.")
-}
-
-func (s *store) Create(_ context.Context, req objstore.CreateRequest) (objstore.Writer, error) {
-	return nil, errReadOnly(req.Path)
-}
-
-func (s *store) Put(_ context.Context, req objstore.PutRequest) error { return errReadOnly(req.Path) }
-
-func (s *store) Delete(_ context.Context, req objstore.DeleteRequest) error {
-	return errReadOnly(req.Path)
-}
-
-func errReadOnly(path string) error {
-	return pgerror.Unsupported("writing to the web address \"%s\"", path)
 }
 
 // address puts a path and the secret together again.

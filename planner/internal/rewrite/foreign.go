@@ -39,9 +39,11 @@ func ApplyExtensions(c *rule.Context, n plan.Node) plan.Node {
 	if c.Extensions == nil {
 		return n
 	}
-	rewritten, err := c.Extensions(c, n, c.IDs)
-	if c.Fail(err); err != nil {
+	// A rule sees only the columns that are needed, at the price of projections that then go again.
+	pruned := PruneColumns(c, n)
+	rewritten, err := c.Extensions(c, pruned, c.IDs)
+	if c.Fail(err); err != nil || rewritten == pruned {
 		return n
 	}
-	return rewritten
+	return RemoveAliases(c, rewritten)
 }
