@@ -68,7 +68,7 @@ func TestDataFusionMetricsRollup(t *testing.T) {
 	rollup := func(bucket string) string {
 		return `SELECT service, bucket, avg(peak) FROM (
 			SELECT service, host, ` + bucket + ` AS bucket, max(value) AS peak FROM metrics
-			WHERE metric_name = 'cpu' AND timestamp_secs >= 1700003000 AND timestamp_secs < 1700015000 GROUP BY 1, 2, 3) AS series
+			WHERE metric_name = 'cpu' AND timestamp_secs >= 1700003000 AND to_timestamp(timestamp_secs) < '2023-11-15T02:00:00Z' GROUP BY 1, 2, 3) AS series
 		GROUP BY service, bucket ORDER BY service, bucket`
 	}
 	c.comparePlans(t, data, map[string]string{

@@ -62,7 +62,7 @@ func (s scope) exprOf(e *pb.Expression) plan.Expr {
 			return plan.When{Cond: s.literal(c.If), Result: s.expr(c.Then)}
 		}), x.SwitchExpression.Else)
 	case *pb.Expression_SingularOrList_:
-		return s.In(s.expr(x.SingularOrList.Value), s.exprs(x.SingularOrList.Options))
+		return s.In(s.expr(x.SingularOrList.Value), mapSlice(s.exprs(x.SingularOrList.Options), s.comparand))
 	case *pb.Expression_MultiOrList_:
 		return s.rowIn(x.MultiOrList)
 	case *pb.Expression_Subquery_:
@@ -147,7 +147,7 @@ func (s scope) ifThen(e *pb.Expression_IfThen) plan.Expr {
 func (s scope) switchOn(operand *pb.Expression, whens []plan.When, otherwise *pb.Expression) plan.Expr {
 	return s.Reusing([]plan.Expr{s.Typed(s.expr(operand))}, func(operand []plan.Expr) plan.Expr {
 		for i := range whens {
-			whens[i].Cond = s.Compare(plan.Eq, operand[0], whens[i].Cond)
+			whens[i].Cond = s.compare(plan.Eq, operand[0], whens[i].Cond)
 		}
 		return s.Case(whens, s.orNull(otherwise))
 	})
@@ -178,7 +178,7 @@ func (s scope) compareRows(op plan.CompareOp, left, right []plan.Expr) plan.Expr
 	}
 	pairs := make([]plan.Expr, len(left))
 	for i := range left {
-		pairs[i] = s.Compare(op, left[i], right[i])
+		pairs[i] = s.compare(op, left[i], right[i])
 	}
 	return plan.AllOf(pairs)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
+	"strings"
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
@@ -48,7 +49,9 @@ func (b *binder) literal(l *pb.Expression_Literal) plan.Expr {
 	case *pb.Expression_Literal_String_:
 		return b.text(v.String_)
 	case *pb.Expression_Literal_FixedChar:
-		return b.text(v.FixedChar)
+		e := b.text(v.FixedChar)
+		b.padded[e] = strings.HasSuffix(v.FixedChar, " ")
+		return e
 	case *pb.Expression_Literal_VarChar_:
 		return b.text(v.VarChar.Value)
 	case *pb.Expression_Literal_Binary:
@@ -107,6 +110,19 @@ func (b *binder) text(s string) plan.Expr {
 		return b.Fail(err)
 	}
 	return untyped(s)
+}
+
+// comparand returns e as a side of a comparison. Calcite writes every string as
+// one of fixed length, and pads it to that of a column. Only here do the blanks not count.
+func (b *binder) comparand(e plan.Expr) plan.Expr {
+	if b.padded[e] {
+		return b.Cast(e, types.Bpchar)
+	}
+	return e
+}
+
+func (b *binder) compare(op plan.CompareOp, left, right plan.Expr) plan.Expr {
+	return b.Compare(op, b.comparand(left), b.comparand(right))
 }
 
 func (b *binder) decimal(d *pb.Expression_Literal_Decimal) plan.Expr {

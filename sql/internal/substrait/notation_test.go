@@ -101,6 +101,9 @@ func parse(t testing.TB, text string) *pb.Plan {
 	declarations := ` extension_urns {extension_urn_anchor: 1 urn: "extension:io.substrait:functions_arithmetic"}`
 	text = functionName.ReplaceAllStringFunc(text, func(name string) string {
 		anchor := crc32.ChecksumIEEE([]byte(name))
+		if strings.Contains(declarations, fmt.Sprint(anchor)) {
+			return fmt.Sprint(anchor)
+		}
 		declarations += fmt.Sprintf(" extensions {extension_function {extension_urn_reference: 1 function_anchor: %d name: %q}}", anchor, strings.Trim(name, "<>"))
 		return fmt.Sprint(anchor)
 	})

@@ -62,7 +62,7 @@ var scalars = map[string]scalar{
 	"lt": comparison(plan.Lt), "lte": comparison(plan.Le), "gt": comparison(plan.Gt), "gte": comparison(plan.Ge),
 	"is_distinct_from": comparison(plan.Distinct), "is_not_distinct_from": comparison(plan.NotDistinct),
 	"between": reusing(3, 3, func(c *call, args []plan.Expr) plan.Expr {
-		return plan.AllOf([]plan.Expr{c.Compare(plan.Ge, args[0], args[1]), c.Compare(plan.Le, args[0], args[2])})
+		return plan.AllOf([]plan.Expr{c.compare(plan.Ge, args[0], args[1]), c.compare(plan.Le, args[0], args[2])})
 	}),
 	"is_null": {1, 1, isNull}, "is_not_null": negated(scalar{1, 1, isNull}),
 	"is_true": is(true), "is_not_true": negated(is(true)), "is_false": is(false), "is_not_false": negated(is(false)),
@@ -99,7 +99,7 @@ func operator(count int, symbol string) scalar {
 }
 
 func comparison(op plan.CompareOp) scalar {
-	return scalar{2, 2, func(c *call, args []plan.Expr) plan.Expr { return c.Compare(op, args[0], args[1]) }}
+	return scalar{2, 2, func(c *call, args []plan.Expr) plan.Expr { return c.compare(op, args[0], args[1]) }}
 }
 
 func negated(f scalar) scalar {

@@ -44,6 +44,8 @@ type binder struct {
 	extensions Extensions
 	// outer holds the columns around each subquery being bound, outermost first.
 	outer [][]plan.Column
+	// padded holds the fixed-length literals that end in blanks.
+	padded map[plan.Expr]bool
 	// subtrees are the relations that references name. One that is being bound is nil.
 	subtrees map[int32]*plan.With
 	// shared has the same, each after those that it reads.
@@ -52,7 +54,10 @@ type binder struct {
 
 // Bind resolves p.
 func Bind(ctx context.Context, p *Plan, scope bind.Scope, extensions Extensions) (*bind.Query, error) {
-	b := &binder{Builder: bind.NewBuilder(ctx, scope), Plan: p, ctx: ctx, extensions: extensions, subtrees: map[int32]*plan.With{}}
+	b := &binder{
+		Builder: bind.NewBuilder(ctx, scope), Plan: p, ctx: ctx, extensions: extensions,
+		padded: map[plan.Expr]bool{}, subtrees: map[int32]*plan.With{},
+	}
 	rows, names := b.named(b.relation(relationOf(p.result)), p.result.GetRoot().GetNames())
 	for i := len(b.shared) - 1; i >= 0; i-- {
 		b.shared[i].Body, rows.Node = rows.Node, b.shared[i]

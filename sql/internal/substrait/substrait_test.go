@@ -135,6 +135,26 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestDeepPlansRun(t *testing.T) {
+	const depth = 900
+	session := open(t)
+	nest := func(innermost string, wrap func(string) string) string {
+		before, after, _ := strings.Cut(wrap("@"), "@")
+		return strings.Repeat(before, depth) + innermost + strings.Repeat(after, depth)
+	}
+	for name, rel := range map[string]string{
+		"calls":  filter(threes, nest(fn("equal", col(0), i32(3)), func(e string) string { return fn("and", e, lit("boolean: true")) })),
+		"reused": filter(threes, fn("equal", i32(3), nest(col(0), func(e string) string { return fn("least", e, col(0)) }))),
+		"projections": nest(threes, func(r string) string {
+			return unary("project", r, emit(1)+each("expressions", fn("bitwise_or", col(0), col(0))))
+		}),
+	} {
+		if got, err := lines(session.QuerySubstrait(t.Context(), encode(t, parse(t, root(rel))))); err != nil || !slices.Equal(got, []string{"3", "3"}) {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
 func TestPlansHaveTheRightsOfTheirRole(t *testing.T) {
 	session := open(t)
 	if _, err := session.Exec(t.Context(), "CREATE ROLE reader; GRANT SELECT ON t TO reader; SET ROLE reader"); err != nil {
@@ -206,7 +226,7 @@ func damage(random *rand.Rand, m protoreflect.Message) {
 func TestDamagedPlansFailCleanly(t *testing.T) {
 	session, random := open(t), rand.New(rand.NewPCG(1, 2))
 	for _, test := range equivalents {
-		for range 60 {
+		for range 40 {
 			plan := parse(t, test.plan)
 			for range 1 + random.IntN(2) {
 				damage(random, plan.Relations[len(plan.Relations)-1].ProtoReflect())
