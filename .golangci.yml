@@ -21,6 +21,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling # the errors of Close, Flush, Remove and printing
+    rules:
+      # Producers still write the fields that Substrait has deprecated.
+      - path: sql/internal/substrait/
+        text: "SA1019: .* in substrait/"
 
 formatters:
   enable:
