@@ -81,6 +81,7 @@ func run(ctx context.Context, f *flags) error {
 		return ""
 	}}.newServer()
 	defer server.Close()
+	go shrinkWhenIdle(serving)
 	go func() { fail(serveHTTP(server, web, f.tls)) }()
 	go func() { fail(rpc.Serve(engine.Worker())) }()
 	go func() {
