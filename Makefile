@@ -5,7 +5,8 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/bin/golangci-l
 
 # The poison tag overwrites buffers when they are reused, so that a test fails
 # if anything keeps a batch for longer than it may.
-TEST_FLAGS := -tags poison
+# Building with the server's profile would compile every package a second time.
+TEST_FLAGS := -tags poison -pgo=off
 PACKAGES := ./...
 
 # For torture; see docs/reliability.md.
@@ -27,7 +28,7 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build sample run test race torture faults fuzz lint bench scaling conformance compare bin/dfd-server bin/launch bin/race
+.PHONY: build sample run test race torture faults fuzz lint bench profile scaling conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 

@@ -3,10 +3,10 @@
 //
 //	launch [flags] [COMMAND [ARG...]]
 //
-// With a command, it runs that once the cluster has formed, with {dsn} in an
-// argument standing for the first node. Without one, it says how to connect and
-// waits for Ctrl-C. Either way all nodes are stopped at the end, or as soon as
-// one of them exits.
+// With a command, it runs that once the cluster has formed, with {dsn} and {http}
+// in an argument standing for the first node's addresses. Without one, it says how
+// to connect and waits for Ctrl-C. Either way all nodes are stopped at the end, or
+// as soon as one of them exits.
 package main
 
 import (
@@ -90,7 +90,7 @@ func launch(interrupt context.Context, o options, stdout io.Writer) error {
 		return err
 	}
 	if len(o.command) > 0 {
-		return runCommand(ctx, o.command, nodes[0].dsn(), stdout)
+		return runCommand(ctx, o.command, nodes[0], stdout)
 	}
 	printWelcome(stdout, nodes, o.try)
 	<-ctx.Done()
@@ -117,10 +117,10 @@ func (o options) serverArgs() []string {
 	return args
 }
 
-func runCommand(ctx context.Context, command []string, dsn string, stdout io.Writer) error {
+func runCommand(ctx context.Context, command []string, first node, stdout io.Writer) error {
 	var args []string
 	for _, arg := range command[1:] {
-		args = append(args, strings.ReplaceAll(arg, "{dsn}", dsn))
+		args = append(args, strings.NewReplacer("{dsn}", first.dsn(), "{http}", first.http).Replace(arg))
 	}
 	cmd := exec.CommandContext(ctx, command[0], args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, stdout, os.Stderr
