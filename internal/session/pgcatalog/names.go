@@ -12,11 +12,15 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
+// routineTypes are those of kinds of function that dfd lacks. Clients name them
+// to leave such functions out of their lists.
+var routineTypes = map[uint32]string{2275: "cstring", 2279: "trigger", 2281: "internal", 3838: "event_trigger"}
+
 // NameObject implements [types.ObjectNames].
 func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 	if kind == types.KindRegType {
 		t, ok := types.ByOID(oid)
-		return either(ok, t.String(), ""), nil
+		return either(ok, t.String(), routineTypes[oid]), nil
 	}
 	if kind == types.KindRegClass {
 		if name, found := c.nameStored(oid); found {
@@ -54,6 +58,11 @@ func (*Catalog) FindType(name string) (types.Type, error) { return parseType(nam
 // FindObject implements [types.ObjectNames].
 func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 	if kind == types.KindRegType {
+		for oid, known := range routineTypes {
+			if strings.TrimPrefix(name, "pg_catalog.") == known {
+				return oid, nil
+			}
+		}
 		t, err := parseType(name)
 		return t.OID(), err
 	}
