@@ -79,10 +79,20 @@ func (p *process) stop(signal syscall.Signal) error {
 	return p.wait()
 }
 
-// ignoreLog keeps a server that says much from filling its pipe.
-func (p *process) ignoreLog() {
-	go func(log io.Reader) { _, _ = io.Copy(io.Discard, log) }(p.log)
+// keepLog reads all that a server says, and shows its end if the test fails.
+func (p *process) keepLog(t *testing.T, name string) {
+	said := make(chan []byte, 1)
+	go func(log io.Reader) {
+		all, _ := io.ReadAll(log)
+		said <- all[max(0, len(all)-2000):]
+	}(p.log)
 	p.log = bufio.NewReader(strings.NewReader(""))
+	t.Cleanup(func() {
+		if t.Failed() {
+			ending := p.stop(syscall.SIGKILL)
+			t.Logf("%s ended with %v, and said:\n%s", name, ending, <-said)
+		}
+	})
 }
 
 func (p *process) wait() error {

@@ -40,16 +40,19 @@ func (c *trio) start(t *testing.T, i int) {
 		args = append(args, "--join", c.gossip[0])
 	}
 	p := start(t, c.dir, slices.Concat(args, c.args)...)
-	p.ignoreLog()
+	p.keepLog(t, c.gossip[i])
 	c.nodes[i] = p
 }
 
 // awaitAll waits until every node counts on all three.
 func (c *trio) awaitAll(t *testing.T) {
 	t.Helper()
+	// Which node is amiss, and how, shows in a failure.
+	const amiss = `select count(*) || coalesce(string_agg(format(' %s is %s, at %s', name, state, address), '')
+		filter (where state <> 'alive' or tasks_run is null), '') from dfd.nodes`
 	for _, p := range c.nodes {
 		conn := p.connect(t)
-		await(t, conn, "select count(tasks_run) from dfd.nodes where state = 'alive'", "3")
+		await(t, conn, amiss, "3")
 		conn.Close(t.Context())
 	}
 }
