@@ -102,3 +102,23 @@ func TestSecretsStayOutOfErrorsPlansAndViews(t *testing.T) {
 		}
 	}
 }
+
+// The server answers only once both files are being asked for.
+func TestTheScansOfAJoinStartFetchingTogether(t *testing.T) {
+	server := s3mock.Start(t)
+	c := start(t, t.TempDir()).connect()
+	c.save("s3://lake/a.parquet", "generate_series(1, 10) AS n")
+	c.save("s3://lake/b.parquet", "generate_series(6, 100) AS n")
+	const query = "SELECT count(*) FROM 's3://lake/a.parquet' JOIN 's3://lake/b.parquet' USING (n)"
+	c.expect(query, "5")
+	meeting := make(chan bool)
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		select {
+		case meeting <- true:
+		case <-meeting:
+		case <-r.Context().Done():
+		}
+		serve(w, r)
+	})
+	c.expect("SET statement_timeout = '1min'; "+query, "5")
+}

@@ -124,7 +124,7 @@ func (b builder) scope(input []plan.Column) eval.Scope {
 
 func (b builder) scan(n *plan.Scan, want []plan.Column) pipe.Operator {
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		s := &scan.Scan{Task: b.task, Node: n, Output: want, Filters: b.hooks.Filters}
+		s := &scan.Scan{Task: b.task, Node: n, Output: want, Filters: b.hooks.Filters, HeadStarts: b.hooks.headStarts}
 		if n == b.cutScan {
 			s.Cutoff = b.cutoff
 		}

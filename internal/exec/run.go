@@ -27,6 +27,8 @@ type Hooks struct {
 	Filters keyfilter.Board
 	// Profile, if not nil, collects measurements of each node.
 	Profile *Profile
+
+	headStarts *scan.HeadStarts
 }
 
 // Run pushes the rows of root into out, with the columns of root in order.
@@ -35,6 +37,8 @@ func Run(task *pipe.Task, hooks Hooks, root plan.Node, out pipe.Sink) (err error
 	if hooks.Filters == nil {
 		hooks.Filters = &keyfilter.LocalBoard{}
 	}
+	hooks.headStarts = scan.BeginHeadStarts(task, root, hooks.Splits)
+	defer hooks.headStarts.Close()
 	op, err := builder{task: task, hooks: hooks}.build(root, root.Columns())
 	if err != nil {
 		return err

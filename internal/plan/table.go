@@ -93,6 +93,8 @@ type ReadRequest struct {
 
 // Prefetcher is a Source whose splits may lie in remote files.
 type Prefetcher interface {
+	// IsRemote reports whether any do.
+	IsRemote() bool
 	// Prefetch starts fetching a split, and does not wait. It leaves the batch
 	// empty if the split needs nothing remote.
 	Prefetch(ctx context.Context, req PrefetchRequest) error

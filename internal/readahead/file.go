@@ -24,6 +24,7 @@ type File struct {
 	size   int64
 	object func() (objstore.Reader, error)
 	opened objstore.Reader
+	lent   *File // the lender's, or nil
 
 	streams []*stream
 	// missed is the last read that no stream held, and the end of a sequence of so many.
@@ -57,11 +58,21 @@ func (f *File) Expect(ranges []Range) {
 	f.batch.mu.Lock()
 	defer f.batch.mu.Unlock()
 	ranges = slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool {
-		return r.Offset < 0 || r.Length <= 0 || r.Offset > f.size-r.Length || f.streamOf(r) != nil
+		return r.Offset < 0 || r.Length <= 0 || r.Offset > f.size-r.Length || f.streamOf(r) != nil || f.borrowed(r) != nil
 	})
 	for _, r := range coalesce(ranges) {
 		f.fetchUpTo(f.addStream(r), r.Offset+1)
 	}
+}
+
+// borrowed returns the lender's block that holds all of a range, or nil.
+func (f *File) borrowed(r Range) *block {
+	if f.lent != nil {
+		if s := f.lent.streamOf(r); s != nil && len(s.blocks) > 0 && s.blocks[0].holds(r) {
+			return s.blocks[0]
+		}
+	}
+	return nil
 }
 
 func (f *File) addStream(r Range) *stream {
@@ -152,12 +163,15 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func (f *File) fill(p []byte, r Range) error {
-	b, blocks := f.batch, f.claim(r)
-	defer func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.release(blocks...)
-	}()
+	b, blocks := f.batch, []*block{f.borrowed(r)}
+	if blocks[0] == nil {
+		blocks = f.claim(r)
+		defer func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.release(blocks...)
+		}()
+	}
 	at := r.Offset
 	for _, next := range blocks {
 		select {

@@ -66,6 +66,7 @@ type Batch struct {
 
 	mu          sync.Mutex // also guards the files
 	files       map[string]*File
+	lender      *Batch
 	held, limit int64
 }
 
@@ -77,12 +78,22 @@ func NewBatch(ctx context.Context, account *memory.Account) *Batch {
 	return b
 }
 
+// Limit lowers the bytes that an empty batch may hold.
+func (b *Batch) Limit(bytes int64) { b.limit = min(b.limit, bytes) }
+
+// Borrow lets an empty batch use what another, which may be nil, has fetched of
+// the same versions of files. The lender must stay as it is until the borrower is closed.
+func (b *Batch) Borrow(lender *Batch) { b.lender = lender }
+
 // Open returns the batch's file for an object whose size is known. It makes no request.
 func (b *Batch) Open(store objstore.Store, req objstore.OpenRequest) *File {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.files[req.Path] == nil {
 		f := &File{batch: b, size: req.Size}
+		if b.lender != nil {
+			f.lent = b.lender.files[req.Path]
+		}
 		f.object = sync.OnceValues(func() (_ objstore.Reader, err error) {
 			f.opened, err = store.Open(b.ctx, req)
 			return f.opened, err

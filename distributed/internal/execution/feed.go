@@ -1,6 +1,8 @@
 package execution
 
 import (
+	"context"
+	"slices"
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -42,6 +44,18 @@ func (f *feed) Next(t *pipe.Thread) (plan.Split, error) {
 			return nil, err
 		}
 	}
+}
+
+// Peek implements pipe.Peeker.
+func (f *feed) Peek(ctx context.Context) []plan.Split {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if arrival := f.asked; len(f.splits) == 0 && arrival != nil {
+		f.mu.Unlock()
+		_ = await(ctx, arrival) // there are then none to show
+		f.mu.Lock()
+	}
+	return slices.Clone(f.splits)
 }
 
 // take returns a split, nil at the end, or else a channel to wait on.

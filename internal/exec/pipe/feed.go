@@ -1,6 +1,7 @@
 package pipe
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -11,6 +12,12 @@ import (
 type SplitFeed interface {
 	// Next returns a split, or nil when none is left. It waits within t.Block.
 	Next(t *Thread) (plan.Split, error)
+}
+
+// Peeker is a SplitFeed that can show its next splits without handing them out.
+type Peeker interface {
+	// Peek waits until it has some splits, or knows of none, or ctx ends.
+	Peek(ctx context.Context) []plan.Split
 }
 
 // FeedOf returns a feed of the given splits, in order.

@@ -105,11 +105,12 @@ func (l *lookahead) close() {
 
 // prefetch starts fetching what the filters, as they stand, leave of a split.
 func (r *scanner) prefetch(split plan.Split) (fetched, error) {
-	source, ok := r.Node.Source.(plan.Prefetcher)
-	if err := r.prepare(); err != nil || !ok || !r.filters.startSplit(r.Filters) {
+	source := prefetcherOf(r.Node)
+	if err := r.prepare(); err != nil || source == nil || !r.filters.startSplit(r.Filters) {
 		return fetched{split: split}, err
 	}
 	batch := readahead.NewBatch(r.Task.Context, r.Task.Memory)
+	batch.Borrow(r.early)
 	err := source.Prefetch(r.Task.Context, plan.PrefetchRequest{
 		Split: split, Fields: r.Node.Fields, Bounds: r.filters.bounds, Stores: r.Task.Stores, Into: batch,
 	})

@@ -30,6 +30,8 @@ type Scan struct {
 	Filters keyfilter.Board
 	// Cutoff, if not nil, is that of a top-N above.
 	Cutoff *keyfilter.Cutoff
+	// HeadStarts may be nil.
+	HeadStarts *HeadStarts
 
 	// What the scan has done so far.
 	Splits, SplitsPruned, RowsRead, BytesRead atomic.Int64
@@ -57,10 +59,14 @@ func (s *Scan) Run(out pipe.Sink) error {
 			return nil
 		}
 	}
+	early := s.HeadStarts.take(s.Node)
+	if early != nil {
+		defer early.Close()
+	}
 	ahead := &lookahead{feed: feed, task: s.Task}
 	defer ahead.close()
 	return s.Task.Parallel(threads, func(t *pipe.Thread) (err error) {
-		r := &scanner{Scan: s, thread: t}
+		r := &scanner{Scan: s, thread: t, early: early}
 		defer func() {
 			if err = cmp.Or(err, r.close()); err != nil {
 				stopFinding() // other threads may be waiting for it
@@ -83,6 +89,7 @@ type scanner struct {
 	*Scan
 	thread  *pipe.Thread
 	current fetched
+	early   *readahead.Batch // the scan's head start, or nil
 	reader  plan.Reader
 	filters filterList
 	cutoff  cutoffState

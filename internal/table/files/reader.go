@@ -18,7 +18,8 @@ type Source struct {
 	Format  string
 	Options map[string]string
 	// Types are those of all the table's fields.
-	Types []types.Type
+	Types  []types.Type
+	Remote bool
 }
 
 // NewReader implements [plan.Source].
@@ -125,7 +126,7 @@ func (r *reader) openFile(b *Binding) error {
 	if err != nil {
 		return err
 	}
-	if isRemote(b.Path) {
+	if r.source.Remote {
 		file := r.batch.Open(store, b.object())
 		r.file.Reader, r.open.Expect = file, file.Expect
 	} else if r.file.Reader, err = store.Open(r.ctx, b.object()); err != nil {

@@ -62,10 +62,13 @@ func (s Spec) located() (_ Spec, err error) {
 	return s, nil
 }
 
+// IsRemote implements [plan.Prefetcher].
+func (s *Source) IsRemote() bool { return s.Remote }
+
 // Prefetch implements [plan.Prefetcher].
 func (s *Source) Prefetch(ctx context.Context, req plan.PrefetchRequest) error {
 	split, ok := req.Split.(*Split)
-	if !ok || len(split.Pieces) == 0 || !isRemote(split.Pieces[0].File.Path) {
+	if !ok || len(split.Pieces) == 0 || !s.Remote {
 		return nil
 	}
 	f, err := formatNamed(s.Format, s.Options)
@@ -105,7 +108,7 @@ func (b *Binding) object() objstore.OpenRequest {
 // fetchFor makes batch the one in which a split's remote files are found: the
 // scan's, or else one of the reader's own.
 func (r *reader) fetchFor(split *Split) error {
-	if len(split.Pieces) == 0 || !isRemote(split.Pieces[0].File.Path) {
+	if !r.source.Remote {
 		return nil
 	}
 	var given *readahead.Batch

@@ -34,6 +34,7 @@ type table struct {
 
 func newTable(stores *objstore.Resolver, l *listing, fields []types.Field, files []file, bindings []*Binding) *table {
 	t := &table{stores: stores, source: Source{Format: l.format, Options: l.options}, fields: fields, stats: make([]lazyStats, len(fields))}
+	t.source.Remote = len(files) > 0 && isRemote(files[0].Path)
 	for _, f := range fields {
 		t.source.Types = append(t.source.Types, f.Type)
 	}
@@ -73,7 +74,7 @@ func (t *table) Splits(_ context.Context, req plan.SplitRequest) ([]plan.Split, 
 		}
 	}
 	// A remote piece may also have to fetch all that comes before it.
-	if wanted := int64(4 * runtime.GOMAXPROCS(0)); int64(len(pieces)) < wanted/2 && rows > 0 && !isRemote(pieces[0].File.Path) {
+	if wanted := int64(4 * runtime.GOMAXPROCS(0)); int64(len(pieces)) < wanted/2 && !t.source.Remote {
 		pieces = cut(pieces, func(n int64) int64 { return max(1, min(n/leastCut, n*wanted/rows)) })
 	}
 	var splits []plan.Split

@@ -60,6 +60,8 @@ func inOrder(splits []Split) Split {
 type Source struct {
 	// Locator is the position of the last field.
 	Locator int
+	// Remote says that the table has files, in a remote store.
+	Remote bool
 }
 
 // NewReader implements [plan.Source].
@@ -67,6 +69,9 @@ func (s Source) NewReader(req plan.ReadRequest) (plan.Reader, error) {
 	inline, err := memory.Source{}.NewReader(req)
 	return &reader{req: req, locator: s.Locator, inline: inline, locators: vector.New(types.Int8)}, err
 }
+
+// IsRemote implements [plan.Prefetcher].
+func (s Source) IsRemote() bool { return s.Remote }
 
 // Prefetch implements [plan.Prefetcher].
 func (s Source) Prefetch(ctx context.Context, req plan.PrefetchRequest) error {

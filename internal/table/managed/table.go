@@ -127,7 +127,9 @@ func (t *Table) inlineRuns() (runs []inlineRun) {
 func (t *Table) Fields() []types.Field { return t.fields }
 
 // Source implements [plan.Table].
-func (t *Table) Source() plan.Source { return Source{Locator: len(t.columns)} }
+func (t *Table) Source() plan.Source {
+	return Source{Locator: len(t.columns), Remote: t.data.files > 0 && objstore.Scheme(t.files.Folder) != ""}
+}
 
 // Rows implements [plan.Table].
 func (t *Table) Rows() float64 { return float64(t.data.rows) }
