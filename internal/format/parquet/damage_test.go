@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	arrow "github.com/apache/arrow-go/v18/parquet"
+
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -24,7 +26,9 @@ func soundFiles(t testing.TB) (files [][]byte) {
 		}
 	}
 	column, leaves := mapOfLists()
-	return append(files, build(t, column, leaves))
+	indexed := build(t, primitive("n", arrow.Repetitions.Required, arrow.Types.Int64, nil, -1), []leafData{plain[int64](1, 2, 3, 4, 5, 6, 7, 8)},
+		arrow.WithPageIndexEnabled(true), arrow.WithBatchSize(2), arrow.WithDataPageSize(1), arrow.WithBloomFilterEnabled(true), arrow.WithBloomFilterNDV(8))
+	return append(files, build(t, column, leaves), indexed)
 }
 
 // checkSurvives reads a file that may be damaged. Any error must name it.
@@ -35,7 +39,11 @@ func checkSurvives(t *testing.T, contents []byte) {
 		}
 		return rows
 	}
-	for _, s := range []*scan{{}, {pick: everyThird, bounds: []plan.Bound{{Min: types.Null, Max: types.Null}}}} {
+	scans := []*scan{{}, {pick: everyThird, bounds: []plan.Bound{{Min: types.Null, Max: types.Null}}}}
+	if f, err := (Format{}).Describe(&memoryFile{Reader: bytes.NewReader(contents)}, fixturePath); err == nil && len(f.Columns) > 0 && f.Columns[0].Type.IsInteger() {
+		scans = append(scans, &scan{bounds: []plan.Bound{{Min: types.IntValue(6), Max: types.IntValue(6)}}})
+	}
+	for _, s := range scans {
 		err := s.run(t.Context(), contents)
 		if err != nil && (pgerror.CodeOf(err) == pgerror.InternalError || !strings.Contains(err.Error(), fixturePath)) {
 			t.Fatal(err)

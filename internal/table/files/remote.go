@@ -28,9 +28,9 @@ func formatOptions(options map[string]string) map[string]string {
 	return options
 }
 
-// CheckOptionName refuses an option that would put a secret in the catalog, and
+// checkOptionName refuses an option that would put a secret in the catalog, and
 // one that concerns a store where the location is on the disk.
-func CheckOptionName(name, location string) error {
+func checkOptionName(name, location string) error {
 	for _, word := range []string{"secret", "access_key", "key_id", "token", "password"} {
 		if strings.Contains(name, word) {
 			return pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" is refused, since SQL is no place for credentials", name).
@@ -50,7 +50,7 @@ func (s Spec) located() (_ Spec, err error) {
 		return s, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Options)) {
-		if err := CheckOptionName(name, s.Location); err != nil {
+		if err := checkOptionName(name, s.Location); err != nil {
 			return s, err
 		}
 	}
