@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -134,7 +135,7 @@ func (s *Statement) endSpan(err error) {
 		s.span.SetAttributes(attribute.String("error.type", code), attribute.String("db.response.status_code", code))
 		message := code
 		if !d.Redacted {
-			message = shortened(err.Error())
+			message = shortened(objstore.Redact(err.Error()))
 		}
 		s.span.SetStatus(codes.Error, message)
 	}
