@@ -40,7 +40,7 @@ func TestAMisspelledNameGetsAHint(t *testing.T) {
 		{admin, "SELECT * FROM salaries", `table "staff.salaries".`},
 		{admin, "SELECT * FROM scrach", `table "scratch".`},
 		{admin, "SELECT * FROM dfd.querys", `table "dfd.queries".`},
-		{admin, "SELECT * FROM pg_clas", `table "pg_class".`},
+		{admin, "SELECT * FROM pg_tabels", `table "pg_tables".`},
 		{admin, "WITH recent AS (SELECT 1) SELECT * FROM recnet", `table "recent".`},
 		{admin, "SELECT * FROM sales.csv", `To read a file, put its path in single quotes: 'sales.csv'.`},
 		{admin, "SELECT cuont(*) FROM orders", `function "count".`},
