@@ -85,6 +85,10 @@ scaling: bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
 	go run ./internal/cmd/scaling $(BENCH_DATA)
 
+# Renews the profile that guides the compiler whenever the server is built.
+profile: bin/dfd-server bin/launch bin/race
+	DFD_PPROF=1 bin/launch -nodes 1 bench/profile.sh {dsn} {http} cmd/dfd-server/default.pgo
+
 # Prints both tables even if the first has failures.
 conformance: bin/dfd-server
 	@test -d $(SHARED)/conformance || { echo "no conformance suites in $(SHARED); set SHARED to their folder" >&2; exit 2; }
