@@ -5,25 +5,41 @@
 // earlier output. Columns compress to elements of a few bytes, and an ordinary
 // decoder spends its time finding where the next one starts and guessing its
 // kind. With AVX-512, this one parses up to 24 at once, and then moves their
-// bytes without a branch. Other machines use package s2.
+// bytes without a branch. With AVX2 it takes one at a time, also without a
+// branch. Other machines use package s2.
 package snappy
 
 import (
 	"encoding/binary"
 	"errors"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 )
 
 var errCorrupt = errors.New("invalid Snappy data")
 
+// vectorDecoder decodes from src[in] to dst[out], and returns the positions at
+// which it stopped: at a rare kind of element, before a fault, or near an end of
+// either buffer. It always leaves some input.
+type vectorDecoder func(dst, src []byte, out, in int) (nextOut, nextIn int)
+
+var decoders = sync.OnceValue(vectorDecoders)
+
 // Decode fills dst, exactly, from the block in src.
 func Decode(dst, src []byte) error {
+	if available := decoders(); len(available) > 0 {
+		return decode(dst, src, available[0])
+	}
+	return decode(dst, src, nil)
+}
+
+func decode(dst, src []byte, decodeVectors vectorDecoder) error {
 	size, in := binary.Uvarint(src)
 	if in <= 0 || size != uint64(len(dst)) {
 		return errCorrupt
 	}
-	if !hasVectors() {
+	if decodeVectors == nil {
 		_, err := s2.Decode(dst, src)
 		return err
 	}

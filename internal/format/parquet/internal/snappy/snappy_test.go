@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 
 	reference "github.com/klauspost/compress/snappy"
@@ -52,29 +53,40 @@ func randomBlock(random *rand.Rand, longest int) (block, plain []byte) {
 }
 
 // decodeGuarded decodes into the middle of a buffer, whose ends must not change.
-func decodeGuarded(t *testing.T, block []byte, size int) ([]byte, error) {
+func decodeGuarded(t *testing.T, block []byte, size int, decoder vectorDecoder) ([]byte, error) {
 	t.Helper()
 	guard := bytes.Repeat([]byte{0xA5}, 128)
 	buffer := bytes.Join([][]byte{guard, make([]byte, size), guard}, nil)
 	dst := buffer[len(guard):][:size:size]
-	err := Decode(dst, block)
+	err := decode(dst, block, decoder)
 	if !bytes.HasPrefix(buffer, guard) || !bytes.HasSuffix(buffer, guard) {
 		t.Fatal("wrote outside the output")
 	}
 	return dst, err
 }
 
-func TestDecodeEveryKindOfElement(t *testing.T) {
+// eachDecoder runs check with each decoder that this processor has, and with none.
+func eachDecoder(t *testing.T, check func(*testing.T, vectorDecoder)) {
+	for i, decoder := range append(vectorDecoders(), nil) {
+		t.Run(strconv.Itoa(i), func(t *testing.T) { check(t, decoder) })
+	}
+}
+
+func TestDecodeEveryKindOfElement(t *testing.T) { eachDecoder(t, checkEveryKindOfElement) }
+
+func checkEveryKindOfElement(t *testing.T, decoder vectorDecoder) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 3000 {
 		block, want := randomBlock(random, 1+i%90)
-		if got, err := decodeGuarded(t, block, len(want)); err != nil || !bytes.Equal(got, want) {
+		if got, err := decodeGuarded(t, block, len(want), decoder); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("block %d: error %v, equal %v", i, err, bytes.Equal(got, want))
 		}
 	}
 }
 
-func TestDamagedBlocksAgreeWithTheReference(t *testing.T) {
+func TestDamagedBlocksAgreeWithTheReference(t *testing.T) { eachDecoder(t, checkDamagedBlocks) }
+
+func checkDamagedBlocks(t *testing.T, decoder vectorDecoder) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 6000 {
 		block, plain := randomBlock(random, 1+i%40)
@@ -87,9 +99,9 @@ func TestDamagedBlocksAgreeWithTheReference(t *testing.T) {
 			block[at] = byte(random.Uint32() * uint32(i%3))
 		}
 		want, wantErr := reference.DecodeStrict(nil, block)
-		got, err := decodeGuarded(t, block, len(plain))
+		got, err := decodeGuarded(t, block, len(plain), decoder)
 		// Package s2 gives an offset of zero a meaning, so only the vectors must refuse it.
-		if wantErr == nil && (err != nil || !bytes.Equal(got, want)) || wantErr != nil && err == nil && hasVectors() {
+		if wantErr == nil && (err != nil || !bytes.Equal(got, want)) || wantErr != nil && err == nil && decoder != nil {
 			t.Fatalf("block %d: error %v, want %v", i, err, wantErr)
 		}
 	}

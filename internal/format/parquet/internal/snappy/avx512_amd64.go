@@ -2,10 +2,6 @@
 
 package snappy
 
-import "golang.org/x/sys/cpu"
-
-func hasVectors() bool { return cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL }
-
 // vectorTables are the constants of decodeAVX512, which knows them through go_asm.h.
 type vectorTables struct {
 	// repeat[n] repeats the first n bytes of a register. The first and the last
@@ -19,7 +15,7 @@ type vectorTables struct {
 	shift [128][128]byte
 }
 
-var tables = func() *vectorTables {
+func newVectorTables() *vectorTables {
 	t := new(vectorTables)
 	for i := range 64 {
 		t.repeat[0][i] = byte(i)
@@ -35,13 +31,6 @@ var tables = func() *vectorTables {
 		t.sizes[i] = [...]byte{literal: 2, copy1: 2, copy2: 3, copy4: 64}[i&3]
 	}
 	return t
-}()
-
-// decodeVectors decodes from src[in] to dst[out], and returns the positions at
-// which it stopped: at a rare kind of element, before a fault, or near the end
-// of either buffer. It always leaves some input.
-func decodeVectors(dst, src []byte, out, in int) (nextOut, nextIn int) {
-	return decodeAVX512(dst, src, out, in, tables)
 }
 
 //go:noescape
