@@ -2,37 +2,36 @@
 
 #include "textflag.h"
 
-// FIND sets a bit of result for each of the 32 bytes at source that is sought.
-#define FIND(source, result) \
-	VMOVDQU   source, Y4 \
-	VPCMPEQB  Y0, Y4, Y5 \
-	VPCMPEQB  Y1, Y4, Y6 \
-	VPOR      Y6, Y5, Y5 \
-	VPCMPEQB  Y2, Y4, Y6 \
-	VPOR      Y6, Y5, Y5 \
-	VPCMPEQB  Y3, Y4, Y6 \
-	VPOR      Y6, Y5, Y5 \
-	VPMOVMSKB Y5, result
+// FIND stores a bit for each byte of Y4 and Y5 that equals those of sought.
+#define FIND(sought, offset) \
+	VPCMPEQB  sought, Y4, Y6 \
+	VPCMPEQB  sought, Y5, Y7 \
+	VPMOVMSKB Y6, AX \
+	VPMOVMSKB Y7, BX \
+	MOVL      AX, offset(DI) \
+	MOVL      BX, (offset+4)(DI)
 
-// func findMarksAVX2(marks *uint64, text *byte, words int, sought *[4]byte)
+// func findMarksAVX2(spans *marks, text *byte, n int, sought *[4]byte)
 TEXT ·findMarksAVX2(SB), NOSPLIT, $0-32
-	MOVQ marks+0(FP), DI
+	MOVQ spans+0(FP), DI
 	MOVQ text+8(FP), SI
-	MOVQ words+16(FP), CX
+	MOVQ n+16(FP), CX
 	MOVQ sought+24(FP), AX
 	VPBROADCASTB 0(AX), Y0
 	VPBROADCASTB 1(AX), Y1
 	VPBROADCASTB 2(AX), Y2
 	VPBROADCASTB 3(AX), Y3
 
-word:
-	FIND(0(SI), AX)
-	FIND(32(SI), BX)
-	MOVL AX, 0(DI)
-	MOVL BX, 4(DI)
+span:
+	VMOVDQU 0(SI), Y4
+	VMOVDQU 32(SI), Y5
+	FIND(Y0, 0)
+	FIND(Y1, 8)
+	FIND(Y2, 16)
+	FIND(Y3, 24)
 	ADDQ $64, SI
-	ADDQ $8, DI
+	ADDQ $32, DI
 	DECQ CX
-	JNZ  word
+	JNZ  span
 	VZEROUPPER
 	RET

@@ -2,6 +2,6 @@
 
 package csv
 
-func findMarks(marks []uint64, text []byte, delimiter, quote byte) {
-	findMarksPortable(marks, text, delimiter, quote)
+func findMarks(spans []marks, text []byte, delimiter, quote byte) {
+	findMarksPortable(spans, text, delimiter, quote)
 }

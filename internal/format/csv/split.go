@@ -28,7 +28,7 @@ func (s *splitter) Names() []string { return s.names }
 func (s *splitter) Split(text []byte, at int, final bool, run *textfile.Run, limit int) (int, error) {
 	s.index = spareIndexes.Get().(*index)
 	defer spareIndexes.Put(s.index)
-	for s.index.offsets = nil; run.Rows < limit && at < len(text); {
+	for s.index.lines = nil; run.Rows < limit && at < len(text); {
 		if s.flags&padded == 0 && limit > 1 {
 			if at = s.splitPlain(text, at, run, limit); run.Rows == limit || at == len(text) {
 				break

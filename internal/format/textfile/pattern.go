@@ -44,13 +44,17 @@ var patternMasks = func() (masks [2 * patternSize]pattern) {
 	return masks
 }()
 
-// addCells takes in the values of some cells.
-func (g *Guess) addCells(text []byte, cells []Cell, o *Options) {
-	var kinds uint8
+// addKinds takes in how some values are written, which matters to a typed grammar.
+func (g *Guess) addKinds(cells []Cell) {
+	kinds := g.kinds
 	for i := range cells {
 		kinds |= 1 << (cells[i].Kind % 8)
 	}
-	g.kinds |= kinds
+	g.kinds = kinds
+}
+
+// addCells takes in the values of some cells.
+func (g *Guess) addCells(text []byte, cells []Cell, o *Options) {
 	var judged patterns
 	for len(cells) > 0 && !g.plainlyText() {
 		var known int

@@ -85,6 +85,9 @@ func (c *counter) judge(t *tally, text []byte, run *Run) {
 	t.guesses = extended(t.guesses, len(run.Columns))
 	for i, cells := range run.Columns {
 		t.guesses[i].addCells(text, cells[:run.Rows], &c.Options)
+		if c.Grammar.Typed() {
+			t.guesses[i].addKinds(cells[:run.Rows])
+		}
 	}
 	if c.total != nil {
 		t.sums.add(c.total, text, run)

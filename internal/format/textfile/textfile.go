@@ -15,7 +15,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync"
 
@@ -95,12 +94,7 @@ type Run struct {
 // Cells is one column of a Run.
 type Cells [vector.BatchSize]Cell
 
-var spareCells = sync.Pool{New: func() any {
-	// A splitter writes to the same row of every column. Were they all aligned
-	// alike, they would compete for one set of the processor's cache.
-	const slack = 340
-	return (*Cells)(make([]Cell, len(Cells{})+slack)[rand.IntN(slack):])
-}}
+var spareCells = sync.Pool{New: func() any { return new(Cells) }}
 
 // AddColumn appends a column that is Absent up to the row being split.
 func (r *Run) AddColumn() {
