@@ -212,3 +212,22 @@ func TestLargeFolderIsWatched(t *testing.T) {
 	f.check(os.Remove(path(1)))
 	f.expect("SELECT count(*) FROM m", fmt.Sprint(splits))
 }
+
+func TestFilterOnANameIsNotTakenToLeaveOneRow(t *testing.T) {
+	f := newFixture(t)
+	f.split("a", "SELECT 'cpu' AS metric_name, n AS timestamp_secs FROM generate_series(1, 10000) n")
+	f.expect("CREATE EXTERNAL TABLE m STORED AS metrics LOCATION 'DIR'", "")
+	if plan := f.ask("EXPLAIN SELECT value FROM m WHERE metric_name = 'cpu'"); !strings.Contains(plan, "about 50 rows") {
+		t.Errorf("got the plan %s", plan)
+	}
+}
+
+func TestSubstraitMessage(t *testing.T) {
+	format := metrics.New(&watched{}).(source.SubstraitFormat)
+	if spec, err := format.ParseSubstrait([]byte("\x10\x01\x0a\x05/data")); spec.Location != "/data" || err != nil {
+		t.Errorf("got the location %q and the error %v", spec.Location, err)
+	}
+	if _, err := format.ParseSubstrait([]byte("\x0a\x05/d")); pgerror.CodeOf(err) != pgerror.InvalidParameterValue {
+		t.Errorf("a message that is cut short gave the error %v", err)
+	}
+}

@@ -114,8 +114,8 @@ func (g *grammar) areGroups(s *sample, records []record) bool {
 // areUnits reports whether the first record has words above columns of numbers,
 // and nothing above the others.
 func (g *grammar) areUnits(s *sample, records []record) bool {
-	const longest = 16
-	units, blanks := 0, 0
+	const longest, symbol = 16, 2
+	units, blanks, symbols := 0, 0, 0
 	for i := range s.usedWidth() {
 		value := s.value(records[0], i)
 		if len(value) == 0 {
@@ -128,9 +128,12 @@ func (g *grammar) areUnits(s *sample, records []record) bool {
 		if below := g.column(s, records[1:], i); below.Empty() || below.Text() {
 			return false
 		}
-		units++
+		if units++; len(value) <= symbol || bytes.ContainsAny(value, "([/%") {
+			symbols++
+		}
 	}
-	return units > 0 && units+blanks > 1
+	// A row that is all plain words is more likely a bad one.
+	return units > 0 && units+blanks > 1 && blanks+symbols > 0
 }
 
 func (g *grammar) guess(value []byte) *textfile.Guess {

@@ -113,6 +113,7 @@ func TestTextErrors(t *testing.T) {
 		mentions   string
 	}{
 		{"misfit.csv", long + "x,y\r\n", options{"types": "a bigint"}, "22P02", `misfit.csv", line 200002: column "a"|"x"|"types"`},
+		{"words.csv", "a,b\nfoo,bar\n1,2\n", options{"types": "a bigint"}, "22P02", `line 2: column "a"`},
 		{"date.csv", "Title\n\nn,day\n1,01/01/2024\n2,03/04/2024\n", nil, "22007", `line 5: column "day"|date_order`},
 		{"order.csv", "day\n12/25/2024\n", options{"date_order": "dmy"}, "22007", `line 2|date_order`},
 		{"comma.csv", "a;b\nx;1,234\n", nil, "22P02", `line 2: column "b"|"decimal"`},

@@ -77,7 +77,14 @@ func (e *Estimator) guessFromTable(n *plan.Scan, conds []plan.Expr) float64 {
 	if len(conds) == 0 {
 		return 1
 	}
-	return New(e.Context, unfiltered).Selectivity(conds...)
+	guesser := New(e.Context, unfiltered)
+	// To take every value for unique suits a join, but would make any filter leave one row.
+	if table, foreign := n.Table.(plan.Foreign); foreign && !table.KnowsDistinct() {
+		for _, c := range n.Cols {
+			guesser.distinct[c.ID] = min(defaultDistinct, max(table.Rows(), 1))
+		}
+	}
+	return guesser.Selectivity(conds...)
 }
 
 // testSample returns how many rows of the sample pass conds, and how many it has.
