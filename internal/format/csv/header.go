@@ -50,10 +50,12 @@ func (g *grammar) titleLength(s *sample) int {
 	n, lone := 0, true
 	for ; n < len(s.records)-1; n++ {
 		r := s.records[n]
-		named := s.named(r)
-		single, comment := named == 1 && len(s.value(r, 0)) > 0, bytes.HasPrefix(s.text[r.start:], []byte("# "))
-		if s.width == 1 && !comment && !(n == 0 && s.records[1].afterGap && g.judge(s, s.records[1:]) == labels) ||
-			s.width > 1 && len(r.fields) >= s.width && !single && !(comment && g.judge(s, s.records[n+1:]) == labels) {
+		single, comment := s.named(r) == 1 && len(s.value(r, 0)) > 0, bytes.HasPrefix(s.text[r.start:], []byte("# "))
+		inTitle := len(r.fields) < s.width || single || comment && g.judge(s, s.records[n+1:]) == labels
+		if s.width == 1 { // every row is single
+			inTitle = comment || n == 0 && s.records[1].afterGap && g.judge(s, s.records[1:]) == labels
+		}
+		if !inTitle {
 			break
 		}
 		lone = lone && (comment || single && s.width > 2)

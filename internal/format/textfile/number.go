@@ -4,23 +4,17 @@ import (
 	"bytes"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/dfd-sql/dfd/internal/types"
 )
 
 // number is a number as it is written.
 type number struct {
-	// digits is the number without its decimal mark, if it is short.
+	// digits is the number without its decimal mark, if it has at most 18 digits.
 	digits int64
 	// whole and scale count the digits before and after the mark.
 	whole, scale          int
 	exponent              int
 	hasExponent, infinite bool // NaN counts as infinite
 	grouped               bool
-}
-
-func (n *number) short() bool {
-	return !n.hasExponent && !n.infinite && n.whole+n.scale <= types.MaxDigits64
 }
 
 func isDigit(b byte) bool { return b-'0' <= 9 }

@@ -105,11 +105,11 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 	head = head[:n]
 	text := bytes.TrimPrefix(head, []byte(byteOrderMark))
 	if s.shape, err = s.Grammar.Detect(text, final); err != nil {
-		return nil, s.refuse(text, 0, err)
+		return nil, s.refuse(text, err)
 	}
 	var bad *Fault
 	if s.hasUTF8, bad = checkText(text, 0, s.shape.Start); bad != nil {
-		return nil, s.refuse(text, 0, bad)
+		return nil, s.refuse(text, bad)
 	}
 	for _, note := range s.shape.Notes {
 		s.remarks = append(s.remarks, format.Remark{Column: format.WholeFile, Text: s.window(text, 0).locate(note).Error()})
@@ -121,24 +121,24 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 	return head[len(above):], nil
 }
 
-// refuse returns the error to report for a fault in text[start:]. A wrong
+// refuse returns the error to report for a fault in text. A wrong
 // encoding explains any fault on its line or below.
-func (s *survey) refuse(text []byte, start int, err error) error {
+func (s *survey) refuse(text []byte, err error) error {
 	fault, ok := errors.AsType[*Fault](err)
 	if !ok {
-		return s.window(text, start).locate(err)
+		return s.window(text, 0).locate(err)
 	}
 	end := len(text)
 	if i := bytes.IndexAny(text[fault.At:], "\r\n"); i >= 0 {
 		end = fault.At + i
 	}
-	if hasUTF8, bad := checkText(text, start, end); bad != nil && (bad.At <= fault.At || end < len(text)) {
-		if s.packing.Charset == unknownCharset && !s.hasUTF8 && !hasUTF8 && text[bad.At] != 0 && isWestern(text[start:]) {
+	if hasUTF8, bad := checkText(text, 0, end); bad != nil && (bad.At <= fault.At || end < len(text)) {
+		if s.packing.Charset == unknownCharset && !s.hasUTF8 && !hasUTF8 && text[bad.At] != 0 && isWestern(text) {
 			return errWindows1252
 		}
 		fault = bad
 	}
-	return s.window(text, start).locate(fault)
+	return s.window(text, 0).locate(fault)
 }
 
 func (s *survey) addBlock(b *block) error {
@@ -173,14 +173,14 @@ func (s *survey) addBlock(b *block) error {
 func (s *survey) takeCarry(final bool) error {
 	t, err := s.count(s.carry, 0, final, false)
 	if err != nil {
-		if err = s.refuse(s.carry, 0, err); errors.Is(err, errWindows1252) {
+		if err = s.refuse(s.carry, err); errors.Is(err, errWindows1252) {
 			return err
 		}
 		if !s.Options.skipBadRows {
 			return orSkip(err)
 		}
 		if t, err = s.count(s.carry, 0, final, true); err != nil {
-			return s.refuse(s.carry, 0, err)
+			return s.refuse(s.carry, err)
 		}
 	}
 	s.take(s.carry, &t)
