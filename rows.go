@@ -105,13 +105,14 @@ func (r *Rows) Tag() Tag { return r.tag }
 // NextResult skips what is left of the rows and moves to the result of the
 // text's next statement. It reports whether there is one.
 func (r *Rows) NextResult() bool {
-	for r.Next() { //nolint:revive // the batches are dropped
+	for r.Next() {
+		continue
 	}
 	return r.startResult()
 }
 
 // Close frees the session for its next statement, and returns [Rows.Err]. It
-// stops a last statement that changes nothing, and waits for anything else to end.
+// stops a last query if that leaves nothing to commit, and otherwise waits for the end.
 func (r *Rows) Close() error {
 	for r.record = nil; !r.stoppable && r.peek(); r.ahead = nil {
 		r.stoppable = r.ahead.stoppable

@@ -173,6 +173,17 @@ func TestClosingRowsEarlyKeepsTheTransaction(t *testing.T) {
 	}
 }
 
+func TestClosingRowsEarlyLosesNoWrite(t *testing.T) {
+	s := connect(t, open(t, dfd.Options{}), dfd.SessionOptions{})
+	must(s.Exec(t.Context(), "CREATE TABLE t (a int)"))
+	for range 10 {
+		if err := must(s.Query(t.Context(), "INSERT INTO t VALUES (1); SELECT 1")).Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect(t, s, "SELECT count(*) FROM t", "10")
+}
+
 func TestCancellation(t *testing.T) {
 	s := connect(t, open(t, dfd.Options{}), dfd.SessionOptions{})
 	ctx, cancel := context.WithCancel(t.Context())

@@ -144,8 +144,12 @@ func TestWhatASourceIsTold(t *testing.T) {
 				t.Errorf("%s\nthe source was told %s, want %s", tt.sql, format.last, tt.told)
 			}
 		}
-		expect(t, s, "SELECT count(*) FROM t a JOIN t b ON a.n = b.square WHERE a.n < $1", "7", 49)
-		expect(t, s, "SELECT count(*) FROM t a JOIN t b ON a.n = b.square WHERE a.n < $1", "1", 1)
+		prepared := must(s.Prepare(t.Context(), "SELECT count(*) FROM t a JOIN t b ON a.n = b.square WHERE a.n < $1"))
+		for bound, want := range map[int]string{49: "7", 1: "1", 50: "8"} {
+			if got := show(must(prepared.Query(t.Context(), bound))); got != want {
+				t.Errorf("below %d there are %s squares, want %s", bound, got, want)
+			}
+		}
 		expectIn(t, s, "EXPLAIN ANALYZE SELECT sum(square) FROM t WHERE n < 25", "at the source n < 25", "pruned 7")
 		if plan := ask(t, s, "EXPLAIN SELECT n, count(*) FROM t GROUP BY n"); strings.Contains(plan, "shuffle") {
 			t.Errorf("groups of unknown number are shuffled: %s", plan)

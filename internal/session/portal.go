@@ -220,7 +220,8 @@ func (s *Session) start(ctx context.Context, p *Portal, limit int64, last bool) 
 		c = s.retrying(p, c)
 	}
 	if p.Result != nil {
-		p.Result.Stoppable = c.pausable && last
+		// Stopping must not interrupt the commit of what earlier statements wrote.
+		p.Result.Stoppable = c.pausable && last && (s.txn.explicit || s.stored.Untouched())
 	}
 	if p.simple && p.Result != nil {
 		s.client.Describe(p.Result)
