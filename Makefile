@@ -51,12 +51,12 @@ torture: faults fuzz
 faults:
 	TORTURE_SEED=$(SEED) go test -p 1 -count 1 -timeout 1h -run '^TestTorture' $(TEST_FLAGS) $(PACKAGES)
 
-# Go fuzzes one target at a time.
+# Go fuzzes one target at a time, and by default spends a minute shrinking each new input.
 fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$dir/*.go); do \
 			echo "$$target in $$dir"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) $(TEST_FLAGS) $$dir; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x $(TEST_FLAGS) $$dir; \
 		done; \
 	done
 
