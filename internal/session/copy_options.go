@@ -78,7 +78,7 @@ func copyFormatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Se
 	if options["escape"] == nil {
 		f.Escape = f.Quote
 	}
-	return f, cmp.Or(f.Options.Check(), f.Encoding.Check())
+	return f, cmp.Or(f.Options.Check(), f.Check())
 }
 
 // applyToFiles applies the options that PostgreSQL does not have.
