@@ -25,6 +25,7 @@ func FuzzCommit(f *testing.F) {
 	for _, path := range append(checkpoints, commits...) {
 		f.Add(payload(path))
 	}
+	f.Add([]byte(`{"tables":[{"oid":16389,"delete":"/////wAAAAA="}]}`))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		for _, from := range []state{{}, before} {
 			after, err := machine{}.Apply(from, record)

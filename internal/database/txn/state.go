@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/immutable"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -59,6 +61,7 @@ type wholeTable struct {
 type machine struct{}
 
 func (machine) Apply(s state, record []byte) (_ state, err error) {
+	defer pipe.Recover(&err) // the bitmap library trusts what it reads
 	var c commit
 	if err := json.Unmarshal(record, &c); err != nil {
 		return s, err
@@ -107,6 +110,10 @@ func (c *tableChange) apply(t table) (_ table, err error) {
 		}
 		return t, nil
 	case c.Delete != nil:
+		// The library allocates for as many parts as the first word claims.
+		if len(c.Delete) < 8 || binary.LittleEndian.Uint64(c.Delete) > uint64(len(c.Delete)) {
+			return t, pgerror.New(pgerror.DataCorrupted, "a set of deleted rows is cut short")
+		}
 		ids := roaring64.New()
 		if err := ids.UnmarshalBinary(c.Delete); err != nil {
 			return t, err
