@@ -66,14 +66,13 @@ func run(t *testing.T, cmd *exec.Cmd) string {
 	return string(output)
 }
 
-// wantSame reports the first line that differs.
+// wantSame reports the lines that differ.
 func wantSame(t *testing.T, got, want string) {
 	t.Helper()
 	gotLines, wantLines := strings.Split(got+"\n(end)", "\n"), strings.Split(want+"\n(end)", "\n")
 	for i := range min(len(gotLines), len(wantLines)) {
 		if gotLines[i] != wantLines[i] {
 			t.Errorf("line %d is\n\t%s\nwant\n\t%s", i+1, gotLines[i], wantLines[i])
-			return
 		}
 	}
 }

@@ -168,7 +168,7 @@ func (m *model) indexRows(add func(row)) {
 			"indisunique": truth(x.Unique), "indisprimary": truth(r.key != nil && r.key.Kind == catalog.PrimaryKey),
 			"indnullsnotdistinct": truth(x.NullsNotDistinct), "indimmediate": yes, "indisvalid": yes, "indisready": yes, "indislive": yes,
 			"indcollation": zeros, "indclass": zeros, "indoption": vector(options...),
-			"indexprs": unlessEmpty(strings.Join(exprs, ", ")), "indpred": unlessEmpty(x.Where),
+			"indexprs": unlessEmpty(strings.Join(exprs, ", ")), "indpred": either(x.Where == "", types.Null, str("("+x.Where+")")),
 		})
 	})
 }
