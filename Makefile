@@ -64,6 +64,7 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 	cd bench && $(GOLANGCI_LINT) run
 	cd examples && $(GOLANGCI_LINT) run
+	cd integration && $(GOLANGCI_LINT) run
 
 .PHONY: test-examples test-examples-tpch
 test-examples:
