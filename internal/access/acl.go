@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 )
 
 // Granting returns the object's grants with some more.

@@ -3,7 +3,7 @@ package access
 import (
 	"slices"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 )
 
 // Columns is the class of a relation's columns. One starts with no grants of

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 

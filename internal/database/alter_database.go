@@ -3,7 +3,7 @@ package database
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 )
 
 // changeDatabase puts a changed copy of the database.

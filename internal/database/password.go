@@ -6,7 +6,7 @@ import (
 	"crypto/rand"
 	"regexp"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/scram"
 	"github.com/dfd-sql/dfd/pgerror"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/plan"

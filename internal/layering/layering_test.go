@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/session"},
 	{"distributed", "internal/database"},
 	{"sql", "planner", "internal/exec", "internal/access"},
-	{"catalog"},
+	{"internal/catalog"},
 	{"source/metrics"},
 	{"internal/table", "internal/extension"},
 	{"internal/format"},

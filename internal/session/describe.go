@@ -3,8 +3,8 @@ package session
 import (
 	"context"
 
-	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/sql"
 )

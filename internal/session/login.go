@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/scram"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/pgerror"

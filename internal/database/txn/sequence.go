@@ -3,7 +3,7 @@ package txn
 import (
 	"context"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 

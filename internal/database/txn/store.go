@@ -20,8 +20,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/types"
 )

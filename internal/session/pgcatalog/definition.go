@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"

@@ -1,7 +1,7 @@
 package pgcatalog
 
 import (
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database"
 )
 

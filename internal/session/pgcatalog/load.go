@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/dfd-sql/dfd/catalog"
 	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 

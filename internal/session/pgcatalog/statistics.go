@@ -4,7 +4,7 @@ package pgcatalog
 // join to them, and have NULL for whatever dfd does not count.
 
 import (
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 

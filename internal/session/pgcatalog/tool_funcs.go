@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dfd-sql/dfd/catalog"
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/types"
