@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -26,6 +27,8 @@ const (
 	// other tools look for in a complete folder.
 	filePrefix    = "part-"
 	successMarker = "_SUCCESS"
+	// writerPrefix starts the name of the marker that each writer has while it works.
+	writerPrefix = "_WRITING-"
 	// undoTime bounds the removal of a failed statement's files.
 	undoTime        = 30 * time.Second
 	parallelDeletes = 16
@@ -165,7 +168,11 @@ func (j *job) finish(ctx context.Context) error {
 	err := j.remove(ctx, func(file string) bool {
 		return !j.written[file] && (j.owns(file) || j.Mode == Overwrite && j.replaces(file))
 	})
-	if err != nil {
+	signs, listErr := j.writerSigns(ctx, "")
+	for _, sign := range signs {
+		err = cmp.Or(err, j.Store.Delete(ctx, objstore.DeleteRequest{Path: sign}))
+	}
+	if err = cmp.Or(err, listErr); err != nil {
 		return err
 	}
 	return j.release(ctx, true)
@@ -184,9 +191,41 @@ func (j *job) release(ctx context.Context, success bool) error {
 func (j *job) undo(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTime)
 	defer cancel()
-	if j.remove(ctx, j.owns) == nil && !j.wasIncomplete && checkClaim(ctx, j.Store, j.Path, j.id) == nil {
+	undoing := j.id + " undoing"
+	err := checkClaim(ctx, j.Store, j.Path, j.id)
+	if err == nil {
+		err = j.Store.Put(ctx, objstore.PutRequest{Path: j.child(files.IncompleteMarker), Data: []byte(undoing)})
+	}
+	if err == nil {
+		err = j.awaitWriters(ctx)
+	}
+	if j.remove(ctx, j.owns) == nil && err == nil && !j.wasIncomplete && checkClaim(ctx, j.Store, j.Path, undoing) == nil {
 		_ = j.release(ctx, j.wasSuccess) // the statement has an error already
 	}
+}
+
+// awaitWriters returns once the job's writers on other nodes have stopped too.
+func (j *job) awaitWriters(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, undoTime/3)
+	defer cancel()
+	for ctx.Err() == nil {
+		if signs, err := j.writerSigns(ctx, j.id); err != nil || len(signs) == 0 {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ctx.Err()
+}
+
+// writerSigns returns the markers of one job's writers, or of all if id is empty.
+func (j *job) writerSigns(ctx context.Context, id string) (signs []string, err error) {
+	children, err := j.Store.List(ctx, objstore.ListRequest{Path: j.Path})
+	for _, child := range children {
+		if strings.HasPrefix(path.Base(child.Path), writerPrefix+id) {
+			signs = append(signs, child.Path)
+		}
+	}
+	return signs, err
 }
 
 func (j *job) remove(ctx context.Context, chosen func(file string) bool) error {

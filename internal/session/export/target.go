@@ -32,7 +32,16 @@ func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writ
 		return nil, err
 	}
 	w := &writer{Target: t, ctx: ctx, env: req.Env, store: store, key: make([]types.Value, len(t.Keys))}
-	return w, checkClaim(ctx, store, t.Folder, t.Job)
+	// The sign goes up before the claim is checked, and a job that fails gives up its
+	// claim before it looks for signs. So it waits for every writer that could still add a file.
+	w.sign = objstore.Join(t.Folder, writerPrefix+t.Job+"-"+strings.ToLower(rand.Text()[:8]))
+	if err = store.Put(context.WithoutCancel(ctx), objstore.PutRequest{Path: w.sign}); err == nil {
+		err = checkClaim(ctx, store, t.Folder, t.Job)
+	}
+	if err != nil {
+		w.Abort()
+	}
+	return w, err
 }
 
 // writer fills one file at a time, and starts another when the keys change.
@@ -43,6 +52,10 @@ type writer struct {
 	store objstore.Store
 	// name sets this writer's files apart. They sort in the order of their rows.
 	name string
+	// sign is the path of the marker that says that this writer is at work, if it has one.
+	sign string
+	// detach keeps a cancellation from reaching the current file. It reports false if it is too late.
+	detach func() bool
 
 	file     *File
 	path     string
@@ -105,7 +118,9 @@ func (w *writer) start(folder string) (err error) {
 		w.name = filePrefix + w.Job + "-" + strings.ToLower(rand.Text()[:8])
 	}
 	w.path = objstore.Join(folder, fmt.Sprintf("%s-%05d%s", w.name, len(w.receipts), w.Encoding.extension()))
-	w.file, err = w.Encoding.Create(w.ctx, w.env, w.store, w.path)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(w.ctx))
+	w.detach = context.AfterFunc(w.ctx, cancel)
+	w.file, err = w.Encoding.Create(ctx, w.env, w.store, w.path)
 	return err
 }
 
@@ -116,6 +131,10 @@ func (w *writer) end() error {
 	// A node that was given up for lost must add nothing to a finished folder.
 	if err := checkClaim(w.ctx, w.store, w.Folder, w.Job); err != nil {
 		return err
+	}
+	// A request that was broken off could still take effect, after the job has cleaned up.
+	if !w.detach() {
+		return context.Cause(w.ctx)
 	}
 	rows, err := w.file.Commit()
 	if err == nil {
@@ -133,5 +152,9 @@ func (w *writer) Finish() ([][]types.Value, error) {
 func (w *writer) Abort() {
 	if w.file != nil {
 		w.file.Abort()
+	}
+	if w.sign != "" {
+		// A sign that stays only makes a failed job leave its folder marked as incomplete.
+		_ = w.store.Delete(context.WithoutCancel(w.ctx), objstore.DeleteRequest{Path: w.sign})
 	}
 }

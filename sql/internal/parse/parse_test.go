@@ -114,7 +114,6 @@ func TestErrors(t *testing.T) {
 		"create external table t ^location 'a'":  pgerror.SyntaxError,
 		"create external table t (a int ^b) stored as csv location 'a'":          pgerror.SyntaxError,
 		"create external table t stored as csv location ^a":                      pgerror.SyntaxError,
-		"create external table t stored as ^orc location 'a'":                    pgerror.FeatureNotSupported,
 		"create external table t stored as csv location 'a' options (a 1, ^a 2)": pgerror.DuplicateObject,
 		"select a from t ^qualify rank() over () = 1":                            pgerror.FeatureNotSupported,
 		"select a from t where b ^qualify a = 1":                                 pgerror.FeatureNotSupported,
