@@ -61,10 +61,9 @@ fuzz:
 	done
 
 lint: $(GOLANGCI_LINT)
-	$(GOLANGCI_LINT) run
-	cd bench && $(GOLANGCI_LINT) run
-	cd examples && $(GOLANGCI_LINT) run
-	cd integration && $(GOLANGCI_LINT) run
+	@status=0; for module in . bench examples integration; do \
+		echo "$$module"; (cd $$module && $(GOLANGCI_LINT) run) || status=$$?; \
+	done; exit $$status
 
 .PHONY: test-examples test-examples-tpch
 test-examples:

@@ -39,6 +39,9 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 	defer func() { n.host.Log.EndQuery(entry, o.usage, err) }()
 	defer pipe.Recover(&err)
 
+	if row := constantRow(q.Plan.Root); row != nil && !measure {
+		return o, n.yieldRow(ctx, row, out)
+	}
 	var seen atomic.Bool
 	watched := func(t *pipe.Thread, b *vector.Batch) error {
 		seen.Store(true)

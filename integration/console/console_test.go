@@ -2,6 +2,7 @@
 package console
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func TestCancellingLongQueries(t *testing.T) {
 	p.screenshot("queries")
 	p.click(".queries .cancel")
 	p.until("its end", func() bool { return len(ended) > 0 })
-	if err, _ := (<-ended).(*pgconn.PgError); err == nil || err.Code != "57014" {
+	if err, _ := errors.AsType[*pgconn.PgError](<-ended); err == nil || err.Code != "57014" {
 		t.Errorf("the other client's query ended with %v", err)
 	}
 	p.see(".queries tbody tr:first-child .badge", "canceled")

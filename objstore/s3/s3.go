@@ -171,7 +171,7 @@ func (s *store) Stat(ctx context.Context, req objstore.StatRequest) (objstore.Ob
 		return false
 	})
 	switch {
-	case listErr != nil && !(named && pgerror.CodeOf(listErr) == pgerror.InsufficientPrivilege):
+	case listErr != nil && (!named || pgerror.CodeOf(listErr) != pgerror.InsufficientPrivilege):
 		return objstore.Object{}, listErr
 	case folder:
 		return objstore.Object{Path: req.Path, Folder: true}, nil
@@ -211,7 +211,7 @@ func (s *store) collect(ctx context.Context, req objstore.ListRequest, recursive
 		if folder, ok := strings.CutSuffix(found.Path, "/"); ok {
 			found = objstore.Object{Path: folder, Folder: true}
 		}
-		if len(found.Path) > len(self) && found.Path > req.After && !(recursive && found.Folder) {
+		if len(found.Path) > len(self) && found.Path > req.After && (!recursive || !found.Folder) {
 			objects = append(objects, found)
 		}
 		return true

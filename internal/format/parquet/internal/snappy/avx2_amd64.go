@@ -22,7 +22,7 @@ type elementTables struct {
 	repeat [wide + 1][64]byte
 	// add[length-1] moves an element's last bytes to the end of the recent ones.
 	add   [64][recent]byte
-	zeros [128]byte
+	zeros [128]byte //nolint:unused // the assembly reads it
 	// The offset is the two bytes after a tag under mask, with high added.
 	mask, high [256]uint32
 	// length is the element's, and skip is where its last recent bytes start.
