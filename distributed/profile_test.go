@@ -15,8 +15,9 @@ func TestAFinishedQueryKeepsItsProfile(t *testing.T) {
 	c.expect(t, always, `SELECT stage, parent IS NULL, from_stage, split_part(title, ' ', 1), rows
 		FROM dfd.operators WHERE title ~ '^(Scan t|gather|Final aggregate by)' ORDER BY operator`,
 		"0 f 1 gather 3", "1 f NULL Final 11", "2 f NULL Scan 900")
-	c.expect(t, always, `SELECT stage, count(DISTINCT node), sum(rows_in), sum(rows_out), bool_and(busy_ms <= elapsed_ms)
-		FROM dfd.stage_tasks WHERE NOT running AND stage <> 1 GROUP BY 1 ORDER BY 1`, "0 1 3 1 t", "2 3 1000 33 t")
+	// Each thread that took a split sends all 11 groups, so only their multiple is certain.
+	c.expect(t, always, `SELECT stage, count(DISTINCT node), sum(rows_in), sum(rows_out) % 11, min(rows_out) > 0, bool_and(busy_ms <= elapsed_ms)
+		FROM dfd.stage_tasks WHERE NOT running AND stage <> 1 GROUP BY 1 ORDER BY 1`, "0 1 3 1 t t", "2 3 1000 0 t t")
 }
 
 func TestARunningQueryShowsItsProgress(t *testing.T) {
