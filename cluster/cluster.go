@@ -60,7 +60,10 @@ type Cluster struct {
 }
 
 // Start returns a cluster of this node alone, which others can join. It must be closed.
-func Start(config Config) (*Cluster, error) {
+func Start(config Config) (*Cluster, error) { return startWith(config, memberlist.Create) }
+
+// startWith lets tests come between a node and the network.
+func startWith(config Config, create func(*memberlist.Config) (*memberlist.Memberlist, error)) (*Cluster, error) {
 	for _, seed := range config.Join {
 		if err := checkAddress(seed); err != nil {
 			return nil, fmt.Errorf("cannot join %q: %w", seed, err)
@@ -88,7 +91,7 @@ func Start(config Config) (*Cluster, error) {
 	if meta := c.roster.NodeMeta(0); len(meta) > memberlist.MetaMaxSize {
 		err = fmt.Errorf("the node's description is longer than %d bytes: %s", memberlist.MetaMaxSize, meta)
 	} else {
-		c.list, err = memberlist.Create(settings)
+		c.list, err = create(settings)
 	}
 	if err != nil {
 		_ = settings.Transport.Shutdown() // never fails

@@ -62,6 +62,22 @@ func TestJoinsSpill(t *testing.T) {
 	}
 }
 
+func TestJoinsThatKeepAnOrderSpill(t *testing.T) {
+	for _, kind := range []plan.JoinKind{plan.SemiJoin, plan.AntiJoin, plan.MarkJoin} {
+		h := newHarness(t, uint64(kind))
+		left, _ := h.input(5000, 4*manyRows, types.Text)
+		right, _ := h.input(4*manyRows, 4*manyRows, types.Text)
+		j := &plan.Join{
+			Kind: kind, Left: &plan.Sort{Input: left, Keys: []plan.SortKey{{Column: left.Cols[0]}}}, Right: right,
+			Keys: []plan.JoinKey{{Left: left.Cols[0], Right: right.Cols[0]}},
+		}
+		if kind == plan.MarkJoin {
+			j.Mark, j.NullAware = h.ids.Column("mark", types.Bool), true
+		}
+		checkSpilled(t, h, j)
+	}
+}
+
 func TestAggregatesSpill(t *testing.T) {
 	for _, distinct := range []bool{false, true} {
 		h := newHarness(t, 1)

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/sort"
@@ -24,9 +22,7 @@ func (b builder) sort(n *plan.Sort, columns []plan.Column) (pipe.Operator, error
 // originOf returns the scan that column comes from, provided that dropping a
 // row there only drops the rows of n that have its value.
 func originOf(n plan.Node, column plan.Column) *plan.Scan {
-	has := func(n plan.Node) bool {
-		return slices.ContainsFunc(n.Columns(), func(c plan.Column) bool { return c.ID == column.ID })
-	}
+	has := func(n plan.Node) bool { return plan.IndexOf(n.Columns(), column.ID) >= 0 }
 	switch n := n.(type) {
 	case *plan.Scan:
 		if has(n) {

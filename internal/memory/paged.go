@@ -39,7 +39,7 @@ func (a *Account) Paged(file *os.File, written *atomic.Int64) (*Account, error) 
 }
 
 func errUnpageable(cause error) error {
-	return pgerror.New(pgerror.OutOfMemory, "out of memory: one group or window partition is too large, and cannot be kept on disk: %v", cause).
+	return pgerror.New(pgerror.OutOfMemory, "out of memory: one group, window partition or subquery is too large, and cannot be kept on disk: %v", cause).
 		WithHint("Raise --memory-limit.")
 }
 

@@ -75,7 +75,6 @@ func NewHash(task *pipe.Task, node *plan.Join, output []plan.Column, filters key
 		return nil, err
 	}
 	j := &Hash{task: task, node: node, output: output, filters: filters, build: right, probe: left, right: &rightFacts{}}
-	j.inMemory = plan.IsOrdered(node) // partitions would lose the order
 	if node.BuildLeft {
 		j.build, j.probe = left, right
 	}
@@ -92,6 +91,9 @@ func (j *Hash) Run(out pipe.Sink) error {
 	parts, spilled, err := spill.Collect(j.spec(file, &j.build), j.watchedBuild(), false)
 	if err != nil {
 		return j.failIfNeeded(err)
+	}
+	if spilled && plan.IsOrdered(j.node) {
+		return j.joinPaged(slices.Concat(parts...), out)
 	}
 	if spilled {
 		if err := j.publishFilters(func(int) *keyfilter.Filter { return keyfilter.Everything() }); err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 // joinPartitions joins a build side that did not fit in memory. The probe side
@@ -31,6 +32,22 @@ func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Si
 		}
 	}
 	return nil
+}
+
+// joinPaged is for a probe side whose order partitions would lose. It leaves the
+// whole build side on disk, with its index.
+func (j Hash) joinPaged(build spill.Part, out pipe.Sink) error {
+	return spill.Paged(j.task, func(paged *pipe.Task) error {
+		j.task, j.rows = paged, vector.NewStore(paged.Memory, plan.TypesOf(j.build.columns))
+		err := paged.Serial(func(t *pipe.Thread) error {
+			defer build.Free()
+			return build.Emit(t, func(_ *pipe.Thread, b *vector.Batch) error { return j.rows.Append(b) })
+		})
+		if err != nil {
+			return err
+		}
+		return j.joinInMemory(out)
+	})
 }
 
 func (j *Hash) spec(file *spill.File, s *side) spill.Spec {
