@@ -133,7 +133,7 @@ func TestQueryThatOthersLeftNoMemoryRunsAgain(t *testing.T) {
 	c := newCluster(t)
 	c.tables["t"] = numbered(100, 10)
 	node := c.nodes[0]
-	hog, err := c.plan(t.Context(), local, "SELECT 1")
+	hog, err := c.plan(t.Context(), local, "SELECT count(*) FROM t")
 	if err != nil {
 		t.Fatal(err)
 	}
