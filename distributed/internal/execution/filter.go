@@ -106,6 +106,14 @@ type board struct {
 	own   keyfilter.LocalBoard
 }
 
+// Shares implements keyfilter.Board.
+func (b *board) Shares(id int32) int {
+	if route, routed := b.share.Filters[id]; routed && !route.Replicated {
+		return len(b.share.Placement[b.stage])
+	}
+	return 1
+}
+
 // Publish implements keyfilter.Board.
 func (b *board) Publish(id int32, f *keyfilter.Filter) {
 	b.own.Publish(id, f)

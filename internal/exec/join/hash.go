@@ -96,7 +96,7 @@ func (j *Hash) Run(out pipe.Sink) error {
 		return j.joinPaged(slices.Concat(parts...), out)
 	}
 	if spilled {
-		if err := j.publishFilters(func(int) *keyfilter.Filter { return keyfilter.Everything() }); err != nil {
+		if err := j.publishFilters(func(int, int) *keyfilter.Filter { return keyfilter.Everything() }); err != nil {
 			return err
 		}
 		return j.joinPartitions(file, parts, out)
@@ -131,7 +131,8 @@ func (j *Hash) joinInMemory(out pipe.Sink) error {
 	for _, c := range j.rows.Columns {
 		c.Const = j.rows.Rows == 1
 	}
-	if err := j.publishFilters(func(column int) *keyfilter.Filter { return keyfilter.Build(j.rows.Columns[column]) }); err != nil {
+	filterOf := func(column, shares int) *keyfilter.Filter { return keyfilter.Build(j.rows.Columns[column], shares) }
+	if err := j.publishFilters(filterOf); err != nil {
 		return err
 	}
 	if j.rows.Rows == 0 && (!j.probe.tracked || j.node.Kind == plan.SemiJoin) {
@@ -159,13 +160,14 @@ func (j *Hash) failIfNeeded(err error) error {
 	return j.probe.input.Run(func(*pipe.Thread, *vector.Batch) error { return err })
 }
 
-func (j *Hash) publishFilters(filterOf func(column int) *keyfilter.Filter) error {
+func (j *Hash) publishFilters(filterOf func(column, shares int) *keyfilter.Filter) error {
 	if len(j.node.KeyFilters) == 0 || j.level > 0 {
 		return nil
 	}
 	filters := make([]*keyfilter.Filter, len(j.node.KeyFilters))
 	err := j.task.Each(len(filters), func(_ *pipe.Thread, i int) error {
-		filters[i] = filterOf(plan.IndexOf(j.build.columns, j.node.KeyFilters[i].Column.ID))
+		f := j.node.KeyFilters[i]
+		filters[i] = filterOf(plan.IndexOf(j.build.columns, f.Column.ID), j.filters.Shares(f.ID))
 		return nil
 	})
 	if err != nil {

@@ -4,6 +4,8 @@ import "sync"
 
 // Board carries filters from the joins that build them to the scans that use them.
 type Board interface {
+	// Shares returns how many tasks publish keys that are merged into one filter.
+	Shares(id int32) int
 	// Publish is called by a join before it starts its probe side, with the
 	// keys that this task holds.
 	Publish(id int32, f *Filter)
@@ -17,6 +19,9 @@ type LocalBoard struct {
 	mu      sync.Mutex
 	filters map[int32]*Filter
 }
+
+// Shares implements Board.
+func (*LocalBoard) Shares(int32) int { return 1 }
 
 // Publish implements Board.
 func (b *LocalBoard) Publish(id int32, f *Filter) {

@@ -10,7 +10,6 @@ package keyfilter
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/hashing"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -20,12 +19,12 @@ import (
 // Filter is a superset of some keys, none of them NULL. It is plain data, and
 // does not change once it is built.
 type Filter struct {
-	// Parts has one part for each task that built some of the join's table.
-	// With none, nothing passes.
+	// Parts has more than one part if those of several tasks could not be
+	// merged. With none, nothing passes.
 	Parts []Part
 }
 
-// Part is a superset of one task's keys.
+// Part is a superset of some of the keys.
 type Part struct {
 	// Min and Max bound the keys, if they are integers.
 	Min, Max int64
@@ -52,31 +51,33 @@ func IsInteger(t types.Type) bool {
 func Everything() *Filter { return &Filter{Parts: []Part{{Min: math.MinInt64, Max: math.MaxInt64}}} }
 
 // Build returns the filter of the values in keys, a flat vector of any length.
-func Build(keys *vector.Vector) *Filter {
+// It leaves room to be merged with others, so many in all, of about as many keys.
+func Build(keys *vector.Vector, shares int) *Filter {
+	room := keys.Len() * shares
 	part := Part{Min: math.MinInt64, Max: math.MaxInt64}
 	switch keys.Type.Layout() {
 	case types.LayoutInt32:
-		part = buildBitmap(keys.Int32s(), keys.Nulls)
+		part = buildBitmap(keys.Int32s(), keys.Nulls, room)
 	case types.LayoutInt64:
-		part = buildBitmap(keys.Int64s(), keys.Nulls)
+		part = buildBitmap(keys.Int64s(), keys.Nulls, room)
 	}
 	if keys.Len() == 0 || part.Min > part.Max {
 		return &Filter{}
 	}
-	if part.Bitmap == nil && keys.Len()*bloomBitsPerKey <= maxBits {
-		part.Bloom = buildBloom(keys)
+	if part.Bitmap == nil && room*bloomBitsPerKey <= maxBits {
+		part.Bloom = buildBloom(keys, room)
 	}
 	return &Filter{Parts: []Part{part}}
 }
 
-func buildBitmap[T int32 | int64](keys []T, nulls []bool) Part {
+func buildBitmap[T int32 | int64](keys []T, nulls []bool, room int) Part {
 	part := Part{Min: math.MaxInt64, Max: math.MinInt64}
 	for i, key := range keys {
 		if nulls == nil || !nulls[i] {
 			part.Min, part.Max = min(part.Min, int64(key)), max(part.Max, int64(key))
 		}
 	}
-	if part.Min > part.Max || !bitmapPays(part.Min, part.Max, len(keys)) {
+	if part.Min > part.Max || !bitmapPays(part.Min, part.Max, room) {
 		return part
 	}
 	part.Bitmap = newBitmap(part.Min, part.Max)
@@ -95,8 +96,8 @@ func bitmapPays(least, most int64, keys int) bool {
 
 func newBitmap(least, most int64) []uint64 { return make([]uint64, (most-least+1)/64+1) }
 
-func buildBloom(keys *vector.Vector) []uint64 {
-	words := make([]uint64, 1<<bits.Len(uint(keys.Len()*bloomBitsPerKey/64)))
+func buildBloom(keys *vector.Vector, room int) []uint64 {
+	words := make([]uint64, 1<<bits.Len(uint(room*bloomBitsPerKey/64)))
 	var hasher hashing.Hasher
 	slice := []*vector.Vector{vector.New(keys.Type)}
 	for from := 0; from < keys.Len(); from += vector.BatchSize {
@@ -109,31 +110,6 @@ func buildBloom(keys *vector.Vector) []uint64 {
 }
 
 func bloomBits(hash uint64) uint64 { return 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>46&63) }
-
-// Merge returns a filter that passes whatever any of filters does.
-func Merge(filters []*Filter) *Filter {
-	var parts []Part
-	for _, f := range filters {
-		parts = append(parts, f.Parts...)
-	}
-	merged := &Filter{Parts: parts}
-	least, most := merged.Bounds()
-	if len(parts) < 2 || uint64(most-least) >= maxBits ||
-		slices.ContainsFunc(parts, func(p Part) bool { return p.Bitmap == nil }) {
-		return merged
-	}
-	whole := Part{Min: least, Max: most, Bitmap: newBitmap(least, most)}
-	for _, p := range parts {
-		first, shift := uint64(p.Min-least)/64, uint64(p.Min-least)%64
-		for i, word := range p.Bitmap {
-			whole.Bitmap[first+uint64(i)] |= word << shift
-			if carry := word >> (64 - shift); carry != 0 {
-				whole.Bitmap[first+uint64(i)+1] |= carry
-			}
-		}
-	}
-	return &Filter{Parts: []Part{whole}}
-}
 
 // Bounds returns the least and the greatest integer key that can pass.
 func (f *Filter) Bounds() (least, most int64) {

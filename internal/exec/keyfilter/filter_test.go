@@ -27,9 +27,10 @@ func TestFiltersPassEveryKeyAndFewOthers(t *testing.T) {
 		typ := vectortest.Types[r.IntN(len(vectortest.Types))]
 		var parts []*Filter
 		keys := map[string]bool{}
-		for range 1 + r.IntN(3) {
+		shares := 1 + r.IntN(3)
+		for range shares {
 			values := vectortest.Values(r, typ, r.IntN(100), 1000)
-			parts = append(parts, Build(vector.Of(typ, values...)))
+			parts = append(parts, Build(vector.Of(typ, values...), shares))
 			for _, v := range values {
 				keys[vectortest.Key(typ, v)] = !v.Null
 			}
@@ -53,8 +54,38 @@ func TestFiltersPassEveryKeyAndFewOthers(t *testing.T) {
 func TestKeysAtTheEndsOfTheIntegers(t *testing.T) {
 	ends := vector.Of(types.Int8, types.IntValue(math.MinInt64), types.IntValue(0), types.IntValue(math.MaxInt64))
 	for row := range int32(3) {
-		if got := passing(t, Build(vector.Of(types.Int8, ends.Value(int(row)))), ends); !slices.Equal(got, []int32{row}) {
+		if got := passing(t, Build(vector.Of(types.Int8, ends.Value(int(row))), 1), ends); !slices.Equal(got, []int32{row}) {
 			t.Errorf("the filter of row %d passes %v", row, got)
 		}
+	}
+}
+
+func TestManySharesMergeIntoOneSelectiveFilter(t *testing.T) {
+	const shares, probes = 50, 2000
+	r := rand.New(rand.NewPCG(1, 0))
+	random := func(n int) *vector.Vector {
+		values := make([]types.Value, n)
+		for i := range values {
+			values[i] = types.IntValue(r.Int64())
+		}
+		return vector.Of(types.Int8, values...)
+	}
+	var keys []*vector.Vector
+	var parts []*Filter
+	for i := range shares {
+		keys = append(keys, random(2+i*i/2))
+		parts = append(parts, Build(keys[i], shares))
+	}
+	merged := Merge(parts)
+	if len(merged.Parts) != 1 {
+		t.Errorf("the filter has %d parts", len(merged.Parts))
+	}
+	for i, v := range keys {
+		if got := len(passing(t, merged, v)); got != v.Len() {
+			t.Errorf("%d of the %d keys of share %d pass", got, v.Len(), i)
+		}
+	}
+	if needless := len(passing(t, merged, random(probes))); needless > probes/50 {
+		t.Errorf("%d of %d other values pass", needless, probes)
 	}
 }
