@@ -56,7 +56,7 @@ fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$dir/*.go); do \
 			echo "$$target in $$dir"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s -fuzzminimizetime 100x $(TEST_FLAGS) $$dir; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x $(TEST_FLAGS) $$dir; \
 		done; \
 	done
 
