@@ -4,9 +4,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 func (h *harness) count(args ...plan.Column) plan.AggregateCall {
@@ -70,5 +72,48 @@ func TestManyGroupsGoThroughPartitions(t *testing.T) {
 			checkCounts(t, h, 300_000, 1<<30, false, types.Fixed(30, 2))
 			return
 		}
+	}
+}
+
+// A partial aggregate gets more keys than a table holds, and then many NULLs.
+func TestPartialAggregateMergesOnlyWhereThatShouldPay(t *testing.T) {
+	const values, nulls = 300_000, 1000
+	// countNulls returns how many rows have the NULL key, and checks the sum of all counts.
+	countNulls := func(expectedPerGroup float64, finish bool) int {
+		h := newHarness(t, 0)
+		h.task.Scheduler = pipe.NewScheduler(1)
+		input, _ := h.input(0, 1, types.Int8)
+		for first := 0; first < values+nulls; first += nulls {
+			keys := vector.New(types.Int8)
+			keys.Fill(types.Value{Null: true}, nulls)
+			if first < values {
+				keys.Reset(nulls)
+				for i := range nulls {
+					keys.Int64s()[i] = int64(first+i) << 20
+				}
+			}
+			h.inputs[0] = append(h.inputs[0], &vector.Batch{Rows: nulls, Columns: []*vector.Vector{keys}})
+		}
+
+		call := h.count()
+		call.State = []plan.Column{h.ids.Column("count", types.Int8)}
+		root := &plan.Aggregate{Input: input, Keys: input.Cols, Calls: []plan.AggregateCall{call}, Phase: plan.Partial}
+		input.Estimate, root.Estimate = values, values/expectedPerGroup
+		if finish {
+			root = &plan.Aggregate{Input: root, Keys: root.Keys, Calls: root.Calls, Phase: plan.Final}
+		}
+		rows, err := h.run(root)
+		total, nullRows := int64(0), 0
+		for _, r := range rows {
+			total, nullRows = total+r[1].N, nullRows+vector.Bit(r[0].Null)
+		}
+		if err != nil || total != values+nulls {
+			t.Fatalf("the groups count %d rows, want %d; error %v", total, values+nulls, err)
+		}
+		return nullRows
+	}
+	got := []int{countNulls(1, false), countNulls(1, true), countNulls(10, false), countNulls(10, true)}
+	if want := []int{nulls, 1, 1, 1}; !slices.Equal(got, want) {
+		t.Errorf("rows with the NULL key: %v, want %v", got, want)
 	}
 }

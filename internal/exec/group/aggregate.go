@@ -5,6 +5,9 @@
 // reduce the rows, or a function's partial results cannot be merged, the rows go
 // to the partitions as they are. Then threads take whole partitions, merge what
 // every thread put there, and yield the groups. No two threads ever share a table.
+//
+// A partial aggregate may yield a group many times. It uses the partitions only if
+// merging is expected to spare the network most of the rows.
 package group
 
 import (
@@ -22,6 +25,8 @@ const (
 	maxLocalGroups = 1 << 18
 	// A full table with fewer rows per group than this is not worth filling again.
 	minReduction = 1.1
+	// A partial aggregate merges its groups if it expects more rows than this in each.
+	minMergedReduction = 4
 	// maxUnsplitRows is how many rows are not worth dividing among threads.
 	maxUnsplitRows = 8 * vector.BatchSize
 	// bytesPerState is a guess at what a group's slot, or one call, holds for it.
@@ -75,11 +80,11 @@ func stateTypes(call plan.AggregateCall) []types.Type {
 type local struct {
 	*Aggregate
 	groups *groups
-	// flushed takes the groups of a full table.
-	flushed      pipe.Sink
-	states, rows *spill.Partitioner
-	rowsInTable  int
-	// passing says that rows go straight to the partitions.
+	// flushed takes the groups of a full table, and passed the rows that skip it.
+	flushed, passed pipe.Sink
+	states, rows    *spill.Partitioner
+	rowsInTable     int
+	// passing says that the table is not worth using.
 	passing bool
 }
 
@@ -100,11 +105,10 @@ func (a *Aggregate) Run(out pipe.Sink) error {
 			l.groups.free()
 		}
 	}()
-	if only := all[0]; len(all) == 1 && a.node.Phase != plan.Partial && only.states.Empty() && only.rows.Empty() {
-		return a.task.Serial(func(t *pipe.Thread) error { return only.groups.yieldResults(t, out) })
+	if !slices.ContainsFunc(all, (*local).usedPartitions) && (len(all) == 1 || a.node.Phase == plan.Partial) {
+		return a.task.Each(len(all), func(t *pipe.Thread, i int) error { return all[i].groups.yieldOutput(t, out) })
 	}
-	err := a.task.Each(len(all), func(t *pipe.Thread, i int) error { return all[i].flush(t) })
-	if err != nil || a.node.Phase == plan.Partial {
+	if err := a.task.Each(len(all), func(t *pipe.Thread, i int) error { return all[i].flush(t) }); err != nil {
 		return err
 	}
 	var states, rows []*spill.Partitioner
@@ -117,17 +121,21 @@ func (a *Aggregate) Run(out pipe.Sink) error {
 }
 
 func (a *Aggregate) newLocal(out pipe.Sink) *local {
-	l := &local{Aggregate: a, groups: a.newGroups(a.task), flushed: out, passing: !a.mergeable}
+	l := &local{Aggregate: a, groups: a.newGroups(a.task), passing: !a.mergeable}
 	l.states, l.rows = a.newPartitioners(0)
-	if a.node.Phase != plan.Partial {
-		l.flushed = l.states.Add
+	l.flushed, l.passed = l.states.Add, l.rows.Add
+	if a.node.Phase == plan.Partial && a.node.Estimate*minMergedReduction >= a.node.Input.Meta().Estimate {
+		l.flushed = out
+		l.passed = func(t *pipe.Thread, b *vector.Batch) error { return l.groups.yieldEachRow(t, b, out) }
 	}
 	return l
 }
 
+func (l *local) usedPartitions() bool { return !l.states.Empty() || !l.rows.Empty() }
+
 func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
 	if l.passing {
-		return l.rows.Add(t, b)
+		return l.passed(t, b)
 	}
 	if err := l.groups.addInput(t, b); err != nil {
 		return err
@@ -135,7 +143,7 @@ func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
 	if l.rowsInTable += b.Rows; !l.isFull() {
 		return nil
 	}
-	l.passing = l.node.Phase != plan.Partial && float64(l.rowsInTable) < minReduction*float64(l.groups.table.Len())
+	l.passing = float64(l.rowsInTable) < minReduction*float64(l.groups.table.Len())
 	return l.flush(t)
 }
 
@@ -179,7 +187,7 @@ func (a *Aggregate) finish(states, rows []*spill.Partitioner, out pipe.Sink) err
 		if err := drain(t, states, rows, i, g.addStates, g.addInput); err != nil {
 			return err
 		}
-		return g.yieldResults(t, out)
+		return g.yieldOutput(t, out)
 	}
 	tooLarge := make([]bool, count)
 	mergers := pipe.NewLocals(a.task, func() (*groups, error) { return a.newGroups(a.task), nil })

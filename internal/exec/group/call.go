@@ -107,6 +107,21 @@ func (c *call) add(t *pipe.Thread, ids []int32, b *vector.Batch) error {
 	return c.update(t, rows)
 }
 
+// statePerRow drops the call's groups, and writes a partial result for each row of b.
+func (c *call) statePerRow(t *pipe.Thread, b *vector.Batch, states []*vector.Vector) error {
+	c.clear()
+	if err := c.accumulator.Grow(b.Rows); err != nil {
+		return err
+	}
+	if err := c.add(t, vector.AllRows(b.Rows), b); err != nil {
+		return err
+	}
+	for _, column := range states {
+		column.Reset(b.Rows)
+	}
+	return c.merger().State(0, states)
+}
+
 func (c *call) update(_ *pipe.Thread, rows *vector.Batch) error {
 	return c.accumulator.Update(rows.Columns[0].Int32s(), c.flatten(rows.Columns[1:1+c.args]))
 }

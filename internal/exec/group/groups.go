@@ -12,7 +12,7 @@ type groups struct {
 	table *Table
 	calls []*call
 
-	keys            vector.Batch
+	keys, single    vector.Batch
 	states, results *vector.Batch
 }
 
@@ -76,7 +76,24 @@ func (g *groups) yieldStates(t *pipe.Thread, out pipe.Sink) error {
 	})
 }
 
-func (g *groups) yieldResults(t *pipe.Thread, out pipe.Sink) error {
+// yieldEachRow yields a partial result for every row of b, and uses no table.
+func (g *groups) yieldEachRow(t *pipe.Thread, b *vector.Batch, out pipe.Sink) error {
+	for _, c := range g.calls {
+		if err := c.statePerRow(t, b, g.states.Columns[c.stateFrom:c.stateTo]); err != nil {
+			return err
+		}
+	}
+	keys := len(g.node.Keys)
+	g.single.Rows = b.Rows
+	g.single.Columns = append(append(g.single.Columns[:0], b.Columns[:keys]...), g.states.Columns[keys:]...)
+	return out(t, &g.single)
+}
+
+// yieldOutput yields the groups as the node's columns.
+func (g *groups) yieldOutput(t *pipe.Thread, out pipe.Sink) error {
+	if g.node.Phase == plan.Partial {
+		return g.yieldStates(t, out)
+	}
 	if len(g.node.Keys) == 0 {
 		// The one group exists even if no row came.
 		if _, err := g.assign(&vector.Batch{}); err != nil {
