@@ -7,6 +7,7 @@ package estimate
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -181,6 +182,12 @@ func (e *Estimator) computeDistinct(c plan.Column) float64 {
 			most = max(most, e.Distinct(from[plan.IndexOf(n.Cols, c.ID)]))
 		}
 		return most
+	case *plan.Window:
+		// A call with no arguments counts or ranks the rows of a partition.
+		if slices.ContainsFunc(n.Calls, func(call plan.WindowCall) bool { return call.ID == c.ID && len(call.Args) == 0 }) {
+			return e.Rows(n) / e.groups(n.PartitionBy)
+		}
+		return e.Rows(n)
 	default:
 		return e.Rows(n)
 	}
