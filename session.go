@@ -21,6 +21,8 @@ import (
 type SessionOptions struct {
 	// User is the role whose rights the session has. Empty means "dfd".
 	User string
+	// Database is the one whose tables the session sees. Empty means "dfd".
+	Database string
 	// Address is the client's host and port, as pg_stat_activity shows them.
 	Address string
 	// Settings override the engine's defaults, by name.
@@ -57,7 +59,11 @@ type Session struct {
 // is; see [Engine.Authenticate]. ctx bounds only the opening. The caller closes
 // the session before the engine.
 func (e *Engine) NewSession(ctx context.Context, options SessionOptions) (*Session, error) {
-	login := session.Login{User: cmp.Or(options.User, "dfd"), Database: "dfd", Address: options.Address}
+	login := session.Login{
+		User:     cmp.Or(options.User, "dfd"),
+		Database: cmp.Or(options.Database, "dfd"),
+		Address:  options.Address,
+	}
 	for _, name := range slices.Sorted(maps.Keys(options.Settings)) {
 		login.Settings = append(login.Settings, session.Assignment{Name: name, Value: options.Settings[name]})
 	}

@@ -2,9 +2,9 @@
 //
 // Importing it registers the driver "dfd", whose data source name is the
 // warehouse and, after a question mark, any number of files to present as tables,
-// a user and settings:
+// a user, a database and settings:
 //
-//	db, err := sql.Open("dfd", "./dfd-data?path=events/&user=ann&TimeZone=Asia/Tokyo")
+//	db, err := sql.Open("dfd", "./dfd-data?path=events/&user=ann&dbname=shop&TimeZone=Asia/Tokyo")
 //
 // The engine ends when the database is closed. For other options, and for
 // extensions, open the engine yourself and use [NewConnector].
@@ -75,7 +75,7 @@ func (engineDriver) OpenConnector(name string) (driver.Connector, error) {
 	}
 	options := dfd.Options{Warehouse: warehouse, Paths: values["path"], Settings: map[string]string{}}
 	for key := range values {
-		if key != "path" && key != "user" {
+		if key != "path" && key != "user" && key != "dbname" {
 			options.Settings[key] = values.Get(key)
 		}
 	}
@@ -83,5 +83,6 @@ func (engineDriver) OpenConnector(name string) (driver.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return owningConnector{NewConnector(engine, dfd.SessionOptions{User: values.Get("user")}), engine}, nil
+	login := dfd.SessionOptions{User: values.Get("user"), Database: values.Get("dbname")}
+	return owningConnector{NewConnector(engine, login), engine}, nil
 }
