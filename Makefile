@@ -5,8 +5,7 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/bin/golangci-l
 
 # The poison tag overwrites buffers when they are reused, so that a test fails
 # if anything keeps a batch for longer than it may.
-# Building with the server's profile would compile every package a second time.
-TEST_FLAGS := -tags poison -pgo=off
+TEST_FLAGS := -tags poison
 PACKAGES := ./...
 
 # For torture; see docs/reliability.md.
@@ -28,7 +27,7 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build sample run test race torture faults fuzz lint bench profile scaling conformance compare bin/dfd-server bin/launch bin/race
+.PHONY: build sample run test race torture faults fuzz lint bench scaling conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 
@@ -84,10 +83,6 @@ bench: bin/dfd-server bin/launch bin/race
 scaling: bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
 	go run ./internal/cmd/scaling $(BENCH_DATA)
-
-# Renews the profile that guides the compiler whenever the server is built.
-profile: bin/dfd-server bin/launch bin/race
-	DFD_PPROF=1 bin/launch -nodes 1 bench/profile.sh {dsn} {http} cmd/dfd-server/default.pgo
 
 # Prints both tables even if the first has failures.
 conformance: bin/dfd-server
