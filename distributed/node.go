@@ -96,7 +96,8 @@ func NewNode(config Config) *Node {
 	if !hasOwnPlacement {
 		config.Placement = transport.RoundRobin
 	}
-	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), extension.PlanTypes(), []any{memorytable.Source{}, memorytable.Split{}})
+	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), extension.PlanTypes(),
+		[]any{request{}, reply{}, memorytable.Source{}, memorytable.Split{}})
 	n := &Node{config: config, partitionsPerTask: 1, hasOwnPlacement: hasOwnPlacement, host: &execution.Host{
 		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
 		SpillDir: config.SpillDir, Transport: config.Transport,

@@ -123,15 +123,15 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 func (n *Node) readsOnlyViews(root plan.Node) bool {
 	views, others := 0, 0
 	plan.Walk(root, func(node plan.Node) {
-		switch node := node.(type) {
-		case *plan.Write, *plan.Custom:
-			others++
-		case *plan.Scan:
-			if _, isView := node.Table.(view); isView {
+		scan, isScan := node.(*plan.Scan)
+		if isScan {
+			if _, isView := scan.Table.(view); isView {
 				views++
-			} else {
-				others++
+				return
 			}
+		}
+		if isScan || !node.Traits().Pure {
+			others++
 		}
 	})
 	return views > 0 && others == 0

@@ -77,7 +77,7 @@ func (w *rewriter) show(n plan.Node) *operator.Plan {
 	}
 	p := &operator.Plan{Schema: sqlarrow.Schema(fieldsOf(n.Columns()))}
 	w.shown[n], w.behind[p] = p, n
-	if !bindsItsInputs(n) {
+	if !n.Traits().Scoped {
 		for _, input := range plan.Inputs(n) {
 			p.Inputs = append(p.Inputs, w.show(input))
 		}
@@ -100,17 +100,6 @@ func (w *rewriter) show(n plan.Node) *operator.Plan {
 		p.Kind, p.Node = operator.Custom, n.Operator.(*node).inner
 	}
 	return p
-}
-
-// bindsItsInputs reports whether an input of n may read something that n defines.
-func bindsItsInputs(n plan.Node) bool {
-	switch n := n.(type) {
-	case *plan.With, *plan.Recursive:
-		return true
-	case *plan.Join:
-		return n.Lateral
-	}
-	return false
 }
 
 func showAggregate(p *operator.Plan, n *plan.Aggregate) {

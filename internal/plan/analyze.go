@@ -78,9 +78,15 @@ func OuterColumns(n Node) []Column {
 	var read []Column
 	var walk func(Node)
 	walk = func(n Node) {
-		EachDefined(n, func(c Column) { defined.Add(c.ID) })
-		EachExpr(n, func(e Expr) { EachRef(e, func(c Column) { read = append(read, c) }) })
-		for _, slot := range inputSlots(n) {
+		d := partsOf(n, inputParts|exprParts|definedParts)
+		defer d.release()
+		for _, slot := range d.columnSlots {
+			defined.Add(slot.ID)
+		}
+		for _, slot := range d.exprSlots {
+			EachRef(*slot, func(c Column) { read = append(read, c) })
+		}
+		for _, slot := range d.inputSlots {
 			walk(*slot)
 		}
 	}
@@ -93,44 +99,6 @@ func OuterColumns(n Node) []Column {
 		}
 	}
 	return outer
-}
-
-// EachDefined calls visit on each column that n itself brings into being.
-func EachDefined(n Node, visit func(Column)) {
-	var columns []Column
-	switch n := n.(type) {
-	case *Filter, *Sort, *Limit, *With:
-	case *Project:
-		for _, item := range n.Items {
-			if !item.Kept() {
-				visit(item.Column)
-			}
-		}
-	case *Join:
-		if n.Kind == MarkJoin {
-			visit(n.Mark)
-		}
-	case *Aggregate:
-		columns = n.Columns()[len(n.Keys):]
-	case *Window:
-		columns = n.Columns()[len(n.Input.Columns()):]
-	case *Unnest:
-		columns = n.Columns()[len(n.Input.Columns()):]
-	default:
-		columns = n.Columns()
-	}
-	for _, c := range columns {
-		visit(c)
-	}
-}
-
-// Operands returns the columns that n itself reads, in expressions or directly.
-func Operands(n Node) ColumnSet {
-	var set ColumnSet
-	add := func(c Column) { set.Add(c.ID) }
-	EachExpr(n, func(e Expr) { EachRef(e, add) })
-	MapOperands(n, func(c Column) Column { add(c); return c })
-	return set
 }
 
 // Contains reports whether test holds for e or any operand under it.
@@ -168,31 +136,6 @@ func Calls(n Node, test func(*function.Func) bool) bool {
 	found := false
 	Walk(n, func(n Node) { EachFunc(n, func(f *function.Func) { found = found || test(f) }) })
 	return found
-}
-
-// EachFunc calls visit on each function that n itself uses.
-func EachFunc(n Node, visit func(*function.Func)) {
-	EachExpr(n, func(e Expr) {
-		WalkExpr(e, func(e Expr) {
-			if call, ok := e.(*Call); ok {
-				visit(call.Func)
-			}
-		})
-	})
-	switch n := n.(type) {
-	case *Aggregate:
-		for _, call := range n.Calls {
-			visit(call.Func)
-		}
-	case *Window:
-		for _, call := range n.Calls {
-			visit(call.Func)
-		}
-	case *Unnest:
-		for _, call := range n.Calls {
-			visit(call.Func)
-		}
-	}
 }
 
 // Equal reports whether two expressions are written alike. Two subqueries are
@@ -275,23 +218,4 @@ func ColumnComparison(e Expr) (column Column, op CompareOp, value types.Value, o
 		}
 	}
 	return column, op, value, false
-}
-
-// IsOrdered reports whether the rows of n come in an order that must be kept.
-func IsOrdered(n Node) bool {
-	switch n := n.(type) {
-	case *Sort:
-		return true
-	case *Custom:
-		return n.Ordered
-	case *Receive:
-		return len(n.Order) > 0 || n.InOrder
-	case *Filter, *Project, *Limit, *Unnest:
-		return IsOrdered(Inputs(n)[0])
-	case *With:
-		return IsOrdered(n.Body)
-	case *Join:
-		return n.Kind > FullJoin && IsOrdered(n.Left)
-	}
-	return false
 }

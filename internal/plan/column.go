@@ -9,6 +9,10 @@
 // position or name, so nodes can be moved without renumbering anything. One
 // node defines each ID, and the nodes above pass it on. Most nodes take their
 // operands as columns, and leave computing them to a [Project] below.
+//
+// Each node says in one method where its inputs, expressions and columns are, and in
+// another what its [Traits] are. [Walk], [Copy], [Rename] and the Map functions work
+// from the first. Rules work from the second wherever they have no case for a node.
 package plan
 
 import (

@@ -36,3 +36,15 @@ type Stream struct{ Task, Partition int }
 
 // Columns returns Cols.
 func (n *Receive) Columns() []Column { return n.Cols }
+
+func (n *Receive) describe(d *description) {
+	d.defines(&n.Cols)
+	for i := range elements(d, &n.Order) {
+		d.mention(&n.Order[i].Column)
+	}
+}
+
+// Traits implements [Node].
+func (n *Receive) Traits() Traits {
+	return Traits{Ordered: len(n.Order) > 0 || n.InOrder, Division: Restrictable}
+}

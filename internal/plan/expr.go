@@ -11,6 +11,14 @@ type Expr interface {
 	Type() types.Type
 }
 
+// ExprTypes returns an empty expression of each type.
+func ExprTypes() []Expr {
+	return []Expr{
+		&Ref{}, &Const{}, &Param{}, &Call{}, &Cast{}, &Compare{}, &And{}, &Or{}, &Not{}, &IsNull{},
+		&InList{}, &Case{}, &Coalesce{}, &Let{}, &AnyElement{}, &Subquery{},
+	}
+}
+
 // Ref reads a column of the node's input or, within a subquery, of an outer query.
 type Ref struct{ Column }
 

@@ -84,3 +84,27 @@ func (n *Window) Columns() []Column {
 	}
 	return columns
 }
+
+func (n *Window) describe(d *description) {
+	d.input(&n.Input)
+	d.uses(&n.PartitionBy)
+	describeSortKeys(d, &n.OrderBy)
+	for i := range elements(d, &n.Calls) {
+		call := &n.Calls[i]
+		d.calls(call.Func)
+		d.uses(&call.Args)
+		d.use(&call.Filter)
+		d.use(&call.Frame.Start.Offset)
+		d.use(&call.Frame.End.Offset)
+		d.define(&call.Column)
+	}
+}
+
+// Traits implements [Node].
+func (n *Window) Traits() Traits {
+	traits := Traits{AddsNoRows: true, DropsNoRows: true, Pure: true}
+	if len(n.PartitionBy) > 0 {
+		traits.Division = Stateless
+	}
+	return traits
+}

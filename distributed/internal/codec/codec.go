@@ -23,8 +23,9 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// Version leads every encoding. It changes with the shape of any type that travels.
-const Version = 1
+// Version leads every encoding. It changes with the shape of any type that travels,
+// which TestProtocol in package distributed checks.
+const Version = 2
 
 // maxDepth bounds the nesting of values, and so the stack.
 const maxDepth = 1 << 16
@@ -40,20 +41,16 @@ type Codec struct {
 // New returns a codec for plans, and for the types of the given values.
 func New(functions *function.Table, values ...any) *Codec {
 	c := &Codec{functions: functions, names: map[reflect.Type]string{}, types: map[string]reflect.Type{}}
-	for _, value := range slices.Concat(planTypes(), values) {
-		t := reflect.TypeOf(value)
-		c.names[t], c.types[nameOf(t)] = nameOf(t), t
-	}
+	register(c, plan.NodeTypes())
+	register(c, plan.ExprTypes())
+	register(c, values)
 	return c
 }
 
-func planTypes() []any {
-	return []any{
-		&plan.Scan{}, &plan.Values{}, &plan.Filter{}, &plan.Project{}, &plan.Join{}, &plan.Aggregate{},
-		&plan.Sort{}, &plan.Limit{}, &plan.Window{}, &plan.Union{}, &plan.Unnest{}, &plan.With{},
-		&plan.Shared{}, &plan.Recursive{}, &plan.Write{}, &plan.Receive{}, &plan.Custom{},
-		&plan.Ref{}, &plan.Const{}, &plan.Call{}, &plan.Cast{}, &plan.Compare{}, &plan.And{}, &plan.Or{},
-		&plan.Not{}, &plan.IsNull{}, &plan.InList{}, &plan.Case{}, &plan.Coalesce{}, &plan.Let{}, &plan.AnyElement{},
+func register[T any](c *Codec, values []T) {
+	for _, value := range values {
+		t := reflect.TypeOf(value)
+		c.names[t], c.types[nameOf(t)] = nameOf(t), t
 	}
 }
 
@@ -70,20 +67,15 @@ func (c *Codec) Knows(value any) bool { return c.names[reflect.TypeOf(value)] !=
 // Travels reports whether another node could run n itself, given its inputs:
 // all its parts can be encoded, and none needs the client's session.
 func (c *Codec) Travels(n plan.Node) bool {
-	travels := c.Knows(n)
-	switch n := n.(type) {
-	case *plan.Scan:
-		travels = c.Knows(n.Source)
-	case *plan.Write:
-		travels = c.Knows(n.Target)
-	case *plan.Custom:
-		travels = n.Travels
+	travels := c.Knows(n) && !n.Traits().Local
+	for _, payload := range plan.Payloads(n) {
+		travels = travels && c.Knows(payload)
 	}
 	plan.EachFunc(n, func(f *function.Func) {
 		travels = travels && !f.Local && slices.Contains(c.functions.Named(f.Name), f)
 	})
 	plan.EachExpr(n, func(root plan.Expr) {
-		travels = travels && !plan.Contains(root, func(e plan.Expr) bool { return !c.Knows(e) || c.isLocalCast(e) })
+		travels = travels && !plan.Contains(root, c.isLocalCast)
 	})
 	return travels
 }

@@ -74,8 +74,10 @@ func (keys) isMessage()       {}
 func (closed) isMessage()     {}
 func (report) isMessage()     {}
 
-// MessageTypes returns a value of each type that a host's codec must know.
-func MessageTypes() []any { return []any{wantSplits{}, grant{}, keys{}, closed{}, report{}} }
+// MessageTypes returns a value of each type that a host sends.
+func MessageTypes() []any {
+	return []any{assignment{}, wantSplits{}, grant{}, keys{}, closed{}, report{}}
+}
 
 func decodeTo(receive func(message), coder *codec.Codec, data []byte) error {
 	m, err := codec.Decode[message](coder, data)

@@ -102,15 +102,8 @@ func (c *cutter) place(n plan.Node) placed {
 		return c.leaf(n)
 	case *plan.Values:
 		return c.leaf(n)
-	case *plan.Filter:
-		return c.input(n, n.Input).under(n)
-	case *plan.Unnest:
-		return c.input(n, n.Input).under(n)
 	case *plan.Project:
 		return c.project(n)
-	case *plan.Write:
-		p := c.input(n, n.Input)
-		return placed{node: p.under(n).node, spread: p.spread, pinned: p.pinned}
 	case *plan.Sort:
 		return c.sort(n)
 	case *plan.Limit:
@@ -132,8 +125,21 @@ func (c *cutter) place(n plan.Node) placed {
 	case *plan.Custom:
 		return c.custom(n)
 	}
-	// A node that declares nothing is whole.
+	if n.Traits().AnyShare {
+		return c.inPlace(n)
+	}
+	// Any node is right on the coordinator, with all of its inputs.
 	return placed{node: plan.MapInputs(n, func(input plan.Node) plan.Node { return c.gather(c.place(input)).node })}
+}
+
+// inPlace runs n wherever the rows of its one input are.
+func (c *cutter) inPlace(n plan.Node) placed {
+	p := c.input(n, plan.Inputs(n)[0]).under(n)
+	if n.Traits().RowWise {
+		return p
+	}
+	// Its rows are new ones, so nothing is known of their hash or order.
+	return placed{node: p.node, spread: p.spread, pinned: p.pinned}
 }
 
 func (c *cutter) leaf(n plan.Node) placed {
@@ -151,7 +157,7 @@ func (c *cutter) input(n, input plan.Node) placed {
 }
 
 func (c *cutter) project(n *plan.Project) placed {
-	p := c.input(n, n.Input).under(n)
+	p := c.inPlace(n)
 	for _, item := range n.Items {
 		if ref, ok := item.Expr.(*plan.Ref); ok && !item.Kept() {
 			p.hash = alias(p.hash, ref.Column, item.Column)

@@ -9,9 +9,9 @@ import (
 
 // Task returns the plan of one task of a stage.
 //
-// Every node is one of three kinds. A stateless one works on whatever its
-// children give it. A restrictable one is cut down to the task's share of its
-// partitions. Any other is whole, and its stage must be one task.
+// Each node's [plan.Division] says what that takes. A stateless node works on whatever
+// its children give it. A restrictable one is cut down to the task's share of its
+// partitions. A whole one cannot be divided, so its stage must be one task.
 func (p Plan) Task(stage, task int) (plan.Node, error) {
 	w := walker{Plan: p, stage: p[stage], task: task}
 	root := w.restrict(w.stage.Root)
@@ -34,7 +34,8 @@ func (w *walker) restrict(n plan.Node) plan.Node {
 		n, w.err = w.connect(receive)
 		return n
 	}
-	if w.stage.Partitions() == 1 || isStateless(n) {
+	division := n.Traits().Division
+	if w.stage.Partitions() == 1 || division == plan.Stateless {
 		return n
 	}
 	name := fmt.Sprintf("%T", n)
@@ -42,32 +43,14 @@ func (w *walker) restrict(n plan.Node) plan.Node {
 	case *plan.Values:
 		return w.deal(n)
 	case *plan.Custom:
-		if name = n.Name; n.Division == plan.Restrictable {
+		if division == plan.Restrictable {
 			return w.cutDown(n)
 		}
+		name = n.Name
 	}
 	w.err = pgerror.Internal("plan node %s is whole, and cannot be split among %d tasks", name, w.stage.Tasks).
 		WithHint("Register it with a restriction, give it a Restrict method, or register a resolver for it.")
 	return n
-}
-
-// isStateless reports whether n needs no change to run in a task. A scan needs
-// none because its feed gives each split to one task.
-func isStateless(n plan.Node) bool {
-	switch n := n.(type) {
-	case *plan.Scan, *plan.Filter, *plan.Project, *plan.Sort, *plan.Limit, *plan.Union, *plan.Unnest,
-		*plan.With, *plan.Shared, *plan.Write:
-		return true
-	case *plan.Join:
-		return !n.Lateral
-	case *plan.Aggregate:
-		return n.Phase == plan.Partial || len(n.Keys) > 0
-	case *plan.Window:
-		return len(n.PartitionBy) > 0
-	case *plan.Custom:
-		return n.Division == plan.Stateless
-	}
-	return false
 }
 
 // deal restricts a list of rows by dealing them out among the partitions.
@@ -86,7 +69,8 @@ func (w *walker) deal(n *plan.Values) plan.Node {
 func (w *walker) cutDown(n *plan.Custom) plan.Node {
 	first, end := n.Partitions*w.task/w.stage.Tasks, n.Partitions*(w.task+1)/w.stage.Tasks
 	cut := *n
-	if cut.Partitions = end - first; first < end {
+	cut.Partitions = end - first
+	if first < end {
 		cut.Operator, w.err = n.Operator.Restrict(first, end)
 	}
 	return &cut

@@ -6,7 +6,6 @@
 package estimate
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -97,15 +96,18 @@ func (e *Estimator) compute(n plan.Node) float64 {
 	case *plan.Recursive:
 		return e.Rows(n.Seed) + recursionRounds*e.Rows(n.Step)
 	case *plan.Custom:
-		largest := 0.0
-		for _, input := range n.Inputs {
-			largest = max(largest, e.Rows(input))
+		if n.Rows > 0 {
+			return n.Rows
 		}
-		return cmp.Or(n.Rows, largest)
 	case *plan.Write:
 		return 1
 	}
-	return e.Rows(plan.Inputs(n)[0])
+	// For want of a better guess, a node yields as many rows as its largest input.
+	largest := 0.0
+	for _, input := range plan.Inputs(n) {
+		largest = max(largest, e.Rows(input))
+	}
+	return largest
 }
 
 // groups returns the combinations of keys. Those of one table have no more than its rows.

@@ -50,7 +50,7 @@ func (f filterPusher) push(n plan.Node, column plan.Column) plan.Node {
 			scan.KeyFilters = append(slices.Clip(n.KeyFilters), plan.KeyFilter{ID: f.id, Column: column})
 			return &scan
 		}
-	case *plan.Filter, *plan.Project, *plan.Aggregate, *plan.Unnest:
+	case *plan.Aggregate:
 		return plan.MapInputs(n, into)
 	case *plan.Union:
 		at, i := plan.IndexOf(n.Cols, column.ID), -1
@@ -60,6 +60,9 @@ func (f filterPusher) push(n plan.Node, column plan.Column) plan.Node {
 		})
 	case *plan.Join:
 		return f.pushIntoJoin(n, column)
+	}
+	if traits := n.Traits(); traits.RowWise && traits.Pure {
+		return plan.MapInputs(n, into)
 	}
 	return n
 }

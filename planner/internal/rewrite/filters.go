@@ -54,14 +54,15 @@ func (p pusher) push(n plan.Node, conds []plan.Expr) plan.Node {
 		p.readers[n.Key] = append(p.readers[n.Key], plan.Substitute(plan.AllOf(own), renaming(n.Cols, n.From)))
 	case *plan.Sort:
 		return p.pushWhere(n, conds, func(plan.Expr) bool { return n.Limit == 0 })
-	case *plan.Unnest:
-		made := rule.Outputs(n).Minus(rule.Outputs(n.Input))
-		return p.pushWhere(n, conds, func(e plan.Expr) bool { return !plan.Reads(e).Intersects(made) && !p.CanFail(e) })
 	case *plan.Aggregate:
 		results := rule.Outputs(n).Minus(plan.SetOf(n.Keys...))
 		return p.pushWhere(n, p.withNarrowed(conds, conds, results), keepsWholeGroups(n, n.Keys))
 	case *plan.Window:
 		return p.pushWhere(n, conds, keepsWholeGroups(n, n.PartitionBy))
+	}
+	if traits := n.Traits(); traits.RowWise && traits.Pure {
+		made := rule.Outputs(n).Minus(rule.Outputs(plan.Inputs(n)[0]))
+		return p.pushWhere(n, conds, func(e plan.Expr) bool { return !plan.Reads(e).Intersects(made) && !p.CanFail(e) })
 	}
 	return p.pushWhere(n, conds, func(plan.Expr) bool { return false })
 }

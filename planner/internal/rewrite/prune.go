@@ -36,9 +36,6 @@ func (p pruner) prune(n plan.Node, needed plan.ColumnSet) plan.Node {
 		}
 		j.Left = p.prune(node.Left, uses)
 		n = &j
-	case *plan.Project, *plan.Aggregate, *plan.Union, *plan.Recursive, *plan.Write, *plan.Custom:
-		uses := plan.Operands(n)
-		n = plan.MapInputs(n, func(input plan.Node) plan.Node { return p.prune(input, uses) })
 	default:
 		uses := needed.Union(plan.Operands(n))
 		n = plan.MapInputs(n, func(input plan.Node) plan.Node { return p.prune(input, uses) })

@@ -54,13 +54,12 @@ func (c *Context) IsHarmless(e plan.Expr) bool { return !c.CanFail(e) && !plan.I
 func (c *Context) PlanCanFail(n plan.Node) bool {
 	fails := false
 	plan.Walk(n, func(n plan.Node) {
+		fails = fails || !n.Traits().Pure
 		plan.EachExpr(n, func(e plan.Expr) { fails = fails || c.CanFail(e) })
 		plan.EachFunc(n, func(f *function.Func) { fails = fails || !f.Infallible })
 		switch n := n.(type) {
 		case *plan.Join:
 			fails = fails || n.Kind == plan.SingleJoin && !AtMostOneRow(n.Right)
-		case *plan.Custom:
-			fails = true
 		case *plan.Shared:
 			fails = fails || c.fallible[n.Key]
 		}

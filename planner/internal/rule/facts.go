@@ -14,19 +14,19 @@ func ExactlyOneRow(n plan.Node) bool {
 		return len(n.Keys) == 0
 	case *plan.Values:
 		return len(n.Rows) == 1
-	case *plan.Project, *plan.Sort, *plan.Window:
-		return ExactlyOneRow(plan.Inputs(n)[0])
 	}
-	return false
+	traits := n.Traits()
+	return traits.AddsNoRows && traits.DropsNoRows && ExactlyOneRow(plan.Inputs(n)[0])
 }
 
 // AtMostOneRow reports whether n never yields a second row.
 func AtMostOneRow(n plan.Node) bool {
-	switch n := n.(type) {
-	case *plan.Limit:
-		count, ok := RowCount(n.Count)
-		return ok && count <= 1 || AtMostOneRow(n.Input)
-	case *plan.Filter, *plan.Project, *plan.Sort:
+	if limit, ok := n.(*plan.Limit); ok {
+		if count, known := RowCount(limit.Count); known && count <= 1 {
+			return true
+		}
+	}
+	if n.Traits().AddsNoRows {
 		return AtMostOneRow(plan.Inputs(n)[0])
 	}
 	return ExactlyOneRow(n)
@@ -85,15 +85,16 @@ func (c *Context) NeverNull(n plan.Node, column plan.Column) bool {
 		return RejectsNulls(n.Conds, only) || n.Table.Stats(c, n.Fields[plan.IndexOf(n.Cols, column.ID)]).NotNull
 	case *plan.Filter:
 		return RejectsNulls(n.Conds, only) || c.NeverNull(n.Input, column)
-	case *plan.Project, *plan.Aggregate, *plan.Sort, *plan.Limit, *plan.Window, *plan.Unnest:
-		return c.NeverNull(plan.Inputs(n)[0], column)
+	case *plan.Aggregate:
+		return c.NeverNull(n.Input, column)
 	case *plan.Join:
 		if n.Kind == plan.InnerJoin && (RejectsNulls(n.On, only) || c.NeverNull(n.Right, column)) {
 			return true
 		}
 		return n.Kind != plan.FullJoin && c.NeverNull(n.Left, column)
 	}
-	return false
+	traits := n.Traits()
+	return (traits.RowWise || traits.AddsNoRows) && c.NeverNull(plan.Inputs(n)[0], column)
 }
 
 // Equality recognises a condition that equates an expression of left columns

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/planner/internal/rule"
 )
 
@@ -83,14 +82,10 @@ func (d *dependent) domain() (plan.Node, []plan.Column) {
 	nodes, repeatable := 0, !plan.HasVolatile(d.source)
 	plan.Walk(d.source, func(n plan.Node) {
 		nodes++
-		switch n := n.(type) {
-		case *plan.Limit, *plan.Window:
-			repeatable = false // ties may break another way the second time
-		case *plan.Aggregate:
-			repeatable = repeatable && !slices.ContainsFunc(n.Calls, dependsOnOrder)
-		}
+		repeatable = repeatable && n.Traits().Deterministic
 	})
-	if d.stuck = d.stuck || !repeatable || nodes > maxDomainNodes; d.stuck {
+	d.stuck = d.stuck || !repeatable || nodes > maxDomainNodes
+	if d.stuck {
 		return d.source, d.outer
 	}
 	clone, rename := plan.Clone(d.source, d.IDs)
@@ -99,11 +94,6 @@ func (d *dependent) domain() (plan.Node, []plan.Column) {
 		copies[i] = rename(c)
 	}
 	return &plan.Aggregate{Input: clone, Keys: copies}, copies
-}
-
-// dependsOnOrder also holds for floats, whose sums round by the order of the rows.
-func dependsOnOrder(call plan.AggregateCall) bool {
-	return call.Func.Aggregate.OrderMatters || call.T.Layout() == types.LayoutFloat64
 }
 
 // equalInner tries to do without the domain. If conds equate each outer column
