@@ -26,6 +26,8 @@ type Segment struct {
 	File   string  `json:"file,omitempty"`
 	Size   int64   `json:"size,omitempty"`
 	Inline *Inline `json:"inline,omitempty"`
+	// Stats describe the file. One that was written in format version 1 has none.
+	Stats Statistics `json:"stats,omitempty"`
 }
 
 // Check reports a segment that contradicts itself, as none that was written does.

@@ -67,6 +67,7 @@ type Writer struct {
 	file    *Segment // being written, through these:
 	object  objstore.Writer
 	encoder *parquet.Writer
+	stats   collector
 }
 
 // Writer returns a writer for this node.
@@ -133,6 +134,7 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	if w.encoder, err = parquet.NewWriter(w.object, fields); err != nil {
 		return err
 	}
+	w.stats = newCollector(w.target.Columns)
 	kept := w.inline.rows
 	w.file, w.inline = &Segment{File: name}, Inline{columns: w.target.Columns}
 	if len(kept) == 0 {
@@ -158,6 +160,7 @@ func (w *Writer) encode(b *vector.Batch) error {
 		b = &vector.Batch{Rows: b.Rows, Columns: []*vector.Vector{nulls}}
 	}
 	w.file.Count += int64(b.Rows)
+	w.stats.add(b)
 	return w.encoder.Write(b)
 }
 
@@ -166,7 +169,11 @@ func (w *Writer) endFile() error {
 		return err
 	}
 	object, err := w.object.Commit()
+	if err != nil {
+		return err
+	}
 	w.file.Size = object.Size
+	w.file.Stats, err = w.stats.finish(w.ctx, w.stores, object)
 	w.done, w.file = append(w.done, w.file), nil
 	return err
 }

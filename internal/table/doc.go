@@ -1,0 +1,2 @@
+// Package table reads any list of files as a table.
+package table
