@@ -126,6 +126,12 @@ func (x *execution) copyToFolder(ctx context.Context, st *pg.CopyStmt, node *pg.
 	if err := x.fixMode(ctx); err != nil {
 		return 0, err
 	}
+	if err := folder.Observe(ctx); err != nil {
+		return 0, err
+	}
+	if objstore.Scheme(folder.Path) != "" {
+		x.session.engine.files.ForgetListings() // the query must see all the rows that it may replace
+	}
 	q, err := x.bind(ctx, node)
 	if err != nil {
 		return 0, err

@@ -4,6 +4,18 @@
 // written by whichever threads and nodes compute the rows. No store can publish
 // those at once, so a marker says that the folder is incomplete until they are
 // all there, and readers refuse a folder that has it.
+//
+// Writing a folder is a job, which goes through these steps:
+//
+//  1. It puts a claim in the marker, and makes sure that no other job has one on
+//     the folder, on a partition of it or above it (acquire.go).
+//  2. Its writers add files whose names hold the job's ID (target.go).
+//  3. It stores its outcome, which is the moment of commit (claim.go).
+//  4. It deletes the files that the outcome replaces, and then its claim.
+//
+// A later job that finds a claim with no heartbeat tries to store an abort as its
+// outcome, and carries out whichever outcome was first. The nodes share nothing
+// but the store, so they need not be of one cluster.
 package export
 
 import (

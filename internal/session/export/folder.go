@@ -3,16 +3,13 @@ package export
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -23,15 +20,12 @@ import (
 )
 
 const (
-	// filePrefix starts the name of every file of rows, and successMarker is what
-	// other tools look for in a complete folder.
-	filePrefix    = "part-"
+	// successMarker is what other tools look for in a complete folder.
 	successMarker = "_SUCCESS"
-	// writerPrefix starts the name of the marker that each writer has while it works.
+	// writerPrefix starts the name of the sign that each writer has while it works.
 	writerPrefix = "_WRITING-"
 	// undoTime bounds the removal of a failed statement's files.
-	undoTime        = 30 * time.Second
-	parallelDeletes = 16
+	undoTime = 30 * time.Second
 )
 
 // Mode says what becomes of the files that a folder already has.
@@ -52,109 +46,150 @@ type Folder struct {
 	// PartitionBy has the positions of the columns that become key=value folders.
 	PartitionBy []int
 	Mode        Mode
+
+	before *contents
+	lease  time.Duration
 }
 
 // Runner runs a plan, and hands its batches to out one at a time.
 type Runner func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error
 
+// Observe notes what the folder holds. It comes before the query is bound, because
+// that may read the folder, and an overwrite must not replace rows that it has not seen.
+func (f *Folder) Observe(ctx context.Context) (err error) {
+	f.lease = cmp.Or(f.lease, leaseTime)
+	f.before, err = f.survey(ctx)
+	return err
+}
+
 // Write stores a query's rows, and returns their number. If it fails, the
-// folder is as it was, or else is left marked as incomplete.
+// folder is as it was, or else is left marked for the next job to recover.
 func (f *Folder) Write(ctx context.Context, env *function.Env, q plan.Query, run Runner) (rows int64, err error) {
-	j := &job{Folder: f, id: strings.ToLower(rand.Text()[:10]), written: map[string]bool{}}
-	q, target := j.plan(env, q)
-	if err := j.begin(ctx); err != nil {
-		return 0, err
-	}
-	err = run(ctx, q, func(receipts *vector.Batch) error {
-		for i := range receipts.Rows {
-			j.written[receipts.Columns[0].Value(i).Clone().S] = true
-			rows += receipts.Columns[1].Value(i).N
+	j := &job{Folder: f, written: map[string]bool{}}
+	err = j.do(ctx, func() error {
+		q, target := j.plan(env, q)
+		err := run(ctx, q, func(receipts *vector.Batch) error {
+			for i := range receipts.Rows {
+				j.written[receipts.Columns[0].Value(i).Clone().S] = true
+				rows += receipts.Columns[1].Value(i).N
+			}
+			return nil
+		})
+		if err == nil && rows == 0 && len(f.PartitionBy) == 0 && (f.Mode == Overwrite || !j.hadFiles) {
+			return j.writeEmpty(ctx, env, target)
 		}
-		return nil
+		return err
 	})
-	if err == nil && rows == 0 && len(f.PartitionBy) == 0 && (f.Mode == Overwrite || !j.hadFiles) {
-		err = j.writeEmpty(ctx, env, target)
-	}
-	if err == nil {
-		err = checkClaim(ctx, f.Store, f.Path, j.id)
-	}
-	if err != nil {
-		j.undo(ctx)
-		return 0, err
-	}
-	// Old files are about to go, so it is too late to cancel.
-	return rows, j.finish(context.WithoutCancel(ctx))
+	return rows, err
 }
 
 // job is one statement's writing to a folder.
 type job struct {
 	*Folder
-	// id is in the marker, and in the names of the job's files.
-	id      string
+	claim
 	written map[string]bool
 	// What the folder was like before.
-	hadFiles, wasIncomplete, wasSuccess bool
+	hadFiles, wasSuccess bool
 }
 
-func (j *job) child(name string) string { return objstore.Join(j.Path, name) }
-
-func (j *job) owns(file string) bool { return strings.HasPrefix(path.Base(file), filePrefix+j.id) }
-
-// outputPattern matches the path, within its folder, of a file that a job could have written.
-var outputPattern = regexp.MustCompile(`^([^/]+=[^/]*/)*` + filePrefix + `[^/]*$`)
-
-// replaces reports whether a file may be deleted to overwrite the folder.
-func (j *job) replaces(file string) bool {
-	return outputPattern.MatchString(strings.TrimPrefix(file, j.child("")))
-}
-
-// begin marks the folder as incomplete, which also keeps other writers out.
-func (j *job) begin(ctx context.Context) error {
-	found, err := dataFiles(ctx, j.Store, j.Path)
+// do claims the folder, and commits the files that write adds to it.
+func (j *job) do(ctx context.Context, write func() error) error {
+	// A folder that will be refused is not marked, even for a moment.
+	if len(j.before.claims) == 0 {
+		if err := j.checkContents(j.before); err != nil {
+			return err
+		}
+	}
+	found, err := j.acquire(ctx)
 	if err != nil {
 		return err
 	}
-	foreign := slices.IndexFunc(found, func(file string) bool { return !j.replaces(file) })
-	if j.hadFiles = len(found) > 0; j.hadFiles && j.Mode == Fresh {
-		return pgerror.New(pgerror.DuplicateFile, "folder \"%s\" is not empty", j.Path).WithHint("Use the option OVERWRITE or APPEND.")
-	} else if foreign >= 0 && j.Mode == Overwrite {
-		return pgerror.New(pgerror.DuplicateFile, "cannot overwrite folder \"%s\": it holds \"%s\", which COPY did not write", j.Path, found[foreign])
-	}
-	marker := objstore.PutRequest{Path: j.child(files.IncompleteMarker), Data: []byte(j.id), IfAbsent: true}
-	err = j.Store.Put(ctx, marker)
-	if j.wasIncomplete = errors.Is(err, fs.ErrExist); j.wasIncomplete && j.Mode != Overwrite {
-		return files.Incomplete(j.Path)
-	} else if j.wasIncomplete {
-		marker.IfAbsent = false
-		err = j.Store.Put(ctx, marker)
+	stopHeartbeat := j.keepAlive(ctx, j.lease/heartbeatsInLease)
+	var proposal outcome
+	if err = j.begin(ctx, found); err == nil {
+		err = write()
 	}
 	if err == nil {
-		if _, err = j.Store.Stat(ctx, objstore.StatRequest{Path: j.child(successMarker)}); errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
+		proposal, err = j.prepare(ctx)
 	}
-	if j.wasSuccess = err == nil; j.wasSuccess {
-		err = j.Store.Delete(ctx, objstore.DeleteRequest{Path: j.child(successMarker)})
+	// It is too late to cancel: the job is now either finished or undone.
+	ctx = context.WithoutCancel(ctx)
+	committed, settleErr := j.settle(ctx, proposal)
+	stopHeartbeat()
+	if settleErr == nil {
+		settleErr = j.release(ctx)
 	}
-	if err != nil {
-		j.undo(ctx)
+	switch {
+	case committed && settleErr != nil:
+		return fmt.Errorf("the rows are written, but folder \"%s\" stays incomplete until the next COPY to it: %w",
+			j.Path, settleErr)
+	case committed:
+		return nil
+	case settleErr == nil && j.wasSuccess:
+		j.restoreSuccess(ctx)
 	}
-	return err
+	return cmp.Or(err, settleErr, j.errLost())
 }
 
-// checkClaim makes sure that a folder is still being written by a job.
-func checkClaim(ctx context.Context, store objstore.Store, folder, id string) error {
-	holder, err := objstore.Get(ctx, store, objstore.Join(folder, files.IncompleteMarker))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && string(holder) != id {
-		return pgerror.New(pgerror.ObjectInUse, "folder \"%s\" is no longer this statement's to write", folder).
-			WithDetail("Another COPY has overwritten it, or it is a local folder that not every node shares.")
+// restoreSuccess puts back the marker that a failed job removed, unless another job is at work.
+func (j *job) restoreSuccess(ctx context.Context) {
+	_, err := j.Store.Stat(ctx, objstore.StatRequest{Path: j.child(files.IncompleteMarker)})
+	if errors.Is(err, fs.ErrNotExist) {
+		_ = j.Store.Put(ctx, objstore.PutRequest{Path: j.child(successMarker)}) // the statement has an error already
 	}
-	return err
+}
+
+func (j *job) relative(file string) string {
+	return strings.TrimPrefix(file, objstore.Join(j.Path, ""))
+}
+
+// checkContents refuses a folder whose files do not suit the mode.
+func (j *job) checkContents(found *contents) error {
+	if err := j.checkUnclaimed(found); err != nil || j.Mode == Append {
+		return err
+	}
+	seen := make(map[string]bool, len(j.before.data))
+	for _, file := range j.before.data {
+		seen[file] = true
+	}
+	for _, file := range found.live() {
+		switch {
+		case j.id != "" && j.owns(file):
+		case j.Mode == Fresh:
+			return pgerror.New(pgerror.DuplicateFile, "folder \"%s\" is not empty", j.Path).
+				WithHint("Use the option OVERWRITE or APPEND.")
+		case !outputPattern.MatchString(j.relative(file)):
+			return pgerror.New(pgerror.DuplicateFile,
+				"cannot overwrite folder \"%s\": it holds \"%s\", which COPY did not write", j.Path, file)
+		case !seen[file]:
+			return pgerror.New(pgerror.ObjectInUse,
+				"cannot overwrite folder \"%s\": another COPY has written it since this one began", j.Path).
+				WithHint("Run the statement again.")
+		}
+	}
+	return nil
+}
+
+// begin tells other tools that the folder is not complete.
+func (j *job) begin(ctx context.Context, found *contents) error {
+	if err := j.checkContents(found); err != nil {
+		return err
+	}
+	j.hadFiles = len(found.live()) > 0
+	_, err := j.Store.Stat(ctx, objstore.StatRequest{Path: j.child(successMarker)})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	j.wasSuccess = true
+	return j.Store.Delete(ctx, objstore.DeleteRequest{Path: j.child(successMarker)})
 }
 
 // writeEmpty leaves a file without rows, so that the columns can be read back.
 func (j *job) writeEmpty(ctx context.Context, env *function.Env, t Target) error {
-	w := &writer{Target: t, ctx: ctx, env: env, store: j.Store}
+	w := t.newWriter(ctx, env, j.Store)
 	defer w.Abort()
 	if err := w.start(j.Path); err != nil {
 		return err
@@ -163,104 +198,113 @@ func (j *job) writeEmpty(ctx context.Context, env *function.Env, t Target) error
 	return w.end()
 }
 
-// finish removes what is replaced, and what attempts that were lost have left.
-func (j *job) finish(ctx context.Context) error {
-	err := j.remove(ctx, func(file string) bool {
-		return !j.written[file] && (j.owns(file) || j.Mode == Overwrite && j.replaces(file))
-	})
-	signs, listErr := j.writerSigns(ctx, "")
-	for _, sign := range signs {
-		err = cmp.Or(err, j.Store.Delete(ctx, objstore.DeleteRequest{Path: sign}))
+// prepare returns the commit to propose. It lists the folder before the job is
+// known to hold it still, so what it replaces cannot be a later job's.
+func (j *job) prepare(ctx context.Context) (outcome, error) {
+	found, err := j.survey(ctx)
+	if err == nil {
+		err = j.check(ctx)
 	}
-	if err = cmp.Or(err, listErr); err != nil {
-		return err
+	if err == nil {
+		err = j.checkContents(found)
 	}
-	return j.release(ctx, true)
+	if err == nil {
+		err = j.abandonLostWriters(ctx, found.signs)
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	replaced := slices.Concat(found.signs, found.unclaimed)
+	for _, file := range found.data {
+		unwanted := j.Mode == Overwrite || j.owns(file) || files.IsAbandoned(file, found.abandoned)
+		if unwanted && !j.written[file] && outputPattern.MatchString(j.relative(file)) {
+			replaced = append(replaced, file)
+		}
+	}
+	for i, file := range replaced {
+		replaced[i] = j.relative(file)
+	}
+	return outcome{Commit: true, Replaced: replaced}, nil
 }
 
-func (j *job) release(ctx context.Context, success bool) error {
-	if success {
-		if err := j.Store.Put(ctx, objstore.PutRequest{Path: j.child(successMarker)}); err != nil {
+// abandonLostWriters disowns the writers of attempts that were lost with their nodes.
+func (j *job) abandonLostWriters(ctx context.Context, signs []string) error {
+	for _, sign := range signs {
+		prefix := files.PartPrefix + strings.TrimPrefix(path.Base(sign), writerPrefix)
+		lost := j.owns(sign)
+		for file := range j.written {
+			lost = lost && !strings.HasPrefix(path.Base(file), prefix)
+		}
+		if !lost {
+			continue
+		}
+		if err := j.abandon(ctx, prefix); err != nil {
 			return err
 		}
 	}
-	return j.Store.Delete(ctx, objstore.DeleteRequest{Path: j.child(files.IncompleteMarker)})
+	return nil
 }
 
-// undo puts the folder back as it was. If it cannot, the marker stays.
-func (j *job) undo(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTime)
+// settle decides the job's outcome and carries it out. After an error, the claim must stay.
+func (j *job) settle(ctx context.Context, proposal outcome) (committed bool, err error) {
+	decided, err := j.decide(ctx, proposal)
+	if err != nil {
+		// The proposal may or may not have been stored. An abort finds out which.
+		decided, err = j.decide(ctx, outcome{})
+	}
+	switch {
+	case err != nil && proposal.Commit:
+		return false, fmt.Errorf("it is not known whether the rows were written to folder \"%s\": %w", j.Path, err)
+	case err != nil:
+		return false, err
+	case decided == nil && proposal.Commit:
+		return j.learnOutcome(ctx)
+	case decided == nil:
+		return false, j.removeFiles(ctx)
+	case decided.Commit:
+		return true, j.finishCommit(ctx, decided)
+	}
+	return false, j.undo(ctx)
+}
+
+// learnOutcome finds how a rival has settled the job's claim, which is by abandoning its files if it aborted.
+func (j *job) learnOutcome(ctx context.Context) (committed bool, err error) {
+	_, err = objstore.Get(ctx, j.Store, objstore.Join(j.child(files.AbandonedFolder), files.PartPrefix+j.id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return false, j.removeFiles(ctx)
+}
+
+// undo puts the folder back as it was.
+func (j *job) undo(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, undoTime)
 	defer cancel()
-	undoing := j.id + " undoing"
-	err := checkClaim(ctx, j.Store, j.Path, j.id)
-	if err == nil {
-		err = j.Store.Put(ctx, objstore.PutRequest{Path: j.child(files.IncompleteMarker), Data: []byte(undoing)})
+	if j.awaitWriters(ctx) != nil {
+		if err := j.abandon(ctx, files.PartPrefix+j.id); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = j.awaitWriters(ctx)
-	}
-	if j.remove(ctx, j.owns) == nil && err == nil && !j.wasIncomplete && checkClaim(ctx, j.Store, j.Path, undoing) == nil {
-		_ = j.release(ctx, j.wasSuccess) // the statement has an error already
-	}
+	return j.removeFiles(ctx)
 }
 
 // awaitWriters returns once the job's writers on other nodes have stopped too.
 func (j *job) awaitWriters(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, undoTime/3)
+	ctx, cancel := context.WithTimeout(ctx, j.lease)
 	defer cancel()
-	for ctx.Err() == nil {
-		if signs, err := j.writerSigns(ctx, j.id); err != nil || len(signs) == 0 {
+	for {
+		children, err := j.Store.List(ctx, objstore.ListRequest{Path: j.Path})
+		working := slices.ContainsFunc(children, func(o objstore.Object) bool {
+			return strings.HasPrefix(path.Base(o.Path), writerPrefix+j.id)
+		})
+		if err != nil || !working {
 			return err
 		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	return ctx.Err()
-}
-
-// writerSigns returns the markers of one job's writers, or of all if id is empty.
-func (j *job) writerSigns(ctx context.Context, id string) (signs []string, err error) {
-	children, err := j.Store.List(ctx, objstore.ListRequest{Path: j.Path})
-	for _, child := range children {
-		if strings.HasPrefix(path.Base(child.Path), writerPrefix+id) {
-			signs = append(signs, child.Path)
+		if err := pause(ctx, backoffStep); err != nil {
+			return err
 		}
 	}
-	return signs, err
-}
-
-func (j *job) remove(ctx context.Context, chosen func(file string) bool) error {
-	found, err := dataFiles(ctx, j.Store, j.Path)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	group.SetLimit(parallelDeletes)
-	for _, file := range found {
-		if chosen(file) {
-			group.Go(func() error { return j.Store.Delete(ctx, objstore.DeleteRequest{Path: file}) })
-		}
-	}
-	return group.Wait()
-}
-
-// dataFiles returns the files below a folder, but for hidden ones and markers.
-func dataFiles(ctx context.Context, store objstore.Store, folder string) (found []string, err error) {
-	list := store.List
-	if tree, ok := store.(objstore.TreeLister); ok {
-		list = tree.ListTree
-	}
-	children, err := list(ctx, objstore.ListRequest{Path: folder})
-	for _, child := range children {
-		switch name := path.Base(child.Path); {
-		case child.Folder:
-			below, err := dataFiles(ctx, store, child.Path)
-			if err != nil {
-				return nil, err
-			}
-			found = append(found, below...)
-		case name[0] != '.' && name[0] != '_':
-			found = append(found, child.Path)
-		}
-	}
-	return found, err
 }

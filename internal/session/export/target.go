@@ -2,9 +2,7 @@ package export
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -31,17 +29,22 @@ func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writ
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{Target: t, ctx: ctx, env: req.Env, store: store, key: make([]types.Value, len(t.Keys))}
+	w := t.newWriter(ctx, req.Env, store)
 	// The sign goes up before the claim is checked, and a job that fails gives up its
 	// claim before it looks for signs. So it waits for every writer that could still add a file.
-	w.sign = objstore.Join(t.Folder, writerPrefix+t.Job+"-"+strings.ToLower(rand.Text()[:8]))
+	w.sign = objstore.Join(t.Folder, writerPrefix+w.name)
 	if err = store.Put(context.WithoutCancel(ctx), objstore.PutRequest{Path: w.sign}); err == nil {
-		err = checkClaim(ctx, store, t.Folder, t.Job)
+		err = w.claim().check(ctx)
 	}
 	if err != nil {
 		w.Abort()
 	}
 	return w, err
+}
+
+func (t Target) newWriter(ctx context.Context, env *function.Env, store objstore.Store) *writer {
+	name := t.Job + "-" + randomName(8)
+	return &writer{Target: t, ctx: ctx, env: env, store: store, name: name, key: make([]types.Value, len(t.Keys))}
 }
 
 // writer fills one file at a time, and starts another when the keys change.
@@ -63,6 +66,8 @@ type writer struct {
 	run      *vector.Batch
 	receipts [][]types.Value
 }
+
+func (w *writer) claim() claim { return claim{store: w.store, folder: w.Folder, id: w.Job} }
 
 func (w *writer) Write(b *vector.Batch) error {
 	stored := &vector.Batch{Rows: b.Rows, Columns: b.Columns[:len(w.Encoding.Columns)]}
@@ -114,10 +119,8 @@ func (w *writer) next(keys []*vector.Vector, row int) error {
 }
 
 func (w *writer) start(folder string) (err error) {
-	if w.name == "" {
-		w.name = filePrefix + w.Job + "-" + strings.ToLower(rand.Text()[:8])
-	}
-	w.path = objstore.Join(folder, fmt.Sprintf("%s-%05d%s", w.name, len(w.receipts), w.Encoding.extension()))
+	name := fmt.Sprintf("%s%s-%05d%s", files.PartPrefix, w.name, len(w.receipts), w.Encoding.extension())
+	w.path = objstore.Join(folder, name)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(w.ctx))
 	w.detach = context.AfterFunc(w.ctx, cancel)
 	w.file, err = w.Encoding.Create(ctx, w.env, w.store, w.path)
@@ -129,7 +132,7 @@ func (w *writer) end() error {
 		return nil
 	}
 	// A node that was given up for lost must add nothing to a finished folder.
-	if err := checkClaim(w.ctx, w.store, w.Folder, w.Job); err != nil {
+	if err := w.claim().check(w.ctx); err != nil {
 		return err
 	}
 	// A request that was broken off could still take effect, after the job has cleaned up.
@@ -154,7 +157,7 @@ func (w *writer) Abort() {
 		w.file.Abort()
 	}
 	if w.sign != "" {
-		// A sign that stays only makes a failed job leave its folder marked as incomplete.
+		// A sign that stays only makes a failed job wait, and then abandon its files.
 		_ = w.store.Delete(context.WithoutCancel(w.ctx), objstore.DeleteRequest{Path: w.sign})
 	}
 }

@@ -60,6 +60,9 @@ type Opener struct {
 	listings  *cache[fingerprint, recentListing]
 	forgotten *atomic.Int64 // how often the listings were
 	now       func() time.Time
+
+	// wholeListings has, for each location, the last listing that was seen to be one version.
+	wholeListings *cache[fingerprint, fingerprint]
 }
 
 // NewOpener returns an Opener that finds files through stores, which may be nil.
@@ -72,6 +75,8 @@ func NewOpener(stores *objstore.Resolver) *Opener {
 		listings:     newCache[fingerprint, recentListing](32 << 20),
 		forgotten:    new(atomic.Int64),
 		now:          time.Now,
+
+		wholeListings: newCache[fingerprint, fingerprint](1 << 20),
 	}
 }
 

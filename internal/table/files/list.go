@@ -27,6 +27,8 @@ type listing struct {
 	// folders are the location and all the folders below it, as they were before
 	// they were listed. There are none for a file or a glob.
 	folders []objstore.Object
+	// abandonedFolders are the paths of those named AbandonedFolder.
+	abandonedFolders []string
 }
 
 // list takes a spec that is located.
@@ -37,6 +39,7 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 		return nil, err
 	}
 	l := &listing{store: treeOf(store), format: strings.ToLower(spec.Format), options: spec.Options, root: location}
+	l.store = recordFinder{l.store, &l.abandonedFolders}
 	defer func() { l.store = store }() // the tree is large, and soon out of date
 	// A name with a wildcard in it means itself, if there is such a file.
 	top, err := l.store.Stat(ctx, objstore.StatRequest{Path: location})

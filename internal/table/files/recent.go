@@ -30,7 +30,7 @@ type recentListing struct {
 // With afresh, it lists regardless.
 func (o *Opener) listRecent(ctx context.Context, spec Spec, afresh bool) (*listing, error) {
 	if !isRemote(spec.Location) {
-		return o.list(ctx, spec)
+		return o.listWhole(ctx, spec)
 	}
 	lifetime := listingTime
 	if text, given := spec.Options[listingOption]; given {
@@ -48,7 +48,7 @@ func (o *Opener) listRecent(ctx context.Context, spec Spec, afresh bool) (*listi
 	if recent, ok := o.listings.get(key); ok && !afresh && now.Sub(recent.at) < lifetime {
 		return recent.listing, nil
 	}
-	l, err := o.list(ctx, spec)
+	l, err := o.listWhole(ctx, spec)
 	if err == nil && len(l.objects) > 0 {
 		weight := 256
 		for i := range l.objects {
