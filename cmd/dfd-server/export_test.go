@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -138,8 +139,11 @@ func TestAKilledCopyIsUndoneByTheNext(t *testing.T) {
 	expect(t, survivor, "COPY (SELECT 1 AS n) TO '"+folder+"'", "")
 	const endless = "COPY (SELECT n FROM generate_series(1, 1e15::bigint) n WHERE n %% 1000000 = 0) TO '%s' (OVERWRITE)"
 	doomed.connect(t).Exec(t.Context(), fmt.Sprintf(endless, folder))
-	await(t, survivor, "SELECT sum(n) FROM '"+folder+"'", "55006")
+	for signs := []string(nil); len(signs) == 0; time.Sleep(time.Millisecond) {
+		signs, _ = filepath.Glob(filepath.Join(folder, "_WRITING-*"))
+	}
 	_ = doomed.stop(syscall.SIGKILL)
+	expect(t, survivor, "SELECT sum(n) FROM '"+folder+"'", "55006")
 	expect(t, survivor, "COPY (SELECT 2 AS n) TO '"+folder+"' (APPEND)", "")
 	expect(t, survivor, "SELECT sum(n) FROM '"+folder+"'", "3")
 	if _, err := os.Stat(filepath.Join(folder, "_SUCCESS")); err != nil {
