@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -82,6 +83,8 @@ func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
 		err = diskError("open", req.Path, statErr)
 	case !info.Mode().IsRegular():
 		err = pgerror.New(pgerror.WrongObjectType, "\"%s\" is not a regular file", req.Path)
+	case strings.HasPrefix(req.Version, growing) && info.Size() > req.Size:
+		return diskPrefix{io.NewSectionReader(file, 0, req.Size), file}, nil
 	case (req.Version != "" || req.Size != 0) && info.Size() != req.Size:
 		err = pgerror.New(pgerror.IOError, "file \"%s\" has %d bytes, but had %d when it was listed", req.Path, info.Size(), req.Size).
 			WithHint("A local path must be the same file on every node, and must not change during a query.")
@@ -100,6 +103,12 @@ type diskReader struct {
 }
 
 func (r diskReader) Size() int64 { return r.size }
+
+// diskPrefix is the start of a file that has grown.
+type diskPrefix struct {
+	*io.SectionReader
+	io.Closer
+}
 
 // Create implements [Store].
 func (Disk) Create(_ context.Context, req CreateRequest) (Writer, error) {

@@ -33,8 +33,16 @@ func timeOf(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().U
 
 func versionOf(info fs.FileInfo, place string) string { return timeOf(info) + "@" + place }
 
+// growing starts the version of a file that may grow.
+const growing = "+"
+
+// Growing returns a version under which [Disk] opens a file even if it has become
+// longer, and reads only the Size that is asked for. The disk cannot tell whether
+// those bytes are still the same, so the reader must check them.
+func Growing(version string) string { return growing + version }
+
 // rewritten reports whether a file in a folder is known not to be of a version.
 func rewritten(info fs.FileInfo, folder, version string) bool {
-	time, place, ok := strings.Cut(version, "@")
+	time, place, ok := strings.Cut(strings.TrimPrefix(version, growing), "@")
 	return ok && time != timeOf(info) && place == placeOf(folder)
 }

@@ -51,6 +51,11 @@ type File struct {
 	// Skipped is the bad rows that the parts leave out. It is nil unless the
 	// user asked for that, and then the format's readers are [Vetter]s.
 	Skipped *Skipped
+	// Evidence is set if the format is a [Guesser].
+	Evidence Evidence
+	// Provisional says that a record was left out because it was still being
+	// written, so the description must not be used for another statement.
+	Provisional bool
 }
 
 // Remark tells of a guess that could surprise.
@@ -96,6 +101,9 @@ type Column struct {
 	// Guessed says that the file holds text, which Type is the best fit for.
 	// Such a column is read in whatever type the request asks.
 	Guessed bool
+	// Untyped says that the column holds lists with no element other than NULL,
+	// so it fits any list.
+	Untyped bool
 	Layout  []byte
 }
 

@@ -16,15 +16,16 @@ import (
 
 // grammar implements [textfile.Grammar]. What no option has set is zero.
 type grammar struct {
-	given             dialect
-	header, hasHeader bool
-	skip              int
-	hasSkip           bool
-	trim, hasTrim     bool
-	units, hasUnits   bool
-	padRows           bool
-	keepEmptyRows     bool
-	common            textfile.Options
+	given                   dialect
+	header, hasHeader       bool
+	skip                    int
+	hasSkip                 bool
+	trim, hasTrim           bool
+	units, hasUnits         bool
+	rowLabels, hasRowLabels bool
+	padRows                 bool
+	keepEmptyRows           bool
+	common                  textfile.Options
 }
 
 // dialect is how fields are written. An escape that is the quote means that
@@ -37,6 +38,9 @@ const (
 	padded = 1 << iota
 	// allQuoted says that every field has quotes, so "" is the only way to write NULL.
 	allQuoted
+	// waryOfQuotes says that a quote may be no more than a character, as it is in
+	// many tab-separated files.
+	waryOfQuotes
 )
 
 // none stands for no character: it is a byte that UTF-8 never has.
@@ -49,6 +53,7 @@ func New(options map[string]string) (format.Format, error) {
 	_, g.hasSkip = options["skip"]
 	_, g.hasTrim = options["trim"]
 	_, g.hasUnits = options["units"]
+	_, g.hasRowLabels = options["row_labels"]
 	var err error
 	g.common, err = textfile.ParseOptions(options, textfile.Setters{
 		"delimiter":       character(&g.given.delimiter),
@@ -57,6 +62,7 @@ func New(options map[string]string) (format.Format, error) {
 		"header":          textfile.Flag(&g.header),
 		"pad_rows":        textfile.Flag(&g.padRows),
 		"keep_empty_rows": textfile.Flag(&g.keepEmptyRows),
+		"row_labels":      textfile.Flag(&g.rowLabels),
 		"skip":            textfile.Count(&g.skip),
 		"trim":            textfile.Flag(&g.trim),
 		"units":           textfile.Flag(&g.units),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/dfd-sql/dfd/internal/format/textfile"
@@ -20,7 +21,9 @@ type sample struct {
 	// width is the commonest number of fields, which so many records have.
 	width, agreeing int
 	hasQuotes       bool
-	err             error // that ended the sample
+	// tied says that another delimiter does as well.
+	tied bool
+	err  error // that ended the sample
 }
 
 type record struct {
@@ -50,16 +53,32 @@ func (g *grammar) Detect(head []byte, final bool) (textfile.Shape, error) {
 		return textfile.Shape{Dialect: textfile.Dialect{s.delimiter, s.quote, s.escape}, Start: len(head)}, s.err
 	}
 	shape, err := g.findHeader(s, start)
-	flags := g.flagsFor(s)
-	shape.Dialect = textfile.Dialect{s.delimiter, s.quote, s.escape, flags}
-	if flags&padded == 0 && !g.hasTrim {
+	if err != nil {
+		return shape, err
+	}
+	g.setFlags(s, &shape)
+	shape.Dialect = textfile.Dialect{s.delimiter, s.quote, s.escape, s.flags}
+	if s.flags&padded == 0 && !g.hasTrim {
 		shape.Notes = append(shape.Notes, g.straySpaces(s)...)
 	}
-	// Those who write a decimal comma do not put commas between fields.
-	if s.delimiter == ',' && len(shape.Names) > 1 {
-		shape.Mark = '.'
+	shape.BetweenCommas = s.delimiter == ',' && (len(shape.Names) > 1 || s.hasQuotes)
+	if delimiter == 0 {
+		shape.Findings["delimiter"] = finding(s.delimiter, s.score() > 0 && !s.tied)
 	}
-	return shape, err
+	if g.given.quote == 0 {
+		shape.Findings["quote"] = finding(s.quote, s.hasQuotes || s.quote == none)
+	}
+	if g.given.escape == 0 && (s.escape != s.quote || !s.has(textfile.Escaped)) {
+		shape.Findings["escape"] = finding(s.escape, s.escape != s.quote)
+	}
+	return shape, nil
+}
+
+func finding(character byte, proven bool) textfile.Finding {
+	if character == none {
+		return textfile.Finding{Proven: proven}
+	}
+	return textfile.Finding{Value: string(character), Proven: proven}
 }
 
 // bestSample tries each dialect that the options leave open.
@@ -74,6 +93,7 @@ func (g *grammar) bestSample(given byte, head []byte, start int, final bool) (be
 			continue
 		}
 		if s := g.bestQuoting(delimiter, head, start, final); best == nil || s.score() > 0 && s.score() >= best.score() {
+			s.tied = best != nil && s.score() == best.score()
 			best = s
 		}
 	}
@@ -86,9 +106,12 @@ func (g *grammar) bestSample(given byte, head []byte, start int, final bool) (be
 func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool) *sample {
 	d := dialect{delimiter: delimiter, quote: cmp.Or(g.given.quote, '"')}
 	d.escape = cmp.Or(g.given.escape, d.quote)
+	if delimiter == '\t' && g.given.quote == 0 {
+		d.flags = waryOfQuotes
+	}
 	s := takeSample(d, head, start, final)
 	if s.err != nil && g.given.escape == 0 {
-		other := takeSample(dialect{delimiter: delimiter, quote: d.quote, escape: '\\'}, head, start, final)
+		other := takeSample(dialect{delimiter: delimiter, quote: d.quote, escape: '\\', flags: d.flags}, head, start, final)
 		if other.err == nil && other.has(textfile.Escaped) {
 			return other
 		}
@@ -123,8 +146,8 @@ func (g *grammar) isColumnOfNumbers(s *sample) bool {
 	return !column.Text()
 }
 
-// flagsFor returns the flags of a sample's dialect.
-func (g *grammar) flagsFor(s *sample) (flags byte) {
+// setFlags completes a sample's dialect.
+func (g *grammar) setFlags(s *sample, shape *textfile.Shape) {
 	spaced, unspaced, quoted, quotedNumber := false, false, !g.common.HasNull(), false
 	for _, r := range s.records {
 		for i, f := range r.fields {
@@ -136,12 +159,16 @@ func (g *grammar) flagsFor(s *sample) (flags byte) {
 		}
 	}
 	if g.trim || spaced && !unspaced && !g.hasTrim {
-		flags |= padded
+		s.flags |= padded
+	}
+	if !g.hasTrim && (spaced || unspaced) {
+		// Only a header shows that the spaces are no part of the values.
+		proven := unspaced || !shape.Unnamed
+		shape.Findings["trim"] = textfile.Finding{Value: strconv.FormatBool(!unspaced), Proven: proven}
 	}
 	if quoted && quotedNumber {
-		flags |= allQuoted
+		s.flags |= allQuoted
 	}
-	return flags
 }
 
 // straySpaces notes the first word that has spaces around it, if its column

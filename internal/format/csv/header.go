@@ -12,42 +12,53 @@ import (
 // findHeader names the columns, and finds the first row, which is not above the
 // offset start. It takes the title out of the sample.
 func (g *grammar) findHeader(s *sample, start int) (textfile.Shape, error) {
-	shape := textfile.Shape{Start: start}
+	shape := textfile.Shape{Start: start, Findings: map[string]textfile.Finding{}}
 	if !g.hasSkip && (g.header || !g.hasHeader) {
-		if title := g.titleLength(s); title > 0 {
+		title, sure := g.titleLength(s)
+		if title > 0 && !sure {
+			return shape, textfile.Malformed(s.records[0].start, "the row is ambiguous: it may be a title or the header; "+
+				"set the option \"skip\" to the number of lines above the header, even if that is 0")
+		}
+		if title > 0 {
 			s.records, shape.Start = s.records[title:], s.records[title].start
 		}
 	}
 	first, header := s.records[0], g.header
-	if !g.hasHeader {
+	if (header || !g.hasHeader) && (g.rowLabels || !g.hasRowLabels && g.haveRowLabels(s)) {
+		header, shape.Names = true, []string{""}
+	} else if !g.hasHeader {
 		verdict := g.judge(s, s.records)
-		if verdict == unclear {
-			return shape, textfile.Malformed(first.start, "the row is ambiguous: it may be a header of years, or data; set the option \"header\"")
-		}
 		header = verdict != data
+		shape.Findings[textfile.HeaderOption] = textfile.Finding{Proven: verdict == labels || verdict == data}
+		if verdict == unclear {
+			shape.Doubt = textfile.Malformed(first.start, "the row is ambiguous: it may be a header or data; set the option \"header\"")
+		}
 	}
-	shape.Names = make([]string, len(first.fields))
 	for i, f := range first.fields {
-		if shape.Names[i] = "column" + strconv.Itoa(i+1); header {
-			shape.Names[i] = strings.TrimSpace(string(s.appendValue(nil, s.text, f)))
+		name := "column" + strconv.Itoa(i+1)
+		if header {
+			name = strings.TrimSpace(string(s.appendValue(nil, s.text, f)))
 		}
+		shape.Names = append(shape.Names, name)
 	}
-	if shape.Unnamed = !header; header {
+	shape.Unnamed = !header
+	switch {
+	case !header:
+	case len(s.records) > 1 && g.units:
+		shape.Start = s.records[1].end
+	case len(s.records) > 1 && !g.hasUnits && shape.Doubt == nil && g.areUnits(s, s.records[1:]):
+		return shape, textfile.Malformed(s.records[1].start, "the row is ambiguous: it may hold units or data; "+
+			"set the option \"units\" to true to leave it out, or false to keep it")
+	default:
 		shape.Start = first.end
-	}
-	if header && len(s.records) > 1 && (g.units || !g.hasUnits && g.areUnits(s, s.records[1:])) {
-		if shape.Start = s.records[1].end; !g.units {
-			shape.Notes = append(shape.Notes, textfile.Malformed(s.records[1].start,
-				"the row below the header holds units, and is left out; set the option \"units\" to false to keep it"))
-		}
 	}
 	return shape, nil
 }
 
-// titleLength returns how many records come before the header. They are dropped
-// only on good evidence: a row that stays is reported if it does not fit.
-func (g *grammar) titleLength(s *sample) int {
-	n, lone := 0, true
+// titleLength returns how many records seem to come before the header, and
+// whether they could be neither the header nor data.
+func (g *grammar) titleLength(s *sample) (n int, sure bool) {
+	lone, short := true, true
 	for ; n < len(s.records)-1; n++ {
 		r := s.records[n]
 		single, comment := s.named(r) == 1 && len(s.value(r, 0)) > 0, bytes.HasPrefix(s.text[r.start:], []byte("# "))
@@ -59,26 +70,47 @@ func (g *grammar) titleLength(s *sample) int {
 			break
 		}
 		lone = lone && (comment || single && s.width > 2)
+		short = short && (comment || len(r.fields) < s.width)
 	}
-	if n+2 < len(s.records) && g.areGroups(s, s.records[n:]) {
-		return n + 1
+	if n+2 < len(s.records) {
+		if groups, sure := g.areGroups(s, s.records[n:]); groups {
+			return n + 1, sure
+		}
 	}
 	if n == 0 {
-		return 0
+		return 0, true
 	}
 	switch below := s.records[n]; g.judge(s, s.records[n:]) {
-	case labels, unclear:
-		return n
-	case words:
-		if (lone || below.afterGap) && s.named(below) == s.usedWidth() {
-			return n
+	case labels:
+		return n, true
+	case words, unclear:
+		if (lone || below.afterGap) && s.named(below) >= s.usedWidth()-1 {
+			return n, short || below.afterGap
 		}
 	case data:
-		if bytes.HasPrefix(s.text[s.records[0].start:], []byte("#")) && len(s.records[n-1].fields) != s.width || below.afterGap && s.named(s.records[n-1]) == 1 {
-			return n
+		commented := bytes.HasPrefix(s.text[s.records[0].start:], []byte("#")) && len(s.records[n-1].fields) != s.width
+		if commented || below.afterGap && s.named(s.records[n-1]) == 1 {
+			return n, commented || short && s.width > 1
 		}
 	}
-	return 0
+	return 0, true
+}
+
+// haveRowLabels reports whether each row starts with a label of its own that the
+// header has no name for, as R writes them: in quotes, or before tabs and numbers.
+func (g *grammar) haveRowLabels(s *sample) bool {
+	rows, seen := s.records[1:], map[string]bool{}
+	if len(s.records[0].fields)+1 != s.width || s.agreeing != len(rows) || s.usedWidth() != s.width {
+		return false
+	}
+	tabbed := s.delimiter == '\t' && g.column(s, rows, s.width-1).Mostly() && g.column(s, rows, 0).Text()
+	for _, r := range rows {
+		seen[string(s.value(r, 0))] = true
+		if !tabbed && !(isQuoted(r.fields[0]) && s.startsQuoted()) {
+			return false
+		}
+	}
+	return len(seen) == len(rows)
 }
 
 // named counts the values of a record that are not empty.
@@ -101,16 +133,18 @@ func (s *sample) usedWidth() int {
 }
 
 // areGroups reports whether the first record names groups of columns, as merged
-// cells do, and the second the columns.
-func (g *grammar) areGroups(s *sample, records []record) bool {
-	width, hasGap := s.usedWidth(), false
-	for i := range width {
-		hasGap = hasGap || i > 0 && len(s.value(records[0], i)) == 0
-		if top := g.guess(s.value(records[0], i)); !g.guess(s.value(records[1], i)).Text() || !top.Empty() && !top.Text() && !isYear(s.value(records[0], i)) {
-			return false
+// cells do, and the second the columns. It is sure if a gap is above numbers.
+func (g *grammar) areGroups(s *sample, records []record) (groups, sure bool) {
+	for i := range s.usedWidth() {
+		value := s.value(records[0], i)
+		if top := g.guess(value); !g.guess(s.value(records[1], i)).Text() || top.Mostly() && !isYear(value) {
+			return false, false
+		}
+		if i > 0 && len(value) == 0 {
+			groups, sure = true, sure || g.column(s, records[2:], i).Mostly()
 		}
 	}
-	return hasGap && g.judge(s, records[1:]) == labels
+	return groups && g.judge(s, records[1:]) == labels, sure
 }
 
 // areUnits reports whether the first record has words above columns of numbers,
@@ -159,35 +193,78 @@ const (
 	words   verdict = iota // text above text, which is taken for a header
 	labels                 // text above numbers, or any value above those of another type
 	data                   // values like those below
-	unclear                // years above other numbers
+	unclear                // some of each, or neither
 )
 
+// judge lets each column vote on whether the first record is a header.
 func (g *grammar) judge(s *sample, records []record) verdict {
-	values, years := 0, 0
-	for i := range records[0].fields {
-		value := s.value(records[0], i)
-		top, below := g.guess(value), g.column(s, records[1:], i)
-		both := *below
-		switch both.Add(value, &g.common); {
-		case top.Empty():
-		case top.Codes() || top.Mostly() && below.Codes():
-			values++
-		case both.Text() && (!below.Text() && !below.Empty() || below.Mostly() && top.Text()):
-			return labels
-		case !top.Text() && (!below.Text() || below.Mostly()):
-			values++
-			if isYear(value) && !below.Empty() && !slices.ContainsFunc(records[1:], func(r record) bool { return isYear(s.value(r, i)) }) {
-				years++
-			}
+	var votes [unclear + 1]int
+	counting, first := 0, records[0]
+	for i := range first.fields {
+		votes[g.vote(s, records, i)]++
+		if string(s.value(first, i)) == strconv.Itoa(counting) {
+			counting++
 		}
 	}
-	switch values {
-	case 0:
-		return words
-	case years:
+	// pandas calls unnamed columns 0, 1 and so on, after a blank for its index.
+	indexed := counting > 0 && counting == len(first.fields)-1 && len(s.value(first, 0)) == 0
+	switch {
+	case indexed && len(records) > 1 && string(s.value(records[1], 0)) == "0":
+		return labels
+	case indexed, counting == len(first.fields) && counting > 2, votes[labels] > 0 && votes[data] > 0:
+		return unclear
+	case votes[labels] > 0:
+		return labels
+	case votes[data] > 0:
+		return data
+	case votes[unclear] > 0:
 		return unclear
 	}
-	return data
+	return words
+}
+
+// vote says what the first record looks like in one column.
+func (g *grammar) vote(s *sample, records []record, i int) verdict {
+	value, rows := s.value(records[0], i), records[1:]
+	top, below := g.guess(value), g.column(s, rows, i)
+	both := *below
+	both.Add(value, &g.common)
+	count := func(test func(other []byte) bool) (n int) {
+		for _, r := range rows {
+			// A header may be repeated, where files were joined.
+			if test(s.value(r, i)) && !bytes.Equal(s.text[r.start:r.end], s.text[records[0].start:records[0].end]) {
+				n++
+			}
+		}
+		return n
+	}
+	switch {
+	case top.Empty() || len(bytes.Trim(value, "?-.")) == 0:
+		if below.Mostly() && (i > 0 || len(value) > 0) {
+			return unclear // a missing value, or a missing name
+		}
+	case top.Codes() || top.Mostly() && below.Codes():
+		return data
+	case top.Text() && count(func(other []byte) bool { return bytes.Equal(other, value) }) > 0:
+		return unclear
+	case both.Text() && (!below.Text() && !below.Empty() || below.Mostly() && top.Text()):
+		return labels
+	case isYear(value) && below.Mostly() && 2*count(isYear) < len(rows):
+		return unclear
+	case !top.Text() && (!below.Text() || below.Mostly()):
+		return data
+	case len(rows) > 0 && count(func(other []byte) bool { return alike(value, other) }) == len(rows):
+		return unclear
+	}
+	return words
+}
+
+// alike reports whether two texts are both addresses, or codes of one length.
+func alike(a, b []byte) bool {
+	both := func(characters string) bool {
+		return bytes.ContainsAny(a, characters) && bytes.ContainsAny(b, characters)
+	}
+	return both("@") || both("/") && both(":") || both("0123456789") && len(a) == len(b)
 }
 
 func isYear(s []byte) bool {

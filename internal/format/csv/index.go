@@ -42,6 +42,9 @@ func (x *index) fill(text []byte, at int, d dialect) {
 		if irregular = opening&^(separators<<1|afterEnd|closed) | closed&^(separators|opening); d.escape != d.quote {
 			irregular = m.quotes
 		}
+		if d.flags&waryOfQuotes != 0 {
+			irregular |= m.delimiters & inside
+		}
 		ends := separators &^ (m.feeds & (returns<<1 | afterReturn)) & (irregular&-irregular - 1)
 		quotes, escapes = quotes|m.quotes, escapes|opening&closed
 		wasInside, afterReturn, afterClosing, afterEnd = -(inside >> 63), returns>>63, closing>>63, separators>>63

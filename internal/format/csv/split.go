@@ -110,7 +110,8 @@ func (s *splitter) fit(text []byte, at int) error {
 	have, want := len(s.fields), len(s.names)
 	switch {
 	case have > want && filled(text, s.fields[want:]) > 0:
-		return textfile.Malformed(at, "the row has %d fields, not %d; set the option \"delimiter\", \"quote\" or \"skip\"", have, want)
+		return textfile.Malformed(at, "the row has %d fields, not %d; "+
+			"set the option \"delimiter\", \"quote\", \"skip\" or \"row_labels\"", have, want)
 	case have < want && !s.grammar.padRows && filled(text, s.fields) > 0:
 		if i := slices.IndexFunc(s.names[have:], func(name string) bool { return name != "" }); i >= 0 {
 			return textfile.Malformed(at, "the row has %d of %d fields, and none for column \"%s\"; "+
@@ -208,6 +209,11 @@ func (s *splitter) quoted(text []byte, opening int, final bool) (field textfile.
 	}
 	if field.End = int32(at); field.End == field.Start && s.flags&allQuoted != 0 {
 		field.Kind = textfile.Absent
+	}
+	if value := text[field.Start:field.End]; s.flags&waryOfQuotes != 0 &&
+		bytes.IndexByte(value, s.delimiter) >= 0 && bytes.ContainsAny(value, "\r\n") {
+		return field, at, textfile.Malformed(opening, "quotes enclose both tabs and line breaks, so they may be stray ones in "+
+			"two rows; set the option \"quote\" to '' if values are never quoted, or to '\"' if they are")
 	}
 	at++
 	for at < len(text) && text[at] == ' ' && s.delimiter != ' ' {

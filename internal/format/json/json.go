@@ -21,6 +21,7 @@ func New(options map[string]string) (format.Format, error) {
 	if err != nil {
 		return nil, err
 	}
+	common.UseDecimalPoint()
 	return &textfile.Format{Grammar: grammar{}, Options: common}, nil
 }
 

@@ -189,6 +189,7 @@ func (f *footer) columns() (columns []format.Column, roots []*tree, err error) {
 			}
 		}
 		columns = append(columns, format.Column{Name: root.name, ID: root.id, Type: root.sqlType(), Layout: rest[:size]})
+		columns[i].Untyped = root.isArray() && root.leaves[0].logical == logicalNull
 		roots, rest = append(roots, root), rest[size:]
 	}
 	return columns, roots, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -29,9 +30,9 @@ const (
 
 // converter turns one column's cells into vectors.
 type converter struct {
+	columnLayout
 	out      vector.Vector
 	target   target
-	spelling spelling
 	options  *Options
 	splitter Splitter
 	codec    types.Codec
@@ -40,8 +41,8 @@ type converter struct {
 	unescaped, undressed, plain []byte
 }
 
-func (c *converter) prepare(f *Format, splitter Splitter, t types.Type, s spelling) {
-	c.out.Type, c.codec, c.spelling, c.options, c.splitter = t, types.CodecOf(t), s, &f.Options, splitter
+func (c *converter) prepare(f *Format, splitter Splitter, t types.Type, layout columnLayout) {
+	c.out.Type, c.codec, c.columnLayout, c.options, c.splitter = t, types.CodecOf(t), layout, &f.Options, splitter
 	switch {
 	case t.Is(types.KindText):
 		c.target = toText
@@ -70,7 +71,7 @@ func (c *converter) convert(text []byte, cells *Cells, rows []int32, bad func(ro
 			return
 		}
 		cell := cells[rows[i]]
-		if cell.Kind == Absent || c.options.hasNull && cell.Kind == Bare && string(text[cell.Start:cell.End]) == c.options.null {
+		if cell.Kind == Absent || cell.Kind == Bare && string(text[cell.Start:cell.End]) == c.options.nullWord() {
 			c.out.MakeNulls()[i] = true
 		} else if err := c.set(i, text, cell); err != nil && !bad(rows[i], err) {
 			return
@@ -97,11 +98,31 @@ func (c *converter) set(i int, text []byte, cell Cell) (err error) {
 		c.out.MakeNulls()[i] = true
 		return nil
 	case c.target == toNumber:
-		return c.setNumber(i, s)
+		err = c.setNumber(i, s)
 	case c.target == toMoment:
-		return c.setMoment(i, s)
+		err = c.setMoment(i, s)
+	default:
+		err = c.parse(i, s)
 	}
-	return c.parse(i, s)
+	if c.Checked && !isAmbiguity(err) && (err != nil || c.alters(s)) {
+		code := pgerror.InvalidTextRepresentation
+		if err != nil {
+			code = pgerror.CodeOf(err)
+		}
+		return pgerror.New(code, "\"%s\" does not fit the type %s, which was guessed from earlier values; %s",
+			Excerpt(s), c.out.Type, format.RefreshAdvice)
+	}
+	return err
+}
+
+// alters reports whether a value that was converted has lost something by it.
+func (c *converter) alters(s []byte) bool {
+	g, t := Guess{currency: c.Currency}, c.out.Type
+	if t.IsInteger() {
+		t = types.Numeric // 12.0 is an integer too, and 12.5 was not converted
+	}
+	g.add(s, 0, c.options)
+	return !g.fits(t)
 }
 
 // parse reads a value as SQL would.
@@ -131,7 +152,7 @@ func isAmbiguity(err error) bool {
 
 func (c *converter) setNumber(i int, written []byte) error {
 	var n number
-	s, mark := written, cmp.Or(c.spelling.mark, '.')
+	s, mark := written, cmp.Or(c.Spelling.Mark, '.')
 	ok := n.scan(s, mark)
 	if !ok {
 		var dressed bool
@@ -140,7 +161,7 @@ func (c *converter) setNumber(i int, written []byte) error {
 			ok = n.scan(s, mark)
 		}
 	}
-	if other := (number{}); c.spelling.mark == 0 && other.scan(s, ',') {
+	if other := (number{}); c.Spelling.Mark == 0 && other.scan(s, ',') {
 		if ok && (n.grouped || other.grouped) {
 			return ambiguity{pgerror.New(pgerror.InvalidTextRepresentation,
 				"the '%c' in \"%s\" is ambiguous: it may mark decimals or thousands; set the option \"decimal\" to '.' or ','", s[bytes.IndexAny(s, ".,")], written)}
@@ -191,19 +212,35 @@ func (c *converter) setShort(i int, n *number) bool {
 	return true
 }
 
-func (c *converter) setMoment(i int, s []byte) error {
-	var m, swapped moment
-	ok := m.scan(s, c.spelling.order)
-	if ok && m.shortDotted && c.options.spelling.order == unknownOrder {
-		return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat,
-			"\"%s\" is ambiguous: any of its numbers may be the year or the day; set the option \"date_order\" to 'dmy', 'mdy' or 'ymd'", s)}
-	}
-	if c.spelling.order == unknownOrder && m.ordered && swapped.scan(s, monthFirst) {
-		if ok && m != swapped {
-			return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat,
-				"\"%s\" is ambiguous: the day or the month may come first; set the option \"date_order\" to 'dmy' or 'mdy'", s)}
+// scanMoment reads a date in each order that the column allows, which must agree.
+func (c *converter) scanMoment(s []byte) (m moment, ok bool, err error) {
+	for _, order := range dateOrders {
+		var other moment
+		switch {
+		case cmp.Or(c.Spelling.Orders, asDate)&order == 0:
+		case !other.scan(s, order, c.options.firstYear):
+			m.ordered = m.ordered || other.ordered
+		case ok && other.days != m.days:
+			return m, false, ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: "+
+				"its numbers fit several orders; set the option \"date_order\" to 'dmy', 'mdy' or 'ymd'", s)}
+		default:
+			m, ok = other, true
 		}
-		m, ok = swapped, true
+		if ok && !m.ordered {
+			break
+		}
+	}
+	if ok && m.shortYear && c.options.firstYear == 0 && (c.OpenCentury || m.openCentury) {
+		return m, false, ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: its year has no century; "+
+			"set the option \"first_year\" to the earliest year that two digits can mean, such as 1930", s)}
+	}
+	return m, ok, nil
+}
+
+func (c *converter) setMoment(i int, s []byte) error {
+	m, ok, err := c.scanMoment(s)
+	if err != nil {
+		return err
 	}
 	t := &c.out.Type
 	switch year, width := (&cursor{s: s}).digits(); {

@@ -2,12 +2,14 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"sync"
+	"unicode"
 
 	"github.com/dfd-sql/dfd/internal/format"
 )
@@ -47,11 +49,14 @@ func lastLine(text []byte, filler string) int {
 	return bytes.LastIndexAny(bytes.TrimRight(text, filler+"\r\n"), "\r\n") + 1
 }
 
+// totalLabel matches a label that may be a total's. Its first group matches if
+// the word leaves little doubt, and its second is any further words.
 var totalLabel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total général|suma|итого|合计|合計):?$`)
+	const sure = `(?:grand )?totals?|summe|gesamt(?:summe|ergebnis)?|totale|totaal|total général|итого|合计|合計`
+	return regexp.MustCompile(`(?i)^(?:(` + sure + `)|sum|suma):?( .*)?$`)
 })
 
-// total is a last row that holds only a word such as "Total", and numbers.
+// total is a last row that holds a word such as "Total", and numbers.
 type total struct {
 	// It starts at this offset in the text.
 	start int64
@@ -59,6 +64,9 @@ type total struct {
 	label       string
 	labelColumn int
 	figures     []figure
+	// sure says that the label is one that data seldom has, and bare that the row
+	// has no other words.
+	sure, bare bool
 }
 
 // figure is one of a total's numbers.
@@ -76,28 +84,37 @@ type sums struct {
 	labelled bool
 }
 
-// withoutTotal surveys the file again without its last row, if that adds up
-// the others: a query would count everything twice.
+// withoutTotal surveys the file again without its last row, if that plainly adds
+// up the others: a query would count everything twice.
 func (s *survey) withoutTotal() (*survey, error) {
+	// So few numbers can add up by chance.
+	const leastTerms = 3
 	t := s.findTotal()
 	if t == nil {
 		return s, nil
 	}
-	above := &survey{counter: counter{Format: s.Format, total: t}, file: s.file, path: s.path, packing: s.packing, limit: t.start}
+	above := &survey{counter: counter{Format: s.Format, packing: s.packing, total: t}, file: s.file, path: s.path, limit: t.start}
 	if above.run() != nil || above.rows == 0 || above.sums.labelled || above.sums.figures == nil {
 		return s, nil // the line is the end of a quoted value, or data
 	}
+	terms := int64(0)
 	for i, f := range t.figures {
 		// A spreadsheet adds up the values before it rounds them for display.
 		slack := min(f.unit*float64(above.rows+1)/2, math.Abs(f.value)/1000) + math.Abs(f.value)*1e-12
 		if f.value != 0 && math.Abs(above.sums.figures[i]-f.value) <= slack {
-			above.remarks = append(above.remarks, format.Remark{Column: format.WholeFile, Text: onLine(s.path, above.line,
-				fmt.Errorf("the row \"%s\" adds up the others, and is left out; set the option \"footer\" to 0 to keep it", t.label)).Error()})
-			return above, nil
+			terms += above.rows
 		}
 	}
-	return nil, onLine(s.path, above.line, Malformed(0,
-		"the last row, \"%s\", may be a total or data; set the option \"footer\" to 1 to leave it out, or 0 to keep it", t.label).Err)
+	switch {
+	case t.sure && terms >= leastTerms && above.rows > 1:
+		note := fmt.Errorf("the row \"%s\" adds up the others, and is left out; set the option \"footer\" to 0 to keep it", t.label)
+		above.remarks = append(above.remarks, format.Remark{Column: format.WholeFile, Text: onLine(s.path, above.line, note).Error()})
+		return above, nil
+	case terms == 0 && !t.bare:
+		return s, nil
+	}
+	return nil, onLine(s.path, above.line, Malformed(0, "the last row, \"%s\", may be a total or data; "+
+		"set the option \"footer\" to 1 to leave it out, or 0 to keep it", t.label).Err)
 }
 
 func (s *survey) findTotal() *total {
@@ -110,21 +127,23 @@ func (s *survey) findTotal() *total {
 	if err != nil || run.Rows == 0 || start == 0 {
 		return nil
 	}
-	t, spellings := &total{start: s.size - int64(len(s.tail)-start)}, s.spellings()
+	t := &total{start: s.size - int64(len(s.tail)-start), bare: true}
 	for i, cells := range run.Columns {
-		switch value := trim(s.tail[cells[0].Start:cells[0].End]); {
-		case len(value) == 0:
-		case t.label == "" && totalLabel().Match(value):
+		value := trim(s.tail[cells[0].Start:cells[0].End])
+		f := figure{column: i, mark: cmp.Or(s.Options.spelling.Mark, s.guesses[i].proven().Mark, '.')}
+		f.value, f.unit = valueOf(value, f.mark)
+		switch match := totalLabel().FindSubmatch(value); {
+		case match != nil && t.label == "" && t.bare && t.figures == nil:
 			t.label, t.labelColumn = string(value), i
-		default:
-			f := figure{column: i, mark: spellings[i].or(spelling{mark: '.'}).mark}
-			if f.value, f.unit = valueOf(value, f.mark); f.unit == 0 || t.label == "" {
-				return nil
-			}
+			t.bare = match[2] == nil
+			t.sure = t.bare && match[1] != nil
+		case f.unit != 0:
 			t.figures = append(t.figures, f)
+		case bytes.ContainsFunc(value, unicode.IsLetter):
+			t.bare = false
 		}
 	}
-	if len(t.figures) == 0 {
+	if t.label == "" || len(t.figures) == 0 {
 		return nil
 	}
 	return t
@@ -133,7 +152,7 @@ func (s *survey) findTotal() *total {
 // valueOf returns a number and what its last digit stands for, or zeros.
 func valueOf(s []byte, mark byte) (value, unit float64) {
 	var n number
-	if s = trim(s); len(s) == 0 {
+	if s = bytes.TrimRight(trim(s), "% "); len(s) == 0 {
 		return 0, 0
 	}
 	if plain, _, ok := undress(nil, s); ok {

@@ -4,20 +4,23 @@ import (
 	"bytes"
 	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
-// spelling is how a column writes its numbers and dates. Zero means that
-// nothing settles it, so a value with two readings is an error.
+// spelling is how a column writes its numbers and dates. Where it leaves two
+// readings of a value, that value is an error.
 type spelling struct {
-	mark  byte
-	order dateOrder
+	// Mark is the decimal mark, or 0 if nothing settles it.
+	Mark byte
+	// Orders are those that its dates allow, or none if nothing is known.
+	Orders readings
 }
 
 // or returns s, with what it leaves open taken from other.
 func (s spelling) or(other spelling) spelling {
-	return spelling{cmp.Or(s.mark, other.mark), cmp.Or(s.order, other.order)}
+	return spelling{cmp.Or(s.Mark, other.Mark), cmp.Or(s.Orders, other.Orders)}
 }
 
 // readings is a set of ways to read a value, other than as text.
@@ -29,10 +32,11 @@ const (
 	asCommaNumber
 	asDayFirst
 	asMonthFirst
+	asYearFirst
 	asTime
 
 	asNumber = asPointNumber | asCommaNumber
-	asDate   = asDayFirst | asMonthFirst
+	asDate   = asDayFirst | asMonthFirst | asYearFirst
 	asAny    = asBool | asNumber | asDate | asTime
 )
 
@@ -47,13 +51,17 @@ const (
 	hasPlainNumber
 	hasCurrency
 	hasOtherUnit // a word that is not a number and the first word's unit
+	hasPair      // a value such as "12,18" between commas, which may be a list
+	hasSureComma // a decimal comma that no list would have, as in 3,05
 )
 
 // Guess narrows down the type of a column as it sees its values. The zero value
 // has seen none.
 type Guess struct {
 	ruledOut readings
-	traits   traits
+	// openCentury has the orders in which some year may be of either century.
+	openCentury readings
+	traits      traits
 	// kinds has a bit for each Kind of cell seen.
 	kinds uint8
 	// typed counts the values that have a reading, and words the others, until
@@ -68,8 +76,8 @@ type Guess struct {
 // extent is what a type must hold for the numbers seen.
 type extent struct {
 	whole, scale int
-	// significant is the most significant digits of a long number.
-	significant int
+	// beyondFloat says that a float would change some number.
+	beyondFloat bool
 	// scales has a bit for each scale seen.
 	scales                               uint64
 	hasExponent, infinite, grouped, huge bool
@@ -80,8 +88,9 @@ func (e *extent) add(n *number, s []byte) {
 		whole: max(0, n.whole+n.exponent), scale: max(0, n.scale-n.exponent),
 		hasExponent: n.hasExponent, infinite: n.infinite, grouped: n.grouped,
 	}
-	if one.scales = 1 << min(one.scale, 63); n.whole+n.scale > floatDigits {
-		one.significant = significantDigits(s)
+	one.scales = 1 << min(one.scale, 63)
+	if !n.hasExponent && n.whole+n.scale > exactFloatDigits {
+		one.beyondFloat = n.scale == 0 || n.whole+n.scale > floatDigits && significantDigits(s) > floatDigits
 	}
 	if one.whole > types.MaxDigits64 && !e.huge {
 		_, err := strconv.ParseInt(string(s), 10, 64)
@@ -91,9 +100,9 @@ func (e *extent) add(n *number, s []byte) {
 }
 
 func (e *extent) merge(o *extent) {
-	e.whole, e.scale, e.significant, e.scales = max(e.whole, o.whole), max(e.scale, o.scale), max(e.significant, o.significant), e.scales|o.scales
+	e.whole, e.scale, e.scales = max(e.whole, o.whole), max(e.scale, o.scale), e.scales|o.scales
 	e.hasExponent, e.infinite = e.hasExponent || o.hasExponent, e.infinite || o.infinite
-	e.grouped, e.huge = e.grouped || o.grouped, e.huge || o.huge
+	e.grouped, e.huge, e.beyondFloat = e.grouped || o.grouped, e.huge || o.huge, e.beyondFloat || o.beyondFloat
 }
 
 const (
@@ -105,11 +114,11 @@ const (
 
 func (e *extent) narrowest() types.Type {
 	digits := e.whole + e.scale
-	printedFloats := e.scale >= floatScale && e.scales&(e.scales-1) != 0 && e.significant <= floatDigits
+	printedFloats := e.scale >= floatScale && e.scales&(e.scales-1) != 0
 	switch {
-	case e.infinite, printedFloats, e.hasExponent && digits > types.MaxDigits64:
+	case !e.beyondFloat && (e.infinite || printedFloats || e.hasExponent && digits > types.MaxDigits64):
 		return types.Float8
-	case digits > types.MaxDigits128:
+	case e.infinite, digits > types.MaxDigits128:
 		return types.Numeric
 	case e.scale == 0 && !e.huge:
 		return types.Int8
@@ -188,18 +197,19 @@ func (g *Guess) addNumber(s []byte, o *Options) (fits readings, isNumber, typica
 		return 0, false, false
 	}
 	if fits, isNumber, _ = g.addPlainNumber(plain, o); isNumber && currency != 0 {
-		g.traits, g.currency = g.traits|hasCurrency, currency
+		g.traits, g.currency = g.traits|hasCurrency|hasSureComma, currency
 	}
 	return fits, isNumber, false
 }
 
 func (g *Guess) addPlainNumber(s []byte, o *Options) (fits readings, isNumber, typical bool) {
 	var n number
+	searching := false
 	for _, mark := range [...]byte{'.', ','} {
 		switch {
 		case !n.scan(s, mark):
 			continue
-		case n.isCode(s), mark == ',' && o.spelling.mark == 0 && n.isAddress(s):
+		case n.isCode(s), o.spelling.Mark == 0 && (n.isPartNumber(s) || mark == ',' && n.isAddress(s)):
 			g.traits |= hasCode
 		case mark == '.':
 			g.point.add(&n, s)
@@ -207,33 +217,48 @@ func (g *Guess) addPlainNumber(s []byte, o *Options) (fits readings, isNumber, t
 		default:
 			g.comma.add(&n, s)
 			fits |= asCommaNumber
+			if !g.has(hasSureComma) && g.allows(asCommaNumber) && n.scale > 0 {
+				searching = true
+				if fits == asCommaNumber && (n.grouped || n.hasExponent || n.scale > 1 && s[len(s)-n.scale] == '0') {
+					g.traits |= hasSureComma
+				}
+			}
 		}
-		isNumber, typical = true, !n.hasExponent
+		isNumber, typical = true, !n.hasExponent && !searching
 	}
 	return fits, isNumber, typical
 }
 
 func (g *Guess) addOther(s []byte, o *Options) (fits readings) {
 	var m moment
-	switch c := (cursor{s: s}); {
-	case o.spelling.order == yearFirst && m.scan(s, yearFirst):
-		fits = asDate
-	case m.scan(s, dayFirst):
-		if fits = asDayFirst; !m.ordered || new(moment).scan(s, monthFirst) {
-			fits = asDate
+	for _, order := range dateOrders {
+		var read moment
+		if fits != 0 && !g.allows(order) {
+			continue
 		}
-	case m.scan(s, monthFirst):
-		fits = asMonthFirst
+		if read.scan(s, order, o.firstYear) {
+			if !read.ordered {
+				order = asDate
+			}
+			if read.openCentury {
+				g.openCentury |= order
+			}
+			m, fits = read, fits|order
+		}
+		if !read.ordered {
+			break
+		}
+	}
+	switch c := (cursor{s: s}); {
+	case fits != 0 && m.shortDotted && o.spelling.Orders == 0:
+		return 0
+	case fits != 0:
 	case bytes.EqualFold(s, []byte("true")), bytes.EqualFold(s, []byte("false")):
 		return asBool
 	default:
 		if _, ok := c.clock(); ok && c.done() {
 			return asTime
 		}
-		return 0
-	}
-	if m.shortDotted && o.spelling.order == unknownOrder {
-		return 0
 	}
 	if m.hasClock {
 		g.traits |= hasClock
@@ -244,11 +269,14 @@ func (g *Guess) addOther(s []byte, o *Options) (fits readings) {
 	return fits
 }
 
-// merge takes in a guess at the values that come next, which lie in w.
+// merge takes in a guess at the values that come next, which lie in w
+// unless they are of another file.
 func (g *Guess) merge(o *Guess, w *window) {
 	if o.culprit.value != "" && (g.culprit.value == "" || g.words == 0 && o.words > 0) {
 		g.culprit = o.culprit
-		g.culprit.at = w.lineOf(int(o.culprit.at))
+		if w != nil {
+			g.culprit.at = w.lineOf(int(o.culprit.at))
+		}
 	} else if o.words > 0 && o.culprit.unit != g.culprit.unit {
 		g.traits |= hasOtherUnit
 	}
@@ -256,26 +284,55 @@ func (g *Guess) merge(o *Guess, w *window) {
 		g.ruledOut = asAny
 	}
 	g.ruledOut, g.traits, g.kinds = g.ruledOut|o.ruledOut, g.traits|o.traits, g.kinds|o.kinds
-	g.typed, g.words = g.typed+o.typed, g.words+o.words
+	g.typed, g.words, g.openCentury = g.typed+o.typed, g.words+o.words, g.openCentury|o.openCentury
 	g.point.merge(&o.point)
 	g.comma.merge(&o.comma)
 }
 
+// weighCommas takes into account that commas separate the values. Those who
+// write so mean a decimal point by 1.234, and thousands by $1,234.
+func (g *Guess) weighCommas() {
+	switch {
+	case !g.allows(asCommaNumber) || g.comma.scale == 0 && !g.comma.grouped:
+	case !g.allows(asPointNumber):
+		g.traits |= hasPair
+	case !g.point.grouped || strings.ContainsRune(pointCurrencies, g.currency):
+		g.ruledOut |= asCommaNumber
+	}
+}
+
+// mayBeLists reports whether the values are numbers only if "12,18" is one.
+func (g *Guess) mayBeLists() bool { return g.has(hasPair) && !g.has(hasSureComma) }
+
 // proven returns what the values prove of their spelling.
-func (g *Guess) proven() (s spelling) {
+func (g *Guess) proven() spelling {
+	s := spelling{Orders: asDate &^ g.ruledOut}
 	switch asNumber &^ g.ruledOut {
 	case asPointNumber:
-		s.mark = '.'
+		s.Mark = '.'
 	case asCommaNumber:
-		s.mark = ','
-	}
-	switch asDate &^ g.ruledOut {
-	case asDayFirst:
-		s.order = dayFirst
-	case asMonthFirst:
-		s.order = monthFirst
+		s.Mark = ','
 	}
 	return s
+}
+
+// fits reports whether a type that a guess can give keeps all the values as they are.
+func (g *Guess) fits(t types.Type) bool {
+	switch {
+	case g.Empty():
+		return true
+	case t.IsInteger():
+		return g.allows(asNumber) && g.point.scale+g.comma.scale == 0 && !g.point.huge && !g.point.infinite
+	case t.Category() == types.CategoryNumeric:
+		return g.allows(asNumber) && (t.Is(types.KindNumeric) || !g.point.beyondFloat && !g.comma.beyondFloat)
+	case t.Is(types.KindDate):
+		return g.allows(asDate) && !g.has(hasClock)
+	case t.Is(types.KindTimestamp), t.Is(types.KindTimestampTZ):
+		return g.allows(asDate) && (t.Is(types.KindTimestampTZ) || !g.has(hasZone))
+	case t.Is(types.KindTime):
+		return g.allows(asTime)
+	}
+	return !t.Is(types.KindBool) || g.allows(asBool)
 }
 
 // result returns the narrowest type that holds the values, as they are spelled.
@@ -287,11 +344,13 @@ func (g *Guess) result(s spelling) types.Type {
 		return types.Bool
 	case g.allows(asNumber) && !g.has(hasPlainNumber|hasCurrency) && g.point.scale+g.comma.scale == 0:
 		return types.Text // as likely telephone numbers, such as "555 010 999"
-	case g.allows(asNumber) && s.mark == 0 && (g.point.grouped || g.comma.grouped):
+	case g.mayBeLists():
+		return types.Text
+	case g.allows(asNumber) && s.Mark == 0 && (g.point.grouped || g.comma.grouped):
 		return types.Numeric // ambiguous, which whoever reads the column is told
-	case g.allows(asCommaNumber) && s.mark == ',':
+	case g.allows(asCommaNumber) && s.Mark == ',':
 		return g.comma.narrowest()
-	case g.allows(asPointNumber) && s.mark != ',':
+	case g.allows(asPointNumber) && s.Mark != ',':
 		return g.point.narrowest()
 	case g.allows(asNumber):
 		return types.Numeric // the option "decimal" is wrong for it, which a reader is told too

@@ -2,43 +2,42 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 )
 
-// dateOrder says how to read a date that ends in its year.
-type dateOrder uint8
-
-const (
-	unknownOrder dateOrder = iota
-	dayFirst
-	monthFirst
-	yearFirst // of three short numbers
-)
+// dateOrders are the ways to read a date of three numbers that does not start
+// with a year of four digits.
+var dateOrders = [...]readings{asDayFirst, asMonthFirst, asYearFirst}
 
 const (
 	second = int64(time.Second / time.Microsecond)
-	// Years of two digits below this one are in the 2000s, as in PostgreSQL.
-	pivotYear = 70
+	// Years of two digits start at these in Excel and in PostgreSQL. Where the
+	// two disagree, the century is open.
+	excelFirstYear, postgresFirstYear = 1930, 1970
 )
 
 // moment is a date, perhaps with a time and a zone. Times are in microseconds.
 type moment struct {
 	days, clock, offset int64
 	hasClock, hasZone   bool
-	// ordered says that the dateOrder had a say.
+	// ordered says that the order had a say.
 	ordered bool
 	// shortDotted is for a date like 10.11.12, which is as likely a version or a code.
 	shortDotted bool
+	// shortYear says that the year has two digits.
+	shortYear, openCentury bool
 }
 
-// scan reads s, and reports whether it is a date.
-func (m *moment) scan(s []byte, order dateOrder) bool {
+// scan reads s, and reports whether it is a date. A year of two digits is at
+// least firstYear, if that is not 0.
+func (m *moment) scan(s []byte, order readings, firstYear int64) bool {
 	c := cursor{s: s}
 	*m = moment{}
-	if !m.scanDate(&c, order) {
+	if !m.scanDate(&c, order, cmp.Or(firstYear, postgresFirstYear)) {
 		return false
 	}
 	if c.done() {
@@ -56,7 +55,7 @@ func (m *moment) scan(s []byte, order dateOrder) bool {
 	return m.hasZone && c.done()
 }
 
-func (m *moment) scanDate(c *cursor, order dateOrder) bool {
+func (m *moment) scanDate(c *cursor, order readings, firstYear int64) bool {
 	if len(c.s) >= isoDateSize && isISODate(c.s) && (len(c.s) == isoDateSize || !isDigit(c.s[isoDateSize])) {
 		m.days, c.i = isoDays(c.s), isoDateSize
 		return true
@@ -86,18 +85,17 @@ func (m *moment) scanDate(c *cursor, order dateOrder) bool {
 		return false
 	default:
 		m.ordered, m.shortDotted = !named, yearWidth == 2 && !named && separator != '/'
-		if m.ordered && order == yearFirst {
-			if yearWidth != 2 {
+		if m.ordered && order == asYearFirst {
+			if yearWidth != 2 || aWidth != 2 {
 				return false
 			}
 			year, day = a, year
 		}
-		if yearWidth == 2 && year < pivotYear {
-			year += 2000
-		} else if yearWidth == 2 {
-			year += 1900
+		if yearWidth == 2 {
+			m.shortYear, m.openCentury = true, year >= excelFirstYear%100 && year < postgresFirstYear%100
+			year = firstYear + (year+100-firstYear%100)%100
 		}
-		if aWidth == monthName || m.ordered && order == monthFirst {
+		if aWidth == monthName || m.ordered && order == asMonthFirst {
 			day, month = b, a
 		}
 	}

@@ -87,12 +87,14 @@ func (n *number) isAddress(s []byte) bool {
 	return n.grouped && n.scale == 0 && bytes.Count(s, []byte(".")) == 3
 }
 
+// isPartNumber reports whether a number is like 12E3, which no program prints.
+func (n *number) isPartNumber(s []byte) bool {
+	return n.hasExponent && n.scale == 0 && !bytes.ContainsAny(s, "+-") && (n.whole > 1 || s[1] == 'E')
+}
+
 // significantDigits counts a number's digits from the first that is not zero.
 func significantDigits(s []byte) (n int) {
 	for _, b := range s {
-		if b|0x20 == 'e' {
-			break
-		}
 		if isDigit(b) && (b != '0' || n > 0) {
 			n++
 		}
@@ -113,8 +115,10 @@ func appendPlain(dst, s []byte, mark byte) []byte {
 }
 
 const (
-	currencies = "$€£¥₹₩₽"
-	spaces     = " \u00a0\u2009\u202f"
+	// Those who use pointCurrencies write a decimal point.
+	pointCurrencies = "$£¥₹₩"
+	currencies      = pointCurrencies + "€₽"
+	spaces          = " \u00a0\u2009\u202f"
 	// groupers are what stands between thousands, other than a point or a comma.
 	groupers = spaces + "'’"
 )

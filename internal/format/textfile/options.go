@@ -8,19 +8,22 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// Options override the guesses that every text format makes. The zero value
-// overrides none.
+// Options override the guesses that every text format makes.
 type Options struct {
-	charset  charset
 	encoding encoding.Encoding
-	spelling spelling
-	allText  bool
-	types    map[string]types.Type
+	// legacyEncoding says that the encoding has no U+FFFD of its own.
+	legacyEncoding bool
+	spelling       spelling
+	// firstYear is the earliest year that two digits stand for, or 0.
+	firstYear int64
+	allText   bool
+	types     map[string]types.Type
 	// null, if hasNull is set, is the one word that stands for NULL.
 	null    string
 	hasNull bool
@@ -35,11 +38,12 @@ type Setters map[string]func(value string) error
 
 // ParseOptions reads the common options, and passes a format's own to their setters.
 func ParseOptions(given map[string]string, own Setters) (Options, error) {
-	var o Options
+	o := Options{encoding: unicode.UTF8}
 	setters := Setters{
 		"encoding":   o.setEncoding,
-		"decimal":    choice(&o.spelling.mark, map[string]byte{".": '.', ",": ','}),
-		"date_order": choice(&o.spelling.order, map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst, "ymd": yearFirst}),
+		"decimal":    choice(&o.spelling.Mark, map[string]byte{".": '.', ",": ','}),
+		"date_order": choice(&o.spelling.Orders, map[string]readings{"dmy": asDayFirst, "mdy": asMonthFirst, "ymd": asYearFirst}),
+		"first_year": o.setFirstYear,
 		"all_text":   Flag(&o.allText),
 		"types":      o.setTypes,
 		"null":       o.setNull,
@@ -98,6 +102,24 @@ func keysOf[T any](m map[string]T) string {
 
 // HasNull reports whether the options say what stands for NULL.
 func (o *Options) HasNull() bool { return o.hasNull }
+
+// UseDecimalPoint is for a grammar whose numbers have only that spelling.
+func (o *Options) UseDecimalPoint() { o.spelling.Mark = '.' }
+
+func (o *Options) setFirstYear(value string) (err error) {
+	if o.firstYear, err = strconv.ParseInt(value, 10, 64); err != nil || o.firstYear < 1000 || o.firstYear > 9900 {
+		return Invalid(value, "a year of four digits")
+	}
+	return nil
+}
+
+// nullWord returns what stands for NULL in any column, if it has no quotes.
+func (o *Options) nullWord() string {
+	if o.hasNull {
+		return o.null
+	}
+	return `\N`
+}
 
 func (o *Options) setNull(word string) error {
 	if strings.ContainsAny(word, "\r\n") {

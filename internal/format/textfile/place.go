@@ -3,6 +3,7 @@ package textfile
 import (
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -19,10 +20,23 @@ type place struct {
 type location struct {
 	Packing packing
 	Dialect Dialect
-	// The text has Size bytes, which take up Extent of the stream from Offset on.
-	Offset, Extent, Size int64
-	Line                 int64
+	// The text is Size bytes of the stream from Offset on.
+	Offset, Size int64
+	Line         int64
+	Seal         seal
 }
+
+// seal is a checksum of the last bytes of a part. It tells a file that has grown
+// since its survey from one that was written anew and is longer.
+type seal struct{ Size, Sum uint32 }
+
+func sealOf(text []byte) seal {
+	const longest = 1024
+	text = text[max(0, len(text)-longest):]
+	return seal{uint32(len(text)), crc32.ChecksumIEEE(text)}
+}
+
+func (s seal) matches(text []byte) bool { return s == sealOf(text[max(0, len(text)-int(s.Size)):]) }
 
 func (p *place) encode() []byte {
 	// Neither can fail, since both have a fixed size.
@@ -41,6 +55,25 @@ func (p *place) decode(layout []byte) error {
 		return fmt.Errorf("reading the layout of a part: %w", err)
 	}
 	return nil
+}
+
+// columnLayout says how to read a column of a file.
+type columnLayout struct {
+	Spelling spelling
+	// OpenCentury says that the column leaves the century of its short years open.
+	OpenCentury bool
+	// Checked says that the table's type was guessed earlier, and that some values
+	// may not fit it or have another currency.
+	Checked  bool
+	Currency rune
+}
+
+var columnLayoutSize = binary.Size(columnLayout{})
+
+// encode adds the column's name in the file, since the table may give it another.
+func (l *columnLayout) encode(name string) []byte {
+	layout, _ := binary.Append(nil, binary.LittleEndian, l) // it has a fixed size
+	return append(layout, name...)
 }
 
 var errChanged = pgerror.New(pgerror.IOError, "the file changed while it was being read")

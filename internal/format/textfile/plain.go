@@ -13,6 +13,8 @@ func (c *converter) convertPlain(text []byte, cells *Cells, rows []int32, i int)
 	switch t := &c.out.Type; {
 	case c.target == toText:
 		return c.plainTexts(text, cells, rows, i)
+	case c.Checked:
+		return i
 	case c.options.hasNull && c.options.null != "" && isDigit(c.options.null[len(c.options.null)-1]):
 		return i // a number or a date may stand for NULL
 	case t.Is(types.KindDate):
@@ -26,7 +28,7 @@ func (c *converter) convertPlain(text []byte, cells *Cells, rows []int32, i int)
 }
 
 func (c *converter) plainTexts(text []byte, cells *Cells, rows []int32, i int) int {
-	views, null := c.out.Views(), c.options.null
+	views, null := c.out.Views(), c.options.nullWord()
 	for ; i < len(rows); i++ {
 		cell := &cells[rows[i]]
 		n := int(cell.End - cell.Start)
@@ -63,7 +65,7 @@ func plainTimestamps(out []int64, text []byte, cells *Cells, rows []int32, i int
 }
 
 func (c *converter) plainNumbers(text []byte, cells *Cells, rows []int32, i int) int {
-	t, mark := &c.out.Type, c.spelling.mark
+	t, mark := &c.out.Type, c.Spelling.Mark
 	mostWhole, mostScale := types.MaxDigits64, 0
 	switch {
 	case t.Kind == types.KindInt8:

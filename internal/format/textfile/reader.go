@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -10,7 +11,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/objstore"
 )
 
 // NewReader implements [format.Format].
@@ -21,10 +21,10 @@ func (f *Format) NewReader(account *memory.Account) format.Reader {
 // Ranges implements [format.Locator].
 func (*Format) Ranges(req format.OpenRequest) []readahead.Range {
 	var p place
-	if len(req.Wanted) == 0 || p.decode(req.Part.Layout) != nil || !p.Packing.seekable() {
+	if len(req.Wanted) == 0 || p.decode(req.Part.Layout) != nil || !p.Packing.plain() {
 		return nil
 	}
-	return []readahead.Range{{Offset: p.Offset, Length: p.Extent}}
+	return []readahead.Range{{Offset: p.Offset, Length: p.Size}}
 }
 
 // reader holds one part's text at a time.
@@ -70,16 +70,12 @@ func (r *reader) load() (err error) {
 	if r.text, err = memory.Extend(r.account, r.text[:0], int(p.Size)); err != nil {
 		return err
 	}
-	file := r.req.File
-	if p.Packing.seekable() {
-		file = shortened{file, p.Offset + p.Extent}
-	}
-	if err := r.stream.seek(file, p.Packing, p.Offset); err != nil {
+	if err := r.stream.seek(r.req.File, p.Packing, p.Offset); err != nil {
 		return err
 	}
 	if n, err := r.stream.read(r.text); err != nil {
 		return err
-	} else if n < len(r.text) {
+	} else if n < len(r.text) || !p.Seal.matches(r.text) {
 		return errChanged
 	}
 	r.line, r.gaps = p.Line, p.gaps
@@ -92,14 +88,6 @@ func (r *reader) load() (err error) {
 	return err
 }
 
-// shortened is the start of a file. It keeps a decoder from reading past a part.
-type shortened struct {
-	objstore.Reader
-	size int64
-}
-
-func (s shortened) Size() int64 { return s.size }
-
 func (r *reader) prepareColumns(dialect Dialect) error {
 	if more := len(r.req.Wanted) - len(r.cells); more > 0 {
 		if err := r.account.Reserve(cellsSize(more)); err != nil {
@@ -109,14 +97,17 @@ func (r *reader) prepareColumns(dialect Dialect) error {
 	}
 	names := make([]string, len(r.req.Columns))
 	for i, c := range r.req.Columns {
-		names[i] = string(c.Layout[2:])
+		names[i] = string(c.Layout[columnLayoutSize:])
 	}
 	r.splitter = r.Grammar.NewSplitter(dialect, names)
 	r.run.Columns = make([]*Cells, len(names))
 	for i, wanted := range r.req.Wanted {
 		r.run.Columns[wanted] = &r.cells[i]
-		layout := r.req.Columns[wanted].Layout
-		r.columns[i].prepare(r.Format, r.splitter, r.req.Types[i], spelling{layout[0], dateOrder(layout[1])})
+		var layout columnLayout
+		if _, err := binary.Decode(r.req.Columns[wanted].Layout, binary.LittleEndian, &layout); err != nil {
+			return fmt.Errorf("reading the layout of a column: %w", err)
+		}
+		r.columns[i].prepare(r.Format, r.splitter, r.req.Types[i], layout)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 // culprit is a value that keeps a column from having a type other than text.
 type culprit struct {
-	value string
+	value, path string
 	// unit is what follows the number, if the value is like "12 kg".
 	unit string
 	// at is an offset in a tally's text, and a line once the survey has merged it.
@@ -53,6 +53,8 @@ func (g *Guess) remark(path, name string, t types.Type) (r format.Remark, ok boo
 		return r, false
 	case g.Codes():
 		cause, r.Quiet = fmt.Sprintf(", since \"%s\" would lose its spelling as a number%s", g.culprit.value, fix), true
+	case g.mayBeLists() && !g.Text():
+		cause = `, since its commas may separate lists; if they mark decimals, set the option "decimal" to ','`
 	case !g.Text():
 		cause, r.Quiet = ", since its values are written as strings"+fix, t.Is(types.KindText)
 	case g.words == 0 && g.culprit.value == "":

@@ -39,22 +39,13 @@ var notText = map[string]string{
 // packing is how a file's text is stored.
 type packing struct {
 	Compression compression
-	Charset     charset
+	// Encoded says that it is not UTF-8.
+	Encoded bool
 }
 
-// plain reports whether the file's bytes are the text.
-func (p packing) plain() bool { return p.Compression == uncompressed && p.Charset <= utf8Charset }
-
-// seekable reports whether reading can start at any record.
-func (p packing) seekable() bool { return p.Compression == uncompressed && p.Charset != otherMultiByte }
-
-// extent returns how far some text moves a stream's offset.
-func (p packing) extent(text []byte) int64 {
-	if p.seekable() {
-		return int64(p.Charset.encodedSize(text))
-	}
-	return int64(len(text))
-}
+// plain reports whether the file's bytes are the text, so that reading can start
+// at any record.
+func (p packing) plain() bool { return p == packing{} }
 
 // detectPacking goes by a file's first bytes, whatever its name.
 func detectPacking(file objstore.Reader, o *Options) (packing, error) {
@@ -82,16 +73,15 @@ func detectPacking(file objstore.Reader, o *Options) (packing, error) {
 	if kind, ok := notText[string(head)]; ok {
 		return p, pgerror.Unsupported("reading %s", kind).WithHint("Unpack it, or save it as CSV in UTF-8.")
 	}
-	p.Charset = detectCharset(head, o.charset)
+	p.Encoded = o.needsDecoding(head)
 	return p, err
 }
 
-// stream reads a file as UTF-8. An offset counts the file's bytes if its
-// packing is seekable, and those of the UTF-8 otherwise.
+// stream reads a file as UTF-8. An offset counts the bytes of that.
 type stream struct {
 	options *Options
 	text    io.Reader // nil if closed
-	offset  int64     // kept only where the packing is not seekable
+	offset  int64     // kept only where the packing is not plain
 	packed  *bufio.Reader
 	zstd    *zstd.Decoder
 }
@@ -99,7 +89,7 @@ type stream struct {
 // seek moves to an offset. Where it cannot jump, it goes on from where it is
 // if it can, so the stream must be closed between files.
 func (s *stream) seek(file objstore.Reader, p packing, offset int64) error {
-	if p.seekable() {
+	if p.plain() {
 		return s.start(file, p, offset)
 	}
 	if s.text == nil || offset < s.offset {
@@ -133,8 +123,8 @@ func (s *stream) start(file objstore.Reader, p packing, offset int64) (err error
 	if err != nil {
 		return err
 	}
-	if decoder := p.Charset.decoder(s.options); decoder != nil {
-		text = decoder.Reader(text)
+	if p.Encoded {
+		text = s.options.decode(text)
 	}
 	s.text = text
 	return nil

@@ -26,9 +26,8 @@ const (
 // within quotes, and the survey tallies the block itself.
 type survey struct {
 	counter
-	file    objstore.Reader
-	path    string
-	packing packing
+	file objstore.Reader
+	path string
 	// limit is the offset in the text past which nothing is read.
 	limit int64
 
@@ -45,7 +44,6 @@ type survey struct {
 	names     []string
 	positions map[string]int
 	guesses   []Guess
-	hasUTF8   bool
 	sums      sums
 	rows      int64
 	parts     []format.Part
@@ -53,6 +51,9 @@ type survey struct {
 	part    place
 	skipped format.Skipped
 	remarks []format.Remark
+	doubt   error
+	// unfinished says that the end of the file was still being written.
+	unfinished bool
 }
 
 func (s *survey) run() error {
@@ -86,7 +87,7 @@ func (s *survey) window(text []byte, start int) *window { return &window{s.path,
 // readHead detects the shape, and returns what it has read past the header.
 func (s *survey) readHead(source *stream) ([]byte, error) {
 	size := min(headSize, s.limit)
-	if s.packing.seekable() {
+	if s.packing.Compression == uncompressed {
 		size = min(size, 3*s.file.Size()+1) // no byte decodes to more than three
 	}
 	head := make([]byte, size)
@@ -107,9 +108,11 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 	if s.shape, err = s.Grammar.Detect(text, final); err != nil {
 		return nil, s.refuse(text, err)
 	}
-	var bad *Fault
-	if s.hasUTF8, bad = checkText(text, 0, s.shape.Start); bad != nil {
+	if bad := s.checkText(text, 0, s.shape.Start); bad != nil {
 		return nil, s.refuse(text, bad)
+	}
+	if s.shape.Doubt != nil {
+		s.doubt = s.window(text, 0).locate(s.shape.Doubt)
 	}
 	for _, note := range s.shape.Notes {
 		s.remarks = append(s.remarks, format.Remark{Column: format.WholeFile, Text: s.window(text, 0).locate(note).Error()})
@@ -117,7 +120,7 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 	s.names = slices.Clone(s.shape.Names)
 	s.guesses = make([]Guess, len(s.names))
 	above := head[:len(head)-len(text)+s.shape.Start]
-	s.line, s.offset, s.size = 1+lineBreaks(above), s.packing.extent(above), int64(len(above))
+	s.line, s.offset, s.size = 1+lineBreaks(above), int64(len(above)), int64(len(above))
 	return head[len(above):], nil
 }
 
@@ -132,10 +135,7 @@ func (s *survey) refuse(text []byte, err error) error {
 	if i := bytes.IndexAny(text[fault.At:], "\r\n"); i >= 0 {
 		end = fault.At + i
 	}
-	if hasUTF8, bad := checkText(text, 0, end); bad != nil && (bad.At <= fault.At || end < len(text)) {
-		if s.packing.Charset == unknownCharset && !s.hasUTF8 && !hasUTF8 && text[bad.At] != 0 && isWestern(text) {
-			return errWindows1252
-		}
+	if bad := s.checkText(text, 0, end); bad != nil && (bad.At <= fault.At || end < len(text)) {
 		fault = bad
 	}
 	return s.window(text, 0).locate(fault)
@@ -173,11 +173,8 @@ func (s *survey) addBlock(b *block) error {
 func (s *survey) takeCarry(final bool) error {
 	t, err := s.count(s.carry, 0, final, false)
 	if err != nil {
-		if err = s.refuse(s.carry, err); errors.Is(err, errWindows1252) {
-			return err
-		}
 		if !s.Options.skipBadRows {
-			return orSkip(err)
+			return orSkip(s.refuse(s.carry, err))
 		}
 		if t, err = s.count(s.carry, 0, final, true); err != nil {
 			return s.refuse(s.carry, err)
@@ -204,9 +201,12 @@ func (s *survey) take(text []byte, t *tally) {
 	if s.skipped.Rows += int64(len(t.gaps)); t.firstBad != nil && s.skipped.Example == "" {
 		s.skipped.Example = w.locate(t.firstBad).Error()
 	}
-	extent := s.packing.extent(text[t.start:t.end])
-	s.part.Size, s.part.Extent, s.part.rows = s.part.Size+int64(t.end-t.start), s.part.Extent+extent, s.part.rows+t.rows
-	s.line, s.offset, s.hasUTF8 = s.line+t.lines, s.offset+extent, s.hasUTF8 || t.hasUTF8
+	size := int64(t.end - t.start)
+	if size > 0 {
+		s.part.Seal = sealOf(text[t.start:t.end])
+	}
+	s.part.Size, s.part.rows = s.part.Size+size, s.part.rows+t.rows
+	s.line, s.offset = s.line+t.lines, s.offset+size
 	s.sums.merge(&t.sums)
 }
 
@@ -239,12 +239,45 @@ func (s *survey) endPart(least int) error {
 }
 
 func (s *survey) finish() error {
+	if live, ok := s.file.(format.LiveFile); ok && s.packing.Compression == uncompressed {
+		if err := s.leaveUnfinished(live); err != nil {
+			return err
+		}
+	}
 	if err := s.takeCarry(true); err != nil {
 		return err
 	}
-	last := bytes.TrimSpace(s.tail)
-	if closer := s.shape.Closer; closer != 0 && !s.Options.skipBadRows && (len(last) == 0 || last[len(last)-1] != closer) {
-		return onLine(s.path, s.line, Malformed(0, "the array is never closed, so the file may be cut short; on_error 'skip' reads what there is").Err)
+	if s.unclosed() && !s.unfinished && !s.Options.skipBadRows {
+		const cause = "the array is never closed, so the file may be cut short; on_error 'skip' reads what there is"
+		return onLine(s.path, s.line, Malformed(0, cause).Err)
 	}
 	return s.endPart(0)
+}
+
+func (s *survey) unclosed() bool {
+	return s.shape.Closer != 0 && !bytes.HasSuffix(bytes.TrimSpace(s.tail), []byte{s.shape.Closer})
+}
+
+// leaveUnfinished drops the last record if its writer has not finished it. Part
+// of a line that is no record is taken for that at once. Anything else could be
+// the end of a file that was just saved, so only the file's growth can tell.
+func (s *survey) leaveUnfinished(file format.LiveFile) (err error) {
+	if err := s.takeCarry(false); err != nil {
+		return err
+	}
+	_, fault := s.count(s.carry, 0, true, false)
+	whole := len(bytes.TrimSpace(s.carry)) == 0 || fault == nil && bytes.HasSuffix(s.carry, []byte("\r"))
+	switch {
+	case whole && !s.unclosed():
+		return nil
+	case fault != nil && lineBreaks(s.carry) == 0 && !s.unclosed():
+		s.unfinished = true
+	default:
+		s.unfinished, err = file.Grows()
+	}
+	if s.unfinished {
+		text := onLine(s.path, s.line, errors.New("the last row is still being written, and is left out")).Error()
+		s.carry, s.remarks = nil, append(s.remarks, format.Remark{Column: format.WholeFile, Text: text})
+	}
+	return err
 }

@@ -15,7 +15,6 @@ type tally struct {
 	rows, lines int64
 	names       []string
 	guesses     []Guess
-	hasUTF8     bool
 	// gaps are the bad records that were skipped, and firstBad the fault of the first.
 	gaps     []gap
 	firstBad *Fault
@@ -28,7 +27,8 @@ type gap struct{ Start, End int32 }
 // counter makes tallies. Many goroutines share one.
 type counter struct {
 	*Format
-	shape Shape
+	packing packing
+	shape   Shape
 	// total, if not nil, is the row that the others are added up to check.
 	total *total
 }
@@ -51,8 +51,7 @@ func (c *counter) count(text []byte, start int, final, sift bool) (t tally, err 
 		run.Rows = 0
 		t.end, err = splitter.Split(text, at, final, run, limit)
 		more = run.Rows == limit
-		hasUTF8, bad := checkText(text, at, t.end)
-		switch t.hasUTF8 = t.hasUTF8 || hasUTF8; {
+		switch bad := c.checkText(text, at, t.end); {
 		case bad == nil:
 			c.judge(&t, text, run)
 		case sift:
@@ -84,6 +83,9 @@ func (c *counter) judge(t *tally, text []byte, run *Run) {
 	t.rows += int64(run.Rows)
 	t.guesses = extended(t.guesses, len(run.Columns))
 	for i, cells := range run.Columns {
+		if !c.shape.BetweenCommas {
+			t.guesses[i].traits |= hasSureComma // which spares the search for one
+		}
 		t.guesses[i].addCells(text, cells[:run.Rows], &c.Options)
 		if c.Grammar.Typed() {
 			t.guesses[i].addKinds(cells[:run.Rows])

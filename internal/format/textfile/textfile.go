@@ -6,6 +6,11 @@
 // quoting. It judges each column's type by every value, so that no later row
 // can contradict the guess.
 //
+// A guess never changes a value or drops a row that could be data. Where two
+// readings fit, a column stays text, or reading it is an error that names the
+// option that decides. [Format.Agree] and [Format.Settle] pool the evidence of
+// a table's files, so the verdict does not depend on how rows fall into files.
+//
 // A format supplies a [Grammar], which only finds where values lie. This
 // package decompresses and decodes the text, guesses types, and converts the
 // values that a scan asks for straight into the table's types.
@@ -56,9 +61,13 @@ type Shape struct {
 	Names []string
 	// Unnamed says that the columns have only positions.
 	Unnamed bool
-	// Mark, if not 0, is the decimal mark that a number such as 1.234 has where
-	// no other number shows it.
-	Mark byte
+	// BetweenCommas says that commas separate the values, which makes a decimal
+	// comma unlikely.
+	BetweenCommas bool
+	// Findings has, by the option's name, what was guessed for want of it.
+	Findings map[string]Finding
+	// Doubt, if not nil, says that the header could as well be data.
+	Doubt *Fault
 	// Closer, if not 0, is the character that must end the text.
 	Closer byte
 	// Notes tell of guesses that could surprise.

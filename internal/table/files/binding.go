@@ -64,10 +64,10 @@ func bindByName(files []file, fields []types.Field) ([]*Binding, error) {
 		for j, field := range fields {
 			var err error
 			switch {
+			case keys[j] >= 0: // the folder's value counts, even if the file has the column too
+				b.Origins[j], err = partitionOrigin(f, keys[j], field)
 			case columns[j] >= 0:
 				b.Origins[j], err = columnOrigin(f, columns[j], field)
-			case keys[j] >= 0:
-				b.Origins[j], err = partitionOrigin(f, keys[j], field)
 			default:
 				b.Origins[j] = Origin{Kind: OriginAbsent, Value: types.Null}
 			}
@@ -84,7 +84,11 @@ func columnOrigin(f *file, column int, field types.Field) (Origin, error) {
 	switch t := f.Columns[column].Type; {
 	case t.Is(types.KindUnknown) && !f.Columns[column].Guessed:
 		return Origin{Kind: OriginConstant, Value: types.Null}, nil
+	case f.Columns[column].Untyped && (field.Type.Array || field.Type.Is(types.KindJSONB)):
 	case !f.Columns[column].Guessed && !castable(t, field.Type):
+		if f.onlyNulls(column) {
+			return Origin{Kind: OriginConstant, Value: types.Null}, nil
+		}
 		return Origin{}, pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s, but file \"%s\" holds it as %s",
 			field.Name, field.Type, f.Path, t).WithHint("If the files have changed, use REFRESH TABLE.")
 	}

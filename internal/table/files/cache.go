@@ -108,6 +108,7 @@ func (d *digest) object(o *objstore.Object) {
 func fingerprintSpec(spec Spec, found *listing) fingerprint {
 	d := make(digest, 0, 1024)
 	d.strings(found.format, spec.Location)
+	d.strings(found.leftOut...)
 	d.flags(spec.WithFileColumn, spec.Declared, spec.Columns == nil)
 	d.options(spec.Options)
 	d.ints(int64(len(spec.Columns)))

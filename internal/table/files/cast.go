@@ -1,6 +1,7 @@
 package files
 
 import (
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dfd-sql/dfd/internal/types"
@@ -147,6 +148,8 @@ func (c *caster) castValue(v types.Value, from, to types.Type) (types.Value, err
 		if ts, ok := datetime.Join(v.N, 0); ok {
 			return types.IntValue(ts), nil
 		}
+	case from.Array && to.Is(types.KindJSONB): // a list that holds nothing but NULLs
+		return types.Parse(to, "["+strings.ToLower(strings.Trim(types.Format(from, v, &settings), "{}"))+"]", &settings)
 	case from.Is(types.KindBytea) && to.Is(types.KindUUID):
 		return types.ParseBinary(to, []byte(v.S))
 	case from.Is(types.KindBytea):

@@ -40,7 +40,9 @@ func (o *Opener) describe(ctx context.Context, l *listing) ([]file, error) {
 				return refusal
 			}
 			if f.File, err = readDescription(ctx, l, object); err == nil {
-				o.descriptions.put(key, f.File, weigh(f.File))
+				if !f.Provisional {
+					o.descriptions.put(key, f.File, weigh(f.File))
+				}
 			} else if code := pgerror.CodeOf(err); code == pgerror.BadCopyFileFormat || code == pgerror.CharacterNotInRepertoire {
 				o.refusals.put(key, err, 256+len(err.Error()))
 			}
@@ -63,7 +65,7 @@ func readDescription(ctx context.Context, l *listing, object objstore.Object) (*
 		return nil, err
 	}
 	defer r.Close()
-	described, err := f.Describe(cancellable{r, ctx}, object.Path)
+	described, err := f.Describe(watched(ctx, r, l.store, object), object.Path)
 	if err == nil {
 		nameUniquely(described.Columns)
 	}
@@ -115,6 +117,9 @@ func nameUniquely(columns []format.Column) {
 // weigh returns about how many bytes a description takes.
 func weigh(f *format.File) int {
 	weight := 256
+	if f.Evidence != nil {
+		weight += f.Evidence.Weight()
+	}
 	for _, c := range f.Columns {
 		weight += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Layout)
 	}

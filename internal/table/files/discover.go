@@ -20,7 +20,8 @@ type Named struct {
 // Discover returns the tables that a server's PATH gives, named in lower case.
 // A file or a glob is one table. So is a folder of key=value folders, or of
 // files whose columns mostly overlap. Any other folder gives a table for each
-// child that holds data in a supported format.
+// child that holds data, or that cannot be listed. The table of the location
+// itself, if there is one, comes last.
 func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error) {
 	given, err := objstore.Absolute(location)
 	if err != nil {
@@ -63,8 +64,8 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 		}
 		spec := Spec{Location: child.Path}
 		switch {
-		case errors.Is(err, errTableFormat): // whoever opens it learns why it is refused
-		case err != nil || !o.holdsData(ctx, l):
+		case err != nil: // whoever opens it learns why
+		case !o.holdsData(ctx, l):
 			continue
 		case child.Folder:
 			spec.Format = l.format
@@ -78,10 +79,30 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 		}
 		tables = append(tables, Named{name, spec})
 	}
-	if len(loose) > 0 && len(loose) == len(tables) && o.overlap(ctx, loose) {
-		return o.discoverOne(ctx, location, tableName(top))
+	// Side files, such as manifest.json, have no say in whether the rest are one table.
+	data := slices.DeleteFunc(slices.Clone(tables), func(t Named) bool {
+		return t.Spec.Format == jsonName && isSideFile(t.Spec.Location)
+	})
+	loose = slices.DeleteFunc(loose, func(l *listing) bool { return isSideFile(l.root) })
+	if len(loose) == 0 || len(loose) < len(data) || !o.overlap(ctx, loose) {
+		return tables, nil
 	}
-	return tables, nil
+	whole, err := o.discoverOne(ctx, location, tableName(top))
+	return append(withOwnNames(data, tableName(top)), whole...), err
+}
+
+// withOwnNames returns the tables that are named as things, like customers, and
+// not as one of a series, like part-0001. None has the name that is taken.
+func withOwnNames(tables []Named, taken string) []Named {
+	stem := func(name string) string { return name[:strings.IndexAny(name+"0", "0123456789")] }
+	uses := map[string]int{}
+	for _, t := range tables {
+		uses[stem(t.Name)]++
+	}
+	return slices.DeleteFunc(tables, func(t Named) bool {
+		s := stem(t.Name)
+		return t.Name == taken || s != t.Name && (len(s) < 2 || uses[s] > 1 || len(uses) == 1)
+	})
 }
 
 func (o *Opener) discoverOne(ctx context.Context, location, name string) ([]Named, error) {

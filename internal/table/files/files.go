@@ -40,7 +40,8 @@ type Spec struct {
 	Options  map[string]string
 	// Columns are the stored or declared columns. If nil, they are inferred.
 	Columns []types.Field
-	// Declared says that a user chose the Columns, so their types need no remarks.
+	// Declared says that a user chose the Columns, so values are converted to their
+	// types. Other Columns were inferred earlier, and must not alter a value.
 	Declared bool
 	// WithFileColumn adds FileColumn after the others, for the caller to hide.
 	WithFileColumn bool
@@ -102,7 +103,7 @@ func (o *Opener) Infer(ctx context.Context, spec Spec) ([]types.Field, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := o.describe(ctx, found)
+	files, err := o.describeTable(ctx, found, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +140,7 @@ func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
 	if t, ok := o.tables.get(key); ok {
 		return t, nil
 	}
-	files, err := o.describe(ctx, found)
+	files, err := o.describeTable(ctx, found, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -168,10 +169,13 @@ func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
 		t.narrow(i)
 	}
 	t.gatherRemarks(files, spec.Declared)
+	t.remarkOnLeftOut(found)
 	if err := t.skipBadRows(ctx, files); err != nil {
 		return nil, err
 	}
-	o.tables.put(key, t, t.weight())
+	if !slices.ContainsFunc(files, func(f file) bool { return f.Provisional }) {
+		o.tables.put(key, t, t.weight())
+	}
 	return t, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -63,6 +64,8 @@ func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
 func (f *folder) put(name string, contents []byte) {
 	f.check(os.MkdirAll(filepath.Dir(f.path(name)), 0o777))
 	f.check(os.WriteFile(f.path(name), contents, 0o666))
+	// A file that was written a moment ago may be taken for unfinished.
+	f.check(os.Chtimes(f.path(name), time.Time{}, time.Now().Add(-time.Minute)))
 }
 
 func (f *folder) write(name string, columns ...column) {
@@ -97,7 +100,7 @@ func (f *folder) write(name string, columns ...column) {
 
 func (f *folder) open(name string, columns ...types.Field) plan.Table {
 	f.Helper()
-	table, err := f.Open(f.Context(), Spec{Location: f.path(name), Columns: columns})
+	table, err := f.Open(f.Context(), Spec{Location: f.path(name), Columns: columns, Declared: columns != nil})
 	f.check(err)
 	return table
 }

@@ -47,11 +47,13 @@ func formatOf(file string) string {
 		return csvName
 	case ".json", ".jsonl", ".ndjson":
 		return jsonName
-	case ".orc", ".avro":
+	case ".orc", ".avro", ".arrow", ".feather", ".xlsx", ".xls", ".ods":
 		return extension[1:]
 	case ".gz", ".zst":
 		return formatOf(file[:len(file)-len(extension)])
-	case ".crc", ".md", ".txt", ".sql", ".log", ".tmp", ".html", ".yaml", ".yml", ".ini":
+	case ".crc", ".md", ".txt", ".sql", ".log", ".tmp", ".html", ".yaml", ".yml", ".ini", ".toml",
+		".metadata", ".manifest", ".md5", ".sha1", ".sha256", ".lock", ".bak", ".crdownload", ".inprogress",
+		".pdf", ".docx", ".png", ".jpg", ".jpeg", ".svg", ".py", ".r", ".sh", ".ipynb":
 		return notData
 	}
 	return ""

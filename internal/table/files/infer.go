@@ -1,8 +1,10 @@
 package files
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -56,6 +58,14 @@ func (f *file) keys() []string {
 	return keys
 }
 
+// onlyNulls reports whether the file's statistics say that a column is all NULL.
+func (f *file) onlyNulls(column int) bool {
+	return !slices.ContainsFunc(f.Parts, func(p format.Part) bool { return p.Rows > 0 && !p.Chunks[column].OnlyNulls })
+}
+
+// isEmpty reports whether a column has no value that shows its type.
+func (f *file) isEmpty(column int) bool { return f.Columns[column].Untyped || f.onlyNulls(column) }
+
 // inference is the columns seen so far.
 type inference struct {
 	names []string
@@ -81,11 +91,19 @@ func inferColumns(location string, files []file) ([]types.Field, error) {
 		return nil, pgerror.New(pgerror.UndefinedFile, "there are no data files at \"%s\"", location)
 	}
 	var in inference
+	// A column without values has whatever type its writer fell back on, so that
+	// type counts only if no file has a value.
+	fallbacks := map[int]types.Type{}
 	for _, f := range files {
 		for i, at := range in.place(f.names()) {
-			t, ok := widen(in.types[at], f.Columns[i].Type)
-			if f.Columns[i].Guessed {
-				t, ok = widenGuesses(in.types[at], f.Columns[i].Type), true
+			c := &f.Columns[i]
+			if !c.Guessed && f.isEmpty(i) {
+				fallbacks[at] = widenFallbacks(fallbacks[at], c.Type)
+				continue
+			}
+			t, ok := widen(in.types[at], c.Type)
+			if c.Guessed && t.Is(types.KindNumeric) {
+				t = types.Numeric // with no limits, so that files can grow without rounding
 			}
 			if !ok {
 				return nil, pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s in file \"%s\" but of type %s in file \"%s\"",
@@ -97,9 +115,14 @@ func inferColumns(location string, files []file) ([]types.Field, error) {
 			}
 		}
 	}
+	for at, t := range fallbacks {
+		if in.types[at].Is(types.KindUnknown) {
+			in.types[at] = t
+		}
+	}
 	for _, f := range files {
 		for i, at := range in.place(f.keys()) {
-			if in.paths[at] != "" {
+			if in.paths[at] != "" && f.partitions[i].fits(in.types[at]) {
 				continue // the files hold the column too, and know its type
 			}
 			var ok bool
@@ -144,18 +167,16 @@ func widen(a, b types.Type) (types.Type, bool) {
 	return a, false
 }
 
-// widenGuesses is widen for values that are written as text, which any type may
-// be read from. A numeric gets no limits, so that files can grow without rounding.
-func widenGuesses(a, b types.Type) types.Type {
+// widenFallbacks is widen for columns without values, which never conflict. A
+// list wins, since an empty list is not NULL.
+func widenFallbacks(a, b types.Type) types.Type {
 	switch t, ok := widen(a, b); {
-	case ok && t.Is(types.KindNumeric):
-		return types.Numeric
 	case ok:
 		return t
-	case a.Is(types.KindJSONB) || b.Is(types.KindJSONB):
-		return types.JSONB
+	case b.Array:
+		return b
 	}
-	return types.Text
+	return a
 }
 
 func isDay(t types.Type) bool {

@@ -42,11 +42,7 @@ func (in Inventory) Describe(ctx context.Context, objects []objstore.Object) ([]
 	some := *in.listing
 	some.objects = objects
 	files, err := in.opener.describe(ctx, &some)
-	descriptions := make([]*format.File, len(files))
-	for i := range files {
-		descriptions[i] = files[i].File
-	}
-	return descriptions, err
+	return descriptionsOf(files), err
 }
 
 // OpenFile returns one file as a table with the spec's format, options and

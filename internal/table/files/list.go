@@ -3,7 +3,6 @@ package files
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -14,8 +13,6 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-var errTableFormat = pgerror.Unsupported("reading such a table").WithDetail("Its files include rows that were deleted or replaced.")
-
 // listing is the files that a location holds at one moment.
 type listing struct {
 	store   objstore.Store
@@ -24,6 +21,8 @@ type listing struct {
 	// root is the folder below which key=value folders are partitions.
 	root    string
 	objects []objstore.Object
+	// leftOut are the paths of files that may hold data in another format.
+	leftOut []string
 	// folders are the location and all the folders below it, as they were before
 	// they were listed. There are none for a file or a glob.
 	folders []objstore.Object
@@ -59,16 +58,20 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.format == "" {
-		l.format = guessFormat(l.objects, top.Folder)
+	// A file is data if the location spells out its name, or the end of its name.
+	if isGlob := top.Path == ""; top.Folder || isGlob && !namesExtension(location) {
+		if err := l.choose(top.Folder); err != nil {
+			return nil, err
+		}
+	} else if l.format == "" {
+		l.format = guessFormat(l.objects, false)
 	}
-	if top.Folder {
-		textIsData := l.format != parquetName && !slices.ContainsFunc(l.objects, func(o objstore.Object) bool { return formatOf(o.Path) == l.format })
-		// A file whose name says nothing stays: an error is better than lost rows.
-		l.objects = slices.DeleteFunc(l.objects, func(o objstore.Object) bool {
-			return formatOf(o.Path) != "" && formatOf(o.Path) != l.format && (!textIsData || !isPlainText(o.Path))
-		})
+	if l.format == parquetName && len(l.objects) > 0 {
+		if err := checkAncestors(ctx, store, l.root); err != nil {
+			return nil, err
+		}
 	}
+	l.allowGrowth()
 	if _, err := formatNamed(l.format, l.options); err != nil {
 		return nil, err
 	}
@@ -79,23 +82,10 @@ func (o *Opener) list(ctx context.Context, spec Spec) (*listing, error) {
 	return l, nil
 }
 
-// guessFormat prefers Parquet, whose files often have others beside them.
-// Plain text is taken for CSV, unless it was only found in a folder.
-func guessFormat(objects []objstore.Object, inFolder bool) string {
-	guess := parquetName
-	if !inFolder && len(objects) > 0 && isPlainText(objects[0].Path) {
-		guess = csvName
-	}
-	for _, o := range objects {
-		switch name := formatOf(o.Path); name {
-		case parquetName:
-			return name
-		case "", notData:
-		default:
-			guess = name
-		}
-	}
-	return guess
+// namesExtension reports whether a glob ends in an extension without wildcards.
+func namesExtension(glob string) bool {
+	extension := path.Ext(glob)
+	return extension != "" && !strings.ContainsAny(extension, "*?[]")
 }
 
 // cutGlob splits a location before its first segment that has a wildcard.
@@ -172,29 +162,11 @@ func visibleChildren(ctx context.Context, store objstore.Store, folder string) (
 			return nil, Incomplete(folder)
 		}
 		if kind := tableFormatOf(ctx, store, child); kind != "" {
-			return nil, fmt.Errorf("folder \"%s\" holds a table of %s: %w", strings.TrimSuffix(folder, "/"), kind, errTableFormat)
+			return nil, errTableFormat(folder, kind)
 		}
 	}
 	return slices.DeleteFunc(children, func(o objstore.Object) bool {
 		name := path.Base(o.Path)
 		return name[0] == '.' || name[0] == '_' && !isPartition(o) || !o.Folder && o.Size == 0
 	}), nil
-}
-
-// tableFormatOf returns the name of the table format whose log o is, if any.
-func tableFormatOf(ctx context.Context, store objstore.Store, o objstore.Object) string {
-	switch name := path.Base(o.Path); {
-	case !o.Folder:
-	case name == "_delta_log":
-		return "Delta Lake"
-	case name == ".hoodie":
-		return "Hudi"
-	case name == "metadata":
-		// A folder that cannot be listed is reported when it is walked.
-		logs, _ := store.List(ctx, objstore.ListRequest{Path: o.Path})
-		if slices.ContainsFunc(logs, func(o objstore.Object) bool { return strings.Contains(path.Base(o.Path), ".metadata.json") }) {
-			return "Iceberg"
-		}
-	}
-	return ""
 }

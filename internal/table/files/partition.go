@@ -47,8 +47,8 @@ func unescape(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
-// guessType returns a type that prints the value as the folder spells it, so
-// "007" stays text. But "01" is a number, since it is a month, a day or an hour.
+// guessType returns a type that loses nothing of the value, so "007" stays
+// text. But "01" is a number, since it is a month, a day or an hour.
 func (p partition) guessType() types.Type {
 	text := p.value.S
 	n, _ := strconv.ParseInt(text, 10, 64)
@@ -60,8 +60,24 @@ func (p partition) guessType() types.Type {
 		return types.Int8
 	case notDate == nil && day.Year() > 0:
 		return types.Date
+	case isTimestamp(text, time.DateTime), isTimestamp(text, "2006-01-02T15:04:05"):
+		return types.Timestamp
+	case isTimestamp(text, time.RFC3339), isTimestamp(text, time.DateTime+"Z07"), isTimestamp(text, time.DateTime+"Z07:00"):
+		return types.TimestampTZ
 	case text == "true" || text == "false":
 		return types.Bool
 	}
 	return types.Text
+}
+
+// isTimestamp reports whether a text has a layout, perhaps with microseconds.
+func isTimestamp(text, layout string) bool {
+	t, err := time.Parse(layout, text)
+	return err == nil && t.Year() > 0 && t.Nanosecond()%1000 == 0
+}
+
+// fits reports whether the value can be read as a type.
+func (p partition) fits(t types.Type) bool {
+	_, err := types.Parse(t.Dynamic(), p.value.S, &types.Settings{})
+	return p.value.Null || err == nil
 }

@@ -47,3 +47,15 @@ func (t *table) gatherRemarks(files []file, declared bool) {
 		t.remarks = append(t.remarks, format.Remark{Column: format.WholeFile, Text: fmt.Sprintf("there are %d more such notices on other files", more)})
 	}
 }
+
+// remarkOnLeftOut names the files that may hold data, but not in the table's format.
+func (t *table) remarkOnLeftOut(l *listing) {
+	if len(l.leftOut) == 0 {
+		return
+	}
+	text := fmt.Sprintf("file \"%s\" is left out, since it is not named as %s", l.leftOut[0], l.format)
+	if len(l.leftOut) > 1 {
+		text += fmt.Sprintf("; %d files are left out in all", len(l.leftOut))
+	}
+	t.remarks = append(t.remarks, format.Remark{Column: format.WholeFile, Text: text})
+}

@@ -65,7 +65,7 @@ func TestTextValues(t *testing.T) {
 			"a text, b text", "2023-02-28,2024-02-28 00:00:00|2023-02-29,2024-02-28 00:60:00"},
 		{"three decimals.csv", "a,b\nx,1.234\n", nil, "a text, b numeric", "x,1.234"},
 		{"one column.csv", "price\n1,5\n2,25\n", nil, "price numeric", "1.50|2.25"},
-		{"proven order.csv", "a,b\n03/04/2024,25/12/2024\n", nil, "a date, b date", "2024-04-03,2024-12-25"},
+		{"proven order.csv", "a\n03/04/2024\n25/12/2024\n", nil, "a date", "2024-04-03|2024-12-25"},
 		{"year first.csv", "a\n24.03.25\n", options{"date_order": "ymd"}, "a date", "2024-03-25"},
 		{"not numbers.csv", "version,phone,money\n10.11.12,555 010 999,$5\n1.2.30,555 010 998,€5\n", nil,
 			"version text, phone text, money text", "10.11.12,555 010 999,$5|1.2.30,555 010 998,€5"},
@@ -84,7 +84,7 @@ func TestTextValues(t *testing.T) {
 		{"times.csv", "a,b,c,d\n2024-01-02,2024-01-02T03:04:05.5+01:00,1:30 PM,TRUE\n2024/1/2 12:05 AM,2024-01-02 00:00:00Z,00:00:01,false\n", nil,
 			"a timestamp without time zone, b timestamp with time zone, c time without time zone, d boolean",
 			"2024-01-02 00:00:00,2024-01-02 02:04:05.5+00,13:30:00,t|2024-01-02 00:05:00,2024-01-02 00:00:00+00,00:00:01,f"},
-		{"proven mark.csv", "a;b\n1,234;0,5\n", nil, "a numeric, b numeric", "1.234,0.5"},
+		{"proven mark.csv", "a;b\n1,234;x\n0,5;y\n", nil, "a numeric, b text", "1.234,x|0.500,y"},
 		{"decimal.csv", "a;b\n1,234;03/04/2024\n", options{"decimal": ".", "date_order": "dmy"}, "a bigint, b date", "1234,2024-04-03"},
 		{"dialect.csv", "junk\n'a:b':-\nc\n", options{"skip": "1", "header": "false", "delimiter": ":", "quote": "'", "null": "-", "pad_rows": "true"},
 			"column1 text, column2 text", "a:b,NULL|c,NULL"},
@@ -183,8 +183,8 @@ func TestRemarks(t *testing.T) {
 		{"orders.csv", "a\n13/01/2024\n01/13/2024\n", `line 3: column "a" is text|"01/13/2024"`},
 		{"code.csv", "zip\n12345\n01234\n", `line 3: column "zip" is text|"01234"`},
 		{"serial.csv", "order_date\n45355\n", `serial numbers`},
-		{"total.csv", "a,b\nx,1\ny,2\nTotal,3\n", `line 4|"footer"`},
-		{"units.csv", "a,b\n,kg\ny,2\n", `line 2|"units"`},
+		{"total.csv", "a,b\nx,1\ny,2\nz,3\nTotal,6\n", `line 5|"footer"`},
+		{"lists.csv", "a,b\nx,\"12,18\"\n", `column "b" is text|lists|"decimal"`},
 		{"spaces.csv", "a,b\nx,1\n x ,2\n", `line 3|"trim"`},
 		{"empty.csv", "\n", `is empty`},
 		{"header.csv", "a\n", `column "a" is text|no values`},
@@ -255,7 +255,7 @@ func TestTextFilesThatDisagree(t *testing.T) {
 	f := newFolder(t)
 	f.put("t/1.csv", []byte("a,b\n1.50,1\n"))
 	f.put("t/2.csv.gz", []byte(gzipped("b;a\n2,5;x\n")))
-	f.expect(f.open("t"), "a text, b numeric", "1.50,1", "x,2.5")
+	f.expect(f.open("t"), "a text, b numeric", "1.50,1.0", "x,2.5")
 
 	f.put("gaps/1.csv", []byte("n,code\nNA,NA\n"))
 	f.put("gaps/2.csv", []byte("n,code\n1.5,DE\n"))
