@@ -41,7 +41,7 @@ func startServer(t testing.TB, startupTimeout time.Duration) *testServer {
 	return &testServer{address: listener.Addr().String(), shutDown: shutDown}
 }
 
-func (s *testServer) dsn() string { return "postgres://test@" + s.address + "/test" }
+func (s *testServer) dsn() string { return "postgres://test@" + s.address + "/dfd" }
 
 func connect(t *testing.T, dsn string) *pgconn.PgConn {
 	t.Helper()

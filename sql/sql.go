@@ -71,6 +71,9 @@ const (
 	FirstValueColumn = bind.FirstValueColumn
 )
 
+// CrossDatabase returns the error for a name that reaches into another database.
+func CrossDatabase(name string) error { return bind.CrossDatabase(name) }
+
 // AnyColumn asks a Relation's Permit about the relation, or else any one of its columns.
 const AnyColumn = bind.AnyColumn
 

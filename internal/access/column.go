@@ -12,14 +12,19 @@ var Columns = &Class{Noun: "column", All: catalog.Select | catalog.Insert | cata
 
 // Column returns a column of r as an object. Errors name the relation, as PostgreSQL's do.
 func Column(r *catalog.Relation, c *catalog.Column) Object {
-	o := Relation(r)
-	o.Class, o.ACL, o.whole = Columns, c.ACL, new(o)
+	whole := Relation(r)
+	o := whole
+	o.Class, o.ACL = Columns, c.ACL
+	o.column, o.whole = c, &whole
 	return o
 }
 
 // MayAnyColumn reports whether the subject holds any of some privileges on a
 // relation, or on one of its columns.
 func (s Subject) MayAnyColumn(anyOf catalog.Privileges, r *catalog.Relation) bool {
+	if now, changed := s.catalog.Latest(r.OID); changed && now.Relation != nil {
+		r = now.Relation
+	}
 	return s.May(anyOf, Relation(r)) ||
 		slices.ContainsFunc(r.Columns, func(c catalog.Column) bool { return c.ACL != nil && s.May(anyOf, Column(r, &c)) })
 }

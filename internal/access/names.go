@@ -8,7 +8,7 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// Directory finds roles by name, for one session.
+// Directory finds roles and databases by name, for one session.
 type Directory struct {
 	Catalog catalog.Snapshot
 	// Alias, if set, is a name that the client logged in with although no role
@@ -27,12 +27,28 @@ func (d Directory) Find(name string) (*catalog.Role, error) {
 	return nil, pgerror.New(pgerror.UndefinedObject, "role \"%s\" does not exist", name)
 }
 
+// FindDatabase returns a database, or fails with 3D000.
+func (d Directory) FindDatabase(name string) (*catalog.Database, error) {
+	if db := d.Catalog.DatabaseNamed(name); db != nil {
+		return db, nil
+	}
+	return nil, NoDatabase(name)
+}
+
+// NoDatabase returns the error for a name that no database has.
+func NoDatabase(name string) *pgerror.Error {
+	return pgerror.New(pgerror.InvalidCatalogName, "database \"%s\" does not exist", name)
+}
+
 // Name returns a role's name, or "" if there is no such role.
 func (d Directory) Name(oid uint32) string {
 	if oid == catalog.FirstSuperuser && d.Alias != "" && d.Catalog.RoleNamed(d.Alias) == nil {
 		return d.Alias
 	}
-	return As(d.Catalog, oid).Name
+	if r := d.Catalog.Role(oid); r != nil {
+		return r.Name
+	}
+	return ""
 }
 
 // Privilege is one privilege with its spellings.

@@ -36,14 +36,24 @@ type Object struct {
 	Noun, Name string
 	// Protection's Owner is never zero.
 	catalog.Protection
-	// whole is the relation of a column.
-	whole *Object
+	// oid is that of the object or, for a column, of its relation. It is zero for what is not stored.
+	oid uint32
+	// These are set for a column: itself, and its relation.
+	column *catalog.Column
+	whole  *Object
 }
 
 // Object returns an object of the class.
 func (c *Class) Object(name string, p catalog.Protection) Object {
 	p.Owner = cmp.Or(p.Owner, catalog.FirstSuperuser)
 	return Object{Class: c, Noun: c.Noun, Name: name, Protection: p}
+}
+
+// stored returns an object of the class that the catalog holds.
+func (c *Class) stored(oid uint32, name string, p catalog.Protection) Object {
+	o := c.Object(name, p)
+	o.oid = oid
+	return o
 }
 
 var relationNouns = map[catalog.Kind]string{
@@ -53,19 +63,25 @@ var relationNouns = map[catalog.Kind]string{
 // Relation returns a relation as an object.
 func Relation(r *catalog.Relation) Object {
 	if r.Kind == catalog.KindSequence {
-		return Sequences.Object(r.Name, r.Protection)
+		return Sequences.stored(r.OID, r.Name, r.Protection)
 	}
-	o := Tables.Object(r.Name, r.Protection)
+	o := Tables.stored(r.OID, r.Name, r.Protection)
 	o.Noun = cmp.Or(relationNouns[r.Kind], "table")
 	return o
 }
 
 // Schema returns a schema as an object.
-func Schema(s *catalog.Schema) Object { return Schemas.Object(s.Name, s.Protection) }
+func Schema(s *catalog.Schema) Object { return Schemas.stored(s.OID, s.Name, s.Protection) }
 
-// Database returns the database as an object, under the name that a client knows it by.
-func Database(c catalog.Snapshot, name string) Object {
-	return Databases.Object(name, c.Database().Protection)
+// Database returns a database as an object.
+func Database(db *catalog.Database) Object { return Databases.stored(db.OID, db.Name, db.Protection) }
+
+// PublicSchema returns the schema that a database starts with.
+func PublicSchema(oid, database uint32) *catalog.Schema {
+	return &catalog.Schema{
+		OID: oid, Database: database, Name: "public", Comment: "standard public schema",
+		Protection: Schemas.Shared(catalog.DatabaseOwner, catalog.Usage),
+	}
 }
 
 // Grants returns the object's ACL or, if it has none, what its class starts with.

@@ -5,6 +5,9 @@
 // those two, so it holds for as long as the snapshot is current. The package
 // changes nothing: package database calls it wherever a name is resolved, and
 // stores the lists that [Object.Granting] and [Object.Revoking] return.
+//
+// Where a snapshot knows of later commits ([catalog.Snapshot.WithLatest]), a
+// subject goes by the roles, owners and grants that those left, as in PostgreSQL.
 package access
 
 import (
@@ -25,7 +28,7 @@ type Subject struct {
 
 // As returns the subject that has an OID.
 func As(c catalog.Snapshot, role uint32) Subject {
-	if r := c.Role(role); r != nil {
+	if r := latestRole(c, role); r != nil {
 		return Subject{*r, c}
 	}
 	return Subject{catalog.Role{OID: role}, c}
@@ -34,7 +37,8 @@ func As(c catalog.Snapshot, role uint32) Subject {
 // reach returns the subject and the roles that it is a member of through the
 // memberships that pass, the nearest first.
 func (s Subject) reach(passes func(catalog.Membership) bool) []uint32 {
-	roles, databaseOwner := []uint32{s.OID}, Database(s.catalog, "").Owner
+	roles := []uint32{s.OID}
+	databaseOwner := s.latest(Database(s.catalog.Database())).Owner
 	for i := 0; i < len(roles); i++ {
 		for _, m := range As(s.catalog, roles[i]).Memberships {
 			if passes(m) && !slices.Contains(roles, m.Of) {
@@ -104,6 +108,7 @@ func (s Subject) Holds(o Object) (held, grantable catalog.Privileges) {
 	if s.Superuser {
 		return o.Class.All, o.Class.All
 	}
+	o = s.latest(o)
 	roles, class := s.inherited(), o.Class
 	if o.whole != nil {
 		class = o.whole.Class
@@ -132,12 +137,18 @@ func (s Subject) Demand(anyOf catalog.Privileges, o Object) error {
 	if s.May(anyOf, o) {
 		return nil
 	}
+	if err := s.checkNotDropped(o); err != nil {
+		return err
+	}
 	return Denied("for %s %s", o.Noun, o.Name)
 }
 
+// Owns reports whether the subject counts as an object's owner.
+func (s Subject) Owns(o Object) bool { return s.ActsAs(s.latest(o).Owner) }
+
 // DemandOwner fails with 42501 unless the subject counts as an object's owner.
 func (s Subject) DemandOwner(o Object) error {
-	if s.ActsAs(o.Owner) {
+	if s.Owns(o) {
 		return nil
 	}
 	return pgerror.New(pgerror.InsufficientPrivilege, "must be owner of %s %s", o.Noun, o.Name)
@@ -155,6 +166,7 @@ func (s Subject) DemandFiles() error {
 // Grantor returns the role in whose name the subject grants or revokes
 // privileges on an object, and those of them that that role may grant.
 func (s Subject) Grantor(wanted catalog.Privileges, o Object) (grantor uint32, grantable catalog.Privileges) {
+	o = s.latest(o)
 	if s.ActsAs(o.Owner) {
 		return o.Owner, wanted
 	}

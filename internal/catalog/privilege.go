@@ -43,7 +43,7 @@ type Grant struct {
 }
 
 // DefaultPrivileges is what is granted on each object of a class that a role
-// creates. In the [Database] it replaces what the class starts with, and in a
+// creates. In a [Database] it replaces what the class starts with, and in a
 // [Schema] it adds to that.
 type DefaultPrivileges struct {
 	Role uint32 `json:"role"`

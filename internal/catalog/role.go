@@ -16,7 +16,7 @@ const (
 	ReadAllSettings uint32 = 3374
 	ReadAllStats    uint32 = 3375
 	SignalBackend   uint32 = 4200
-	// DatabaseOwner has one member, which is whoever owns the [Database].
+	// DatabaseOwner has one member, which is whoever owns the session's [Database].
 	DatabaseOwner uint32 = 6171
 	ReadAllData   uint32 = 6181
 	WriteAllData  uint32 = 6182
@@ -35,10 +35,10 @@ type Role struct {
 	Superuser  bool `json:"superuser,omitempty"`
 	Login      bool `json:"login,omitempty"`
 	CreateRole bool `json:"createRole,omitempty"`
+	CreateDB   bool `json:"createDB,omitempty"`
 	// Inherit is what the role's new memberships have, unless they say otherwise.
 	Inherit bool `json:"inherit,omitempty"`
-	// These three are recorded, and allow nothing.
-	CreateDB    bool `json:"createDB,omitempty"`
+	// These two are recorded, and allow nothing.
 	Replication bool `json:"replication,omitempty"`
 	BypassRLS   bool `json:"bypassRLS,omitempty"`
 
@@ -124,7 +124,7 @@ func (s Snapshot) Roles() iter.Seq[*Role] {
 				return
 			}
 		}
-		for _, oid := range s.names.From(nameKey(roleNames, "")) {
+		for oid := range s.namesIn(roleNames) {
 			if oid >= FirstOID && !yield(s.Role(oid)) {
 				return
 			}

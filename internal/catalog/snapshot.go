@@ -1,5 +1,5 @@
-// Package catalog describes schemas, the relations in them and the roles that
-// may use those, as plain data.
+// Package catalog describes databases, their schemas, the relations in those
+// and the roles that may use them, as plain data.
 //
 // A [Snapshot] is the whole catalog at one moment. It never changes:
 // [Snapshot.Apply] returns another that shares all that it can. So a statement
@@ -7,14 +7,20 @@
 // on top of somebody else's. Nothing that a snapshot returns may be modified;
 // change a [Relation.Clone] instead.
 //
+// One snapshot holds every database, and no two objects in it have the same OID.
+// A session works on [Snapshot.In], which hides the contents of other databases,
+// so no name or OID that it spells can reach them.
+//
 // Objects refer to each other by OID, so renaming one disturbs no other. Their
 // JSON form is what the warehouse stores.
 package catalog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"math"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/immutable"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -22,9 +28,9 @@ import (
 
 // The OIDs that are the same in every warehouse.
 const (
-	// DatabaseOID is that of the [Database].
-	DatabaseOID uint32 = 5
-	// PublicSchema exists from the start.
+	// DefaultDatabase is dfd, which can be neither dropped nor renamed.
+	DefaultDatabase uint32 = 5
+	// PublicSchema is the one that the default database starts with.
 	PublicSchema uint32 = 2200
 	// TemporarySchema is pg_temp, of which each session sees only its own.
 	TemporarySchema uint32 = 16000
@@ -34,9 +40,11 @@ const (
 
 // Schema is a namespace of relations.
 type Schema struct {
-	OID     uint32 `json:"oid"`
-	Name    string `json:"name"`
-	Comment string `json:"comment,omitempty"`
+	OID uint32 `json:"oid"`
+	// Database is the OID of the one that holds it. Zero means [DefaultDatabase].
+	Database uint32 `json:"database,omitempty"`
+	Name     string `json:"name"`
+	Comment  string `json:"comment,omitempty"`
 	Protection
 	Defaults []DefaultPrivileges `json:"defaults,omitempty"`
 }
@@ -47,6 +55,11 @@ type Snapshot struct {
 	names   immutable.Map[string, uint32] // by nameKey
 	// edges holds a pair of OIDs for each relation and what it depends on.
 	edges immutable.Map[uint64, struct{}]
+
+	// database is set by In. While it is zero, an OID finds an object in any database.
+	database uint32
+	// base and latest are set by WithLatest.
+	base, latest immutable.Map[uint32, Change]
 }
 
 // Change makes an OID stand for the one object that is set or, with none, for nothing.
@@ -63,28 +76,40 @@ type Change struct {
 // Drops reports whether the change removes its object.
 func (c Change) Drops() bool { return c == Change{OID: c.OID, Revision: c.Revision} }
 
-// What is in no schema has its name in one of these, which are no schema's OID.
+// A relation's name is unique within its schema, and a schema's within its
+// database. The other names are in these namespaces, which are no object's OID.
 const (
-	schemaNames   uint32 = 0
-	databaseNames uint32 = 1
+	databaseNames uint32 = 0
 	roleNames     uint32 = math.MaxUint32
 )
 
-// nameKey orders names by schema.
-func nameKey(schema uint32, name string) string {
-	return string(binary.BigEndian.AppendUint32(nil, schema)) + name
+// nameKey orders names by namespace.
+func nameKey(namespace uint32, name string) string {
+	return string(binary.BigEndian.AppendUint32(nil, namespace)) + name
 }
 
-func (c Change) name() (schema uint32, name string) {
+func (c Change) name() (namespace uint32, name string) {
 	switch {
 	case c.Schema != nil:
-		return schemaNames, c.Schema.Name
+		return cmp.Or(c.Schema.Database, DefaultDatabase), c.Schema.Name
 	case c.Role != nil:
 		return roleNames, c.Role.Name
 	case c.Database != nil:
-		return databaseNames, ""
+		return databaseNames, c.Database.Name
 	}
 	return c.Relation.Schema, c.Relation.Name
+}
+
+// namesIn yields the OIDs in a namespace, in the order of their names.
+func (s Snapshot) namesIn(namespace uint32) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		prefix := nameKey(namespace, "")
+		for key, oid := range s.names.From(prefix) {
+			if !strings.HasPrefix(key, prefix) || !yield(oid) {
+				return
+			}
+		}
+	}
 }
 
 func edge(from, to uint32) uint64 { return uint64(from)<<32 | uint64(to) }
@@ -104,13 +129,16 @@ func (s Snapshot) Apply(changes ...Change) (Snapshot, error) {
 		if c.Drops() {
 			continue
 		}
-		schema, name := c.name()
-		key := nameKey(schema, name)
+		c = c.named()
+		namespace, name := c.name()
+		key := nameKey(namespace, name)
 		switch taken := s.names.Has(key); {
 		case taken && c.Schema != nil:
 			return s, pgerror.New(pgerror.DuplicateSchema, "schema \"%s\" already exists", name)
 		case taken && c.Role != nil:
 			return s, pgerror.New(pgerror.DuplicateObject, "role \"%s\" already exists", name)
+		case taken && c.Database != nil:
+			return s, pgerror.New(pgerror.DuplicateDatabase, "database \"%s\" already exists", name)
 		case taken:
 			return s, pgerror.New(pgerror.DuplicateTable, "relation \"%s\" already exists", name)
 		}
@@ -122,21 +150,41 @@ func (s Snapshot) Apply(changes ...Change) (Snapshot, error) {
 	return s, nil
 }
 
-// Contents yields the changes that make s from nothing, in the order of their OIDs.
+// Contents yields the changes that make s from nothing, in the order of their
+// OIDs. They include what is in other databases.
 func (s Snapshot) Contents() iter.Seq[Change] { return s.objects.Values() }
+
+// Visible is like Contents, without the schemas and relations of other databases.
+func (s Snapshot) Visible() iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		for c := range s.Contents() {
+			if s.shows(c) && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// visible returns the object that has an OID, unless it is in another database.
+func (s Snapshot) visible(oid uint32) Change {
+	if c := s.objects.Get(oid); s.shows(c) {
+		return c
+	}
+	return Change{}
+}
 
 // Revision returns the revision of an object, or 0 if there is none.
 func (s Snapshot) Revision(oid uint32) uint64 { return s.objects.Get(oid).Revision }
 
 // Schema returns a schema, or nil.
-func (s Snapshot) Schema(oid uint32) *Schema { return s.objects.Get(oid).Schema }
+func (s Snapshot) Schema(oid uint32) *Schema { return s.visible(oid).Schema }
 
 // Relation returns a relation, or nil.
-func (s Snapshot) Relation(oid uint32) *Relation { return s.objects.Get(oid).Relation }
+func (s Snapshot) Relation(oid uint32) *Relation { return s.visible(oid).Relation }
 
 // SchemaNamed returns a schema, or nil.
 func (s Snapshot) SchemaNamed(name string) *Schema {
-	return s.Schema(s.names.Get(nameKey(schemaNames, name)))
+	return s.Schema(s.names.Get(nameKey(s.databaseOID(), name)))
 }
 
 // RelationNamed returns a relation of a schema, or nil.
@@ -147,7 +195,7 @@ func (s Snapshot) RelationNamed(schema uint32, name string) *Relation {
 // Schemas yields the schemas in the order of their names.
 func (s Snapshot) Schemas() iter.Seq[*Schema] {
 	return func(yield func(*Schema) bool) {
-		for _, oid := range s.names.All() {
+		for oid := range s.namesIn(s.databaseOID()) {
 			if schema := s.Schema(oid); schema == nil || !yield(schema) {
 				return
 			}
@@ -158,8 +206,8 @@ func (s Snapshot) Schemas() iter.Seq[*Schema] {
 // Relations yields the relations of a schema in the order of their names.
 func (s Snapshot) Relations(schema uint32) iter.Seq[*Relation] {
 	return func(yield func(*Relation) bool) {
-		for _, oid := range s.names.From(nameKey(schema, "")) {
-			if r := s.Relation(oid); r == nil || r.Schema != schema || !yield(r) {
+		for oid := range s.namesIn(schema) {
+			if r := s.Relation(oid); r == nil || !yield(r) {
 				return
 			}
 		}

@@ -1,30 +1,146 @@
 package database
 
 import (
+	"cmp"
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// changeDatabase puts a changed copy of the database.
-func (d *definer) changeDatabase(change func(*catalog.Database)) error {
-	changed := *d.catalog().Database()
-	change(&changed)
-	return d.did(d.conn.txn.Edit(catalog.Change{OID: catalog.DatabaseOID, Database: &changed}))
+// changeDatabase puts a changed copy of a database.
+func (d *definer) changeDatabase(db *catalog.Database, change func(*catalog.Database)) error {
+	db = db.Clone()
+	change(db)
+	return d.putDatabase(db)
 }
 
-// alterDatabase is changeDatabase, for a statement that only the owner may run.
-func (d *definer) alterDatabase(change func(*catalog.Database)) error {
-	if err := d.subject().DemandOwner(d.database()); err != nil {
-		return err
+func (d *definer) putDatabase(db *catalog.Database) error {
+	return d.did(d.conn.txn.Edit(catalog.Change{OID: db.OID, Database: db}))
+}
+
+// changeCluster changes what concerns all the databases together.
+func (d *definer) changeCluster(change func(*catalog.Cluster)) error {
+	holder := d.catalog().DatabaseWithOID(catalog.DefaultDatabase)
+	return d.changeDatabase(holder, func(db *catalog.Database) { change(&db.Cluster) })
+}
+
+// ownedDatabase returns a database for a statement that only its owner may run.
+func (d *definer) ownedDatabase(name string) (*catalog.Database, error) {
+	db, err := d.directory().FindDatabase(name)
+	if err != nil {
+		return nil, err
 	}
-	return d.changeDatabase(change)
+	return db, d.subject().DemandOwner(access.Database(db))
 }
 
-func (d *definer) alterDatabaseSet(set *pg.VariableSetStmt) error {
-	settings, err := d.withSetting(d.catalog().Database().Settings, set)
+// alterDatabase is ALTER DATABASE with options or with SET TABLESPACE.
+func (d *definer) alterDatabase(st *pg.AlterDatabaseStmt) error {
+	options, err := databaseOptionsOf(st.Options, alterDatabaseOptions)
 	if err != nil {
 		return err
 	}
-	return d.alterDatabase(func(db *catalog.Database) { db.Settings = settings })
+	db, err := d.ownedDatabase(st.Dbname)
+	if err != nil {
+		return err
+	}
+	changed := db.Clone()
+	if err := options.applyTo(changed); err != nil {
+		return err
+	}
+	if changed.Closed && db.OID == d.conn.database {
+		return invalidOption("cannot disallow connections for current database")
+	}
+	return d.putDatabase(changed)
+}
+
+// refreshCollation is ALTER DATABASE with REFRESH COLLATION VERSION. The order of bytes has only one.
+func (d *definer) refreshCollation(name string) error {
+	if _, err := d.ownedDatabase(name); err != nil {
+		return err
+	}
+	d.notice("version has not changed")
+	return nil
+}
+
+func (d *definer) alterDatabaseSet(st *pg.AlterDatabaseSetStmt) error {
+	db, err := d.ownedDatabase(st.Dbname)
+	if err != nil {
+		return err
+	}
+	settings, err := d.withSetting(db.Settings, st.Setstmt)
+	if err != nil {
+		return err
+	}
+	return d.changeDatabase(db, func(db *catalog.Database) { db.Settings = settings })
+}
+
+func (d *definer) commentOnDatabase(name, comment string) error {
+	db, err := d.ownedDatabase(name)
+	if pgerror.CodeOf(err) == pgerror.InvalidCatalogName {
+		// A dump may be restored into a database of another name, so PostgreSQL only warns.
+		d.req.Warn(pgerror.From(err))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return d.changeDatabase(db, func(db *catalog.Database) { db.Comment = comment })
+}
+
+func (d *definer) renameDatabase(st *pg.RenameStmt) error {
+	db, err := d.ownedDatabase(st.Subname)
+	if err != nil {
+		return err
+	}
+	if !d.mayCreateDatabases() {
+		return access.Denied("to rename database")
+	}
+	if err := d.checkDatabaseName(st.Newname); err != nil {
+		return err
+	}
+	switch db.OID {
+	case d.conn.database:
+		return pgerror.New(pgerror.FeatureNotSupported, "current database cannot be renamed")
+	case catalog.DefaultDatabase:
+		return errDefaultDatabase("renaming")
+	}
+	if err := d.awaitUnused(db, "database"); err != nil {
+		return err
+	}
+	return d.changeDatabase(db, func(db *catalog.Database) { db.Name = st.Newname })
+}
+
+func errDefaultDatabase(action string) error {
+	return pgerror.Unsupported("%s database \"%s\"", action, catalog.DefaultDatabaseName).
+		WithDetail("It has the tables of the server's PATHs, and the clients that name no database.")
+}
+
+func (d *definer) mayCreateDatabases() bool {
+	subject := d.subject()
+	return subject.Superuser || subject.CreateDB
+}
+
+func (d *definer) checkDatabaseName(name string) error {
+	if d.catalog().DatabaseNamed(name) != nil || slices.Contains(emptyTemplates, name) {
+		return pgerror.New(pgerror.DuplicateDatabase, "database \"%s\" already exists", name)
+	}
+	return nil
+}
+
+func (d *definer) giveDatabase(db *catalog.Database, owner uint32) error {
+	o := access.Database(db)
+	if owner == o.Owner {
+		return nil
+	}
+	if err := cmp.Or(d.subject().DemandOwner(o), d.mayGiveTo(owner)); err != nil {
+		return err
+	}
+	if !d.mayCreateDatabases() {
+		return access.Denied("to change owner of database")
+	}
+	return d.changeDatabase(db, func(db *catalog.Database) { db.Protection = o.GivenTo(owner) })
 }

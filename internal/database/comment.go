@@ -15,7 +15,7 @@ func (d *definer) comment(st *pg.CommentStmt) error {
 	case st.Objtype == pg.ObjectType_OBJECT_ROLE:
 		return d.commentOnRole(st.Object.GetString_().GetSval(), st.Comment)
 	case st.Objtype == pg.ObjectType_OBJECT_DATABASE:
-		return d.alterDatabase(func(db *catalog.Database) { db.Comment = st.Comment })
+		return d.commentOnDatabase(st.Object.GetString_().GetSval(), st.Comment)
 	case st.Objtype == pg.ObjectType_OBJECT_COLUMN:
 		r, c, err := d.dottedColumn(parts)
 		if err != nil {

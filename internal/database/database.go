@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
@@ -24,6 +25,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // Config describes a database.
@@ -83,9 +85,10 @@ func (db *DB) ID() string { return db.store.ID() }
 // Catalog returns the catalog as the latest commit left it.
 func (db *DB) Catalog(ctx context.Context) (catalog.Snapshot, error) { return db.store.Catalog(ctx) }
 
-// transact does the engine's own work in a transaction, again for as long as that conflicts with others.
+// transact does the engine's own work in a transaction of the default database,
+// again for as long as that conflicts with others.
 func (db *DB) transact(ctx context.Context, work func(*definer) error) error {
-	conn := db.Connect()
+	conn := db.Connect(catalog.DefaultDatabase)
 	defer conn.Close()
 	return Retry(ctx, func() error {
 		defer conn.Rollback()
@@ -114,6 +117,10 @@ func PlanTypes() []any {
 type Conn struct {
 	db  *DB
 	txn *txn.Txn
+	// database is the OID of the one that the session works in.
+	database uint32
+	// dropped says that a statement has found that database gone.
+	dropped atomic.Bool
 	// onCommit has the temporary tables to drop (true) or empty at each commit.
 	onCommit map[uint32]bool
 
@@ -123,10 +130,19 @@ type Conn struct {
 	lastDrawn uint32
 }
 
-// Connect returns a handle for one session, which closes it.
-func (db *DB) Connect() *Conn {
-	return &Conn{db: db, txn: db.store.NewTxn(), onCommit: map[uint32]bool{}, drawn: map[uint32]int64{}}
+// Connect returns a handle for one session in a database. The session closes it.
+func (db *DB) Connect(database uint32) *Conn {
+	return &Conn{
+		db: db, txn: db.store.NewTxn(), database: database,
+		onCommit: map[uint32]bool{}, drawn: map[uint32]int64{},
+	}
 }
+
+// ErrDropped fails every statement that reads the catalog of a database that has been dropped.
+var ErrDropped = pgerror.New(pgerror.AdminShutdown, "terminating connection because its database has been dropped")
+
+// Dropped reports whether a statement has met [ErrDropped], so that the session is of no more use.
+func (c *Conn) Dropped() bool { return c.dropped.Load() }
 
 // Close rolls back, and drops the temporary objects.
 func (c *Conn) Close() { c.txn.Close() }

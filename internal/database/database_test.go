@@ -58,16 +58,28 @@ type client struct {
 	notices []string
 }
 
-func (n *node) connect() *client {
-	c := &client{t: n.t}
-	config, err := pgconn.ParseConfig("postgres://tester@" + n.address + "/dfd?sslmode=disable")
+func (n *node) connect() *client { return n.connectTo("dfd") }
+
+func (n *node) connectTo(database string) *client {
+	n.t.Helper()
+	c, err := n.logIn("tester", database)
 	must(n.t, err)
-	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { c.notices = append(c.notices, notice.Message) }
-	c.conn, err = pgconn.ConnectConfig(n.t.Context(), config)
-	must(n.t, err)
-	n.t.Cleanup(func() { c.conn.Close(context.Background()) })
 	return c
 }
+
+func (n *node) logIn(userinfo, database string) (*client, error) {
+	c := &client{t: n.t}
+	config, err := pgconn.ParseConfig("postgres://" + userinfo + "@" + n.address + "/" + database + "?sslmode=disable")
+	must(n.t, err)
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { c.notices = append(c.notices, notice.Message) }
+	if c.conn, err = pgconn.ConnectConfig(n.t.Context(), config); err != nil {
+		return nil, err
+	}
+	n.t.Cleanup(c.close)
+	return c, nil
+}
+
+func (c *client) close() { c.conn.Close(context.Background()) }
 
 // run returns the values of the last result with spaces between, or the SQLSTATE.
 func (c *client) run(sql string) string {

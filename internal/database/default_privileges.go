@@ -58,7 +58,7 @@ func (g *grant) changeDefaults(creator uint32, class *access.Class, schemas []st
 		if err != nil {
 			return err
 		}
-		return g.changeDatabase(func(db *catalog.Database) { db.Defaults = defaults })
+		return g.changeDatabase(g.catalog().Database(), func(db *catalog.Database) { db.Defaults = defaults })
 	}
 	for _, name := range schemas {
 		s, err := g.anySchema(name, false)

@@ -58,6 +58,14 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 		return "REFRESH TABLE", with(d.refreshTable, c.Table)
 	}
 	switch n := statement.Node.GetNode().(type) {
+	case *pg.Node_CreatedbStmt:
+		return "CREATE DATABASE", with(d.createDatabase, n.CreatedbStmt)
+	case *pg.Node_AlterDatabaseStmt:
+		return "ALTER DATABASE", with(d.alterDatabase, n.AlterDatabaseStmt)
+	case *pg.Node_AlterDatabaseRefreshCollStmt:
+		return "ALTER DATABASE", with(d.refreshCollation, n.AlterDatabaseRefreshCollStmt.Dbname)
+	case *pg.Node_DropdbStmt:
+		return "DROP DATABASE", with(d.dropDatabase, n.DropdbStmt)
 	case *pg.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", with(d.createSchema, n.CreateSchemaStmt)
 	case *pg.Node_CreateStmt:
@@ -82,8 +90,11 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	case *pg.Node_AlterTableStmt:
 		return onObject("ALTER", n.AlterTableStmt.Objtype, with(d.alterTable, n.AlterTableStmt))
 	case *pg.Node_RenameStmt:
-		if n.RenameStmt.RenameType == pg.ObjectType_OBJECT_ROLE {
+		switch n.RenameStmt.RenameType {
+		case pg.ObjectType_OBJECT_ROLE:
 			return "ALTER ROLE", with(d.renameRole, n.RenameStmt)
+		case pg.ObjectType_OBJECT_DATABASE:
+			return "ALTER DATABASE", with(d.renameDatabase, n.RenameStmt)
 		}
 		return onObject("ALTER", renamedIn(n.RenameStmt), with(d.rename, n.RenameStmt))
 	case *pg.Node_AlterObjectSchemaStmt:
@@ -113,7 +124,7 @@ func (d *definer) changeRights(statement *pg.Node) (tag string, run func() error
 	case *pg.Node_AlterRoleSetStmt:
 		return "ALTER ROLE", with(d.alterRoleSet, n.AlterRoleSetStmt)
 	case *pg.Node_AlterDatabaseSetStmt:
-		return "ALTER DATABASE", with(d.alterDatabaseSet, n.AlterDatabaseSetStmt.Setstmt)
+		return "ALTER DATABASE", with(d.alterDatabaseSet, n.AlterDatabaseSetStmt)
 	case *pg.Node_DropRoleStmt:
 		return "DROP ROLE", with(d.dropRoles, n.DropRoleStmt)
 	case *pg.Node_GrantRoleStmt:
@@ -208,7 +219,7 @@ func (d *definer) catalog() catalog.Snapshot { return d.view.Catalog }
 func (d *definer) did(err error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.view = d.conn.txn.View()
+	d.view = d.scoped(d.conn.txn.View())
 	return err
 }
 

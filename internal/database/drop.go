@@ -81,7 +81,7 @@ func (d *drop) namedRelation(parts []string, kind catalog.Kind, forgiven bool) (
 	if err := expect(r, kind); err != nil {
 		return "", pgerror.From(err).WithHint("Use DROP %s to remove it.", strings.ToUpper(noun(r.Kind)))
 	}
-	if err := d.subject().DemandOwner(access.Relation(r)); err != nil && !d.subject().ActsAs(access.Schema(d.catalog().Schema(r.Schema)).Owner) {
+	if err := d.subject().DemandOwner(access.Relation(r)); err != nil && !d.subject().Owns(access.Schema(d.catalog().Schema(r.Schema))) {
 		return "", err
 	}
 	if table := d.catalog().Relation(partOf(r)); table != nil {

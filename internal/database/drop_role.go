@@ -2,6 +2,7 @@ package database
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -63,7 +64,7 @@ func (d *definer) droppedRole(spec *pg.RoleSpec, forgiven bool) (*catalog.Role, 
 	return r, nil
 }
 
-// dropRole removes a role, and every membership of it.
+// dropRole removes a role, every membership of it, and its settings in each database.
 func (d *definer) dropRole(r *catalog.Role) error {
 	ofIt := func(m catalog.Membership) bool { return m.Of == r.OID }
 	for member := range d.catalog().Roles() {
@@ -75,33 +76,60 @@ func (d *definer) dropRole(r *catalog.Role) error {
 			}
 		}
 	}
+	for db := range d.catalog().Databases() {
+		if db.RoleSettings[r.OID] == nil {
+			continue
+		}
+		if err := d.changeDatabase(db, func(db *catalog.Database) { delete(db.RoleSettings, r.OID) }); err != nil {
+			return err
+		}
+	}
 	return d.did(d.conn.txn.Drop(r.OID))
 }
 
-// needsOf describes what keeps a role from being dropped.
+// needsOf describes what keeps a role from being dropped. Of what is in other
+// databases it gives only counts, since the statement's role may have no right to know more.
 func (d *definer) needsOf(role uint32) (needs []string) {
+	elsewhere := map[uint32]int{}
 	for c := range d.catalog().Contents() {
-		var o access.Object
-		switch {
-		case !slices.Contains(c.Mentions(), role) || c.Relation != nil && c.Relation.Index != nil:
+		if !slices.Contains(c.Mentions(), role) || c.Relation != nil && c.Relation.Index != nil {
 			continue
-		case c.Role != nil:
-			needs = append(needs, "privileges for membership of role "+c.Role.Name)
-			continue
-		case c.Relation != nil:
-			o = access.Relation(c.Relation)
-		case c.Schema != nil:
-			o = access.Schema(c.Schema)
-		default:
-			o = d.database()
 		}
-		relation := "default privileges in "
-		if o.Owner == role {
-			relation = "owner of "
-		} else if c.Relation != nil || slices.ContainsFunc(o.ACL, func(g catalog.Grant) bool { return g.Grantee == role || g.Grantor == role }) {
-			relation = "privileges for "
+		if in := d.catalog().DatabaseOf(c); in != 0 && in != d.conn.database {
+			elsewhere[in]++
+		} else {
+			needs = append(needs, describeNeed(c, role))
 		}
-		needs = append(needs, relation+o.Noun+" "+o.Name)
+	}
+	for db := range d.catalog().Databases() {
+		if count := elsewhere[db.OID]; count == 1 {
+			needs = append(needs, "1 object in database "+db.Name)
+		} else if count > 1 {
+			needs = append(needs, strconv.Itoa(count)+" objects in database "+db.Name)
+		}
 	}
 	return needs
+}
+
+// describeNeed says how an object mentions a role.
+func describeNeed(c catalog.Change, role uint32) string {
+	var o access.Object
+	switch {
+	case c.Role != nil:
+		return "privileges for membership of role " + c.Role.Name
+	case c.Relation != nil:
+		o = access.Relation(c.Relation)
+	case c.Schema != nil:
+		o = access.Schema(c.Schema)
+	default:
+		o = access.Database(c.Database)
+	}
+	involves := func(g catalog.Grant) bool { return g.Grantee == role || g.Grantor == role }
+	switch {
+	case o.Owner == role:
+		return "owner of " + o.Noun + " " + o.Name
+	case c.Relation != nil || slices.ContainsFunc(o.ACL, involves):
+		return "privileges for " + o.Noun + " " + o.Name
+	}
+	return "default privileges in " + o.Noun + " " + o.Name
 }

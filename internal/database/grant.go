@@ -125,11 +125,15 @@ func (g *grant) onSystem(name string, shared catalog.Privileges) error {
 }
 
 func (g *grant) onDatabase(name string) error {
-	acl, err := g.applyTo(access.Database(g.catalog(), name))
+	db, err := g.directory().FindDatabase(name)
 	if err != nil {
 		return err
 	}
-	return g.changeDatabase(func(db *catalog.Database) { db.ACL = acl })
+	acl, err := g.applyTo(access.Database(db))
+	if err != nil {
+		return err
+	}
+	return g.changeDatabase(db, func(db *catalog.Database) { db.ACL = acl })
 }
 
 func (g *grant) onSchema(name string) error {
@@ -250,7 +254,7 @@ func (g *grant) wanted(class *access.Class) catalog.Privileges {
 func (g *grant) applyTo(o access.Object) (catalog.ACL, error) {
 	subject, wanted := g.subject(), g.wanted(o.Class)
 	grantor, allowed := subject.Grantor(wanted, o)
-	if allowed == 0 && !subject.ActsAs(o.Owner) {
+	if allowed == 0 && !subject.Owns(o) {
 		if err := subject.Demand(o.Class.All, o); err != nil {
 			return nil, err
 		}

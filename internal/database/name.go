@@ -56,6 +56,9 @@ func rangeVarOf(parts []string) (*pg.RangeVar, error) {
 	if len(parts) > 1 {
 		name.Schemaname = parts[len(parts)-2]
 	}
+	if len(parts) > 2 {
+		name.Catalogname = parts[0]
+	}
 	return name, nil
 }
 
@@ -94,6 +97,9 @@ func (d *definer) anyRelation(name *pg.RangeVar, forgiven bool) (*catalog.Relati
 }
 
 func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Error) (*catalog.Relation, error) {
+	if err := d.req.Scope.CheckDatabase(name); err != nil {
+		return nil, err
+	}
 	r, err := d.find(d.catalog(), name.Schemaname, name.Relname)
 	switch schema := name.Schemaname; {
 	case r != nil || err != nil:
@@ -108,6 +114,9 @@ func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Erro
 
 // home returns the schema that a new relation of a name goes in.
 func (d *definer) home(name *pg.RangeVar) (uint32, error) {
+	if err := d.req.Scope.CheckDatabase(name); err != nil {
+		return 0, err
+	}
 	schema, temporary := name.Schemaname, name.Relpersistence == "t"
 	switch {
 	case temporary && schema != "" && schema != temporarySchema:
@@ -126,7 +135,8 @@ func (d *definer) home(name *pg.RangeVar) (uint32, error) {
 	case schema == temporarySchema && found != nil:
 		return found.OID, nil
 	case schema == temporarySchema:
-		return catalog.TemporarySchema, d.did(d.conn.txn.PutSchema(&catalog.Schema{OID: catalog.TemporarySchema, Name: schema}))
+		created := &catalog.Schema{OID: catalog.TemporarySchema, Database: d.conn.database, Name: schema}
+		return created.OID, d.did(d.conn.txn.PutSchema(created))
 	case found != nil:
 		return found.OID, d.mayCreateIn(found.OID)
 	case schema == "":

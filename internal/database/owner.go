@@ -25,26 +25,17 @@ func (d *definer) alterOwner(st *pg.AlterOwnerStmt) error {
 		return err
 	}
 	if st.ObjectType == pg.ObjectType_OBJECT_DATABASE {
-		return d.giveDatabase(owner)
+		db, err := d.directory().FindDatabase(st.Object.GetString_().GetSval())
+		if err != nil {
+			return err
+		}
+		return d.giveDatabase(db, owner)
 	}
 	s, err := d.ownedSchema(st.Object.GetString_().GetSval(), false)
 	if err != nil {
 		return err
 	}
 	return d.giveSchema(s, owner)
-}
-
-func (d *definer) giveDatabase(owner uint32) error {
-	if owner == d.database().Owner {
-		return nil
-	}
-	if err := d.mayGiveTo(owner); err != nil {
-		return err
-	}
-	if !d.subject().Superuser && !d.subject().CreateDB {
-		return access.Denied("to change owner of database")
-	}
-	return d.alterDatabase(func(db *catalog.Database) { db.Protection = d.database().GivenTo(owner) })
 }
 
 func (d *definer) giveSchema(s *catalog.Schema, owner uint32) error {
@@ -131,10 +122,10 @@ func (d *definer) reassignOwned(st *pg.ReassignOwnedStmt) error {
 		return access.Denied("to reassign objects").WithDetail("Only roles with privileges of role \"%s\" may reassign objects to it.", d.nameOf(to))
 	}
 	// Schemas have lesser OIDs than most of what is in them, so the new owner may then create there.
-	for c := range d.catalog().Contents() {
+	for c := range d.catalog().Visible() {
 		switch {
 		case c.Database != nil && slices.Contains(from, c.Database.Owner):
-			err = d.giveDatabase(to)
+			err = d.giveDatabase(c.Database, to)
 		case c.Schema != nil && slices.Contains(from, c.Schema.Owner):
 			err = d.giveSchema(c.Schema, to)
 		case c.Relation != nil && slices.Contains(from, c.Relation.Owner) && partOf(c.Relation) == 0:
@@ -153,7 +144,7 @@ func (d *definer) dropOwned(st *pg.DropOwnedStmt) error {
 		return err
 	}
 	drop := d.newDrop()
-	for c := range d.catalog().Contents() {
+	for c := range d.catalog().Visible() {
 		if c.Relation != nil && slices.Contains(roles, c.Relation.Owner) && partOf(c.Relation) == 0 {
 			drop.mark(c.Relation)
 		}
@@ -174,9 +165,10 @@ func (d *definer) dropOwned(st *pg.DropOwnedStmt) error {
 	return nil
 }
 
-// strip takes away a role's privileges, its default privileges, and the memberships that it granted.
+// strip takes away a role's privileges and default privileges in this database, its
+// privileges on all databases, and the memberships that it granted.
 func (d *definer) strip(role uint32) (err error) {
-	for c := range d.catalog().Contents() {
+	for c := range d.catalog().Visible() {
 		switch {
 		case !slices.Contains(c.Mentions(), role):
 		case c.Relation != nil:
@@ -189,8 +181,11 @@ func (d *definer) strip(role uint32) (err error) {
 				s.ACL, s.Defaults = access.Schema(s).Without(role), defaultsWithout(s.Defaults, role, true)
 			})
 		case c.Database != nil:
-			err = d.changeDatabase(func(db *catalog.Database) {
-				db.ACL, db.Defaults = d.database().Without(role), defaultsWithout(db.Defaults, role, false)
+			err = d.changeDatabase(c.Database, func(db *catalog.Database) {
+				db.ACL = access.Database(db).Without(role)
+				if db.OID == d.conn.database {
+					db.Defaults = defaultsWithout(db.Defaults, role, false)
+				}
 			})
 		default:
 			err = d.dropMemberships(c.OID, pg.DropBehavior_DROP_CASCADE, func(m catalog.Membership) bool { return m.Grantor == role })

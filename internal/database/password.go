@@ -33,7 +33,7 @@ func verifierOf(password string) (string, error) {
 // restart does not undo ALTER ROLE.
 func (db *DB) configurePassword(ctx context.Context, password string) error {
 	return db.transact(ctx, func(d *definer) error {
-		if last, ok := scram.Decode(d.catalog().Database().Configured); ok && last.Fits(password) {
+		if last, ok := scram.Decode(d.catalog().Cluster().Configured); ok && last.Fits(password) {
 			return nil
 		}
 		verifier, err := scram.New(password)
@@ -45,6 +45,9 @@ func (db *DB) configurePassword(ctx context.Context, password string) error {
 		if err := d.putRole(r); err != nil {
 			return err
 		}
-		return d.changeDatabase(func(db *catalog.Database) { db.Configured, db.Decoy = r.Verifier, cmp.Or(db.Decoy, rand.Text()) })
+		return d.changeCluster(func(c *catalog.Cluster) {
+			c.Configured = r.Verifier
+			c.Decoy = cmp.Or(c.Decoy, rand.Text())
+		})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -30,7 +31,7 @@ func TestUnreadableChildSaysWhyUntilItIsMended(t *testing.T) {
 		}
 		defer db.Close()
 		columnsOf := func(name string) (int, error) {
-			conn := db.Connect()
+			conn := db.Connect(catalog.DefaultDatabase)
 			defer conn.Close()
 			r, err := conn.Statement(Request{Identity: Superuser}).Relation(t.Context(), "public", name)
 			if r == nil || err != nil {
@@ -71,7 +72,7 @@ func TestNewChildOfAFolderAppears(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(30 * time.Second)
-		conn := db.Connect()
+		conn := db.Connect(catalog.DefaultDatabase)
 		defer conn.Close()
 		if r, err := conn.Statement(Request{Identity: Superuser}).Relation(t.Context(), "public", "late"); r == nil || err != nil {
 			t.Errorf("there is no table for %s: %v", child, err)

@@ -69,10 +69,8 @@ func (d *definer) directory() access.Directory {
 
 func (d *definer) nameOf(role uint32) string { return d.directory().Name(role) }
 
-// database returns the database as an object.
-func (d *definer) database() access.Object {
-	return access.Database(d.catalog(), d.req.Scope.Env.Database)
-}
+// database returns the session's database as an object.
+func (d *definer) database() access.Object { return access.Database(d.catalog().Database()) }
 
 // role returns the role that a statement names.
 func (d *definer) role(spec *pg.RoleSpec) (*catalog.Role, error) {

@@ -237,10 +237,13 @@ func (d *definer) commentOnRole(name, comment string) error {
 	return d.putRole(r)
 }
 
-// alterRoleSet is ALTER ROLE with SET or RESET. IN DATABASE changes nothing, as there is one.
+// alterRoleSet is ALTER ROLE with SET or RESET.
 func (d *definer) alterRoleSet(st *pg.AlterRoleSetStmt) error {
-	if st.Role == nil {
-		return d.alterDatabaseSet(st.Setstmt)
+	switch {
+	case st.Role == nil && st.Database == "":
+		return d.alterCommonSettings(st.Setstmt)
+	case st.Role == nil:
+		return d.alterDatabaseSet(&pg.AlterDatabaseSetStmt{Dbname: st.Database, Setstmt: st.Setstmt})
 	}
 	r, err := d.alteredRole(st.Role)
 	if err != nil {
@@ -249,10 +252,44 @@ func (d *definer) alterRoleSet(st *pg.AlterRoleSetStmt) error {
 	if err := d.mayManage("alter", r); err != nil && r.OID != d.req.Role {
 		return err
 	}
+	if st.Database != "" {
+		return d.alterRoleSettingsIn(st.Database, r.OID, st.Setstmt)
+	}
 	if r.Settings, err = d.withSetting(r.Settings, st.Setstmt); err != nil {
 		return err
 	}
 	return d.putRole(r)
+}
+
+// alterCommonSettings is ALTER ROLE ALL, for every database.
+func (d *definer) alterCommonSettings(set *pg.VariableSetStmt) error {
+	if !d.subject().Superuser {
+		return access.Denied("to alter setting").
+			WithDetail("Only roles with the SUPERUSER attribute may alter settings globally.")
+	}
+	settings, err := d.withSetting(d.catalog().Cluster().CommonSettings, set)
+	if err != nil {
+		return err
+	}
+	return d.changeCluster(func(c *catalog.Cluster) { c.CommonSettings = settings })
+}
+
+// alterRoleSettingsIn changes what a role's sessions start with in one database.
+func (d *definer) alterRoleSettingsIn(database string, role uint32, set *pg.VariableSetStmt) error {
+	db, err := d.directory().FindDatabase(database)
+	if err != nil {
+		return err
+	}
+	settings, err := d.withSetting(db.RoleSettings[role], set)
+	if err != nil {
+		return err
+	}
+	return d.changeDatabase(db, func(db *catalog.Database) {
+		db.RoleSettings[role] = settings
+		if len(settings) == 0 {
+			delete(db.RoleSettings, role)
+		}
+	})
 }
 
 // withSetting returns a copy of settings, changed by a SET or a RESET.

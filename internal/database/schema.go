@@ -31,7 +31,8 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 	if err != nil {
 		return err
 	}
-	schema := &catalog.Schema{OID: oid, Name: name, Protection: access.Schemas.New(d.catalog().Database(), nil, owner)}
+	schema := &catalog.Schema{OID: oid, Database: d.conn.database, Name: name}
+	schema.Protection = access.Schemas.New(d.catalog().Database(), nil, owner)
 	if err := d.did(d.conn.txn.PutSchema(schema)); err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type Request struct {
 	Become func(*catalog.Role)
 	// Setting checks a SET that is to be stored.
 	Setting func(context.Context, *pg.VariableSetStmt) (catalog.Setting, error)
+	// Sessions serves the statements that need a database to themselves.
+	Sessions Sessions
 }
 
 // Statement is one statement's access to the database. A query's threads may
@@ -48,6 +50,9 @@ type Statement struct {
 	mu    sync.Mutex
 	begun bool
 	view  txn.View
+	// latest is what had been committed when the statement began. Under
+	// REPEATABLE READ it may be newer than the view.
+	latest catalog.Snapshot
 }
 
 // Statement starts a statement. It reads nothing yet.
@@ -58,10 +63,35 @@ func (s *Statement) View(ctx context.Context) (_ txn.View, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.begun {
-		s.view, err = s.conn.txn.Begin(ctx, s.req.Repeatable)
+		s.view, err = s.begin(ctx)
 		s.begun = err == nil
 	}
 	return s.view, err
+}
+
+// begin takes the statement's snapshot, if its database is still there.
+func (s *Statement) begin(ctx context.Context) (txn.View, error) {
+	view, err := s.conn.txn.Begin(ctx, s.req.Repeatable)
+	if err != nil {
+		return txn.View{}, err
+	}
+	s.latest = view.Committed()
+	if s.req.Repeatable {
+		if s.latest, err = s.conn.db.Catalog(ctx); err != nil {
+			return txn.View{}, err
+		}
+	}
+	if s.latest.DatabaseWithOID(s.conn.database) == nil {
+		s.conn.dropped.Store(true)
+		return txn.View{}, ErrDropped
+	}
+	return s.scoped(view), nil
+}
+
+// scoped narrows a view of the transaction to the session's database, and brings its rights up to date.
+func (s *Statement) scoped(view txn.View) txn.View {
+	view.Catalog = view.Catalog.In(s.conn.database).WithLatest(view.Committed(), s.latest)
+	return view
 }
 
 // The schemas whose names have a meaning of their own.

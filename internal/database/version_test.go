@@ -32,3 +32,32 @@ func TestAWarehouseOfFormatVersion1Opens(t *testing.T) {
 	c.expect("TABLE shop.orders", "42501")
 	c.expect("INSERT INTO later (name) VALUES ('two') RETURNING id", "2")
 }
+
+// testdata/version1-settings.sql says what the warehouse holds.
+func TestTheOneDatabaseOfFormatVersion1BecomesDfd(t *testing.T) {
+	warehouse, lake := t.TempDir(), t.TempDir()
+	must(t, os.CopyFS(warehouse, os.DirFS("testdata/version1-settings")))
+	must(t, os.WriteFile(lake+"/people.csv", []byte("name,age\nann,30\n"), 0o666))
+	for _, round := range []string{"first", "second"} { // the second reads a log of both versions
+		n := start(t, warehouse, lake+"/people.csv")
+		n.expectLogin("dfd:wrong", "dfd", "28P01")
+		n.expectLogin("bob:example", "dfd", "42501")
+		ann, err := n.logIn("ann:example", "dfd")
+		must(t, err)
+		ann.expect("SELECT current_setting('timezone'), current_setting('statement_timeout')", "Asia/Tokyo 1h")
+		ann.expect("SELECT datname, datdba::regrole, shobj_description(oid, 'pg_database') FROM pg_database WHERE oid = 5",
+			"dfd ann all that there was")
+		ann.expect("TABLE adults", "ann")
+		ann.expect("TABLE others", `12:00:00 2024-02-29 12:00:00 {"a": 1} 9000000000 0.25 ab  7 1.50`)
+
+		c, err := n.logIn("dfd:example", "dfd")
+		must(t, err)
+		c.expect("SELECT column_name FROM information_schema.columns WHERE table_name = 'declared'", "name age")
+		c.expect("CREATE TABLE "+round+" AS SELECT 1", "")
+		ann.expect("TABLE "+round, "1")
+		c.expect("CREATE DATABASE "+round, "")
+		n.expectLogin("dfd:wrong", round, "28P01")
+		n.expectLogin("bob:example", round, round)
+		n.stop()
+	}
+}

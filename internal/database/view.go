@@ -107,7 +107,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain SELECT INTO")
 	}
 	names := &nameRecorder{Catalog: d.req.Scope.Catalog, toRun: toRun}
-	q, err := sql.BindQuery(d.ctx, query, sql.Scope{Env: d.req.Scope.Env, Catalog: names})
+	q, err := sql.BindQuery(d.ctx, query, sql.Scope{Env: d.req.Scope.Env, Catalog: names, IsDatabase: d.req.Scope.IsDatabase})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -28,10 +28,7 @@ type viewCatalog struct {
 
 // reader returns the role with whose rights the view reads.
 func (v viewCatalog) reader(c catalog.Snapshot) access.Subject {
-	if v.view.View.Invoker {
-		return access.As(c, v.invoker)
-	}
-	return access.As(c, access.Relation(v.view).Owner)
+	return access.ViewReader(c, v.view, v.invoker)
 }
 
 func (v viewCatalog) Files(ctx context.Context, f sql.Files) (plan.Table, error) {

@@ -37,6 +37,7 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 		if name == nil || name.Schemaname == "" && withNames[name.Relname] {
 			return
 		}
+		name.Catalogname = "" // the database may have been renamed or copied
 		if ref := referenceTo(view, name.Schemaname, name.Relname); ref != nil && c.Relation(ref.OID) != nil {
 			r := c.Relation(ref.OID)
 			keepOldNames(name, ref, r)

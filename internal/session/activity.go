@@ -51,7 +51,7 @@ func (s *Session) describeActivity() pgcatalog.Activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := pgcatalog.Activity{
-		PID: s.key.PID, Role: s.user.OID, User: s.login.User, TLS: s.login.TLS, Database: s.login.Database, Address: s.login.Address,
+		PID: s.key.PID, Role: s.user.OID, User: s.login.User, TLS: s.login.TLS, Database: s.database.oid, Address: s.login.Address,
 		Connected: s.connected, Started: s.activity.started, Changed: s.activity.changed,
 		Query: s.activity.text,
 	}

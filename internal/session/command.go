@@ -21,7 +21,9 @@ type command struct {
 	pausable bool
 	// writes says that run changes only what rolling back undoes, so that it can be tried again.
 	writes bool
-	run    func(ctx context.Context, out output) (tag string, err error)
+	// commits says that the write is committed at once, whatever the client sends next.
+	commits bool
+	run     func(ctx context.Context, out output) (tag string, err error)
 }
 
 // utility returns a command with no rows.
@@ -66,6 +68,10 @@ func (x *execution) compile(ctx context.Context) (*command, error) {
 		return x.compileExecute(ctx, node.ExecuteStmt)
 	case *pg.Node_DeclareCursorStmt:
 		return x.compileDeclare(ctx, node.DeclareCursorStmt)
+	case *pg.Node_CreatedbStmt:
+		return x.compileAlone("CREATE DATABASE"), nil
+	case *pg.Node_DropdbStmt:
+		return x.compileAlone("DROP DATABASE"), nil
 	case *pg.Node_FetchStmt:
 		return s.compileFetch(node.FetchStmt), nil
 	case *pg.Node_VariableShowStmt:

@@ -33,6 +33,9 @@ func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error
 // copiedColumns returns the columns of a table that a COPY lists or implies.
 // The query that the COPY turns into checks the rights on it.
 func (x *execution) copiedColumns(ctx context.Context, st *pg.CopyStmt) ([]sql.Column, error) {
+	if err := x.scope().CheckDatabase(st.Relation); err != nil {
+		return nil, err
+	}
 	name := st.Relation.Relname
 	table, err := x.Target(ctx, st.Relation.Schemaname, name)
 	switch {

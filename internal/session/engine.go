@@ -109,17 +109,18 @@ type Assignment struct{ Name, Value string }
 // superuser, and so is any other name that no role has, unless passwords are needed.
 func (e *Engine) Connect(ctx context.Context, login Login, client Client) (*Session, error) {
 	s := &Session{
-		engine: e, ctx: ctx, login: login, client: client, connected: time.Now(), stored: e.database.Connect(),
+		engine: e, ctx: ctx, login: login, client: client, connected: time.Now(),
 		statements: map[string]*Statement{}, portals: map[string]*Portal{},
 	}
 	if err := s.logIn(ctx); err != nil {
 		return nil, err
 	}
+	s.stored = e.database.Connect(s.database.oid)
 	if err := e.register(s); err != nil {
 		s.stored.Close()
 		return nil, err
 	}
-	if err := s.checkConnectionLimit(ctx); err != nil {
+	if err := s.checkConnectionLimits(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}

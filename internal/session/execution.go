@@ -43,7 +43,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 	x := &execution{session: s, statement: st, args: args, settings: s.values()}
 	x.env = function.Env{
 		Functions: s.engine.functions, Settings: x.settings.Types, StatementTime: s.activity.started.UnixMicro(),
-		User: x.settings.Identity.Current().Name, Database: s.login.Database, Session: x,
+		User: x.settings.Identity.Current().Name, Database: s.database.name, Session: x,
 	}
 	x.env.Settings.Now = s.transaction().began.UnixMicro()
 	x.stored = s.stored.Statement(x.request())
@@ -53,7 +53,10 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 }
 
 func (x *execution) scope() sql.Scope {
-	return sql.Scope{Env: &x.env, Catalog: x, Readable: x.readable, Prepared: !x.statement.prepared.IsZero(), Params: x.statement.Params}
+	return sql.Scope{
+		Env: &x.env, Catalog: x, IsDatabase: x.IsDatabase, Readable: x.readable,
+		Prepared: !x.statement.prepared.IsZero(), Params: x.statement.Params,
+	}
 }
 
 // searchPath returns the schemas of the setting search_path, existing or not.

@@ -103,7 +103,7 @@ func addProvided(c catalog.Snapshot, provided providedSchema) (_ catalog.Snapsho
 	}
 	schema := c.SchemaNamed(provided.name)
 	if schema == nil {
-		schema = &catalog.Schema{OID: spareOID(c, provided.name), Name: provided.name, Protection: forAll(catalog.Usage)}
+		schema = &catalog.Schema{OID: spareOID(c, provided.name), Database: c.Database().OID, Name: provided.name, Protection: forAll(catalog.Usage)}
 		c, err = c.Apply(catalog.Change{OID: schema.OID, Schema: schema})
 	}
 	for _, table := range provided.tables {

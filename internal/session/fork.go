@@ -17,6 +17,10 @@ func (s *Session) Fork(ctx context.Context, client Client) (*Session, error) {
 		fork.Close()
 		return nil, pgerror.New(pgerror.InvalidAuthorization, "the role that logged in as \"%s\" no longer has that name", s.user.Name)
 	}
+	if fork.database.oid != s.database.oid {
+		fork.Close()
+		return nil, pgerror.New(pgerror.InvalidCatalogName, "the name \"%s\" now means another database", s.login.Database)
+	}
 	inherited := s.settingsState()
 	inherited.Commit()
 	fork.changeSettings(func(state *settings.State) { *state = inherited })

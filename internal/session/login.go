@@ -6,14 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/scram"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-func needsPassword(c catalog.Snapshot) bool { return c.Database().Configured != "" }
+func needsPassword(c catalog.Snapshot) bool { return c.Cluster().Configured != "" }
 
 // Verifier returns what checks a user's password, or nil if none is needed. A
 // user who does not exist, or has no valid password, gets one that nothing fits.
@@ -22,7 +21,7 @@ func (e *Engine) Verifier(ctx context.Context, user string) (*scram.Verifier, er
 	if err != nil || !needsPassword(c) {
 		return nil, err
 	}
-	verifier := scram.Decoy(c.Database().Decoy, user)
+	verifier := scram.Decoy(c.Cluster().Decoy, user)
 	if r := c.RoleNamed(user); r != nil && (r.ValidUntil == nil || time.Now().UnixMicro() <= *r.ValidUntil) {
 		if own, ok := scram.Decode(r.Verifier); ok {
 			verifier = own
@@ -45,7 +44,7 @@ func WrongPassword(user string) error {
 	return pgerror.New(pgerror.InvalidPassword, "password authentication failed for user \"%s\"", user)
 }
 
-// logIn finds the session's role, and gives the session its first settings.
+// logIn finds the session's role and database, and gives the session its first settings.
 func (s *Session) logIn(ctx context.Context) error {
 	c, err := s.engine.database.Catalog(ctx)
 	if err != nil {
@@ -60,14 +59,22 @@ func (s *Session) logIn(ctx context.Context) error {
 	case !role.Login:
 		return pgerror.New(pgerror.InvalidAuthorization, "role \"%s\" is not permitted to log in", role.Name)
 	}
-	if !access.As(c, role.OID).May(catalog.Connect, access.Database(c, s.login.Database)) {
-		return access.Denied("for database \"%s\"", s.login.Database).WithDetail("User does not have CONNECT privilege.")
+	db, err := findDatabase(c, s.login)
+	if err != nil {
+		return err
 	}
+	c = c.In(db.OID)
+	if err := mayConnect(c, role); err != nil {
+		return err
+	}
+	s.database = sessionDatabase{oid: db.OID, name: db.Name, connectionLimit: db.ConnectionLimit}
 	s.user, s.connectionLimit = s.userOf(c, role), role.ConnectionLimit
 	s.login.User = s.user.Name
 
 	values := s.engine.defaults.As(settings.Identity{Session: s.user})
-	for _, stored := range [][]catalog.Setting{c.Database().Settings, role.Settings} {
+	// The more specific defaults come later, and so win.
+	defaults := [][]catalog.Setting{c.Cluster().CommonSettings, db.Settings, role.Settings, db.RoleSettings[role.OID]}
+	for _, stored := range defaults {
 		for _, setting := range stored {
 			// A default that has gone bad must not lock its role out.
 			if next, err := s.startingWith(c, values, Assignment(setting)); err == nil {
@@ -94,19 +101,27 @@ func (s *Session) startingWith(c catalog.Snapshot, values *settings.Values, a As
 	return values.As(settings.Identity{Session: s.user, Role: role}), err
 }
 
-// checkConnectionLimit counts the role's sessions on every node, this one among them.
-func (s *Session) checkConnectionLimit(ctx context.Context) error {
-	if s.user.Superuser || s.connectionLimit == catalog.NoConnectionLimit {
+// checkConnectionLimits counts the sessions of the role and of the database on every node, this one among them.
+func (s *Session) checkConnectionLimits(ctx context.Context) error {
+	roleLimited := s.connectionLimit != catalog.NoConnectionLimit
+	databaseLimited := s.database.connectionLimit != nil
+	if s.user.Superuser || !roleLimited && !databaseLimited {
 		return nil
 	}
-	var count int32
+	var ofRole, inDatabase int32
 	for _, a := range s.engine.clusterActivity(ctx) {
 		if a.Role == s.user.OID {
-			count++
+			ofRole++
+		}
+		if a.Database == s.database.oid {
+			inDatabase++
 		}
 	}
-	if count > s.connectionLimit {
+	switch {
+	case roleLimited && ofRole > s.connectionLimit:
 		return pgerror.New(pgerror.TooManyConnections, "too many connections for role \"%s\"", s.user.Name)
+	case databaseLimited && inDatabase > *s.database.connectionLimit:
+		return pgerror.New(pgerror.TooManyConnections, "too many connections for database \"%s\"", s.database.name)
 	}
 	return nil
 }

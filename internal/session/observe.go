@@ -48,7 +48,7 @@ func (o observed) Details() telemetry.Details {
 	application, _ := s.values().Show("application_name") // it exists
 	return telemetry.Details{
 		Text: text, Redacted: text != o.text || text == "",
-		User: s.login.User, Database: s.login.Database, Application: application, Client: s.login.Address, PID: s.key.PID,
+		User: s.login.User, Database: s.database.name, Application: application, Client: s.login.Address, PID: s.key.PID,
 	}
 }
 

@@ -216,7 +216,7 @@ func (s *Session) start(ctx context.Context, p *Portal, limit int64, last bool) 
 	if err != nil {
 		return "", err
 	}
-	if c.writes && last && !s.txn.inBlock() && s.stored.Untouched() {
+	if c.writes && (last || c.commits) && !s.txn.inBlock() && s.stored.Untouched() {
 		c = s.retrying(p, c)
 	}
 	if p.Result != nil {

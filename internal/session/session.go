@@ -26,6 +26,7 @@ type Session struct {
 	user            settings.User
 	alias           string
 	connectionLimit int32
+	database        sessionDatabase
 
 	stored     *database.Conn
 	txn        *transaction // nil between transactions
@@ -119,6 +120,9 @@ func (s *Session) work(text string, step func(ctx context.Context) error) (err e
 		s.interrupt = nil
 		s.mu.Unlock()
 		interrupt(nil)
+		if s.stored.Dropped() {
+			s.client.Disconnect(database.ErrDropped)
+		}
 	}()
 	defer pipe.Recover(&err)
 	return step(ctx)

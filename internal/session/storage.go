@@ -25,7 +25,8 @@ func (x *execution) request() database.Request {
 	mode := x.settings.Mode
 	return database.Request{
 		Identity: x.identity(), OpenFiles: x.openFiles, Setting: x.storedSetting, Become: x.become,
-		Scope: x.scope(), SearchPath: x.searchPath(),
+		Sessions: otherSessions{x},
+		Scope:    x.scope(), SearchPath: x.searchPath(),
 		Repeatable: x.repeatable(), ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
 		Run: func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
 			return x.runAtomically(ctx, q, sinkOf(out))

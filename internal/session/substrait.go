@@ -28,7 +28,13 @@ func (s *Session) PrepareSubstrait(name string, encoded []byte) error {
 
 // bindSubstrait binds the statement's plan anew, since nothing says when an extension's table has changed.
 func (x *execution) bindSubstrait(ctx context.Context) (*sql.Query, error) {
-	return sql.BindSubstrait(ctx, x.statement.substrait, x.scope(), substraitExtensions{x.session.engine.extensions, x})
+	scope := x.scope()
+	// A producer may call the database what it likes, short of another database's name.
+	scope.IsDatabase = func(name string) bool {
+		view, err := x.stored.View(ctx)
+		return err != nil || x.IsDatabase(name) || view.Catalog.DatabaseNamed(name) == nil // the lookup reports err
+	}
+	return sql.BindSubstrait(ctx, x.statement.substrait, scope, substraitExtensions{x.session.engine.extensions, x})
 }
 
 // substraitExtensions implements [sql.SubstraitExtensions].

@@ -153,7 +153,7 @@ func TestBadRecordsAreRefusedByName(t *testing.T) {
 		"empty":     {func([]byte) []byte { return []byte{} }, pgerror.DataCorrupted},
 		"missing":   {func([]byte) []byte { return nil }, pgerror.DataCorrupted},
 		"misplaced": {func([]byte) []byte { return seal(numbered(logFolder, 1), []byte("b")) }, pgerror.DataCorrupted},
-		"newer":     {func(r []byte) []byte { return bytes.Replace(r, []byte("dfd 1"), []byte("dfd 2"), 1) }, pgerror.FeatureNotSupported},
+		"newer":     {func(r []byte) []byte { return bytes.Replace(r, []byte("dfd 2"), []byte("dfd 3"), 1) }, pgerror.FeatureNotSupported},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := t.TempDir()

@@ -14,7 +14,8 @@ import (
 )
 
 // formatVersion rises whenever an older release could misread what this one writes.
-const formatVersion = 1
+// Records of every earlier version are read too, and one log may hold several.
+const formatVersion = 2
 
 // What a warehouse holds.
 const (
@@ -36,23 +37,23 @@ const (
 // writer tell its own record from an equal one.
 func seal(name string, payload []byte) []byte {
 	body := append(fmt.Appendf(nil, "%s %s\n", name, rand.Text()), payload...)
-	return append(heading(body), body...)
+	return append(heading(formatVersion, body), body...)
 }
 
-func heading(body []byte) []byte {
-	return fmt.Appendf(nil, "dfd %d %08x\n", formatVersion, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
+func heading(version int, body []byte) []byte {
+	return fmt.Appendf(nil, "dfd %d %08x\n", version, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 }
 
 // unseal returns the payload of the record called name, which was found at location.
 func unseal(location, name string, record []byte) ([]byte, error) {
 	first, body, _ := bytes.Cut(record, []byte("\n"))
-	if words := bytes.Fields(first); len(words) > 1 && string(words[0]) == "dfd" {
-		if version, err := strconv.Atoi(string(words[1])); err == nil && version > formatVersion {
-			return nil, pgerror.New(pgerror.FeatureNotSupported, "warehouse record \"%s\" has format version %d, but this release reads up to version %d",
-				location, version, formatVersion).WithHint("Upgrade dfd on this node.")
-		}
+	version := versionOf(first)
+	if version > formatVersion {
+		return nil, pgerror.New(pgerror.FeatureNotSupported,
+			"warehouse record \"%s\" has format version %d, but this release reads up to version %d",
+			location, version, formatVersion).WithHint("Upgrade dfd on this node.")
 	}
-	if !bytes.HasPrefix(record, heading(body)) {
+	if version < 1 || !bytes.HasPrefix(record, heading(version, body)) {
 		return nil, damaged(location, "its checksum does not match")
 	}
 	label, payload, _ := bytes.Cut(body, []byte("\n"))
@@ -60,6 +61,19 @@ func unseal(location, name string, record []byte) ([]byte, error) {
 		return nil, damaged(location, "it was written under another name")
 	}
 	return payload, nil
+}
+
+// versionOf returns the format version that a record's first line gives, or 0.
+func versionOf(line []byte) int {
+	words := bytes.Fields(line)
+	if len(words) < 2 || string(words[0]) != "dfd" {
+		return 0
+	}
+	version, err := strconv.Atoi(string(words[1]))
+	if err != nil {
+		return 0
+	}
+	return version
 }
 
 func damaged(location, cause string) error {

@@ -89,8 +89,7 @@ func (s *Store) found(ctx context.Context) error {
 		if head.nextOID != 0 {
 			return commit{}, errOvertaken
 		}
-		public := &catalog.Schema{OID: catalog.PublicSchema, Name: "public", Comment: "standard public schema"}
-		public.Protection = access.Schemas.Shared(catalog.DatabaseOwner, catalog.Usage)
+		public := access.PublicSchema(catalog.PublicSchema, catalog.DefaultDatabase)
 		return commit{NextOID: catalog.FirstOID, Catalog: []catalog.Change{{OID: public.OID, Revision: 1, Schema: public}}}, nil
 	})
 	if errors.Is(err, errOvertaken) {

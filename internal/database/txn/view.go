@@ -134,6 +134,9 @@ func (v View) fits(c catalog.Change, head, merged catalog.Snapshot) bool {
 	if head.Revision(c.OID) != c.Revision-1 || c.Relation != nil && merged.Schema(c.Relation.Schema) == nil {
 		return false
 	}
+	if strandsSchema(c, merged) {
+		return false
+	}
 	if c.Drops() {
 		for range merged.Relations(c.OID) {
 			return false

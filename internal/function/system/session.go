@@ -37,7 +37,7 @@ func identityFuncs() []*function.Func {
 				name, _ := env.Session.Setting("session_authorization") // it exists
 				return types.TextValue(name)
 			}),
-		fact("current_database", types.Name, "The name of the database that the client asked for.",
+		fact("current_database", types.Name, "The name of the session's database.",
 			func(env *function.Env) types.Value { return types.TextValue(env.Database) }),
 		fact("version", types.Text, "The release of PostgreSQL that the server behaves as, and its own.",
 			func(env *function.Env) types.Value { return types.TextValue(env.Session.Backend().Version) }),

@@ -24,13 +24,15 @@ import (
 )
 
 // Session is the part of a session that the catalogs show. A query's threads
-// call Catalog and Stored; the rest is called only while a statement is bound.
+// call Catalog, Stored and IsDatabase; the rest is called only while a statement is bound.
 type Session interface {
 	function.Session
 	// Catalog returns the Catalog of the running statement.
 	Catalog() *Catalog
 	// Stored returns what the statement can see of the warehouse.
 	Stored() (Stored, error)
+	// IsDatabase reports whether a name means the session's database.
+	IsDatabase(name string) bool
 	Settings() settings.State
 	// Activity lists the sessions of every node.
 	Activity(ctx context.Context) []Activity
@@ -56,11 +58,11 @@ type Stored struct {
 
 // Activity is a row of pg_stat_activity. A zero time is NULL.
 type Activity struct {
-	PID, Role                            uint32
-	TLS                                  TLS
-	User, Database, Application, Address string
-	State, Query                         string
-	Connected, Began, Started, Changed   time.Time
+	PID, Role, Database                uint32
+	TLS                                TLS
+	User, Application, Address         string
+	State, Query                       string
+	Connected, Began, Started, Changed time.Time
 }
 
 // TLS describes a connection's encryption, and is zero without any.
@@ -135,6 +137,8 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		return settingRows(c.session.Settings())
 	case "pg_stat_activity":
 		return activityRows(c.session.Activity(ctx))
+	case "pg_stat_database":
+		return databaseStatisticsRows(c.session.Activity(ctx))
 	case "pg_stat_ssl":
 		return encryptionRows(c.session.Activity(ctx))
 	case "pg_prepared_statements":
@@ -153,7 +157,7 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"pg_stat_all_tables": (*model).tableStatisticsRows, "pg_stat_user_tables": (*model).tableStatisticsRows,
 		"pg_statio_all_tables": (*model).tableReadRows, "pg_statio_user_tables": (*model).tableReadRows,
 		"pg_stat_all_indexes": (*model).indexStatisticsRows, "pg_stat_user_indexes": (*model).indexStatisticsRows,
-		"pg_statio_user_indexes": (*model).indexStatisticsRows, "pg_stat_database": (*model).databaseStatisticsRows,
+		"pg_statio_user_indexes": (*model).indexStatisticsRows,
 
 		"pg_type": (*model).typeRows, "pg_proc": (*model).procRows, "pg_aggregate": (*model).aggregateRows,
 		"pg_am": (*model).accessMethodRows, "pg_collation": (*model).collationRows, "pg_language": (*model).languageRows,

@@ -164,7 +164,8 @@ func factFuncs() []*function.Func {
 			ofRelation(func(_ *model, r *relation, _ []types.Value) types.Value { return number(r.bytes) }),
 			"pg_relation_size(regclass) int8", "pg_table_size(regclass) int8", "pg_total_relation_size(regclass) int8"),
 		define("Zero, since an index stores nothing.", always(number(0)), "pg_indexes_size(regclass) int8"),
-		define("The bytes that all managed tables take.", totalSize, "pg_database_size(name) int8", "pg_database_size(oid) int8"),
+		define("The bytes that a database's managed tables take.", databaseSizeByName, "pg_database_size(name) int8"),
+		define("", databaseSizeByOID, "pg_database_size(oid) int8"),
 		define("The number of the latest commit that the statement sees.",
 			func(m *model, _ []types.Value) (types.Value, error) { return number(m.version), nil }, "txid_current() int8"),
 		define("", func(m *model, args []types.Value) (types.Value, error) {

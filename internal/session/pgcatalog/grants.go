@@ -16,8 +16,6 @@ import (
 
 func (r *relation) object() access.Object { return access.Relation(&r.Relation) }
 
-func (m *model) database() access.Object { return access.Database(m.stored.Catalog, m.env.Database) }
-
 func (m *model) ownerName(o access.Object) types.Value { return str(m.roleName(o.Owner)) }
 
 // concerns reports whether the standard's views show an object to the statement's role.

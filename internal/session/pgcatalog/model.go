@@ -14,7 +14,6 @@ import (
 // The OIDs of what every PostgreSQL database has.
 const (
 	ownerOID        = catalog.FirstSuperuser // of the system's own objects
-	databaseOID     = catalog.DatabaseOID
 	pgCatalogOID    = 11
 	heapOID         = 2
 	internalLangOID = 12
@@ -30,7 +29,7 @@ const (
 	pgProcOID       = 1255
 )
 
-// model is PostgreSQL's view of the catalog. Its one database is the session's.
+// model is PostgreSQL's view of the catalog. It has the schemas of the session's database alone.
 type model struct {
 	stored  Stored
 	env     *function.Env

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -115,17 +116,20 @@ func (m *model) findSchema(name string) (uint32, error) {
 }
 
 // splitName reads a name that a schema and a database may qualify.
-func splitName(qualified string) (schema, name string, err error) {
+func splitName(env *function.Env, qualified string) (schema, name string, err error) {
 	parts, ok := settings.SplitNames(qualified, '.')
 	if !ok || len(parts) == 0 || len(parts) > 3 {
 		return "", "", errInvalidName
+	}
+	if len(parts) == 3 && !env.Session.(Session).IsDatabase(parts[0]) {
+		return "", "", sql.CrossDatabase(strings.Join(parts, "."))
 	}
 	parts = append([]string{""}, parts...)
 	return parts[len(parts)-2], parts[len(parts)-1], nil
 }
 
 func (m *model) findRelation(qualified string) (*relation, error) {
-	schema, name, err := splitName(qualified)
+	schema, name, err := splitName(m.env, qualified)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +148,7 @@ func (m *model) findRelation(qualified string) (*relation, error) {
 
 func (m *model) findProc(spelled string, withArgs bool) (uint32, error) {
 	qualified, list, hasArgs := strings.Cut(spelled, "(")
-	schema, name, err := splitName(qualified)
+	schema, name, err := splitName(m.env, qualified)
 	if err != nil || hasArgs != withArgs {
 		return 0, errInvalidName
 	}
@@ -201,7 +205,7 @@ func (c *Catalog) nameStored(oid uint32) (name string, found bool) {
 }
 
 func (c *Catalog) findStored(qualified string) *catalog.Relation {
-	schema, name, err := splitName(qualified)
+	schema, name, err := splitName(c.env, qualified)
 	if err != nil {
 		return nil
 	}

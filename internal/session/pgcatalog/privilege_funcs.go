@@ -36,7 +36,7 @@ func privilegeFuncs() []*function.Func {
 		inquiries("has_column_privilege", "a column", "text", inquiry.aboutColumn, "text, ", "int2, "),
 		inquiries("has_sequence_privilege", "a sequence", "text", func(q inquiry) (types.Value, error) { return q.aboutRelation(access.Sequences.All) }),
 		inquiries("has_schema_privilege", "a schema", "text", inquiry.aboutSchema),
-		inquiries("has_database_privilege", "the database", "text", func(q inquiry) (types.Value, error) { return q.about(q.database(), access.Databases.All) }),
+		inquiries("has_database_privilege", "a database", "text", inquiry.aboutDatabase),
 		inquiries("has_function_privilege", "a function", "text", everybodys(access.Functions)),
 		inquiries("has_type_privilege", "a type", "text", everybodys(access.Types)),
 		inquiries("pg_has_role", "another role (MEMBER, USAGE or SET)", "name", inquiry.aboutRole),

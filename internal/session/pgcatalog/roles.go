@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -105,23 +104,31 @@ func (m *model) groupRows(add func(row)) {
 }
 
 func (m *model) roleSettingRows(add func(row)) {
-	if settings := m.stored.Catalog.Database().Settings; len(settings) > 0 {
-		add(row{"setdatabase": number(databaseOID), "setconfig": settingList(settings)})
+	addAny := func(database, role uint32, settings []catalog.Setting) {
+		if len(settings) > 0 {
+			add(row{"setdatabase": number(database), "setrole": number(role), "setconfig": settingList(settings)})
+		}
 	}
-	for r := range m.stored.Catalog.Roles() {
-		if len(r.Settings) > 0 {
-			add(row{"setrole": number(r.OID), "setconfig": settingList(r.Settings)})
+	c := m.stored.Catalog
+	addAny(0, 0, c.Cluster().CommonSettings)
+	for db := range c.Databases() {
+		addAny(db.OID, 0, db.Settings)
+	}
+	for r := range c.Roles() {
+		addAny(0, r.OID, r.Settings)
+		for db := range c.Databases() {
+			addAny(db.OID, r.OID, db.RoleSettings[r.OID])
 		}
 	}
 }
 
-// sharedComment returns the comment on a role or the database.
+// sharedComment returns the comment on a role or a database.
 func (m *model) sharedComment(oid uint32, table string) string {
-	switch {
-	case table == "pg_authid":
-		return access.As(m.stored.Catalog, oid).Comment
-	case table == "pg_database" && oid == databaseOID:
-		return m.stored.Catalog.Database().Comment
+	if r := m.stored.Catalog.Role(oid); r != nil && table == "pg_authid" {
+		return r.Comment
+	}
+	if db := m.stored.Catalog.DatabaseWithOID(oid); db != nil && table == "pg_database" {
+		return db.Comment
 	}
 	return ""
 }
@@ -132,7 +139,9 @@ func (m *model) sharedDescriptionRows(add func(row)) {
 			add(row{"objoid": number(oid), "classoid": number(m.byName[[2]string{"pg_catalog", table}].OID), "description": str(comment)})
 		}
 	}
-	describe(databaseOID, "pg_database")
+	for db := range m.stored.Catalog.Databases() {
+		describe(db.OID, "pg_database")
+	}
 	for r := range m.stored.Catalog.Roles() {
 		describe(r.OID, "pg_authid")
 	}

@@ -5,20 +5,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 )
-
-func (m *model) databaseRows(add func(row)) {
-	add(row{
-		"oid": number(databaseOID), "datname": str(m.env.Database), "datdba": number(m.database().Owner), "datacl": m.aclOf(m.database().ACL),
-		"encoding":       number(system.UTF8),
-		"datlocprovider": str("c"), "datcollate": str("C"), "datctype": str("C"),
-		"datallowconn": yes, "datconnlimit": number(-1), "dattablespace": number(tablespaceOID),
-	})
-}
 
 // indexMethods gives the OID of each method that an index may name.
 var indexMethods = map[string]int{"btree": 403, "hash": 405, "gist": 783, "gin": 2742, "brin": 3580, "spgist": 4000}
@@ -95,7 +85,8 @@ func activityRows(all []Activity) filler {
 	return func(m *model, add func(row)) {
 		for _, a := range all {
 			r := row{
-				"datid": number(databaseOID), "datname": str(a.Database), "usesysid": number(a.Role), "usename": str(a.User),
+				"datid": number(a.Database), "datname": m.databaseName(a.Database),
+				"usesysid": number(a.Role), "usename": str(a.User),
 				"pid": number(a.PID), "application_name": str(a.Application), "query": str("<insufficient privilege>"),
 			}
 			if m.subject.Watches(a.Role) {

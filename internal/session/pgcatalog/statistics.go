@@ -37,7 +37,3 @@ func (m *model) indexStatisticsRows(add func(row)) {
 		})
 	})
 }
-
-func (m *model) databaseStatisticsRows(add func(row)) {
-	add(row{"datid": number(databaseOID), "datname": str(m.env.Database)})
-}

@@ -27,7 +27,7 @@ func toolFuncs() []*function.Func {
 			return number(either(m.schemaByOID(catalog.TemporarySchema) != nil, catalog.TemporarySchema, 0)), nil
 		}, "pg_my_temp_schema() oid"),
 		define("The number of an encoding, or -1 if the server lacks it.", encodingNumber, "pg_char_to_encoding(name) int4"),
-		define("The bytes that all managed tables take.", totalSize, "pg_tablespace_size(name) int8", "pg_tablespace_size(oid) int8"),
+		define("The bytes that all managed tables take.", tablespaceSize, "pg_tablespace_size(name) int8", "pg_tablespace_size(oid) int8"),
 		define("", ofRelation(func(_ *model, r *relation, fork []types.Value) types.Value {
 			return number(either(fork[0].S == "main", r.bytes, 0))
 		}), "pg_relation_size(regclass, text) int8"),
@@ -55,13 +55,6 @@ func encodingNumber(_ *model, args []types.Value) (types.Value, error) {
 		return number(0), nil
 	}
 	return number(-1), nil
-}
-
-func totalSize(m *model, _ []types.Value) (total types.Value, _ error) {
-	for _, r := range m.relations {
-		total.N += r.bytes
-	}
-	return total, nil
 }
 
 func keyProperty(_ *model, r *relation, rest []types.Value) types.Value {

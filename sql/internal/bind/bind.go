@@ -44,8 +44,10 @@ type binder struct {
 	catalog Catalog
 	// suggestions is [Scope.Readable].
 	suggestions func(context.Context) []RelationName
-	ids         *plan.IDs
-	err         error
+	// isDatabase is [Scope.IsDatabase].
+	isDatabase func(string) bool
+	ids        *plan.IDs
+	err        error
 
 	level *level
 	// depth is the current nesting, and steps counts all that was entered.
@@ -75,7 +77,7 @@ type binder struct {
 
 func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 	return &binder{
-		ctx: ctx, env: scope.Env, catalog: scope.Catalog, suggestions: scope.Readable, ids: ids,
+		ctx: ctx, env: scope.Env, catalog: scope.Catalog, suggestions: scope.Readable, isDatabase: scope.IsDatabase, ids: ids,
 		prepared: scope.Prepared, params: slices.Clone(scope.Params),
 		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
 	}

@@ -35,8 +35,8 @@ func (u Builder) HasTable(schema, name string) bool {
 }
 
 // Table reads a table or view of the catalog. Its columns have their own names.
-func (u Builder) Table(schema, name string) Rows {
-	found := u.b.namedRelation(&pg.RangeVar{Schemaname: schema, Relname: name, Location: nowhere})
+func (u Builder) Table(database, schema, name string) Rows {
+	found := u.b.namedRelation(&pg.RangeVar{Catalogname: database, Schemaname: schema, Relname: name, Location: nowhere})
 	return Rows{found.node, mapSlice(found.top().columns, func(c column) plan.Column {
 		c.Name = c.name
 		return c.Column

@@ -146,7 +146,7 @@ func (b *binder) table(found *Relation, name *pg.RangeVar) source {
 
 // lookup finds a relation in the catalog, and fails if there is none.
 func (b *binder) lookup(name *pg.RangeVar, find func(ctx context.Context, schema, name string) (*Relation, error)) *Relation {
-	b.checkDatabase(name.Catalogname, name.Location)
+	b.checkDatabase([]string{name.Catalogname, name.Schemaname, name.Relname}, name.Location)
 	found, err := find(b.ctx, name.Schemaname, name.Relname)
 	if err == nil && found == nil {
 		spelled := strings.TrimPrefix(name.Schemaname+"."+name.Relname, ".")

@@ -123,7 +123,7 @@ func (b *binder) qualifier(names []string, at int32) (*level, *rangeVar) {
 	if len(names) > 3 {
 		b.fail(at, pgerror.SyntaxError, "improper qualified name (too many dotted names): %s", strings.Join(names, "."))
 	} else if len(names) == 3 {
-		b.checkDatabase(names[0], at)
+		b.checkDatabase(names, at)
 	}
 	if lv, table := b.findRange(schema, name, at); table != nil {
 		return lv, table
@@ -138,10 +138,25 @@ func (b *binder) qualifier(names []string, at int32) (*level, *rangeVar) {
 	return nil, nil
 }
 
-func (b *binder) checkDatabase(name string, at int32) {
-	if name != "" && name != b.env.Database {
-		b.fail(at, pgerror.FeatureNotSupported, "cross-database references are not implemented: %s", name)
+// checkDatabase refuses a three-part name that starts with another database. Those in a
+// view were checked when it was made, and its database may have been renamed or copied since.
+func (b *binder) checkDatabase(names []string, at int32) {
+	if names[0] != "" && len(b.views) == 0 && b.isDatabase != nil && !b.isDatabase(names[0]) {
+		b.report(CrossDatabase(strings.Join(names, ".")), at)
 	}
+}
+
+// CheckDatabase refuses the name of a relation in another database.
+func (s Scope) CheckDatabase(name *pg.RangeVar) error {
+	if name.Catalogname == "" || s.IsDatabase == nil || s.IsDatabase(name.Catalogname) {
+		return nil
+	}
+	return CrossDatabase(name.Catalogname + "." + name.Schemaname + "." + name.Relname).At(int(name.Location))
+}
+
+// CrossDatabase returns the error for a name that reaches into another database.
+func CrossDatabase(name string) *pgerror.Error {
+	return pgerror.New(pgerror.FeatureNotSupported, "cross-database references are not implemented: \"%s\"", name)
 }
 
 // read returns the expression that reads a column of table, which is in the FROM of lv.

@@ -15,6 +15,8 @@ type Scope struct {
 	// Env gives the functions, and the settings under which literals are read.
 	Env     *function.Env
 	Catalog Catalog
+	// IsDatabase says which first parts a three-part name may have. Nil allows any.
+	IsDatabase func(name string) bool
 	// Readable, if not nil, lists the relations that a hint may suggest.
 	Readable func(context.Context) []RelationName
 	// Prepared allows parameters. Params are the types that the client gave;

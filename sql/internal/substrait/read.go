@@ -53,8 +53,7 @@ func (b *binder) namedTable(names []string) bind.Rows {
 	if whole := strings.Join(names, ""); whole == strings.ToUpper(whole) && !b.HasTable(names[1], names[2]) {
 		names = mapSlice(names, strings.ToLower)
 	}
-	// Every database is the one catalog, so a producer may call it what it likes.
-	return b.Table(names[1], names[2])
+	return b.Table(names[0], names[1], names[2])
 }
 
 func (b *binder) extensionTable(detail *anypb.Any) bind.Rows {
