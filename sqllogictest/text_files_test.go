@@ -88,6 +88,36 @@ func TestBadRowsOnThreeNodes(t *testing.T) {
 	m.expect("SELECT n FROM 'DIR/empty.csv'", `ERROR: column "n" does not exist: file "DIR/empty.csv" is empty...`)
 }
 
+func TestAlterOptionsAndRefresh(t *testing.T) {
+	m := newMessenger(t)
+	put := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	put("a.csv", "town,day\nLinz,2024-01-02\n")
+	m.expect("CREATE EXTERNAL TABLE t STORED AS csv LOCATION 'DIR'")
+	put("b.csv", "town,day\nK\xf6ln,2024-01-03 10:30\n")
+	m.expect("SELECT max(day) FROM t", `ERROR: file "DIR/b.csv", line 2: byte 0xf6 is not valid UTF-8; ...`)
+	m.expect("ALTER TABLE t OPTIONS (SET encoding 'windows-1252')")
+	m.expect("SELECT * FROM t ORDER BY 1", "[Köln 2024-01-03 10:30:00]", "[Linz 2024-01-02 00:00:00]")
+
+	put("c.csv", "town,day\nGraz,2024-01-04 12:00+02\n")
+	m.expect("SELECT count(town) FROM t", "[3]")
+	m.expect("SELECT max(day) FROM t", `ERROR: file "DIR/c.csv", line 2: column "day": "2024-01-04 12:00+02" does not fit ...`)
+	m.expect("REFRESH TABLE t")
+	m.expect("SELECT max(day) FROM t", "[2024-01-04 10:00:00+00]")
+
+	m.expect("ALTER TABLE t OPTIONS (ADD encoding 'gbk')", `ERROR: option "encoding" provided more than once (SQLSTATE 42710)`)
+	m.expect("ALTER TABLE t OPTIONS (DROP header)", `ERROR: option "header" not found (SQLSTATE 42704)`)
+	m.expect("ALTER TABLE t OPTIONS (colour 'red')", `ERROR: option "colour" is not recognized (SQLSTATE 22023)`)
+	m.expect("ALTER TABLE t OPTIONS (DROP encoding)", `ERROR: file "DIR/b.csv", line 2: byte 0xf6 ...`)
+	m.expect("ALTER FOREIGN TABLE t OPTIONS (ADD all_text 'true')")
+	m.expect("SELECT max(day) FROM t", "[2024-01-04 12:00+02]")
+	m.expect("CREATE TABLE managed (n int)")
+	m.expect("ALTER TABLE managed OPTIONS (SET header 'true')", `ERROR: "managed" is not an external table (SQLSTATE 42809)`)
+}
+
 func TestMetricsRollupOnThreeNodes(t *testing.T) {
 	m := newMessenger(t)
 	for hour := range 12 {

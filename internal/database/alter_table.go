@@ -47,6 +47,8 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 		return d.alterRelationOwner(table, cmd.Newowner)
 	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
 		return d.alterOptions(table, cmd)
+	case pg.AlterTableType_AT_GenericOptions:
+		return d.alterExternalOptions(table, cmd.Def.GetList().GetItems())
 	case pg.AlterTableType_AT_SetStatistics,
 		pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions, pg.AlterTableType_AT_SetStorage,
 		pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:

@@ -68,10 +68,10 @@ func (w *pathWatcher) search(ctx context.Context, path string) error {
 	tables, err := w.db.files.Discover(ctx, path)
 	for _, t := range tables {
 		t.Name = strings.ToValidUTF8(t.Name[:min(len(t.Name), maxName)], "")
-		if t.Spec.Location == path {
-			return w.publish(ctx, path, t)
-		}
 		if err := w.publish(ctx, path, t); err != nil {
+			if t.Spec.Location == path && !optionMayFix(err) {
+				return err
+			}
 			if !w.reported[err.Error()] && pgerror.CodeOf(err) != pgerror.DuplicateTable {
 				w.report(ctx, w.db.transact(ctx, func(d *definer) error { return d.putUnreadable(path, t) }))
 			}
@@ -79,6 +79,13 @@ func (w *pathWatcher) search(ctx context.Context, path string) error {
 		}
 	}
 	return err
+}
+
+// optionMayFix reports whether an error is about how text is written. Then the
+// server must start, or nobody could set the option.
+func optionMayFix(err error) bool {
+	code := pgerror.CodeOf(err)
+	return code == pgerror.BadCopyFileFormat || code == pgerror.CharacterNotInRepertoire
 }
 
 func (w *pathWatcher) publish(ctx context.Context, path string, t files.Named) error {
@@ -125,7 +132,11 @@ func (d *definer) putPathTable(path string, t files.Named) (err error) {
 	case r.External == nil || r.External.Path == "":
 		return pgerror.New(pgerror.DuplicateTable, "\"%s\" cannot be table \"%s\", since SQL has made a %s of that name", t.Spec.Location, t.Name, noun(r.Kind))
 	}
+	external := &catalog.External{Format: t.Spec.Format, Location: t.Spec.Location, Path: path}
+	if was := r.External; was != nil && was.Location == external.Location && was.Format == external.Format {
+		external.Options = was.Options // which ALTER TABLE has set
+	}
 	r = r.Clone()
-	r.External = &catalog.External{Format: t.Spec.Format, Location: t.Spec.Location, Path: path}
+	r.External = external
 	return d.putExternal(r)
 }
