@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/plan"},
 	{"internal/function"},
 	{"internal/vector", "internal/readahead"},
-	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/telemetry"},
+	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
 	{"source", "operator", "udf", "transport"},
 	{"objstore"},
 	{"pgerror", "internal/s3mock", "internal/torture"},

@@ -16,6 +16,8 @@ type command struct {
 	result *Result
 	// params, if not nil, are the types that binding gave the parameters.
 	params []types.Type
+	// query is set if the statement is one that the binder takes.
+	query *sql.Query
 	// pausable says that run changes nothing, so that it may wait between
 	// batches while the session does other things.
 	pausable bool

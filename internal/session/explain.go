@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -64,12 +65,12 @@ func explainOptions(options []*pg.Node) (analyze bool, err error) {
 	for _, node := range options {
 		switch option := node.GetDefElem(); option.Defname {
 		case "analyze":
-			analyze, err = boolOption(option)
+			analyze, err = pgtree.BoolOption(option)
 		case "verbose", "costs", "settings", "buffers", "wal", "timing", "summary", "memory":
 			// A plan has one level of detail.
-			_, err = boolOption(option)
+			_, err = pgtree.BoolOption(option)
 		case "format":
-			if format := optionText(option); format != "text" {
+			if format := pgtree.OptionText(option); format != "text" {
 				err = pgerror.Unsupported("EXPLAIN in the format \"%s\"", format)
 			}
 		case "generic_plan", "serialize":

@@ -26,7 +26,7 @@ func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, 
 	if err != nil {
 		return nil, x.withRemark(ctx, node, err)
 	}
-	c := &command{params: q.Params}
+	c := &command{params: q.Params, query: q}
 	if q.Write == nil || len(q.Fields) > 0 {
 		c.result = resultOf(q.Fields)
 	}

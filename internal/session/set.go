@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -61,9 +62,9 @@ func (x *execution) assignedText(ctx context.Context, set *pg.VariableSetStmt) (
 		case constant == nil:
 			return "", pgerror.New(pgerror.SyntaxError, "SET takes only constants")
 		case d.Identifiers && constant.GetSval() != nil:
-			words[i] = text.QuoteIdent(constantText(constant))
+			words[i] = text.QuoteIdent(pgtree.ConstantText(constant))
 		default:
-			words[i] = constantText(constant)
+			words[i] = pgtree.ConstantText(constant)
 		}
 	}
 	return strings.Join(words, ", "), nil
@@ -87,7 +88,7 @@ func (s *Session) runSetTransaction(set *pg.VariableSetStmt) error {
 func (s *Session) setModes(prefix string, modes []*pg.Node, local bool) error {
 	for _, node := range modes {
 		mode := node.GetDefElem()
-		if err := s.set(prefix+mode.Defname, new(optionText(mode)), local); err != nil {
+		if err := s.set(prefix+mode.Defname, new(pgtree.OptionText(mode)), local); err != nil {
 			return err
 		}
 	}

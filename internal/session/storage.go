@@ -12,6 +12,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/session/copier"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/files"
@@ -66,7 +67,7 @@ type finder func(ctx context.Context, schema, name string) (*sql.Relation, error
 
 func (x *execution) lookUp(ctx context.Context, schema, name string, findStored finder) (*sql.Relation, error) {
 	x.usedCatalog.Store(true)
-	if schema == inputSchema {
+	if schema == copier.InputSchema {
 		return &sql.Relation{Name: name, Table: x.input}, nil
 	}
 	if system := x.systemRelation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {

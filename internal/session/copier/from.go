@@ -1,4 +1,4 @@
-package session
+package copier
 
 import (
 	"context"
@@ -12,24 +12,24 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// inputSchema holds the rows that COPY inserts. No SQL can spell it.
-const inputSchema = "\x00"
+// InputSchema holds the rows that COPY inserts. No SQL can spell it.
+const InputSchema = "\x00"
 
-func (x *execution) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
-	targets, err := x.copiedColumns(ctx, st)
+func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
+	targets, err := c.copiedColumns(ctx, st)
 	if err != nil {
 		return 0, err
 	}
 	columns := make([]copydata.Column, len(targets))
-	for i, c := range targets {
-		columns[i] = copydata.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull && st.WhereClause == nil}
+	for i, target := range targets {
+		columns[i] = copydata.Column{Name: target.Name, Type: target.Type, NotNull: target.NotNull && st.WhereClause == nil}
 	}
-	format, err := copyFormatOf(st, columns, &x.env.Settings, false)
+	format, err := formatOf(st, columns, &c.Env.Settings, false)
 	if err != nil {
 		return 0, err
 	}
 	format.Table = st.Relation.Relname
-	load := x.newLoader(insertOf(st, targets), columns)
+	load := c.newLoader(insertOf(st, targets), columns)
 	defer load.close()
 
 	// Inserting no rows finds what is wrong with the table before any data is sent.
@@ -37,9 +37,9 @@ func (x *execution) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error
 		return 0, err
 	}
 	if st.Filename == "" {
-		return load.all(ctx, x.session.client.CopyIn(len(columns), format.Format == copydata.Binary), format.Options)
+		return load.all(ctx, c.Client.CopyIn(len(columns), format.Format == copydata.Binary), format.Options)
 	}
-	store, path, err := x.locate(ctx, st.Filename)
+	store, path, err := c.locate(ctx, st.Filename)
 	if err != nil {
 		return 0, err
 	}
@@ -51,11 +51,13 @@ func (x *execution) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error
 	return load.all(ctx, io.NewSectionReader(file, 0, file.Size()), format.Options)
 }
 
-// insertOf returns the INSERT that moves rows from inputSchema to a COPY's table.
+// insertOf returns the INSERT that moves rows from InputSchema to a COPY's table.
 func insertOf(st *pg.CopyStmt, columns []sql.Column) *pg.Node {
-	input := &pg.RangeVar{Schemaname: inputSchema, Relname: st.Relation.Relname, Inh: true, Location: -1}
+	input := &pg.RangeVar{Schemaname: InputSchema, Relname: st.Relation.Relname, Inh: true, Location: -1}
 	insert := &pg.InsertStmt{
-		Relation: st.Relation, SelectStmt: selectFrom(input, columns, st.WhereClause), Override: pg.OverridingKind_OVERRIDING_SYSTEM_VALUE,
+		Relation:   st.Relation,
+		SelectStmt: selectFrom(input, columns, st.WhereClause),
+		Override:   pg.OverridingKind_OVERRIDING_SYSTEM_VALUE,
 	}
 	for _, c := range columns {
 		insert.Cols = append(insert.Cols, pg.MakeResTargetNodeWithName(c.Name, -1))

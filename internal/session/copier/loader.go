@@ -1,24 +1,21 @@
-package session
+package copier
 
 import (
 	"context"
 	"io"
-	"strconv"
-	"strings"
 	"sync"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
-	"github.com/dfd-sql/dfd/internal/types"
 )
 
 // loader inserts the rows of a COPY a chunk at a time. It fills one chunk on the
 // session's own goroutine, so that waiting for a slow client holds no thread
 // slot, while another goroutine stores the chunk before it.
 type loader struct {
-	execution        *execution
+	session          Session
 	insert           *pg.Node
 	filling, storing *copydata.Chunk
 
@@ -28,9 +25,11 @@ type loader struct {
 	err   error
 }
 
-func (x *execution) newLoader(insert *pg.Node, columns []copydata.Column) *loader {
-	pool := x.session.engine.memory
-	return &loader{execution: x, insert: insert, filling: copydata.NewChunk(pool, columns), storing: copydata.NewChunk(pool, columns)}
+func (c *Copier) newLoader(insert *pg.Node, columns []copydata.Column) *loader {
+	return &loader{
+		session: c.Session, insert: insert,
+		filling: copydata.NewChunk(c.Memory, columns), storing: copydata.NewChunk(c.Memory, columns),
+	}
 }
 
 func (l *loader) close() {
@@ -50,7 +49,8 @@ func (l *loader) all(ctx context.Context, data io.Reader, options copydata.Optio
 			continue
 		}
 		// The chunk being stored has earlier rows, so its error comes first.
-		if l.storer.Wait(); l.err != nil {
+		l.storer.Wait()
+		if l.err != nil {
 			return 0, l.err
 		}
 		if err != nil {
@@ -70,17 +70,7 @@ func (l *loader) all(ctx context.Context, data io.Reader, options copydata.Optio
 func (l *loader) store(ctx context.Context, chunk *copydata.Chunk) (err error) {
 	defer pipe.Recover(&err)
 	defer chunk.Clear()
-	x := l.execution.session.newExecution(&Statement{parsed: l.execution.statement.parsed}, []types.Value{})
-	x.input = chunk
-	insert, err := x.compileQuery(ctx, l.insert)
-	if err != nil {
-		return err
-	}
-	tag, err := insert.run(ctx, discard)
-	if err != nil {
-		return err
-	}
-	count, err := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64)
+	count, err := l.session.Insert(ctx, l.insert, chunk)
 	l.count += count
 	return err
 }

@@ -1,4 +1,4 @@
-package session
+package copier
 
 import (
 	"cmp"
@@ -8,22 +8,23 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/internal/session/export"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// copyFormat is what the options of a COPY say of its data.
-type copyFormat struct {
+// dataFormat is what the options of a COPY say of its data.
+type dataFormat struct {
 	export.Encoding
 	// These are for a folder.
 	partitionBy []int
 	mode        export.Mode
 }
 
-// copyFormats has each format's kind, and the native one whose options it takes.
-var copyFormats = map[string]struct {
+// formats has each format's kind, and the native one whose options it takes.
+var formats = map[string]struct {
 	kind export.Kind
 	like copydata.Format
 }{
@@ -31,22 +32,18 @@ var copyFormats = map[string]struct {
 	"parquet": {export.Parquet, copydata.Binary}, "json": {export.JSON, copydata.Binary},
 }
 
-func copyFormatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings, toFolder bool) (f copyFormat, err error) {
-	options := map[string]*pg.DefElem{}
-	for _, node := range st.Options {
-		option := node.GetDefElem()
-		if options[option.Defname] != nil {
-			return f, pgerror.New(pgerror.SyntaxError, "conflicting or redundant options").At(int(option.Location))
-		}
-		options[option.Defname] = option
+func formatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings, toFolder bool) (f dataFormat, err error) {
+	options, err := pgtree.OptionsOf(st.Options)
+	if err != nil {
+		return f, err
 	}
 	name := "text"
 	if options["format"] != nil {
-		name = optionText(options["format"])
+		name = pgtree.OptionText(options["format"])
 	} else if toFolder || strings.HasSuffix(st.Filename, ".parquet") {
 		name = "parquet"
 	}
-	format, known := copyFormats[name]
+	format, known := formats[name]
 	if !known {
 		return f, pgerror.New(pgerror.InvalidParameterValue, "COPY format \"%s\" not recognized", name)
 	}
@@ -82,18 +79,18 @@ func copyFormatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Se
 }
 
 // applyToFiles applies the options that PostgreSQL does not have.
-func (f *copyFormat) applyToFiles(option *pg.DefElem, st *pg.CopyStmt, toFolder bool) error {
+func (f *dataFormat) applyToFiles(option *pg.DefElem, st *pg.CopyStmt, toFolder bool) error {
 	name := strings.ToUpper(option.Defname)
 	switch {
 	case st.IsFrom || st.Filename == "":
 		return pgerror.New(pgerror.FeatureNotSupported, "COPY %s needs a file or a folder to write to", name)
 	case name == "COMPRESSION":
-		f.Compression = strings.ToLower(optionText(option))
+		f.Compression = strings.ToLower(pgtree.OptionText(option))
 		return nil
 	case name == "PARTITION_BY":
 		return f.applyPartitions(option)
 	}
-	on, err := boolOption(option)
+	on, err := pgtree.BoolOption(option)
 	switch {
 	case !on:
 		return err
@@ -109,8 +106,8 @@ func (f *copyFormat) applyToFiles(option *pg.DefElem, st *pg.CopyStmt, toFolder 
 	return nil
 }
 
-func (f *copyFormat) applyPartitions(option *pg.DefElem) error {
-	names := []string{optionText(option)}
+func (f *dataFormat) applyPartitions(option *pg.DefElem) error {
+	names := []string{pgtree.OptionText(option)}
 	if list := option.Arg.GetList(); list != nil {
 		names = names[:0]
 		for _, item := range list.Items {
@@ -135,8 +132,8 @@ func (f *copyFormat) applyPartitions(option *pg.DefElem) error {
 	return nil
 }
 
-func (f *copyFormat) apply(option *pg.DefElem, isFrom bool) (err error) {
-	name, value := strings.ToUpper(option.Defname), optionText(option)
+func (f *dataFormat) apply(option *pg.DefElem, isFrom bool) (err error) {
+	name, value := strings.ToUpper(option.Defname), pgtree.OptionText(option)
 	switch forced := strings.HasPrefix(name, "FORCE_"); {
 	case f.Format == copydata.Binary && (name == "DELIMITER" || name == "NULL"):
 		return pgerror.New(pgerror.SyntaxError, "cannot specify %s in BINARY mode", name)
@@ -150,7 +147,7 @@ func (f *copyFormat) apply(option *pg.DefElem, isFrom bool) (err error) {
 	switch name {
 	case "FORMAT":
 	case "FREEZE": // a hint for a storage that dfd does not have
-		_, err = boolOption(option)
+		_, err = pgtree.BoolOption(option)
 	case "HEADER":
 		err = f.applyHeader(option, isFrom)
 	case "NULL":
@@ -178,12 +175,13 @@ func (f *copyFormat) apply(option *pg.DefElem, isFrom bool) (err error) {
 	return err
 }
 
-func (f *copyFormat) applyHeader(option *pg.DefElem, isFrom bool) error {
-	if strings.EqualFold(optionText(option), "match") {
-		if f.Header = copydata.MatchHeader; !isFrom {
+func (f *dataFormat) applyHeader(option *pg.DefElem, isFrom bool) error {
+	if strings.EqualFold(pgtree.OptionText(option), "match") {
+		f.Header = copydata.MatchHeader
+		if !isFrom {
 			return pgerror.New(pgerror.FeatureNotSupported, "cannot use \"match\" with HEADER in COPY TO")
 		}
-	} else if on, err := boolOption(option); on {
+	} else if on, err := pgtree.BoolOption(option); on {
 		f.Header = copydata.AnyHeader
 	} else {
 		return err
@@ -195,14 +193,14 @@ func (f *copyFormat) applyHeader(option *pg.DefElem, isFrom bool) error {
 }
 
 func oneByte(option *pg.DefElem) (byte, error) {
-	if value := optionText(option); len(value) == 1 {
+	if value := pgtree.OptionText(option); len(value) == 1 {
 		return value[0], nil
 	}
 	return 0, pgerror.New(pgerror.FeatureNotSupported, "COPY %s must be a single one-byte character", option.Defname)
 }
 
 // force marks the columns that an option lists, or all of them for a star.
-func (f *copyFormat) force(option *pg.DefElem, mark func(*copydata.Column)) error {
+func (f *dataFormat) force(option *pg.DefElem, mark func(*copydata.Column)) error {
 	if option.Arg.GetAStar() != nil {
 		for i := range f.Columns {
 			mark(&f.Columns[i])
