@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// mostLosses is how many attempts may lose a node before the coordinator runs the query by itself.
-	mostLosses = 4
-	// mostRefusals is how many attempts may run out of memory in the company of other queries.
-	mostRefusals = 4
+	// maxLosses is how many attempts may lose a node before the coordinator runs the query by itself.
+	maxLosses = 4
+	// maxRefusals is how many attempts may run out of memory in the company of other queries.
+	maxRefusals = 4
 )
 
 // outcome is how a query ended.
@@ -47,7 +47,7 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 		seen.Store(true)
 		return out(t, b)
 	}
-	var past setbacks
+	var past retryHistory
 	for {
 		a, ticket, err := n.admit(ctx, q, entry, past)
 		if err != nil {
@@ -62,7 +62,7 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 		if err == nil || ctx.Err() != nil {
 			return o, err
 		}
-		if err := n.judge(a, err, seen.Load(), &past); err != nil {
+		if err := n.checkRetry(a, err, seen.Load(), &past); err != nil {
 			return o, err
 		}
 		n.host.Log.Retry(entry)
@@ -71,17 +71,17 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 	}
 }
 
-// setbacks is what went wrong in a query's earlier attempts.
-type setbacks struct {
+// retryHistory is what went wrong in a query's earlier attempts.
+type retryHistory struct {
 	lost     []transport.Node
 	refusals int
 }
 
-func (s setbacks) count() int { return len(s.lost) + s.refusals }
+func (h retryHistory) count() int { return len(h.lost) + h.refusals }
 
-// judge notes a failure that another attempt may avoid, and otherwise returns
+// checkRetry notes a failure that another attempt may avoid, and otherwise returns
 // the error for the client. seen says that rows have been given out.
-func (n *Node) judge(a *attempt, err error, seen bool, past *setbacks) error {
+func (n *Node) checkRetry(a *attempt, err error, seen bool, past *retryHistory) error {
 	if node, lost := health.Blamed(err, a.nodes); lost {
 		slog.Warn("a query lost a node", "attempt", a.id, "node", node.Name, "cause", err)
 		if n.host.Health.Suspect(node); seen {
@@ -93,7 +93,7 @@ func (n *Node) judge(a *attempt, err error, seen bool, past *setbacks) error {
 	}
 	// A worker may have had company that this node knows nothing of.
 	crowded := a.crowded || len(a.stages) > 1 && past.refusals == 0
-	if pgerror.CodeOf(err) != pgerror.OutOfMemory || seen || !crowded || past.refusals == mostRefusals {
+	if pgerror.CodeOf(err) != pgerror.OutOfMemory || seen || !crowded || past.refusals == maxRefusals {
 		return err
 	}
 	past.refusals++
@@ -101,8 +101,8 @@ func (n *Node) judge(a *attempt, err error, seen bool, past *setbacks) error {
 }
 
 // admit returns a query's next attempt once it may start.
-func (n *Node) admit(ctx context.Context, q Query, entry *activity.Query, past setbacks) (*attempt, *admission.Ticket, error) {
-	if len(past.lost) >= mostLosses {
+func (n *Node) admit(ctx context.Context, q Query, entry *activity.Query, past retryHistory) (*attempt, *admission.Ticket, error) {
+	if len(past.lost) >= maxLosses {
 		q.Distribute = DistributeNever
 	}
 	prepare := func() *attempt {

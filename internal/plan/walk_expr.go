@@ -109,6 +109,10 @@ func EachArg(e Expr, visit func(Expr)) {
 // enter the plan of a subquery.
 func WalkExpr(e Expr, visit func(Expr)) {
 	visit(e)
+	switch e.(type) {
+	case *Ref, *Const: // Most expressions are leaves.
+		return
+	}
 	EachArg(e, func(arg Expr) { WalkExpr(arg, visit) })
 }
 

@@ -11,28 +11,30 @@ import (
 // Estimate notes on every node how many rows it is expected to yield.
 func Estimate(c *rule.Context, root plan.Node) plan.Node {
 	e := estimate.New(c, root)
-	var note func(n plan.Node) plan.Node
-	note = func(n plan.Node) plan.Node {
-		noted := plan.Copy(plan.MapInputs(n, note))
-		noted.Meta().Estimate = e.Rows(n)
-		return noted
-	}
-	return note(root)
+	return annotate(root, func(original, copied plan.Node) { copied.Meta().Estimate = e.Rows(original) })
 }
 
 // Number gives every node its ID. Projections made since Estimate ran get
 // their input's estimate.
 func Number(_ *rule.Context, root plan.Node) plan.Node {
 	var last int32
-	return rule.BottomUp(root, func(n plan.Node) plan.Node {
-		n = plan.Copy(n)
+	return annotate(root, func(_, copied plan.Node) {
 		last++
-		n.Meta().ID = last
-		if p, ok := n.(*plan.Project); ok {
+		copied.Meta().ID = last
+		if p, ok := copied.(*plan.Project); ok {
 			p.Estimate = p.Input.Meta().Estimate
 		}
-		return n
 	})
+}
+
+// annotate copies the tree under n, and lets note change each copy, children first.
+func annotate(n plan.Node, note func(original, copied plan.Node)) plan.Node {
+	copied := plan.MapInputs(n, func(input plan.Node) plan.Node { return annotate(input, note) })
+	if copied == n {
+		copied = plan.Copy(n)
+	}
+	note(n, copied)
+	return copied
 }
 
 // ChooseBuildSides puts the smaller input of each join in the hash table. It
