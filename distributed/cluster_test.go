@@ -43,7 +43,8 @@ func newCluster(t *testing.T, adjust ...func(*Config)) *testCluster {
 	c := &testCluster{network: inmem.NewNetwork(), tables: map[string]plan.Table{}}
 	for _, name := range []string{"a", "b", "c"} {
 		config := Config{
-			Name: name, Version: "v1", Scheduler: pipe.NewScheduler(2), Memory: memory.NewPool(1 << 30), Functions: builtin.Table(),
+			Name: name, Version: "v1", Scheduler: pipe.NewScheduler(2),
+			Memory: memory.NewPool(1 << 30), Functions: builtin.Table(),
 			SpillDir: t.TempDir(), Transport: c.network, Membership: c,
 		}
 		for _, f := range adjust {
@@ -52,7 +53,9 @@ func newCluster(t *testing.T, adjust ...func(*Config)) *testCluster {
 		node := NewNode(config)
 		c.network.Register(name, node.Worker())
 		c.nodes = append(c.nodes, node)
-		c.members = append(c.members, transport.Member{Node: transport.Node{Name: name, Address: name}, Version: "v1", Threads: 2})
+		c.members = append(c.members, transport.Member{
+			Node: transport.Node{Name: name, Address: name}, Version: "v1", Threads: 2,
+		})
 	}
 	t.Cleanup(func() { c.awaitIdle(t) })
 	return c
@@ -82,7 +85,9 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func (c *testCluster) awaitIdle(t *testing.T) {
 	t.Helper()
 	for _, n := range c.nodes {
-		eventually(t, "a node has no tasks and no memory", func() bool { return len(n.host.Log.Tasks()) == 0 && n.config.Memory.Used() == 0 })
+		eventually(t, "a node has no tasks and no memory", func() bool {
+			return len(n.host.Log.Tasks()) == 0 && n.config.Memory.Used() == 0
+		})
 	}
 }
 
@@ -95,7 +100,8 @@ func numbered(rows, groups int) plan.Table {
 		k := types.Value{N: int64(id % groups), Null: id%7 == 0}
 		values[i] = []types.Value{types.IntValue(id), k, types.TextValue(fmt.Sprint("text that is not inline ", id%3))}
 	}
-	return memorytable.New([]types.Field{{Name: "id", Type: types.Int4}, {Name: "k", Type: types.Int4}, {Name: "s", Type: types.Text}}, values)
+	return memorytable.New([]types.Field{{Name: "id", Type: types.Int4},
+		{Name: "k", Type: types.Int4}, {Name: "s", Type: types.Text}}, values)
 }
 
 func (c *testCluster) Relation(_ context.Context, schema, name string) (*sql.Relation, error) {

@@ -31,7 +31,9 @@ func (c *testCluster) startEndless(ctx context.Context, t *testing.T) <-chan err
 		result <- err
 	}()
 	for _, n := range c.nodes {
-		eventually(t, "a node runs two tasks", func() bool { return len(n.host.Log.Tasks()) >= 2 && n.config.Memory.Used() > 0 })
+		eventually(t, "a node runs two tasks", func() bool {
+			return len(n.host.Log.Tasks()) >= 2 && n.config.Memory.Used() > 0
+		})
 	}
 	return result
 }
@@ -63,7 +65,8 @@ func TestClosingStopsEndlessProducers(t *testing.T) {
 
 	// Each task finds too few rows to fill a frame, or to reach the limit by itself.
 	c.tables["three"] = numbered(3, 10)
-	c.expect(t, always, "SELECT g FROM three, generate_series(k - id, 1e12::bigint) g WHERE g = 5 LIMIT 3", "5", "5", "5")
+	c.expect(t, always, "SELECT g FROM three, generate_series(k - id, 1e12::bigint) g WHERE g = 5 LIMIT 3",
+		"5", "5", "5")
 
 	q, err := c.plan(t.Context(), always, "SELECT * FROM "+rows)
 	enough := errors.New("the portal was closed")
@@ -126,7 +129,8 @@ func TestFaultsOfANodeNameIt(t *testing.T) {
 			config.Functions = function.NewTable(funcs, nil)
 		})
 		c.tables["t"] = numbered(100, 10)
-		if _, err := c.query(t.Context(), shuffle, "SELECT DISTINCT probe(id) FROM t"); err == nil || err.Error() != want {
+		if _, err := c.query(t.Context(), shuffle, "SELECT DISTINCT probe(id) FROM t"); err == nil ||
+			err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 		c.expect(t, shuffle, "SELECT count(*) FROM t", "100")
@@ -163,7 +167,8 @@ func TestAskPeersReachesEveryOtherNode(t *testing.T) {
 	if got := ask(); got != "?b?c" {
 		t.Errorf("got %q", got)
 	}
-	if c.network.Remove("b"); ask() != "?c" {
+	c.network.Remove("b")
+	if ask() != "?c" {
 		t.Errorf("without node b, got %q", ask())
 	}
 }

@@ -208,7 +208,8 @@ func TestTortureTransport(t *testing.T) {
 	network.mu.Lock()
 	defer network.mu.Unlock()
 	counts, retries := network.counts, c.nodes[0].host.Log.Totals().Retries
-	t.Logf("%d drops, %d delays, %d stalls and %d cuts made for %d retries", counts[drop], counts[delay], counts[stall], counts[cut], retries)
+	t.Logf("%d drops, %d delays, %d stalls and %d cuts made for %d retries", counts[drop],
+		counts[delay], counts[stall], counts[cut], retries)
 	if len(counts) != int(cut) || retries == 0 {
 		t.Error("some kind of fault never struck")
 	}

@@ -40,7 +40,9 @@ type holdback struct {
 // newHoldback returns a holdback that must be closed. It takes over task's memory.
 func newHoldback(task *pipe.Task, columns []types.Type, all bool, out pipe.Sink) *holdback {
 	file := spill.FileFor(task)
-	return &holdback{task: task, out: out, all: all, file: file, rows: spill.NewRows(file, vector.NewStore(task.Memory, columns))}
+	return &holdback{
+		task: task, out: out, all: all, file: file, rows: spill.NewRows(file, vector.NewStore(task.Memory, columns)),
+	}
 }
 
 // take is the sink for the attempt's rows.
@@ -94,7 +96,8 @@ func (h *holdback) finish() error {
 func (h *holdback) close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed = true; h.timer != nil {
+	h.closed = true
+	if h.timer != nil {
 		h.timer.Stop()
 	}
 	h.file.Close()

@@ -16,11 +16,15 @@ func (n *Node) place(a *attempt) (placement [][]int, err error) {
 	for i, s := range a.stages {
 		nodes := make([]int, s.Tasks)
 		for task := range nodes {
-			if nodes[task] = coordinator; s.Spread {
-				nodes[task] = n.config.Placement(transport.PlacementRequest{Task: transport.TaskID{Query: a.id, Stage: i, Task: task}, Nodes: a.nodes})
+			nodes[task] = coordinator
+			if s.Spread {
+				nodes[task] = n.config.Placement(transport.PlacementRequest{
+					Task: transport.TaskID{Query: a.id, Stage: i, Task: task}, Nodes: a.nodes,
+				})
 			}
 			if nodes[task] < 0 || nodes[task] > coordinator {
-				return nil, pgerror.Internal("the placement of tasks chose node number %d, of %d", nodes[task], len(a.nodes))
+				return nil, pgerror.Internal("the placement of tasks chose node number %d, of %d",
+					nodes[task], len(a.nodes))
 			}
 		}
 		placement = append(placement, nodes)

@@ -23,7 +23,8 @@ func operatorRows(_ transport.Member, r *reply) (rows [][]types.Value) {
 		for _, o := range q.Profile.Operators {
 			count, size, time := types.Null, types.Null, types.Null
 			if o.Ran {
-				count, size, time = types.IntValue(o.Rows), types.IntValue(o.Bytes), types.FloatValue(milliseconds(o.Time))
+				count, size = types.IntValue(o.Rows), types.IntValue(o.Bytes)
+				time = types.FloatValue(milliseconds(o.Time))
 			}
 			rows = append(rows, []types.Value{
 				text(q.ID), types.IntValue(o.Stage), types.IntValue(o.Number), nonZero(o.Parent), nonZero(o.Sender),
@@ -36,7 +37,8 @@ func operatorRows(_ transport.Member, r *reply) (rows [][]types.Value) {
 
 var stageTaskFields = []types.Field{
 	{Name: "query_id", Type: types.Text}, {Name: "stage", Type: types.Int4}, {Name: "task", Type: types.Int4},
-	{Name: "node", Type: types.Text}, {Name: "running", Type: types.Bool}, {Name: "started_at", Type: types.TimestampTZ},
+	{Name: "node", Type: types.Text}, {Name: "running", Type: types.Bool},
+	{Name: "started_at", Type: types.TimestampTZ},
 	{Name: "elapsed_ms", Type: types.Float8}, {Name: "busy_ms", Type: types.Float8},
 	{Name: "rows_in", Type: types.Int8}, {Name: "rows_out", Type: types.Int8},
 }

@@ -64,7 +64,9 @@ func (r relations) draw(depth int) string {
 func TestSpreadingChangesNoResult(t *testing.T) {
 	c := newCluster(t)
 	c.tables["many"], c.tables["few"], c.tables["empty"] = numbered(60, 12), numbered(3, 2), numbered(0, 1)
-	placements := []transport.Placement{transport.RoundRobin, func(req transport.PlacementRequest) int { return (req.Task.Stage + req.Task.Task/2) % len(req.Nodes) }}
+	placements := []transport.Placement{transport.RoundRobin, func(req transport.PlacementRequest) int {
+		return (req.Task.Stage + req.Task.Task/2) % len(req.Nodes)
+	}}
 	rapid.Check(t, func(rt *rapid.T) {
 		c.nodes[0].partitionsPerTask = rapid.IntRange(1, 3).Draw(rt, "partitions per task")
 		c.nodes[0].config.Placement = placements[rapid.IntRange(0, 1).Draw(rt, "placement")]
@@ -76,7 +78,8 @@ func TestSpreadingChangesNoResult(t *testing.T) {
 		slices.Sort(want)
 		for _, m := range []mode{always, broadcast, shuffle} {
 			got, err := c.query(t.Context(), m, text)
-			if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+			slices.Sort(got)
+			if err != nil || !slices.Equal(got, want) {
 				rt.Fatalf("%s, %v:\ngot %q and the error %v\nwant %q", text, m, got, err, want)
 			}
 		}
@@ -92,7 +95,8 @@ func TestWorkHappensOnceAndOrderSurvives(t *testing.T) {
 		c.expect(t, m, "SELECT count(*) FROM t JOIN (SELECT id FROM t LIMIT 10) b USING (id)", "10")
 		c.expect(t, m, "SELECT count(DISTINCT (SELECT random())) FROM t", "1")
 		c.expect(t, m, "SELECT id FROM (SELECT id FROM t ORDER BY id DESC) a WHERE id % 2000 = 0", "4000", "2000")
-		c.expect(t, m, "SELECT id FROM (SELECT id FROM t ORDER BY id DESC) a WHERE id IN (SELECT k * 2000 FROM t)", "4000", "2000")
+		c.expect(t, m, "SELECT id FROM (SELECT id FROM t ORDER BY id DESC) a WHERE id IN (SELECT k * 2000 FROM t)",
+			"4000", "2000")
 		c.expect(t, m, `WITH o AS MATERIALIZED (SELECT id FROM t ORDER BY id DESC)
 			SELECT (array_agg(id))[4998:], (SELECT count(*) FROM t JOIN o USING (id)) FROM o`, "{3,2,1} 5000")
 	}

@@ -53,7 +53,8 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 		if err != nil {
 			return o, err
 		}
-		if a.id = transport.QueryID(entry.ID + "." + strconv.Itoa(past.count()+1)); measure {
+		a.id = transport.QueryID(entry.ID + "." + strconv.Itoa(past.count()+1))
+		if measure {
 			a.profile = &exec.Profile{}
 		}
 		usage, err := n.try(ctx, a, entry, ticket, watched)
@@ -84,8 +85,10 @@ func (h retryHistory) count() int { return len(h.lost) + h.refusals }
 func (n *Node) checkRetry(a *attempt, err error, seen bool, past *retryHistory) error {
 	if node, lost := health.Blamed(err, a.nodes); lost {
 		slog.Warn("a query lost a node", "attempt", a.id, "node", node.Name, "cause", err)
-		if n.host.Health.Suspect(node); seen {
-			return pgerror.New(pgerror.SerializationFailure, "node %s was lost after some of the query's rows had been sent", node.Name).
+		n.host.Health.Suspect(node)
+		if seen {
+			return pgerror.New(pgerror.SerializationFailure,
+				"node %s was lost after some of the query's rows had been sent", node.Name).
 				WithDetail("%v", err).WithHint("Discard those rows, and run the statement again.")
 		}
 		past.lost = append(past.lost, node)
@@ -101,7 +104,9 @@ func (n *Node) checkRetry(a *attempt, err error, seen bool, past *retryHistory) 
 }
 
 // admit returns a query's next attempt once it may start.
-func (n *Node) admit(ctx context.Context, q Query, entry *activity.Query, past retryHistory) (*attempt, *admission.Ticket, error) {
+func (n *Node) admit(
+	ctx context.Context, q Query, entry *activity.Query, past retryHistory,
+) (*attempt, *admission.Ticket, error) {
 	if len(past.lost) >= maxLosses {
 		q.Distribute = DistributeNever
 	}

@@ -65,7 +65,10 @@ func TestLossAfterRowsIsTheClientsToRetry(t *testing.T) {
 	c.tables["t"] = numbered(100, 10)
 	q, err := c.plan(t.Context(), always, "SELECT g FROM t, generate_series(k, 1e12::bigint) g")
 	if err == nil {
-		err = c.nodes[0].Run(t.Context(), q, func(*pipe.Thread, *vector.Batch) error { c.network.Remove("b"); return nil })
+		err = c.nodes[0].Run(t.Context(), q, func(*pipe.Thread, *vector.Batch) error {
+			c.network.Remove("b")
+			return nil
+		})
 	}
 	if pgerror.CodeOf(err) != pgerror.SerializationFailure || !strings.Contains(err.Error(), "node b was lost") {
 		t.Errorf("the query ended with %v (%s)", err, pgerror.CodeOf(err))
@@ -77,7 +80,8 @@ func TestAtomicQueryGivesNoRowBeforeItsEnd(t *testing.T) {
 	c.tables["t"] = numbered(3, 10)
 	q, err := c.plan(t.Context(), always, "SELECT g FROM t, generate_series(id, 500000::bigint) g")
 	var rows atomic.Int64
-	if q.Atomic = true; err == nil {
+	q.Atomic = true
+	if err == nil {
 		err = c.nodes[0].Run(t.Context(), q, func(_ *pipe.Thread, b *vector.Batch) error {
 			c.network.Remove("b")
 			rows.Add(int64(b.Rows))
@@ -147,7 +151,8 @@ func TestQueryThatOthersLeftNoMemoryRunsAgain(t *testing.T) {
 		c.awaitRow(t, "SELECT state, attempts FROM dfd.queries WHERE sql = '"+text+"'", "queued 2")
 		return err
 	})
-	if victim.Wait(); err != nil {
+	victim.Wait()
+	if err != nil {
 		t.Error(err)
 	}
 }

@@ -21,7 +21,9 @@ func (c clicks) Open(context.Context, source.OpenRequest) (source.Table, error) 
 func (clicks) Exact(f source.Filter) bool                                       { return f.Column == "k_customer" }
 
 func (clicks) Schema() *arrow.Schema {
-	return arrow.NewSchema([]arrow.Field{{Name: "k_customer", Type: arrow.PrimitiveTypes.Int32}, {Name: "k_page", Type: arrow.BinaryTypes.String}}, nil)
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "k_customer", Type: arrow.PrimitiveTypes.Int32}, {Name: "k_page", Type: arrow.BinaryTypes.String},
+	}, nil)
 }
 
 func openClicks(t *testing.T) plan.Table {

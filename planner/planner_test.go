@@ -44,7 +44,9 @@ func newShop() shop {
 			return []types.Value{n(i), n(i % 200), items, n(i * 37 % 10000), n(19000 + i%1000)}
 		}, integer("o_id"), integer("o_customer"), integer("o_items"),
 			types.Field{Name: "o_total", Type: types.Fixed(6, 2)}, types.Field{Name: "o_day", Type: types.Date}),
-		"visits": counted{distinct: 200, Table: table(5000, func(i int) []types.Value { return []types.Value{n(i % 200), n(i * 7 % 200)} },
+		"visits": counted{distinct: 200, Table: table(5000, func(i int) []types.Value {
+			return []types.Value{n(i % 200), n(i * 7 % 200)}
+		},
 			integer("v_customer"), integer("v_seconds"))},
 	}
 }

@@ -35,9 +35,12 @@ func Expr(e plan.Expr) string {
 	case *plan.IsNull:
 		return operand(e.Arg) + " IS NULL"
 	case *plan.InList:
-		return operand(e.Arg) + " IN (" + list(e.Values, func(v types.Value) string { return literal(e.Arg.Type(), v) }) + ")"
+		values := list(e.Values, func(v types.Value) string { return literal(e.Arg.Type(), v) })
+		return operand(e.Arg) + " IN (" + values + ")"
 	case *plan.Case:
-		whens := joined(e.Whens, " ", func(w plan.When) string { return "WHEN " + Expr(w.Cond) + " THEN " + Expr(w.Result) })
+		whens := joined(e.Whens, " ", func(w plan.When) string {
+			return "WHEN " + Expr(w.Cond) + " THEN " + Expr(w.Result)
+		})
 		return "CASE " + whens + " ELSE " + Expr(e.Else) + " END"
 	case *plan.Coalesce:
 		return "COALESCE(" + list(e.Args, Expr) + ")"

@@ -87,9 +87,16 @@ type ColumnSet struct{ words []uint64 }
 
 // SetOf returns the set of the given columns.
 func SetOf(columns ...Column) ColumnSet {
-	var s ColumnSet
-	for _, c := range columns {
-		s.Add(c.ID)
+	if len(columns) == 0 {
+		return ColumnSet{}
+	}
+	var last ColumnID
+	for i := range columns {
+		last = max(last, columns[i].ID)
+	}
+	s := ColumnSet{make([]uint64, last/64+1)}
+	for i := range columns {
+		s.Add(columns[i].ID)
 	}
 	return s
 }

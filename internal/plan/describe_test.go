@@ -152,7 +152,8 @@ func TestRewritesLeaveTheOriginalAlone(t *testing.T) {
 			if !reflect.DeepEqual(restored, n) {
 				t.Errorf("%T differs after being renamed there and back", n)
 			}
-			if SetOf(renamed.Columns()...).Intersects(SetOf(n.Columns()...)) || Operands(renamed).Intersects(Operands(n)) {
+			if SetOf(renamed.Columns()...).Intersects(SetOf(n.Columns()...)) ||
+				Operands(renamed).Intersects(Operands(n)) {
 				t.Errorf("%T keeps a column that was renamed", n)
 			}
 			if MapInputs(n, func(n Node) Node { return n }) != n || MapExprs(n, func(e Expr) Expr { return e }) != n {

@@ -52,5 +52,7 @@ func (n *Unnest) describe(d *description) {
 
 // Traits implements [Node].
 func (n *Unnest) Traits() Traits {
-	return Traits{RowWise: true, OrderFrom: n.Input, Division: Stateless, AnyShare: true, Pure: true, Deterministic: true}
+	return Traits{
+		RowWise: true, OrderFrom: n.Input, Division: Stateless, AnyShare: true, Pure: true, Deterministic: true,
+	}
 }

@@ -27,7 +27,8 @@ func mapSlice[T any](m *exprMapper, list []T, f func(T) T) []T {
 	m.changed = false
 	mapped, copied := list, false
 	for i, element := range list {
-		if element = f(element); m.changed {
+		element = f(element)
+		if m.changed {
 			if !copied {
 				mapped, copied = slices.Clone(list), true
 			}

@@ -101,7 +101,9 @@ type Log struct {
 
 // NewLog returns an empty log.
 func NewLog() *Log {
-	return &Log{prefix: strings.ToLower(rand.Text()[:8]) + "-", running: map[*Query]struct{}{}, tasks: map[*Task]struct{}{}}
+	return &Log{
+		prefix: strings.ToLower(rand.Text()[:8]) + "-", running: map[*Query]struct{}{}, tasks: map[*Task]struct{}{},
+	}
 }
 
 // StartQuery records a running query, given its User, SQL and PID. Of the
@@ -148,7 +150,8 @@ func (l *Log) EndQuery(q *Query, usage Usage, err error) {
 	delete(l.running, q)
 	q.State, q.Usage, q.Elapsed = Finished, usage, time.Since(q.Started)
 	if err != nil {
-		if q.State, q.Error = Failed, shortened(err.Error()); pgerror.CodeOf(err) == pgerror.QueryCanceled {
+		q.State, q.Error = Failed, shortened(err.Error())
+		if pgerror.CodeOf(err) == pgerror.QueryCanceled {
 			q.State = Canceled
 		}
 	}
@@ -248,7 +251,9 @@ func (l *Log) Tasks() []Task {
 	for t := range l.tasks {
 		tasks = append(tasks, *t)
 	}
-	slices.SortFunc(tasks, func(a, b Task) int { return cmp.Or(cmp.Compare(a.Query, b.Query), a.Stage-b.Stage, a.Task-b.Task) })
+	slices.SortFunc(tasks, func(a, b Task) int {
+		return cmp.Or(cmp.Compare(a.Query, b.Query), a.Stage-b.Stage, a.Task-b.Task)
+	})
 	return tasks
 }
 

@@ -17,8 +17,8 @@ import (
 	"github.com/dfd-sql/dfd/internal/telemetry"
 )
 
-// mostOperators is how much of a plan a record describes.
-const mostOperators = 1000
+// maxOperators is how much of a plan a record describes.
+const maxOperators = 1000
 
 // Record collects, on the coordinator, what the tasks of one attempt at a
 // query measure. It is safe for concurrent use. It outlasts the query, and so
@@ -59,7 +59,7 @@ func NewRecord(ctx context.Context, stages stage.Plan) *Record {
 }
 
 func (r *Record) describe(stage int, n plan.Node, parent int) {
-	if len(r.outline) == mostOperators {
+	if len(r.outline) == maxOperators {
 		return
 	}
 	if title, details, shown := explain.Node(n); shown {

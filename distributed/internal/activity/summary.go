@@ -100,7 +100,10 @@ func (r *Record) count(reading Reading, operators []Operator) TaskProfile {
 			continue
 		}
 		sum := &operators[i]
-		sum.Ran, sum.Rows, sum.Bytes, sum.Time = true, sum.Rows+m.Rows, sum.Bytes+m.Bytes+m.BytesReceived, sum.Time+m.Time
+		sum.Ran = true
+		sum.Rows += m.Rows
+		sum.Bytes += m.Bytes + m.BytesReceived
+		sum.Time += m.Time
 		task.RowsIn += m.RowsRead
 		if o.Parent == 0 {
 			task.RowsOut, task.Busy = m.Rows, task.Busy+m.Time

@@ -66,7 +66,8 @@ func (g *Gate) newTicket(c Claim) *Ticket {
 		t.lane, t.capacity = &g.heavy, limit/4*3
 	}
 	// What is held beyond a quarter of the memory is spilled.
-	if t.bytes = min(c.Working+min(c.Held, limit/4), t.capacity); c.Alone {
+	t.bytes = min(c.Working+min(c.Held, limit/4), t.capacity)
+	if c.Alone {
 		t.lane, t.bytes, t.capacity = &g.heavy, limit/4*3, limit/4*3
 	}
 	return t
@@ -109,7 +110,8 @@ func (g *Gate) Wait(ctx context.Context, c Claim, queued func()) (*Ticket, error
 		case <-again:
 		case <-ctx.Done():
 		}
-		if g.mu.Lock(); ctx.Err() != nil {
+		g.mu.Lock()
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 	}
@@ -137,8 +139,10 @@ func (t *Ticket) fits() bool {
 	g := t.gate
 	limit, claimed, growing := g.Memory.Limit(), t.bytes, t.bytes
 	for _, other := range g.running {
-		if other.observe(); other.lane == t.lane {
-			if claimed += other.bytes; time.Since(other.grew) < g.Settling {
+		other.observe()
+		if other.lane == t.lane {
+			claimed += other.bytes
+			if time.Since(other.grew) < g.Settling {
 				growing += other.bytes
 			}
 		}

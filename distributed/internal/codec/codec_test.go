@@ -23,10 +23,13 @@ func newCodec(funcs ...*function.Func) *Codec {
 
 func samplePlan(f *function.Func, table plan.Table) plan.Node {
 	a := plan.Column{ID: 1, Name: "a", T: types.RecordOf(types.Field{Name: "f", Type: types.ArrayOf(types.Text)})}
-	scan := &plan.Scan{Info: plan.Info{ID: 3, Estimate: 0.5}, Table: table, Source: memory.Source{}, Cols: []plan.Column{a}, Fields: []int{0}}
+	scan := &plan.Scan{Info: plan.Info{ID: 3, Estimate: 0.5}, Table: table,
+		Source: memory.Source{}, Cols: []plan.Column{a}, Fields: []int{0}}
 	return &plan.Limit{Count: plan.Int8(-1 << 63), Input: &plan.Join{
 		Kind: plan.MarkJoin, Left: scan, Right: plan.OneRow(), NullAware: true,
-		On: []plan.Expr{&plan.InList{Arg: &plan.Call{Func: f, Args: []plan.Expr{a.Ref()}}, Values: []types.Value{types.Null, {S: "\xFF"}}}},
+		On: []plan.Expr{&plan.InList{
+			Arg: &plan.Call{Func: f, Args: []plan.Expr{a.Ref()}}, Values: []types.Value{types.Null, {S: "\xFF"}},
+		}},
 	}}
 }
 
@@ -115,7 +118,8 @@ func TestTravels(t *testing.T) {
 		"unlisted function": {calling(newFunc("abs", types.Int8)), false},
 		"inline rows":       {&plan.Scan{Source: memory.New(nil, nil).Source()}, true},
 		"system view":       {&plan.Scan{Source: memory.Local(nil, nil).Source()}, false},
-		"cast to regclass":  {&plan.Filter{Conds: []plan.Expr{&plan.Cast{Arg: plan.Int8(1), T: types.RegClass}}}, false},
+		"cast to regclass": {&plan.Filter{Conds: []plan.Expr{&plan.Cast{Arg: plan.Int8(1),
+			T: types.RegClass}}}, false},
 	} {
 		if got := c.Travels(test.node); got != test.want {
 			t.Errorf("%s: got %v", name, got)

@@ -47,7 +47,8 @@ func eachWay(t *testing.T, test func(r *rig)) {
 	for _, remote := range []bool{false, true} {
 		t.Run(fmt.Sprint("remote=", remote), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r := &rig{T: t, pool: memory.NewPool(math.MaxInt64), remote: remote, task: &pipe.Task{Scheduler: pipe.NewScheduler(1)}}
+				r := &rig{T: t, pool: memory.NewPool(math.MaxInt64), remote: remote,
+					task: &pipe.Task{Scheduler: pipe.NewScheduler(1)}}
 				r.task.Context, r.stop = context.WithCancelCause(t.Context())
 				t.Cleanup(func() {
 					if r.pool.Used() != 0 {
@@ -74,7 +75,9 @@ func (r *rig) produce(head transport.Head, partitions int, first, step, count in
 	p := &producer{done: make(chan error, 1)}
 	p.Output = NewOutput(Config{
 		Types: plan.TypesOf(columns), Partitions: partitions, Memory: r.pool, SpillDir: r.TempDir(),
-		Limits: Limits{Frame: 8 << 10, Window: 16 << 10, Budget: 64 << 10}, OnUnwanted: func() { p.unwanted.Store(true) },
+		Limits: Limits{Frame: 8 << 10, Window: 16 << 10, Budget: 64 << 10}, OnUnwanted: func() {
+			p.unwanted.Store(true)
+		},
 	})
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -137,7 +140,8 @@ func (r *rig) read(node plan.Receive, limit int, openers ...Opener) (numbers []i
 	node.Cols = columns
 	err = (&Input{Task: r.task, Node: &node, Openers: openers}).Run(func(_ *pipe.Thread, b *vector.Batch) error {
 		for i, n := range b.Columns[0].Int64s() {
-			if numbers = append(numbers, n); b.Columns[1].Value(i).S != label(n) {
+			numbers = append(numbers, n)
+			if b.Columns[1].Value(i).S != label(n) {
 				r.Errorf("row %d has the text %q", n, b.Columns[1].Value(i).S)
 			}
 		}
@@ -207,7 +211,8 @@ func TestProducerWaitsWhileNobodyStarves(t *testing.T) {
 		if p.rows.Load() > 1000 {
 			r.Errorf("the producer ran %d rows ahead", p.rows.Load())
 		}
-		if r.expectSeries(r.readAll(p, 0), 10000); p.Spilled() > 0 {
+		r.expectSeries(r.readAll(p, 0), 10000)
+		if p.Spilled() > 0 {
 			r.Errorf("a gather spilled %d bytes", p.Spilled())
 		}
 	})
@@ -221,7 +226,8 @@ func TestMergeKeepsTheOrder(t *testing.T) {
 		}
 		openers = append(openers, r.opener(r.produce(transport.HeadNone, 1, 0, 1, 0).Output, 0))
 		numbers, err := r.read(plan.Receive{Order: []plan.SortKey{{Column: columns[0]}}}, math.MaxInt, openers...)
-		if r.expectSeries(numbers, 15000); err != nil {
+		r.expectSeries(numbers, 15000)
+		if err != nil {
 			r.Error(err)
 		}
 	})
@@ -253,7 +259,9 @@ func TestFailureAndCancellationAreNotTheEnd(t *testing.T) {
 		func(r *rig, _ *Output) { r.stop(cause) },
 	} {
 		eachWay(t, func(r *rig) {
-			idle := NewOutput(Config{Types: plan.TypesOf(columns), Partitions: 1, Memory: r.pool, OnUnwanted: func() {}})
+			idle := NewOutput(Config{
+				Types: plan.TypesOf(columns), Partitions: 1, Memory: r.pool, OnUnwanted: func() {},
+			})
 			defer idle.Free(context.Canceled)
 			complete, result := r.produce(transport.HeadNone, 1, 0, 1, 1000), make(chan error)
 			go func() {
@@ -279,7 +287,8 @@ func TestStreamWithoutItsEndMarkerIsAnError(t *testing.T) {
 func TestFramesOfLongStringsStaySmall(t *testing.T) {
 	const frame = 1 << 20
 	task := &pipe.Task{Context: t.Context(), Scheduler: pipe.NewScheduler(1)}
-	o := NewOutput(Config{Types: []types.Type{types.Text}, Partitions: 1, Memory: memory.NewPool(1 << 30), Limits: Limits{Frame: frame, Window: 1 << 30}})
+	o := NewOutput(Config{Types: []types.Type{types.Text}, Partitions: 1, Memory: memory.NewPool(1 << 30),
+		Limits: Limits{Frame: frame, Window: 1 << 30}})
 	defer o.Free(context.Canceled)
 	b := vector.NewBatch(o.Types)
 	b.Rows = 500

@@ -204,12 +204,13 @@ func (o *Output) newStore() *vector.Store {
 
 // drop ends one use of a frame.
 func (o *Output) drop(f *frame) {
-	const mostSpare = 4
-	if f.users--; f.users > 0 || f.store == nil || o.freed {
+	const maxSpare = 4
+	f.users--
+	if f.users > 0 || f.store == nil || o.freed {
 		return
 	}
 	o.held -= f.bytes
-	if o.finished || len(o.spare) >= mostSpare {
+	if o.finished || len(o.spare) >= maxSpare {
 		f.store.Free()
 	} else {
 		f.store.Clear()

@@ -58,7 +58,8 @@ func (h *Host) locate(err error) error {
 	// Connections, unsupported features, cardinality, data, constraints and cancellation.
 	classesOfTheQuery := []string{"08", "0A", "21", "22", "23", "57"}
 	e := pgerror.From(err)
-	if slices.Contains(classesOfTheQuery, string(e.Code[:min(2, len(e.Code))])) || strings.HasPrefix(e.Message, prefix) {
+	if slices.Contains(classesOfTheQuery, string(e.Code[:min(2, len(e.Code))])) ||
+		strings.HasPrefix(e.Message, prefix) {
 		return err
 	}
 	e.Message = prefix + h.Name + ": " + e.Message

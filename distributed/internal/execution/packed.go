@@ -36,7 +36,9 @@ func pack(f *keyfilter.Filter) packedFilter {
 func (packed packedFilter) unpack() *keyfilter.Filter {
 	f := &keyfilter.Filter{}
 	for _, p := range packed {
-		f.Parts = append(f.Parts, keyfilter.Part{Min: p.Min, Max: p.Max, Bitmap: p.Bitmap.unpack(), Bloom: p.Bloom.unpack()})
+		f.Parts = append(f.Parts, keyfilter.Part{
+			Min: p.Min, Max: p.Max, Bitmap: p.Bitmap.unpack(), Bloom: p.Bloom.unpack(),
+		})
 	}
 	return f
 }

@@ -11,7 +11,8 @@ func TestPackingKeepsEveryKey(t *testing.T) {
 	sparse := make([]uint64, 1000)
 	sparse[0], sparse[1], sparse[998] = 1|1<<63, 1, 1<<40
 	f := &keyfilter.Filter{Parts: []keyfilter.Part{
-		{Min: -5, Max: 63000, Bitmap: sparse}, {Max: 100, Bitmap: []uint64{0xFF, 7}}, {Max: 1 << 60, Bloom: []uint64{0, 1}},
+		{Min: -5, Max: 63000, Bitmap: sparse}, {Max: 100, Bitmap: []uint64{0xFF, 7}},
+		{Max: 1 << 60, Bloom: []uint64{0, 1}},
 	}}
 	packed := pack(f)
 	if got := packed.unpack(); !reflect.DeepEqual(got, f) {

@@ -43,7 +43,9 @@ type share struct {
 type taskKey struct{ stage, task int }
 
 // newShare prepares the tasks that a places on this node. The share must be closed.
-func (h *Host) newShare(ctx context.Context, id transport.QueryID, a *assignment, ticket *admission.Ticket, send func(message)) (*share, error) {
+func (h *Host) newShare(
+	ctx context.Context, id transport.QueryID, a *assignment, ticket *admission.Ticket, send func(message),
+) (*share, error) {
 	s := &share{
 		assignment: a, host: h, id: id, ticket: ticket, send: send,
 		tasks: map[taskKey]*task{}, feeds: map[feedKey]*feed{}, filters: awaitedFilters(a),

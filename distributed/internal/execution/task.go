@@ -145,7 +145,9 @@ func (t *task) closeInput(n *plan.Receive) {
 func (t *task) input(task *pipe.Task, n *plan.Receive) pipe.Operator {
 	in := &exchange.Input{Task: task, Node: n, OnFailure: func(err error) { t.share.failAt(n.Stage, err) }}
 	for _, stream := range n.Streams {
-		in.Openers = append(in.Openers, func(ctx context.Context) (exchange.Stream, error) { return t.share.open(ctx, n, stream) })
+		in.Openers = append(in.Openers, func(ctx context.Context) (exchange.Stream, error) {
+			return t.share.open(ctx, n, stream)
+		})
 	}
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		err := in.Run(out)
@@ -167,7 +169,8 @@ func (s *share) open(ctx context.Context, n *plan.Receive, stream plan.Stream) (
 	node := s.Nodes[s.Placement[n.Stage][stream.Task]]
 	connection, err := s.host.Transport.Open(ctx, transport.OpenRequest{
 		To: node, Task: transport.TaskID{Query: s.id, Stage: n.Stage, Task: stream.Task},
-		Partitions: transport.Range{First: stream.Partition, End: stream.Partition + 1}, Head: s.Plan[n.Stage].Output.Head(),
+		Partitions: transport.Range{First: stream.Partition, End: stream.Partition + 1},
+		Head:       s.Plan[n.Stage].Output.Head(),
 	})
 	if err != nil {
 		return nil, health.Blame(node, err)

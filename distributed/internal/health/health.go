@@ -104,7 +104,8 @@ func (m *Monitor) Watch(ctx context.Context, nodes []transport.Node) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if err := m.rollCall(ctx, slices.DeleteFunc(slices.Clone(nodes), m.heardLately)); err != nil && ctx.Err() == nil {
+		silent := slices.DeleteFunc(slices.Clone(nodes), m.heardLately)
+		if err := m.rollCall(ctx, silent); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
@@ -143,7 +144,8 @@ func (m *Monitor) rollCall(ctx context.Context, nodes []transport.Node) error {
 			m.Heard(a.node)
 			nodes = slices.DeleteFunc(nodes, func(n transport.Node) bool { return n == a.node })
 		case <-ticker.C:
-			if ticks++; ticks == ticksOfSilence {
+			ticks++
+			if ticks == ticksOfSilence {
 				return Lost(nodes[0], errSilent)
 			}
 		}
@@ -153,7 +155,8 @@ func (m *Monitor) rollCall(ctx context.Context, nodes []transport.Node) error {
 
 // Lost returns the error of a query that has lost a node.
 func Lost(node transport.Node, cause error) error {
-	return Blame(node, pgerror.New(pgerror.ConnectionFailure, "node %s was lost during the query: %v", node.Name, cause))
+	return Blame(node, pgerror.New(pgerror.ConnectionFailure,
+		"node %s was lost during the query: %v", node.Name, cause))
 }
 
 // Blame marks a failure of the network as the loss of a node, unless it already

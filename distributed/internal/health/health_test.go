@@ -46,7 +46,8 @@ func TestSuspectIsTrustedOnceItAnswersOrMoves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := slowLast(time.Minute)
 		for _, node := range nodes {
-			if m.Suspect(node); m.Trusts(node) {
+			m.Suspect(node)
+			if m.Trusts(node) {
 				t.Errorf("%v is trusted at once", node)
 			}
 		}

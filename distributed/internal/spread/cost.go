@@ -30,7 +30,8 @@ func bytesInto(n *plan.Join, p placed) float64 {
 	const caution, bestReduction = 2, 32
 	rows := p.node.Meta().Estimate
 	isFiltered := len(n.KeyFilters) > 0 && plan.IndexOf(p.node.Columns(), n.KeyFilters[0].Column.ID) < 0
-	yieldsEveryMatch := len(n.Keys) == 1 && len(n.On) == 0 && (n.Kind == plan.InnerJoin || n.Kind == plan.SemiJoin && !n.BuildLeft)
+	yieldsEveryMatch := len(n.Keys) == 1 && len(n.On) == 0 &&
+		(n.Kind == plan.InnerJoin || n.Kind == plan.SemiJoin && !n.BuildLeft)
 	if isFiltered && yieldsEveryMatch {
 		rows = min(rows, max(caution*n.Estimate, rows/bestReduction))
 	}

@@ -34,7 +34,7 @@ func (c *cutter) custom(n *plan.Custom) placed {
 			for j, at := range need.Keys {
 				keys[j] = n.From[i][at]
 			}
-			if !slices.EqualFunc(p.hash, keys, func(holders plan.ColumnSet, key plan.Column) bool { return holders.Has(key.ID) }) {
+			if !p.hashedBy(keys) {
 				p = c.shuffle(p, keys)
 			}
 		}

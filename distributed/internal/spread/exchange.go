@@ -60,11 +60,14 @@ func (c *cutter) together(p placed, keys []plan.Column) placed {
 // cut makes a stage of p, and returns the node that reads it.
 func (c *cutter) cut(p placed, output stage.Exchange) *plan.Receive {
 	s := stage.Whole(p.node)
-	if s.Output = output; p.spread {
+	s.Output = output
+	if p.spread {
 		s.Spread, s.Tasks, s.PerTask = true, c.Tasks, c.PerTask
 	}
 	c.stages = append(c.stages, s)
-	return &plan.Receive{Info: c.info(p.node.Meta().Estimate), Kind: output.Kind, Stage: len(c.stages) - 1, Cols: p.node.Columns()}
+	return &plan.Receive{
+		Info: c.info(p.node.Meta().Estimate), Kind: output.Kind, Stage: len(c.stages) - 1, Cols: p.node.Columns(),
+	}
 }
 
 // renumber returns the stages in the order in which a reader of the plan meets

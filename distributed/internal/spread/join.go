@@ -105,7 +105,8 @@ func (c *cutter) shuffles(n *plan.Join, left, right placed) []meeting {
 		return nil
 	}
 	var ways []meeting
-	for _, keys := range [][]plan.JoinKey{n.Keys, hashedKeys(left, n.Keys, leftOf), hashedKeys(right, n.Keys, rightOf)} {
+	candidates := [][]plan.JoinKey{n.Keys, hashedKeys(left, n.Keys, leftOf), hashedKeys(right, n.Keys, rightOf)}
+	for _, keys := range candidates {
 		if len(keys) == 0 {
 			continue
 		}
@@ -138,12 +139,14 @@ func hashedKeys(p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Colu
 
 // hashOn returns what it costs to have one side of a join hashed on exactly
 // its keys, and the function that makes it so.
-func (c *cutter) hashOn(n *plan.Join, p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Column) (float64, func() placed) {
+func (c *cutter) hashOn(
+	n *plan.Join, p placed, keys []plan.JoinKey, side func(plan.JoinKey) plan.Column,
+) (float64, func() placed) {
 	var columns []plan.Column
 	for _, k := range keys {
 		columns = append(columns, side(k))
 	}
-	if slices.EqualFunc(p.hash, columns, func(holders plan.ColumnSet, c plan.Column) bool { return holders.Has(c.ID) }) {
+	if p.hashedBy(columns) {
 		return 0, func() placed { return p }
 	}
 	return c.sendCost(n, p, c.Tasks, 1), func() placed { return c.shuffle(p, columns) }

@@ -63,7 +63,9 @@ func (c *cutter) reuse(n plan.Node, w *with, source *plan.Receive) plan.Node {
 	if reader < 0 {
 		return plan.MapInputs(n, func(input plan.Node) plan.Node { return c.reuse(input, w, source) })
 	}
-	receive := &plan.Receive{Info: c.info(source.Estimate), Kind: plan.Reuse, Stage: source.Stage, Reader: reader, InOrder: w.def.ordered}
+	receive := &plan.Receive{
+		Info: c.info(source.Estimate), Kind: plan.Reuse, Stage: source.Stage, Reader: reader, InOrder: w.def.ordered,
+	}
 	for _, column := range source.Cols {
 		receive.Cols = append(receive.Cols, c.ids.Column(column.Name, column.T))
 	}

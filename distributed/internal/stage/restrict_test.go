@@ -17,7 +17,9 @@ func TestTasksShareOutEveryRowAndStreamExactlyOnce(t *testing.T) {
 		for i := range 3 * draw("rows", 0) {
 			values.Rows = append(values.Rows, []plan.Expr{plan.Int8(int64(i))})
 		}
-		root := &plan.Union{Inputs: []plan.Node{&plan.Filter{Input: values}, &plan.Receive{Kind: plan.Shuffle, Stage: 1}}}
+		root := &plan.Union{
+			Inputs: []plan.Node{&plan.Filter{Input: values}, &plan.Receive{Kind: plan.Shuffle, Stage: 1}},
+		}
 		r := Plan{
 			{Root: root, Spread: true, Tasks: tasks, PerTask: perTask},
 			{Tasks: producers, Output: Exchange{Kind: plan.Shuffle, Partitions: tasks * perTask, PerConsumer: perTask}},
@@ -34,7 +36,8 @@ func TestTasksShareOutEveryRowAndStreamExactlyOnce(t *testing.T) {
 				rows[row[0]]++
 			}
 			for _, stream := range inputs[1].(*plan.Receive).Streams {
-				if streams[stream]++; stream.Partition/perTask != task || streams[stream] > 1 {
+				streams[stream]++
+				if stream.Partition/perTask != task || streams[stream] > 1 {
 					t.Fatalf("task %d reads %+v", task, stream)
 				}
 			}

@@ -13,7 +13,8 @@ func RowWidth(n plan.Node) float64 {
 	const typicalString = 16
 	width := 1
 	for _, c := range n.Columns() {
-		if width += c.T.Layout().Size(); c.T.Layout() == types.LayoutBytes {
+		width += c.T.Layout().Size()
+		if c.T.Layout() == types.LayoutBytes {
 			width += typicalString
 		}
 	}

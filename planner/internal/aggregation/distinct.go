@@ -18,7 +18,8 @@ func SplitDistinct(c *rule.Context, root plan.Node) plan.Node {
 		if !ok {
 			return n
 		}
-		if !slices.ContainsFunc(a.Calls, isSplittable) || plan.IsOrdered(a.Input) && slices.ContainsFunc(a.Calls, needsOrder) {
+		if !slices.ContainsFunc(a.Calls, isSplittable) ||
+			plan.IsOrdered(a.Input) && slices.ContainsFunc(a.Calls, needsOrder) {
 			return n
 		}
 		if branches := branchesOf(c, a); len(branches) == 1 {
@@ -52,7 +53,10 @@ func branchesOf(c *rule.Context, a *plan.Aggregate) (branches []*branch) {
 			return keys.Len() == len(b.first.Keys) && plan.SetOf(b.first.Keys...).SubsetOf(keys)
 		})
 		if i < 0 {
-			i, branches = len(branches), append(branches, &branch{first: &plan.Aggregate{Input: a.Input, Keys: keys.Pick(a.Input.Columns())}})
+			i = len(branches)
+			branches = append(branches, &branch{
+				first: &plan.Aggregate{Input: a.Input, Keys: keys.Pick(a.Input.Columns())},
+			})
 		}
 		call.Distinct = false
 		branches[i].second = append(branches[i].second, call)
@@ -64,14 +68,17 @@ func branchesOf(c *rule.Context, a *plan.Aggregate) (branches []*branch) {
 	// one goes along with a grouping, and only to spare sharing the input.
 	if only := branches[0]; len(branches)+len(others) == 2 && hasSteps(others[0]) && mayReorder(others, 0) {
 		step := firstStep(c, others[0])
-		only.first.Calls, only.second = []plan.AggregateCall{step}, append(only.second, secondStep(c, others[0], step.Column))
+		only.first.Calls = []plan.AggregateCall{step}
+		only.second = append(only.second, secondStep(c, others[0], step.Column))
 		return branches
 	}
 	rest := &branch{first: &plan.Aggregate{Input: a.Input, Keys: a.Keys}}
 	for _, call := range others {
 		whole := firstStep(c, call)
 		rest.first.Calls = append(rest.first.Calls, whole)
-		rest.second = append(rest.second, plan.AggregateCall{Column: call.Column, Func: c.Env.Functions.Named("any_value")[0], Args: []plan.Column{whole.Column}})
+		rest.second = append(rest.second, plan.AggregateCall{
+			Column: call.Column, Func: c.Env.Functions.Named("any_value")[0], Args: []plan.Column{whole.Column},
+		})
 	}
 	return append(branches, rest)
 }

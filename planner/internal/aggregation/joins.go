@@ -39,7 +39,8 @@ type aggregateOverJoin struct {
 const maxProjections = 4
 
 func overJoin(n plan.Node) (o aggregateOverJoin, ok bool) {
-	if o.Aggregate, ok = n.(*plan.Aggregate); !ok || !allHaveSteps(o.Calls) {
+	o.Aggregate, ok = n.(*plan.Aggregate)
+	if !ok || !allHaveSteps(o.Calls) {
 		return o, false
 	}
 	var projections []*plan.Project
@@ -50,7 +51,8 @@ func overJoin(n plan.Node) (o aggregateOverJoin, ok bool) {
 		}
 		projections = append(projections, p)
 	}
-	if o.join, ok = n.(*plan.Join); !ok || o.join.Kind > plan.LeftJoin || o.join.Lateral || slices.ContainsFunc(o.join.On, plan.IsVolatile) {
+	o.join, ok = n.(*plan.Join)
+	if !ok || o.join.Kind > plan.LeftJoin || o.join.Lateral || slices.ContainsFunc(o.join.On, plan.IsVolatile) {
 		return o, false
 	}
 	o.definitions = map[plan.ColumnID]plan.Expr{}
@@ -95,12 +97,14 @@ func (o aggregateOverJoin) push(e *estimate.Estimator) plan.Node {
 
 	first, second := &plan.Aggregate{}, &plan.Aggregate{Keys: o.Keys}
 	for _, call := range o.Calls {
-		if padded && len(call.Args) == 0 || slices.ContainsFunc(call.Args, func(arg plan.Column) bool { return !lower(arg) }) ||
+		if padded && len(call.Args) == 0 ||
+			slices.ContainsFunc(call.Args, func(arg plan.Column) bool { return !lower(arg) }) ||
 			call.Filter.ID != 0 && !lower(call.Filter) {
 			return o.Aggregate
 		}
 		step := firstStep(e.Context, call)
-		first.Calls, second.Calls = append(first.Calls, step), append(second.Calls, secondStep(e.Context, call, step.Column))
+		first.Calls = append(first.Calls, step)
+		second.Calls = append(second.Calls, secondStep(e.Context, call, step.Column))
 	}
 	keys := plan.Reads(join.On...)
 	for _, key := range o.Keys {
@@ -111,7 +115,8 @@ func (o aggregateOverJoin) push(e *estimate.Estimator) plan.Node {
 		}
 	}
 	first.Input = rule.Extend(*side, early...)
-	if first.Keys = keys.Pick(first.Input.Columns()); len(first.Keys) == 0 || slices.ContainsFunc(first.Keys, rule.HasVariants) {
+	first.Keys = keys.Pick(first.Input.Columns())
+	if len(first.Keys) == 0 || slices.ContainsFunc(first.Keys, rule.HasVariants) {
 		return o.Aggregate
 	}
 

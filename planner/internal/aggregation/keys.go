@@ -18,9 +18,11 @@ func NarrowKeys(_ *rule.Context, root plan.Node) plan.Node {
 			return n
 		}
 		_, plain := rule.Split(a.Keys, rule.HasVariants)
-		determining, keys, operands := plan.SetOf(plain...), plan.SetOf(a.Keys...), plan.Operands(&plan.Aggregate{Calls: a.Calls})
+		determining, keys := plan.SetOf(plain...), plan.SetOf(a.Keys...)
+		operands := plan.Operands(&plan.Aggregate{Calls: a.Calls})
 		derived, others := rule.Split(p.Items, func(it plan.Item) bool {
-			return !it.Kept() && keys.Has(it.ID) && !operands.Has(it.ID) && plan.Reads(it.Expr).SubsetOf(determining) && !plan.IsVolatile(it.Expr)
+			return !it.Kept() && keys.Has(it.ID) && !operands.Has(it.ID) &&
+				plan.Reads(it.Expr).SubsetOf(determining) && !plan.IsVolatile(it.Expr)
 		})
 		below := &plan.Project{Input: p.Input, Items: others}
 		narrowed := &plan.Aggregate{Input: below, Keys: rule.Outputs(below).Pick(a.Keys), Calls: a.Calls}

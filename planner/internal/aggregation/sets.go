@@ -62,7 +62,8 @@ func (s *cascade) readerAt(n plan.Node) (r reader, ok bool) {
 	}
 	input := r.Input
 	if f, ok := input.(*plan.Filter); ok && len(r.Keys) > 0 && !slices.ContainsFunc(f.Conds, plan.IsVolatile) {
-		if invariant, _ := rule.Split(r.Keys, func(key plan.Column) bool { return !rule.HasVariants(key) }); plan.Reads(f.Conds...).SubsetOf(plan.SetOf(invariant...)) {
+		_, invariant := rule.Split(r.Keys, rule.HasVariants)
+		if plan.Reads(f.Conds...).SubsetOf(plan.SetOf(invariant...)) {
 			input, r.conds = f.Input, f.Conds
 		}
 	}
@@ -115,10 +116,10 @@ func (s *cascade) levelOf(keys plan.ColumnSet) *level {
 
 // pays reports whether a grouping by all the keys is needed anyway, or leaves few rows.
 func (s *cascade) pays(e *estimate.Estimator) bool {
-	const leastReduction = 4
+	const minReduction = 4
 	rows := e.Rows(s.with.Def)
 	return mayReorder(s.calls, rows) && (s.levelOf(plan.SetOf(s.keys...)).uses > 0 ||
-		leastReduction*e.Rows(&plan.Aggregate{Input: s.with.Def, Keys: s.keys}) <= rows)
+		minReduction*e.Rows(&plan.Aggregate{Input: s.with.Def, Keys: s.keys}) <= rows)
 }
 
 func (s *cascade) build() plan.Node {
@@ -183,7 +184,9 @@ func (s *cascade) replace(r reader) plan.Node {
 		p.Items = append(p.Items, plan.Item{Column: key, Expr: column(a.Keys[i]).Ref()})
 	}
 	for _, call := range a.Calls {
-		p.Items = append(p.Items, plan.Item{Column: call.Column, Expr: column(s.calls[indexOfCall(s.calls, call)].Column).Ref()})
+		p.Items = append(p.Items, plan.Item{
+			Column: call.Column, Expr: column(s.calls[indexOfCall(s.calls, call)].Column).Ref(),
+		})
 	}
 	return rule.Where(p, r.conds...)
 }

@@ -37,7 +37,8 @@ type sharer struct {
 
 // result returns the value of call in terms of the shared calls.
 func (s sharer) result(call plan.AggregateCall) plan.Expr {
-	if call.Func.Name != "avg" || call.Distinct || !call.T.Is(types.KindNumeric) && !call.Args[0].T.Is(types.KindFloat8) {
+	if call.Func.Name != "avg" || call.Distinct ||
+		!call.T.Is(types.KindNumeric) && !call.Args[0].T.Is(types.KindFloat8) {
 		return s.add(s.bySelection(call))
 	}
 	sum, count := call, call
@@ -48,7 +49,8 @@ func (s sharer) result(call plan.AggregateCall) plan.Expr {
 	sumType := sum.Func.Aggregate.State(plan.TypesOf(call.Args))[0]
 	sum.Column, count.Column = s.IDs.Column("sum", sumType), s.IDs.Column("count", types.Int8)
 	if call.T.Is(types.KindFloat8) {
-		return &plan.Call{Func: s.overload("mean of", types.Float8, types.Int8), T: call.T, Args: []plan.Expr{s.add(sum), s.add(count)}}
+		mean := s.overload("mean of", types.Float8, types.Int8)
+		return &plan.Call{Func: mean, T: call.T, Args: []plan.Expr{s.add(sum), s.add(count)}}
 	}
 	// With no values the sum is NULL, so this never divides by zero.
 	return &plan.Call{Func: s.overload("/", types.Numeric, types.Numeric), T: call.T, Args: []plan.Expr{

@@ -21,12 +21,12 @@ func (e *Estimator) joinRows(j *plan.Join) float64 {
 
 // Fanout returns the rows that a join other than an inner one yields for each left row.
 func (e *Estimator) Fanout(j *plan.Join) float64 {
-	const leastUnmatched = 0.1
+	const minUnmatched = 0.1
 	switch matches := e.Rows(j.Right) * e.pairShare(j); j.Kind {
 	case plan.SemiJoin:
 		return min(matches, 1)
 	case plan.AntiJoin:
-		return max(1-matches, leastUnmatched)
+		return max(1-matches, minUnmatched)
 	case plan.LeftJoin, plan.FullJoin:
 		return max(matches, 1)
 	}

@@ -126,7 +126,9 @@ func (g *graph) add(n plan.Node, room int) {
 }
 
 func (g *graph) addRelation(n plan.Node) *relation {
-	g.relations = append(g.relations, relation{node: reorder(g.Estimator, n), columns: rule.Outputs(n), rows: g.Rows(n)})
+	g.relations = append(g.relations, relation{
+		node: reorder(g.Estimator, n), columns: rule.Outputs(n), rows: g.Rows(n),
+	})
 	return &g.relations[len(g.relations)-1]
 }
 
@@ -181,7 +183,9 @@ func (g *graph) addClass(columns []plan.Column) (within []plan.Expr) {
 			continue
 		}
 		c.relations |= relation
-		c.members = append(c.members, member{column, relation, max(domain, min(g.Distinct(column), g.relations[relation.first()].rows))})
+		c.members = append(c.members, member{
+			column, relation, max(domain, min(g.Distinct(column), g.relations[relation.first()].rows)),
+		})
 	}
 	slices.SortStableFunc(c.members, func(a, b member) int { return cmp.Compare(a.values, b.values) })
 	g.classes = append(g.classes, c)

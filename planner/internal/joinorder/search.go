@@ -72,7 +72,8 @@ func (g *graph) linkOf(left, right set) link {
 	best := crossed
 	for i := range g.conditions {
 		if c := &g.conditions[i]; c.appliesAt(left, right) {
-			if best = compared; c.equates {
+			best = compared
+			if c.equates {
 				return equated
 			}
 		}
@@ -160,14 +161,18 @@ func (g *graph) searchGreedily(trees []*tree) *tree {
 // build returns the plan for t, with each condition at the first join that has its columns.
 func (g *graph) build(t *tree) plan.Node {
 	if t.left == nil {
-		return rule.Where(g.relations[t.relations.first()].node, g.conditionsWhere(func(c *condition) bool { return c.reads == t.relations })...)
+		return rule.Where(g.relations[t.relations.first()].node, g.conditionsWhere(func(c *condition) bool {
+			return c.reads == t.relations
+		})...)
 	}
 	left, right := t.left.relations, t.right.relations
 	if g.isDependent(right) {
 		r := g.relations[right.first()]
 		j := *r.join
 		j.Left, j.Right = g.build(t.left), r.node
-		return rule.Where(&j, g.conditionsWhere(func(c *condition) bool { return c.reads == right || c.appliesAt(left, right) })...)
+		return rule.Where(&j, g.conditionsWhere(func(c *condition) bool {
+			return c.reads == right || c.appliesAt(left, right)
+		})...)
 	}
 	j := &plan.Join{Left: g.build(t.left), Right: g.build(t.right)}
 	for _, c := range g.classes {

@@ -91,7 +91,8 @@ func FindKeys(c *rule.Context, root plan.Node) plan.Node {
 			var key plan.JoinKey
 			j.Left, key.Left = c.Compute(j.Left, "", equal.Left)
 			j.Right, key.Right = c.Compute(j.Right, "", equal.Right)
-			key.NullsEqual = equal.Op == plan.NotDistinct && !c.NeverNull(j.Left, key.Left) && !c.NeverNull(j.Right, key.Right)
+			key.NullsEqual = equal.Op == plan.NotDistinct &&
+				!c.NeverNull(j.Left, key.Left) && !c.NeverNull(j.Right, key.Right)
 			j.Keys = append(j.Keys, key)
 		}
 		if j.Test != nil && neverNull(c, j, j.Test) {

@@ -24,7 +24,8 @@ func AddKeyFilters(c *rule.Context, root plan.Node) plan.Node {
 			}
 			f := filterPusher{id: c.IDs.Next(), keys: rowsOf(build)}
 			if pushed := f.push(*probe, probed); pushed != *probe {
-				*probe, j.KeyFilters = pushed, append(slices.Clip(j.KeyFilters), plan.KeyFilter{ID: f.id, Column: built})
+				*probe = pushed
+				j.KeyFilters = append(slices.Clip(j.KeyFilters), plan.KeyFilter{ID: f.id, Column: built})
 			}
 		}
 	})

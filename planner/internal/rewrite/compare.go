@@ -45,7 +45,8 @@ func (s simplifier) inList(e *plan.InList) plan.Expr {
 	}
 	values := make([]types.Value, len(e.Values))
 	for i, value := range e.Values {
-		if values[i] = value; value.Null {
+		values[i] = value
+		if value.Null {
 			continue
 		}
 		near, order, ok := s.nearest(&plan.Const{T: e.Arg.Type(), Value: value}, inner.Type())

@@ -50,7 +50,9 @@ func (p pusher) push(n plan.Node, conds []plan.Expr) plan.Node {
 		with.Def = p.push(n.Def, conjuncts([]plan.Expr{wanted}))
 		return &with
 	case *plan.Shared:
-		own, _ := rule.Split(conds, func(e plan.Expr) bool { return p.IsHarmless(e) && plan.Reads(e).SubsetOf(plan.SetOf(n.Cols...)) })
+		own, _ := rule.Split(conds, func(e plan.Expr) bool {
+			return p.IsHarmless(e) && plan.Reads(e).SubsetOf(plan.SetOf(n.Cols...))
+		})
 		p.readers[n.Key] = append(p.readers[n.Key], plan.Substitute(plan.AllOf(own), renaming(n.Cols, n.From)))
 	case *plan.Sort:
 		return p.pushWhere(n, conds, func(plan.Expr) bool { return n.Limit == 0 })
@@ -104,7 +106,8 @@ func (p pusher) pushThroughProject(n *plan.Project, conds []plan.Expr) plan.Node
 	reads := plan.Reads(conds...)
 	for _, item := range n.Items {
 		if reads.Has(item.ID) && !item.Kept() {
-			if definitions[item.ID] = item.Expr; !p.IsHarmless(item.Expr) {
+			definitions[item.ID] = item.Expr
+			if !p.IsHarmless(item.Expr) {
 				pinned.Add(item.ID)
 			}
 		}

@@ -32,7 +32,9 @@ func (p pusher) pushIntoJoin(n *plan.Join, conds []plan.Expr) plan.Node {
 	default:
 		toLeft, conds = rule.Split(conds, avoids(notLeft))
 		// The condition of a subquery must not fail on rows that no left row asks for.
-		toRight, j.On = rule.Split(j.On, func(e plan.Expr) bool { return avoids(left)(e) && (j.Kind == plan.LeftJoin || !p.CanFail(e)) })
+		toRight, j.On = rule.Split(j.On, func(e plan.Expr) bool {
+			return avoids(left)(e) && (j.Kind == plan.LeftJoin || !p.CanFail(e))
+		})
 		implied, _ := rule.Split(withImplied(slices.Concat(toLeft, j.On), j.On), func(e plan.Expr) bool {
 			return plan.Reads(e).Intersects(right) && avoids(left)(e) && !p.CanFail(e) && !rule.HasExpr(toRight, e)
 		})
@@ -97,7 +99,8 @@ func withImplied(conds, equalities []plan.Expr) []plan.Expr {
 				continue
 			}
 			for _, other := range class {
-				if implied := plan.Substitute(cond, map[plan.ColumnID]plan.Expr{column.ID: other.Ref()}); !rule.HasExpr(all, implied) {
+				implied := plan.Substitute(cond, map[plan.ColumnID]plan.Expr{column.ID: other.Ref()})
+				if !rule.HasExpr(all, implied) {
 					all = append(all, implied)
 				}
 			}

@@ -23,14 +23,16 @@ func pushLimit(limit plan.Limit) plan.Node {
 	switch input := limit.Input.(type) {
 	case *plan.Project:
 		// The rows that OFFSET skips still have their side effects.
-		if limit.Offset == nil || !slices.ContainsFunc(input.Items, func(it plan.Item) bool { return plan.IsVolatile(it.Expr) }) {
+		volatile := func(it plan.Item) bool { return plan.IsVolatile(it.Expr) }
+		if limit.Offset == nil || !slices.ContainsFunc(input.Items, volatile) {
 			limit.Input = input.Input
 			return &plan.Project{Input: pushLimit(limit), Items: input.Items}
 		}
 	case *plan.Sort:
 		count, hasCount := rule.RowCount(limit.Count)
 		offset, hasOffset := rule.RowCount(limit.Offset)
-		if hasCount && (hasOffset || limit.Offset == nil) && count < math.MaxInt32 && offset < math.MaxInt32 && input.Limit == 0 {
+		if hasCount && (hasOffset || limit.Offset == nil) && count < math.MaxInt32 &&
+			offset < math.MaxInt32 && input.Limit == 0 {
 			top := &plan.Sort{Input: input.Input, Keys: input.Keys, Limit: count + offset}
 			limit.Input = top
 			if below, late := deferItems(top.Input, plan.Operands(top)); len(late) > 0 && top.Limit <= maxDeferredRows {
@@ -57,11 +59,14 @@ func deferItems(n plan.Node, needed plan.ColumnSet) (below plan.Node, late [][]p
 		return n, nil
 	}
 	_, computed := rule.Split(p.Items, plan.Item.Kept)
-	early, rest := rule.Split(computed, func(it plan.Item) bool { return needed.Has(it.ID) || plan.IsVolatile(it.Expr) })
+	early, rest := rule.Split(computed, func(it plan.Item) bool {
+		return needed.Has(it.ID) || plan.IsVolatile(it.Expr)
+	})
 	for _, it := range early {
 		needed = needed.Union(plan.Reads(it.Expr))
 	}
-	if below, late = deferItems(p.Input, needed); len(rest) > 0 {
+	below, late = deferItems(p.Input, needed)
+	if len(rest) > 0 {
 		late = append(late, rest)
 	}
 	return rule.Extend(below, early...), late

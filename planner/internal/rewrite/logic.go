@@ -12,7 +12,8 @@ import (
 func (s simplifier) logic(args []plan.Expr, decisive bool) plan.Expr {
 	var terms []plan.Expr
 	for _, arg := range args {
-		switch arg = s.expr(arg); {
+		arg = s.expr(arg)
+		switch {
 		case isBool(arg, decisive):
 			return arg
 		case isBool(arg, !decisive):

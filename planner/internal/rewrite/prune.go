@@ -31,7 +31,8 @@ func (p pruner) prune(n plan.Node, needed plan.ColumnSet) plan.Node {
 	case *plan.Join:
 		j := *node
 		uses := needed.Union(plan.Operands(node))
-		if j.Right = p.prune(node.Right, uses); j.Lateral {
+		j.Right = p.prune(node.Right, uses)
+		if j.Lateral {
 			uses = uses.Union(plan.SetOf(plan.OuterColumns(j.Right)...))
 		}
 		j.Left = p.prune(node.Left, uses)
@@ -77,7 +78,8 @@ func (p pruner) dropOutputs(n plan.Node, needed plan.ColumnSet) plan.Node {
 		n.Calls, _ = rule.Split(n.Calls, func(c plan.AggregateCall) bool { return needed.Has(c.ID) })
 		return n
 	case *plan.Window:
-		if n.Calls, _ = rule.Split(n.Calls, func(c plan.WindowCall) bool { return needed.Has(c.ID) }); len(n.Calls) == 0 {
+		n.Calls, _ = rule.Split(n.Calls, func(c plan.WindowCall) bool { return needed.Has(c.ID) })
+		if len(n.Calls) == 0 {
 			return p.dropOutputs(n.Input, needed)
 		}
 		return n

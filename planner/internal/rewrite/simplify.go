@@ -144,7 +144,8 @@ func (s simplifier) caseExpr(e *plan.Case) plan.Expr {
 			simple.Whens = append(simple.Whens, plan.When{Cond: cond, Result: s.expr(when.Result)})
 		}
 	}
-	if simple.Else = s.expr(otherwise); len(simple.Whens) == 0 {
+	simple.Else = s.expr(otherwise)
+	if len(simple.Whens) == 0 {
 		return simple.Else
 	}
 	return simple
@@ -153,8 +154,10 @@ func (s simplifier) caseExpr(e *plan.Case) plan.Expr {
 func (s simplifier) coalesce(e *plan.Coalesce) plan.Expr {
 	var args []plan.Expr
 	for _, arg := range e.Args {
-		if arg = s.expr(arg); !isNull(arg) {
-			if args = append(args, arg); isConst(arg) {
+		arg = s.expr(arg)
+		if !isNull(arg) {
+			args = append(args, arg)
+			if isConst(arg) {
 				break
 			}
 		}

@@ -64,7 +64,9 @@ func RejectsNulls(conds []plan.Expr, columns plan.ColumnSet) bool {
 		case *plan.And:
 			return RejectsNulls(e.Args, columns)
 		case *plan.Or:
-			return !slices.ContainsFunc(e.Args, func(arg plan.Expr) bool { return !RejectsNulls([]plan.Expr{arg}, columns) })
+			return !slices.ContainsFunc(e.Args, func(arg plan.Expr) bool {
+				return !RejectsNulls([]plan.Expr{arg}, columns)
+			})
 		case *plan.Not:
 			if isNull, ok := e.Arg.(*plan.IsNull); ok {
 				return NullWith(isNull.Arg, columns)

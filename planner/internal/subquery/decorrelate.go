@@ -32,7 +32,8 @@ func decorrelate(c *rule.Context, j plan.Join) plan.Node {
 			return peeled
 		}
 	}
-	if len(outer) == 0 || plan.HasVolatile(j.Right) || plan.IsOrdered(j.Right) && j.Kind <= plan.LeftJoin && rule.AtMostOneRow(j.Left) {
+	if len(outer) == 0 || plan.HasVolatile(j.Right) ||
+		plan.IsOrdered(j.Right) && j.Kind <= plan.LeftJoin && rule.AtMostOneRow(j.Left) {
 		return &j
 	}
 	if j.Guard == nil {
@@ -70,11 +71,13 @@ func peel(c *rule.Context, j plan.Join) plan.Node {
 	}
 	switch right := j.Right.(type) {
 	case *plan.Project:
-		return rule.Where(&plan.Project{Input: rest(right.Input), Items: append(plan.Keep(j.Left.Columns()...), right.Items...)}, on...)
+		items := append(plan.Keep(j.Left.Columns()...), right.Items...)
+		return rule.Where(&plan.Project{Input: rest(right.Input), Items: items}, on...)
 	case *plan.Filter:
 		return rule.Where(rest(right.Input), slices.Concat(right.Conds, on)...)
 	case *plan.Unnest:
-		return rule.Where(&plan.Unnest{Input: rest(right.Input), Calls: right.Calls, Ordinality: right.Ordinality}, on...)
+		unnest := &plan.Unnest{Input: rest(right.Input), Calls: right.Calls, Ordinality: right.Ordinality}
+		return rule.Where(unnest, on...)
 	case *plan.Aggregate:
 		if len(right.Keys) == 0 && !plan.HasVolatile(right) {
 			return joinAggregate(c, j, right)

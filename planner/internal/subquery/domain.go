@@ -117,7 +117,9 @@ func (d *dependent) equalInner(input plan.Node, conds []plan.Expr) (_ plan.Node,
 		}
 		var copied plan.Column
 		input, copied = d.Compute(input, column.Name, value)
-		if copies, conds[i] = append(copies, copied), (&plan.Not{Arg: &plan.IsNull{Arg: copied.Ref()}}); d.NeverNull(input, copied) {
+		copies = append(copies, copied)
+		conds[i] = &plan.Not{Arg: &plan.IsNull{Arg: copied.Ref()}}
+		if d.NeverNull(input, copied) {
 			conds = slices.Delete(conds, i, i+1)
 		}
 	}

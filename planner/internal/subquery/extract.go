@@ -111,7 +111,9 @@ func asUnion(c *rule.Context, values *plan.Values) plan.Node {
 	for _, row := range values.Rows {
 		project := &plan.Project{Input: plan.OneRow()}
 		for i, e := range row {
-			project.Items = append(project.Items, plan.Item{Column: c.IDs.Column(values.Cols[i].Name, values.Cols[i].T), Expr: e})
+			project.Items = append(project.Items, plan.Item{
+				Column: c.IDs.Column(values.Cols[i].Name, values.Cols[i].T), Expr: e,
+			})
 		}
 		union.Inputs, union.From = append(union.Inputs, project), append(union.From, project.Columns())
 	}
@@ -132,12 +134,15 @@ func (x *extractor) expr(e plan.Expr, guards []plan.Expr) plan.Expr {
 	case *plan.Or:
 		return &plan.Or{Args: x.sequence(e.Args, guards, isNot(true))}
 	case *plan.Coalesce:
-		return &plan.Coalesce{T: e.T, Args: x.sequence(e.Args, guards, func(e plan.Expr) plan.Expr { return &plan.IsNull{Arg: e} })}
+		isNull := func(e plan.Expr) plan.Expr { return &plan.IsNull{Arg: e} }
+		return &plan.Coalesce{T: e.T, Args: x.sequence(e.Args, guards, isNull)}
 	case *plan.Case:
 		result := &plan.Case{T: e.T}
 		for _, when := range e.Whens {
 			cond := x.expr(when.Cond, guards)
-			result.Whens = append(result.Whens, plan.When{Cond: cond, Result: x.expr(when.Result, append(slices.Clip(guards), cond))})
+			result.Whens = append(result.Whens, plan.When{
+				Cond: cond, Result: x.expr(when.Result, append(slices.Clip(guards), cond)),
+			})
 			guards = append(slices.Clip(guards), isNot(true)(cond))
 		}
 		result.Else = x.expr(e.Else, guards)
@@ -148,7 +153,9 @@ func (x *extractor) expr(e plan.Expr, guards []plan.Expr) plan.Expr {
 			return &plan.Let{Name: e.Name, Value: value, Body: e.Body}
 		}
 		// The guards within the body may read the name, so it becomes a real column.
-		guarded := &plan.Case{T: e.Name.T, Whens: []plan.When{{Cond: plan.AllOf(guards), Result: value}}, Else: plan.Null(e.Name.T)}
+		guarded := &plan.Case{
+			T: e.Name.T, Whens: []plan.When{{Cond: plan.AllOf(guards), Result: value}}, Else: plan.Null(e.Name.T),
+		}
 		name := x.IDs.Column(e.Name.Name, e.Name.T)
 		x.input = rule.Extend(x.input, plan.Item{Column: name, Expr: guarded})
 		return x.expr(plan.Substitute(e.Body, map[plan.ColumnID]plan.Expr{e.Name.ID: name.Ref()}), guards)
@@ -192,7 +199,8 @@ func (x *extractor) attach(j *plan.Join, sub *plan.Subquery, guards []plan.Expr)
 		j.Guard = guard
 	}
 	j.Lateral = j.Guard != nil || len(dependencies(j)) > 0
-	if x.input = j; j.Kind == plan.SingleJoin && !j.Lateral && rule.ExactlyOneRow(j.Right) && !canFail && !plan.IsOrdered(j.Left) {
+	x.input = j
+	if j.Kind == plan.SingleJoin && !j.Lateral && rule.ExactlyOneRow(j.Right) && !canFail && !plan.IsOrdered(j.Left) {
 		j.Kind = plan.InnerJoin
 	}
 }

@@ -99,7 +99,9 @@ func (d *dependent) pushIntoAggregate(n *plan.Aggregate) (plan.Node, []plan.Colu
 // items give its results above an outer join that may have found no group.
 func (d *dependent) groupByDomain(n *plan.Aggregate) (_ plan.Node, copies []plan.Column, items []plan.Item) {
 	input, copies := d.push(n.Input)
-	grouped := &plan.Aggregate{Input: input, Keys: append(missing(copies, n.Keys), n.Keys...), Calls: slices.Clone(n.Calls)}
+	grouped := &plan.Aggregate{
+		Input: input, Keys: append(missing(copies, n.Keys), n.Keys...), Calls: slices.Clone(n.Calls),
+	}
 	if len(n.Keys) > 0 {
 		return grouped, copies, nil
 	}
@@ -107,7 +109,9 @@ func (d *dependent) groupByDomain(n *plan.Aggregate) (_ plan.Node, copies []plan
 		item := plan.Item{Column: call.Column, Expr: call.Ref()}
 		if empty := d.resultOfNoRows(call); !empty.Null {
 			grouped.Calls[i].Column = d.IDs.Column(call.Name, call.T)
-			item.Expr = &plan.Coalesce{T: call.T, Args: []plan.Expr{grouped.Calls[i].Ref(), &plan.Const{T: call.T, Value: empty}}}
+			item.Expr = &plan.Coalesce{
+				T: call.T, Args: []plan.Expr{grouped.Calls[i].Ref(), &plan.Const{T: call.T, Value: empty}},
+			}
 		}
 		items = append(items, item)
 	}
@@ -117,7 +121,9 @@ func (d *dependent) groupByDomain(n *plan.Aggregate) (_ plan.Node, copies []plan
 func (d *dependent) resultOfNoRows(call plan.AggregateCall) types.Value {
 	account := memory.NewPool(math.MaxInt64).Open()
 	defer account.Close()
-	accumulator := call.Func.Aggregate.New(&function.Call{Context: d, Env: d.Env, Memory: account, Args: plan.TypesOf(call.Args), Result: call.T})
+	accumulator := call.Func.Aggregate.New(&function.Call{
+		Context: d, Env: d.Env, Memory: account, Args: plan.TypesOf(call.Args), Result: call.T,
+	})
 	result := vector.New(call.T)
 	result.Reset(1)
 	if accumulator.Grow(1) != nil || accumulator.Result(0, result) != nil {
@@ -137,12 +143,17 @@ func (d *dependent) pushIntoLimit(n *plan.Limit) (plan.Node, []plan.Column) {
 		return n, d.outer
 	}
 	input, copies := d.push(input)
-	number := plan.WindowCall{Column: d.IDs.Column("row_number", types.Int8), Func: d.Env.Functions.Named("row_number")[0], Frame: plan.DefaultFrame}
+	number := plan.WindowCall{
+		Column: d.IDs.Column("row_number", types.Int8),
+		Func:   d.Env.Functions.Named("row_number")[0],
+		Frame:  plan.DefaultFrame,
+	}
 	conds := []plan.Expr{&plan.Compare{Op: plan.Gt, Left: number.Ref(), Right: plan.Int8(offset)}}
 	if hasCount {
 		conds = append(conds, &plan.Compare{Op: plan.Le, Left: number.Ref(), Right: plan.Int8(offset + count)})
 	}
-	limited := rule.Where(&plan.Window{Input: input, PartitionBy: copies, OrderBy: order, Calls: []plan.WindowCall{number}}, conds...)
+	numbered := &plan.Window{Input: input, PartitionBy: copies, OrderBy: order, Calls: []plan.WindowCall{number}}
+	limited := rule.Where(numbered, conds...)
 	if len(order) > 0 && (!hasCount || count > 1) {
 		limited = &plan.Sort{Input: limited, Keys: []plan.SortKey{{Column: number.Column}}}
 	}
@@ -161,7 +172,8 @@ func exposeOrder(n plan.Node) (unsorted plan.Node, order []plan.SortKey, ok bool
 		for _, key := range order {
 			keys = append(keys, key.Column)
 		}
-		return &plan.Project{Input: unsorted, Items: append(plan.Keep(missing(keys, n.Columns())...), n.Items...)}, order, ok
+		items := append(plan.Keep(missing(keys, n.Columns())...), n.Items...)
+		return &plan.Project{Input: unsorted, Items: items}, order, ok
 	}
 	return n, nil, !plan.IsOrdered(n)
 }
@@ -200,7 +212,9 @@ func (d *dependent) pushIntoJoin(n *plan.Join) (plan.Node, []plan.Column) {
 	}
 	either := make([]plan.Column, len(copies))
 	for i, c := range copies {
-		joined, either[i] = d.Compute(joined, c.Name, &plan.Coalesce{T: c.T, Args: []plan.Expr{c.Ref(), rightCopies[i].Ref()}})
+		joined, either[i] = d.Compute(joined, c.Name, &plan.Coalesce{
+			T: c.T, Args: []plan.Expr{c.Ref(), rightCopies[i].Ref()},
+		})
 	}
 	return joined, either
 }
