@@ -82,8 +82,7 @@ func describe(n plan.Node) (title string, details []string) {
 	switch n := n.(type) {
 	case *plan.Scan:
 		return fmt.Sprintf("Scan %s (%s)", n.Name, Columns(n.Cols)),
-			slices.Concat(labelled("at the source ", conditions(n.Taken)), labelled("where ", conditions(n.Conds)),
-				labelled("keeps keys ", keyFilters(n.KeyFilters)))
+			slices.Concat(labelled("at the source ", conditions(n.Taken)), labelled("where ", conditions(n.Conds)), labelled("keeps keys ", keyFilters(n.KeyFilters)))
 	case *plan.Values:
 		return fmt.Sprintf("Values (%s): %d", Columns(n.Cols), len(n.Rows)), nil
 	case *plan.Filter:
@@ -104,13 +103,11 @@ func describe(n plan.Node) (title string, details []string) {
 		return "Limit" + prefixed(" ", Expr(n.Count)) + prefixed(" offset ", Expr(n.Offset)), nil
 	case *plan.Window:
 		calls := list(n.Calls, func(c plan.WindowCall) string { return c.Func.Name + "(" + Columns(c.Args) + ")" })
-		title = "Window" + prefixed(" per ", Columns(n.PartitionBy)) + prefixed(" in order of ", SortKeys(n.OrderBy))
-		return title, []string{calls}
+		return "Window" + prefixed(" per ", Columns(n.PartitionBy)) + prefixed(" in order of ", SortKeys(n.OrderBy)), []string{calls}
 	case *plan.Union:
 		return "Union all", nil
 	case *plan.Unnest:
-		calls := list(n.Calls, func(c plan.SetCall) string { return c.Func.Name + "(" + Columns(c.Args) + ")" })
-		return "Unnest " + calls, nil
+		return "Unnest " + list(n.Calls, func(c plan.SetCall) string { return c.Func.Name + "(" + Columns(c.Args) + ")" }), nil
 	case *plan.With:
 		return "With " + n.Name, nil
 	case *plan.Shared:

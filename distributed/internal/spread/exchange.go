@@ -1,6 +1,8 @@
 package spread
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/plan"
 )
@@ -89,4 +91,11 @@ func renumber(stages stage.Plan) stage.Plan {
 	}
 	visit(0)
 	return ordered
+}
+
+// hashedBy reports whether the rows are spread by the hash of just these columns, in this order.
+func (p placed) hashedBy(columns []plan.Column) bool {
+	return slices.EqualFunc(p.hash, columns, func(holders plan.ColumnSet, c plan.Column) bool {
+		return holders.Has(c.ID)
+	})
 }

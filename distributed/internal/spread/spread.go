@@ -87,19 +87,10 @@ func (p placed) under(n plan.Node) placed {
 	return p
 }
 
-// hashedBy reports whether the rows are spread by the hash of just these columns, in this order.
-func (p placed) hashedBy(columns []plan.Column) bool {
-	return slices.EqualFunc(p.hash, columns, func(holders plan.ColumnSet, c plan.Column) bool {
-		return holders.Has(c.ID)
-	})
-}
-
 // hashedWithin reports whether rows that agree on columns are in the same task.
 func (p placed) hashedWithin(columns []plan.Column) bool {
 	set := plan.SetOf(columns...)
-	return p.hash != nil && !slices.ContainsFunc(p.hash, func(holders plan.ColumnSet) bool {
-		return !holders.Intersects(set)
-	})
+	return p.hash != nil && !slices.ContainsFunc(p.hash, func(holders plan.ColumnSet) bool { return !holders.Intersects(set) })
 }
 
 func (c *cutter) place(n plan.Node) placed {

@@ -135,8 +135,7 @@ func (e *Estimator) setRows(call plan.SetCall) float64 {
 		}
 		args = append(args, float64(c.Value.N))
 	}
-	args = append(args, 1)
-	if len(args) < 3 || args[2] == 0 {
+	if args = append(args, 1); len(args) < 3 || args[2] == 0 {
 		return rowsPerSet
 	}
 	return (args[1]-args[0])/args[2] + 1
@@ -187,8 +186,7 @@ func (e *Estimator) computeDistinct(c plan.Column) float64 {
 		return most
 	case *plan.Window:
 		// A call with no arguments counts or ranks the rows of a partition.
-		counts := func(call plan.WindowCall) bool { return call.ID == c.ID && len(call.Args) == 0 }
-		if slices.ContainsFunc(n.Calls, counts) {
+		if slices.ContainsFunc(n.Calls, func(call plan.WindowCall) bool { return call.ID == c.ID && len(call.Args) == 0 }) {
 			return e.Rows(n) / e.groups(n.PartitionBy)
 		}
 		return e.Rows(n)
