@@ -238,9 +238,8 @@ func (c *client) Notice(severity string, notice *pgerror.Error) {
 	}
 }
 
-func (c *client) Disconnect(cause error)         { c.end(cause) }
-func (*client) CopyIn(int, bool) io.Reader       { return noStream{} }
-func (*client) CopyOut(int, bool) io.WriteCloser { return noStream{} }
+func (c *client) Disconnect(cause error)   { c.end(cause) }
+func (*client) CopyIn(int, bool) io.Reader { return noStream{} }
 
 // noStream stands for STDIN and STDOUT, which only PostgreSQL's protocol has.
 type noStream struct{}

@@ -24,10 +24,15 @@ const (
 
 // answer is what some statements returned, up to the first that failed.
 type answer struct {
-	Results   []result  `json:"results"`
-	Notices   []problem `json:"notices"`
-	Error     *problem  `json:"error,omitempty"`
-	ElapsedMS float64   `json:"elapsedMs"`
+	Results []result  `json:"results"`
+	Notices []problem `json:"notices"`
+	Error   *problem  `json:"error,omitempty"`
+	// Started and Ended are microseconds since 1970 by this node's clock. They
+	// tell which rows of dfd.queries belong to the answer.
+	Started int64 `json:"started"`
+	Ended   int64 `json:"ended"`
+	// Session is the state that the statements left an editor's session in.
+	Session *state `json:"session,omitempty"`
 }
 
 type result struct {
@@ -35,7 +40,8 @@ type result struct {
 	// Rows hold text, so that no number loses digits in JavaScript. Nil is NULL.
 	Rows [][]*string `json:"rows"`
 	Tag  dfd.Tag     `json:"tag"`
-	// Cut says that there were more rows. No result follows one that is cut.
+	// Cut says that there were more rows. No result follows one that is cut,
+	// so the editor sends one statement at a time.
 	Cut bool `json:"cut"`
 }
 
@@ -70,17 +76,40 @@ type connection struct {
 	notices []problem
 }
 
-// connect opens a session for the editor, or else for the page's own SQL.
+// connect opens a session for the editor, or else for the page's own SQL, on the database that the URL names.
 func (c *Console) connect(r *http.Request, user string, forEditor bool) (_ *connection, err error) {
 	conn, settings := &connection{}, map[string]string{"application_name": "dfd console"}
 	if !forEditor {
 		settings["dfd.dialect"] = "postgres" // whatever the default
 	}
 	conn.Session, err = c.engine.NewSession(r.Context(), dfd.SessionOptions{
-		User: user, Address: r.RemoteAddr, Settings: settings,
+		User: user, Database: r.URL.Query().Get("database"), Address: r.RemoteAddr, Settings: settings,
 		AsText: func(string) bool { return true }, OnNotice: conn.note,
 	})
 	return conn, err
+}
+
+// state is what the editor must know of its session.
+type state struct {
+	// Transaction is "none", "open" or "failed", or "lost" once the session has ended.
+	Transaction string `json:"transaction"`
+	// Dialect says where a statement ends.
+	Dialect string `json:"dialect"`
+	PID     uint32 `json:"pid"`
+}
+
+func (c *connection) state() *state {
+	s := &state{Transaction: "none", PID: c.PID()}
+	s.Dialect, _ = c.Setting("dfd.dialect") // it exists
+	switch {
+	case c.Err() != nil:
+		s.Transaction = "lost"
+	case c.InFailedTransaction():
+		s.Transaction = "failed"
+	case c.InTransaction():
+		s.Transaction = "open"
+	}
+	return s
 }
 
 func (c *connection) note(_ string, notice *pgerror.Error) {
@@ -92,15 +121,21 @@ func (c *connection) note(_ string, notice *pgerror.Error) {
 }
 
 func (c *connection) run(ctx context.Context, sql string, args []string) answer {
-	started, a := time.Now(), answer{Results: []result{}}
+	a := answer{Results: []result{}, Started: time.Now().UnixMicro()}
 	if err := a.collect(ctx, c.Session, sql, args); err != nil {
 		a.Error = problemOf(err, sql)
 	}
-	a.ElapsedMS = time.Since(started).Seconds() * 1000
+	a.Ended = time.Now().UnixMicro()
+	a.Notices = c.takeNotices()
+	return a
+}
+
+func (c *connection) takeNotices() []problem {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a.Notices, c.notices = append([]problem{}, c.notices...), nil
-	return a
+	notices := append([]problem{}, c.notices...)
+	c.notices = nil
+	return notices
 }
 
 func (a *answer) collect(ctx context.Context, session *dfd.Session, sql string, args []string) error {
@@ -149,12 +184,16 @@ func (r *result) add(batch arrow.RecordBatch, room *int) {
 		if r.Cut = len(r.Rows) == mostRows || *room < 0; r.Cut {
 			return
 		}
-		row := make([]*string, batch.NumCols())
-		for j, values := range batch.Columns() {
-			if values.IsValid(i) {
-				row[j] = new(strings.Clone(values.(*array.String).Value(i)))
-			}
-		}
-		r.Rows = append(r.Rows, row)
+		r.Rows = append(r.Rows, rowOf(batch, i))
 	}
+}
+
+func rowOf(batch arrow.RecordBatch, i int) []*string {
+	row := make([]*string, batch.NumCols())
+	for j, values := range batch.Columns() {
+		if values.IsValid(i) {
+			row[j] = new(strings.Clone(values.(*array.String).Value(i)))
+		}
+	}
+	return row
 }

@@ -9,17 +9,19 @@
 // The page asks for all that it shows that way, so it can show and do nothing
 // that the role could not from any other client.
 //
-// Every request carries the role's password, which the page holds in memory.
-// There is no cookie for another site's request to borrow. Where no password is
-// configured, the checks of Host and Origin keep other sites out.
+// The page trades the role's password for a token, and puts that in a header of
+// every request. There is no cookie for another site's request to borrow. Where no
+// password is configured, the checks of Host and Origin keep other sites out.
 package console
 
 import (
+	"bytes"
+	"crypto/rand"
 	"embed"
 	"encoding/json"
-	"fmt"
+	"io"
 	"io/fs"
-	"log/slog"
+	"mime"
 	"net/http"
 
 	"github.com/dfd-sql/dfd"
@@ -28,6 +30,9 @@ import (
 
 //go:embed static
 var static embed.FS
+
+//go:embed static/index.html
+var index []byte
 
 // contentPolicy lets the page load only its own files, and never make markup or code of a string.
 const contentPolicy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
@@ -45,6 +50,7 @@ type Options struct {
 type Console struct {
 	engine   *dfd.Engine
 	hosts    hosts
+	signIns  signIns
 	sessions sessions
 	routes   *http.ServeMux
 }
@@ -54,8 +60,13 @@ func New(engine *dfd.Engine, options Options) *Console {
 	c := &Console{engine: engine, hosts: newHosts(options.Hosts), routes: http.NewServeMux()}
 	files, _ := fs.Sub(static, "static") // the name is valid
 	c.routes.Handle("GET /", http.FileServerFS(files))
+	c.routes.HandleFunc("GET /{$}", serveIndex)
+	c.routes.HandleFunc("POST /api/sign-in", c.signIn)
+	c.routes.HandleFunc("DELETE /api/sign-in", c.signOut)
 	c.routes.Handle("POST /api/query", c.authenticated(c.serveQuery))
+	c.routes.Handle("POST /api/download", c.authenticated(c.serveDownload))
 	c.routes.Handle("POST /api/sessions", c.authenticated(c.openSession))
+	c.routes.Handle("GET /api/sessions/{id}", c.authenticated(c.describeSession))
 	c.routes.Handle("DELETE /api/sessions/{id}", c.authenticated(c.closeSession))
 	return c
 }
@@ -79,30 +90,34 @@ func (c *Console) Close() error {
 	return nil
 }
 
-// authenticated returns a handler that checks the request's role and password.
-func (c *Console) authenticated(serve func(w http.ResponseWriter, r *http.Request, user string)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		user, password, given := r.BasicAuth()
-		if user == "" {
-			user = "dfd"
-		}
-		if err := c.engine.Authenticate(r.Context(), user, password); err != nil {
-			// With no WWW-Authenticate, a browser never remembers the password and sends it by itself.
-			status := http.StatusServiceUnavailable
-			if pgerror.CodeOf(err)[:2] == classInvalidAuthorization {
-				status = http.StatusUnauthorized
-			}
-			if given { // the page first tries without, to learn whether it must ask
-				slog.Warn("the console refused a login", "user", fmt.Sprintf("%.63s", user), "client", r.RemoteAddr, "sqlstate", pgerror.CodeOf(err))
-			}
-			refuse(w, status, err)
-			return
-		}
-		serve(w, r, user)
-	})
+// serveIndex serves the page, with a nonce for the style sheet that the editor's library makes.
+func serveIndex(w http.ResponseWriter, _ *http.Request) {
+	nonce := rand.Text()
+	w.Header().Set("Content-Security-Policy", contentPolicy+"; style-src 'self' 'nonce-"+nonce+"'")
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = w.Write(bytes.Replace(index, []byte("{nonce}"), []byte(nonce), 1)) // the browser has gone
 }
 
-const classInvalidAuthorization = "28"
+const longestRequest = 16 << 20
+
+// decode reads a request's JSON, of at most limit bytes. If it cannot, it replies and returns false.
+func decode[Body any](w http.ResponseWriter, r *http.Request, limit int64) (body Body, ok bool) {
+	// Another site's form or script cannot send this type without asking first.
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
+		err := pgerror.New(pgerror.ProtocolViolation, "the request must be application/json")
+		refuse(w, http.StatusUnsupportedMediaType, err)
+		return body, false
+	}
+	// Only once all of the body is read does the server notice a closed connection.
+	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if err == nil {
+		err = json.Unmarshal(text, &body)
+	}
+	if err != nil {
+		refuse(w, http.StatusBadRequest, pgerror.New(pgerror.ProtocolViolation, "cannot read the request: %v", err))
+	}
+	return body, err == nil
+}
 
 func reply[Body any](w http.ResponseWriter, status int, body Body) {
 	w.Header().Set("Content-Type", "application/json")

@@ -159,16 +159,16 @@ func TestAnswers(t *testing.T) {
 	b := newBrowser(t, "")
 	for sql, want := range map[string]string{
 		"select 9007199254740993 as n, null::text as t": `{"results":[{"columns":[{"name":"n","type":"bigint"},{"name":"t","type":"text"}],` +
-			`"rows":[["9007199254740993",null]],"tag":"SELECT 1","cut":false}],"notices":[],"elapsedMs":0}`,
+			`"rows":[["9007199254740993",null]],"tag":"SELECT 1","cut":false}],"notices":[],"started":0,"ended":0}`,
 		"drop table if exists t; select 'é', zz": `{"results":[{"columns":[],"rows":[],"tag":"DROP TABLE","cut":false}],` +
 			`"notices":[{"code":"00000","message":"table \"t\" does not exist, skipping"}],` +
-			`"error":{"code":"42703","message":"column \"zz\" does not exist","position":37},"elapsedMs":0}`,
+			`"error":{"code":"42703","message":"column \"zz\" does not exist","position":37},"started":0,"ended":0}`,
 		"select 1 / (5000 - n) from generate_series(1, 5000) n": `{"results":[],"notices":[],` +
-			`"error":{"code":"22012","message":"division by zero"},"elapsedMs":0}`,
-		"-- nothing": `{"results":[],"notices":[],"elapsedMs":0}`,
+			`"error":{"code":"22012","message":"division by zero"},"started":0,"ended":0}`,
+		"-- nothing": `{"results":[],"notices":[],"started":0,"ended":0}`,
 	} {
 		a := b.run("", sql)
-		a.ElapsedMS = 0
+		a.Started, a.Ended = 0, 0
 		if got, _ := json.Marshal(a); string(got) != want {
 			t.Errorf("%s:\n got %s\nwant %s", sql, got, want)
 		}
@@ -204,4 +204,87 @@ func TestABrowserThatLeavesCancelsItsQuery(t *testing.T) {
 	leave()
 	<-left
 	b.expect("", state, "canceled")
+}
+
+func TestASessionSaysWhatStateItIsIn(t *testing.T) {
+	b := newBrowser(t, "")
+	id := b.openSession()
+	for _, c := range []struct{ sql, want string }{
+		{"select 1", "none postgres"},
+		{"begin", "open postgres"},
+		{"set dfd.dialect = mysql", "open mysql"},
+		{"select nothing", "failed mysql"},
+		{"rollback", "none postgres"},
+		{"select pg_terminate_backend(pg_backend_pid())", "lost postgres"},
+	} {
+		if s := b.run(id, c.sql).Session; s.Transaction+" "+s.Dialect != c.want {
+			t.Errorf("%s: got %+v, want %s", c.sql, s, c.want)
+		}
+	}
+	if w := b.send(b.request(t.Context(), "GET", "/api/sessions/"+id, "")); w.Code != http.StatusGone {
+		t.Errorf("a lost session gave %d, %s", w.Code, w.Body)
+	}
+}
+
+func TestARequestThatIsSentTwiceRunsOnce(t *testing.T) {
+	b := newBrowser(t, "")
+	b.expect("", "create table t (a int)", "")
+	body, _ := json.Marshal(queryRequest{SQL: "insert into t values (1)", Session: b.openSession(), Sequence: 1})
+	for _, want := range []int{http.StatusOK, http.StatusConflict} {
+		if w := b.send(b.request(t.Context(), "POST", "/api/query", string(body))); w.Code != want {
+			t.Errorf("got %d, %s, want %d", w.Code, w.Body, want)
+		}
+	}
+	b.expect("", "select count(*) from t", "1")
+}
+
+func TestATokenEndsWithItsPasswordOrBySigningOut(t *testing.T) {
+	b := newBrowser(t, "first")
+	b.expect("", `create role "a:b" login password 'second'`, "")
+	signIn := func() (token string) {
+		w := b.send(b.request(t.Context(), "POST", "/api/sign-in", `{"user": "a:b", "password": "second"}`))
+		if err := json.Unmarshal(w.Body.Bytes(), &token); err != nil {
+			t.Fatalf("got %d, %s", w.Code, w.Body)
+		}
+		return token
+	}
+	expect := func(token, method, path string, want int) {
+		t.Helper()
+		r := b.request(t.Context(), method, path, `{"sql": "select 1"}`)
+		r.Header.Set("Authorization", "Bearer "+token)
+		if w := b.send(r); w.Code != want {
+			t.Errorf("%s %s: got %d, %s, want %d", method, path, w.Code, w.Body, want)
+		}
+	}
+	first, second := signIn(), signIn()
+	expect(first, "POST", "/api/query", http.StatusOK)
+	expect(first, "DELETE", "/api/sign-in", http.StatusNoContent)
+	expect(first, "POST", "/api/query", http.StatusUnauthorized)
+	expect(second, "POST", "/api/query", http.StatusOK)
+	b.expect("", `alter role "a:b" password 'third'`, "")
+	expect(second, "POST", "/api/query", http.StatusUnauthorized)
+}
+
+func TestADownloadLeavesTheSessionAsItWas(t *testing.T) {
+	b := newBrowser(t, "")
+	id := b.openSession()
+	b.expect(id, "create table t as select 1 as a", "")
+	for _, start := range []string{"select 1", "begin"} {
+		b.run(id, start)
+		for sql, want := range map[string]string{
+			"select a from t": `{"done":true}`,
+			"with gone as (delete from t returning a) table gone":   `"code":"25006"`,
+			"select 1 / (5000 - n) from generate_series(1, 5000) n": `"code":"22012"`,
+		} {
+			for _, parquet := range []bool{false, true} {
+				body, _ := json.Marshal(downloadRequest{Session: id, SQL: sql, Parquet: parquet})
+				reply := b.send(b.request(t.Context(), "POST", "/api/download", string(body))).Body.String()
+				lines := strings.Split(strings.TrimSpace(reply), "\n")
+				if last := lines[len(lines)-1]; !strings.Contains(last, want) {
+					t.Errorf("%s: the last line is %.200s, want %s", sql, last, want)
+				}
+			}
+		}
+		b.expect(id, "update t set a = 1 returning a", "1")
+	}
 }

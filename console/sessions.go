@@ -17,8 +17,7 @@ const (
 )
 
 var (
-	errNoSession = pgerror.New("08003", "the editor's session has ended, and this statement was not run").
-			WithHint("Its settings, temporary tables and open transaction are gone. The next run starts a new session.")
+	errNoSession       = pgerror.New("08003", "the editor's session has ended")
 	errTooManySessions = pgerror.New(pgerror.TooManyConnections, "the role has %d editors open on this node", mostSessions)
 	errClosed          = pgerror.New(pgerror.AdminShutdown, "the console is shutting down")
 )
@@ -36,6 +35,11 @@ type kept struct {
 	// requests counts those that are using the session. While there are none, expiry runs.
 	requests int
 	expiry   *time.Timer
+
+	// turn is held by the request that uses the session, and guards sequence.
+	turn sync.Mutex
+	// sequence is the number of the latest statement that the page sent.
+	sequence int64
 }
 
 func (s *sessions) add(user string, conn *connection) (id string, err error) {
@@ -61,23 +65,44 @@ func (s *sessions) add(user string, conn *connection) (id string, err error) {
 	return id, nil
 }
 
-// use returns a session of the user's, which does not expire until it is released.
-func (s *sessions) use(user, id string) (_ *connection, release func(), err error) {
+// use waits for its turn at a session of the user's, which does not expire until it is released.
+func (s *sessions) use(user, id string) (_ *kept, release func(), err error) {
+	k := s.hold(user, id)
+	if k == nil {
+		return nil, nil, errNoSession
+	}
+	k.turn.Lock()
+	release = func() {
+		k.turn.Unlock()
+		s.letGo(id, k)
+	}
+	if cause := k.Err(); cause != nil {
+		release()
+		s.close(user, id)
+		return nil, nil, errNoSession.WithDetail("%v", cause)
+	}
+	return k, release, nil
+}
+
+func (s *sessions) hold(user, id string) *kept {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := s.byID[id]
 	if k == nil || k.user != user {
-		return nil, nil, errNoSession
+		return nil
 	}
 	k.expiry.Stop()
 	k.requests++
-	return k.connection, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if k.requests--; k.requests == 0 && s.byID[id] == k {
-			k.expiry.Reset(idleLimit)
-		}
-	}, nil
+	return k
+}
+
+func (s *sessions) letGo(id string, k *kept) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	k.requests--
+	if k.requests == 0 && s.byID[id] == k {
+		k.expiry.Reset(idleLimit)
+	}
 }
 
 func (s *sessions) close(user, id string) {
@@ -121,6 +146,17 @@ func (c *Console) openSession(w http.ResponseWriter, r *http.Request, user strin
 		return
 	}
 	reply(w, http.StatusCreated, id)
+}
+
+// describeSession replies with a session's state.
+func (c *Console) describeSession(w http.ResponseWriter, r *http.Request, user string) {
+	session, release, err := c.sessions.use(user, r.PathValue("id"))
+	if err != nil {
+		refuse(w, http.StatusGone, err)
+		return
+	}
+	defer release()
+	reply(w, http.StatusOK, session.state())
 }
 
 func (c *Console) closeSession(w http.ResponseWriter, r *http.Request, user string) {

@@ -5,32 +5,39 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/dfd-sql/dfd/integration/internal/nodes"
 )
 
-const patience = time.Minute
+const patience = 15 * time.Second
 
 // page is a browser's tab. Any failure of its methods ends the test.
 type page struct {
 	*testing.T
 	ctx       context.Context
 	downloads string
+	dialogs   atomic.Int32 // counts those that the page has opened
 }
 
 // open starts a browser on a node's console. An exception, or anything that the
 // content security policy had to block, fails the test.
-func open(t *testing.T, node *nodes.Node) *page {
+func open(t *testing.T, node *nodes.Node) *page { return openAt(t, "http://"+node.HTTP) }
+
+func openAt(t *testing.T, url string, more ...chromedp.ExecAllocatorOption) *page {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.UserDataDir(t.TempDir()),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(patience))
+	options = append(options, more...)
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -49,6 +56,7 @@ func open(t *testing.T, node *nodes.Node) *page {
 			}
 		}
 	}()
+	p.acceptDialogs()
 	t.Cleanup(func() {
 		if t.Failed() {
 			p.screenshot("failed-" + t.Name())
@@ -60,8 +68,31 @@ func open(t *testing.T, node *nodes.Node) *page {
 	})
 	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads})
 	p.check(err)
-	p.do(chromedp.EmulateViewport(1400, 900), chromedp.Navigate("http://"+node.HTTP))
+	p.do(chromedp.EmulateViewport(1400, 900), chromedp.Navigate(url))
 	return p
+}
+
+// acceptDialogs answers yes whenever the page asks whether to leave it.
+func (p *page) acceptDialogs() {
+	dialogs := chromedp.Events(p.ctx, cdppage.JavascriptDialogOpening)
+	go func() {
+		for _, err := range dialogs {
+			if err != nil {
+				return
+			}
+			p.dialogs.Add(1)
+			accept := cdppage.HandleJavaScriptDialogParams{Accept: true}
+			_, _ = chromedp.Call(p.ctx, cdppage.HandleJavaScriptDialog, accept) // the test would wait in vain
+		}
+	}()
+}
+
+// evaluate returns the value of a JavaScript expression.
+func evaluate[T any](p *page, format string, args ...any) T {
+	p.Helper()
+	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...)))
+	p.check(err)
+	return value
 }
 
 func (p *page) check(err error) {
@@ -81,9 +112,24 @@ func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
 // texts returns the text of each element that matches.
 func (p *page) texts(selector string) []string {
 	p.Helper()
-	texts, err := chromedp.Run(p.ctx, chromedp.Evaluate[[]string](fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.textContent)", selector)))
-	p.check(err)
-	return texts
+	return evaluate[[]string](p, "[...document.querySelectorAll(%q)].map(e => e.textContent)", selector)
+}
+
+// expect waits until the elements that match have just these texts.
+func (p *page) expect(selector string, want ...string) {
+	p.Helper()
+	p.until(fmt.Sprintf("%q in %s", want, selector), func() bool { return slices.Equal(p.texts(selector), want) })
+}
+
+// choose picks an option of a select.
+func (p *page) choose(selector, label string) {
+	p.Helper()
+	p.see(selector+" option", label)
+	evaluate[bool](p, `{
+		const select = document.querySelector(%q);
+		[...select.options].find(option => option.text === %q).selected = true;
+		select.dispatchEvent(new Event("change", {bubbles: true}));
+	}`, selector, label)
 }
 
 func (p *page) until(what string, holds func() bool) {
@@ -135,19 +181,64 @@ func (p *page) goTo(name string) {
 	p.see("header a[aria-current]", name)
 }
 
-// start has the editor run sql.
-func (p *page) start(sql string) {
+// press types keys while it holds others.
+func (p *page) press(keys string, held ...chromedp.Modifier) {
+	p.Helper()
+	p.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(held...)))
+}
+
+// write pastes over the text of the editor's tab.
+func (p *page) write(sql string) {
 	p.Helper()
 	p.goTo("editor")
-	p.enter("textarea", sql)
-	p.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl)))
+	p.click(".cm-scroller")
+	p.press("a", kb.ModifierCtrl)
+	evaluate[bool](p, `{
+		const clipboardData = new DataTransfer();
+		clipboardData.setData("text/plain", %q);
+		document.activeElement.dispatchEvent(new ClipboardEvent("paste", {clipboardData, cancelable: true}));
+	}`, sql)
+}
+
+// toLine puts the cursor at the start of a line, counted from 1.
+func (p *page) toLine(line int) {
+	p.Helper()
+	p.press(kb.Home, kb.ModifierCtrl)
+	p.press(strings.Repeat(kb.ArrowDown, line-1))
+}
+
+// start has the editor run all of sql.
+func (p *page) start(sql string) {
+	p.Helper()
+	p.write(sql)
+	p.press(kb.Enter, kb.ModifierCtrl, kb.ModifierShift)
+}
+
+// finish waits for the end of a run.
+func (p *page) finish() {
+	p.Helper()
+	p.see(`.output[aria-busy="false"]`, "")
 }
 
 // run is like start, but waits for the outcome.
 func (p *page) run(sql string) {
 	p.Helper()
 	p.start(sql)
-	p.see(`.output[aria-busy="false"]`, "")
+	p.finish()
+}
+
+// runCurrent presses Ctrl-Enter, and waits for the outcome.
+func (p *page) runCurrent() {
+	p.Helper()
+	p.press(kb.Enter, kb.ModifierCtrl)
+	p.finish()
+}
+
+func (p *page) signIn(user, password string) {
+	p.Helper()
+	p.enter("[name=user]", user)
+	p.enter("[name=password]", password)
+	p.click(".login button")
 }
 
 func (p *page) downloaded(name string) string {
@@ -157,6 +248,7 @@ func (p *page) downloaded(name string) string {
 		content, _ = os.ReadFile(filepath.Join(p.downloads, name))
 		return len(content) > 0
 	})
+	p.check(os.Remove(filepath.Join(p.downloads, name)))
 	return string(content)
 }
 

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/dfd-sql/dfd/integration/internal/nodes"
@@ -45,7 +48,7 @@ func TestAQueryItsPlanAndTheCluster(t *testing.T) {
 	if places := slices.Compact(slices.Sorted(slices.Values(p.texts(".shares .name")))); len(places) != 3 {
 		t.Errorf("the plan shows tasks on %q, want three nodes", places)
 	}
-	p.click(".status a")
+	p.click(".outcomes a")
 	p.see(".figures", "finished")
 	p.see(".edges", "gather")
 	p.screenshot("query")
@@ -71,6 +74,7 @@ func TestCancellingLongQueries(t *testing.T) {
 	p.see(".status", "%")
 	p.click(".editor .cancel")
 	p.see(".message", "57014")
+	p.see(".cm-content:focus", "")
 
 	// That of another client, on another node.
 	conn, ended := cluster[1].Connect(t), make(chan error, 1)
@@ -81,12 +85,16 @@ func TestCancellingLongQueries(t *testing.T) {
 	p.goTo("queries")
 	p.see(".queries .progress", "%")
 	p.screenshot("queries")
-	p.click(".queries .cancel")
+	// The list is drawn anew each second, and the keyboard's focus must outlast that.
+	evaluate[bool](p, `{ const b = document.querySelector(".queries .cancel"); b.focus(); b.dataset.old = ""; true }`)
+	p.see(".queries .cancel:focus:not([data-old])", "")
+	p.press(kb.Enter)
 	p.until("its end", func() bool { return len(ended) > 0 })
 	if err, _ := errors.AsType[*pgconn.PgError](<-ended); err == nil || err.Code != "57014" {
 		t.Errorf("the other client's query ended with %v", err)
 	}
 	p.see(".queries tbody tr:first-child .badge", "canceled")
+	p.see(".queries tbody tr:first-child a:focus", "")
 }
 
 func TestMarkupStaysText(t *testing.T) {
@@ -102,7 +110,9 @@ func TestMarkupStaysText(t *testing.T) {
 	name := `"` + markup + `"`
 	p.run("CREATE TABLE " + name + " AS SELECT '" + markup + "' AS " + name + ", 1 AS n")
 	p.run("SELECT " + name + ", n FROM " + name + " WHERE " + name + " = '" + markup + "'")
-	shown(".sql-input pre")
+	shown(".cm-content")
+	shown(".tree")
+	shown(".outcomes")
 	shown(".grid th")
 	shown(".grid td")
 	p.screenshot("markup")
@@ -140,30 +150,77 @@ func TestErrorsCutResultsAndDownloads(t *testing.T) {
 	if got := p.downloaded("result.csv"); got != want {
 		t.Errorf("downloaded %q, want %q", got, want)
 	}
+	p.run(`SELECT interval '-1 day' AS i, '-infinity'::date AS d, '-Infinity'::float8 AS f`)
+	p.click(".download")
+	if got := p.downloaded("result.csv"); !strings.HasSuffix(got, `"-1 days","-infinity",-Infinity`+"\r\n") {
+		t.Errorf("downloaded %q", got)
+	}
 }
 
-func TestSigningIn(t *testing.T) {
-	node := nodes.Start(t, nodes.Options{Password: "first"})[0]
-	if _, err := node.Connect(t).Exec(t.Context(), `CREATE ROLE ann LOGIN PASSWORD 'zweites Paßwort';
-		CREATE TABLE salaries (n int); CREATE VIEW notices AS SELECT 1 AS n; GRANT SELECT ON notices TO ann`); err != nil {
-		t.Fatal(err)
-	}
-	p := open(t, node)
-	p.enter("[name=user]", "ann")
-	p.enter("[name=password]", "first")
-	p.click(".login button")
+func TestSigningInOverTLS(t *testing.T) {
+	certificate, key := nodes.Certificate(t)
+	node := nodes.Start(t, nodes.Options{Password: "first", Args: []string{"--tls-cert", certificate, "--tls-key", key}})[0]
+	admin := connect(t, node)
+	admin.exec(`CREATE ROLE "team:ann" LOGIN PASSWORD 'zweites Paßwort';
+		CREATE TABLE salaries (n int); CREATE VIEW notices AS SELECT 1 AS n; GRANT SELECT ON notices TO "team:ann"`)
+	p := openAt(t, "https://"+node.HTTP, chromedp.IgnoreCertErrors)
+	p.signIn("team:ann", "first")
 	p.see(".message", "28P01")
 	p.screenshot("login")
-	p.enter("[name=password]", "zweites Paßwort")
-	p.click(".login button")
-	p.see(".user", "ann")
+	p.signIn("team:ann", "zweites Paßwort")
+	p.expect(".user", "team:ann")
 
 	p.run("SELECT * FROM salaries")
 	p.see(".message", "42501")
+	p.do(chromedp.Reload())
+	p.expect(".user", "team:ann")
 	p.goTo("tables")
 	p.click("[name=Definition]")
 	p.see(".sql", "SELECT 1")
-	if tables := p.texts("aside a"); !slices.Equal(tables, []string{"notices"}) {
-		t.Errorf("the role is shown %q", tables)
+	p.expect("aside a", "notices")
+
+	// A new password ends the sign-in, but not the editor's session.
+	p.run("CREATE TEMP TABLE mine AS SELECT 'kept' AS a")
+	admin.exec(`ALTER ROLE "team:ann" PASSWORD 'third'`)
+	p.run("TABLE mine")
+	p.see("dialog", "Your sign-in has ended")
+	p.screenshot("login-again")
+	p.signIn("team:ann", "third")
+	p.expect("dialog")
+	p.run("TABLE mine")
+	p.see(".grid", "kept")
+
+	p.click(".sign-out")
+	p.signIn("dfd", "first")
+	p.expect(".cm-line", "SHOW TABLES;")
+}
+
+// client is a superuser's session beside the console's.
+type client struct {
+	*testing.T
+	conn *pgx.Conn
+}
+
+func connect(t *testing.T, node *nodes.Node) client { return client{t, node.Connect(t)} }
+
+func (c client) exec(sql string) {
+	c.Helper()
+	if _, err := c.conn.Exec(c.Context(), sql); err != nil {
+		c.Fatalf("%s: %v", sql, err)
+	}
+}
+
+func (c client) value(query string) (text string) {
+	c.Helper()
+	if err := c.conn.QueryRow(c.Context(), "SELECT coalesce(("+query+")::text, '')").Scan(&text); err != nil {
+		c.Fatalf("%s: %v", query, err)
+	}
+	return text
+}
+
+func (c client) expect(query, want string) {
+	c.Helper()
+	if got := c.value(query); got != want {
+		c.Fatalf("%s: got %q, want %q", query, got, want)
 	}
 }

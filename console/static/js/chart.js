@@ -1,91 +1,93 @@
-// Plots a result: one column along the bottom, and a numeric one as bars or a line.
+// Lets the user choose how to plot a result: a column along the bottom, a numeric one, and one that makes series.
 
-import { fill, h, svg } from "./dom.js";
-import { count, isNumeric, roughly, shortened } from "./format.js";
+import { fill, h } from "./dom.js";
+import { counted, isNumeric, shortened } from "./format.js";
 import { empty } from "./parts.js";
+import { barsFit, barsScroll, colourOf, plot } from "./plot.js";
+import { seriesOf } from "./series.js";
+import { isTime } from "./values.js";
 
 /** @import { Result } from "./api.js" */
-/** @typedef {{label: string, text: string, value: number}} Point */
+/** @import { Data } from "./series.js" */
 
-const [width, height] = [1100, 340];
-const area = { left: 64, right: width - 24, top: 16, bottom: height - 36 };
-const mostPoints = 1000;
+const mostSeries = 24;
 
 /** @param {Result} result */
-export function chart({ columns, rows }) {
+export function chart(result) {
+  const { columns, rows } = result;
   const options = () => columns.map(({ name }, i) => h("option", { value: String(i) }, shortened(name, 60)));
   const numeric = options().filter((_, i) => isNumeric(columns[i].type));
   if (numeric.length === 0 || rows.length === 0) return empty("A chart needs rows with a numeric column.");
 
-  const x = h("select", {}, ...options());
-  const y = h("select", {}, ...numeric);
-  const kind = h("select", {}, h("option", {}, "bars"), h("option", {}, "line"));
+  const x = h("select", { name: "x" }, ...options());
+  const y = h("select", { name: "y" }, ...numeric);
+  const split = h("select", { name: "split" }, h("option", { value: "-1" }, "nothing"), ...options());
+  const kind = h("select", { name: "kind" }, h("option", {}, "bars"), h("option", {}, "line"));
+  const time = columns.findIndex(({ type }) => isTime(type));
+  x.selectedIndex = Math.max(0, time);
   y.selectedIndex = numeric.length - 1;
-  kind.value = rows.length > 60 || /^(date|timestamp)/.test(columns[0].type) ? "line" : "bars";
+  split.value = String(secondKey(result, x.selectedIndex, Number(y.value)));
+  kind.value = time >= 0 || (rows.length > 60 && isNumeric(columns[0].type)) ? "line" : "bars";
 
   const picture = h("div");
   const draw = () => {
-    const points = rows.slice(0, mostPoints).map((row) => {
-      const text = row[Number(y.value)] ?? "NULL";
-      return { label: row[Number(x.value)] ?? "NULL", text, value: Number(text) };
-    });
-    fill(picture, plot(points, kind.value === "line"));
+    const asLine = kind.value === "line";
+    const data = seriesOf(result, { x: Number(x.value), y: Number(y.value), split: Number(split.value), asLine });
+    const obstacle = obstacleTo(data, asLine);
+    if (obstacle) return fill(picture, empty(obstacle));
+    fill(
+      picture,
+      split.value !== "-1" && legend(data),
+      h("div", "picture", plot(data, asLine)),
+      !asLine && barsScroll(data) && h("p", "toolbar faint", "Scroll sideways for the rest of the bars."),
+      data.unplaced > 0 && h("p", "toolbar faint", `Left out, as NULL or infinite: ${counted(data.unplaced, "row")}.`),
+    );
   };
   const controls = h(
     "div",
     { className: "toolbar", onchange: draw },
     h("label", {}, "Show", y),
     h("label", {}, "by", x),
+    h("label", {}, "split by", split),
     h("label", {}, "as", kind),
-    rows.length > mostPoints && h("span", "faint", `Only the first ${count(mostPoints)} rows are drawn.`),
   );
   draw();
   return h("div", "chart", controls, picture);
 }
 
 /**
- * Returns round values that span zero and all of values.
- * @param {number[]} values
+ * Returns the column that tells apart the rows of one x, or -1 if no x repeats.
+ * @param {Result} result
+ * @param {number} x
+ * @param {number} y
  */
-function ticksFor(values) {
-  const [least, most] = [Math.min(0, ...values), Math.max(0, ...values)];
-  const rough = most / 5 - least / 5 || 1;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * ([1, 2, 5].find((n) => n * power >= rough) ?? 10);
-  const first = Math.floor(least / step);
-  return Array.from({ length: Math.max(1, Math.ceil(most / step) - first) + 1 }, (_, i) => (first + i) * step);
+function secondKey({ columns, rows }, x, y) {
+  /** @param {number[]} key */
+  const distinct = (...key) => new Set(rows.map((row) => JSON.stringify(key.map((i) => row[i])))).size;
+  if (distinct(x) === rows.length) return -1;
+  const candidates = [...columns.keys()].filter((i) => i !== x && i !== y && distinct(i) < rows.length);
+  return candidates.find((i) => distinct(x, i) === rows.length) ?? -1;
 }
 
 /**
- * @param {Point[]} points evenly spaced, in the order of the rows
+ * Says why a chart could not be read, if it could not.
+ * @param {Data} data
  * @param {boolean} asLine
  */
-function plot(points, asLine) {
-  const ticks = ticksFor(points.map((p) => p.value).filter(Number.isFinite));
-  const slot = (area.right - area.left) / points.length;
-  const xOf = (/** @type {number} */ i) => area.left + slot * (i + 0.5);
-  const yOf = (/** @type {number} */ value) =>
-    area.bottom - ((value - ticks[0]) / (ticks[ticks.length - 1] - ticks[0])) * (area.bottom - area.top);
+function obstacleTo(data, asLine) {
+  if (data.series.size > mostSeries) return `There are ${data.series.size} series, and a chart can show ${mostSeries}.`;
+  if (asLine) return undefined;
+  const overlap = [...data.series.values()].some((points) => points.some((p, i) => p.place === points[i - 1]?.place));
+  if (overlap) return "Several rows have the same time, so their bars would hide each other. Split or group them.";
+  return barsFit(data) ? undefined : "There is no room to label every bar. Choose a line, or group the rows.";
+}
 
-  const scale = ticks.flatMap((tick) => [
-    svg("line", { x1: area.left, x2: area.right, y1: yOf(tick), y2: yOf(tick) }),
-    svg("text", { x: area.left - 10, y: yOf(tick) + 4, "text-anchor": "end" }, roughly(tick)),
-  ]);
-  const letters = Math.min(20, Math.max(...points.map((p) => p.label.length)));
-  const every = Math.ceil((letters * 7 + 12) / slot);
-  const labels = points.map(
-    ({ label }, i) =>
-      i % every === 0 && svg("text", { x: xOf(i), y: height - 12, "text-anchor": "middle" }, shortened(label, 20)),
-  );
-
-  const drawn = points.map((p, i) => ({ ...p, x: xOf(i), y: yOf(p.value) })).filter((p) => Number.isFinite(p.value));
-  const barWidth = Math.min(slot * 0.7, 90);
-  const marks = drawn.map(({ x, y, label, text }) => {
-    const tip = svg("title", {}, `${label}: ${text}`);
-    return asLine
-      ? svg("circle", { cx: x, cy: y, r: Math.min(3.5, slot / 3) }, tip)
-      : svg("rect", { x: x - barWidth / 2, width: barWidth, y: Math.min(y, yOf(0)), height: Math.abs(y - yOf(0)), rx: 3 }, tip);
+/** @param {Data} data */
+function legend({ series }) {
+  const entries = [...series.keys()].map((name, i) => {
+    const swatch = h("i");
+    swatch.style.background = colourOf(i);
+    return h("span", {}, swatch, shortened(name ?? "NULL", 40));
   });
-  const line = asLine && svg("polyline", { points: drawn.map(({ x, y }) => `${x},${y}`).join(" ") });
-  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, ...scale, ...labels, line, ...marks);
+  return h("div", "legend", ...entries);
 }

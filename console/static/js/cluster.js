@@ -3,7 +3,8 @@
 import { select } from "./api.js";
 import { h, svg } from "./dom.js";
 import { bytes, count, counted } from "./format.js";
-import { badge, bar, figure, live } from "./parts.js";
+import { live } from "./live.js";
+import { badge, bar, figure } from "./parts.js";
 
 /**
  * @typedef {object} Member a row of dfd.nodes; the load is null if the node does not answer
@@ -46,7 +47,7 @@ function totals(members) {
   return h(
     "div",
     "card figures",
-    figure("Nodes alive", `${alive.length} of ${members.length}`),
+    figure("Nodes alive", h("span", "perishable", `${alive.length} of ${members.length}`)),
     figure("Threads", count(sum((m) => m.threads))),
     figure("Memory in use", `${bytes(sum((m) => m.memory_used))} of ${bytes(sum((m) => m.memory_limit))}`),
     figure("Tasks running", count(sum((m) => m.tasks_running))),
@@ -72,7 +73,12 @@ function card({ name, state, version, threads, memory_used, memory_limit, tasks_
     ...head,
     h("div", "spread", h("span", "label", "Memory"), `${bytes(memory_used)} of ${bytes(memory_limit)}`),
     bar(memory_used / memory_limit),
-    h("div", "spread", h("span", "label", "Tasks"), `${count(tasks_running ?? 0)} running, ${count(tasks_run ?? 0)} run`),
+    h(
+      "div",
+      "spread",
+      h("span", "label", "Tasks"),
+      `${count(tasks_running ?? 0)} running, ${count(tasks_run ?? 0)} run`,
+    ),
     sparkline(history),
     h("span", "label", "Tasks in each second, while this page is open"),
   );

@@ -1,132 +1,198 @@
 // The SQL editor's page.
 
 import { problemOf } from "./api.js";
-import { chart } from "./chart.js";
-import { download } from "./csv.js";
+import { completionsFrom } from "./completion.js";
 import { fill, h } from "./dom.js";
-import { count, counted, duration } from "./format.js";
-import { grid } from "./grid.js";
-import { createInput } from "./input.js";
-import { bar, button, empty, eventually, live, message, tabs } from "./parts.js";
-import { planOf } from "./plan.js";
+import { duration } from "./format.js";
+import { live } from "./live.js";
+import { report, summary } from "./outcomes.js";
+import { bar, button, empty, message } from "./parts.js";
+import { Script } from "./script.js";
 import { Session } from "./session.js";
+import { mayChange, split } from "./statements.js";
+import { transactionBar } from "./transaction.js";
+import { schemaTree } from "./tree.js";
+import { createWorkbook } from "./workbook.js";
 
-/** @import { Answer, Result } from "./api.js" */
+/** @import { Catalog } from "./catalog.js" */
+/** @import { Scope } from "./input.js" */
+/** @import { Outcome } from "./ledger.js" */
+/** @import { Statement } from "./statements.js" */
+/** @import { Dialect } from "./tokens.js" */
 
-const welcome = "-- Ctrl-Enter runs the selected text, or all of it.\nSHOW TABLES";
+/**
+ * @typedef {object} Source what is to be run
+ * @property {string} text
+ * @property {(dialect: Dialect) => Statement[]} statements
+ * @property {(at: number) => string} [markFault]
+ */
 
-export function createEditor() {
+const nothingToRun = {
+  code: "",
+  message: "There is no statement here to run.",
+  hint: "Put the cursor in one, select some, or use Run all.",
+};
+
+/**
+ * @param {string} user
+ * @param {Catalog} catalog
+ */
+export function createEditor(user, catalog) {
   const session = new Session();
-  const input = createInput(submit);
-  const runButton = button("Run", submit, "primary run");
+  const workbook = createWorkbook(user, {
+    submit,
+    dialect: () => session.state.dialect,
+    completions: completionsFrom(catalog),
+  });
+  const runButton = button("Run", () => submit("current"), "primary run");
+  const runAllButton = button("Run all", () => submit("all"), "run-all");
   const cancelButton = button("Cancel", cancel, "danger cancel");
+  runButton.title = "The selection, or the statement at the cursor (Ctrl-Enter)";
+  runAllButton.title = "Every statement in this tab (Ctrl-Shift-Enter)";
+  cancelButton.hidden = true;
   const status = h("div", "status");
+  const trouble = h("div", "trouble");
   const output = h("div", "stack output", h("div", "card", empty("Results appear here.")));
   let shown = new AbortController();
-  /** @type {string | undefined} */
-  let lastQuery;
-  input.set(welcome);
-  cancelButton.hidden = true;
+  let running = false;
+  /** @type {Script | undefined} */
+  let script;
+
+  addEventListener("beforeunload", (event) => {
+    if (session.isEngaged || workbook.isUnsaved()) event.preventDefault();
+  });
 
   function cancel() {
-    session.cancel().catch((error) => output.prepend(message(problemOf(error))));
+    script?.cancel().catch((error) => fill(trouble, message(problemOf(error))));
   }
 
-  /** @param {boolean} running */
-  function setRunning(running) {
-    runButton.disabled = running;
-    cancelButton.hidden = !running;
+  /** @param {Scope} scope */
+  function submit(scope) {
+    const { text, statements, markFault } = workbook.input.take();
+    void run({ text, statements: (dialect) => statements(scope, dialect), markFault });
+  }
+
+  /** @param {boolean} now */
+  function setRunning(now) {
+    running = now;
+    // A button that is hidden or disabled would drop the keyboard's focus.
+    if (!running && document.activeElement === cancelButton) workbook.input.focus();
+    runButton.ariaDisabled = String(running);
+    runAllButton.ariaDisabled = String(running);
+    cancelButton.hidden = !running || !script;
     output.ariaBusy = String(running);
+  }
+
+  /** @param {Source} source */
+  async function run(source) {
+    if (running) return;
+    setRunning(true);
+    fill(trouble);
+    // The changes of a transaction stay in view until the run that settles them.
+    const earlier = [...session.ledger.pending];
+    try {
+      await session.ready();
+      const statements = source.statements(session.state.dialect);
+      if (statements.length === 0) fill(trouble, message(nothingToRun, "notice"));
+      else show(earlier, await execute(source.text, statements), source);
+    } catch (error) {
+      fill(trouble, message(problemOf(error)));
+      show(earlier, [], source);
+    } finally {
+      script = undefined;
+      setRunning(false);
+    }
+  }
+
+  /**
+   * @param {string} text
+   * @param {Statement[]} statements
+   */
+  async function execute(text, statements) {
+    const started = new Script(session, text, statements);
+    script = started;
+    setRunning(true);
+    const ended = new AbortController();
+    fill(status, progress(session, started, ended.signal));
+    await started.run();
+    ended.abort();
+    await findQueries(session, started.outcomes);
+    return started.outcomes;
+  }
+
+  /**
+   * @param {Outcome[]} earlier
+   * @param {Outcome[]} outcomes
+   * @param {Source} source
+   */
+  function show(earlier, outcomes, { markFault }) {
     shown.abort();
     shown = new AbortController();
-    fill(status, running && progress(session, shown.signal));
+    fill(status, summary(outcomes));
+    fill(output, ...report(earlier, outcomes, { session, markFault, gone: shown.signal }));
+    if ([...earlier, ...outcomes].some(changesCatalog)) catalog.forget();
   }
 
-  async function submit() {
-    if (runButton.disabled) return;
-    const { sql, markFault } = input.take();
-    setRunning(true);
-    const answer = await session.run(sql).catch((error) => ({ results: [], notices: [], elapsedMs: 0, error: problemOf(error) }));
-    // A statement such as SET is no query, and leaves the one before it as the latest.
-    const latest = (await session.latestQuery().catch(() => undefined))?.id;
-    const id = latest === lastQuery ? undefined : latest;
-    lastQuery = latest;
-    setRunning(false);
-    fill(status, summary(answer), id !== undefined && h("a", { href: `#queries/${id}` }, "Details"));
-    const { notices, error, results } = answer;
-    const withRows = results.filter((result) => result.columns.length > 0);
-    fill(
-      output,
-      error && message(error, "error", error.position ? h("span", "faint", ` at ${markFault(error.position)}`) : null),
-      ...notices.map((notice) => message(notice, "notice")),
-      ...withRows.map((result) => resultCard(result, !error && result === results.at(-1) ? id : undefined, shown.signal)),
-    );
-  }
+  /** @param {string} sql */
+  const runOwn = (sql) => run({ text: sql, statements: (dialect) => split(sql, dialect) });
+  const transaction = transactionBar(session, runOwn, () => {
+    fill(trouble);
+    workbook.input.focus();
+  });
+  const toolbar = h("div", "toolbar", runButton, runAllButton, cancelButton, status);
+  const desk = h("div", "stack", h("div", "card", workbook.element, toolbar), transaction, trouble, output);
 
   return {
-    page: h(
-      "section",
-      "page editor",
-      h("div", "card", input.element, h("div", "toolbar", runButton, cancelButton, status)),
-      output,
-    ),
+    page: h("section", "page editor", schemaTree(catalog, workbook.input.insert), desk),
+    session,
+    focus: workbook.input.focus,
     /** @param {string} sql */
     open(sql) {
-      input.set(sql);
+      workbook.open(sql);
       location.hash = "editor";
     },
   };
 }
 
+/** @param {Outcome} outcome */
+function changesCatalog({ statement, fate }) {
+  const leavesIt = ["insert", "update", "delete", "merge", "copy", "set", "reset"];
+  return fate === "committed" && mayChange(statement) && !leavesIt.includes(statement.words[0]);
+}
+
+/**
+ * Gives each outcome the longest of the queries that began while its statement ran. Without one it has no plan.
+ * @param {Session} session
+ * @param {Outcome[]} outcomes
+ */
+async function findQueries(session, outcomes) {
+  if (session.state.transaction === "lost") return;
+  const queries = await session.queries().catch(() => []);
+  for (const outcome of outcomes) {
+    const { answer } = outcome;
+    outcome.query = answer && queries.find(({ started }) => answer.started <= started && started <= answer.ended)?.id;
+  }
+}
+
 /**
  * @param {Session} session
+ * @param {Script} script
  * @param {AbortSignal} ended
  */
-function progress(session, ended) {
+function progress(session, script, ended) {
   const started = performance.now();
   return live(async () => {
     const elapsed = performance.now() - started;
-    const query = elapsed < 500 ? undefined : await session.latestQuery();
+    const queries = elapsed < 500 ? [] : await session.queries();
+    const query = queries.find(({ state }) => state === "running" || state === "queued");
     const share = query?.state === "running" ? query.progress : null;
-    const facts = [query?.state === "queued" ? "Queued" : "Running", share !== null && `${Math.floor(share * 100)}%`];
-    return [h("span", "progress", bar(share), [...facts, elapsed > 500 && duration(elapsed)].filter(Boolean).join(" · "))];
+    const place = script.outcomes.findIndex(({ fate }) => fate === "running") + 1;
+    const facts = [
+      query?.state === "queued" ? "Queued" : "Running",
+      place > 0 && script.outcomes.length > 1 && `${place} of ${script.outcomes.length}`,
+      share !== null && `${Math.floor(share * 100)}%`,
+      elapsed > 500 && duration(elapsed),
+    ];
+    return [h("span", "progress", bar(share), facts.filter(Boolean).join(" · "))];
   }, ended);
-}
-
-/** @param {Answer} answer */
-function summary({ results, error, elapsedMs }) {
-  const outcomes = results.map(({ columns, rows, tag }) => (columns.length > 0 ? counted(rows.length, "row") : tag));
-  if (error) outcomes.push(error.code === "57014" ? "canceled" : "failed");
-  return [...outcomes.slice(-5), duration(elapsedMs)].filter(Boolean).join(" · ");
-}
-
-/**
- * @param {Result} result
- * @param {string | undefined} id of its query
- * @param {AbortSignal} gone
- */
-function resultCard(result, id, gone) {
-  const panel = h("div", "panel");
-  const contents = {
-    Rows: () => grid(result),
-    Chart: () => chart(result),
-    ...(id !== undefined && { Plan: () => eventually(async () => [await planOf(id)]) }),
-  };
-  const cut = {
-    code: "",
-    message: `The result is cut: only its first ${count(result.rows.length)} rows are shown and downloaded.`,
-    hint: "Use a SQL client or COPY for all of them. The results of any later statements are left out too.",
-  };
-  return h(
-    "div",
-    "card result",
-    h(
-      "div",
-      "toolbar spread",
-      tabs(panel, contents, gone),
-      button("Download CSV", () => download(result), "download"),
-    ),
-    result.cut && message(cut, "notice"),
-    panel,
-  );
 }

@@ -1,6 +1,8 @@
-// Colours SQL. It only has to look right, so it knows tokens and no grammar.
+// Colours SQL outside the editor. It only has to look right, so it knows tokens and no grammar.
 
 import { h } from "./dom.js";
+import { shortened } from "./format.js";
+import { tokens } from "./tokens.js";
 
 const keywords = new Set(
   `all alter analyze and any array as asc begin between by case cast commit copy create cross cube current default delete
@@ -11,45 +13,38 @@ const keywords = new Set(
   with within`.split(/\s+/),
 );
 
-// Each group is named after the class of what it matches.
-const token = new RegExp(
-  [
-    /(?<comment>--.*|\/\*[\s\S]*?(?:\*\/|$))/,
-    /(?<string>[eE]'(?:[^'\\]|\\[\s\S])*'?|'[^']*'?|(?<tag>\$(?:[a-zA-Z_]\w*)?\$)[\s\S]*?(?:\k<tag>|$))/,
-    /"[^"]*"?/,
-    /(?<literal>\d+\.?\d*(?:[eE][-+]?\d+)?)/,
-    /(?<word>[a-zA-Z_\u0080-\uffff][\w$\u0080-\uffff]*)/,
-  ]
-    .map((part) => part.source)
-    .join("|"),
-  "g",
-);
+/** @type {Record<string, string | undefined>} by the kind of token */
+const classes = { comment: "comment", string: "string", number: "literal" };
 
-/** Beyond this length, colours would make typing slow. */
+/** Beyond this length, colours would make the page slow. */
 const longest = 50_000;
 
 /**
  * @param {string} sql
- * @param {number} fault the index of a token to mark as wrong, or -1
  * @returns {(Node | string)[]}
  */
-export function highlighted(sql, fault = -1) {
-  if (fault >= 0) {
-    const [wrong] = /^(?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$]+|.)?/u.exec(sql.slice(fault)) ?? [""];
-    const after = sql.slice(fault + wrong.length);
-    return [...highlighted(sql.slice(0, fault)), h("mark", {}, wrong), ...highlighted(after)];
-  }
+export function highlighted(sql) {
   if (sql.length > longest) return [sql];
   const parts = [];
-  let from = 0;
-  for (const { 0: text, index, groups = {} } of sql.matchAll(token)) {
-    let kind = ["comment", "string", "literal"].find((name) => groups[name]);
-    if (groups.word && keywords.has(text.toLowerCase())) kind = "keyword";
-    else if (groups.word && sql[index + text.length] === "(") kind = "call";
-    if (kind) {
-      parts.push(sql.slice(from, index), h("span", kind, text));
-      from = index + text.length;
+  let plainFrom = 0;
+  for (const { kind, from, to } of tokens(sql)) {
+    const text = sql.slice(from, to);
+    let className = classes[kind];
+    if (kind === "word" && keywords.has(text.toLowerCase())) className = "keyword";
+    else if (kind === "word" && sql[to] === "(") className = "call";
+    if (className) {
+      parts.push(sql.slice(plainFrom, from), h("span", className, text));
+      plainFrom = to;
     }
   }
-  return [...parts, sql.slice(from)];
+  return [...parts, sql.slice(plainFrom)];
+}
+
+/**
+ * Returns the start of a statement, coloured, for one line of a list.
+ * @param {string} sql
+ */
+export function highlightedLine(sql) {
+  // The style sheet folds the line breaks, which must stay until the comments are found.
+  return highlighted(shortened(sql, 300));
 }

@@ -13,8 +13,8 @@ import { fill, h } from "./dom.js";
  */
 export const button = (label, onclick, className = "") => h("button", { type: "button", className, onclick }, label);
 
-/** @param {string} state of a node or a query */
-export const badge = (state) => h("span", `badge ${state}`, state);
+/** @param {string} state of a node, a query or a statement */
+export const badge = (state) => h("span", `badge ${state.replace(" ", "-")}`, state);
 
 /** @param {string} text */
 export const empty = (text) => h("p", "empty", text);
@@ -74,47 +74,6 @@ export function tabs(panel, contents, gone) {
 }
 
 /**
- * Returns an element that shows what load makes. It loads again every second
- * while the page is in view, until gone is aborted or load calls done.
- * @param {(done: () => void) => Promise<Child[]>} load
- * @param {AbortSignal} gone
- */
-export function live(load, gone) {
-  const trouble = h("div");
-  const content = h("div", "stack");
-  const element = h("div", "live", trouble, content);
-  let wanted = true;
-  let pressed = false;
-  element.addEventListener("pointerdown", () => (pressed = true));
-  addEventListener("pointerup", () => (pressed = false), { signal: gone });
-  // Replacing what is being clicked or selected would undo that.
-  const inUse = () => pressed || (getSelection()?.type === "Range" && getSelection()?.containsNode(element, true));
-
-  const refresh = async () => {
-    try {
-      let last = false;
-      const children = await load(() => (last = true));
-      if (!inUse()) {
-        fill(content, ...children);
-        wanted = !last;
-      }
-      fill(trouble);
-    } catch (error) {
-      fill(trouble, message(problemOf(error)));
-    }
-  };
-  void (async () => {
-    await refresh();
-    while (wanted) {
-      await new Promise((resolve) => setTimeout(resolve, 1000));
-      if (gone.aborted) return;
-      if (!document.hidden && element.isConnected) await refresh();
-    }
-  })();
-  return element;
-}
-
-/**
  * Returns an element that shows what load makes, once it has.
  * @param {() => Promise<Child[]>} load
  */
@@ -126,3 +85,5 @@ export function eventually(load) {
   );
   return element;
 }
+
+export const brand = () => h("span", "brand", h("img", { src: "logo.svg", alt: "" }), "dfd");

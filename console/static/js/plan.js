@@ -195,7 +195,10 @@ function edge(exchange, cards, operators) {
     .join(" · ");
   const width = label.length * 6.2 + 16;
   return [
-    svg("path", { d: `M${x1} ${y1}C${x1} ${y} ${x2} ${y} ${x2} ${y2 + 8}`, "stroke-width": 1.5 + Math.log10(rows + 1) / 2 }),
+    svg("path", {
+      d: `M${x1} ${y1}C${x1} ${y} ${x2} ${y} ${x2} ${y2 + 8}`,
+      "stroke-width": 1.5 + Math.log10(rows + 1) / 2,
+    }),
     svg("polygon", { points: `${x2},${y2} ${x2 - 7},${y2 + 9} ${x2 + 7},${y2 + 9}` }),
     svg("rect", { x: x - width / 2, y: y - 6, width, height: 21, rx: 10 }),
     svg("text", { x, y: y + 8.5 }, label),

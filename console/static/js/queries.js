@@ -1,11 +1,14 @@
 // The list of running and recent queries, and the page of one.
 
-import { problemOf, select } from "./api.js";
+import { Failure, ownMark, problemOf, select } from "./api.js";
 import { fill, h } from "./dom.js";
-import { bytes, count, duration, shortened, timeOfDay } from "./format.js";
-import { highlighted } from "./highlight.js";
-import { badge, bar, button, empty, figure, live, message } from "./parts.js";
+import { bytes, count, duration, timeOfDay } from "./format.js";
+import { highlighted, highlightedLine } from "./highlight.js";
+import { live } from "./live.js";
+import { badge, bar, button, empty, figure, message } from "./parts.js";
 import { planOf } from "./plan.js";
+
+/** @import { Child } from "./dom.js" */
 
 /**
  * @typedef {object} Query a row of dfd.queries
@@ -32,46 +35,59 @@ const selectQueries = "SELECT *, extract(epoch FROM started_at) AS started FROM 
 /** @param {Query} query */
 const hasEnded = (query) => query.state !== "running" && query.state !== "queued";
 
+/** The filter is kept while the user goes to a query and back. */
+let filter = "";
+
 /** @param {AbortSignal} gone */
 export function queriesPage(gone) {
   const search = h("input", { type: "search", placeholder: "Filter by text, role or state", ariaLabel: "Filter" });
+  search.value = filter;
+  search.oninput = () => {
+    filter = search.value;
+  };
+  const own = h("input", { type: "checkbox", name: "own" });
   const trouble = h("div");
+  const cancelButtons = canceller(trouble);
   const load = async () => {
+    const cancelButton = await cancelButtons();
     /** @type {Query[]} */
     const queries = await select(
       `${selectQueries} WHERE strpos(lower(concat_ws(' ', id, sql, user_name, state, node)), lower($1)) > 0
         AND pid IS DISTINCT FROM pg_backend_pid()
+        AND ($2 OR coalesce(strpos(sql, $3), 0) = 0 OR ${isActive} AND elapsed_ms > 5000)
        ORDER BY ${isActive} DESC, started_at DESC LIMIT ${listed}`,
-      [search.value],
+      [filter, String(own.checked), ownMark],
     );
     if (queries.length === 0) return [h("div", "card", empty("No running or recent query matches."))];
     const titles = ["State", "SQL", "Role", "Node", "Started", "Time", "Scanned", ""];
     const head = h("thead", {}, h("tr", {}, ...titles.map((title) => h("th", {}, title))));
+    const body = h("tbody", {}, ...queries.map((query) => row(query, cancelButton(query))));
     return [
-      h("div", "card", h("table", "list queries", head, h("tbody", {}, ...queries.map((query) => row(query, trouble))))),
+      h("div", "card", h("table", "list queries", head, body)),
       queries.length === listed && h("p", "faint", `These are the latest ${listed}. dfd.queries has more.`),
     ];
   };
-  return h("section", "page", h("div", "spread", h("h1", {}, "Queries"), search), trouble, live(load, gone));
+  const controls = h("div", "spread", h("label", "faint", own, " The console's own"), search);
+  return h("section", "page", h("div", "spread", h("h1", {}, "Queries"), controls), trouble, live(load, gone));
 }
 
 /**
  * @param {Query} query
- * @param {Element} trouble
+ * @param {Child} cancelButton
  */
-function row(query, trouble) {
-  const text = shortened((query.sql ?? "").replaceAll(/\s+/g, " "), 300) || query.id;
+function row(query, cancelButton) {
+  const href = `#queries/${encodeURIComponent(query.id)}`;
   const cells = [
     badge(query.state),
-    h("a", { href: `#queries/${encodeURIComponent(query.id)}` }, ...highlighted(text), progress(query)),
+    h("a", { href }, ...highlightedLine(query.sql || query.id), progress(query)),
     query.user_name,
     query.node,
     timeOfDay(query.started),
     duration(query.elapsed_ms),
     bytes(query.scanned_bytes),
-    cancelButton(query, trouble),
+    cancelButton,
   ];
-  return h("tr", {}, ...cells.map((cell) => h("td", {}, cell)));
+  return h("tr", { id: `query-${query.id}` }, ...cells.map((cell) => h("td", {}, cell)));
 }
 
 /** @param {Query} query */
@@ -81,17 +97,32 @@ function progress(query) {
 }
 
 /**
- * @param {Query} query
+ * Returns what learns, once, whose queries the role may cancel, and then makes a button for each of those.
  * @param {Element} trouble
  */
-function cancelButton(query, trouble) {
-  // By now the query may have ended, and its session begun another.
-  const cancel = () =>
+function canceller(trouble) {
+  /** @type {{name: string, allowed: boolean}[] | undefined} */
+  let roles;
+  /** @param {Query} query */
+  const cancel = (query) =>
+    // By now the query may have ended, and its session begun another.
     select(`SELECT pg_cancel_backend(pid) FROM dfd.queries WHERE id = $1 AND ${isActive}`, [query.id]).then(
       () => fill(trouble),
       (error) => fill(trouble, message(problemOf(error))),
     );
-  return !hasEnded(query) && button("Cancel", cancel, "danger cancel");
+  /** @param {Query} query */
+  const cancelButton = (query) => {
+    // A user without a role of that name is the first superuser, or is newer than the list.
+    const role = roles?.find(({ name }) => name === query.user_name);
+    const allowed = role?.allowed ?? roles?.every((other) => other.allowed);
+    return !hasEnded(query) && allowed && button("Cancel", () => cancel(query), "danger cancel");
+  };
+  return async () => {
+    roles ??= await select(`SELECT rolname AS name, current_setting('is_superuser') = 'on'
+      OR NOT rolsuper AND (pg_has_role(oid, 'USAGE') OR pg_has_role('pg_signal_backend', 'USAGE')) AS allowed
+      FROM pg_roles`);
+    return cancelButton;
+  };
 }
 
 /**
@@ -101,18 +132,24 @@ function cancelButton(query, trouble) {
  */
 export function queryPage(id, edit, gone) {
   const trouble = h("div");
+  const cancelButtons = canceller(trouble);
+  let seen = false;
   /** @param {() => void} done */
   const load = async (done) => {
+    const cancelButton = await cancelButtons();
     /** @type {Query[]} */
     const [query] = await select(`${selectQueries} WHERE id = $1`, [id]);
-    if (!query || hasEnded(query)) done();
-    if (!query) return [h("div", "card", empty("No node remembers this query."))];
+    // A node that is slow to answer has no rows in the view, so the page goes on asking.
+    if (!query && seen) throw new Failure({ code: "", message: "The query's node does not answer. Trying again." });
+    if (!query) return [h("div", "card", empty("No node that answers remembers this query."))];
+    seen = true;
+    if (hasEnded(query)) done();
     const sql = query.sql ?? "";
     const actions = h(
       "div",
-      "actions",
-      cancelButton(query, trouble),
-      button("Open in the editor", () => edit(sql)),
+      { className: "actions", id: "actions" },
+      cancelButton(query),
+      button("Open in the editor", () => edit(sql), "edit"),
     );
     return [
       facts(query),

@@ -1,37 +1,20 @@
 // The table browser.
 
 import { Failure, run, select } from "./api.js";
+import { listColumns, listTables } from "./catalog.js";
 import { fill, h } from "./dom.js";
 import { counted, roughly } from "./format.js";
 import { grid } from "./grid.js";
 import { highlighted } from "./highlight.js";
 import { button, empty, eventually, tabs } from "./parts.js";
 
-/**
- * @typedef {object} Table
- * @property {string} oid
- * @property {string} schema
- * @property {string} name
- * @property {string} quoted the name as SQL must write it
- * @property {string} kind pg_class.relkind
- * @property {number} rows not positive if unknown
- * @property {string | null} comment
- */
+/** @import { Table, TableColumn } from "./catalog.js" */
 
 /** @type {Record<string, string>} */
 const kinds = { r: "table", p: "table", f: "external table", v: "view", m: "materialized view" };
 
-/** @returns {Promise<Table[]>} */
-const listTables = () =>
-  select(`SELECT c.oid, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS quoted,
-      relkind AS kind, reltuples AS rows, obj_description(c.oid, 'pg_class') AS comment
-    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND nspname !~ '^(pg_|information_schema$)'
-      AND has_table_privilege(c.oid, 'SELECT')
-    ORDER BY nspname <> 'public', nspname, relname`);
-
-/** @type {Table[] | undefined} kept while the user goes from table to table */
-let known;
+/** The search, and how far the list is scrolled, are kept while the user goes from table to table. */
+const place = { search: "", scrolled: 0 };
 
 /**
  * @param {string | undefined} schema
@@ -43,12 +26,21 @@ export function tablesPage(schema, name, edit, gone) {
   const load = async () => {
     /** @param {Table} table */
     const isWanted = (table) => table.schema === schema && table.name === name;
-    if (!known?.some(isWanted)) known = await listTables();
+    const known = await listTables();
     const chosen = name === undefined ? known.at(0) : known.find(isWanted);
     if (known.length === 0) {
-      return [h("div", "card", empty("There is no table that you may read. Start dfd-server with a path, or create one."))];
+      return [
+        h("div", "card", empty("There is no table that you may read. Start dfd-server with a path, or create one.")),
+      ];
     }
-    return [h("div", "browser", index(known, chosen), chosen ? details(chosen, edit, gone) : empty("There is no such table."))];
+    return [
+      h(
+        "div",
+        "browser",
+        index(known, chosen),
+        chosen ? details(chosen, edit, gone) : empty("There is no such table."),
+      ),
+    ];
   };
   return h("section", "page", eventually(load));
 }
@@ -59,13 +51,19 @@ export function tablesPage(schema, name, edit, gone) {
  */
 function index(tables, chosen) {
   const search = h("input", { type: "search", placeholder: "Find a table", ariaLabel: "Find a table" });
+  search.value = place.search;
   const list = h("nav");
+  list.onscroll = () => {
+    place.scrolled = list.scrollTop;
+  };
+  requestAnimationFrame(() => list.scrollTo({ top: place.scrolled }));
   /** @param {Table} table */
   const link = (table) => {
     const href = `#tables/${encodeURIComponent(table.schema)}/${encodeURIComponent(table.name)}`;
     return h("a", { href, title: table.name, ariaCurrent: table === chosen ? "page" : null }, table.name);
   };
   const show = () => {
+    place.search = search.value;
     const found = tables.filter((table) => table.name.toLowerCase().includes(search.value.toLowerCase()));
     fill(list);
     for (const [schema, own] of Map.groupBy(found, (table) => table.schema)) {
@@ -83,11 +81,13 @@ function index(tables, chosen) {
  * @param {AbortSignal} gone
  */
 function details(table, edit, gone) {
-  const sample = `SELECT * FROM ${table.quoted} LIMIT 100`;
+  const found = listColumns(table);
+  // The query of a broken table shows its error.
+  const sample = found.catch(() => []).then((columns) => sampleOf(table, columns));
   const panel = h("div", "panel");
   const contents = {
-    Columns: () => eventually(async () => [await columns(table)]),
-    Rows: (/** @type {AbortSignal} */ left) => eventually(async () => [await rows(sample, left)]),
+    Columns: () => eventually(async () => [columnList(await found)]),
+    Rows: (/** @type {AbortSignal} */ left) => eventually(async () => [await rows(await sample, left)]),
     ...(table.kind === "v" && { Definition: () => eventually(async () => [await definition(table)]) }),
   };
   const facts = [kinds[table.kind], table.rows > 0 && counted(table.rows, "row", roughly), table.comment];
@@ -98,23 +98,33 @@ function details(table, edit, gone) {
       "div",
       "spread",
       h("div", {}, h("h1", {}, table.name), h("p", "faint", facts.filter(Boolean).join(" · "))),
-      button("Query it", () => edit(sample), "primary"),
+      button("Query it", () => sample.then(edit), "primary edit"),
     ),
     h("div", "card", h("div", "toolbar", tabs(panel, contents, gone)), panel),
   );
 }
 
-/** @param {Table} table */
-async function columns(table) {
-  /** @type {{name: string, type: string, required: boolean, comment: string | null}[]} */
-  const found = await select(
-    `SELECT attname AS name, format_type(atttypid, atttypmod) AS type, attnotnull AS required,
-        col_description(attrelid, attnum) AS comment
-      FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
-    [table.oid],
-  );
-  const lines = found.map(({ name, type, required, comment }) =>
-    h("tr", {}, h("td", {}, name), h("td", {}, h("code", {}, type, required && " not null")), h("td", "faint", comment)),
+/**
+ * Returns a query for the first rows of the columns that the role may read.
+ * @param {Table} table
+ * @param {TableColumn[]} columns
+ */
+function sampleOf(table, columns) {
+  const readable = columns.filter((column) => column.readable);
+  const list = readable.length === columns.length ? "*" : readable.map((column) => column.quoted).join(", ");
+  return `SELECT ${list} FROM ${table.quoted} LIMIT 100`;
+}
+
+/** @param {TableColumn[]} columns */
+function columnList(columns) {
+  const lines = columns.map(({ name, type, required, readable, comment }) =>
+    h(
+      "tr",
+      {},
+      h("td", {}, name),
+      h("td", {}, h("code", {}, type, required && " not null")),
+      h("td", "faint", readable ? comment : "You may not read this column."),
+    ),
   );
   return h("table", "list columns", h("tbody", {}, ...lines));
 }
