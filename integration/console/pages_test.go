@@ -142,3 +142,22 @@ func TestADeadNodeIsNotGreen(t *testing.T) {
 	p.run("COMMIT")
 	p.see(".trouble", "Nothing was run")
 }
+
+func TestChoosingADatabase(t *testing.T) {
+	node, db := withTable(t)
+	p := open(t, node)
+	p.run("SELECT current_database()")
+	p.expect(values, "dfd")
+	p.run("CREATE DATABASE staging")
+	p.choose("header [name=database]", "staging")
+	p.see(".tree", "No tables")
+	p.run("CREATE TABLE t (a int); DELETE FROM t; SELECT current_database()")
+	p.expect(values, "staging")
+	db.expect(rowsOfT, "1 2")
+
+	p.do(chromedp.Navigate("http://" + node.HTTP + "/?database=nowhere"))
+	p.see(".login .error", "3D000")
+	p.enter("[name=database]", "staging")
+	p.click(".login button")
+	p.expect("header option:checked", "staging")
+}

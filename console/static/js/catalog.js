@@ -1,6 +1,6 @@
 // Asks which databases, tables, columns and functions the role may use.
 
-import { Failure, run, select } from "./api.js";
+import { Failure, ownMark, run, select } from "./api.js";
 
 /**
  * @typedef {object} Table
@@ -46,21 +46,19 @@ export function listTables() {
 /**
  * Returns a table's columns, or fails with the reason why its files cannot be read.
  * @param {Table} table
+ * @returns {Promise<TableColumn[]>}
  */
 export async function listColumns(table) {
-  /** @type {TableColumn[]} */
-  const columns = await select(
+  // The catalog keeps quiet about a broken file, so only opening the table tells.
+  const { error } = await run({ sql: `DESCRIBE SELECT ${ownMark} FROM ${table.quoted}` });
+  if (error) throw new Failure(error);
+  return select(
     `SELECT attname AS name, quote_ident(attname) AS quoted, format_type(atttypid, atttypmod) AS type,
         attnotnull AS required, has_column_privilege(attrelid, attnum, 'SELECT') AS readable,
         col_description(attrelid, attnum) AS comment
       FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
     [table.oid],
   );
-  if (columns.length > 0) return columns;
-  // The catalog keeps quiet about a broken file, so that one does not spoil the list of all.
-  const { error } = await run({ sql: `DESCRIBE SELECT * FROM ${table.quoted}` });
-  if (error) throw new Failure(error);
-  return columns;
 }
 
 /** @returns {Promise<{name: string}[]>} */
