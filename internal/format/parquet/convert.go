@@ -215,6 +215,8 @@ func convertTime(l *leaf, dst, src *vector.Vector) error {
 
 func (u timeUnit) toMicros(n int64) (int64, bool) {
 	switch u {
+	case seconds:
+		return n * 1e6, n >= math.MinInt64/1_000_000 && n <= math.MaxInt64/1_000_000
 	case millis:
 		return n * 1000, n >= math.MinInt64/1000 && n <= math.MaxInt64/1000
 	case nanos:
@@ -249,4 +251,19 @@ func convertInterval(_ *leaf, dst, src *vector.Vector) error {
 			Micros: int64(binary.LittleEndian.Uint32(b[8:])) * 1000,
 		}), nil
 	})
+}
+
+func convertDuration(l *leaf, dst, src *vector.Vector) error {
+	var encoded []byte
+	for i, n := range src.Int64s() {
+		length, ok := l.unit.toMicros(n)
+		if !ok {
+			return pgerror.New(pgerror.DatetimeFieldOverflow, "interval out of range")
+		}
+		if !src.IsNull(i) {
+			encoded = datetime.Interval{Micros: length}.Encode(encoded[:0])
+			dst.Set(i, types.BytesValue(encoded))
+		}
+	}
+	return nil
 }

@@ -81,6 +81,8 @@ func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 type scan struct {
 	column int
 	bounds []plan.Bound
+	// inTable is the type that a table gives the column.
+	inTable types.Type
 	// pick chooses the rows of each run. Nil wants them all.
 	pick func(first int64, n int) []int32
 
@@ -113,6 +115,7 @@ func (s *scan) run(ctx context.Context, contents []byte) (err error) {
 	for i := range s.described.Parts {
 		part := &s.described.Parts[i]
 		req := format.OpenRequest{File: f, Path: fixturePath, Columns: s.described.Columns, Wanted: []int{s.column}, Part: part, To: part.Rows, Bounds: s.bounds}
+		req.Types = []types.Type{s.inTable}
 		admitted, err := r.Open(ctx, req)
 		if err == nil && admitted {
 			err = s.readPart(r)

@@ -3,13 +3,11 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -23,22 +21,14 @@ const (
 	maxGroupRows   = 1 << 40
 )
 
-// typesKey is the key, in a file's metadata, of a JSON array with a storedType
-// for each column. It restores what Parquet's own types cannot say.
-const typesKey = "dfd.types"
-
-type storedType struct {
-	OID    uint32 `json:"oid"`
-	Typmod int32  `json:"typmod"`
-}
-
 // footer is a FileMetaData. The description of the file keeps its bytes: a
-// column's Layout is its schema elements, and a chunk's is its ColumnChunks.
+// column's Layout is its schema elements and its hints, and a chunk's is its ColumnChunks.
 type footer struct {
 	schema    []byte // the elements, end to end
 	groups    []rowGroup
-	types     []byte
+	notes     map[string][]byte // the keys and values
 	createdBy string
+	writer    writerVersion
 	orders    []int // the member of each leaf's ColumnOrder
 }
 
@@ -98,6 +88,7 @@ func fetchFooter(file objstore.Reader, path string) ([]byte, error) {
 }
 
 func (f *footer) read(data []byte) error {
+	f.notes = map[string][]byte{}
 	r := thrift.NewReader(data)
 	for id := range r.Struct() {
 		switch id {
@@ -113,6 +104,7 @@ func (f *footer) read(data []byte) error {
 			}
 		case 6:
 			f.createdBy = string(r.Bytes())
+			f.writer = parseWriter(f.createdBy)
 		case 7:
 			for range r.List() {
 				f.orders = append(f.orders, readUnion(&r))
@@ -138,14 +130,16 @@ func (f *footer) readRowGroup(r *thrift.Reader) {
 }
 
 func (f *footer) readKeyValue(r *thrift.Reader) {
-	var key []byte
+	var key, value []byte
 	for id := range r.Struct() {
-		if id == 1 {
+		switch id {
+		case 1:
 			key = r.Bytes()
-		} else if id == 2 && string(key) == typesKey {
-			f.types = r.Bytes()
+		case 2:
+			value = r.Bytes()
 		}
 	}
+	f.notes[string(key)] = value
 }
 
 func (f *footer) describe(fileSize int64) (*format.File, error) {
@@ -174,25 +168,39 @@ func (f *footer) columns() (columns []format.Column, roots []*tree, err error) {
 	if r.Err() != nil {
 		return nil, nil, errSchema
 	}
-	var stored []storedType
-	if json.Unmarshal(f.types, &stored) != nil || int64(len(stored)) != count {
-		stored = nil
-	}
-	for i, rest := int64(0), f.schema[r.Offset():]; i < count; i++ {
+	arrowColumns := readArrowSchema(f.notes[arrowKey])
+	stored, common := f.storedTypes(), f.fileHints()
+	for i, rest := 0, f.schema[r.Offset():]; int64(i) < count; i++ {
 		root, size, err := parseTree(rest)
 		if err != nil {
 			return nil, nil, err
 		}
-		if stored != nil {
-			if t, ok := types.ByOID(stored[i].OID); ok {
-				root.restore(t.WithTypmod(stored[i].Typmod))
-			}
+		layout := append(rest[:size:size], f.annotate(root, common, arrowColumns[root.name])...)
+		if t, ok := stored.find(i, root.name); ok {
+			root.restore(t)
 		}
-		columns = append(columns, format.Column{Name: root.name, ID: root.id, Type: root.sqlType(), Layout: rest[:size]})
+		columns = append(columns, format.Column{Name: root.name, ID: root.id, Type: root.sqlType(), Layout: layout})
 		columns[i].Untyped = root.isArray() && root.leaves[0].logical == logicalNull
 		roots, rest = append(roots, root), rest[size:]
 	}
 	return columns, roots, nil
+}
+
+// annotate tells a column's leaves what the footer knows of them, and returns their hints.
+func (f *footer) annotate(root *tree, common fileHints, inArrow []arrowLeaf) (encoded []byte) {
+	if len(inArrow) != len(root.leaves) {
+		inArrow = make([]arrowLeaf, len(root.leaves))
+	}
+	for i, l := range root.leaves {
+		h, faults := common.of(l)|hints(inArrow[i].duration), f.writer.faults(l, inArrow[i].categorical)
+		if faults.nulls {
+			h |= hintWrongNulls
+		}
+		l.wrongRanges = faults.ranges
+		l.take(h)
+		encoded = append(encoded, byte(h))
+	}
+	return encoded
 }
 
 func (f *footer) chunks(g rowGroup, roots []*tree, fileSize int64) ([]format.Chunk, error) {

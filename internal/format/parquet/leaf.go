@@ -14,6 +14,9 @@ type leaf struct {
 	convert conversion
 	// checks says that convert changes no value that is in the type's range.
 	checks bool
+	hints  hints
+	// wrongRanges says that the writer's minimum and maximum cannot be believed.
+	wrongRanges bool
 }
 
 // conversion fills dst, which has the length and the NULLs of src.

@@ -110,10 +110,11 @@ func TestDistrustedStatistics(t *testing.T) {
 		"cut short":               {modern, double, statistics{min: one, max: two[:4]}, false},
 		"INT96":                   {modern, element{physical: physicalInt96}, statistics{min: make([]byte, 12), max: make([]byte, 12)}, false},
 		"decimals":                {modern, decimal, statistics{min: []byte{0xFF}, max: []byte{2}}, true},
-		"decimals of an old writer": {footer{orders: modern.orders, createdBy: "parquet-cpp-arrow version 3.0.0"},
+		"decimals of an old writer": {footer{orders: modern.orders, writer: parseWriter("parquet-cpp-arrow version 3.0.0")},
 			decimal, statistics{min: []byte{1}, max: []byte{2}}, false},
 	} {
 		l := newLeaf(c.leaf, levels{})
+		c.footer.annotate(&tree{leaves: []*leaf{l}}, fileHints{}, nil)
 		if got := l.trust(&c.stats, 10, c.footer.ordered(l, 0)).HasRange; got != c.want {
 			t.Errorf("%s: trusted is %v", name, got)
 		}

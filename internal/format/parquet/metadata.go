@@ -49,6 +49,7 @@ const (
 	logicalJSON      logical = 12
 	logicalUUID      logical = 14
 	logicalFloat16   logical = 15
+	logicalVariant   logical = 16
 )
 
 type timeUnit int
@@ -57,6 +58,7 @@ const (
 	millis timeUnit = iota + 1
 	micros
 	nanos
+	seconds // only Arrow has it
 )
 
 // annotation is a logical type with its parameters.

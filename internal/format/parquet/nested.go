@@ -94,7 +94,7 @@ func (c *nestedColumn) open(s *source, t *tree, metas []chunkMeta) error {
 		}
 		k := c.cursors[i]
 		k.keepLevels, k.definitions, k.next, k.err = true, nil, 0, nil
-		if err := k.open(s, l, &metas[i], &format.Stats{}); err != nil {
+		if err := k.open(s, l, &metas[i], &format.Stats{}, types.Unknown); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@
 // Reading goes down through these layers, one file each:
 //
 //	footer.go, schema.go   the footer, as the columns and parts of package format
+//	notes.go, arrow.go     what writers note beside the schema
 //	reader.go              one row group, a run of rows at a time
 //	flat.go, nested.go     one column, in its SQL type
 //	chunk.go, values.go    one leaf's values and NULLs, in their physical type
@@ -17,10 +18,14 @@
 // the wanted rows of the others are extracted. Strings are not copied: they are
 // views into their page, or codes into their dictionary.
 //
+// Statistics may skip work, but never change a value. Those that a writer is known
+// to get wrong (writers.go) are ignored, and values are checked against what the
+// plan relies on: their digits, and that none is NULL.
+//
 // No length or offset in a file is believed before it is checked. Damage is
 // reported as XX001, naming the file.
 //
-// Writing is arrow-go's work; writer.go only feeds it.
+// Writing is arrow-go's work; writer.go only feeds it, in the types that stored.go chooses.
 package parquet
 
 import (

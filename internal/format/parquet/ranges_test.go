@@ -88,6 +88,7 @@ func TestAReaderAnnouncesWhatItReadsAndLittleMore(t *testing.T) {
 	} {
 		f := &remoteFile{memoryFile: memoryFile{Reader: bytes.NewReader(contents)}, t: t}
 		req := format.OpenRequest{Columns: described.Columns, Wanted: []int{0, 1}, Part: &described.Parts[0], From: c.from, To: c.to, Bounds: c.bounds}
+		req.Types = make([]types.Type, len(req.Wanted))
 		f.expect(Format{}.Ranges(req))
 		req.File, req.Expect = f, f.expect
 		r := Format{}.NewReader(memory.NewPool(fixtureMemory).Open())

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // reader implements [format.Reader].
@@ -42,11 +43,10 @@ type column struct {
 // describe parses the layouts that the footer left, unless the schema is unchanged.
 func (c *column) describe(described *format.Column, chunk *format.Chunk) (err error) {
 	if c.tree == nil || !bytes.Equal(c.layout, described.Layout) || !c.sqlType.Equal(described.Type) {
-		if c.tree, _, err = parseTree(described.Layout); err != nil {
+		if c.tree, err = parseLayout(described); err != nil {
 			return err
 		}
 		c.layout, c.sqlType = described.Layout, described.Type
-		c.tree.restore(described.Type)
 	}
 	c.metas = c.metas[:0]
 	for rest := chunk.Layout; len(c.metas) < len(c.tree.leaves); {
@@ -58,12 +58,15 @@ func (c *column) describe(described *format.Column, chunk *format.Chunk) (err er
 	return nil
 }
 
-func (c *column) open(s *source, described *format.Column, chunk *format.Chunk) error {
+func (c *column) open(s *source, described *format.Column, chunk *format.Chunk, inTable types.Type) error {
 	if err := c.describe(described, chunk); err != nil {
 		return err
 	}
+	if c.tree.holdsVariant() {
+		return pgerror.Unsupported("Parquet's type VARIANT").WithHint("Leave the column out, or write it as JSON.")
+	}
 	if c.tree.flat() {
-		return c.flat.open(s, c.tree.leaves[0], &c.metas[0], &chunk.Stats)
+		return c.flat.open(s, c.tree.leaves[0], &c.metas[0], &chunk.Stats, inTable)
 	}
 	return c.nested.open(s, c.tree, c.metas)
 }
@@ -83,7 +86,8 @@ func (r *reader) Open(ctx context.Context, req format.OpenRequest) (bool, error)
 		if i == len(r.columns) {
 			r.columns = append(r.columns, new(column))
 		}
-		if err := r.columns[i].open(&r.source, &req.Columns[position], &req.Part.Chunks[position]); err != nil {
+		described, chunk := &req.Columns[position], &req.Part.Chunks[position]
+		if err := r.columns[i].open(&r.source, described, chunk, req.Types[i]); err != nil {
 			return false, r.blame(req.Columns[position].Name, err)
 		}
 	}

@@ -2,8 +2,10 @@ package parquet
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -18,6 +20,8 @@ type tree struct {
 	*node
 	id     int32
 	leaves []*leaf
+	// variant says that the column is or holds a VARIANT, and variantLike a group with the fields of one.
+	variant, variantLike bool
 }
 
 type shape uint8
@@ -60,13 +64,29 @@ func parseTree(data []byte) (*tree, int, error) {
 	return t, len(data) - len(rest), nil
 }
 
+// parseLayout returns the column that a footer has described.
+func parseLayout(described *format.Column) (*tree, error) {
+	t, size, err := parseTree(described.Layout)
+	if err != nil {
+		return nil, err
+	}
+	if len(described.Layout) != size+len(t.leaves) {
+		return nil, errSchema
+	}
+	for i, l := range t.leaves {
+		l.take(hints(described.Layout[size+i]))
+	}
+	t.restore(described.Type)
+	return t, nil
+}
+
 func parseField(data []byte, depth int) (f field, rest []byte, err error) {
 	if depth > maxNesting {
 		return f, nil, pgerror.New(pgerror.ProgramLimitExceeded, "a column is nested more than %d deep", maxNesting)
 	}
 	r := thrift.NewReader(data)
 	f.element, rest = readElement(&r), data[r.Offset():]
-	f.name = strings.ToValidUTF8(f.name, "\uFFFD")
+	f.name = strings.ReplaceAll(strings.ToValidUTF8(f.name, "\uFFFD"), "\x00", "\uFFFD")
 	if r.Err() != nil || f.repetition < required || f.repetition > repeated || f.children <= 0 && !f.isValidLeaf() {
 		return f, nil, errSchema
 	}
@@ -130,12 +150,24 @@ func (t *tree) value(f *field, at levels) *node {
 }
 
 func (t *tree) group(f *field, at levels) *node {
+	t.variant = t.variant || f.logical == logicalVariant
+	t.variantLike = t.variantLike || f.hasBytes("metadata") && f.hasBytes("value")
 	n := &node{name: f.name, shape: shapeStruct, first: len(t.leaves), defined: at.definition}
 	for i := range f.fields {
 		n.children = append(n.children, t.member(&f.fields[i], at))
 	}
 	n.end = len(t.leaves)
 	return n
+}
+
+func (f *field) hasBytes(name string) bool {
+	return slices.ContainsFunc(f.fields, func(child field) bool {
+		return child.name == name && child.physical == physicalBytes && child.logical == 0
+	})
+}
+
+func (t *tree) holdsVariant() bool {
+	return t.variant || t.variantLike && t.leaves[0].hints&hintBareVariant != 0
 }
 
 func (t *tree) flat() bool { return t.shape == shapeLeaf }
@@ -156,7 +188,10 @@ func (t *tree) sqlType() types.Type {
 
 // restore gives a column the type that this package's writer noted for it.
 func (t *tree) restore(sqlType types.Type) {
-	if t.flat() {
+	switch {
+	case t.flat():
 		t.leaves[0].restore(sqlType)
+	case t.isArray() && sqlType.Array:
+		t.leaves[0].restore(sqlType.Element())
 	}
 }

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 
 	"github.com/dfd-sql/dfd/internal/format"
@@ -28,22 +27,7 @@ func (f *footer) ordered(l *leaf, position int) bool {
 	if position >= len(f.orders) {
 		return l.signed()
 	}
-	if l.logical == logicalDecimal && !l.signed() && f.misordersDecimals() {
-		return false
-	}
 	return f.orders[position] == typeDefinedOrder || f.orders[position] == totalFloatOrder
-}
-
-// misordersDecimals recognises the C++ writer before version 4, which compared
-// the bytes of a decimal as if each had a sign.
-func (f *footer) misordersDecimals() bool {
-	for _, prefix := range []string{"parquet-cpp version %d", "parquet-cpp-arrow version %d"} {
-		var major int
-		if _, err := fmt.Sscanf(f.createdBy, prefix, &major); err == nil {
-			return major < 4
-		}
-	}
-	return false
 }
 
 // trust returns what can be believed of the statistics of so many rows.
@@ -52,18 +36,27 @@ func (l *leaf) trust(s *statistics, rows int64, ordered bool) format.Stats {
 	if least == nil && l.signed() {
 		least, most, ordered = s.signedMin, s.signedMax, true
 	}
+	nulls := s.nulls
+	if l.hints&hintWrongNulls != 0 {
+		nulls = -1
+	}
 	stats := format.Stats{
-		NoNulls:   s.nulls == 0 || l.most.definition == 0,
-		OnlyNulls: s.nulls == rows && l.most.definition > 0,
+		NoNulls: nulls == 0 || l.most.definition == 0,
+		// Rows that have a maximum cannot all be NULL, so the count is wrong.
+		OnlyNulls: nulls == rows && l.most.definition > 0 && len(most) == 0,
 		Distinct:  max(s.distinct, 0),
 	}
-	if !ordered || l.sqlType.NeedsKey() || l.physical == physicalInt96 || l.isText() && l.convert != nil {
+	if !ordered || l.wrongRanges || l.sqlType.NeedsKey() || l.physical == physicalInt96 || l.isText() && l.convert != nil {
 		return stats
 	}
 	var hasMin, hasMax bool
 	stats.Min, hasMin = l.decode(least)
 	stats.Max, hasMax = l.decode(most)
 	stats.HasRange = hasMin && hasMax && types.Compare(l.sqlType, stats.Min, stats.Max) <= 0
+	if l.hints&hintJulian != 0 && !l.sqlType.Is(types.KindDate) {
+		// The change of calendar puts the hours of two days on one, out of their order.
+		stats.HasRange = stats.HasRange && stats.Min.N >= gregorianReform*datetime.Day
+	}
 	if l.sqlType.Layout() == types.LayoutFloat64 {
 		// Writers leave NaN out of the range; those that did not got it wrong.
 		stats.MaybeNaN = s.nans != 0
@@ -89,7 +82,7 @@ func (l *leaf) decode(b []byte) (types.Value, bool) {
 	default:
 		v = types.TextValue(string(b))
 	}
-	if l.convert == nil || l.checks && l.isFinite(v) {
+	if l.convert == nil || l.checks && within([]int64{v.N}, l.validRange()) {
 		return v, true
 	}
 	var converted vector.Vector
@@ -99,13 +92,13 @@ func (l *leaf) decode(b []byte) (types.Value, bool) {
 	return converted.Value(0), true
 }
 
-// isFinite reports whether a leaf whose conversion only checks would pass v as it is.
-func (l *leaf) isFinite(v types.Value) bool {
+// validRange returns the values that a leaf whose conversion only checks would pass as they are.
+func (l *leaf) validRange() valueRange {
 	switch l.logical {
 	case logicalDate:
-		return datetime.ValidDate(v.N)
+		return valueRange{datetime.MinDate, datetime.EndDate - 1}
 	case logicalTimestamp:
-		return datetime.ValidTimestamp(v.N)
+		return valueRange{datetime.MinTimestamp, datetime.EndTimestamp - 1}
 	}
-	return v.N == int64(int16(v.N))
+	return valueRange{math.MinInt16, math.MaxInt16}
 }

@@ -21,6 +21,8 @@ type values struct {
 	// width is the size of a raw value in a vector. If strings is set, that is a view.
 	width   int
 	strings bool
+	// asBytes says that the table takes text for bytea, so any bytes will do.
+	asBytes bool
 
 	dictionaryHeader pageHeader
 	dictionaryLoaded bool
@@ -39,6 +41,7 @@ type values struct {
 	result      buffer
 	lent        []byte // if not nil, the result as it lies in the page
 	keepsCodes  bool   // the result is codes into dictionary
+	hasPlain    bool   // some values are not from the dictionary
 	buffers     [][]byte
 	borrowsPage bool // the last of buffers is the current page
 
@@ -77,7 +80,7 @@ func (v *values) start(page *buffer, data []byte, count int, e valueEncoding) (e
 	if data, err = v.toPlain(page, data, count, e); err != nil {
 		return err
 	}
-	return v.plain.reset(v.leaf, data, count)
+	return v.plain.reset(v.leaf, data, count, v.asBytes)
 }
 
 // toPlain returns data as PLAIN, with a byte for each boolean.
@@ -115,7 +118,7 @@ func (v *values) loadDictionary() error {
 		return err
 	}
 	var page plainPage
-	if err := page.reset(v.leaf, data, count); err != nil {
+	if err := page.reset(v.leaf, data, count, v.asBytes); err != nil {
 		return err
 	}
 	v.dictionaryLoaded = true
@@ -141,6 +144,7 @@ func (v *values) loadDictionary() error {
 // begin starts a result of n rows.
 func (v *values) begin(n int) error {
 	v.length, v.lent, v.keepsCodes, v.borrowsPage = n, nil, false, false
+	v.hasPlain = false
 	v.buffers = append(v.buffers[:0], nil) // the first is the dictionary's
 	return v.result.resize(v.pager.account, max(n, vector.BatchSize)*v.width)
 }
@@ -159,6 +163,7 @@ func (v *values) read(at, first, n int, offsets []int32) error {
 	case v.keepsCodes:
 		v.dropCodes(at)
 	}
+	v.hasPlain = true
 	dst := v.result[at*v.width : (at+n)*v.width]
 	switch {
 	case v.strings:

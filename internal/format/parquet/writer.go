@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -26,29 +27,31 @@ const (
 type Field struct {
 	Name string
 	// ID is the column's permanent number, or 0 if it has none.
-	ID int32
-	// Type decides how the column is stored. A fixed numeric is a DECIMAL of its
-	// digits. A type that Parquet lacks is a string in PostgreSQL's text form.
+	ID   int32
 	Type types.Type
 }
 
-// Writer writes batches as a Parquet file from which they are read back exactly.
+// Writer writes batches as a Parquet file.
 type Writer struct {
-	out    *sink
-	file   *file.Writer
-	fields []Field
+	out     *sink
+	file    *file.Writer
+	columns []storedColumn
 
 	group            file.BufferedRowGroupWriter // nil between row groups
 	rows, groupBytes int                         // in group
 
-	flat, kept vector.Vector
-	present    []int32
-	levels     []int16
-	floats     []float32
-	text       []byte
-	ends       []int
-	strings    []arrow.ByteArray
-	fixed      []arrow.FixedLenByteArray
+	flat, kept, elements, fitted vector.Vector
+	present                      []int32
+	// definitions has a level for each slot of the column in hand, and repetitions too if it is a list.
+	definitions, repetitions []int16
+	items                    []types.Value
+	int32s                   []int32
+	int64s                   []int64
+	floats                   []float32
+	text                     []byte
+	ends                     []int
+	strings                  []arrow.ByteArray
+	fixed                    []arrow.FixedLenByteArray
 }
 
 // sink counts what is written, and keeps the first error from arrow-go, which
@@ -66,14 +69,24 @@ func (s *sink) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// NewWriter starts a file with the given columns.
+// NewWriter starts a file from which dfd reads back every value exactly. What
+// Parquet cannot hold so is a string in PostgreSQL's text form.
 func NewWriter(out io.Writer, fields []Field) (*Writer, error) {
-	return NewCompressingWriter(out, fields, "")
+	return newWriter(out, fields, "", storeExactly)
 }
 
-// NewCompressingWriter is NewWriter with a codec: none, gzip, zstd, or else Snappy.
-func NewCompressingWriter(out io.Writer, fields []Field, compression string) (*Writer, error) {
-	codec, named := map[string]compress.Compression{"none": compress.Codecs.Uncompressed, "gzip": compress.Codecs.Gzip, "zstd": compress.Codecs.Zstd}[compression]
+// NewExportWriter starts a file for other programs, in which every numeric is a
+// DECIMAL and every array a LIST. The codec is none, gzip, zstd, or else Snappy.
+func NewExportWriter(out io.Writer, fields []Field, compression string) (*Writer, error) {
+	return newWriter(out, fields, compression, storePortably)
+}
+
+var codecs = map[string]compress.Compression{
+	"none": compress.Codecs.Uncompressed, "gzip": compress.Codecs.Gzip, "zstd": compress.Codecs.Zstd,
+}
+
+func newWriter(out io.Writer, fields []Field, compression string, store func(Field) storedColumn) (*Writer, error) {
+	codec, named := codecs[compression]
 	if !named {
 		codec = compress.Codecs.Snappy
 	}
@@ -81,68 +94,27 @@ func NewCompressingWriter(out io.Writer, fields []Field, compression string) (*W
 		return nil, pgerror.Unsupported("a Parquet file with no columns")
 	}
 	nodes, stored := make(schema.FieldList, len(fields)), make([]storedType, len(fields))
+	columns := make([]storedColumn, len(fields))
 	for i, f := range fields {
+		columns[i] = store(f)
 		var err error
-		if nodes[i], err = f.node(); err != nil {
+		if nodes[i], err = columns[i].node(); err != nil {
 			return nil, err
 		}
-		stored[i] = storedType{f.Type.OID(), f.Type.Typmod()}
+		stored[i] = storedType{Name: f.Name, OID: f.Type.OID(), Typmod: f.Type.Typmod()}
 	}
 	root, err := schema.NewGroupNode("schema", arrow.Repetitions.Required, nodes, -1)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{out: &sink{Writer: out}, fields: fields}
+	w := &Writer{out: &sink{Writer: out}, columns: columns}
 	w.file = file.NewParquetWriter(w.out, root, file.WithWriterProps(arrow.NewWriterProperties(
-		arrow.WithCompression(codec), arrow.WithCreatedBy("dfd"), arrow.WithDictionaryPageSizeLimit(256<<10))))
+		arrow.WithCompression(codec), arrow.WithCreatedBy(ownName), arrow.WithDictionaryPageSizeLimit(256<<10))))
 	note, err := json.Marshal(stored)
 	if err != nil {
 		return nil, err
 	}
 	return w, w.file.AppendKeyValueMetadata(typesKey, string(note))
-}
-
-func (f *Field) node() (schema.Node, error) {
-	var logical schema.LogicalType = schema.NoLogicalType{}
-	t, physical, length := f.Type, arrow.Types.Int64, -1
-	switch {
-	case t.Kind == types.KindRecord:
-		return nil, pgerror.Unsupported("writing column \"%s\" of type %s to Parquet", f.Name, t)
-	case t.Is(types.KindJSON), t.Is(types.KindJSONB):
-		physical, logical = arrow.Types.ByteArray, schema.JSONLogicalType{}
-	case storedAsText(t):
-		physical, logical = arrow.Types.ByteArray, schema.StringLogicalType{}
-	case t.IsFixed():
-		logical = schema.NewDecimalLogicalType(int32(t.Digits), int32(t.Scale))
-		if t.Layout() == types.LayoutInt128 {
-			physical, length = arrow.Types.FixedLenByteArray, 16
-		}
-	case t.Is(types.KindBool):
-		physical = arrow.Types.Boolean
-	case t.Is(types.KindInt2):
-		physical, logical = arrow.Types.Int32, schema.NewIntLogicalType(16, true)
-	case t.Is(types.KindInt4):
-		physical = arrow.Types.Int32
-	case t.Is(types.KindFloat4):
-		physical = arrow.Types.Float
-	case t.Is(types.KindFloat8):
-		physical = arrow.Types.Double
-	case t.Is(types.KindBytea):
-		physical = arrow.Types.ByteArray
-	case t.Is(types.KindUUID):
-		physical, logical, length = arrow.Types.FixedLenByteArray, schema.UUIDLogicalType{}, 16
-	case t.Is(types.KindDate):
-		physical, logical = arrow.Types.Int32, schema.DateLogicalType{}
-	case t.Is(types.KindTime):
-		logical = schema.NewTimeLogicalType(false, schema.TimeUnitMicros)
-	case t.Is(types.KindTimestamp), t.Is(types.KindTimestampTZ):
-		logical = schema.NewTimestampLogicalType(t.Is(types.KindTimestampTZ), schema.TimeUnitMicros)
-	}
-	id := f.ID
-	if id == 0 {
-		id = -1
-	}
-	return schema.NewPrimitiveNodeLogical(f.Name, arrow.Repetitions.Optional, logical, physical, length, id)
 }
 
 // Write adds rows, whose columns must be interchangeable with the fields' types.
@@ -158,14 +130,15 @@ func (w *Writer) Write(b *vector.Batch) error {
 		w.group, w.rows, w.groupBytes = group, 0, 0
 	}
 	for i, v := range b.Columns {
-		if f := &w.fields[i]; !v.Type.Interchangeable(f.Type) {
-			return pgerror.Internal("column \"%s\" is written in another form than its type's", f.Name)
-		}
 		column, err := w.group.Column(i)
 		if err != nil {
 			return err
 		}
-		if err := w.writeColumn(column, w.dropNulls(v.Flat(&w.flat))); err != nil {
+		values, err := w.shred(&w.columns[i], v.Flat(&w.flat))
+		if err != nil {
+			return err
+		}
+		if err := w.writeColumn(column, values); err != nil {
 			return err
 		}
 	}
@@ -175,11 +148,70 @@ func (w *Writer) Write(b *vector.Batch) error {
 	return w.out.err
 }
 
-// dropNulls sets w.levels, and returns the values that are not NULL.
+// shred sets the levels of a column's rows, and returns the values that are stored for them.
+func (w *Writer) shred(c *storedColumn, v *vector.Vector) (values *vector.Vector, err error) {
+	switch {
+	case !v.Type.Interchangeable(c.Type):
+		return nil, pgerror.Internal("column \"%s\" is written in another form than its type's", c.Name)
+	case c.isList:
+		values, err = w.shredLists(c, v)
+	default:
+		values = w.dropNulls(v)
+	}
+	if err != nil || !c.value.IsFixed() || values.Type.Interchangeable(c.value) {
+		return values, err
+	}
+	return &w.fitted, c.fitDecimals(&w.fitted, values)
+}
+
+// The definition levels of a list.
+const (
+	nullList int16 = iota
+	emptyList
+	nullElement
+	presentElement
+)
+
+func (w *Writer) shredLists(c *storedColumn, v *vector.Vector) (*vector.Vector, error) {
+	w.definitions, w.repetitions, w.items = w.definitions[:0], w.repetitions[:0], w.items[:0]
+	add := func(definition int16, continues bool) {
+		w.definitions = append(w.definitions, definition)
+		w.repetitions = append(w.repetitions, int16(vector.Bit(continues)))
+	}
+	for row := range v.Len() {
+		array := v.Value(row)
+		switch {
+		case array.Null:
+			add(nullList, false)
+			continue
+		case array.NumDims() == 0:
+			add(emptyList, false)
+			continue
+		case array.NumDims() > 1 || array.Dim(0).Lower != 1:
+			return nil, c.errShape()
+		}
+		for i, element := range array.Elements().All() {
+			if element.Null {
+				add(nullElement, i > 0)
+				continue
+			}
+			add(presentElement, i > 0)
+			w.items = append(w.items, element)
+		}
+	}
+	w.elements.Type = c.Type.Element()
+	w.elements.Reset(len(w.items))
+	for i, element := range w.items {
+		w.elements.Set(i, element)
+	}
+	return &w.elements, nil
+}
+
+// dropNulls sets the levels of a flat column, and returns the values that are not NULL.
 func (w *Writer) dropNulls(v *vector.Vector) *vector.Vector {
-	w.levels = vector.Sized(w.levels, v.Len())
-	for i := range w.levels {
-		w.levels[i] = int16(vector.Bit(!v.IsNull(i)))
+	w.definitions, w.repetitions = vector.Sized(w.definitions, v.Len()), w.repetitions[:0]
+	for i := range w.definitions {
+		w.definitions[i] = int16(vector.Bit(!v.IsNull(i)))
 	}
 	if v.Nulls == nil {
 		return v
@@ -192,31 +224,57 @@ func (w *Writer) dropNulls(v *vector.Vector) *vector.Vector {
 
 func (w *Writer) writeColumn(column file.ColumnChunkWriter, v *vector.Vector) (err error) {
 	w.groupBytes += len(v.Raw())
+	var repetitions []int16 // to arrow-go, only nil is none
+	if len(w.repetitions) > 0 {
+		repetitions = w.repetitions
+		w.groupBytes += 4 * len(repetitions)
+	}
 	switch c := column.(type) {
 	case *file.BooleanColumnChunkWriter:
-		_, err = c.WriteBatch(v.Bools(), w.levels, nil)
+		_, err = c.WriteBatch(v.Bools(), w.definitions, repetitions)
 	case *file.Int32ColumnChunkWriter:
-		_, err = c.WriteBatch(v.Int32s(), w.levels, nil)
+		values := v.Int32s()
+		if v.Type.Is(types.KindDate) {
+			values = mirrorInfinity(&w.int32s, values, datetime.DateNegInfinity)
+		}
+		_, err = c.WriteBatch(values, w.definitions, repetitions)
 	case *file.Int64ColumnChunkWriter:
-		_, err = c.WriteBatch(v.Int64s(), w.levels, nil)
+		values := v.Int64s()
+		if v.Type.Is(types.KindTimestamp) || v.Type.Is(types.KindTimestampTZ) {
+			values = mirrorInfinity(&w.int64s, values, datetime.NegInfinity)
+		}
+		_, err = c.WriteBatch(values, w.definitions, repetitions)
 	case *file.Float64ColumnChunkWriter:
-		_, err = c.WriteBatch(v.Float64s(), w.levels, nil)
+		_, err = c.WriteBatch(v.Float64s(), w.definitions, repetitions)
 	case *file.Float32ColumnChunkWriter:
 		w.floats = w.floats[:0]
 		for _, f := range v.Float64s() {
 			w.floats = append(w.floats, float32(f))
 		}
-		_, err = c.WriteBatch(w.floats, w.levels, nil)
+		_, err = c.WriteBatch(w.floats, w.definitions, repetitions)
 	case *file.ByteArrayColumnChunkWriter:
 		w.encode(v)
 		w.strings = slice(w.strings, w.text, w.ends)
-		_, err = c.WriteBatch(w.strings, w.levels, nil)
+		_, err = c.WriteBatch(w.strings, w.definitions, repetitions)
 	case *file.FixedLenByteArrayColumnChunkWriter:
 		w.encode(v)
 		w.fixed = slice(w.fixed, w.text, w.ends)
-		_, err = c.WriteBatch(w.fixed, w.levels, nil)
+		_, err = c.WriteBatch(w.fixed, w.definitions, repetitions)
 	}
 	return err
+}
+
+// mirrorInfinity returns the values with minus infinity, which is the least integer,
+// as the negation of the greatest. That is the one that DuckDB knows.
+func mirrorInfinity[T int32 | int64](scratch *[]T, values []T, least T) []T {
+	if !slices.Contains(values, least) {
+		return values
+	}
+	*scratch = append((*scratch)[:0], values...)
+	for i, n := range values {
+		(*scratch)[i] = max(n, least+1)
+	}
+	return *scratch
 }
 
 // encode puts the stored bytes of v's values in w.text, and where each ends in w.ends.

@@ -53,8 +53,13 @@ type Encoding struct {
 	Compression string
 }
 
-// Check reports a compression that the kind does not have.
+// Check reports columns or a compression that the kind cannot have.
 func (f *Encoding) Check() error {
+	if f.Kind != Native {
+		if err := checkNames(f.Columns); err != nil {
+			return err
+		}
+	}
 	switch f.Compression {
 	case "", "none", "gzip", "zstd":
 		return nil
@@ -65,6 +70,19 @@ func (f *Encoding) Check() error {
 	}
 	return pgerror.New(pgerror.InvalidParameterValue, "COPY compression \"%s\" not recognized", f.Compression).
 		WithHint("Use none, gzip, zstd or, for Parquet, snappy.")
+}
+
+// checkNames refuses columns that a reader, who finds them by name, could not tell apart.
+func checkNames(columns []copydata.Column) error {
+	seen := make(map[string]bool, len(columns))
+	for _, c := range columns {
+		if seen[c.Name] {
+			return pgerror.New(pgerror.DuplicateColumn, "column \"%s\" specified more than once", c.Name).
+				WithHint("Give each column a name of its own with AS.")
+		}
+		seen[c.Name] = true
+	}
+	return nil
 }
 
 func (f *Encoding) extension() string {
@@ -93,7 +111,7 @@ func (f *Encoding) NewEncoder(ctx context.Context, env *function.Env, w io.Write
 		for i, c := range f.Columns {
 			fields[i] = parquet.Field{Name: c.Name, Type: c.Type}
 		}
-		return parquet.NewCompressingWriter(w, fields, f.Compression)
+		return parquet.NewExportWriter(w, fields, f.Compression)
 	case JSON:
 		return newJSONEncoder(ctx, env, w, f.Columns)
 	}

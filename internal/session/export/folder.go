@@ -65,6 +65,11 @@ func (f *Folder) Observe(ctx context.Context) (err error) {
 // Write stores a query's rows, and returns their number. If it fails, the
 // folder is as it was, or else is left marked for the next job to recover.
 func (f *Folder) Write(ctx context.Context, env *function.Env, q plan.Query, run Runner) (rows int64, err error) {
+	if len(f.PartitionBy) > 0 {
+		if err := checkNames(f.Encoding.Columns); err != nil {
+			return 0, err
+		}
+	}
 	j := &job{Folder: f, written: map[string]bool{}}
 	err = j.do(ctx, func() error {
 		q, target := j.plan(env, q)

@@ -21,6 +21,8 @@ type Target struct {
 	Encoding    Encoding
 	// Keys names the columns that become folders.
 	Keys []string
+	// Extension ends the name of each file.
+	Extension string
 }
 
 // NewWriter implements [plan.Target].
@@ -119,7 +121,7 @@ func (w *writer) next(keys []*vector.Vector, row int) error {
 }
 
 func (w *writer) start(folder string) (err error) {
-	name := fmt.Sprintf("%s%s-%05d%s", files.PartPrefix, w.name, len(w.receipts), w.Encoding.extension())
+	name := fmt.Sprintf("%s%s-%05d%s", files.PartPrefix, w.name, len(w.receipts), w.Extension)
 	w.path = objstore.Join(folder, name)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(w.ctx))
 	w.detach = context.AfterFunc(w.ctx, cancel)

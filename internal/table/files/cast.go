@@ -2,7 +2,6 @@ package files
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
@@ -130,7 +129,7 @@ func castAll(dst, src *vector.Vector) bool {
 	case from.Is(types.KindBytea) && to.Is(types.KindText):
 		dst.ShareBuffers(src)
 		for i := range copy(dst.Views(), src.Views()) {
-			if !utf8.Valid(src.Bytes(i)) {
+			if types.CheckText(types.BytesValue(src.Bytes(i)).S) != nil {
 				return false
 			}
 		}

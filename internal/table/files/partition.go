@@ -15,6 +15,8 @@ import (
 type partition struct {
 	key   string
 	value types.Value // text
+	// written is the key's type, if the name of the file gives it.
+	written types.Type
 }
 
 func isPartition(o objstore.Object) bool {
@@ -25,7 +27,7 @@ func partitionsOf(root, file string) (partitions []partition) {
 	if root == "" {
 		return nil
 	}
-	folders, _ := path.Split(strings.TrimPrefix(file, root))
+	folders, name := path.Split(strings.TrimPrefix(file, root))
 	for folder := range strings.SplitSeq(folders, "/") {
 		key, text, found := strings.Cut(folder, "=")
 		if !found || key == "" {
@@ -35,8 +37,9 @@ func partitionsOf(root, file string) (partitions []partition) {
 		if text == "__HIVE_DEFAULT_PARTITION__" || text == "NULL" {
 			value = types.Null
 		}
-		partitions = append(partitions, partition{unescape(key), value})
+		partitions = append(partitions, partition{key: unescape(key), value: value})
 	}
+	restoreKeyTypes(partitions, name)
 	return partitions
 }
 
@@ -54,6 +57,8 @@ func (p partition) guessType() types.Type {
 	n, _ := strconv.ParseInt(text, 10, 64)
 	day, notDate := time.Parse(time.DateOnly, text)
 	switch {
+	case !p.written.Is(types.KindUnknown) && p.fits(p.written):
+		return p.written
 	case p.value.Null:
 		return types.Unknown
 	case strconv.FormatInt(n, 10) == text, len(text) == 2 && "0"+strconv.FormatUint(uint64(n), 10) == text:
