@@ -96,7 +96,7 @@ conformance: bin/dfd-server
 
 # Random queries on dfd and on the PostgreSQL 17 at the DSN in POSTGRES.
 compare: bin/dfd-server bin/launch
-	@test -n "$(POSTGRES)" || { echo "set POSTGRES to the DSN of a PostgreSQL 17 with the C locale" >&2; exit 2; }
+	@test -n "$(POSTGRES)" || { echo "set POSTGRES to the DSN of a PostgreSQL 17 with the built-in C.UTF-8 locale" >&2; exit 2; }
 	go build -o bin/randomquery ./sqllogictest/cmd/randomquery
 	bin/launch -nodes 1 bin/randomquery {dsn} '$(POSTGRES)'
 	for exchange in broadcast shuffle; do \

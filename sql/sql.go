@@ -15,6 +15,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
@@ -124,3 +125,8 @@ type Keyword = parse.Keyword
 
 // Keywords returns the grammar's keywords, in order.
 func Keywords() ([]Keyword, error) { return parse.Keywords() }
+
+// ResolveCollation returns the collation that a COLLATE clause gives values of type t.
+func ResolveCollation(clause *pg.CollateClause, t types.Type) (collation.Name, error) {
+	return bind.ResolveCollation(clause, t)
+}

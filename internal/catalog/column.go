@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -26,6 +27,8 @@ type Column struct {
 	// Type has a numeric in the dynamic form.
 	Type    types.Type `json:"-"`
 	NotNull bool       `json:"notNull,omitempty"`
+	// Collation is empty for that of the type.
+	Collation collation.Name `json:"collation,omitempty"`
 	// Default is the text of an expression, or empty. It names sequences by
 	// their OIDs; [Column.ShowDefault] is for people.
 	Default string `json:"default,omitempty"`

@@ -123,6 +123,9 @@ func (d *definer) retypeColumn(table *catalog.Relation, c *catalog.Column, cmd *
 	} else if serial {
 		return pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", stringsOf(def.TypeName.Names)[0])
 	}
+	if c.Collation, err = columnCollation(def, c.Type); err != nil {
+		return err
+	}
 	if err := d.checkRetype(old, c); err != nil {
 		return err
 	}

@@ -1,11 +1,10 @@
 package database
 
 import (
-	"slices"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -101,15 +100,15 @@ func columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
 			return t, false, err
 		}
 	}
-	if collation := stringsOf(def.CollClause.GetCollname()); collation != nil {
-		switch name := collation[len(collation)-1]; {
-		case t.Element().Category() != types.CategoryString:
-			err = pgerror.New(pgerror.DatatypeMismatch, "collations are not supported by type %s", t).At(int(def.CollClause.Location))
-		case !slices.Contains([]string{"C", "POSIX", "default", "ucs_basic"}, name):
-			err = pgerror.Unsupported("collation \"%s\"", name).At(int(def.CollClause.Location))
-		}
+	return t, serial, nil
+}
+
+// columnCollation returns the collation that a column of type t is declared with, if any.
+func columnCollation(def *pg.ColumnDef, t types.Type) (collation.Name, error) {
+	if def.CollClause == nil {
+		return "", nil
 	}
-	return t, serial, err
+	return sql.ResolveCollation(def.CollClause, t)
 }
 
 func (b *tableBuilder) column(def *pg.ColumnDef) error {
@@ -119,6 +118,9 @@ func (b *tableBuilder) column(def *pg.ColumnDef) error {
 	}
 	c, err := appendColumn(b.table, catalog.Column{Name: def.Colname, Type: t})
 	if err != nil {
+		return err
+	}
+	if c.Collation, err = columnCollation(def, t); err != nil {
 		return err
 	}
 	if serial {

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
@@ -125,6 +126,10 @@ func (d *definer) bind(req sql.ExprRequest, table *catalog.Relation) (plan.Expr,
 		for _, c := range table.Columns {
 			req.Columns = append(req.Columns, req.IDs.Column(c.Name, managed.Form(c.Type)))
 		}
+	}
+	req.Collations = map[string]collation.Name{}
+	for _, c := range table.Columns {
+		req.Collations[c.Name] = c.Collation
 	}
 	return sql.BindExpr(d.ctx, req, sql.Scope{Env: d.req.Scope.Env, Catalog: d.req.Scope.Catalog})
 }

@@ -76,7 +76,11 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 		if serial || slices.ContainsFunc(def.Constraints, func(c *pg.Node) bool { return c.GetConstraint().Contype != pg.ConstrType_CONSTR_NULL }) {
 			return pgerror.Unsupported("a default or a constraint on column \"%s\" of an external table", def.Colname).At(int(def.Location))
 		}
-		if _, err := appendColumn(r, catalog.Column{Name: def.Colname, Type: t}); err != nil {
+		c := catalog.Column{Name: def.Colname, Type: t}
+		if c.Collation, err = columnCollation(def, t); err != nil {
+			return err
+		}
+		if _, err := appendColumn(r, c); err != nil {
 			return err
 		}
 	}
@@ -117,7 +121,7 @@ func (d *definer) putExternal(r *catalog.Relation) error {
 			return err
 		}
 		if old := was.ColumnNamed(f.Name); old != nil {
-			c.Comment, c.ACL = old.Comment, old.ACL
+			c.Comment, c.ACL, c.Collation = old.Comment, old.ACL, old.Collation
 		}
 	}
 	if reflect.DeepEqual(r, d.catalog().Relation(r.OID)) {

@@ -31,7 +31,8 @@ func (b *tableBuilder) like(clause *pg.TableLikeClause) error {
 	}
 	includes := func(option uint32) bool { return clause.Options&option != 0 }
 	for _, from := range source.Columns {
-		c, err := appendColumn(b.table, catalog.Column{Name: from.Name, Type: from.Type, NotNull: from.NotNull})
+		copied := catalog.Column{Name: from.Name, Type: from.Type, NotNull: from.NotNull, Collation: from.Collation}
+		c, err := appendColumn(b.table, copied)
 		if err != nil {
 			return err
 		}

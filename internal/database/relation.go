@@ -58,6 +58,7 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		opened.Columns[i] = sql.Column{
 			Name: c.Name, Type: managed.Form(c.Type), Number: c.Number, NotNull: c.NotNull, Default: c.Default,
 			Identity: c.Identity != "", AlwaysIdentity: c.Identity == catalog.IdentityAlways, Generated: c.Generated,
+			Collation: c.Collation,
 		}
 		if key != nil && slices.Contains(key.Columns, c.Number) {
 			opened.PrimaryKey = append(opened.PrimaryKey, i)

@@ -89,7 +89,7 @@ func appendFields(r *catalog.Relation, fields []sql.Field, names []string) error
 		if f.Type.Is(types.KindUnknown) {
 			f.Type = types.Text
 		}
-		if _, err := appendColumn(r, catalog.Column{Name: f.Name, Type: f.Type}); err != nil {
+		if _, err := appendColumn(r, catalog.Column{Name: f.Name, Type: f.Type, Collation: f.Collation}); err != nil {
 			return err
 		}
 	}
@@ -126,7 +126,8 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		ref := referenceTo(view, found.schema, found.name)
 		ref.Columns = nil
 		for field, c := range r.Columns {
-			ref.Columns = append(ref.Columns, catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type})
+			read := catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type, Collation: c.Collation}
+			ref.Columns = append(ref.Columns, read)
 			if used[usedField{found.Table, field}] && !slices.Contains(ref.Used, c.Number) {
 				ref.Used = append(ref.Used, c.Number)
 			}

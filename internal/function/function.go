@@ -14,6 +14,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -53,6 +54,8 @@ type Func struct {
 	// Local says that the function needs the session, so that it can run only
 	// on the node that has the client.
 	Local bool
+	// UsesCtype says that the result depends on [Call.Ctype], and so on the collation of the arguments.
+	UsesCtype bool
 	// Doc is one sentence for the manual. One overload of a name is enough.
 	Doc string
 
@@ -140,6 +143,8 @@ type Call struct {
 	// Explicit is set for a cast that the query spelled out. Such a cast cuts a
 	// string to length, where an assignment fails.
 	Explicit bool
+	// Ctype says which characters have a case and a class.
+	Ctype collation.Ctype
 	// State is for a Row or Set function to keep things between rows, as a
 	// kernel can in its closure.
 	State any

@@ -39,7 +39,7 @@ var layers = [][]string{
 	{"internal/function"},
 	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
-	{"source", "operator", "udf", "transport"},
+	{"source", "operator", "udf", "transport", "internal/collation"},
 	{"objstore"},
 	{"pgerror", "internal/s3mock", "internal/torture"},
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/regex/are"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -22,7 +23,8 @@ func params(args ...types.Type) []types.Type { return args }
 
 // patterns keeps the expressions that one call has compiled.
 type patterns struct {
-	ctx context.Context
+	ctx   context.Context
+	ctype collation.Ctype
 	// name is the function's, for messages.
 	name  string
 	known []*expression // the latest first
@@ -43,8 +45,9 @@ type patternFunc func(p *patterns, args []types.Value) (types.Value, error)
 
 // scalar completes f to run compute on each row.
 func scalar(f function.Func, compute patternFunc) *function.Func {
+	f.UsesCtype = true
 	f.Compile = func(c *function.Call) (function.Kernel, error) {
-		p := &patterns{ctx: c.Context, name: f.Name}
+		p := &patterns{ctx: c.Context, ctype: c.Ctype, name: f.Name}
 		return function.RowKernel(c, func(_ *function.Call, args []types.Value) (types.Value, error) {
 			return compute(p, args)
 		}), nil
@@ -54,10 +57,11 @@ func scalar(f function.Func, compute patternFunc) *function.Func {
 
 // setReturning completes f to run list on each row.
 func setReturning(f function.Func, list func(*patterns, []types.Value, function.SetWriter) error) *function.Func {
+	f.UsesCtype = true
 	f.Set = func(c *function.Call, args []types.Value, out function.SetWriter) error {
 		p, ok := c.State.(*patterns)
 		if !ok {
-			p = &patterns{ctx: c.Context, name: f.Name}
+			p = &patterns{ctx: c.Context, ctype: c.Ctype, name: f.Name}
 			c.State = p
 		}
 		return list(p, args, out)
@@ -73,7 +77,7 @@ func (p *patterns) compile(pattern, flags string) (*expression, error) {
 		}
 	}
 	e := &expression{pattern: strings.Clone(pattern), flags: strings.Clone(flags)}
-	var options are.Options
+	options := are.Options{Ctype: p.ctype}
 	for _, letter := range flags {
 		if letter == 'e' {
 			letter = 'b' // as PostgreSQL does, whatever its manual says

@@ -20,7 +20,7 @@ func operatorFuncs() []*function.Func {
 		// A character(n) keeps its padding here, so it needs its own overload.
 		for _, t := range params(types.Text, types.Bpchar, types.Name) {
 			funcs = append(funcs, &function.Func{Name: op.symbol, Args: params(t, types.Text), Result: types.Bool,
-				Compile: compileOperator(op.flags, op.symbol[0] == '!'), Doc: op.doc})
+				Compile: compileOperator(op.flags, op.symbol[0] == '!'), UsesCtype: true, Doc: op.doc})
 		}
 	}
 	return funcs
@@ -28,7 +28,7 @@ func operatorFuncs() []*function.Func {
 
 func compileOperator(flags string, negate bool) func(*function.Call) (function.Kernel, error) {
 	return func(c *function.Call) (function.Kernel, error) {
-		p := &patterns{ctx: c.Context}
+		p := &patterns{ctx: c.Context, ctype: c.Ctype}
 		return func(args []*vector.Vector, out *vector.Vector) (err error) {
 			var e *expression
 			results := out.Bools()

@@ -2,7 +2,9 @@ package text
 
 import (
 	"encoding/binary"
+	"unicode/utf8"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -11,11 +13,11 @@ import (
 func caseFuncs() []*function.Func {
 	text := params(types.Text)
 	return []*function.Func{
-		{Name: "upper", Args: text, Result: types.Text, Compile: recase('a'), Infallible: true,
-			Doc: "Converts ASCII letters to upper case."},
-		{Name: "lower", Args: text, Result: types.Text, Compile: recase('A'), Infallible: true,
-			Doc: "Converts ASCII letters to lower case."},
-		{Name: "initcap", Args: text, Result: types.Text, Row: initcap, Infallible: true,
+		{Name: "upper", Args: text, Result: types.Text, Compile: toUpper.compile, Infallible: true, UsesCtype: true,
+			Doc: "Converts letters to upper case."},
+		{Name: "lower", Args: text, Result: types.Text, Compile: toLower.compile, Infallible: true, UsesCtype: true,
+			Doc: "Converts letters to lower case."},
+		{Name: "initcap", Args: text, Result: types.Text, Row: initcap, Infallible: true, UsesCtype: true,
 			Doc: "Converts the first letter of each word to upper case, and the rest to lower case."},
 	}
 }
@@ -25,57 +27,94 @@ const (
 	letters = 26
 )
 
-// recaseWord switches the case of those among eight bytes that lie in the
-// alphabet that starts at first.
-func recaseWord(word uint64, first byte) uint64 {
+// caseMapping is a change of case. Its value is the first ASCII letter that it changes.
+type caseMapping byte
+
+const (
+	toUpper caseMapping = 'a'
+	toLower caseMapping = 'A'
+)
+
+// word maps the ASCII letters among eight bytes.
+func (m caseMapping) word(word uint64) uint64 {
 	const ones = highBits >> 7
 	low := word &^ highBits
-	fromFirst, pastLast := low+ones*uint64(0x80-first), low+ones*uint64(0x80-first-letters)
+	fromFirst, pastLast := low+ones*uint64(0x80-m), low+ones*uint64(0x80-m-letters)
 	return word ^ (fromFirst&^pastLast&^word&highBits)>>2
 }
 
-// appendRecased appends s, with the case of the alphabet from first switched.
-func appendRecased(dst, s []byte, first byte) []byte {
-	for ; len(s) >= 8; s = s[8:] {
-		dst = binary.LittleEndian.AppendUint64(dst, recaseWord(binary.LittleEndian.Uint64(s), first))
+func (m caseMapping) char(c rune, ctype collation.Ctype) rune {
+	if m == toUpper {
+		return ctype.ToUpper(c)
 	}
-	for _, c := range s {
-		dst = append(dst, c^caseBit*byte(vector.Bit(c-first < letters)))
+	return ctype.ToLower(c)
+}
+
+// append appends s with its letters mapped. It takes s for ASCII, which is the
+// usual case and by far the fastest, and starts again if it was not.
+func (m caseMapping) append(dst, s []byte, ctype collation.Ctype) []byte {
+	start, rest := len(dst), s
+	var seen uint64
+	for ; len(rest) >= 8; rest = rest[8:] {
+		word := binary.LittleEndian.Uint64(rest)
+		seen |= word
+		dst = binary.LittleEndian.AppendUint64(dst, m.word(word))
+	}
+	for _, c := range rest {
+		seen |= uint64(c)
+		dst = append(dst, c^caseBit*byte(vector.Bit(c-byte(m) < letters)))
+	}
+	if seen&highBits == 0 || ctype == collation.ASCII {
+		return dst
+	}
+	dst = dst[:start]
+	for _, c := range string(s) {
+		dst = utf8.AppendRune(dst, m.char(c, ctype))
 	}
 	return dst
 }
 
-func recase(first byte) func(*function.Call) (function.Kernel, error) {
-	return func(*function.Call) (function.Kernel, error) {
-		var long []byte
-		return func(args []*vector.Vector, out *vector.Vector) error {
-			views, results := args[0].Views(), out.Views()
-			for i := range results {
-				w := &views[i]
-				if w.Len() <= vector.MaxInline {
-					// The length is too small to be a letter, so the whole view can go through.
-					results[i] = vector.View{Head: recaseWord(w.Head, first), Tail: recaseWord(w.Tail, first)}
-					continue
-				}
-				long = appendRecased(long[:0], w.Bytes(args[0].Buffers), first)
-				out.SetBytes(i, long)
+func (m caseMapping) compile(c *function.Call) (function.Kernel, error) {
+	var mapped []byte
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		views, results := args[0].Views(), out.Views()
+		for i := range results {
+			w := &views[i]
+			if w.Len() <= vector.MaxInline && (w.Head|w.Tail)&highBits == 0 {
+				// The length is too small to be a letter, so the whole view can go through.
+				results[i] = vector.View{Head: m.word(w.Head), Tail: m.word(w.Tail)}
+				continue
 			}
-			return nil
-		}, nil
-	}
+			// A letter can take more bytes in its other case.
+			mapped = m.append(mapped[:0], w.Bytes(args[0].Buffers), c.Ctype)
+			if err := types.CheckSize(len(mapped)); err != nil {
+				return err
+			}
+			out.SetBytes(i, mapped)
+		}
+		return nil
+	}, nil
 }
 
 func isLetter(c byte) bool { return (c|caseBit)-'a' < letters }
 func isDigit(c byte) bool  { return c-'0' < 10 }
 
-func initcap(_ *function.Call, args []types.Value) (types.Value, error) {
-	b := appendRecased(nil, bytesOf(args[0].S), 'A')
-	inWord := false
-	for i, c := range b {
-		if isLetter(c) && !inWord {
-			b[i] ^= caseBit
+func initcap(call *function.Call, args []types.Value) (types.Value, error) {
+	result := make([]byte, 0, len(args[0].S))
+	next := toUpper
+	for _, c := range args[0].S {
+		inWord := false
+		if c < utf8.RuneSelf {
+			inWord = isLetter(byte(c)) || isDigit(byte(c))
+			result = append(result, byte(next.word(uint64(c))))
+		} else {
+			inWord = call.Ctype.IsAlnum(c)
+			result = utf8.AppendRune(result, next.char(c, call.Ctype))
 		}
-		inWord = isLetter(c) || isDigit(c)
+		next = toUpper
+		if inWord {
+			next = toLower
+		}
 	}
-	return types.BytesValue(b), nil
+	return types.BytesValue(result), types.CheckSize(len(result))
 }

@@ -122,7 +122,7 @@ func TestKernelsAgreeWithRunes(t *testing.T) {
 			"substr", in, ns, constant(types.Int4, types.IntValue(length), len(rows)))
 		check(func(s []rune) string { return part(s, 0, n+len(s)*vector.Bit(n < 0)) }, "left", in, ns)
 		check(func(s []rune) string { return part(s, len(s)*vector.Bit(n >= 0)-n, len(s)) }, "right", in, ns)
-		check(func(s []rune) string { return strings.ReplaceAll(strings.ToUpper(string(s)), "É", "é") }, "upper", in)
+		check(func(s []rune) string { return strings.ToUpper(string(s)) }, "upper", in)
 		check(func(s []rune) string { return strings.ToLower(string(s)) }, "lower", in)
 		check(func(s []rune) string { return string(s) + string(s) }, "||", in, in)
 		for i, got := range runner(t, "length", in)().Int32s() {

@@ -42,7 +42,8 @@ func likeFuncs() []*function.Func {
 		}
 		for _, args := range overloads {
 			funcs = append(funcs, &function.Func{Name: op.symbol, Args: args, Result: types.Bool,
-				Compile: op.compile, Infallible: true, Doc: "Is the operator form of " + op.name + "."})
+				Compile: op.compile, Infallible: true, UsesCtype: op.foldCase,
+				Doc: "Is the operator form of " + op.name + "."})
 		}
 	}
 	return funcs
@@ -76,7 +77,7 @@ func (k *likeKernel) fold(s []byte) []byte {
 	if !k.foldCase {
 		return s
 	}
-	k.folded = appendRecased(k.folded[:0], s, 'A')
+	k.folded = toLower.append(k.folded[:0], s, k.call.Ctype)
 	return k.folded
 }
 

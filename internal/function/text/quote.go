@@ -3,6 +3,7 @@ package text
 import (
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -109,5 +110,5 @@ func cutIdent(s string) (name, rest string) {
 			break
 		}
 	}
-	return string(appendRecased(nil, bytesOf(s[:end]), 'A')), s[end:]
+	return string(toLower.append(nil, bytesOf(s[:end]), collation.ASCII)), s[end:]
 }

@@ -1,8 +1,8 @@
 // Package text holds the functions and operators of character strings, binary
 // strings and UUIDs, and the casts among the string types.
 //
-// Text is UTF-8 under the C collation: positions count characters, and only
-// ASCII letters have a case. A function that also takes bytea shares its code,
+// Text is UTF-8: positions count characters, and the collation says which of
+// them have a case. A function that also takes bytea shares its code,
 // with a [unit] that says whether to count characters or bytes.
 //
 // Functions that run on every row of large tables are kernels over string

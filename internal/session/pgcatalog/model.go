@@ -18,8 +18,6 @@ const (
 	heapOID         = 2
 	internalLangOID = 12
 	tablespaceOID   = 1663
-	collationOID    = 100
-	cCollationOID   = 950
 
 	pgClassOID      = 1259
 	pgNamespaceOID  = 2615

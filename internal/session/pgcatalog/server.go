@@ -28,19 +28,6 @@ func (m *model) tablespaceRows(add func(row)) {
 	add(row{"oid": number(tablespaceOID), "spcname": str("pg_default"), "spcowner": number(ownerOID)})
 }
 
-func (m *model) collationRows(add func(row)) {
-	collation := func(oid int, name, provider, locale string) {
-		add(row{
-			"oid": number(oid), "collname": str(name), "collnamespace": number(pgCatalogOID), "collowner": number(ownerOID),
-			"collprovider": str(provider), "collisdeterministic": yes, "collencoding": number(-1),
-			"collcollate": unlessEmpty(locale), "collctype": unlessEmpty(locale),
-		})
-	}
-	collation(collationOID, "default", "d", "")
-	collation(cCollationOID, "C", "c", "C")
-	collation(cCollationOID+1, "POSIX", "c", "POSIX")
-}
-
 // periodRow describes the time that a zone keeps now.
 func (m *model) periodRow(zone datetime.Zone) row {
 	period := zone.At(m.env.Settings.Now)

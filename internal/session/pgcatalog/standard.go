@@ -10,6 +10,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -69,6 +70,9 @@ func (m *model) standardColumnRows(add func(row)) {
 			maps.Copy(r, precisionOf(c.Type))
 			if c.Identity != "" {
 				m.addIdentity(r, table, c)
+			}
+			if c.Collation != "" && c.Collation != collation.Default {
+				m.naming(r, "collation", m.schemaByOID(pgCatalogOID), string(c.Collation))
 			}
 			m.naming(r, "udt", m.schemaByOID(pgCatalogOID), internalName(c.Type))
 			add(m.naming(r, "table", table.schema, table.Name))

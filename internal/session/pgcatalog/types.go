@@ -63,13 +63,6 @@ func storageOf(t types.Type) types.Value {
 	return str(either(t.Length() == -1 && !t.Vector, "x", "p"))
 }
 
-func collationOf(t types.Type) types.Value {
-	if t.Kind == types.KindName {
-		return number(cCollationOID)
-	}
-	return number(either(t.Element().Category() == types.CategoryString, collationOID, 0))
-}
-
 func (m *model) typeRows(add func(row)) {
 	for _, t := range allTypes() {
 		pseudo := isPseudo(t)
@@ -78,7 +71,7 @@ func (m *model) typeRows(add func(row)) {
 			"typlen": number(t.Length()), "typbyval": byValue(t), "typalign": alignmentOf(t), "typstorage": storageOf(t),
 			"typtype":     str(either(pseudo || t.Is(types.KindUnknown), "p", "b")),
 			"typcategory": str(string(either(pseudo, types.CategoryPseudo, t.Category()))), "typispreferred": truth(t.Preferred()),
-			"typisdefined": yes, "typdelim": str(","), "typtypmod": number(-1), "typcollation": collationOf(t),
+			"typisdefined": yes, "typdelim": str(","), "typtypmod": number(-1), "typcollation": collationOf(t, ""),
 		}
 		switch {
 		case t.Polymorphic():

@@ -65,6 +65,11 @@ type binder struct {
 	origins       map[plan.ColumnID]origin
 	subqueryNames map[*pg.SubLink]string
 
+	// derivations has the collations of expressions, as far as they are known.
+	derivations map[plan.Expr]derivation
+	// hasCollate says that a COLLATE clause was met. asciiOnly is set within [Builder.InASCII].
+	hasCollate, asciiOnly bool
+
 	relations []*Relation
 	before    []*Query
 	// views are those being expanded, outermost first.
@@ -80,6 +85,7 @@ func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 		ctx: ctx, env: scope.Env, catalog: scope.Catalog, suggestions: scope.Readable, isDatabase: scope.IsDatabase, ids: ids,
 		prepared: scope.Prepared, params: slices.Clone(scope.Params),
 		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
+		derivations: map[plan.Expr]derivation{},
 	}
 }
 
@@ -111,7 +117,7 @@ func Expr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, error) 
 	b := newBinder(ctx, scope, cmp.Or(req.IDs, &plan.IDs{}))
 	table := &rangeVar{name: req.Table}
 	for _, c := range req.Columns {
-		table.columns = append(table.columns, column{Column: c, name: c.Name})
+		table.columns = append(table.columns, column{Column: c, name: c.Name, collation: declaredAs(req.Collations[c.Name])})
 	}
 	e := b.standalone(req.Expr, clause(req.Clause), table)
 	if req.Type.Is(types.KindUnknown) {
@@ -137,6 +143,7 @@ func fieldsOf(columns []column) []Field {
 	fields := make([]Field, len(columns))
 	for i, c := range columns {
 		fields[i] = Field{Name: c.name, Type: c.T, Table: c.table, Column: c.number}
+		fields[i].Collation = c.collation.declaration(c.T)
 	}
 	return fields
 }

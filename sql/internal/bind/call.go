@@ -104,13 +104,18 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 	if b.checkCallForm(r.f, syntax); b.err != nil {
 		return invalid()
 	}
+	// The results of all but scalar functions are columns, which do not show their arguments.
+	var common derivation
+	if isCollatable(r.result) {
+		common = b.deriveCommon(r.args...)
+	}
 	switch {
 	case syntax.Over != nil:
-		return b.windowFunc(r, syntax)
+		return b.derived(b.windowFunc(r, syntax), common)
 	case r.f.Aggregate != nil:
-		return b.aggregateFunc(r, syntax)
+		return b.derived(b.aggregateFunc(r, syntax), common)
 	}
-	return plain(r)
+	return b.derived(plain(r), common)
 }
 
 // functionName returns the name of a function. All are built in, so no other schema has any.

@@ -255,5 +255,6 @@ func (b *binder) nullIfEqual(value, other plan.Expr, at int32) plan.Expr {
 		value = b.fit(value, naturalType(value, compared))
 	}
 	t := value.Type()
-	return uses.around(&plan.Case{Whens: []plan.When{{Cond: equal, Result: plan.Null(t)}}, Else: value, T: t})
+	result := &plan.Case{Whens: []plan.When{{Cond: equal, Result: plan.Null(t)}}, Else: value, T: t}
+	return uses.around(b.derived(result, b.deriveCommon(value, other)))
 }

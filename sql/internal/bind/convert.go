@@ -50,7 +50,7 @@ func (b *binder) fit(e plan.Expr, to types.Type) plan.Expr { return b.convert(e,
 
 func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 	if param, ok := e.(*plan.Param); ok && isUntyped(e) {
-		e = b.infer(param, to)
+		e = b.like(param, b.infer(param, to))
 	}
 	if c, ok := e.(*plan.Const); ok && isUntyped(e) {
 		e = b.parseLiteral(c, to)
@@ -76,12 +76,12 @@ func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 	return &plan.Cast{Arg: e, T: to, Explicit: explicit}
 }
 
-// like returns e, having noted that it has the syntax of original.
+// like returns e, having noted that it has the syntax and the collation of original.
 func (b *binder) like(original, e plan.Expr) plan.Expr {
 	if source, ok := b.sources[original]; ok {
 		b.sources[e] = source
 	}
-	return e
+	return b.derived(e, b.derive(original))
 }
 
 // relabel gives e, whose values already fit to, exactly that type.

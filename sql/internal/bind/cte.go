@@ -99,7 +99,9 @@ func (b *binder) modifyingCTE(c *cte) relation {
 	}
 	query.Plan.Root = c.owner.underCTEs(query.Plan.Root)
 	b.before, c.noResult = append(b.before, query), len(query.Fields) == 0
-	columns := mapSlice(query.Fields, func(f Field) column { return column{Column: b.ids.Column(f.Name, f.Type), name: f.Name} })
+	columns := mapSlice(query.Fields, func(f Field) column {
+		return column{Column: b.ids.Column(f.Name, f.Type), name: f.Name, collation: declaredAs(f.Collation)}
+	})
 	query.Write.returned = &plan.Values{Cols: planColumns(columns)}
 	return relation{query.Write.returned, columns}
 }

@@ -20,6 +20,7 @@ func (b *binder) expr(node *pg.Node) plan.Expr {
 	}
 	defer b.leave()
 	e := b.exprOf(node)
+	b.checkCollations(e)
 	if b.err != nil {
 		return invalid()
 	}
@@ -240,20 +241,6 @@ func (b *binder) extreme(name string, args []plan.Expr) plan.Expr {
 		return b.fail(nowhere, pgerror.UndefinedFunction, "could not identify a comparison function for type %s", t)
 	}
 	return b.builtinCall(name, t, args...)
-}
-
-// collate accepts the collations that order by bytes, which is how all text is ordered.
-func (b *binder) collate(syntax *pg.CollateClause) plan.Expr {
-	e := b.expr(syntax.Arg)
-	if t := e.Type(); t.Element().Category() != types.CategoryString && !isUntyped(e) {
-		return b.fail(syntax.Location, pgerror.DatatypeMismatch, "collations are not supported by type %s", t)
-	}
-	switch name := lastString(syntax.Collname); name {
-	case "C", "POSIX", "default", "ucs_basic":
-		return e
-	default:
-		return b.report(pgerror.Unsupported("collation \"%s\"", name).WithHint("Text is ordered by its bytes, as COLLATE \"C\" does."), syntax.Location)
-	}
 }
 
 // valueFunction binds the functions that SQL writes without brackets.

@@ -179,6 +179,7 @@ func (b *binder) scan(table *Relation) relation {
 		if table.Columns != nil {
 			declared := table.Columns[i]
 			c.name, c.number, c.hidden = declared.Name, cmp.Or(declared.Number, c.number), declared.Hidden
+			c.collation = declaredAs(declared.Collation)
 		}
 		c.Column = b.ids.Column(c.name, field.Type)
 		columns[i] = c

@@ -147,7 +147,9 @@ func (b *binder) sideBySide(calls []fromCall, ordinality bool) relation {
 		fields = append(fields, target{name: "ordinality", expr: number})
 	}
 	p := b.project(node)
-	columns := mapSlice(fields, func(field target) column { return column{name: field.name} })
+	columns := mapSlice(fields, func(field target) column {
+		return column{name: field.name, collation: b.derive(field.expr)}
+	})
 	b.fill(p, columns, exprsOf(fields))
 	return relation{only(p.node(), planColumns(columns)), columns}
 }

@@ -106,9 +106,10 @@ func noRelation() relation { return relation{node: plan.OneRow()} }
 // column is a plan's column under the name that a query knows it by.
 type column struct {
 	plan.Column
-	name    string
-	anyCase bool
-	hidden  bool
+	name      string
+	anyCase   bool
+	hidden    bool
+	collation derivation
 	// denied, if set, is why the statement may not read it.
 	denied error
 	// table and number are the OID and attnum of the column that it copies.

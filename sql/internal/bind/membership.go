@@ -140,7 +140,8 @@ func (b *binder) quantified(syntax *pg.A_Expr, all bool) plan.Expr {
 	}
 	var uses repeater
 	e := &plan.AnyElement{Array: list, Element: b.ids.Column("element", elementType)}
-	if e.Test = b.operator(symbol, uses.repeat(b, value), e.Element.Ref(), at); !e.Test.Type().Is(types.KindBool) {
+	e.Test = b.operator(symbol, uses.repeat(b, value), b.derived(e.Element.Ref(), b.derive(list)), at)
+	if !e.Test.Type().Is(types.KindBool) {
 		return b.fail(at, pgerror.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean")
 	}
 	if all {

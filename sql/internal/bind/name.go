@@ -168,7 +168,7 @@ func (b *binder) read(lv *level, table *rangeVar, c *column) plan.Expr {
 		return c.merged
 	}
 	b.origins[c.ID] = origin{level: lv, kind: fromInput, from: table, column: c}
-	return c.Ref()
+	return b.refTo(*c)
 }
 
 // wholeRow returns the columns of table as a record, which is NULL where an

@@ -300,5 +300,5 @@ func (b *binder) instantiate(c candidate, given []plan.Expr, at int32) resolved 
 	for i := range args {
 		args[i] = b.fit(args[i], params[i])
 	}
-	return resolved{c.f, args, result.WithTypmod(-1)}
+	return resolved{b.collated(c.f, args, at), args, result.WithTypmod(-1)}
 }

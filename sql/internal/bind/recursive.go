@@ -58,7 +58,8 @@ func (b *binder) recursiveUnion(stmt *pg.SelectStmt, c *cte) relation {
 	seed := b.branchesOf(b.close(b.term(stmt.Larg)))
 	// Nothing bounds the digits of a numeric that each round computes from the last.
 	columns := b.nameColumns(c, mapSlice(seed.columns, func(from column) column {
-		return column{Column: b.ids.Column(from.name, from.T.Dynamic()), name: from.name, source: from.source}
+		own := b.ids.Column(from.name, from.T.Dynamic())
+		return column{Column: own, name: from.name, source: from.source, collation: from.collation}
 	}))
 	own := len(columns)
 	tracked := b.track(c, stmt, columns)

@@ -21,7 +21,7 @@ func (r *repeater) repeat(b *binder, e plan.Expr) plan.Expr {
 	}
 	let := &plan.Let{Name: b.ids.Column("operand", e.Type()), Value: e}
 	r.lets = append(r.lets, let)
-	ref := let.Name.Ref()
+	ref := b.derived(let.Name.Ref(), b.derive(e))
 	b.sources[ref] = b.sources[e]
 	return ref
 }

@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -96,6 +97,8 @@ type Column struct {
 	Name string
 	// Type is what written values are converted to. Reads go by Table.Fields.
 	Type types.Type
+	// Collation is empty for that of the type.
+	Collation collation.Name
 	// Number is PostgreSQL's attnum. Zero means the position, from 1.
 	Number  int16
 	NotNull bool
@@ -137,6 +140,8 @@ type Field struct {
 	Name string
 	// Type is that of the plan's column.
 	Type types.Type
+	// Collation is empty for that of the type.
+	Collation collation.Name
 	// Table and Column are the OID and attnum of the column that it copies, or zero.
 	Table  uint32
 	Column int16
@@ -188,6 +193,8 @@ type ExprRequest struct {
 	// Columns are what the expression may read, qualified by Table or not.
 	Table   string
 	Columns []plan.Column
+	// Collations has those that Columns were declared with, by their names.
+	Collations map[string]collation.Name
 	// IDs is what numbered Columns. It may be nil if there are none.
 	IDs *plan.IDs
 	// Type, unless it is unknown, is what the result is converted to, as an

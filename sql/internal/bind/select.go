@@ -222,7 +222,7 @@ func (b *binder) values(lists []*pg.Node) relation {
 			node.Rows[j][i] = cell
 		}
 		name := "column" + strconv.Itoa(i+1)
-		columns[i] = column{Column: b.ids.Column(name, t), name: name}
+		columns[i] = column{Column: b.ids.Column(name, t), name: name, collation: b.deriveCommon(cells...)}
 	}
 	node.Cols = planColumns(columns)
 	return relation{node, columns}

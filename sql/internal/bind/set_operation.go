@@ -135,6 +135,7 @@ func (b *binder) matchColumns(stmt *pg.SelectStmt, left, right branches) []colum
 			b.checkEquality(t, startOf(c.source))
 		}
 		columns[i] = column{Column: plan.Column{Name: c.name, T: t}, name: c.name, anyCase: c.anyCase, source: c.source}
+		columns[i].collation = b.deriveCommon(values...).outside()
 	}
 	return columns
 }

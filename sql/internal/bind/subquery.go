@@ -34,10 +34,11 @@ func (b *binder) subLink(link *pg.SubLink) plan.Expr {
 	}
 	if link.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK {
 		b.subqueryNames[link] = "array"
-		return b.collect(rel.node, rel.columns[0].Ref(), at)
+		return b.derived(b.collect(rel.node, rel.columns[0].Ref(), at), rel.columns[0].collation.outside())
 	}
 	b.subqueryNames[link] = rel.columns[0].name
-	return &plan.Subquery{Kind: plan.ScalarSubquery, Input: rel.node, Result: rel.columns[0].Column}
+	e := &plan.Subquery{Kind: plan.ScalarSubquery, Input: rel.node, Result: rel.columns[0].Column}
+	return b.derived(e, rel.columns[0].collation.outside())
 }
 
 // scalar returns the subquery that computes e for the only row of node.
@@ -63,7 +64,7 @@ func (b *binder) collect(node plan.Node, e plan.Expr, at int32) plan.Expr {
 func (b *binder) quantifiedSubquery(link *pg.SubLink, rel relation) plan.Expr {
 	symbol := cmp.Or(lastString(link.OperName), "=")
 	e := &plan.Subquery{Kind: plan.AnySubquery, Input: rel.node}
-	e.Test = b.compareWithRow(symbol, b.operandOf(link.Testexpr).exprs, refsOf(rel.columns), link.Location)
+	e.Test = b.compareWithRow(symbol, b.operandOf(link.Testexpr).exprs, mapSlice(rel.columns, b.refTo), link.Location)
 	if link.SubLinkType == pg.SubLinkType_ALL_SUBLINK {
 		e.Test = negate(e.Test)
 		return not(e)

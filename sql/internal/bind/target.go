@@ -50,7 +50,7 @@ func (b *binder) targetList(place clause, nodes []*pg.Node) []target {
 
 // output describes the column that t will be, apart from the plan's column.
 func (b *binder) output(t target) column {
-	c := column{name: t.name, anyCase: t.anyCase, source: b.sources[t.expr]}
+	c := column{name: t.name, anyCase: t.anyCase, source: b.sources[t.expr], collation: b.derive(t.expr)}
 	if ref, ok := t.expr.(*plan.Ref); ok {
 		if from := b.origins[ref.ID].column; from != nil {
 			c.table, c.number = from.table, from.number
@@ -64,7 +64,7 @@ func (b *binder) valueOf(c column) plan.Expr {
 	if c.literal != nil {
 		return c.literal
 	}
-	ref := c.Ref()
+	ref := b.derived(c.Ref(), c.collation)
 	b.sources[ref] = c.source
 	return ref
 }

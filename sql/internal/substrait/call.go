@@ -89,7 +89,7 @@ func (c *call) option(name string, supported ...string) string {
 // usualOptions gives the value that holds for every function that does not ask for the option.
 var usualOptions = map[string]string{
 	"overflow": "ERROR", "on_domain_error": "ERROR", "on_division_by_zero": "ERROR", "on_log_zero": "ERROR",
-	"rounding": "TIE_TO_EVEN", "division_type": "TRUNCATE", "case_sensitivity": "CASE_SENSITIVE", "char_set": "ASCII_ONLY",
+	"rounding": "TIE_TO_EVEN", "division_type": "TRUNCATE", "case_sensitivity": "CASE_SENSITIVE",
 	"negative_start": "LEFT_OF_BEGINNING", "spaces_only": "TRUE",
 }
 

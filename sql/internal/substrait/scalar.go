@@ -26,7 +26,12 @@ func (s scope) scalarFunction(f *pb.Expression_ScalarFunction) plan.Expr {
 	if !c.takes(def.least, def.most) {
 		return null()
 	}
-	e := def.bind(c, c.args)
+	var e plan.Expr
+	if c.asksForASCII() {
+		e = c.InASCII(func() plan.Expr { return def.bind(c, c.args) })
+	} else {
+		e = def.bind(c, c.args)
+	}
 	c.checkRest()
 	return c.result(e)
 }

@@ -3,6 +3,7 @@ package substrait
 import (
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"slices"
 )
 
 // stringScalars holds the standard's string functions, and DataFusion's operators on strings.
@@ -52,7 +53,20 @@ func padded(args []plan.Expr, required int, defaults ...plan.Expr) []plan.Expr {
 }
 
 func (c *call) ignoresCase() bool {
-	return c.option("case_sensitivity", "CASE_SENSITIVE", "CASE_INSENSITIVE_ASCII") != "CASE_SENSITIVE"
+	return c.option("case_sensitivity", caseSensitivities...) != "CASE_SENSITIVE"
+}
+
+var caseSensitivities = []string{"CASE_SENSITIVE", "CASE_INSENSITIVE", "CASE_INSENSITIVE_ASCII"}
+
+// asksForASCII reports whether an option gives a case to ASCII letters alone.
+func (c *call) asksForASCII() bool {
+	if c.option("char_set", "UTF8", "ASCII_ONLY") == "ASCII_ONLY" {
+		return true
+	}
+	// Whether case is ignored is for the function itself to ask, so this works on a copy.
+	peek := *c
+	peek.options = slices.Clone(c.options)
+	return peek.option("case_sensitivity", caseSensitivities...) == "CASE_INSENSITIVE_ASCII"
 }
 
 func concat(c *call, args []plan.Expr) plan.Expr {

@@ -15,7 +15,8 @@
 // could have matched, and the second phase backtracks where that was wrong.
 // Only this and lookaround can be slow, and a match stops when its context ends.
 //
-// Character classes and case follow the C collation: they know only ASCII.
+// A class such as \w has hundreds of ranges in Unicode (class.go). The automata
+// read symbols (symbol.go), of which there are as few as for its ASCII part.
 package are
 
 import (
@@ -23,6 +24,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -41,6 +43,8 @@ const (
 type Options struct {
 	Syntax     Syntax
 	IgnoreCase bool
+	// Ctype says which characters have a case and a class.
+	Ctype collation.Ctype
 	// Expanded allows white space and comments in the pattern.
 	Expanded bool
 	// NewlineStops keeps . and [^...] from matching a newline.
@@ -81,6 +85,7 @@ var Unmatched = Span{-1, -1}
 type Regexp struct {
 	root       *node
 	ignoreCase bool
+	ctype      collation.Ctype
 	*runner
 	// groups holds the whole match and then each group.
 	groups []Span
@@ -96,8 +101,9 @@ func Compile(ctx context.Context, pattern string, options Options) (*Regexp, err
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRunner(ctx, root, p.lookarounds)
-	return &Regexp{root: root, ignoreCase: p.IgnoreCase, runner: r, groups: make([]Span, len(p.groups)+1)}, err
+	r, err := newRunner(ctx, root, p.lookarounds, p.Ctype)
+	groups := make([]Span, len(p.groups)+1)
+	return &Regexp{root: root, ignoreCase: p.IgnoreCase, ctype: p.Ctype, runner: r, groups: groups}, err
 }
 
 func invalid(reason string) error {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/dfd-sql/dfd/internal/collation"
 )
 
 // automaton runs a part of a program deterministically. Its states are sets of
@@ -53,11 +55,7 @@ type runner struct {
 	// anywhere matches the whole expression, from any position.
 	anywhere [2]*automaton
 
-	// Characters that the expression cannot tell apart share a symbol. Each
-	// symbol has its first character here, and one more stands for the text's edge.
-	firstChars   []rune
-	kinds        []charKind
-	asciiSymbols [utf8.RuneSelf]int
+	alphabet
 	// looksAround says that a step can depend on more than the state and the symbol.
 	looksAround bool
 
@@ -72,7 +70,7 @@ const (
 	stateOverhead = 128
 )
 
-func newRunner(ctx context.Context, root *node, lookarounds []*node) (*runner, error) {
+func newRunner(ctx context.Context, root *node, lookarounds []*node, ctype collation.Ctype) (*runner, error) {
 	r := &runner{ctx: ctx, looksAround: len(lookarounds) > 0}
 	var sets []charSet
 	seesKinds := false
@@ -93,57 +91,23 @@ func newRunner(ctx context.Context, root *node, lookarounds []*node) (*runner, e
 			return in.test != nil && in.test.op == opAssert && in.test.assertion > atTextEnd
 		})
 	}
-	r.makeSymbols(sets, seesKinds)
+	// Lines and words are told apart only if an assertion sees them, since that multiplies the states.
+	var word charSet
+	if seesKinds {
+		word = namedClass("word", ctype)
+	}
+	r.build(sets, word)
 	return r, nil
 }
 
-// appendSets appends each set that the program tests, once.
+// appendSets appends the sets that the program tests.
 func (p *program) appendSets(sets []charSet) []charSet {
-	seen := map[*node]bool{nil: true}
 	for _, in := range p.instructions {
-		if !seen[in.test] {
-			seen[in.test], sets = true, append(sets, in.test.set)
+		if in.test != nil && len(in.test.set) > 0 {
+			sets = append(sets, in.test.set)
 		}
 	}
 	return sets
-}
-
-// makeSymbols tells lines and words apart only if an assertion sees them, since
-// that multiplies the states.
-func (r *runner) makeSymbols(sets []charSet, seesKinds bool) {
-	var word charSet
-	if r.firstChars = []rune{0}; seesKinds {
-		word, _ = namedClass("word")
-		r.firstChars = append(r.firstChars, '\n', '\n'+1)
-	}
-	for _, set := range append(sets, word) {
-		for _, chars := range set {
-			r.firstChars = append(r.firstChars, chars.lo, chars.hi+1)
-		}
-	}
-	slices.Sort(r.firstChars)
-	r.firstChars = slices.Compact(r.firstChars)
-	for _, c := range r.firstChars {
-		kind := otherChar
-		if c == '\n' && seesKinds {
-			kind = newline
-		} else if word.contains(c) {
-			kind = wordChar
-		}
-		r.kinds = append(r.kinds, kind)
-	}
-	r.kinds = append(r.kinds, textEdge)
-	for c := range r.asciiSymbols {
-		r.asciiSymbols[c] = r.symbolOf(rune(c))
-	}
-}
-
-func (r *runner) symbolOf(c rune) int {
-	i, found := slices.BinarySearch(r.firstChars, c)
-	if found {
-		return i
-	}
-	return i - 1
 }
 
 // read returns the symbol next to a position in one direction, and the position beyond it.
@@ -241,7 +205,7 @@ func (r *runner) explore(a *automaton, s *state, at int) {
 		if first > utf8.MaxRune || r.step(a, s, symbol, at) == s {
 			continue
 		}
-		if found != noWayOut || first >= utf8.RuneSelf || symbol+1 == len(r.firstChars) || r.firstChars[symbol+1] != first+1 {
+		if found != noWayOut || first >= utf8.RuneSelf || !r.single[symbol] {
 			return
 		}
 		found, s.exitChar = oneWayOut, byte(first)

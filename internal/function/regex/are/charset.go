@@ -15,46 +15,6 @@ type charSet []charRange
 // maxChar is the greatest character that an escape can name.
 const maxChar = math.MaxInt32 - 1
 
-// namedClass returns a class such as "alpha".
-func namedClass(name string) (charSet, bool) {
-	var ends string // the first and last character of each range
-	switch name {
-	case "alnum":
-		ends = "09AZaz"
-	case "alpha":
-		ends = "AZaz"
-	case "ascii":
-		ends = "\x00\x7f"
-	case "blank":
-		ends = "\t\t  "
-	case "cntrl":
-		ends = "\x00\x1f\x7f\u009f"
-	case "digit":
-		ends = "09"
-	case "graph":
-		ends = "!~"
-	case "lower":
-		ends = "az"
-	case "print":
-		ends = " ~"
-	case "punct":
-		ends = "!/:@[`{~"
-	case "space":
-		ends = "\t\r  "
-	case "upper":
-		ends = "AZ"
-	case "word":
-		ends = "09AZ__az"
-	case "xdigit":
-		ends = "09AFaf"
-	}
-	var set charSet
-	for pair := range slices.Chunk([]rune(ends), 2) {
-		set = append(set, charRange{pair[0], pair[1]})
-	}
-	return set, set != nil
-}
-
 // normalized sorts and merges the ranges.
 func (s charSet) normalized() charSet {
 	slices.SortFunc(s, func(a, b charRange) int { return cmp.Compare(a.lo, b.lo) })
@@ -69,24 +29,13 @@ func (s charSet) normalized() charSet {
 	return merged
 }
 
-// bothCases adds the other case of each letter.
-func (s charSet) bothCases() charSet {
-	for _, r := range s {
-		for _, first := range [...]rune{'A', 'a'} {
-			if lo, hi := max(r.lo, first), min(r.hi, first+'z'-'a'); lo <= hi {
-				s = append(s, charRange{lo ^ caseBit, hi ^ caseBit})
-			}
-		}
-	}
-	return s
-}
-
 const caseBit = 'a' ^ 'A'
 
+// complement returns the characters that s, which must be normalized, lacks.
 func (s charSet) complement() charSet {
 	var others charSet
 	var next rune
-	for _, r := range s.normalized() {
+	for _, r := range s {
 		if r.lo > next {
 			others = append(others, charRange{next, r.lo - 1})
 		}

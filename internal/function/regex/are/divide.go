@@ -3,6 +3,8 @@ package are
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 // divide shares out the text from start to end, which the automata of n accept,
@@ -184,16 +186,28 @@ func (re *Regexp) repeatsGroup(n *node, text string) bool {
 	if unit == "" {
 		return text == ""
 	}
-	count := len(text) / len(unit)
-	if len(text)%len(unit) != 0 || count < n.least || n.most != unbounded && count > n.most {
-		return false
-	}
 	re.spend(len(text))
-	for i := range len(text) {
-		a, b := text[i], unit[i%len(unit)]
-		if a != b && (!re.ignoreCase || a^b != caseBit || !isLetter(rune(a))) {
+	count := 0
+	for ; text != ""; count++ {
+		var found bool
+		if text, found = re.cutPrefix(text, unit); !found {
 			return false
 		}
 	}
-	return true
+	return count >= n.least && (n.most == unbounded || count <= n.most)
+}
+
+// cutPrefix is [strings.CutPrefix], in any case if the expression ignores it.
+func (re *Regexp) cutPrefix(text, prefix string) (rest string, found bool) {
+	if !re.ignoreCase {
+		return strings.CutPrefix(text, prefix)
+	}
+	for _, want := range prefix {
+		c, size := utf8.DecodeRuneInString(text)
+		if size == 0 || re.ctype.ToLower(c) != re.ctype.ToLower(want) {
+			return "", false
+		}
+		text = text[size:]
+	}
+	return text, true
 }

@@ -10,6 +10,7 @@ const (
 	maxNesting = 1000
 	maxAtoms   = 100_000
 	maxRepeat  = 255
+	maxRanges  = 4 << 20
 	// maxOptionalRun limits the atoms in a row that may be absent. The automaton
 	// has a state for each, which holds all that follow it.
 	maxOptionalRun = 1700
@@ -25,6 +26,8 @@ type parser struct {
 	lookarounds  []*node
 	inLookaround bool
 	depth, atoms int
+	// ranges counts those of the sets that are not shared.
+	ranges int
 }
 
 func (p *parser) fail(reason string) *node {
@@ -84,7 +87,8 @@ func isDigit(c rune) bool  { return c >= '0' && c <= '9' }
 // skipSpace skips the white space and # comments of the expanded syntax.
 func (p *parser) skipSpace() {
 	for p.Expanded && p.Syntax != Literal {
-		if p.rest = strings.TrimLeft(p.rest, " \t\n\r\v\f"); !p.accept("#") {
+		p.rest = strings.TrimLeftFunc(p.rest, namedClass("space", p.Ctype).contains)
+		if !p.accept("#") {
 			return
 		}
 		_, p.rest, _ = strings.Cut(p.rest, "\n")
@@ -235,19 +239,33 @@ func (p *parser) atom(leading bool) *node {
 	return p.literal(p.next())
 }
 
-func (p *parser) literal(c rune) *node { return p.setOf(charSet{{c, c}}, false) }
+func (p *parser) literal(c rune) *node { return p.setOf(p.char(c), false) }
 
-func (p *parser) setOf(set charSet, negated bool) *node {
+// char returns the characters that c matches.
+func (p *parser) char(c rune) charSet {
 	if p.IgnoreCase {
-		set = set.bothCases()
+		return cases(c, p.Ctype)
 	}
+	return charSet{{c, c}}
+}
+
+// setOf returns the atom for a set, which must be normalized, and may be shared.
+func (p *parser) setOf(set charSet, negated bool) *node {
 	if negated && p.NewlineStops {
-		set = append(set, charRange{'\n', '\n'})
+		set = union(set, charSet{{'\n', '\n'}})
 	}
 	if negated {
 		set = set.complement()
 	}
-	return &node{op: opSet, set: set.normalized()}
+	return &node{op: opSet, set: set}
+}
+
+// countRanges fails if the sets made so far take too much memory.
+func (p *parser) countRanges(set charSet) {
+	p.ranges += len(set)
+	if p.ranges > maxRanges {
+		p.fail("regular expression is too complex")
+	}
 }
 
 func (p *parser) atQuantifier() bool {

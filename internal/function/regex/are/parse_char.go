@@ -51,9 +51,10 @@ func (p *parser) backrefNumber() int {
 func (p *parser) classEscape() (charSet, bool) {
 	for _, name := range [...]string{"digit", "space", "word"} {
 		if p.rest != "" && p.rest[0]|caseBit == name[0] {
-			set, _ := namedClass(name)
+			set := namedClass(name, p.Ctype)
 			if p.next()&caseBit == 0 {
 				set = set.complement()
+				p.countRanges(set)
 			}
 			return set, true
 		}
@@ -129,10 +130,16 @@ func (p *parser) bracket() *node {
 				return p.fail(badRange)
 			}
 			item[0].hi = last[0].lo
+			if p.IgnoreCase {
+				item = item[0].withCases(p.Ctype)
+			}
+		} else if single {
+			item = p.char(item[0].lo)
 		}
+		p.countRanges(item)
 		set = append(set, item...)
 	}
-	return p.setOf(set, negated)
+	return p.setOf(set.normalized(), negated)
 }
 
 // bracketItem reads a class, or a single character that can end a range.
@@ -140,14 +147,17 @@ func (p *parser) bracketItem() (set charSet, single bool) {
 	var c rune
 	switch {
 	case p.accept("[:"):
-		set, ok := namedClass(p.upTo(":]"))
-		if !ok {
+		name := p.upTo(":]")
+		if p.IgnoreCase && (name == "lower" || name == "upper") {
+			name = "alpha"
+		}
+		set := namedClass(name, p.Ctype)
+		if set == nil {
 			p.fail("invalid character class")
 		}
 		return set, false
 	case p.accept("[="):
-		c = p.collatingElement(p.upTo("=]"))
-		return charSet{{c, c}}, false
+		return p.char(p.collatingElement(p.upTo("=]"))), false
 	case p.accept("[."):
 		c = p.collatingElement(p.upTo(".]"))
 	case p.Syntax == Advanced && p.accept(`\`):

@@ -1,0 +1,54 @@
+package pgcatalog
+
+import (
+	"github.com/dfd-sql/dfd/internal/collation"
+	"github.com/dfd-sql/dfd/internal/function/system"
+	"github.com/dfd-sql/dfd/internal/types"
+)
+
+const anyEncoding = -1
+
+// collations describes each collation as PostgreSQL does. The provider is the
+// database's (d), the C library (c) or built in (b).
+var collations = []struct {
+	name             collation.Name
+	oid, encoding    int
+	provider, locale string
+}{
+	{collation.Default, 100, anyEncoding, "d", ""},
+	{collation.C, 950, anyEncoding, "c", "C"},
+	{collation.POSIX, 951, anyEncoding, "c", "POSIX"},
+	{collation.UCSBasic, 962, system.UTF8, "b", "C"},
+	{collation.PGCUTF8, 811, system.UTF8, "b", "C.UTF-8"},
+	{collation.CUTF8, 12351, system.UTF8, "b", "C.UTF-8"},
+}
+
+func (m *model) collationRows(add func(row)) {
+	for _, c := range collations {
+		r := row{
+			"oid": number(c.oid), "collname": str(string(c.name)), "collnamespace": number(pgCatalogOID),
+			"collowner": number(ownerOID), "collprovider": str(c.provider), "collisdeterministic": yes,
+			"collencoding": number(c.encoding),
+		}
+		switch c.provider {
+		case "c":
+			r["collcollate"], r["collctype"] = str(c.locale), str(c.locale)
+		case "b":
+			r["colllocale"], r["collversion"] = str(c.locale), str("1")
+		}
+		add(r)
+	}
+}
+
+// collationOf returns the OID of the collation of a column, which may have been declared with none.
+func collationOf(t types.Type, declared collation.Name) types.Value {
+	if declared == "" && t.Element().Category() == types.CategoryString {
+		declared = either(t.Kind == types.KindName, collation.C, collation.Default)
+	}
+	for _, c := range collations {
+		if c.name == declared {
+			return number(c.oid)
+		}
+	}
+	return number(0)
+}
