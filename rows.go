@@ -11,7 +11,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/internal/vector/sqlarrow"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // TypeKey is the key under which a field's metadata names its SQL type, such as
@@ -117,7 +116,7 @@ func (r *Rows) Close() error {
 	for r.record = nil; !r.stoppable && r.peek(); r.ahead = nil {
 		r.stoppable = r.ahead.stoppable
 	}
-	r.stream.stop(errRowsClosed)
+	r.stream.stop(session.ErrRowsClosed)
 	for r.peek() {
 		r.ahead = nil
 	}
@@ -175,10 +174,7 @@ type stream struct {
 	schema  *arrow.Schema // of the result that is being sent
 }
 
-var (
-	errRowsClosed = pgerror.New(pgerror.QueryCanceled, "canceling statement because its rows were closed")
-	noColumns     = arrow.NewSchema(nil, nil)
-)
+var noColumns = arrow.NewSchema(nil, nil)
 
 func (st *stream) Describe(result *session.Result) { st.schema = st.session.schemaOf(result) }
 

@@ -181,7 +181,7 @@ func (s *Session) run(ctx context.Context, to receiver, work func() error) error
 	s.client.receiver = to
 	s.dropUnwanted()
 	err := s.core.Within(ctx, work)
-	if err != nil && errors.Is(context.Cause(ctx), errRowsClosed) && pgerror.CodeOf(err) == pgerror.QueryCanceled {
+	if err != nil && errors.Is(context.Cause(ctx), session.ErrRowsClosed) && pgerror.CodeOf(err) == pgerror.QueryCanceled {
 		// A reader that has seen enough has not failed its transaction.
 		err = nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -286,5 +287,18 @@ func TestADownloadLeavesTheSessionAsItWas(t *testing.T) {
 			}
 		}
 		b.expect(id, "update t set a = 1 returning a", "1")
+	}
+}
+
+func TestAQueryIsListedAsItsStatementEnded(t *testing.T) {
+	b := newBrowser(t, "")
+	file := filepath.Join(t.TempDir(), "rows")
+	b.expect("", "create table t (a int); copy (values ('1'), ('x')) to '"+file+"'", "")
+	for sql, want := range map[string]string{
+		"select generate_series(1, 1000000000000)": "finished",
+		"copy t from '" + file + "'":               "failed",
+	} {
+		b.run("", sql)
+		b.expect("", "select string_agg(state, ' ') from dfd.queries where sql = $$"+sql+"$$", want)
 	}
 }

@@ -94,6 +94,10 @@ func TestTheListOfQueries(t *testing.T) {
 	p.goTo("queries")
 	p.expect(".queries a", "SELECT max(n) FROM generate_series(1, 9) n")
 
+	p.run("SELECT generate_series(1, 1000000000000)")
+	p.goTo("queries")
+	p.expect(".queries .badge", "finished", "finished")
+
 	// A link that is dragged gets no pointerup.
 	evaluate[bool](p, `["pointerdown", "pointercancel"].every(type =>
 		document.querySelector(".queries a").dispatchEvent(new PointerEvent(type, {bubbles: true})))`)

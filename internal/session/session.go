@@ -116,6 +116,9 @@ func (s *Session) work(text string, step func(ctx context.Context) error) (err e
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
+		if err != nil {
+			s.engine.node.Conclude(s.key.PID, now, unlessRowsClosed(err))
+		}
 		s.mu.Lock()
 		s.interrupt = nil
 		s.mu.Unlock()

@@ -17,7 +17,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/dfd-sql/dfd/internal/telemetry"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 const (
@@ -148,13 +147,8 @@ func (l *Log) EndQuery(q *Query, usage Usage, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.running, q)
-	q.State, q.Usage, q.Elapsed = Finished, usage, time.Since(q.Started)
-	if err != nil {
-		q.State, q.Error = Failed, shortened(err.Error())
-		if pgerror.CodeOf(err) == pgerror.QueryCanceled {
-			q.State = Canceled
-		}
-	}
+	q.Usage, q.Elapsed = usage, time.Since(q.Started)
+	q.setOutcome(err)
 	if q.record != nil {
 		q.Progress = q.record.Progress()
 	}
