@@ -113,7 +113,8 @@ func (s *Session) work(text string, step func(ctx context.Context) error) (err e
 		defer time.AfterFunc(timeout, func() { interrupt(errTimeout) }).Stop()
 	}
 	defer func() {
-		if err != nil && ctx.Err() != nil {
+		// A cancel says that nothing happened, so it must not replace word of a commit that is in doubt.
+		if err != nil && ctx.Err() != nil && pgerror.CodeOf(err) != "40003" {
 			err = context.Cause(ctx)
 		}
 		if err != nil {
