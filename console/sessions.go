@@ -18,8 +18,9 @@ const (
 
 var (
 	errNoSession       = pgerror.New("08003", "the editor's session has ended")
-	errTooManySessions = pgerror.New(pgerror.TooManyConnections, "the role has %d editors open on this node", mostSessions)
-	errClosed          = pgerror.New(pgerror.AdminShutdown, "the console is shutting down")
+	errTooManySessions = pgerror.New(pgerror.TooManyConnections,
+		"the role has %d editors open on this node", mostSessions)
+	errClosed = pgerror.New(pgerror.AdminShutdown, "the console is shutting down")
 )
 
 // sessions keeps those that last from one request to the next. The zero value has none.

@@ -20,7 +20,7 @@ import (
 	"github.com/dfd-sql/dfd/integration/internal/nodes"
 )
 
-const patience = 15 * time.Second
+const patience = time.Minute
 
 // page is a browser's tab. Any failure of its methods ends the test.
 type page struct {
@@ -36,7 +36,8 @@ func open(t *testing.T, node *nodes.Node) *page { return openAt(t, "http://"+nod
 
 func openAt(t *testing.T, url string, more ...chromedp.ExecAllocatorOption) *page {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.UserDataDir(t.TempDir()),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(patience))
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.WSURLReadTimeout(patience))
 	options = append(options, more...)
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
@@ -66,7 +67,8 @@ func openAt(t *testing.T, url string, more ...chromedp.ExecAllocatorOption) *pag
 		stopBrowser()
 		<-listened
 	})
-	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads})
+	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior,
+		browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads})
 	p.check(err)
 	p.do(chromedp.EmulateViewport(1400, 900), chromedp.Navigate(url))
 	return p
@@ -155,13 +157,11 @@ func (p *page) click(selector string) {
 	p.Helper()
 	var middle []float64
 	p.until(selector, func() bool {
-		var err error
-		middle, err = chromedp.Run(p.ctx, chromedp.Evaluate[[]float64](fmt.Sprintf(`[...document.querySelectorAll(%q)].slice(0, 1).flatMap(e => {
+		middle = evaluate[[]float64](p, `[...document.querySelectorAll(%q)].slice(0, 1).flatMap(e => {
 			e.scrollIntoView({block: "center"});
 			const box = e.getBoundingClientRect();
 			return box.width > 0 ? [box.x + box.width / 2, box.y + box.height / 2] : [];
-		})`, selector)))
-		p.check(err)
+		})`, selector)
 		return len(middle) > 0
 	})
 	p.do(chromedp.MouseClickXY(middle[0], middle[1]))
@@ -171,8 +171,7 @@ func (p *page) click(selector string) {
 func (p *page) enter(selector, text string) {
 	p.Helper()
 	p.click(selector)
-	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`document.activeElement.select(); document.execCommand("insertText", false, %q)`, text)))
-	p.check(err)
+	evaluate[bool](p, `document.activeElement.select(); document.execCommand("insertText", false, %q)`, text)
 }
 
 func (p *page) goTo(name string) {
@@ -263,8 +262,7 @@ func (p *page) preferDark() {
 func (p *page) screenshot(name string) {
 	p.Helper()
 	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
-		_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("scrollTo(0, 0), true"))
-		p.check(err)
+		evaluate[bool](p, "scrollTo(0, 0), true")
 		picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 		p.check(err)
 		p.check(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))

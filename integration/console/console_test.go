@@ -159,7 +159,8 @@ func TestErrorsCutResultsAndDownloads(t *testing.T) {
 
 func TestSigningInOverTLS(t *testing.T) {
 	certificate, key := nodes.Certificate(t)
-	node := nodes.Start(t, nodes.Options{Password: "first", Args: []string{"--tls-cert", certificate, "--tls-key", key}})[0]
+	flags := []string{"--tls-cert", certificate, "--tls-key", key}
+	node := nodes.Start(t, nodes.Options{Password: "first", Args: flags})[0]
 	admin := connect(t, node)
 	admin.exec(`CREATE ROLE "team:ann" LOGIN PASSWORD 'zweites Paßwort';
 		CREATE TABLE salaries (n int); CREATE VIEW notices AS SELECT 1 AS n; GRANT SELECT ON notices TO "team:ann"`)

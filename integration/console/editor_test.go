@@ -83,6 +83,17 @@ func TestEachStatementHasItsOutcomeAndPlan(t *testing.T) {
 	p.click(".outcomes tr:nth-child(2) a")
 	p.see("pre.sql", "DELETE FROM t")
 
+	// The start of a long statement is not offered as the statement.
+	p.run("DELETE FROM t /*" + strings.Repeat("long ", 2000) + "*/ WHERE a = 0")
+	p.click(".outcomes a")
+	p.expect(".actions", "Only the start of this SQL is kept.")
+
+	file := filepath.Join(t.TempDir(), "rows")
+	p.check(os.WriteFile(file, []byte("8\nnine\n"), 0o600))
+	p.run("COPY t FROM '" + file + "'")
+	p.click(".outcomes a")
+	p.expect(".figures .badge", "failed")
+
 	p.run("BEGIN; INSERT INTO t VALUES (3); SAVEPOINT s; INSERT INTO t VALUES (4)")
 	p.expect(fates, "done", "uncommitted", "done", "uncommitted")
 	p.see(".transaction", "A transaction is open")

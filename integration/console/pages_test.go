@@ -17,7 +17,8 @@ import (
 
 func TestChartsDoNotMislead(t *testing.T) {
 	p := open(t, nodes.Start(t, nodes.Options{})[0])
-	p.run(`SELECT day::date, shop, n FROM (VALUES ('2024-01-11', 'a', 4), ('2024-01-01', 'a', 1), ('2024-01-02', 'a', 2),
+	p.run(`SELECT day::date, shop, n FROM (VALUES
+  ('2024-01-11', 'a', 4), ('2024-01-01', 'a', 1), ('2024-01-02', 'a', 2),
   ('2024-01-05', 'a', NULL), ('2024-01-01', 'b', 3), ('2024-01-11', 'b', 5), (NULL, 'b', 9)) AS v (day, shop, n)`)
 	p.click("[name=Chart]")
 	p.expect(".legend span", "a", "b")

@@ -35,12 +35,18 @@ const selectQueries = "SELECT *, extract(epoch FROM started_at) AS started FROM 
 /** @param {Query} query */
 const hasEnded = (query) => query.state !== "running" && query.state !== "queued";
 
+/**
+ * A node keeps 8 kB of a statement, less any part of a character. The start of a DELETE must not be run as if whole.
+ * @param {string} sql
+ */
+const mayBeCut = (sql) => new TextEncoder().encode(sql).length > 8192 - 4;
+
 /** The filter is kept while the user goes to a query and back. */
 let filter = "";
 
 /** @param {AbortSignal} gone */
 export function queriesPage(gone) {
-  const search = h("input", { type: "search", placeholder: "Filter by text, role or state", ariaLabel: "Filter" });
+  const search = h("input", { type: "search", placeholder: "Text, role or state", ariaLabel: "Filter" });
   search.value = filter;
   search.oninput = () => {
     filter = search.value;
@@ -149,7 +155,9 @@ export function queryPage(id, edit, gone) {
       "div",
       { className: "actions", id: "actions" },
       cancelButton(query),
-      button("Open in the editor", () => edit(sql), "edit"),
+      mayBeCut(sql)
+        ? h("span", "faint", "Only the start of this SQL is kept.")
+        : button("Open in the editor", () => edit(sql), "edit"),
     );
     return [
       facts(query),

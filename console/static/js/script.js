@@ -74,6 +74,9 @@ export class Script {
       answer.notices = answer.notices.filter((notice) => notice.code !== activeTransaction);
       this.#session.implicit = false;
     }
+    if (this.#session.implicit && error?.code === activeTransaction) {
+      error.hint ??= "Statements that are run together are one transaction. Run this one by itself.";
+    }
     const ended = !error && (control === "commit" || control === "rollback");
     if (ended || this.#session.state.transaction === "none") this.#session.implicit = false;
     return !error && this.#session.state.transaction !== "lost";
