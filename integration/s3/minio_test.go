@@ -14,9 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/jackc/pgx/v5"
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/dfd-sql/dfd/integration/internal/nodes"
 )
@@ -29,7 +30,7 @@ const (
 
 // server is a MinIO with one bucket, behind a relay that can delay each request.
 type server struct {
-	*minio.Client
+	client   *s3.Client
 	relay    string
 	delay    atomic.Int64
 	requests atomic.Int64
@@ -47,12 +48,12 @@ func startServer(t *testing.T) *server {
 		_ = cmd.Process.Kill() // it may have exited already
 		_ = cmd.Wait()
 	})
-	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	client := s3.New(s3.Options{
+		BaseEndpoint: aws.String("http://" + address), UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
+		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
+	})
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if err := client.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{}); err == nil {
+		if _, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String(bucket)}); err == nil {
 			break
 		} else if time.Since(began) > time.Minute {
 			t.Fatalf("MinIO did not start: %v", err)
@@ -63,13 +64,26 @@ func startServer(t *testing.T) *server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	s := &server{Client: client, relay: listener.Addr().String()}
+	s := &server{client: client, relay: listener.Addr().String()}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go s.forward(conn, address)
 		}
 	}()
 	return s
+}
+
+// upload copies a file to the bucket.
+func (s *server) upload(t *testing.T, path, key string) {
+	t.Helper()
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if _, err := s.client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: aws.String(bucket), Key: &key, Body: file}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 var requestLine = regexp.MustCompile(`^(GET|HEAD|PUT|POST|DELETE) /`)

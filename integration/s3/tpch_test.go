@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/minio/minio-go/v7"
 )
 
 // TestTPCH compares three nodes' answers from a bucket with those from the
@@ -23,9 +21,7 @@ func TestTPCH(t *testing.T) {
 	}
 	s := startServer(t)
 	for _, file := range files {
-		if _, err := s.FPutObject(t.Context(), bucket, "tpch"+strings.TrimPrefix(file, data), file, minio.PutObjectOptions{}); err != nil {
-			t.Fatal(err)
-		}
+		s.upload(t, file, "tpch"+strings.TrimPrefix(file, data))
 	}
 	threads := fmt.Sprint("--threads=", max(1, runtime.NumCPU()/3))
 	cluster := s.startNodes(t, 3, threads, "s3://"+bucket+"/tpch")

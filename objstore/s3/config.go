@@ -2,112 +2,172 @@ package s3
 
 import (
 	"cmp"
-	"maps"
+	"context"
+	"errors"
+	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/minio/minio-go/v7/pkg/credentials"
-	"github.com/minio/minio-go/v7/pkg/s3utils"
-	"gopkg.in/ini.v1"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/objstore/internal/remote"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // options are those of a table's options that concern the store.
 type options struct {
 	endpoint, region, profile string
-	anonymous                 bool
+	anonymous, requesterPays  bool
 }
 
-var regionPattern = regexp.MustCompile(`^[\w-]{1,64}$`)
+var (
+	regionPattern = regexp.MustCompile(`^[\w-]{1,64}$`)
+	// bucketPattern allows the names that Amazon once did, and other stores still do.
+	bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][\w.:-]{1,253}[A-Za-z0-9]$`)
+	// usualEndpoint matches those that the SDK derives from a region.
+	usualEndpoint = regexp.MustCompile(`^https://s3([.-][a-z]{2}-[a-z-]+-\d+)?\.amazonaws\.com(\.cn)?$`)
+	// bucketInHost matches the stores that want a bucket's name in the host. Most know only the path.
+	bucketInHost = regexp.MustCompile(`\.(amazonaws\.com|amazonaws\.com\.cn|aliyuncs\.com)$`)
+)
+
+func invalid(format string, args ...any) *pgerror.Error {
+	return pgerror.New(pgerror.InvalidParameterValue, format, args...)
+}
 
 func parseOptions(req objstore.ResolveRequest) (o options, err error) {
 	location, secret := objstore.CutSecret(req.Location)
 	if secret != "" || req.Options[objstore.SecretOption] != "" {
-		return o, pgerror.New(pgerror.InvalidParameterValue, "the location \"%s\" cannot carry credentials", location).
+		return o, invalid("the location \"%s\" cannot carry credentials", location).
 			WithHint("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for the server, or use the option profile.")
 	}
-	if bucket := parse(location).bucket; s3utils.CheckValidBucketName(bucket) != nil {
-		return o, pgerror.New(pgerror.InvalidParameterValue, "\"%s\" in \"%s\" is not a valid bucket name", bucket, location)
+	if bucket := parse(location).bucket; !bucketPattern.MatchString(bucket) || strings.HasPrefix(bucket, "arn:") {
+		return o, invalid("\"%s\" in \"%s\" is not a valid bucket name", bucket, location)
 	}
 	o = options{endpoint: req.Options["endpoint"], region: req.Options["region"], profile: req.Options["profile"]}
-	if o.anonymous, err = strconv.ParseBool(cmp.Or(req.Options["anonymous"], "false")); err != nil {
-		return o, pgerror.New(pgerror.InvalidParameterValue, "option \"anonymous\" must be true or false")
+	for name, flag := range map[string]*bool{"anonymous": &o.anonymous, "requester_pays": &o.requesterPays} {
+		if *flag, err = strconv.ParseBool(cmp.Or(req.Options[name], "false")); err != nil {
+			return o, invalid("option \"%s\" must be true or false", name)
+		}
 	}
 	return o, nil
 }
 
-// config says where requests go, and how they are signed.
-type config struct {
-	endpoint    *url.URL
-	region      string
-	credentials *credentials.Credentials
-	// identity says, in a sentence, whose the credentials are.
-	identity func() string
-}
-
-func configure(o options) (c config, err error) {
-	name := cmp.Or(o.profile, os.Getenv("AWS_PROFILE"))
-	settings, err := loadProfile(name)
+// load reads the environment and AWS's shared files.
+func (o options) load(ctx context.Context, more ...func(*config.LoadOptions) error) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, append(more,
+		config.WithRegion(o.region),
+		config.WithDefaultRegion("us-east-1"),
+		config.WithSharedConfigProfile(o.profile),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(serviceTimeout)),
+		config.WithLogger(logging.Nop{}),
+	)...)
+	if role, ok := errors.AsType[config.SharedConfigAssumeRoleError](err); ok {
+		return cfg, pgerror.New(pgerror.InsufficientPrivilege,
+			"there are no credentials with which to assume role \"%s\"", role.RoleARN).
+			WithDetail("The source profile \"%s\" is missing, has none, or is part of a loop.", role.Profile)
+	}
+	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
+		return cfg, pgerror.New(pgerror.UndefinedObject, "AWS profile \"%s\" does not exist", missing.Profile)
+	}
 	if err != nil {
-		return c, err
+		return cfg, invalid("could not read the AWS settings: %v", err)
 	}
-	c.region = cmp.Or(o.region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), settings["region"], "us-east-1")
-	if !regionPattern.MatchString(c.region) {
-		return c, pgerror.New(pgerror.InvalidParameterValue, "\"%s\" is not a valid region", c.region)
-	}
-	amazon := "s3.amazonaws.com"
-	if strings.HasPrefix(c.region, "cn-") {
-		amazon = "s3." + c.region + ".amazonaws.com.cn"
-	}
-	endpoint := cmp.Or(o.endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), settings["endpoint_url"], amazon)
-	if c.endpoint, err = parseEndpoint(endpoint); err != nil {
-		return c, err
-	}
-	finder := &chain{options: o, profile: name, region: c.region}
-	c.credentials, c.identity = credentials.New(finder), finder.identity
-	return c, nil
+	return cfg, nil
 }
 
-func parseEndpoint(text string) (*url.URL, error) {
+// destination says where a store's requests go. Unlike its credentials, that never changes.
+type destination struct {
+	config aws.Config
+	// endpoint is empty for Amazon's own, which depends on the bucket and its region.
+	endpoint      string
+	requesterPays bool
+}
+
+func findDestination(ctx context.Context, o options) (d destination, err error) {
+	d.requesterPays = o.requesterPays
+	if d.config, err = o.load(ctx, config.WithCredentialsProvider(aws.AnonymousCredentials{})); err != nil {
+		return d, err
+	}
+	if !regionPattern.MatchString(d.config.Region) {
+		return d, invalid("\"%s\" is not a valid region", d.config.Region)
+	}
+	d.endpoint = cmp.Or(o.endpoint, aws.ToString(s3.NewFromConfig(d.config).Options().BaseEndpoint))
+	if d.endpoint, err = parseEndpoint(d.endpoint); err != nil {
+		return d, err
+	}
+	transport := remote.Transport
+	// The SDK has put the certificates of AWS_CA_BUNDLE in its own client.
+	if client, ok := d.config.HTTPClient.(*awshttp.BuildableClient); ok {
+		if tls := client.GetTransport().TLSClientConfig; tls != nil && tls.RootCAs != nil {
+			transport = remote.TransportTrusting(tls.RootCAs)
+		}
+	}
+	d.config.HTTPClient = &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return d, nil
+}
+
+func parseEndpoint(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
 	if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
 	u, err := url.Parse(strings.TrimSuffix(text, "/"))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.Path != "" || u.RawQuery != "" {
-		return nil, pgerror.New(pgerror.InvalidParameterValue, "\"%s\" is not a valid S3 endpoint", objstore.Redact(text)).
+	isServer := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+	if !isServer || u.User != nil || u.Path != "" || u.RawQuery != "" {
+		return "", invalid("\"%s\" is not a valid S3 endpoint", objstore.Redact(text)).
 			WithHint("An endpoint is http:// or https://, a host and perhaps a port, with no password or path.")
 	}
-	return u, nil
+	if usualEndpoint.MatchString(u.String()) {
+		return "", nil // so that buckets in other regions are found too
+	}
+	return u.String(), nil
 }
 
-// loadProfile returns the settings of a profile in AWS's two shared files. The
-// empty name means the default profile, which need not exist.
-func loadProfile(name string) (map[string]string, error) {
-	home, _ := os.UserHomeDir() // without one, there are no such files
-	settings, section, found := map[string]string{}, cmp.Or(name, "default"), false
-	for _, path := range []string{
-		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, ".aws", "config")),
-		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(home, ".aws", "credentials")),
-	} {
-		file, err := ini.LoadSources(ini.LoadOptions{Loose: true, AllowNestedValues: true, SpaceBeforeInlineComment: true}, path)
-		if err != nil { // which quotes the line, secret and all
-			return nil, pgerror.New(pgerror.InvalidParameterValue, "could not read the AWS settings in \"%s\"", path)
+// name is the store's, for messages.
+func (d destination) name() string { return cmp.Or(d.endpoint, "Amazon S3") }
+
+// client returns one that signs with the given credentials, or not at all if they are nil.
+func (d destination) client(credentials aws.CredentialsProvider) *s3.Client {
+	return s3.NewFromConfig(d.config, func(o *s3.Options) {
+		o.Credentials = credentials
+		o.BaseEndpoint = nil
+		if d.endpoint != "" {
+			o.BaseEndpoint = &d.endpoint
+			o.UsePathStyle = !bucketInHost.MatchString(d.endpoint)
+			// These choose among Amazon's hosts, and the SDK refuses them beside a named one.
+			o.EndpointOptions.UseFIPSEndpoint = aws.FIPSEndpointStateDisabled
+			o.EndpointOptions.UseDualStackEndpoint = aws.DualStackEndpointStateDisabled
 		}
-		for _, title := range []string{section, "profile " + section} {
-			if s, err := file.GetSection(title); err == nil {
-				maps.Copy(settings, s.KeysHash())
-				found = true
-			}
+		// The store makes its own attempts: a write must know of each that got no answer.
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
+		// Many stores refuse the SDK's checksums, and the chunked encoding that carries them.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.ContinueHeaderThresholdBytes = -1
+		o.APIOptions = append(o.APIOptions, dropAcceptEncoding)
+		if d.requesterPays {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
 		}
-	}
-	if !found && section != "default" {
-		return nil, pgerror.New(pgerror.UndefinedObject, "AWS profile \"%s\" does not exist", name)
-	}
-	return settings, nil
+	})
+}
+
+// dropAcceptEncoding leaves out a header that the SDK signs, and that Google's store and some proxies rewrite.
+func dropAcceptEncoding(stack *middleware.Stack) error {
+	_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip") // not every operation has it
+	return nil
 }

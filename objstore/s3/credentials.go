@@ -2,6 +2,7 @@ package s3
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,167 +11,234 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/ssocreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+	"golang.org/x/sync/singleflight"
 
-	"github.com/dfd-sql/dfd/objstore/internal/remote"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 const (
 	// Credentials that name no expiry are looked up again this often, since
-	// files are rewritten and roles attached while a server runs.
+	// files are rewritten while a server runs.
 	reviewInterval = 5 * time.Minute
-	// metadataTimeout is the wait for an instance metadata service that may not be there.
-	metadataTimeout = time.Second
-	// mostRoles bounds a chain of roles, which may be a loop.
-	mostRoles = 8
+	// serviceTimeout bounds a request to a service that gives out credentials.
+	serviceTimeout = 20 * time.Second
+	// These bound the pause between two searches that find no credentials.
+	firstSearchPause = time.Second
+	lastSearchPause  = 30 * time.Second
 )
 
-// chain is a [credentials.Provider] that looks where AWS's tools do, in their
-// order. Unlike [credentials.Chain], it reports a source that is set up but
-// fails, and does not go on under another identity.
-type chain struct {
-	credentials.Expiry
-	options         options
-	profile, region string
-	// source names where the last credentials came from, and is empty if there were none.
-	source atomic.Pointer[string]
+// identity is a client, and whose requests it makes.
+type identity struct {
+	*s3.Client
+	// credentials is nil for an anonymous identity. It renews those that expire.
+	credentials aws.CredentialsProvider
+	// source says where they come from.
+	source string
+	// reviewAt is zero unless the credentials name no expiry.
+	reviewAt time.Time
+	// An identity that is anonymous for want of credentials gives way to a new
+	// search if it is denied after searchAt. The next one will wait for pause.
+	searchAt time.Time
+	pause    time.Duration
 }
 
-func (c *chain) identity() string {
-	if source := c.source.Load(); source != nil && *source != "" {
-		return "The credentials came from " + *source + "."
-	} else if c.options.anonymous {
+// describe says in a sentence who made a request.
+func (id *identity) describe() string {
+	switch {
+	case id.credentials != nil:
+		return "The credentials came from " + id.source + "."
+	case id.searchAt.IsZero():
 		return "The request was anonymous."
 	}
 	return "No AWS credentials were found, so the request was anonymous."
 }
 
-func (c *chain) Retrieve() (credentials.Value, error) { return c.RetrieveWithCredContext(nil) }
-
-func (c *chain) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
-	if cc == nil {
-		cc = &credentials.CredContext{Client: &http.Client{Transport: remote.Transport}}
-	}
-	source, value, err := c.find(cc)
-	if err != nil {
-		return value, pgerror.New(pgerror.InsufficientPrivilege, "could not get AWS credentials from %s: %v", source, err)
-	}
-	c.source.Store(&source)
-	if value.Expiration.IsZero() {
-		c.SetExpiration(time.Now().Add(reviewInterval), 0)
-	} else {
-		c.SetExpiration(value.Expiration, credentials.DefaultExpiryWindow)
-	}
-	return value, nil
+// identities keeps the identity of a store. The SDK's chain chooses one source
+// of credentials, and a source that is set up but fails is an error.
+//
+// The chain ends with the instance's role, and nothing tells a machine that has
+// none from a metadata service that failed. So then requests go out anonymous,
+// which is all that a public bucket needs, and a denial starts another search.
+type identities struct {
+	options     options
+	destination destination
+	current     atomic.Pointer[identity]
+	searches    singleflight.Group
 }
 
-func (c *chain) find(cc *credentials.CredContext) (source string, value credentials.Value, err error) {
-	anonymous := credentials.Value{SignerType: credentials.SignatureAnonymous}
-	if c.options.anonymous {
-		return "", anonymous, nil
+// get returns an identity whose credentials, if it has any, are valid.
+func (ids *identities) get(ctx context.Context) (*identity, error) {
+	id := ids.current.Load()
+	if id == nil || !id.reviewAt.IsZero() && time.Now().After(id.reviewAt) {
+		return ids.replace(ctx, id)
 	}
-	if c.options.profile == "" {
-		if value, err = c.fromEnvironment(cc); err != nil || value.AccessKeyID != "" {
-			return "the environment", value, err
+	if id.credentials == nil {
+		return id, nil
+	}
+	if _, err := id.credentials.Retrieve(ctx); err != nil {
+		if ctx.Err() == nil {
+			ids.current.CompareAndSwap(id, nil) // the settings may be mended by the next request
+		}
+		return nil, unavailable(id.source, err)
+	}
+	return id, nil
+}
+
+// reconsider reports whether a request that the store refused with the given
+// code is worth making again, because the identity may have changed.
+func (ids *identities) reconsider(ctx context.Context, id *identity, code string) (bool, error) {
+	lacksCredentials := !id.searchAt.IsZero() && !time.Now().Before(id.searchAt)
+	if !lacksCredentials && code != "ExpiredToken" {
+		return false, nil
+	}
+	next, err := ids.replace(ctx, id)
+	return err == nil && next.credentials != nil, err
+}
+
+// replace searches for the successor of old, once for all the requests that used it.
+func (ids *identities) replace(ctx context.Context, old *identity) (*identity, error) {
+	done := ids.searches.DoChan("", func() (any, error) {
+		if id := ids.current.Load(); id != old && id != nil {
+			return id, nil
+		}
+		id, err := ids.search(context.WithoutCancel(ctx), old)
+		ids.current.Store(id)
+		return id, err
+	})
+	select {
+	case result := <-done:
+		id, _ := result.Val.(*identity)
+		return id, result.Err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (ids *identities) search(ctx context.Context, old *identity) (*identity, error) {
+	if ids.options.anonymous {
+		return &identity{Client: ids.destination.client(nil)}, nil
+	}
+	cfg, err := ids.loadChain(ctx)
+	if err != nil {
+		return nil, err
+	}
+	source := sourceOf(cfg.Credentials)
+	found, err := cfg.Credentials.Retrieve(ctx)
+	if err != nil && source == instanceRole {
+		id := &identity{Client: ids.destination.client(nil), searchAt: time.Now(), pause: firstSearchPause}
+		if old != nil && old.credentials == nil {
+			id.searchAt = id.searchAt.Add(old.pause)
+			id.pause = min(2*old.pause, lastSearchPause)
+		}
+		return id, nil
+	}
+	if err != nil {
+		return nil, unavailable(source, err)
+	}
+	id := &identity{Client: ids.destination.client(cfg.Credentials), credentials: cfg.Credentials, source: source}
+	if found.Source == config.CredentialsSourceName {
+		id.source = "the environment"
+	}
+	if !found.CanExpire {
+		id.reviewAt = time.Now().Add(reviewInterval)
+	}
+	return id, nil
+}
+
+// loadChain reads the settings, whose Credentials are then the source that the SDK has chosen.
+func (ids *identities) loadChain(ctx context.Context) (aws.Config, error) {
+	// The SDK would pass over half a key pair, and go on under another identity.
+	env, _ := config.NewEnvConfig() // load reports its errors
+	hasHalf := os.Getenv("AWS_ACCESS_KEY_ID")+os.Getenv("AWS_SECRET_ACCESS_KEY") != "" && !env.Credentials.HasKeys()
+	if hasHalf && ids.options.profile == "" {
+		reason := errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")
+		return aws.Config{}, unavailable("the environment", reason)
+	}
+	var metadata struct{ *imds.Client }
+	cfg, err := ids.options.load(ctx,
+		config.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) { o.Client = &metadata }),
+		config.WithEndpointCredentialOptions(func(o *endpointcreds.Options) { o.HTTPClient = directClient() }),
+		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName = cmp.Or(o.RoleSessionName, "dfd")
+			if client, ok := o.Client.(*sts.Client); ok {
+				o.Client = withEndpoint(client, env.BaseEndpoint)
+			}
+		}),
+		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
+			if client, ok := o.Client.(*sts.Client); ok {
+				o.Client = withEndpoint(client, env.BaseEndpoint)
+			}
+		}),
+	)
+	// A machine with no metadata service should learn that within a second.
+	metadata.Client = imds.NewFromConfig(cfg, func(o *imds.Options) {
+		o.HTTPClient = directClient()
+		o.DisableDefaultMaxBackoff = true
+		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
+			o.MaxAttempts = 2
+			o.Backoff = retry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return 0, nil })
+		})
+	})
+	return cfg, err
+}
+
+// withEndpoint sends a client that has no endpoint of its own to that of
+// AWS_ENDPOINT_URL. The SDK makes its chain before it reads that variable, and
+// would show Amazon a token that is meant for another store.
+func withEndpoint(client *sts.Client, endpoint string) *sts.Client {
+	if endpoint == "" || client.Options().BaseEndpoint != nil {
+		return client
+	}
+	return sts.New(client.Options(), func(o *sts.Options) { o.BaseEndpoint = &endpoint })
+}
+
+// directClient is for the services on the machine's own link, which are never behind a proxy.
+func directClient() *awshttp.BuildableClient {
+	return awshttp.NewBuildableClient().WithTimeout(serviceTimeout).WithTransportOptions(func(t *http.Transport) {
+		t.Proxy = nil
+		t.DisableKeepAlives = true
+	})
+}
+
+const instanceRole = "the instance's role"
+
+func sourceOf(credentials aws.CredentialsProvider) string {
+	for name, provider := range map[string]aws.CredentialsProvider{
+		instanceRole:                       (*ec2rolecreds.Provider)(nil),
+		"the container's role":             (*endpointcreds.Provider)(nil),
+		"the web identity":                 (*stscreds.WebIdentityRoleProvider)(nil),
+		"the profile's role":               (*stscreds.AssumeRoleProvider)(nil),
+		"the profile's credential_process": (*processcreds.Provider)(nil),
+		"the profile's SSO login":          (*ssocreds.Provider)(nil),
+	} {
+		if aws.IsCredentialsProvider(credentials, provider) {
+			return name
 		}
 	}
-	value, err = c.fromProfile(cc, c.profile, mostRoles)
-	if source = fmt.Sprintf("profile \"%s\"", cmp.Or(c.profile, "default")); err != nil || value.AccessKeyID != "" {
-		return source, value, err
-	}
-	if inContainer() {
-		value, err = new(credentials.IAM).RetrieveWithCredContext(cc)
-		return "the container's role", value, err
-	}
-	if value, err = fromInstance(cc); err == nil {
-		return "the instance's role", value, nil
-	}
-	return "", anonymous, nil
+	return "the profile"
 }
 
-func (c *chain) fromEnvironment(cc *credentials.CredContext) (credentials.Value, error) {
-	value, err := new(credentials.EnvAWS).RetrieveWithCredContext(cc)
-	if (value.AccessKeyID == "") != (value.SecretAccessKey == "") {
-		return value, errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")
+// unavailable is the error for a source that fails. It leaves out what a
+// service or a program answered, which may hold a secret.
+func unavailable(source string, err error) error {
+	reason := err.Error()
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		reason = fmt.Sprintf("the service answered %q", refusal.ErrorCode())
+	} else if strings.Contains(reason, "parse failed of process output") {
+		reason = "the program's output is not the JSON of credentials"
 	}
-	if file := os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"); value.AccessKeyID == "" && file != "" {
-		return c.fromWebIdentity(cc, file, os.Getenv("AWS_ROLE_ARN"))
-	}
-	return value, err
-}
-
-func (c *chain) fromWebIdentity(cc *credentials.CredContext, tokenFile, role string) (credentials.Value, error) {
-	identity := credentials.STSWebIdentity{STSEndpoint: c.tokenService(), RoleARN: role}
-	identity.GetWebIDTokenExpiry = func() (*credentials.WebIdentityToken, error) {
-		token, err := os.ReadFile(tokenFile)
-		return &credentials.WebIdentityToken{Token: strings.TrimSpace(string(token))}, err
-	}
-	return identity.RetrieveWithCredContext(cc)
-}
-
-// fromProfile returns no key, and no error, for a profile that says nothing of credentials.
-func (c *chain) fromProfile(cc *credentials.CredContext, name string, roles int) (value credentials.Value, err error) {
-	settings, err := loadProfile(name)
-	if err != nil {
-		return value, err
-	}
-	own := func() (credentials.Value, error) {
-		if cmp.Or(settings["aws_access_key_id"], settings["credential_process"], settings["sso_role_name"]) == "" {
-			return credentials.Value{}, nil
-		}
-		return (&credentials.FileAWSCredentials{Profile: cmp.Or(name, "default")}).RetrieveWithCredContext(cc)
-	}
-	role, parent := settings["role_arn"], settings["source_profile"]
-	switch origin := settings["credential_source"]; {
-	case role == "":
-		return own()
-	case roles == 0:
-		return value, errors.New("its source profiles form a loop")
-	case settings["web_identity_token_file"] != "":
-		return c.fromWebIdentity(cc, settings["web_identity_token_file"], role)
-	case origin == "Environment":
-		value, err = c.fromEnvironment(cc)
-	case origin == "EcsContainer" && inContainer():
-		value, err = new(credentials.IAM).RetrieveWithCredContext(cc)
-	case origin == "Ec2InstanceMetadata":
-		value, err = fromInstance(cc)
-	case parent == "" || parent == cmp.Or(name, "default"):
-		value, err = own()
-	default:
-		value, err = c.fromProfile(cc, parent, roles-1)
-	}
-	if err != nil {
-		return value, err
-	} else if value.AccessKeyID == "" {
-		return value, fmt.Errorf("there are no credentials with which to assume role \"%s\"", role)
-	}
-	assumed := credentials.STSAssumeRole{STSEndpoint: c.tokenService(), Options: credentials.STSAssumeRoleOptions{
-		AccessKey: value.AccessKeyID, SecretKey: value.SecretAccessKey, SessionToken: value.SessionToken, Location: c.region,
-		RoleARN: role, RoleSessionName: cmp.Or(settings["role_session_name"], "dfd"), ExternalID: settings["external_id"],
-	}}
-	return assumed.RetrieveWithCredContext(cc)
-}
-
-// tokenService returns the endpoint of STS.
-func (c *chain) tokenService() string {
-	amazon := "https://sts." + c.region + ".amazonaws.com"
-	if strings.HasPrefix(c.region, "cn-") {
-		amazon += ".cn"
-	}
-	return cmp.Or(os.Getenv("AWS_ENDPOINT_URL_STS"), os.Getenv("AWS_ENDPOINT_URL"), amazon)
-}
-
-func inContainer() bool {
-	return os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") != "" || os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI") != ""
-}
-
-func fromInstance(cc *credentials.CredContext) (credentials.Value, error) {
-	if strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
-		return credentials.Value{}, errors.New("AWS_EC2_METADATA_DISABLED is set")
-	}
-	// The service is on the machine's own link, so never behind a proxy.
-	direct := &http.Client{Timeout: metadataTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
-	instance := credentials.IAM{Client: direct, Endpoint: strings.TrimSuffix(os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"), "/")}
-	return instance.RetrieveWithCredContext(cc)
+	return pgerror.New(pgerror.InsufficientPrivilege, "could not get AWS credentials from %s: %s", source, reason)
 }

@@ -1,14 +1,18 @@
 package s3
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/credentials/ssocreds"
 
 	"github.com/dfd-sql/dfd/internal/s3mock"
 	"github.com/dfd-sql/dfd/objstore"
@@ -37,13 +41,18 @@ func credentialServices(server *s3mock.Server) s3mock.Hook {
 		case action != "":
 			fmt.Fprintf(w, `<%[1]sResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><%[1]sResult><Credentials><AccessKeyId>%s-as-%s</AccessKeyId>
 				<SecretAccessKey>s</SecretAccessKey><Expiration>%s</Expiration></Credentials></%[1]sResult></%[1]sResponse>`,
-				action, strings.TrimPrefix(signer(r), "nobody")+r.FormValue("WebIdentityToken"), r.FormValue("RoleArn"), expiry)
+				action, strings.TrimPrefix(signer(r), "nobody")+strings.TrimSpace(r.FormValue("WebIdentityToken")), r.FormValue("RoleArn"), expiry)
 		case r.URL.Path == "/latest/api/token", strings.HasSuffix(r.URL.Path, "/security-credentials/"):
 			fmt.Fprint(w, "name")
 		case strings.HasSuffix(r.URL.Path, "/security-credentials/name"):
 			role("instance")
 		case r.URL.Path == "/container":
 			role("container")
+		case r.URL.Path == "/token":
+			fmt.Fprint(w, `{"accessToken":"refreshed","expiresIn":3600,"refreshToken":"r"}`)
+		case r.URL.Path == "/federation/credentials":
+			fmt.Fprintf(w, `{"roleCredentials":{"accessKeyId":%q,"secretAccessKey":"s","sessionToken":"t","expiration":%d}}`,
+				r.Header.Get("X-Amz-Sso_bearer_token"), time.Now().Add(time.Hour).UnixMilli())
 		case r.URL.Path == "/broken":
 			w.WriteHeader(http.StatusNotFound)
 		default:
@@ -64,7 +73,9 @@ source_profile = circular2
 role_arn = b
 source_profile = circular
 [profile program]
-credential_process = echo {"Version":1,"AccessKeyId":"process","SecretAccessKey":"s"}
+credential_process = "/bin/echo" '{"Version": 1, "AccessKeyId": "process", "SecretAccessKey": "s"}'
+[profile chatty]
+credential_process = echo the key is mock-secret
 `
 
 func TestCredentialsAreFoundInTheOrderOfAWSTools(t *testing.T) {
@@ -93,14 +104,15 @@ func TestCredentialsAreFoundInTheOrderOfAWSTools(t *testing.T) {
 		{want: "work", env: pairs{"AWS_PROFILE": "work"}},
 		{want: "work-as-reader", env: pairs{"AWS_PROFILE": "analyst"}},
 		{want: "process", options: pairs{"profile": "program"}},
+		{want: "not the JSON", code: pgerror.InsufficientPrivilege, options: pairs{"profile": "chatty"}},
 		{want: "container", env: pairs{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "MOCK/container"}},
 		{want: "instance"},
 		{want: "nobody", env: pairs{"AWS_EC2_METADATA_DISABLED": "true"}},
 		{want: `profile "absent" does not exist`, code: pgerror.UndefinedObject, options: pairs{"profile": "absent"}},
-		{want: "form a loop", code: pgerror.InsufficientPrivilege, options: pairs{"profile": "circular"}},
+		{want: "part of a loop", code: pgerror.InsufficientPrivilege, options: pairs{"profile": "circular"}},
 		{want: "the container's role", code: pgerror.InsufficientPrivilege, env: pairs{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "MOCK/broken"}},
 		{want: "only one of", code: pgerror.InsufficientPrivilege, env: pairs{"AWS_ACCESS_KEY_ID": "half"}},
-		{want: "could not read the AWS settings", code: pgerror.InvalidParameterValue, env: pairs{"AWS_CONFIG_FILE": file("bad", "mock-secret\n")}},
+		{want: "could not read the AWS settings", code: pgerror.InvalidParameterValue, env: pairs{"AWS_CONFIG_FILE": file("bad", "[default]\nmax_attempts = x\n")}},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			server := s3mock.Start(t)
@@ -126,4 +138,99 @@ func TestCredentialsAreFoundInTheOrderOfAWSTools(t *testing.T) {
 			}
 		})
 	}
+}
+
+func writeFile(t *testing.T, path, contents string) string {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(contents), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// startWithoutKeys starts a server that is also the metadata service, with no keys in the environment.
+func startWithoutKeys(t *testing.T) *s3mock.Server {
+	server := s3mock.Start(t)
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"} {
+		t.Setenv(name, "")
+	}
+	return server
+}
+
+func TestAnExpiredSSOLoginIsRefreshed(t *testing.T) {
+	server := startWithoutKeys(t)
+	server.Intercept(credentialServices(server))
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("AWS_ENDPOINT_URL_SSO", server.URL)
+	t.Setenv("AWS_ENDPOINT_URL_SSO_OIDC", server.URL)
+	t.Setenv("AWS_CONFIG_FILE", writeFile(t, filepath.Join(home, "config"), `
+[default]
+sso_session = work
+sso_account_id = 1
+sso_role_name = reader
+[sso-session work]
+sso_region = eu-west-1
+sso_start_url = `+server.URL))
+	cached, err := ssocreds.StandardCachedTokenFilepath("work")
+	if err != nil || !strings.HasPrefix(cached, home) {
+		t.Fatal(cached, err)
+	}
+	writeFile(t, cached,
+		`{"accessToken":"old","expiresAt":"2020-01-01T00:00:00Z","refreshToken":"r","clientId":"c","clientSecret":"s"}`)
+	expectContents(t, connect(t, nil), root+"/who", []byte("refreshed"))
+}
+
+func TestAFailedMetadataRequestDoesNotLeaveANodeAnonymous(t *testing.T) {
+	server := startWithoutKeys(t)
+	services := credentialServices(server)
+	var down atomic.Bool
+	var lookups atomic.Int32
+	down.Store(true)
+	server.Put("public", []byte("x"))
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		switch {
+		case strings.HasPrefix(r.URL.Path, "/latest/") && down.Load():
+			lookups.Add(1)
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case strings.HasSuffix(r.URL.Path, "/who") && signer(r) == "nobody":
+			s3mock.Fail(w, http.StatusForbidden, "AccessDenied")
+		default:
+			services(w, r, serve)
+		}
+	})
+	store := connect(t, nil)
+	if lookups.Load() != 0 {
+		t.Error("connecting made a request")
+	}
+	expectContents(t, store, root+"/public", []byte("x"))
+	lookups.Store(0)
+	if expectContents(t, store, root+"/public", []byte("x")); lookups.Load() != 0 {
+		t.Error("a public object was not read without another search")
+	}
+	down.Store(false)
+	expectContents(t, store, root+"/who", []byte("instance"))
+}
+
+func TestKeysThatHaveExpiredAreReadAgain(t *testing.T) {
+	server := startWithoutKeys(t)
+	const keys = "[default]\naws_access_key_id = %s\naws_secret_access_key = s\n"
+	file := writeFile(t, filepath.Join(t.TempDir(), "credentials"), fmt.Sprintf(keys, "first"))
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
+	services := credentialServices(server)
+	server.Intercept(services)
+	store := connect(t, nil)
+	expectContents(t, store, root+"/who", []byte("first"))
+
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if signer(r) == "first" {
+			s3mock.Fail(w, http.StatusBadRequest, "ExpiredToken")
+		} else {
+			services(w, r, serve)
+		}
+	})
+	_, err := objstore.Get(t.Context(), store, root+"/who")
+	expectError(t, err, pgerror.InsufficientPrivilege, "has expired")
+	writeFile(t, file, fmt.Sprintf(keys, "second"))
+	expectContents(t, store, root+"/who", []byte("second"))
 }

@@ -4,15 +4,18 @@
 // The endpoint, the region and the credentials are found as AWS's own tools
 // find them. A table's options override them:
 //
-//	endpoint    a URL, such as "http://localhost:9000"
-//	region      the region to sign for; a bucket in another is found regardless
-//	profile     a profile of ~/.aws/config and ~/.aws/credentials
-//	anonymous   "true" sends no credentials
+//	endpoint        a URL, such as "http://localhost:9000"
+//	region          the region to sign for; a bucket in another is found regardless
+//	profile         a profile of ~/.aws/config and ~/.aws/credentials
+//	anonymous       "true" sends no credentials
+//	requester_pays  "true" agrees to pay for the requests to a bucket that asks for that
 //
 // No option holds a key, so neither the catalog nor a plan ever does.
 //
 // A folder is a prefix that ends with a slash. Every read names the version
-// that it expects. A request that fails for a passing reason is made again.
+// that it expects. AWS's SDK finds endpoints and credentials, and signs. Making
+// a request again is left to this package, because a conditional write whose
+// answer was lost must not take its own object for a rival's.
 package s3
 
 import (
@@ -20,11 +23,12 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/minio/minio-go/v7"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/objstore/internal/remote"
@@ -39,7 +43,7 @@ const mostStores = 256
 func Connector() objstore.Connector {
 	var mu sync.Mutex
 	stores := map[options]*store{}
-	return func(_ context.Context, req objstore.ResolveRequest) (objstore.Store, error) {
+	return func(ctx context.Context, req objstore.ResolveRequest) (objstore.Store, error) {
 		o, err := parseOptions(req)
 		if err != nil {
 			return nil, err
@@ -47,30 +51,27 @@ func Connector() objstore.Connector {
 		mu.Lock()
 		defer mu.Unlock()
 		if stores[o] == nil {
-			c, err := configure(o)
+			d, err := findDestination(ctx, o)
 			if err != nil {
 				return nil, err
 			}
 			if len(stores) == mostStores {
 				clear(stores)
 			}
-			stores[o] = &store{config: c, clients: map[string]*client{}, regions: map[string]string{}}
+			stores[o] = &store{
+				destination: d, identities: identities{options: o, destination: d}, regions: map[string]string{},
+			}
 		}
 		return stores[o], nil
 	}
 }
 
 type store struct {
-	config
+	destination destination
+	identities  identities
 
 	mu      sync.Mutex
-	clients map[string]*client // by region
-	regions map[string]string  // of the buckets that are not in the configured one
-}
-
-type client struct {
-	*minio.Core
-	region string
+	regions map[string]string // of the buckets that are not in the configured one
 }
 
 // object is a path, taken apart.
@@ -82,77 +83,68 @@ func parse(path string) object {
 	return object{path, bucket, key}
 }
 
-func (s *store) client(bucket string) (*client, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	region, moved := s.regions[bucket]
-	if !moved {
-		region = s.region
-	}
-	if s.clients[region] == nil {
-		core, err := minio.NewCore(s.endpoint.Host, &minio.Options{
-			Creds: s.credentials, Secure: s.endpoint.Scheme == "https", Region: region,
-			Transport: remote.Transport, MaxRetries: remote.Attempts,
-		})
-		if err != nil {
-			return nil, pgerror.New(pgerror.InvalidParameterValue, "could not use the S3 endpoint \"%s\": %v", s.endpoint, err)
-		}
-		// Private networks often have a route only to the plain endpoints.
-		core.SetS3EnableDualstack(false)
-		s.clients[region] = &client{core, region}
-	}
-	return s.clients[region], nil
+// inDirectoryBucket reports whether o is in S3 Express, which lists keys in no
+// order, and only by whole folders.
+func (o object) inDirectoryBucket() bool {
+	return strings.HasSuffix(o.bucket, "--x-s3") || strings.HasSuffix(o.bucket, "--xa-s3")
 }
 
-// call makes a request, in the bucket's own region, and explains its failure.
-func (s *store) call(ctx context.Context, verb string, o object, request func(c *client) error) error {
-	for redirected := false; ; redirected = true {
-		c, err := s.client(o.bucket)
-		if err != nil {
-			return err
-		}
-		if err = request(c); err == nil {
-			return nil
-		} else if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		answer := minio.ToErrorResponse(err)
-		misdirected := answer.StatusCode == http.StatusMovedPermanently || answer.StatusCode == http.StatusBadRequest
-		if redirected || !misdirected || answer.Region == c.region || !regionPattern.MatchString(answer.Region) {
-			return s.explain(verb, o, err)
-		}
-		s.mu.Lock()
-		s.regions[o.bucket] = answer.Region
-		s.mu.Unlock()
+func versionOf(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
+func describe(path string, size *int64, etag *string, modified *time.Time) objstore.Object {
+	return objstore.Object{
+		Path: path, Size: max(aws.ToInt64(size), 0), Version: versionOf(etag), Modified: aws.ToTime(modified),
 	}
 }
 
-func (s *store) get(ctx context.Context, req remote.Request) (got remote.Response, err error) {
+// get implements [remote.Get].
+func (s *store) get(ctx context.Context, req remote.Request) (remote.Response, error) {
 	o := parse(req.Path)
-	var options minio.GetObjectOptions
-	options.Set("Range", req.Range())
-	if req.Version != "" {
-		options.Set("If-Match", `"`+req.Version+`"`)
+	got, failure, err := s.getOnce(ctx, o, req)
+	if failure.code != "AccessDenied" || o.inDirectoryBucket() {
+		return got, err
 	}
-	err = s.call(ctx, "read", o, func(c *client) error {
-		body, info, header, err := c.GetObject(ctx, o.bucket, o.key, options)
-		if req.Offset == 0 && minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
-			// An empty object has no range.
-			body, info, header, err = c.GetObject(ctx, o.bucket, o.key, minio.GetObjectOptions{})
-		}
-		got = remote.Response{Object: describe(req.Path, &info), Body: body}
-		got.ReadRange(header)
-		return err
-	})
+	// Amazon denies a missing key to whoever may not list the whole bucket. A
+	// policy that is scoped to a prefix may still let a listing tell.
+	first, listErr := s.firstKey(ctx, o, o.key)
+	if listErr != nil {
+		return got, err
+	} else if first != o.key {
+		return got, remote.Missing(req.Path)
+	}
+	got, _, err = s.getOnce(ctx, o, req) // it may have been written since
 	return got, err
 }
 
-func describe(path string, info *minio.ObjectInfo) objstore.Object {
-	return objstore.Object{Path: path, Size: max(info.Size, 0), Version: info.ETag, Modified: info.LastModified}
+func (s *store) getOnce(ctx context.Context, o object, req remote.Request) (remote.Response, answer, error) {
+	in := s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key, Range: aws.String(req.Range())}
+	if req.Version != "" {
+		in.IfMatch = aws.String(`"` + req.Version + `"`)
+	}
+	var out *s3.GetObjectOutput
+	send := func(client *s3.Client, option func(*s3.Options)) (err error) {
+		out, err = client.GetObject(ctx, &in, option)
+		return err
+	}
+	failure, err := s.attempt(ctx, "read", o, send)
+	if req.Offset == 0 && failure.status == http.StatusRequestedRangeNotSatisfiable {
+		in.Range = nil // an empty object has no range
+		failure, err = s.attempt(ctx, "read", o, send)
+	}
+	if err != nil {
+		return remote.Response{}, failure, err
+	}
+	got := remote.Response{Object: describe(req.Path, out.ContentLength, out.ETag, out.LastModified), Body: out.Body}
+	got.ReadRange(http.Header{"Content-Range": {aws.ToString(out.ContentRange)}})
+	return got, failure, nil
 }
 
 func (s *store) Open(ctx context.Context, req objstore.OpenRequest) (objstore.Reader, error) {
 	return remote.Open(ctx, s.get, req)
+}
+
+func isDenial(err error) bool {
+	return err != nil && pgerror.CodeOf(err) == pgerror.InsufficientPrivilege
 }
 
 func (s *store) Stat(ctx context.Context, req objstore.StatRequest) (objstore.Object, error) {
@@ -160,72 +152,30 @@ func (s *store) Stat(ctx context.Context, req objstore.StatRequest) (objstore.Ob
 	found, err := objstore.Object{}, remote.Missing(req.Path)
 	named := o.key != "" && !strings.HasSuffix(o.key, "/")
 	if named {
-		// Some tools mark a folder with an empty object.
-		if found, err = remote.Stat(ctx, s.get, req.Path); found.Size > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		found, err = remote.Stat(ctx, s.get, req.Path)
+		// Some tools mark a folder with an empty object, and a policy for
+		// "events/*" does not cover the key "events".
+		mayBeFolder := err == nil && found.Size == 0 || errors.Is(err, fs.ErrNotExist) || isDenial(err)
+		if !mayBeFolder {
 			return found, err
 		}
 	}
-	folder := o.key == ""
-	listErr := s.list(ctx, o, minio.ListObjectsOptions{MaxKeys: 1, Recursive: true}, func(*minio.ObjectInfo) bool {
-		folder = true
-		return false
-	})
+	first, listErr := s.firstKey(ctx, o, o.prefix())
 	switch {
-	case listErr != nil && (!named || pgerror.CodeOf(listErr) != pgerror.InsufficientPrivilege):
+	case listErr != nil && (!named || !isDenial(listErr)):
 		return objstore.Object{}, listErr
-	case folder:
+	case first != "" || o.key == "":
 		return objstore.Object{Path: req.Path, Folder: true}, nil
 	}
 	return found, err
 }
 
-// list visits the keys below a folder, a page at a time, until visit returns false.
-func (s *store) list(ctx context.Context, o object, options minio.ListObjectsOptions, visit func(*minio.ObjectInfo) bool) error {
-	if options.Prefix, options.FetchOwner = o.key, new(false); o.key != "" {
-		options.Prefix = objstore.Join(o.key, "")
-	}
-	return s.call(ctx, "list", o, func(c *client) error {
-		for info := range c.ListObjectsIter(ctx, o.bucket, options) {
-			if info.Err != nil || !visit(&info) {
-				return info.Err
-			}
-		}
-		return ctx.Err() // which ends the listing without a word
-	})
-}
-
-func (s *store) List(ctx context.Context, req objstore.ListRequest) ([]objstore.Object, error) {
-	return s.collect(ctx, req, false)
-}
-
-// ListTree implements [objstore.TreeLister].
-func (s *store) ListTree(ctx context.Context, req objstore.ListRequest) ([]objstore.Object, error) {
-	return s.collect(ctx, req, true)
-}
-
-func (s *store) collect(ctx context.Context, req objstore.ListRequest, recursive bool) (objects []objstore.Object, err error) {
-	o, self := parse(req.Path), objstore.Join(req.Path, "")
-	root := objstore.Join(strings.TrimSuffix(req.Path, o.key), "")
-	err = s.list(ctx, o, minio.ListObjectsOptions{Recursive: recursive, StartAfter: parse(req.After).key}, func(info *minio.ObjectInfo) bool {
-		found := describe(root+info.Key, info)
-		if folder, ok := strings.CutSuffix(found.Path, "/"); ok {
-			found = objstore.Object{Path: folder, Folder: true}
-		}
-		if len(found.Path) > len(self) && found.Path > req.After && (!recursive || !found.Folder) {
-			objects = append(objects, found)
-		}
-		return true
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(objects, func(a, b objstore.Object) int { return strings.Compare(a.Path, b.Path) })
-	return slices.Compact(objects), nil
-}
-
 func (s *store) Delete(ctx context.Context, req objstore.DeleteRequest) error {
 	o := parse(req.Path)
-	err := s.call(ctx, "remove", o, func(c *client) error { return c.RemoveObject(ctx, o.bucket, o.key, minio.RemoveObjectOptions{}) })
+	err := s.call(ctx, "remove", o, func(client *s3.Client, option func(*s3.Options)) error {
+		_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.bucket, Key: &o.key}, option)
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

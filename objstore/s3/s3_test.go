@@ -3,10 +3,13 @@ package s3
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +21,26 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// TestMain puts a proxy that refuses everything between the tests and any host but this one.
+func TestMain(m *testing.M) {
+	var strays atomic.Int32
+	fence := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		log.Printf("a test asked for %s", r.Host)
+		strays.Add(1)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	for name, value := range map[string]string{"HTTP_PROXY": fence.URL, "HTTPS_PROXY": fence.URL, "NO_PROXY": "localhost"} {
+		if err := os.Setenv(name, value); err != nil {
+			log.Panic(err)
+		}
+	}
+	status := m.Run()
+	fence.Close()
+	if err := goleak.Find(); err != nil || strays.Load() > 0 {
+		log.Fatalf("%d requests left the mocks; leaks: %v", strays.Load(), err)
+	}
+	os.Exit(status)
+}
 
 const root = "s3://" + s3mock.Bucket
 
@@ -119,6 +141,8 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	var requests atomic.Int32
 	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 		switch n := requests.Add(1); {
+		case n == 1, n == 4:
+			s3mock.Fail(w, http.StatusBadRequest, "RequestTimeout")
 		case n%3 == 1:
 			s3mock.Fail(w, http.StatusServiceUnavailable, "SlowDown")
 		case n%3 == 2 && r.Method == http.MethodGet:
@@ -133,6 +157,9 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectContents(t, store, root+"/f", data)
+	if listed := names(store.List(t.Context(), objstore.ListRequest{Path: root})); listed != "f" {
+		t.Errorf("listed %q", listed)
+	}
 }
 
 // cutShort sends half of a body.
@@ -159,7 +186,7 @@ func TestAPutWhoseAnswerIsLostKnowsWhoWon(t *testing.T) {
 
 func TestLargeObjectsGoInParts(t *testing.T) {
 	server := s3mock.Start(t)
-	store, data := connect(t, nil), make([]byte, 2*firstPartSize+100)
+	store, data := connect(t, nil), make([]byte, 2*usualPartSize+100)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	write := func(key string) objstore.Writer {
 		w, err := store.Create(t.Context(), objstore.CreateRequest{Path: root + "/" + key})
@@ -237,5 +264,126 @@ func TestABucketInAnotherRegionIsFound(t *testing.T) {
 	}
 	if expectContents(t, connect(t, map[string]string{"region": "eu-north-1"}), root+"/f", []byte("x")); misdirected.Load() != 1 {
 		t.Errorf("%d requests went to the wrong region", misdirected.Load())
+	}
+}
+
+// loseAnswer serves the first request that match accepts, and breaks its connection.
+func loseAnswer(server *s3mock.Server, match func(*http.Request) bool, then s3mock.Hook) {
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if !match(r) {
+			serve(w, r)
+			return
+		}
+		server.Intercept(then)
+		serve(httptest.NewRecorder(), r)
+		panic(http.ErrAbortHandler)
+	})
+}
+
+func TestAPutInDoubtIsNeverReportedAsRefused(t *testing.T) {
+	server := s3mock.Start(t)
+	isPut := func(r *http.Request) bool { return r.Method == http.MethodPut }
+	loseAnswer(server, isPut, func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if isPut(r) {
+			serve(w, r)
+		} else {
+			s3mock.Fail(w, http.StatusForbidden, "InvalidToken")
+		}
+	})
+	err := connect(t, nil).Put(t.Context(), objstore.PutRequest{Path: root + "/f", Data: []byte("x"), IfAbsent: true})
+	if expectError(t, err, pgerror.IOError, "could not write"); errors.Is(err, fs.ErrExist) {
+		t.Error("a write that took effect passes for one that lost")
+	}
+}
+
+func TestAnUploadWhoseAnswerIsLostKnowsWhoWon(t *testing.T) {
+	server := s3mock.Start(t)
+	store, data := connect(t, nil), make([]byte, usualPartSize+1)
+	server.Put("taken", []byte("theirs"))
+	for key, want := range map[string]error{"free": nil, "taken": fs.ErrExist} {
+		loseAnswer(server, func(r *http.Request) bool { return r.Method == http.MethodPost && r.URL.Query().Has("uploadId") }, nil)
+		w, err := store.Create(t.Context(), objstore.CreateRequest{Path: root + "/" + key, IfAbsent: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = w.Write(data) // Commit reports a failure too
+		if _, err := w.Commit(); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", key, err, want)
+		}
+	}
+	expectContents(t, store, root+"/free", data)
+	expectContents(t, store, root+"/taken", []byte("theirs"))
+}
+
+func TestPartsAreEqualFor64GBAndReach2TB(t *testing.T) {
+	var total int64
+	for n := range mostParts {
+		if size := int64(partSize(n)); total < 64e9 && size != usualPartSize || size > 5<<30 {
+			t.Fatalf("part %d, at offset %d, has %d bytes", n+1, total, size)
+		}
+		total += int64(partSize(n))
+	}
+	if total < 2e12 {
+		t.Errorf("the largest object has %d bytes", total)
+	}
+}
+
+func TestOddHeadersLeaveAnObjectReadable(t *testing.T) {
+	server := s3mock.Start(t)
+	server.Put("f", []byte("stored bytes"))
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if strings.Contains(r.Header.Get("Authorization"), "accept-encoding") {
+			t.Error("a header that proxies rewrite is signed")
+		}
+		w.Header().Set("Expires", "0")
+		w.Header().Set("Content-Encoding", "gzip")
+		serve(w, r)
+	})
+	expectContents(t, connect(t, nil), root+"/f", []byte("stored bytes"))
+}
+
+func TestAPolicyThatIsScopedToAPrefix(t *testing.T) {
+	server := s3mock.Start(t)
+	for _, key := range []string{"events/a", "events/locked", "private"} {
+		server.Put(key, []byte("x"))
+	}
+	scoped := s3mock.ScopedTo("events/")
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if strings.HasSuffix(r.URL.Path, "/locked") {
+			s3mock.Fail(w, http.StatusForbidden, "AccessDenied")
+		} else {
+			scoped(w, r, serve)
+		}
+	})
+	stat := func(key string) (objstore.Object, error) {
+		return connect(t, nil).Stat(t.Context(), objstore.StatRequest{Path: root + "/" + key})
+	}
+	if found, err := stat("events"); err != nil || !found.Folder {
+		t.Errorf("the prefix: %+v, %v", found, err)
+	}
+	if _, err := stat("events/absent"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing object: %v", err)
+	}
+	for _, key := range []string{"private", "absent", "events/locked"} {
+		_, err := stat(key)
+		expectError(t, err, pgerror.InsufficientPrivilege, "is denied")
+	}
+}
+
+func TestAListingThatIsCutShortFails(t *testing.T) {
+	s3mock.Start(t).Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
+		fmt.Fprint(w, "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>")
+	})
+	_, err := connect(t, nil).List(t.Context(), objstore.ListRequest{Path: root})
+	expectError(t, err, pgerror.IOError, "cuts the listing short")
+}
+
+func TestAListingThatIsNotOneFails(t *testing.T) {
+	server := s3mock.Start(t)
+	for _, body := range []string{"", "<html><body>Sign in</body></html>", "<ListBucketResult><Contents><Key>a</Key></Con"} {
+		server.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { fmt.Fprint(w, body) })
+		if listed, err := connect(t, nil).List(t.Context(), objstore.ListRequest{Path: root}); err == nil {
+			t.Errorf("%q lists %v", body, listed)
+		}
 	}
 }

@@ -4,6 +4,8 @@ package remote
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"math/rand/v2"
 	"net"
@@ -20,14 +22,25 @@ const (
 
 // Transport carries the requests of all stores. It speaks HTTP/1.1, since
 // object stores limit the speed of each connection.
-var Transport http.RoundTripper = &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         dial,
-	MaxConnsPerHost:     connections,
-	MaxIdleConnsPerHost: connections,
-	IdleConnTimeout:     stallTimeout / 2,
-	// Offsets count the stored bytes.
-	DisableCompression: true,
+var Transport http.RoundTripper = newTransport()
+
+// TransportTrusting returns one like [Transport] that trusts only the given authorities.
+func TransportTrusting(roots *x509.CertPool) http.RoundTripper {
+	t := newTransport()
+	t.TLSClientConfig = &tls.Config{RootCAs: roots}
+	return t
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         dial,
+		MaxConnsPerHost:     connections,
+		MaxIdleConnsPerHost: connections,
+		IdleConnTimeout:     stallTimeout / 2,
+		// Offsets count the stored bytes.
+		DisableCompression: true,
+	}
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -67,6 +80,14 @@ func (t transient) Unwrap() error { return t.error }
 
 // Transient marks err as worth another attempt.
 func Transient(err error) error { return transient{err} }
+
+// Lasting returns err without the mark of [Transient].
+func Lasting(err error) error {
+	if failure, ok := errors.AsType[transient](err); ok {
+		return failure.error
+	}
+	return err
+}
 
 // Retry calls attempt for as long as it fails with a [Transient] error, up to
 // [Attempts] times, with ever longer pauses.
