@@ -39,7 +39,7 @@ const (
 	// allQuoted says that every field has quotes, so "" is the only way to write NULL.
 	allQuoted
 	// waryOfQuotes says that a quote may be no more than a character, as it is in
-	// many tab-separated files.
+	// many files that have tabs or bars for delimiters.
 	waryOfQuotes
 )
 

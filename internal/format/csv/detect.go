@@ -106,7 +106,7 @@ func (g *grammar) bestSample(given byte, head []byte, start int, final bool) (be
 func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool) *sample {
 	d := dialect{delimiter: delimiter, quote: cmp.Or(g.given.quote, '"')}
 	d.escape = cmp.Or(g.given.escape, d.quote)
-	if delimiter == '\t' && g.given.quote == 0 {
+	if (delimiter == '\t' || delimiter == '|') && g.given.quote == 0 {
 		d.flags = waryOfQuotes
 	}
 	s := takeSample(d, head, start, final)
@@ -118,8 +118,8 @@ func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool
 	}
 	switch {
 	case g.given.quote != 0:
-	case s.err != nil && delimiter == '\t':
-		// Many programs write tab-separated values with no quoting at all.
+	case s.err != nil && d.flags&waryOfQuotes != 0:
+		// Many programs write values between tabs or bars with no quoting at all.
 		other := takeSample(dialect{delimiter: delimiter, quote: none, escape: none}, head, start, final)
 		if !s.hasQuotes && other.score() == len(other.records) {
 			return other

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -148,28 +149,17 @@ func (g *grammar) areGroups(s *sample, records []record) (groups, sure bool) {
 }
 
 // areUnits reports whether the first record has words above columns of numbers,
-// and nothing above the others.
+// and nothing above the others. One of only plain words is more likely a bad row.
 func (g *grammar) areUnits(s *sample, records []record) bool {
-	const longest, symbol = 16, 2
-	units, blanks, symbols := 0, 0, 0
+	marked := false
 	for i := range s.usedWidth() {
 		value := s.value(records[0], i)
-		if len(value) == 0 {
-			blanks++
-			continue
-		}
-		if top := g.guess(value); len(value) > longest || !top.Text() || top.Codes() {
+		if len(value) > 0 && (!g.guess(value).Text() || g.vote(s, records, i) != labels) {
 			return false
 		}
-		if below := g.column(s, records[1:], i); below.Empty() || below.Text() {
-			return false
-		}
-		if units++; len(value) <= symbol || bytes.ContainsAny(value, "([/%") {
-			symbols++
-		}
+		marked = marked || len(value) <= len("kg") || bytes.ContainsAny(value, "([/%")
 	}
-	// A row that is all plain words is more likely a bad one.
-	return units > 0 && units+blanks > 1 && blanks+symbols > 0
+	return marked && s.usedWidth() > 1
 }
 
 func (g *grammar) guess(value []byte) *textfile.Guess {
@@ -199,21 +189,26 @@ const (
 // judge lets each column vote on whether the first record is a header.
 func (g *grammar) judge(s *sample, records []record) verdict {
 	var votes [unclear + 1]int
-	counting, first := 0, records[0]
+	first, run, longest, previous := records[0], 0, 0, -2
 	for i := range first.fields {
 		votes[g.vote(s, records, i)]++
-		if string(s.value(first, i)) == strconv.Itoa(counting) {
-			counting++
+		n, err := strconv.Atoi(string(s.value(first, i)))
+		if n != previous+1 || err != nil {
+			run = 0
+		}
+		if err == nil {
+			run, longest, previous = run+1, max(longest, run+1), n
 		}
 	}
 	// pandas calls unnamed columns 0, 1 and so on, after a blank for its index.
-	indexed := counting > 0 && counting == len(first.fields)-1 && len(s.value(first, 0)) == 0
+	counts := run > 0 && previous == run-1
+	indexed := counts && run == len(first.fields)-1 && len(s.value(first, 0)) == 0
 	switch {
 	case indexed && len(records) > 1 && string(s.value(records[1], 0)) == "0":
 		return labels
-	case indexed, counting == len(first.fields) && counting > 2, votes[labels] > 0 && votes[data] > 0:
+	case indexed, counts && run == len(first.fields) && run > 2, votes[labels] > 0 && votes[data] > 0:
 		return unclear
-	case votes[labels] > 0:
+	case votes[labels] > 0, votes[data] == 0 && longest > 2: // three years in a row
 		return labels
 	case votes[data] > 0:
 		return data
@@ -259,13 +254,13 @@ func (g *grammar) vote(s *sample, records []record, i int) verdict {
 	return words
 }
 
-// alike reports whether two texts are both addresses, or codes of one length.
+// alike reports whether two texts are both addresses, or numbered codes of one length.
 func alike(a, b []byte) bool {
-	both := func(characters string) bool {
-		return bytes.ContainsAny(a, characters) && bytes.ContainsAny(b, characters)
-	}
-	return both("@") || both("/") && both(":") || both("0123456789") && len(a) == len(b)
+	both := func(sign string) bool { return bytes.Contains(a, []byte(sign)) && bytes.Contains(b, []byte(sign)) }
+	return both("@") || both("://") || len(a) == len(b) && twoDigits.Match(a) && twoDigits.Match(b)
 }
+
+var twoDigits = regexp.MustCompile(`\d.*\d`)
 
 func isYear(s []byte) bool {
 	year, err := strconv.Atoi(string(s))

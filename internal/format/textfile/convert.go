@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -104,25 +103,10 @@ func (c *converter) set(i int, text []byte, cell Cell) (err error) {
 	default:
 		err = c.parse(i, s)
 	}
-	if c.Checked && !isAmbiguity(err) && (err != nil || c.alters(s)) {
-		code := pgerror.InvalidTextRepresentation
-		if err != nil {
-			code = pgerror.CodeOf(err)
-		}
-		return pgerror.New(code, "\"%s\" does not fit the type %s, which was guessed from earlier values; %s",
-			Excerpt(s), c.out.Type, format.RefreshAdvice)
+	if c.Checked && !isAmbiguity(err) {
+		return c.checkStored(s, err)
 	}
 	return err
-}
-
-// alters reports whether a value that was converted has lost something by it.
-func (c *converter) alters(s []byte) bool {
-	g, t := Guess{currency: c.Currency}, c.out.Type
-	if t.IsInteger() {
-		t = types.Numeric // 12.0 is an integer too, and 12.5 was not converted
-	}
-	g.add(s, 0, c.options)
-	return !g.fits(t)
 }
 
 // parse reads a value as SQL would.

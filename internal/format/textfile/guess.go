@@ -316,25 +316,6 @@ func (g *Guess) proven() spelling {
 	return s
 }
 
-// fits reports whether a type that a guess can give keeps all the values as they are.
-func (g *Guess) fits(t types.Type) bool {
-	switch {
-	case g.Empty():
-		return true
-	case t.IsInteger():
-		return g.allows(asNumber) && g.point.scale+g.comma.scale == 0 && !g.point.huge && !g.point.infinite
-	case t.Category() == types.CategoryNumeric:
-		return g.allows(asNumber) && (t.Is(types.KindNumeric) || !g.point.beyondFloat && !g.comma.beyondFloat)
-	case t.Is(types.KindDate):
-		return g.allows(asDate) && !g.has(hasClock)
-	case t.Is(types.KindTimestamp), t.Is(types.KindTimestampTZ):
-		return g.allows(asDate) && (t.Is(types.KindTimestampTZ) || !g.has(hasZone))
-	case t.Is(types.KindTime):
-		return g.allows(asTime)
-	}
-	return !t.Is(types.KindBool) || g.allows(asBool)
-}
-
 // result returns the narrowest type that holds the values, as they are spelled.
 func (g *Guess) result(s spelling) types.Type {
 	switch {

@@ -54,6 +54,9 @@ func read(newFormat newFormat, o options, text string, blockSize int) (t table) 
 	if err != nil {
 		return table{err: err}
 	}
+	if _, err := f.(format.Guesser).Agree([]*format.File{file}, nil); err != nil {
+		return table{err: err}
+	}
 	if file.Skipped != nil {
 		t.skipped = file.Skipped.Rows
 	}
@@ -140,6 +143,28 @@ func TestAnyBlockSizeGivesTheRowsWritten(t *testing.T) {
 	})
 }
 
+func TestRowsAtTheEdges(t *testing.T) {
+	const rows = "a,b\nx,1\ny,2\nz,4\n"
+	for text, want := range map[string]string{
+		rows + "Total,7\n":                        "[a text b bigint] [[x 1] [y 2] [z 4]]",
+		rows + "Total,7\n,\nSource: shop,\n":      `line 5: the row "Total" may be a total`,
+		rows + "All,7\n":                          `line 5: the row "All" may be a total`,
+		rows + "All,8\n":                          "[All 8]]",
+		rows + "Total Recall,1990\n":              "[Total Recall 1990]]",
+		"n,a,b\n9,x,1\n9,y,2\n9,z,4\n9,Total,7\n": "[9 z 4]]",
+		"land,1990,1991,1992\nChad,5,6,7\n":       "[land text 1990 bigint 1991 bigint 1992 bigint] [[Chad 5 6 7]]",
+		"x,5,6,7\ny,8,9,3\n":                      "[[x 5 6 7] [y 8 9 3]]",
+		"col1,col2\nval1,val2\n":                  "[col1 text col2 text] [[val1 val2]]",
+		"a|b\n1|\"x\n2|y\"\n":                     `[[1 "x] [2 y"]]`,
+		"t,v\n(s),(m/s)\n1,2\n":                   `line 2: the row is ambiguous: it may hold units`,
+	} {
+		read := read(csv.New, nil, text, 1<<20)
+		if got := fmt.Sprint(read.columns, read.rows, read.err); !strings.Contains(got, want) {
+			t.Errorf("%q gives %s, want %s", text, got, want)
+		}
+	}
+}
+
 // checkAnyText checks that no text is an internal error, and that cutting it
 // changes nothing.
 func checkAnyText(t *testing.T, f newFormat, text string, blockSize uint8, skip bool) table {
@@ -153,8 +178,7 @@ func checkAnyText(t *testing.T, f newFormat, text string, blockSize uint8, skip 
 			t.Fatal(err)
 		}
 	}
-	// Which encoding stray bytes suggest depends on how many are seen at once.
-	if strings.ToValidUTF8(text, "") == text && ((whole.err == nil) != (cut.err == nil) || whole.err == nil && fmt.Sprint(whole) != fmt.Sprint(cut)) {
+	if (whole.err == nil) != (cut.err == nil) || whole.err == nil && fmt.Sprint(whole) != fmt.Sprint(cut) {
 		t.Fatalf("whole, the file gives\n%v\nbut cut, it gives\n%v", whole, cut)
 	}
 	return whole
