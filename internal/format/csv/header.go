@@ -240,7 +240,7 @@ func (g *grammar) vote(s *sample, records []record, i int) verdict {
 		}
 	case top.Codes() || top.Mostly() && below.Codes():
 		return data
-	case top.Text() && count(func(other []byte) bool { return bytes.Equal(other, value) }) > 0:
+	case top.Text() && below.Text() && count(func(other []byte) bool { return bytes.Equal(other, value) }) > 0:
 		return unclear
 	case both.Text() && (!below.Text() && !below.Empty() || below.Mostly() && top.Text()):
 		return labels
@@ -248,7 +248,8 @@ func (g *grammar) vote(s *sample, records []record, i int) verdict {
 		return unclear
 	case !top.Text() && (!below.Text() || below.Mostly()):
 		return data
-	case len(rows) > 0 && count(func(other []byte) bool { return alike(value, other) }) == len(rows):
+	case len(rows) > 0 && alike(value, s.value(rows[0], i)) &&
+		count(func(other []byte) bool { return alike(value, other) }) == len(rows):
 		return unclear
 	}
 	return words

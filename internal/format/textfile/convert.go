@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
@@ -196,8 +197,8 @@ func (c *converter) setShort(i int, n *number) bool {
 	return true
 }
 
-// scanMoment reads a date in each order that the column allows, which must agree.
-func (c *converter) scanMoment(s []byte) (m moment, ok bool, err error) {
+// scanOpenOrder reads a date in each order that the column allows, which must agree.
+func (c *converter) scanOpenOrder(m *moment, s []byte) (ok bool, err error) {
 	for _, order := range dateOrders {
 		var other moment
 		switch {
@@ -205,26 +206,29 @@ func (c *converter) scanMoment(s []byte) (m moment, ok bool, err error) {
 		case !other.scan(s, order, c.options.firstYear):
 			m.ordered = m.ordered || other.ordered
 		case ok && other.days != m.days:
-			return m, false, ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: "+
+			return false, ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: "+
 				"its numbers fit several orders; set the option \"date_order\" to 'dmy', 'mdy' or 'ymd'", s)}
 		default:
-			m, ok = other, true
+			*m, ok = other, true
 		}
 		if ok && !m.ordered {
 			break
 		}
 	}
-	if ok && m.shortYear && c.options.firstYear == 0 && (c.OpenCentury || m.openCentury) {
-		return m, false, ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: its year has no century; "+
-			"set the option \"first_year\" to the earliest year that two digits can mean, such as 1930", s)}
-	}
-	return m, ok, nil
+	return ok, nil
 }
 
-func (c *converter) setMoment(i int, s []byte) error {
-	m, ok, err := c.scanMoment(s)
-	if err != nil {
+func (c *converter) setMoment(i int, s []byte) (err error) {
+	var m moment
+	var ok bool
+	if order := c.Spelling.Orders; bits.OnesCount8(uint8(order)) == 1 {
+		ok = m.scan(s, order, c.options.firstYear)
+	} else if ok, err = c.scanOpenOrder(&m, s); err != nil {
 		return err
+	}
+	if ok && m.shortYear && c.options.firstYear == 0 && (c.OpenCentury || m.openCentury) {
+		return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: its year has no century; "+
+			"set the option \"first_year\" to the earliest year that two digits can mean, such as 1930", s)}
 	}
 	t := &c.out.Type
 	switch year, width := (&cursor{s: s}).digits(); {

@@ -37,7 +37,7 @@ type moment struct {
 func (m *moment) scan(s []byte, order readings, firstYear int64) bool {
 	c := cursor{s: s}
 	*m = moment{}
-	if !m.scanDate(&c, order, cmp.Or(firstYear, postgresFirstYear)) {
+	if !m.scanDate(&c, order, firstYear) {
 		return false
 	}
 	if c.done() {
@@ -93,6 +93,7 @@ func (m *moment) scanDate(c *cursor, order readings, firstYear int64) bool {
 		}
 		if yearWidth == 2 {
 			m.shortYear, m.openCentury = true, year >= excelFirstYear%100 && year < postgresFirstYear%100
+			firstYear = cmp.Or(firstYear, postgresFirstYear)
 			year = firstYear + (year+100-firstYear%100)%100
 		}
 		if aWidth == monthName || m.ordered && order == asMonthFirst {
