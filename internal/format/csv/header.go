@@ -191,7 +191,9 @@ func (g *grammar) judge(s *sample, records []record) verdict {
 	var votes [unclear + 1]int
 	first, run, longest, previous := records[0], 0, 0, -2
 	for i := range first.fields {
-		votes[g.vote(s, records, i)]++
+		if votes[labels] == 0 || g.guess(s.value(first, i)).Mostly() { // only a value can speak against a label
+			votes[g.vote(s, records, i)]++
+		}
 		n, err := strconv.Atoi(string(s.value(first, i)))
 		if n != previous+1 || err != nil {
 			run = 0
