@@ -192,7 +192,8 @@ func (f *footer) annotate(root *tree, common fileHints, inArrow []arrowLeaf) (en
 		inArrow = make([]arrowLeaf, len(root.leaves))
 	}
 	for i, l := range root.leaves {
-		h, faults := common.of(l)|hints(inArrow[i].duration), f.writer.faults(l, inArrow[i].categorical)
+		h := common.of(l) | hints(inArrow[i].duration)
+		faults := f.writer.faults(l, inArrow[i].categorical || common.hasCategories)
 		if faults.nulls {
 			h |= hintWrongNulls
 		}

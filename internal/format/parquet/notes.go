@@ -17,6 +17,8 @@ const (
 	typesKey = "dfd.types"
 	// arrowKey has the schema of the Arrow table that the file was written from.
 	arrowKey = "ARROW:schema"
+	// pandasKey describes the data frame that the file was written from.
+	pandasKey = "pandas"
 
 	sparkVersionKey  = "org.apache.spark.version"
 	sparkSchemaKey   = "org.apache.spark.sql.parquet.row.metadata"
@@ -90,6 +92,8 @@ const (
 type fileHints struct {
 	all                       hints
 	dates, timestamps, int96s hints
+	// hasCategories says that some column of a data frame was categorical.
+	hasCategories bool
 }
 
 func (f *footer) fileHints() (h fileHints) {
@@ -99,6 +103,7 @@ func (f *footer) fileHints() (h fileHints) {
 	if bytes.Contains(f.notes[sparkSchemaKey], []byte(`:"variant"`)) {
 		h.all |= hintBareVariant
 	}
+	h.hasCategories = bytes.Contains(f.notes[pandasKey], []byte(`"categorical"`))
 	// Spark changed its calendar in 3.0, and that of INT96 in 3.1. Until 2.4 it noted no version.
 	var major, minor int
 	_, _ = fmt.Sscanf(string(f.notes[sparkVersionKey]), "%d.%d", &major, &minor)

@@ -183,6 +183,20 @@ func TestPolarsIsBelievedOnlyWhereItIsRight(t *testing.T) {
 	}
 }
 
+func TestTheRangesOfCategoriesDependOnTheWriter(t *testing.T) {
+	column := primitive("c", arrow.Repetitions.Required, arrow.Types.Int64, nil, -1)
+	for createdBy, want := range map[string]bool{
+		"fastparquet-python version 2025.12.0 (build 0)": false,
+		"parquet-cpp-arrow version 10.0.1":               false,
+		"parquet-cpp-arrow version 25.0.0":               true,
+	} {
+		contents := buildNoted(t, column, plain[int64](1), createdBy, pandasKey, `{"columns": [{"pandas_type": "categorical"}]}`)
+		if got := new(scan).must(t, contents).described.Parts[0].Chunks[0].HasRange; got != want {
+			t.Errorf("%s: trusted is %v", createdBy, got)
+		}
+	}
+}
+
 // The footer's maximum is lowered, as by a writer whose fault nobody knows of yet.
 func TestAValueBeyondTheDigitsThatArithmeticReliesOnIsAnError(t *testing.T) {
 	const large, small = "\x11\x22\x33\x04", "\x63\x00\x00\x00"

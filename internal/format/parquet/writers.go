@@ -26,7 +26,7 @@ func parseWriter(createdBy string) (w writerVersion) {
 // faults says which of a leaf's statistics cannot be believed, in the footer or in a page index.
 type faults struct{ ranges, nulls bool }
 
-// faults takes whether Arrow held the leaf's values as a dictionary.
+// faults takes whether the writer may have held the leaf's values as categories.
 func (w writerVersion) faults(l *leaf, categorical bool) faults {
 	decimalBytes := l.logical == logicalDecimal && !l.signed()
 	switch w.name {
@@ -39,6 +39,9 @@ func (w writerVersion) faults(l *leaf, categorical bool) faults {
 	case "Arrow2":
 		// Its ranges have missed values even of plain integers, and its counts the NULLs of dictionaries.
 		return faults{ranges: true, nulls: true}
+	case "fastparquet-python":
+		// It takes the first and the last category for the range, whatever their values.
+		return faults{ranges: categorical}
 	case "parquet-cpp", "parquet-cpp-arrow":
 		// It compared the bytes of a decimal as if each had a sign. Of a dictionary, it
 		// counted no NULLs, and took the range from the first values alone.

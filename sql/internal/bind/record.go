@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -119,6 +120,12 @@ func (b *binder) selectField(e plan.Expr, name string, at int32) plan.Expr {
 			return b.fail(at, pgerror.AmbiguousColumn, "column reference \"%s\" is ambiguous", name)
 		}
 		return b.field(e, i)
+	}
+	// A file's struct is jsonb. Its field "name" must not be taken for a cast, nor "count" for a call.
+	if t.Is(types.KindJSONB) && !strings.HasPrefix(name, "jsonb_") {
+		err := pgerror.New(pgerror.WrongObjectType,
+			"column notation .%s applied to type jsonb, which is not a composite type", name)
+		return b.report(err.WithHint("Use the operator -> or ->> to take a field."), at)
 	}
 	if call := cmp.Or(b.castOrField(name, e, at), b.attributeCall(e, name, at)); call != nil {
 		return call
