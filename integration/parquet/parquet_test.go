@@ -147,6 +147,7 @@ func TestFilesOfOthersAreReadAsTheyAre(t *testing.T) {
 		"SELECT count(*)::text FROM '%s/ranges.parquet' WHERE money < 0":          "1",
 		"SELECT count(*)::text FROM '%s/ranges.parquet' WHERE ratio < 1":          "1",
 		"SELECT count(*)::text FROM '%s/nulls.parquet' WHERE name = 'x'":          "1",
+		"SELECT sum(n)::text FROM '%s/sparse'":                                    "7",
 		"SELECT string_agg(DISTINCT took || laps::text, ' ') FROM '%s/durations'": "00:01:30{00:01:30,NULL}",
 	} {
 		expect(t, conn, fmt.Sprintf(query, folder), want)

@@ -24,6 +24,11 @@ def main(folder: Path) -> None:
     ).write_parquet(folder / "ranges.parquet", data_page_size=512)
     polars.DataFrame({"name": [None, "x"]}).write_parquet(folder / "nulls.parquet", data_page_size=1)
 
+    (folder / "sparse").mkdir()
+    polars.DataFrame({"id": [1], "n": [7]}).write_parquet(folder / "sparse/full.parquet")
+    empty = polars.DataFrame({"id": range(rows), "n": polars.Series([None] * rows, dtype=polars.String)})
+    empty.write_parquet(folder / "sparse/empty.parquet", data_page_size=512)
+
     took = timedelta(seconds=90)
     (folder / "durations").mkdir()
     polars.DataFrame({"took": [took], "laps": [[took, None]]}).write_parquet(folder / "durations/polars.parquet")

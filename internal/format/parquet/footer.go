@@ -206,6 +206,8 @@ func (f *footer) annotate(root *tree, common fileHints, inArrow []arrowLeaf) (en
 
 func (f *footer) chunks(g rowGroup, roots []*tree, fileSize int64) ([]format.Chunk, error) {
 	chunks, rest, position := make([]format.Chunk, len(roots)), g.chunks, 0
+	var overcounted []int
+	hasRanges := false
 	for i, root := range roots {
 		start := rest
 		for _, l := range root.leaves {
@@ -220,10 +222,18 @@ func (f *footer) chunks(g rowGroup, roots []*tree, fileSize int64) ([]format.Chu
 				return nil, fmt.Errorf("column \"%s\" has %d values for %d rows", root.name, m.values, g.rows)
 			case root.flat():
 				chunks[i].Stats = l.trust(&m.stats, g.rows, f.ordered(l, position))
+				if l.hints&hintWrongNulls != 0 && m.stats.nulls >= g.rows && m.stats.max == nil {
+					overcounted = append(overcounted, i)
+				}
 			}
+			hasRanges = hasRanges || m.stats.max != nil
 			rest, position = rest[r.Offset():], position+1
 		}
 		chunks[i].Layout = start[:len(start)-len(rest)]
+	}
+	// A count of NULLs that may be too high is borne out by a missing maximum, if the writer gave others.
+	for _, i := range overcounted {
+		chunks[i].OnlyNulls = hasRanges
 	}
 	return chunks, nil
 }

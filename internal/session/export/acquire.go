@@ -1,7 +1,6 @@
 package export
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -111,7 +110,7 @@ func (j *job) checkUnclaimed(found *contents) error {
 // await returns when a rival's claim has ended, and recovers it if its heartbeat
 // stands still for a lease. It fails as soon as the rival shows that it is at work.
 func (c claim) await(ctx context.Context, lease time.Duration) error {
-	var first []byte
+	var firstBeat string
 	start := time.Now()
 	for look := 0; ; look++ {
 		waited := time.Since(start)
@@ -122,14 +121,14 @@ func (c claim) await(ctx context.Context, lease time.Duration) error {
 		if !held {
 			return c.release(ctx)
 		}
-		beat, err := objstore.Get(ctx, c.store, c.entry(heartbeatEntry))
+		beat, err := lookUp(ctx, c.store, c.entry(heartbeatEntry))
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return err
+		case beat == nil:
 		case look == 0:
-			first = beat
-		case !bytes.Equal(beat, first):
+			firstBeat = beat.Version
+		case beat.Version != firstBeat:
 			return errBusy(c.folder)
 		}
 		if waited >= lease {

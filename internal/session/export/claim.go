@@ -76,11 +76,21 @@ func putEntry(ctx context.Context, store objstore.Store, req objstore.PutRequest
 
 // has reports whether the claim has an entry.
 func (c claim) has(ctx context.Context, kind string) (bool, error) {
-	_, err := objstore.Get(ctx, c.store, c.entry(kind))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+	found, err := lookUp(ctx, c.store, c.entry(kind))
+	return found != nil, err
+}
+
+// lookUp returns an object, or nil if there is none. It lists the object's folder,
+// since S3 refuses to say that a key is missing under a policy that is scoped to a prefix.
+func lookUp(ctx context.Context, store objstore.Store, file string) (*objstore.Object, error) {
+	folder, name := path.Split(file)
+	children, err := store.List(ctx, objstore.ListRequest{Path: folder})
+	for _, child := range children {
+		if path.Base(child.Path) == name {
+			return &child, nil
+		}
 	}
-	return err == nil, err
+	return nil, err
 }
 
 // check makes sure that the job may still add files. It reads the entries in the
@@ -201,7 +211,11 @@ func (c claim) removeFiles(ctx context.Context) error {
 // abandon makes readers skip the files whose names start with a prefix. It is
 // for a writer that was not seen to stop, and so may yet add the file that it has in hand.
 func (c claim) abandon(ctx context.Context, prefix string) error {
-	return c.store.Put(ctx, objstore.PutRequest{Path: objstore.Join(c.child(files.AbandonedFolder), prefix)})
+	return c.store.Put(ctx, objstore.PutRequest{Path: c.abandonedRecord(prefix)})
+}
+
+func (c claim) abandonedRecord(prefix string) string {
+	return objstore.Join(c.child(files.AbandonedFolder), prefix)
 }
 
 // release deletes the claim's entries.

@@ -274,12 +274,12 @@ func (j *job) settle(ctx context.Context, proposal outcome) (committed bool, err
 
 // learnOutcome finds how a rival has settled the job's claim, which is by abandoning its files if it aborted.
 func (j *job) learnOutcome(ctx context.Context) (committed bool, err error) {
-	_, err = objstore.Get(ctx, j.Store, objstore.Join(j.child(files.AbandonedFolder), files.PartPrefix+j.id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return true, nil
-	}
+	record, err := lookUp(ctx, j.Store, j.abandonedRecord(files.PartPrefix+j.id))
 	if err != nil {
 		return false, err
+	}
+	if record == nil {
+		return true, nil
 	}
 	return false, j.removeFiles(ctx)
 }
