@@ -108,7 +108,8 @@ func (w *arrowWalker) walk(field flatbuffers.Table, depth int) {
 	if field.GetByteSlot(slotOffset(fieldTypeKind), 0) == arrowDuration {
 		const milliseconds = 1
 		duration := subtable(field, fieldType)
-		l.duration = [...]timeUnit{seconds, millis, micros, nanos}[duration.GetInt16Slot(slotOffset(durationUnit), milliseconds)]
+		unit := duration.GetInt16Slot(slotOffset(durationUnit), milliseconds)
+		l.duration = [...]timeUnit{seconds, millis, micros, nanos}[unit]
 	}
 	w.leaves = append(w.leaves, l)
 }

@@ -41,7 +41,8 @@ func reliedDigits(own types.Type, stats *format.Stats, inTable types.Type) int {
 	}
 	promised := int(own.Digits)
 	if stats.HasRange {
-		promised = min(promised, max(types.DecimalOf(own, stats.Min).Digits(), types.DecimalOf(own, stats.Max).Digits()))
+		least, most := types.DecimalOf(own, stats.Min), types.DecimalOf(own, stats.Max)
+		promised = min(promised, max(least.Digits(), most.Digits()))
 	}
 	// A table with fewer digits than were promised has declared them, and casts too.
 	return max(promised, int(inTable.Digits))

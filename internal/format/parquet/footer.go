@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
@@ -70,7 +71,8 @@ func fetchFooter(file objstore.Reader, path string) ([]byte, error) {
 			return nil, pgerror.New(pgerror.DataCorrupted, "Parquet file \"%s\" is cut short: it has no footer", path).
 				WithHint("It may still be being written.")
 		}
-		return nil, pgerror.New(pgerror.DataCorrupted, "file \"%s\" is not a Parquet file: it does not end with \"%s\"", path, magic)
+		return nil, pgerror.New(pgerror.DataCorrupted,
+			"file \"%s\" is not a Parquet file: it does not end with \"%s\"", path, magic)
 	}
 	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
 	length := int64(binary.LittleEndian.Uint32(trailer))
@@ -175,7 +177,7 @@ func (f *footer) columns() (columns []format.Column, roots []*tree, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		layout := append(rest[:size:size], f.annotate(root, common, arrowColumns[root.name])...)
+		layout := slices.Concat(rest[:size], f.annotate(root, common, arrowColumns[root.name]))
 		if t, ok := stored.find(i, root.name); ok {
 			root.restore(t)
 		}

@@ -46,7 +46,8 @@ func (l *leaf) trust(s *statistics, rows int64, ordered bool) format.Stats {
 		OnlyNulls: nulls == rows && l.most.definition > 0 && len(most) == 0,
 		Distinct:  max(s.distinct, 0),
 	}
-	if !ordered || l.wrongRanges || l.sqlType.NeedsKey() || l.physical == physicalInt96 || l.isText() && l.convert != nil {
+	ordersAsStored := !l.sqlType.NeedsKey() && l.physical != physicalInt96 && (!l.isText() || l.convert == nil)
+	if !ordered || !ordersAsStored || l.wrongRanges {
 		return stats
 	}
 	var hasMin, hasMax bool

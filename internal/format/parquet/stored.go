@@ -58,7 +58,8 @@ func decimalFor(t types.Type) types.Type {
 func (c *storedColumn) fitDecimals(dst, src *vector.Vector) error {
 	dst.Type = c.value
 	dst.Reset(src.Len())
-	if src.Type.Layout() == types.LayoutInt64 && c.value.Layout() == types.LayoutInt128 && src.Type.Scale == c.value.Scale {
+	widens := src.Type.Layout() == types.LayoutInt64 && c.value.Layout() == types.LayoutInt128
+	if widens && src.Type.Scale == c.value.Scale {
 		wide := dst.Int128s()
 		for i, n := range src.Int64s() {
 			wide[i] = types.Int128Of(n)
@@ -110,7 +111,8 @@ func (c *storedColumn) node() (schema.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return schema.NewGroupNodeLogical(c.Name, arrow.Repetitions.Optional, schema.FieldList{list}, schema.NewListLogicalType(), id)
+	logical := schema.NewListLogicalType()
+	return schema.NewGroupNodeLogical(c.Name, arrow.Repetitions.Optional, schema.FieldList{list}, logical, id)
 }
 
 func primitiveNode(name string, t types.Type, id int32) (schema.Node, error) {

@@ -131,5 +131,7 @@ func (c *contents) addParents(ctx context.Context, store objstore.Store, folder 
 
 // live returns the files of data that readers do not skip.
 func (c *contents) live() []string {
-	return slices.DeleteFunc(slices.Clone(c.data), func(file string) bool { return files.IsAbandoned(file, c.abandoned) })
+	return slices.DeleteFunc(slices.Clone(c.data), func(file string) bool {
+		return files.IsAbandoned(file, c.abandoned)
+	})
 }

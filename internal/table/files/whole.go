@@ -53,7 +53,8 @@ func (o *Opener) listWhole(ctx context.Context, spec Spec) (*listing, error) {
 		}
 		previous = l
 	}
-	return nil, pgerror.New(pgerror.ObjectInUse, "the files at \"%s\" kept changing while they were listed", spec.Location).
+	return nil, pgerror.New(pgerror.ObjectInUse,
+		"the files at \"%s\" kept changing while they were listed", spec.Location).
 		WithHint("Run the statement again.")
 }
 

@@ -15,13 +15,14 @@ import (
 // This file is what a writer of folders must know to be read back.
 
 const (
-	// IncompleteMarker names what a folder has while it, or any of its partitions with it, is being written.
+	// IncompleteMarker names what a folder has while a COPY writes it.
 	IncompleteMarker = "_INCOMPLETE"
 	// AbandonedFolder holds an empty file for each writer that was taken for dead, and
 	// may not be. The name of each is the prefix of files that readers skip.
 	AbandonedFolder = "_ABANDONED"
 	// PartPrefix starts the name of every file of rows. The ID of its job follows.
-	PartPrefix  = "part-"
+	PartPrefix = "part-"
+	// JobIDLength is the number of characters in that ID.
 	JobIDLength = 10
 )
 
@@ -31,7 +32,8 @@ var copiedPattern = regexp.MustCompile(fmt.Sprintf(`^%s[a-z2-7]{%d}-[a-z2-7]+-\d
 // Incomplete returns the error for a folder that has the marker.
 func Incomplete(folder string) error {
 	folder = strings.TrimSuffix(folder, "/")
-	return pgerror.New(pgerror.ObjectInUse, "folder \"%s\" is incomplete: a COPY is writing it, or was cut off", folder).
+	return pgerror.New(pgerror.ObjectInUse,
+		"folder \"%s\" is incomplete: a COPY is writing it, or was cut off", folder).
 		WithHint("If no COPY is running, the next COPY to the folder repairs it, even an APPEND of no rows.")
 }
 
