@@ -73,8 +73,7 @@ func (Disk) List(ctx context.Context, req ListRequest) ([]Object, error) {
 // Open implements [Store]. It checks the size, and the time too unless the
 // version is that of another node's copy of the file.
 func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
-	// Without O_NONBLOCK, opening a pipe would wait for a writer.
-	file, err := os.OpenFile(req.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := openFresh(req.Path)
 	if err != nil {
 		return nil, diskError("open", req.Path, err)
 	}
@@ -96,6 +95,28 @@ func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
 	file.Close()
 	return nil, err
 }
+
+// openFresh opens a file that another machine may just have made.
+//
+// An NFS client remembers that a name was missing until it next looks at the
+// folder's attributes, which can be a minute later. Opening the folder makes it look.
+func openFresh(path string) (*os.File, error) {
+	// Without O_NONBLOCK, opening a pipe would wait for a writer.
+	const flags = os.O_RDONLY | syscall.O_NONBLOCK
+	file, err := openFile(path, flags, 0)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	folder, folderErr := openFile(filepath.Dir(path), flags, 0)
+	if folderErr != nil {
+		return nil, err
+	}
+	folder.Close()
+	return openFile(path, flags, 0)
+}
+
+// openFile is a variable so that a test can stand in for an NFS client.
+var openFile = os.OpenFile
 
 type diskReader struct {
 	*os.File
