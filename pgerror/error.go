@@ -23,6 +23,8 @@ type Error struct {
 	Hint    string
 	// Where says what was going on, such as the line of a COPY.
 	Where string
+	// These name what a row has violated, for programs that must not parse the message.
+	Schema, Table, Column, Constraint string
 	// Offset is the byte of the query text at fault, counted from 1. Zero means none.
 	Offset int
 }

@@ -142,6 +142,7 @@ func (c *conn) report(severity string, e *pgerror.Error) pgproto3.NoticeResponse
 	fields := pgproto3.NoticeResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: printable(e.Message), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
+		SchemaName: e.Schema, TableName: e.Table, ColumnName: e.Column, ConstraintName: e.Constraint,
 	}
 	if e.Offset > 0 && e.Offset <= len(c.text)+1 {
 		fields.Position = int32(utf8.RuneCountInString(c.text[:e.Offset-1]) + 1)
