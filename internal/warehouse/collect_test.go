@@ -93,7 +93,7 @@ func TestPutInADeletedSlotIsNotAcknowledgedOrBelieved(t *testing.T) {
 		n.collect()
 		return put()
 	}
-	if err := writer.add(nil, "lost"); pgerror.CodeOf(err) != statementCompletionUnknown {
+	if err := writer.add(nil, "lost"); pgerror.CodeOf(err) != pgerror.StatementCompletionUnknown {
 		t.Errorf("got %v, want an unknown outcome", err)
 	}
 	for _, n := range []*node{n, writer, reader, open(t, root)} {

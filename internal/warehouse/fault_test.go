@@ -44,7 +44,7 @@ func (s *simulation) open() (*Log[string], error) {
 
 // expectAllowed fails on any error that a client should not be given for these faults.
 func (s *simulation) expectAllowed(err error) {
-	allowed := []pgerror.Code{"", pgerror.IOError, pgerror.DiskFull, pgerror.SerializationFailure, statementCompletionUnknown}
+	allowed := []pgerror.Code{"", pgerror.IOError, pgerror.DiskFull, pgerror.SerializationFailure, pgerror.StatementCompletionUnknown}
 	if !slices.Contains(allowed, pgerror.CodeOf(err)) {
 		s.t.Error(err)
 	}
@@ -89,7 +89,7 @@ func (s *simulation) commit(l *Log[string], random *rand.Rand) error {
 	switch pgerror.CodeOf(err) {
 	case "":
 		s.acknowledged = append(s.acknowledged, file)
-	case statementCompletionUnknown:
+	case pgerror.StatementCompletionUnknown:
 		s.unknown++
 	default:
 		s.refused = append(s.refused, file)

@@ -69,6 +69,7 @@ type Log[S any] struct {
 	// work, and from racing each other for a number.
 	reading sync.Mutex
 	writing chan struct{}
+	queue   commitQueue[S]
 
 	// tidying guards what Checkpoint and Collect remember.
 	tidying        sync.Mutex
@@ -205,69 +206,32 @@ func (l *Log[S]) replay(ctx context.Context, v *Version[S]) (*Version[S], error)
 		} else if err != nil {
 			return v, err
 		}
-		next, err := l.after(v, commit)
+		state, err := l.apply(v.State, commit)
 		if err != nil {
 			return v, damaged(l.locate(name), err.Error())
 		}
-		v = next
+		v = &Version[S]{Number: v.Number + 1, State: state, size: v.size + len(commit)}
 	}
 	return v, context.Cause(ctx)
 }
 
-// after returns the version that follows v. An empty commit only takes up its number.
-func (l *Log[S]) after(v *Version[S], commit []byte) (next *Version[S], err error) {
-	next = &Version[S]{Number: v.Number + 1, State: v.State, size: v.size + len(commit)}
-	if len(commit) > 0 {
-		next.State, err = l.machine.Apply(v.State, commit)
+// apply returns the state after the commits of a record. An empty one only takes up its number.
+func (l *Log[S]) apply(state S, record []byte) (_ S, err error) {
+	for commit := range bytes.SplitSeq(record, []byte("\n")) {
+		if len(commit) == 0 {
+			continue
+		}
+		if state, err = l.machine.Apply(state, commit); err != nil {
+			return state, err
+		}
 	}
-	return next, err
+	return state, nil
 }
 
 func (l *Log[S]) advance(v *Version[S]) {
 	for head := l.head.Load(); head.Number < v.Number && !l.head.CompareAndSwap(head, v); {
 		head = l.head.Load()
 	}
-}
-
-// Commit appends what prepare returns for the newest state, and calls it again
-// for as long as other nodes get there first. It fails if pin, which may be
-// nil, has expired. Any error but 40003 means that nothing was committed.
-func (l *Log[S]) Commit(ctx context.Context, pin *Pin, prepare func(S) ([]byte, error)) error {
-	select {
-	case l.writing <- struct{}{}:
-		defer func() { <-l.writing }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	for ctx.Err() == nil {
-		lease := l.lease.current()
-		head, err := l.Head(ctx)
-		if err != nil {
-			return err
-		}
-		// The order matters. Whoever ends a lease first makes a commit of its
-		// own, so if the lease ends after this check, the number is taken.
-		if err := pin.Err(); err != nil {
-			return err
-		}
-		commit, err := prepare(head.State)
-		if err != nil {
-			return err
-		}
-		next, err := l.after(head, commit)
-		if err != nil {
-			return err
-		}
-		// Once the put has begun, its outcome is worth more than a prompt cancel.
-		if won, err := l.claim(context.WithoutCancel(ctx), lease, next.Number, commit); err != nil {
-			return err
-		} else if won {
-			l.advance(next)
-			l.claimed.Store(next.Number)
-			return nil
-		}
-	}
-	return context.Cause(ctx)
 }
 
 // claim writes a commit under a number, and reports whether it got it. The lease
@@ -319,10 +283,7 @@ const (
 	putPause    = 20 * time.Millisecond
 )
 
-// statementCompletionUnknown is the SQLSTATE of a commit that may have happened.
-const statementCompletionUnknown pgerror.Code = "40003"
-
 func outcomeUnknown(location, cause string) error {
-	return pgerror.New(statementCompletionUnknown, "could not tell whether commit \"%s\" took effect: %s", location, cause).
+	return pgerror.New(pgerror.StatementCompletionUnknown, "could not tell whether commit \"%s\" took effect: %s", location, cause).
 		WithHint("Look for its changes before you run the transaction again.")
 }
