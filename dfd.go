@@ -142,7 +142,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	namedFiles := opener.Through(named)
 	db, err := database.Open(ctx, database.Config{
 		Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores,
-		Files: opener, NamedFiles: namedFiles, Password: options.Password, Extensions: extensions,
+		Files: opener, NamedFiles: namedFiles, Password: options.Password, SpillDir: options.SpillDir, Extensions: extensions,
 	})
 	if err != nil {
 		return nil, err

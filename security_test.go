@@ -190,11 +190,25 @@ func TestARoleCannotBeDroppedAndGrantedToAtOnce(t *testing.T) {
 	engine := open(t, dfd.Options{})
 	first, second := connect(t, engine, asText), connect(t, engine, asText)
 	run(t, first, "CREATE TABLE t (); CREATE ROLE a; CREATE ROLE b")
-	for slow, quick := range map[string]string{"GRANT SELECT ON t TO a": "DROP ROLE a", "DROP ROLE b": "GRANT SELECT ON t TO b"} {
-		run(t, first, "BEGIN; "+slow)
-		run(t, second, quick)
-		if _, err := first.Exec(t.Context(), "COMMIT"); pgerror.CodeOf(err) != pgerror.SerializationFailure {
-			t.Errorf("%s, overtaken by %s, gave %v", slow, quick, err)
+	for _, c := range []struct {
+		first, second string
+		want          pgerror.Code
+	}{
+		{"GRANT SELECT ON t TO a", "DROP ROLE a", pgerror.DependentObjectsStillExist},
+		{"DROP ROLE b", "GRANT SELECT ON t TO b", pgerror.UndefinedObject},
+	} {
+		run(t, first, "BEGIN; "+c.first)
+		outcome := make(chan error)
+		go func() {
+			_, err := second.Exec(t.Context(), c.second)
+			outcome <- err
+		}()
+		for waiting := ""; waiting != "1"; {
+			waiting = ask(t, first, "SELECT count(*) FROM pg_locks WHERE NOT granted")
+		}
+		run(t, first, "COMMIT")
+		if err := <-outcome; pgerror.CodeOf(err) != c.want {
+			t.Errorf("%s, after waiting for %s, gave %v", c.second, c.first, err)
 		}
 	}
 }

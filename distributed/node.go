@@ -71,6 +71,8 @@ type Config struct {
 	PlanTypes []any
 	// Answer replies to what other nodes pass to [Node.AskPeers].
 	Answer func(question []byte) []byte
+	// Serve is this node's end of another's [Node.Dial]. It returns when the link is to end.
+	Serve func(ctx context.Context, inbox <-chan []byte, send func([]byte) error) error
 	// Telemetry may be nil.
 	Telemetry *telemetry.Telemetry
 }
@@ -109,6 +111,11 @@ func NewNode(config Config) *Node {
 	n.views = n.newViews()
 	n.reportMetrics()
 	return n
+}
+
+// NewTask returns this node's memory, threads and spill folder, for work beside a query. The caller closes its memory.
+func (n *Node) NewTask(ctx context.Context) *pipe.Task {
+	return n.host.NewTask(ctx, nil, n.config.Memory)
 }
 
 // members returns the cluster by name, but for this node, which is always last.
@@ -160,6 +167,9 @@ func (n *Node) Worker() transport.Worker { return worker{n} }
 type worker struct{ node *Node }
 
 func (w worker) Run(ctx context.Context, session transport.Session) error {
+	if isLink(session) {
+		return w.node.serveLink(ctx, session)
+	}
 	return w.node.host.Run(ctx, session)
 }
 

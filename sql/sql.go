@@ -59,17 +59,14 @@ type (
 	Query = bind.Query
 	// Field is a column of a statement's result.
 	Field = bind.Field
-	// Write says what a statement does to its table.
+	// Key is a unique index.
+	Key = bind.Key
+	// Write is a part of a statement that changes or locks rows.
 	Write = bind.Write
+	// LockStrength is that of a clause such as FOR UPDATE.
+	LockStrength = bind.LockStrength
 	// ExprRequest asks for an expression that stands outside any query.
 	ExprRequest = bind.ExprRequest
-)
-
-// The positions of the columns in the plan of a [Write].
-const (
-	ActionColumn     = bind.ActionColumn
-	RowIDColumn      = bind.RowIDColumn
-	FirstValueColumn = bind.FirstValueColumn
 )
 
 // CrossDatabase returns the error for a name that reaches into another database.
@@ -78,11 +75,12 @@ func CrossDatabase(name string) error { return bind.CrossDatabase(name) }
 // AnyColumn asks a Relation's Permit about the relation, or else any one of its columns.
 const AnyColumn = bind.AnyColumn
 
-// The values of [ActionColumn].
+// The strengths of a locking clause.
 const (
-	InsertRow = bind.InsertRow
-	UpdateRow = bind.UpdateRow
-	DeleteRow = bind.DeleteRow
+	ForKeyShare    = bind.ForKeyShare
+	ForShare       = bind.ForShare
+	ForNoKeyUpdate = bind.ForNoKeyUpdate
+	ForUpdate      = bind.ForUpdate
 )
 
 // Parse returns the statements in text, of which there may be none.

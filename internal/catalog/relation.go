@@ -183,6 +183,9 @@ type Index struct {
 	NullsNotDistinct bool `json:"nullsNotDistinct,omitempty"`
 	// Where is the text of a partial index's condition.
 	Where string `json:"where,omitempty"`
+	// Verified says that all the rows obey a unique index. In a warehouse of
+	// format version 1, only those that were written since are known to.
+	Verified bool `json:"verified,omitempty"`
 }
 
 // IndexKey is a column or, if Column is 0, the text of an expression.
@@ -198,7 +201,7 @@ type IndexKey struct {
 // ConstraintKind is PostgreSQL's contype.
 type ConstraintKind string
 
-// The kinds of constraint. Only Check is enforced.
+// The kinds of constraint.
 const (
 	Check      ConstraintKind = "c"
 	PrimaryKey ConstraintKind = "p"
@@ -222,7 +225,12 @@ type Constraint struct {
 	NotValid   bool `json:"notValid,omitempty"`
 	Deferrable bool `json:"deferrable,omitempty"`
 	Deferred   bool `json:"deferred,omitempty"`
+	// Verified is as in an [Index], for a foreign key.
+	Verified bool `json:"verified,omitempty"`
 }
+
+// Valid reports whether all the rows are known to obey a check or a foreign key.
+func (c *Constraint) Valid() bool { return !c.NotValid && (c.Foreign == nil || c.Verified) }
 
 // Foreign is what a foreign key refers to.
 type Foreign struct {
@@ -232,4 +240,18 @@ type Foreign struct {
 	OnUpdate string `json:"onUpdate"`
 	OnDelete string `json:"onDelete"`
 	Match    string `json:"match"`
+	// Cleared, if not empty, are the only columns that ON DELETE sets to NULL or to their defaults.
+	Cleared []int16 `json:"cleared,omitempty"`
 }
+
+// The actions of a foreign key.
+const (
+	NoAction   = "a"
+	Restrict   = "r"
+	Cascade    = "c"
+	SetNull    = "n"
+	SetDefault = "d"
+)
+
+// MatchFull forbids a foreign key of which only a part is NULL.
+const MatchFull = "f"

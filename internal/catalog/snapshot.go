@@ -100,6 +100,17 @@ func (c Change) name() (namespace uint32, name string) {
 	return c.Relation.Schema, c.Relation.Name
 }
 
+// QualifiedName returns a string that no two objects can share, or "" if c drops its object.
+func (c Change) QualifiedName() string {
+	if c.Drops() {
+		return ""
+	}
+	return nameKey(c.name())
+}
+
+// Object returns whatever has an OID, in any database.
+func (s Snapshot) Object(oid uint32) Change { return s.objects.Get(oid) }
+
 // namesIn yields the OIDs in a namespace, in the order of their names.
 func (s Snapshot) namesIn(namespace uint32) iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {

@@ -146,7 +146,10 @@ func (d *definer) retypeColumn(table *catalog.Relation, c *catalog.Column, cmd *
 			return err
 		}
 	}
-	return d.verifyColumn(table, c)
+	if err := d.verifyColumn(table, c); err != nil {
+		return err
+	}
+	return d.verifyKeysOn(table, c.Number)
 }
 
 // checkRetype says why a column of table cannot become c.

@@ -6,18 +6,25 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // alteredRelation is like ownedRelation, for ALTER. ALTER TABLE may name any kind.
 func (d *definer) alteredRelation(name *pg.RangeVar, object pg.ObjectType, forgiven bool) (*catalog.Relation, error) {
 	r, err := d.ownedRelation(name, forgiven)
-	if r != nil && object != pg.ObjectType_OBJECT_TABLE {
+	if r == nil {
+		return nil, err
+	}
+	if object != pg.ObjectType_OBJECT_TABLE {
 		if err := expect(r, kindOf(object)); err != nil {
 			return nil, err
 		}
 	}
-	return r, err
+	if err := d.lock(r, lock.AccessExclusive); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 func (d *definer) alterTable(st *pg.AlterTableStmt) error {
@@ -117,6 +124,14 @@ func (d *definer) alterConstraint(table *catalog.Relation, cmd *pg.AlterTableCmd
 		if err := d.verifyCheck(table, c); err != nil {
 			return err
 		}
+	case c.Foreign != nil && !c.Valid():
+		if err := d.verifyForeignKey(table, c); err != nil {
+			return err
+		}
+		c.Verified = true
+	case c.Index != 0:
+		return pgerror.New(pgerror.WrongObjectType,
+			"constraint \"%s\" of relation \"%s\" is not a foreign key or check constraint", c.Name, table.Name)
 	}
 	c.NotValid = false
 	return d.reshape(table)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -51,9 +52,6 @@ func (d *definer) addConstraint(table *catalog.Relation, declared declaredConstr
 	}
 	if err != nil {
 		return err
-	}
-	if words := map[catalog.ConstraintKind]string{catalog.PrimaryKey: "PRIMARY KEY", catalog.Unique: "UNIQUE", catalog.ForeignKey: "FOREIGN KEY"}[c.Kind]; words != "" {
-		d.notice("%s constraint \"%s\" is recorded but not enforced", words, c.Name)
 	}
 	table.Constraints = append(table.Constraints, c)
 	return d.reshape(table)
@@ -149,16 +147,26 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 		return pgerror.New(pgerror.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
 	c.Kind, c.Name = catalog.ForeignKey, cmp.Or(c.Name, d.chooseName(table, columnNames(table, c.Columns), "fkey"))
-	for i, number := range c.Columns {
-		if from, to := table.Column(number), target.Column(referenced[i]); from.Type.Category() != to.Type.Category() {
-			return pgerror.New(pgerror.DatatypeMismatch, "foreign key constraint \"%s\" cannot be implemented", c.Name).
-				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.", from.Name, to.Name, from.Type, to.Type)
-		}
-	}
 	c.Foreign = &catalog.Foreign{
 		Table: target.OID, Columns: referenced, OnUpdate: declared.FkUpdAction, OnDelete: declared.FkDelAction, Match: declared.FkMatchtype,
 	}
-	return nil
+	if err := checkKeyTypes(c, table, target); err != nil {
+		return err
+	}
+	if c.Foreign.Cleared, err = columnNumbers(table, stringsOf(declared.FkDelSetCols)); err != nil {
+		return err
+	}
+	for _, number := range c.Foreign.Cleared {
+		if !slices.Contains(c.Columns, number) {
+			return pgerror.New(pgerror.InvalidColumnReference,
+				"column \"%s\" referenced in ON DELETE SET action must be part of foreign key", table.Column(number).Name)
+		}
+	}
+	if c.NotValid {
+		return d.lock(target, lock.ShareRowExclusive)
+	}
+	c.Verified = true
+	return d.verifyForeignKey(table, c)
 }
 
 // isUnique reports whether a table has a unique index on just these columns.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -50,10 +51,7 @@ func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 	if err := d.put(r); err != nil || st.Into.SkipData {
 		return err
 	}
-	if _, err := d.startWrite(d.ctx, q); err != nil {
-		return err
-	}
-	d.rows, err = d.load(r, q.Plan)
+	d.rows, err = d.load(r, q)
 	return err
 }
 
@@ -64,6 +62,9 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	}
 	if r.Kind != catalog.KindMaterializedView {
 		return pgerror.New(pgerror.FeatureNotSupported, "\"%s\" is not a materialized view", r.Name)
+	}
+	if err := d.lock(r, lock.AccessExclusive); err != nil {
+		return err
 	}
 	// The owner wrote the query, so its functions get no more rights than the owner's.
 	owner := access.As(d.catalog(), access.Relation(r).Owner)
@@ -88,6 +89,13 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	if err := d.empty(r); err != nil || st.SkipData {
 		return err
 	}
-	_, err = d.load(r, q.Plan)
-	return err
+	if _, err := d.load(r, q); err != nil {
+		return err
+	}
+	for _, part := range d.partsOf(r) {
+		if err := d.verifyKey(r, part); err != nil {
+			return err
+		}
+	}
+	return nil
 }

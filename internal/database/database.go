@@ -1,5 +1,5 @@
-// Package database runs the statements that change things: DDL, and the writes
-// that the binder has planned. It also tells the binder what names mean.
+// Package database runs the statements that define things, and leaves those that
+// change rows to package write. It also tells the binder what names mean.
 //
 // A node has one [DB], a session has a [Conn], and each statement gets a
 // [Statement], which takes its snapshot when it first needs one. Statements
@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/table/files"
@@ -40,6 +41,8 @@ type Config struct {
 	Files, NamedFiles *files.Opener
 	// Extensions, if set, opens the external tables of other formats than files.
 	Extensions *extension.Registry
+	// SpillDir takes the large sets of locks.
+	SpillDir string
 	// Password, if set, is the first superuser's, and makes every client need one.
 	Password string
 }
@@ -58,7 +61,9 @@ type DB struct {
 // Open opens or creates the warehouse, and starts looking after it. ctx bounds
 // only the start. The caller closes the database.
 func Open(ctx context.Context, config Config) (*DB, error) {
-	store, err := txn.Open(ctx, txn.Config{Warehouse: config.Warehouse, Stores: config.Stores, Files: config.Files})
+	store, err := txn.Open(ctx, txn.Config{
+		Warehouse: config.Warehouse, Stores: config.Stores, Files: config.Files, SpillDir: config.SpillDir,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +86,9 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 
 // ID tells the warehouse from every other.
 func (db *DB) ID() string { return db.store.ID() }
+
+// Locks returns the node's access to the cluster's locks.
+func (db *DB) Locks() *lock.Service { return db.store.Locks() }
 
 // Catalog returns the catalog as the latest commit left it.
 func (db *DB) Catalog(ctx context.Context) (catalog.Snapshot, error) { return db.store.Catalog(ctx) }
@@ -170,14 +178,20 @@ func (c *Conn) Counter(sequence uint32) (last int64, drawn bool) {
 	return counter.Last, counter.Called
 }
 
-// Savepoint is a moment in a transaction.
-type Savepoint struct{ view txn.View }
-
 // Savepoint returns the present moment.
-func (c *Conn) Savepoint() Savepoint { return Savepoint{c.txn.View()} }
+func (c *Conn) Savepoint() txn.Savepoint { return c.txn.Savepoint() }
 
-// RollbackTo undoes the changes since a moment of the same transaction.
-func (c *Conn) RollbackTo(point Savepoint) { c.txn.RollbackTo(point.view) }
+// RollbackTo undoes the changes since a moment of the same transaction, and releases their locks.
+func (c *Conn) RollbackTo(point txn.Savepoint) { c.txn.RollbackTo(point) }
+
+// Undo is like RollbackTo, but keeps the locks for a statement that is to run again.
+func (c *Conn) Undo(point txn.Savepoint) { c.txn.Undo(point) }
+
+// HasDeferredChecks reports whether constraints must be checked before the commit.
+func (c *Conn) HasDeferredChecks() bool { return c.txn.View().Deferrals.Pending.Len() > 0 }
+
+// Txn returns the session's transactions.
+func (c *Conn) Txn() *txn.Txn { return c.txn }
 
 // DiscardTemporary drops the temporary objects, as part of the transaction.
 func (c *Conn) DiscardTemporary(ctx context.Context) error {

@@ -123,17 +123,21 @@ func TestEverythingSurvivesARestart(t *testing.T) {
 }
 
 // In each case a transaction does one thing, another node commits a second, and the first tries to commit.
-func TestConflicts(t *testing.T) {
+// The nodes are in no cluster, so each takes the locks from the other, and only plain inserts survive that.
+func TestConflictsOfNodesThatCannotReachEachOther(t *testing.T) {
 	warehouse := t.TempDir()
 	a, b := start(t, warehouse).connect(), start(t, warehouse).connect()
 	const conflict = "40001"
 	for _, c := range []struct{ first, second, want string }{
 		{"INSERT INTO t VALUES (3)", "INSERT INTO t VALUES (4)", ""},
-		{"INSERT INTO t VALUES (3)", "TRUNCATE t", ""},
+		{"INSERT INTO t VALUES (3)", "TRUNCATE t", conflict},
 		{"INSERT INTO t VALUES (3)", "CREATE INDEX ON t (a); COMMENT ON TABLE t IS 'x'; CREATE VIEW v AS TABLE t", ""},
-		{"UPDATE t SET a = 0 WHERE a = 1", "DELETE FROM t WHERE a = 2", ""},
-		{"CREATE TABLE u ()", "CREATE TABLE w ()", ""},
-		{"DROP TABLE t", "INSERT INTO t VALUES (3)", ""},
+		{"UPDATE t SET a = 0 WHERE a = 1", "DELETE FROM t WHERE a = 2", conflict},
+		{"CREATE TABLE u ()", "CREATE TABLE w ()", conflict},
+		{"DROP TABLE t", "INSERT INTO t VALUES (3)", conflict},
+		{"ALTER TABLE t RENAME TO u; CREATE TABLE t AS TABLE u; DROP TABLE u", "INSERT INTO t VALUES (3)", conflict},
+		{"INSERT INTO t VALUES (3)", "ALTER TABLE t RENAME TO u; CREATE TABLE t AS TABLE u", conflict},
+		{"INSERT INTO t VALUES (2)", "CREATE UNIQUE INDEX ON t (a)", conflict},
 		{"UPDATE t SET a = 0 WHERE a = 1", "DELETE FROM t WHERE a = 1", conflict},
 		{"UPDATE t SET a = 0", "TRUNCATE t", conflict},
 		{"INSERT INTO t VALUES (NULL)", "ALTER TABLE t ALTER a SET NOT NULL", conflict},
@@ -201,15 +205,12 @@ func TestLoneStatementsRetry(t *testing.T) {
 		})
 	}
 	group.Wait()
-	c.expect("SELECT (TABLE t), count(DISTINCT n), max(n) FROM drawn", "40 40 40")
+	c.expect("SELECT (TABLE t), count(DISTINCT n), count(*) FROM drawn", "40 40 40")
 }
 
 func TestDifferencesFromPostgreSQL(t *testing.T) {
 	c := start(t, t.TempDir()).connect()
-	c.expect("CREATE TABLE t (a int PRIMARY KEY); INSERT INTO t VALUES (1), (1); TABLE t", "1 1")
-	if want := `[PRIMARY KEY constraint "t_pkey" is recorded but not enforced]`; fmt.Sprint(c.notices) != want {
-		t.Errorf("the notices are %v, want %s", c.notices, want)
-	}
+	c.expect("CREATE TABLE t (a int)", "")
 	for sql, feature := range map[string]string{
 		"/* why */ create or replace function f() returns int as 'x' language sql": "CREATE OR REPLACE FUNCTION",
 		"DROP TYPE mood": "DROP TYPE",

@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"regexp"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -38,14 +39,17 @@ func (s *Statement) Define(ctx context.Context, statement sql.Statement) (string
 		if tag, run = d.change(statement); run == nil {
 			return "", pgerror.Unsupported("%s", commandName(statement.Text))
 		}
-		if err := s.mayChange(tag); err != nil {
+		if err := s.req.MayChange(tag); err != nil {
 			return "", err
 		}
 	}
-	if err := run(); err != nil || d.rows < 0 {
+	if err := run(); err != nil {
+		return "", err
+	}
+	if err := s.conn.txn.LockEdits(ctx, s.req.Wait); err != nil || d.rows < 0 {
 		return tag, err
 	}
-	return counted("SELECT", d.rows), nil
+	return "SELECT " + strconv.FormatInt(d.rows, 10), nil
 }
 
 // change returns the tag of a statement that changes something and what runs
@@ -141,8 +145,7 @@ func (d *definer) changeRights(statement *pg.Node) (tag string, run func() error
 	return "", nil
 }
 
-// harmless is like change, for the statements that dfd has no need of. They
-// only check their names, and so need no privilege.
+// harmless is like change, for the statements that a read-only transaction can run.
 func (d *definer) harmless(statement *pg.Node) (tag string, run func() error) {
 	switch n := statement.GetNode().(type) {
 	case *pg.Node_VacuumStmt:
@@ -151,25 +154,16 @@ func (d *definer) harmless(statement *pg.Node) (tag string, run func() error) {
 		}
 		return "ANALYZE", with(d.checkNames, n.VacuumStmt.Rels)
 	case *pg.Node_ReindexStmt:
-		var names []*pg.Node
-		if name := n.ReindexStmt.Relation; name != nil {
-			names = append(names, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: name}})
-		}
-		return "REINDEX", with(d.checkNames, names)
+		return "REINDEX", with(d.reindex, n.ReindexStmt)
 	case *pg.Node_LockStmt:
-		// A snapshot gives a reader all that the weakest lock would.
-		if n.LockStmt.Mode == accessShareLock {
-			return "LOCK TABLE", with(d.checkNames, n.LockStmt.Relations)
-		}
+		return "LOCK TABLE", with(d.lockTables, n.LockStmt)
 	case *pg.Node_CheckPointStmt:
 		return "CHECKPOINT", with(d.checkNames, nil)
 	case *pg.Node_ConstraintsSetStmt:
-		return "SET CONSTRAINTS", with(d.checkNames, nil)
+		return "SET CONSTRAINTS", with(d.setConstraints, n.ConstraintsSetStmt)
 	}
 	return "", nil
 }
-
-const accessShareLock = 1
 
 func (d *definer) checkNames(names []*pg.Node) error {
 	for _, node := range names {

@@ -43,8 +43,8 @@ func (d *definer) createIndex(st *pg.IndexStmt) error {
 		return d.skipping(st.IfNotExists, errRelationExists(st.Idxname))
 	}
 	made, err := d.putIndex(table, st.Idxname, "idx", index)
-	if err == nil && st.Unique {
-		d.notice("UNIQUE index \"%s\" is recorded but not enforced", made.Name)
+	if err == nil && st.Unique && table.External != nil {
+		d.notice("UNIQUE index \"%s\" is recorded but not enforced, since dfd does not write this table", made.Name)
 	}
 	return err
 }
@@ -91,8 +91,11 @@ func (d *definer) putIndex(table *catalog.Relation, name, label string, index *c
 	if err != nil {
 		return nil, err
 	}
-	index.Table, r.Index = table.OID, index
-	return r, d.put(r)
+	index.Table, index.Verified, r.Index = table.OID, false, index
+	if err := d.put(r); err != nil {
+		return nil, err
+	}
+	return r, d.verifyKey(table, r)
 }
 
 // keyWord returns what stands for a key in the name of its index.

@@ -45,7 +45,7 @@ func (s *Statement) count(ctx context.Context, function string, oid uint32, anyO
 		return err
 	}
 	if s.req.ReadOnly && !r.Temporary() {
-		return s.mayChange(function)
+		return s.req.MayChange(function)
 	}
 	return s.conn.txn.Count(ctx, r, func(c txn.Counter) (txn.Counter, error) { return change(r, c) })
 }

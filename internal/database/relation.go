@@ -2,15 +2,14 @@ package database
 
 import (
 	"context"
-	"slices"
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/files"
-	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -42,33 +41,14 @@ func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead b
 	}
 	opened, err := s.open(ctx, view, r, r.Columns, s.req.Role)
 	if err == nil && !toRead {
-		opened.Permit = permit(subject, r, r.Columns)
+		opened.Permit, opened.Keys = permit(subject, r, r.Columns), write.Keys(view.Catalog, r)
 	}
 	return opened, err
 }
 
 // open presents r with the given columns. If it is a view, invoker is as in [viewCatalog].
 func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation, columns []catalog.Column, invoker uint32) (_ *sql.Relation, err error) {
-	opened := &sql.Relation{
-		OID: r.OID, Schema: view.Catalog.Schema(r.Schema).Name, Name: r.Name,
-		Columns: make([]sql.Column, len(columns)), Writable: r.Kind == catalog.KindTable,
-	}
-	key := r.PrimaryKey()
-	for i, c := range columns {
-		opened.Columns[i] = sql.Column{
-			Name: c.Name, Type: managed.Form(c.Type), Number: c.Number, NotNull: c.NotNull, Default: c.Default,
-			Identity: c.Identity != "", AlwaysIdentity: c.Identity == catalog.IdentityAlways, Generated: c.Generated,
-			Collation: c.Collation,
-		}
-		if key != nil && slices.Contains(key.Columns, c.Number) {
-			opened.PrimaryKey = append(opened.PrimaryKey, i)
-		}
-	}
-	for _, c := range r.Constraints {
-		if c.Kind == catalog.Check {
-			opened.Checks = append(opened.Checks, sql.Check{Name: c.Name, Expr: c.Expr})
-		}
-	}
+	opened := write.Describe(view.Catalog, r, columns)
 	switch r.Kind {
 	case catalog.KindView:
 		opened.View, opened.ViewCatalog, opened.Barrier = r.View.Query, viewCatalog{s, r, invoker}, r.View.Barrier

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -32,6 +33,10 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 		if err := d.subject().Demand(catalog.Truncate, access.Relation(tables[i])); err != nil { // it may have been cascaded to
 			return err
 		}
+		if err := d.lock(tables[i], lock.AccessExclusive); err != nil {
+			return err
+		}
+		d.conn.txn.RelyOnRows(tables[i].OID)
 		for r := range d.catalog().Dependents(tables[i].OID) {
 			switch {
 			case r.Sequence != nil && st.RestartSeqs:
@@ -52,6 +57,10 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 		if err := d.empty(tables[i]); err != nil {
 			return err
 		}
+		// A writer that has been without its lock must be able to tell that it missed this.
+		if err := d.reshape(tables[i].Clone()); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -62,26 +71,12 @@ func (d *definer) empty(table *catalog.Relation) error {
 }
 
 // load appends the rows of a query to a table, and counts them.
-func (d *definer) load(table *catalog.Relation, q plan.Query) (int64, error) {
-	target, err := d.conn.txn.Target(d.ctx, table)
-	if err != nil {
-		return 0, err
+func (d *definer) load(table *catalog.Relation, q *sql.Query) (int64, error) {
+	writes := d.Writes()
+	count, err := writes.Load(d.ctx, table, q)
+	if err == nil {
+		err = writes.Finish(d.ctx)
 	}
-	project := &plan.Project{Input: q.Root}
-	for i, from := range q.Root.Columns() {
-		to := &target.Columns[i]
-		// A numeric of no declared scale is stored as a decimal where its values have one.
-		if from.T.IsFixed() && to.Type.Equal(types.Numeric) {
-			to.Type = from.T.WithTypmod(-1)
-		}
-		var value plan.Expr = from.Ref()
-		if !from.T.Equal(to.Type) {
-			value = &plan.Cast{Arg: value, T: to.Type}
-		}
-		project.Items = append(project.Items, plan.Item{Column: q.IDs.Column(to.Name, to.Type), Expr: value})
-	}
-	q.Root = project
-	count, err := d.store(d.ctx, table, target, q, project.Columns())
 	return count, d.did(err)
 }
 
@@ -127,7 +122,7 @@ func (d *definer) rewrite(old, table *catalog.Relation, column int16, value sql.
 	if err := d.empty(table); err != nil {
 		return err
 	}
-	_, err = d.load(table, q)
+	_, err = d.load(table, &sql.Query{Plan: q})
 	return err
 }
 
@@ -142,7 +137,7 @@ func (d *definer) forbid(table *catalog.Relation, violation error, condition fun
 		return err
 	}
 	q.Root = &plan.Project{Input: &plan.Filter{Input: q.Root, Conds: []plan.Expr{cond}}}
-	return d.req.Run(d.ctx, q, func(*vector.Batch) error { return violation })
+	return d.req.Runner.RunAtomically(d.ctx, q, func(*vector.Batch) error { return violation })
 }
 
 func (d *definer) verifyCheck(table *catalog.Relation, c *catalog.Constraint) error {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -25,11 +25,12 @@ type Request struct {
 	SearchPath []string
 	// Repeatable keeps the whole transaction to one snapshot.
 	Repeatable bool
-	// Either of these forbids changes to all but temporary tables.
-	ReadOnly, Serializable bool
+	write.Mode
+	// Wait says how long to wait for a lock.
+	Wait txn.Wait
 
-	// Run plans and runs a query. Its threads take turns at out.
-	Run          func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error
+	// Runner runs the queries within the statement.
+	Runner       write.Runner
 	Notice, Warn func(*pgerror.Error)
 	// OpenFiles is the Scope's way to files without its check of rights.
 	OpenFiles func(context.Context, sql.Files) (plan.Table, error)
@@ -156,13 +157,10 @@ func (s *Statement) find(c catalog.Snapshot, schema, name string) (*catalog.Rela
 	return nil, nil
 }
 
-// mayChange says why the transaction cannot run a command that changes something lasting.
-func (s *Statement) mayChange(command string) error {
-	switch {
-	case s.req.ReadOnly:
-		return pgerror.New(pgerror.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
-	case s.req.Serializable:
-		return pgerror.Unsupported("%s in a SERIALIZABLE transaction", command).WithHint("Use REPEATABLE READ or READ COMMITTED.")
-	}
-	return nil
+// Writes returns what runs the statement's changes to rows.
+func (s *Statement) Writes() *write.Statement {
+	return write.Start(write.Config{
+		Store: s.conn.db.store, Txn: s.conn.txn, Runner: s.req.Runner, Env: s.req.Scope.Env,
+		Role: s.req.Role, Wait: s.req.Wait, Mode: s.req.Mode,
+	})
 }

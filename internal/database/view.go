@@ -111,7 +111,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(q.Before) > 0 {
+	if q.ChangesRows() {
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
 	view, used := &catalog.View{Files: names.files}, usedFields(q.Plan.Root)

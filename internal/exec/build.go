@@ -94,7 +94,7 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 		op, have = &recursive{builder: b, node: n}, n.Cols
 	case *plan.Write:
 		op, err = b.write(n)
-		have = n.Cols
+		have = n.Columns()
 	case *plan.Custom:
 		op, err = b.custom(n)
 		have = n.Cols

@@ -21,13 +21,17 @@ func (b builder) filter(n *plan.Filter, want []plan.Column) (pipe.Operator, erro
 		predicate eval.Predicate
 		picked    vector.Batch
 		passed    *vector.Batch
+		thread    *pipe.Thread
 	}
-	locals := pipe.NewLocals(b.task, func() (*local, error) {
-		predicate, err := eval.NewPredicate(b.scope(columns), n.Conds)
-		return &local{predicate: predicate, passed: vector.NewBatch(plan.TypesOf(want))}, err
+	locals := pipe.NewLocals(b.task, func() (l *local, err error) {
+		l, scope := &local{passed: vector.NewBatch(plan.TypesOf(want))}, b.scope(columns)
+		scope.Block = func(wait func() error) error { return l.thread.Block(wait) }
+		l.predicate, err = eval.NewPredicate(scope, n.Conds)
+		return l, err
 	})
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		return input.Run(locals.Sink(func(l *local, t *pipe.Thread, batch *vector.Batch) error {
+			l.thread = t
 			rows, err := l.predicate.Select(batch)
 			if err != nil || len(rows) == 0 {
 				return err

@@ -1,56 +1,98 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
-// threadWriter is one thread's writer, until it has finished.
-type threadWriter struct{ plan.Writer }
-
-func (b builder) write(n *plan.Write) (pipe.Operator, error) {
-	input, err := b.build(n.Input, n.From)
-	return pipe.OperatorFunc(func(out pipe.Sink) error {
-		writers := pipe.NewLocals(b.task, func() (*threadWriter, error) {
-			w, err := n.Target.NewWriter(b.task.Context, plan.WriteRequest{Env: b.task.Env, Memory: b.task.Memory, Stores: b.task.Stores})
-			if err != nil {
-				return nil, err
-			}
-			return &threadWriter{w}, nil
-		})
-		defer func() {
-			for _, w := range writers.All() {
-				if w.Writer != nil {
-					w.Abort()
-				}
-			}
-		}()
-		err := input.Run(writers.Sink(func(w *threadWriter, _ *pipe.Thread, batch *vector.Batch) error { return w.Write(batch) }))
-		if err != nil {
-			return err
-		}
-		all := writers.All()
-		return b.task.Each(len(all), func(t *pipe.Thread, i int) error { return all[i].finish(t, n.Cols, out) })
-	}), err
+// write is the operator for a plan.Write.
+type write struct {
+	task  *pipe.Task
+	node  *plan.Write
+	input pipe.Operator
+	// from and pass are positions in the input.
+	from, pass []int
 }
 
-func (w *threadWriter) finish(t *pipe.Thread, columns []plan.Column, out pipe.Sink) error {
-	writer := w.Writer
-	w.Writer = nil
-	var receipts [][]types.Value
-	// Most of it is waiting for the disk or the store.
-	if err := t.Block(func() (err error) {
-		receipts, err = writer.Finish()
-		return err
-	}); err != nil {
+// threadWriter is one thread's part of a write.
+type threadWriter struct {
+	// writer is nil once it has finished.
+	writer         plan.Writer
+	stored, passed vector.Batch
+	noReceipt      *vector.Batch
+}
+
+func (b builder) write(n *plan.Write) (pipe.Operator, error) {
+	columns := plan.Operands(n).Pick(n.Input.Columns())
+	input, err := b.build(n.Input, columns)
+	return &write{
+		task: b.task, node: n, input: input,
+		from: plan.Positions(columns, n.From), pass: plan.Positions(columns, n.Pass),
+	}, err
+}
+
+func (w *write) Run(out pipe.Sink) error {
+	writers := pipe.NewLocals(w.task, w.newWriter)
+	defer func() {
+		for _, local := range writers.All() {
+			if local.writer != nil {
+				local.writer.Abort()
+			}
+		}
+	}()
+	err := w.input.Run(writers.Sink(func(local *threadWriter, t *pipe.Thread, batch *vector.Batch) error {
+		if err := local.writer.Write(local.stored.Pick(batch, w.from)); err != nil || len(w.pass) == 0 {
+			return err
+		}
+		return out(t, w.passOn(local, batch))
+	}))
+	if err != nil {
 		return err
 	}
-	batch := vector.NewBatch(plan.TypesOf(columns))
+	all := writers.All()
+	return w.task.Each(len(all), func(t *pipe.Thread, i int) error { return w.finish(t, all[i], out) })
+}
+
+func (w *write) newWriter() (*threadWriter, error) {
+	req := plan.WriteRequest{Env: w.task.Env, Memory: w.task.Memory, Stores: w.task.Stores}
+	writer, err := w.node.Target.NewWriter(w.task.Context, req)
+	if err != nil {
+		return nil, err
+	}
+	return &threadWriter{writer: writer, noReceipt: vector.NewBatch(plan.TypesOf(w.node.Cols))}, nil
+}
+
+// passOn returns the columns of a batch that are passed, and NULLs for those of a receipt.
+func (w *write) passOn(local *threadWriter, batch *vector.Batch) *vector.Batch {
+	for _, column := range local.noReceipt.Columns {
+		column.Fill(types.Null, batch.Rows)
+	}
+	passed := local.passed.Pick(batch, w.pass)
+	passed.Columns = append(passed.Columns, local.noReceipt.Columns...)
+	return passed
+}
+
+func (w *write) finish(t *pipe.Thread, local *threadWriter, out pipe.Sink) error {
+	writer := local.writer
+	local.writer = nil
+	var receipts [][]types.Value
+	// Most of it is waiting for the disk or the store.
+	err := t.Block(func() (err error) {
+		receipts, err = writer.Finish()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	batch := vector.NewBatch(plan.TypesOf(w.node.Columns()))
 	batch.Reset(len(receipts))
+	nulls := slices.Repeat([]types.Value{types.Null}, len(w.pass))
 	for i, receipt := range receipts {
-		for j, value := range receipt {
+		for j, value := range slices.Concat(nulls, receipt) {
 			batch.Columns[j].Set(i, value)
 		}
 	}

@@ -117,7 +117,7 @@ func describe(n plan.Node) (title string, details []string) {
 	case *plan.Custom:
 		return fmt.Sprintf("Custom %s (%s)", n.Name, Columns(n.Cols)), labelled("", n.Detail)
 	case *plan.Write:
-		return "Write", nil
+		return "Write" + prefixed(": ", n.Name), nil
 	case *plan.Receive:
 		return fmt.Sprintf("%s from stage %d", n.Kind, n.Stage) + prefixed(", merged by ", SortKeys(n.Order)), nil
 	}

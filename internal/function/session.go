@@ -21,6 +21,26 @@ type Session interface {
 	Signal(ctx context.Context, pid int32, terminate bool) (bool, error)
 	Backend() Backend
 	Sequences() Sequences
+	AdvisoryLocks() AdvisoryLocks
+}
+
+// AdvisoryLocks takes locks across the cluster, on numbers whose meaning is the application's.
+type AdvisoryLocks interface {
+	// Lock reports whether it got the lock, which it always does if it waits.
+	Lock(ctx context.Context, l AdvisoryLock, wait bool) (bool, error)
+	// Unlock reports whether the session had the lock.
+	Unlock(l AdvisoryLock) bool
+	UnlockAll()
+}
+
+// AdvisoryLock names a lock.
+type AdvisoryLock struct {
+	Key uint64
+	// Pair says that the key is two integers, which never conflict with one bigint.
+	Pair   bool
+	Shared bool
+	// ForTransaction ends the lock with the transaction. Any other lasts until it is unlocked.
+	ForTransaction bool
 }
 
 // Sequences draws numbers from sequences, which it knows by OID.

@@ -131,17 +131,9 @@ func (b *binding) scanning(tableOf func(*lookup) plan.Table) *sql.Query {
 		}
 		return plan.MapExprs(plan.MapInputs(n, replace), func(e plan.Expr) plan.Expr { return mapSubqueries(e, replace) })
 	}
-	copyOf := func(q *sql.Query) *sql.Query {
-		c := *q
-		c.Plan.Root = replace(q.Plan.Root)
-		return &c
-	}
-	q := copyOf(b.query)
-	q.Before = nil
-	for _, before := range b.query.Before {
-		q.Before = append(q.Before, copyOf(before))
-	}
-	return q
+	q := *b.query
+	q.Plan.Root = replace(q.Plan.Root)
+	return &q
 }
 
 // mapSubqueries returns e with f applied to the plan of each of its own subqueries.

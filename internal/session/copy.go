@@ -2,12 +2,11 @@ package session
 
 import (
 	"context"
-	"strconv"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/copier"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
@@ -25,16 +24,24 @@ func PlanTypes() []any { return append(database.PlanTypes(), export.Target{}) }
 // runCopy is COPY.
 func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error) {
 	engine := x.session.engine
+	writes := x.stored.Writes()
 	c := copier.Copier{
-		Session: copySession{x}, Client: x.session.client, Env: &x.env,
+		Session: copySession{x, writes}, Client: x.session.client, Env: &x.env,
 		Stores: engine.stores, Files: engine.files, Memory: engine.memory,
 	}
 	count, err := c.Run(ctx, st)
+	if err == nil {
+		err = writes.Finish(ctx)
+	}
 	return counted("COPY", count), err
 }
 
 // copySession implements [copier.Session].
-type copySession struct{ x *execution }
+type copySession struct {
+	x *execution
+	// writes has all the chunks of a COPY FROM, whose keys are checked together.
+	writes *write.Statement
+}
 
 func (s copySession) Table(ctx context.Context, name *pg.RangeVar) (*sql.Relation, error) {
 	if err := s.x.scope().CheckDatabase(name); err != nil {
@@ -68,19 +75,21 @@ func (s copySession) Compile(ctx context.Context, node *pg.Node) (*copier.Query,
 }
 
 func (s copySession) RunAtomically(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
-	return s.x.runAtomically(ctx, q, sinkOf(out))
+	return s.x.RunAtomically(ctx, q, out)
 }
 
-func (s copySession) Insert(ctx context.Context, insert *pg.Node, rows plan.Table) (int64, error) {
+func (s copySession) Insert(ctx context.Context, insert *pg.Node, rows plan.Table) (count int64, err error) {
 	x := s.x.session.newExecution(&Statement{parsed: s.x.statement.parsed}, []types.Value{})
 	x.input = rows
-	c, err := x.compileQuery(ctx, insert)
-	if err != nil {
+	if err := x.fixMode(ctx); err != nil {
 		return 0, err
 	}
-	tag, err := c.run(ctx, discard)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64)
+	err = x.rerunning(func(attempt *execution) error {
+		q, err := attempt.bind(ctx, insert)
+		if err == nil {
+			count, err = s.writes.Run(ctx, q, nil)
+		}
+		return err
+	})
+	return count, err
 }

@@ -26,6 +26,7 @@ func (e *Engine) Drain(ctx context.Context) error {
 			working = !s.dismissIfIdle() || working
 		}
 		if !working {
+			e.database.Locks().Resign(ctx)
 			return e.node.Drain(ctx)
 		}
 		select {

@@ -82,7 +82,9 @@ func NewEngine(config Config) *Engine {
 		started:    time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
+	config.Node.Serve = e.database.Locks().Serve
 	e.node = distributed.NewNode(config.Node)
+	e.database.Locks().Join(e.node)
 	e.reportSessions()
 	return e
 }
@@ -120,6 +122,7 @@ func (e *Engine) Connect(ctx context.Context, login Login, client Client) (*Sess
 		s.stored.Close()
 		return nil, err
 	}
+	s.stored.Txn().UseLocks(s.key.PID, func() { client.Disconnect(errLocksLost) })
 	if err := s.checkConnectionLimits(ctx); err != nil {
 		s.Close()
 		return nil, err

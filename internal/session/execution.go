@@ -87,6 +87,9 @@ func (x *execution) Set(name string, value *string, local bool) error {
 	case settings.SessionUserSetting:
 		return x.setSessionUser(x.session.ctx, value, local)
 	}
+	if err := x.settings.MaySet(name); err != nil && value != nil {
+		return err
+	}
 	return x.session.set(name, value, local)
 }
 

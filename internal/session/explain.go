@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -38,12 +39,12 @@ func (x *execution) compileExplain(ctx context.Context, explain *pg.ExplainStmt)
 	if err != nil {
 		return nil, err
 	}
-	if analyze && (q.Write != nil || len(q.Before) > 0) {
+	if analyze && len(q.Writes) > 0 {
 		return nil, pgerror.Unsupported("EXPLAIN ANALYZE of a statement that writes")
 	}
 	c.params = q.Params
 	c.run = func(ctx context.Context, out output) (string, error) {
-		planned, err := x.plan(ctx, q.Plan)
+		planned, err := x.plan(ctx, write.ForExplaining(q))
 		if err != nil {
 			return "", err
 		}

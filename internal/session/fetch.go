@@ -28,10 +28,10 @@ func (x *execution) compileDeclare(ctx context.Context, declare *pg.DeclareCurso
 	if err != nil {
 		return nil, err
 	}
-	if !query.pausable {
+	if query.query.ChangesRows() {
 		return nil, pgerror.Unsupported("a cursor over a query that writes")
 	}
-	c := utility(func(context.Context) (string, error) {
+	c := utility(func(ctx context.Context) (string, error) {
 		if !has(cursorHold) && !s.txn.inBlock() {
 			return "", errNoBlock("DECLARE CURSOR")
 		}
@@ -40,6 +40,12 @@ func (x *execution) compileDeclare(ctx context.Context, declare *pg.DeclareCurso
 			cursor: s.newCursor(query), started: true, hold: has(cursorHold), binary: has(cursorBinary),
 		}
 		p.cursor.scroll = has(cursorScroll)
+		if !query.pausable { // It locks its rows, which it can do only all at once.
+			if _, err := p.cursor.runToEnd(ctx); err != nil {
+				p.cursor.close()
+				return "", err
+			}
+		}
 		return "DECLARE CURSOR", s.addPortal(declare.Portalname, p)
 	})
 	c.params = query.params

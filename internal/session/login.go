@@ -85,6 +85,9 @@ func (s *Session) logIn(ctx context.Context) error {
 		}
 	}
 	for _, a := range s.login.Settings {
+		if err := values.MaySet(a.Name); err != nil {
+			return err
+		}
 		if values, err = s.startingWith(c, values, a); err != nil {
 			return err
 		}

@@ -27,12 +27,12 @@ func (x *execution) compileQuery(ctx context.Context, node *pg.Node) (*command, 
 		return nil, x.withRemark(ctx, node, err)
 	}
 	c := &command{params: q.Params, query: q}
-	if q.Write == nil || len(q.Fields) > 0 {
+	if q.Main() == nil || len(q.Fields) > 0 {
 		c.result = resultOf(q.Fields)
 	}
-	if q.Write != nil || len(q.Before) > 0 {
+	if len(q.Writes) > 0 {
 		c.writes = true
-		c.run = func(ctx context.Context, out output) (string, error) { return x.stored.Write(ctx, q, out) }
+		c.run = func(ctx context.Context, out output) (string, error) { return x.write(ctx, node, q, out) }
 		return c, nil
 	}
 	c.pausable = true
@@ -74,15 +74,15 @@ func (x *execution) run(ctx context.Context, q plan.Query, out pipe.Sink) error 
 	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, out) })
 }
 
-// runAtomically is like run, for a write. Nothing counts before its end, so
+// RunAtomically is like run, for a write. Nothing counts before its end, so
 // it can survive the loss of a node at any point.
-func (x *execution) runAtomically(ctx context.Context, q plan.Query, out pipe.Sink) error {
+func (x *execution) RunAtomically(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
 	planned, err := x.plan(ctx, q)
 	if err != nil {
 		return err
 	}
 	planned.Atomic = true
-	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, out) })
+	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, sinkOf(out)) })
 }
 
 // stream is like run, for an output, and returns the number of rows.

@@ -2,38 +2,38 @@ package session
 
 import (
 	"context"
-	"math"
 
 	"github.com/dfd-sql/dfd/internal/database"
 )
 
 // retrying returns what runs a portal's write as a transaction of its own, over
-// again for as long as it conflicts with others. The client hears nothing of the
+// again if it loses its locks or a conflict. The client hears nothing of the
 // attempts that fail, so rows wait until the commit.
 func (s *Session) retrying(p *Portal, first *command) *command {
 	c := *first
 	c.run = func(ctx context.Context, out output) (tag string, err error) {
-		attempt, rows := first, s.newCursor(first)
-		defer func() { rows.close() }()
+		rows := s.newSpool(ctx)
+		defer func() { rows.Close() }()
+		attempt := first
 		err = database.Retry(ctx, func() (err error) {
 			defer s.stored.Rollback()
+			defer func() { attempt = nil }()
 			if attempt == nil {
+				rows.Close()
+				rows = s.newSpool(ctx)
 				if attempt, err = s.compilePortal(ctx, p); err != nil {
 					return err
 				}
 			}
-			rows.close()
-			rows, attempt = s.newCursor(attempt), nil
-			if tag, err = rows.runToEnd(ctx); err != nil {
+			if tag, err = attempt.run(ctx, rows.Append); err != nil {
 				return err
 			}
-			return s.stored.Commit(ctx)
+			return s.commitStored(ctx)
 		})
-		if err == nil {
-			// It is too late to cancel.
-			_, err = rows.forward(context.WithoutCancel(ctx), math.MaxInt64, out)
+		if err != nil {
+			return "", err
 		}
-		return tag, err
+		return tag, rows.Replay(out)
 	}
 	return &c
 }

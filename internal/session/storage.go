@@ -9,6 +9,8 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -16,7 +18,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/files"
-	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -28,10 +29,13 @@ func (x *execution) request() database.Request {
 		Identity: x.identity(), OpenFiles: x.openFiles, Setting: x.storedSetting, Become: x.become,
 		Sessions: otherSessions{x},
 		Scope:    x.scope(), SearchPath: x.searchPath(),
-		Repeatable: x.repeatable(), ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
-		Run: func(ctx context.Context, q plan.Query, out func(*vector.Batch) error) error {
-			return x.runAtomically(ctx, q, sinkOf(out))
+		// LOCK TABLE takes no snapshot, so that the one after it sees what the lock has waited for.
+		Repeatable: x.repeatable() && x.statement.parsed.Node.GetLockStmt() == nil,
+		Mode: write.Mode{
+			ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
+			Replica: x.settings.ReplicationRole == "replica",
 		},
+		Wait: txn.Wait{Timeout: x.settings.LockTimeout}, Runner: x,
 		Notice: func(notice *pgerror.Error) { x.session.notify("NOTICE", notice) },
 		Warn:   func(warning *pgerror.Error) { x.session.notify("WARNING", warning) },
 	}
@@ -157,13 +161,11 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 	}, err
 }
 
-func (x *execution) define(ctx context.Context) (string, error) {
-	x.session.transaction().queried = true
-	return x.stored.Define(ctx, x.statement.parsed)
-}
-
 func (x *execution) discardStored(ctx context.Context, target pg.DiscardMode) error {
 	conn, all := x.session.stored, target == pg.DiscardMode_DISCARD_ALL
+	if all {
+		x.AdvisoryLocks().UnlockAll()
+	}
 	if all || target == pg.DiscardMode_DISCARD_SEQUENCES {
 		conn.DiscardSequences()
 	}

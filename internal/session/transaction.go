@@ -7,7 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -45,7 +45,7 @@ type savepoint struct {
 	name     string
 	number   int // counts the transaction's savepoints, from 1
 	settings settings.State
-	stored   database.Savepoint
+	stored   txn.Savepoint
 }
 
 func (t *transaction) inBlock() bool { return t.explicit || t.several }
@@ -129,6 +129,12 @@ func (s *Session) Abort() {
 			p.dropCursor()
 		}
 	}
+	// The locks go at once, or the other side of a deadlock would wait for this client.
+	if since > 0 {
+		s.stored.RollbackTo(s.txn.savepoints[len(s.txn.savepoints)-1].stored)
+	} else {
+		s.stored.Rollback()
+	}
 }
 
 // commit ends the transaction. If it fails, the transaction is rolled back.
@@ -152,7 +158,7 @@ func (s *Session) publish(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.stored.Commit(ctx)
+	return s.commitStored(ctx)
 }
 
 func (s *Session) rollback() {

@@ -138,8 +138,10 @@ func (c *cutter) inPlace(n plan.Node) placed {
 	if n.Traits().RowWise {
 		return p
 	}
-	// Its rows are new ones, so nothing is known of their hash or order.
-	return placed{node: p.node, spread: p.spread, pinned: p.pinned}
+	// Its rows are new ones, so nothing is known of their hash.
+	traits := n.Traits()
+	ordered := !p.spread && (traits.Ordered || p.ordered && traits.OrderFrom != nil)
+	return placed{node: p.node, spread: p.spread, pinned: p.pinned, ordered: ordered}
 }
 
 func (c *cutter) leaf(n plan.Node) placed {

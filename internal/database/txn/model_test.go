@@ -36,7 +36,7 @@ type modelSession struct {
 	// seen is what was committed when its last statement began.
 	seen      []int64
 	begun     bool
-	savepoint View
+	savepoint Savepoint
 	saved     work
 }
 
@@ -96,7 +96,7 @@ func (m *model) step(s *modelSession) {
 	case !ok || action == 3:
 		m.end(s)
 	case action == 4:
-		s.savepoint, s.saved = s.txn.View(), s.work
+		s.savepoint, s.saved = s.txn.Savepoint(), s.work
 	case action == 5:
 		s.txn.RollbackTo(s.savepoint)
 		s.work = s.saved

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/immutable"
 	"github.com/dfd-sql/dfd/internal/table/managed"
@@ -22,6 +24,8 @@ type state struct {
 	counters immutable.Map[uint32, Counter]
 	// nextOID is the least that no node has reserved, or 0 in a new warehouse.
 	nextOID uint32
+	// keeper is nil until a node has claimed the locks.
+	keeper *lock.Term
 	// commits is the number of the version, which Begin fills in.
 	commits uint64
 }
@@ -39,6 +43,7 @@ type commit struct {
 	Catalog  []catalog.Change   `json:"catalog,omitempty"`
 	Tables   []tableChange      `json:"tables,omitempty"`
 	Counters map[uint32]Counter `json:"counters,omitempty"`
+	Keeper   *lock.Term         `json:"keeper,omitempty"`
 }
 
 // tableChange is a write, a compaction or, in a checkpoint, all of a table.
@@ -67,6 +72,7 @@ func (machine) Apply(s state, record []byte) (_ state, err error) {
 		return s, err
 	}
 	s.nextOID = max(s.nextOID, c.NextOID)
+	s.keeper = cmp.Or(c.Keeper, s.keeper)
 	if s.catalog, err = s.catalog.Apply(c.Catalog...); err != nil {
 		return s, err
 	}
@@ -138,7 +144,10 @@ func withEach(d managed.Data, segments []*managed.Segment, add func(managed.Data
 }
 
 func (machine) Save(s state) ([]byte, error) {
-	c := commit{NextOID: s.nextOID, Catalog: slices.Collect(s.catalog.Contents()), Counters: maps.Collect(s.counters.All())}
+	c := commit{
+		NextOID: s.nextOID, Keeper: s.keeper,
+		Catalog: slices.Collect(s.catalog.Contents()), Counters: maps.Collect(s.counters.All()),
+	}
 	for oid, t := range s.tables.All() {
 		whole := &wholeTable{Segments: slices.Collect(t.data.Segments()), NextRow: t.data.Next(), Writes: t.writes}
 		c.Tables = append(c.Tables, tableChange{OID: oid, Whole: whole})

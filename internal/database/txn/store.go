@@ -2,11 +2,15 @@
 // knows no SQL.
 //
 // A [Store] is a node's copy of the committed state, which it keeps in step with
-// the warehouse's log. A [Txn] takes no locks. It holds a [View]: a committed
-// state with its own changes on top. For each statement under READ COMMITTED,
-// and once more to commit, it moves those changes onto the newest state. If they
-// no longer fit there, another transaction got in first, and this one fails
-// with 40001. All of it is immutable, so a savepoint is just an older View.
+// the warehouse's log. A [Txn] holds a [View]: a committed state with its own
+// changes on top. For each statement under READ COMMITTED, and once more to
+// commit, it moves those changes onto the newest state. All of it is immutable,
+// so a savepoint is just an older View.
+//
+// Changes that no longer fit the newest state are a conflict. A transaction
+// locks whatever it changes (package lock), so a conflict can come only from a
+// commit between a statement's snapshot and its locks. The statement finds that
+// out with [Txn.Latest], and runs again or, under REPEATABLE READ, fails with 40001.
 //
 // Temporary objects are changes that are never committed, and stay in the View
 // from one transaction to the next.
@@ -22,6 +26,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
@@ -35,6 +40,8 @@ type Config struct {
 	Warehouse string
 	Stores    *objstore.Resolver
 	Files     *files.Opener
+	// SpillDir takes the large sets of locks.
+	SpillDir string
 	// Now is the clock that times the node's lease. Nil means time.Now.
 	Now func() time.Time
 }
@@ -42,6 +49,7 @@ type Config struct {
 // Store is one node's access to a warehouse. It is safe for concurrent use.
 type Store struct {
 	log    *warehouse.Log[state]
+	locks  *lock.Service
 	files  managed.Files
 	opened tableCache
 
@@ -74,7 +82,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		written: map[uint32]bool{}, wake: make(chan struct{}, 1),
 	}
 	s.opened.age()
-	if err := s.found(ctx); err != nil {
+	s.locks = lock.NewService(terms{s}, config.SpillDir)
+	if err := s.initialise(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
 	for oid := range log.Latest().State.tables.All() {
@@ -83,8 +92,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	return s, nil
 }
 
-// found gives a new warehouse its first commit.
-func (s *Store) found(ctx context.Context) error {
+// initialise gives a new warehouse its first commit.
+func (s *Store) initialise(ctx context.Context) error {
 	err := s.commit(ctx, nil, func(head state) (commit, error) {
 		if head.nextOID != 0 {
 			return commit{}, errOvertaken
@@ -107,8 +116,11 @@ func (s *Store) Catalog(ctx context.Context) (catalog.Snapshot, error) {
 	return head.State.catalog, err
 }
 
-// Close gives up the node's lease. Nothing may be using the store.
-func (s *Store) Close(ctx context.Context) error { return s.log.Close(ctx) }
+// Close gives up the node's locks and its lease. Nothing may be using the store.
+func (s *Store) Close(ctx context.Context) error {
+	s.locks.Close()
+	return s.log.Close(ctx)
+}
 
 func (s *Store) commit(ctx context.Context, pin *warehouse.Pin, prepare func(head state) (commit, error)) error {
 	var c commit

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -23,12 +24,13 @@ func managedColumns(columns []catalog.Column) (result []managed.Column, err erro
 	return result, nil
 }
 
-// Table returns the rows that a view has for a table, as the given columns.
+// Table returns the rows that a view has for a table, as the given columns and [managed.OriginColumn].
 func (s *Store) Table(ctx context.Context, v View, oid uint32, of []catalog.Column) (*managed.Table, error) {
 	columns, err := managedColumns(of)
 	if err != nil {
 		return nil, err
 	}
+	columns = append(columns, managed.OriginColumn)
 	data := v.Data(oid)
 	if t := s.opened.get(oid, data, columns); t != nil {
 		return t, nil
@@ -75,4 +77,13 @@ func (c *tableCache) age() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.old, c.young = c.young, map[uint32][]*managed.Table{}
+}
+
+// Rows is like [Store.Table], for some rows that only one query will read.
+func (s *Store) Rows(ctx context.Context, data managed.Data, of []catalog.Column) (plan.Table, error) {
+	columns, err := managedColumns(of)
+	if err != nil {
+		return nil, err
+	}
+	return managed.Open(ctx, s.files, data, append(columns, managed.OriginColumn))
 }

@@ -2,14 +2,17 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // Txn is one session's transactions, one after another. Each starts with the
@@ -17,6 +20,8 @@ import (
 // query's threads need.
 type Txn struct {
 	store *Store
+	// locks is nil for the engine's own transactions.
+	locks *lock.Holder
 
 	mu sync.Mutex
 	// start is view as it was between transactions: temporary objects alone.
@@ -24,6 +29,10 @@ type Txn struct {
 	pin         *warehouse.Pin // nil between transactions
 	// frozen is the state that a repeatable transaction keeps to.
 	frozen *state
+	// lost says that the transaction's locks have been lost, and could not be renewed.
+	lost bool
+	// wanted are the locks that the statement's changes to the catalog call for.
+	wanted []lock.Lock
 	// temporaryPins keep the files of temporary tables. The last is for new ones.
 	temporaryPins []*warehouse.Pin
 }
@@ -41,12 +50,12 @@ func (t *Txn) Begin(ctx context.Context, repeatable bool) (View, error) {
 	}
 	head := t.frozen
 	if head == nil {
-		version, err := t.store.log.Head(ctx)
+		latest, err := t.head(ctx)
 		if err != nil {
 			return View{}, err
 		}
-		head = new(version.State)
-		if head.commits = version.Number; repeatable {
+		head = &latest
+		if repeatable {
 			t.frozen = head
 		}
 	}
@@ -55,18 +64,41 @@ func (t *Txn) Begin(ctx context.Context, repeatable bool) (View, error) {
 	return t.view, err
 }
 
-// View returns what the transaction sees now. It also serves as a savepoint.
+// View returns what the transaction sees now.
 func (t *Txn) View() View {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.view
 }
 
-// RollbackTo undoes the changes since a view of the same transaction.
-func (t *Txn) RollbackTo(v View) {
+// Savepoint is a moment in a transaction.
+type Savepoint struct {
+	view  View
+	locks lock.Mark
+}
+
+// Savepoint returns the present moment.
+func (t *Txn) Savepoint() Savepoint {
+	point := Savepoint{view: t.View()}
+	if t.locks != nil {
+		point.locks = t.locks.Mark()
+	}
+	return point
+}
+
+// Undo undoes the changes since a moment of the same transaction, and keeps the locks.
+func (t *Txn) Undo(point Savepoint) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.view = v
+	t.view, t.wanted = point.view, nil
+}
+
+// RollbackTo is like Undo, but also releases the locks that were taken since.
+func (t *Txn) RollbackTo(point Savepoint) {
+	t.Undo(point)
+	if t.locks != nil {
+		t.locks.ReleaseTo(point.locks)
+	}
 }
 
 // Untouched reports whether the transaction has yet to change anything.
@@ -92,10 +124,12 @@ func (t *Txn) Edit(c catalog.Change) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	view, err := t.view.edit(c)
-	if err == nil {
-		t.view = view
+	if err != nil {
+		return err
 	}
-	return err
+	t.wanted = append(t.wanted, t.view.locksFor(c)...)
+	t.view = view
+	return nil
 }
 
 // Target returns where to write rows for [Txn.Write].
@@ -155,18 +189,49 @@ func (t *Txn) Commit(ctx context.Context) error {
 	defer t.end()
 	if t.view.changes == t.start.changes {
 		t.start = t.view
-		return nil
+		t.start.Deferrals = Deferrals{}
+		return t.checkLocks(ctx)
 	}
 	c, temporary, err := t.view.lasting()
 	if err == nil && len(c.Catalog)+len(c.Tables)+len(c.Counters) > 0 {
-		err = t.store.commit(ctx, t.pin, func(head state) (commit, error) {
-			_, err := t.view.rebase(head)
-			return c, err
-		})
+		err = t.publish(ctx, c)
+	}
+	if pgerror.CodeOf(err) == pgerror.StatementCompletionUnknown && t.locks != nil {
+		t.locks.Abandon()
 	}
 	if err == nil {
 		t.start = View{changes: temporary}
 	}
+	return err
+}
+
+// publish commits c, if the transaction's locks count and its changes still fit.
+func (t *Txn) publish(ctx context.Context, c commit) error {
+	for tries := 0; tries < maxRenewals && !t.lost; tries++ {
+		ticket := t.ticket()
+		err := t.store.commit(ctx, t.pin, func(head state) (commit, error) {
+			if !head.term().Honours(ticket) {
+				return c, lock.ErrLost
+			}
+			_, err := t.view.rebase(head)
+			return c, err
+		})
+		if !errors.Is(err, lock.ErrLost) {
+			return err
+		}
+		if _, err := t.head(ctx); err != nil {
+			return err
+		}
+	}
+	return lock.ErrLost
+}
+
+// checkLocks fails if a transaction that has changed nothing has lost its locks, which may have guarded work elsewhere.
+func (t *Txn) checkLocks(ctx context.Context) error {
+	if t.locks == nil || t.locks.Mark() == (lock.Mark{}) {
+		return nil
+	}
+	_, err := t.head(ctx)
 	return err
 }
 
@@ -184,7 +249,11 @@ func (t *Txn) end() {
 	if t.pin != nil {
 		t.pin.Release()
 	}
+	if t.locks != nil {
+		t.locks.ReleaseTo(lock.Mark{})
+	}
 	t.view, t.pin, t.frozen = t.start, nil, nil
+	t.wanted, t.lost = nil, false
 	if t.start.drafts.Len() == 0 {
 		for _, pin := range t.temporaryPins {
 			pin.Release()
@@ -199,4 +268,7 @@ func (t *Txn) Close() {
 	defer t.mu.Unlock()
 	t.start = View{}
 	t.end()
+	if t.locks != nil {
+		t.locks.UnlockAll()
+	}
 }

@@ -88,7 +88,7 @@ func scan(t tester, txn *Txn, table *catalog.Relation, atLeast int) (values, loc
 	if want := min(max(atLeast, 1), int(rows.Rows())); len(splits) < want || atLeast == 0 && len(splits) > 1 {
 		t.Fatalf("%v rows came in %d splits, want %d", rows.Rows(), len(splits), want)
 	}
-	r, err := rows.Source().NewReader(plan.ReadRequest{Fields: []int{0, 1}, Types: []types.Type{types.Int8, types.Int8}, Memory: memory.NewPool(1 << 30).Open()})
+	r, err := rows.Source().NewReader(plan.ReadRequest{Fields: []int{0, 2}, Types: []types.Type{types.Int8, types.Int8}, Memory: memory.NewPool(1 << 30).Open()})
 	must(t, err)
 	defer r.Close()
 	for _, split := range splits {

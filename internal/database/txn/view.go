@@ -12,8 +12,9 @@ import (
 // View is the database as a transaction sees it at one moment.
 type View struct {
 	// Catalog includes the transaction's own changes.
-	Catalog catalog.Snapshot
-	base    state
+	Catalog   catalog.Snapshot
+	Deferrals Deferrals
+	base      state
 	changes
 }
 

@@ -6,6 +6,7 @@ package conditional
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -23,13 +24,14 @@ const (
 	Sample = "TABLESAMPLE"
 	// RepeatableSample takes a percentage, a seed and a row, and decides by them alone.
 	RepeatableSample = "TABLESAMPLE REPEATABLE"
-	// Reject fails with a SQLSTATE, a message and the text of the row at fault, or NULL.
+	// Reject fails with a SQLSTATE, a message, and the text of the row at fault or NULL.
+	// The names of its schema, table, column and constraint follow.
 	Reject = "REJECT ROW"
 )
 
 // Funcs returns the family's functions.
 func Funcs() []*function.Func {
-	return []*function.Func{
+	return append(keyFuncs(), []*function.Func{
 		extreme(Greatest, 1, "The greatest of the arguments that are not NULL."),
 		extreme(Least, -1, "The least of the arguments that are not NULL."),
 		{
@@ -49,16 +51,19 @@ func Funcs() []*function.Func {
 		},
 		{
 			// It is volatile so that the planner neither runs it early nor moves it.
-			Name: Reject, Args: []types.Type{types.Text, types.Text, types.Text}, Result: types.Bool, Volatility: function.Volatile, CalledOnNull: true,
+			Name: Reject, Args: slices.Repeat([]types.Type{types.Text}, 7), Result: types.Bool,
+			Volatility: function.Volatile, CalledOnNull: true,
 			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
 				err := pgerror.New(pgerror.Code(args[0].Clone().S), "%s", args[1].S)
+				err.Schema, err.Table = args[3].Clone().S, args[4].Clone().S
+				err.Column, err.Constraint = args[5].Clone().S, args[6].Clone().S
 				if !args[2].Null {
 					err = err.WithDetail("Failing row contains %s.", args[2].S)
 				}
 				return types.Null, err
 			},
 		},
-	}
+	}...)
 }
 
 // extreme returns the function that keeps the argument that compares to the others with the given sign.

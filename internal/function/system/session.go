@@ -14,7 +14,7 @@ import (
 
 // Funcs returns the family.
 func Funcs() []*function.Func {
-	return slices.Concat(identityFuncs(), controlFuncs(), formatFuncs(), objectFuncs(), sequenceFuncs())
+	return slices.Concat(identityFuncs(), controlFuncs(), advisoryFuncs(), formatFuncs(), objectFuncs(), sequenceFuncs())
 }
 
 func args(ts ...types.Type) []types.Type { return ts }
@@ -84,11 +84,6 @@ func controlFuncs() []*function.Func {
 			Name: "pg_terminate_backend", Args: args(types.Int4), Result: types.Bool,
 			Volatility: function.Volatile, Local: true, Row: signal(true),
 			Doc: "Ends the session with the given PID, on any node.",
-		},
-		{
-			Name: "pg_advisory_unlock_all", Result: types.Void, Volatility: function.Volatile,
-			Row: func(*function.Call, []types.Value) (types.Value, error) { return types.Value{}, nil },
-			Doc: "Does nothing, since there are no advisory locks; connection pools call it.",
 		},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/memory"
@@ -36,6 +37,8 @@ type Session interface {
 	Settings() settings.State
 	// Activity lists the sessions of every node.
 	Activity(ctx context.Context) []Activity
+	// Locks lists those of every node. A query's threads may call it.
+	Locks(ctx context.Context) ([]lock.Status, error)
 	Prepared() []Prepared
 	Cursors() []Cursor
 }
@@ -106,7 +109,16 @@ func (c *Catalog) Relation(ctx context.Context, schema, name string) *sql.Relati
 	}
 	const estimate = 500
 	fill := c.rowsOf(ctx, name)
-	rows := memory.Lazy(table.fields, estimate, func(context.Context) ([][]types.Value, error) { return c.scan(table, fill) })
+	rows := memory.Lazy(table.fields, estimate, func(ctx context.Context) ([][]types.Value, error) {
+		if name != "pg_locks" {
+			return c.scan(table, fill)
+		}
+		locks, err := c.lockRows(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return c.scan(table, locks)
+	})
 	return &sql.Relation{OID: table.oid, Schema: schema, Name: name, Columns: table.declared, Table: rows}
 }
 

@@ -25,9 +25,10 @@ func (m *model) definitionOf(k *constraint) string {
 		definition = fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, m.nameOf(k.target), k.target.quotedNames(f.Columns)) +
 			either(f.Match == "f", " MATCH FULL", "") +
 			either(f.OnUpdate != "a", " ON UPDATE "+referentialActions[f.OnUpdate], "") +
-			either(f.OnDelete != "a", " ON DELETE "+referentialActions[f.OnDelete], "")
+			either(f.OnDelete != "a", " ON DELETE "+referentialActions[f.OnDelete], "") +
+			either(len(f.Cleared) > 0, " ("+k.table.quotedNames(f.Cleared)+")", "")
 	}
-	return definition + either(k.Deferrable, " DEFERRABLE", "") + either(k.Deferred, " INITIALLY DEFERRED", "") + either(k.NotValid, " NOT VALID", "")
+	return definition + either(k.Deferrable, " DEFERRABLE", "") + either(k.Deferred, " INITIALLY DEFERRED", "") + either(k.Valid(), "", " NOT VALID")
 }
 
 // keyColumns returns the table's column for each key of the index r, or 0 for an expression.

@@ -124,7 +124,7 @@ func (m *model) constraintRows(add func(row)) {
 		r := row{
 			"oid": number(k.OID), "conname": str(k.Name), "connamespace": number(k.table.schema.OID), "contype": str(k.Kind),
 			"conrelid": number(k.table.OID), "conkey": arrayOrNull(k.Columns, number), "conbin": unlessEmpty(k.Expr),
-			"convalidated": truth(!k.NotValid), "condeferrable": truth(k.Deferrable), "condeferred": truth(k.Deferred),
+			"convalidated": truth(k.Valid()), "condeferrable": truth(k.Deferrable), "condeferred": truth(k.Deferred),
 			"conislocal": yes, "connoinherit": truth(k.Kind != catalog.Check),
 			"confupdtype": str(" "), "confdeltype": str(" "), "confmatchtype": str(" "),
 		}

@@ -22,7 +22,7 @@ func toolFuncs() []*function.Func {
 		define("NULL, since dfd has no such thing.", always(types.Null),
 			"pg_partition_root(regclass) regclass", "pg_relation_filepath(regclass) text", "pg_relation_filenode(regclass) oid",
 			"pg_get_statisticsobjdef_expressions(oid) _text"),
-		define("No sessions, since none waits for another.", always(array()), "pg_blocking_pids(int4) _int4"),
+		[]*function.Func{blockingPIDs},
 		define("The schema of temporary tables, or 0 before there is one.", func(m *model, _ []types.Value) (types.Value, error) {
 			return number(either(m.schemaByOID(catalog.TemporarySchema) != nil, catalog.TemporarySchema, 0)), nil
 		}, "pg_my_temp_schema() oid"),

@@ -11,7 +11,7 @@ func (v *Values) BindsLike(other *Values) bool {
 // field counts until it is listed here, which costs time but is never wrong.
 func (v *Values) forBinding() Values {
 	b := *v
-	b.StatementTimeout, b.IdleInTransactionTimeout, b.IdleTimeout = 0, 0, 0
+	b.StatementTimeout, b.IdleInTransactionTimeout, b.IdleTimeout, b.LockTimeout = 0, 0, 0, 0
 	b.Mode, b.DefaultMode, b.MinMessages = Mode{}, Mode{}, ""
 	b.Distribute, b.Joins, b.DisabledRules = "", "", nil
 	b.changed = nil

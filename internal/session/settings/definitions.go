@@ -26,11 +26,12 @@ type Definition struct {
 	// List says that SET may give several values, and Identifiers that they are names.
 	List, Identifiers bool
 
-	units    []unit
-	assign   assigner // nil for a setting that cannot change
-	show     func(*Values) string
-	reported bool // clients are told of each change
-	custom   bool
+	units      []unit
+	assign     assigner // nil for a setting that cannot change
+	show       func(*Values) string
+	reported   bool // clients are told of each change
+	custom     bool
+	privileged bool // only a superuser may change it
 }
 
 // ReadOnly reports whether the setting cannot be changed.
@@ -120,6 +121,16 @@ func effective() []*Definition {
 			Name: "statement_timeout", Default: "0", Type: "integer", units: milliseconds,
 			Doc:    "Cancels a statement that runs longer; 0 is no limit.",
 			assign: timeout(func(v *Values) *time.Duration { return &v.StatementTimeout }),
+		},
+		{
+			Name: "lock_timeout", Default: "0", Type: "integer", units: milliseconds,
+			Doc:    "Cancels a statement that waits longer for a lock; 0 is no limit.",
+			assign: timeout(func(v *Values) *time.Duration { return &v.LockTimeout }),
+		},
+		{
+			Name: "session_replication_role", Default: "origin", Type: "enum", Choices: []string{"origin", "replica", "local"},
+			Doc:    "With replica, foreign keys are neither checked nor acted on. Only a superuser may set it.",
+			assign: choice(func(v *Values) *string { return &v.ReplicationRole }), privileged: true,
 		},
 		{
 			Name: "idle_in_transaction_session_timeout", Default: "0", Type: "integer", units: milliseconds,
@@ -220,7 +231,7 @@ func inert() []*Definition {
 		"default_transaction_deferrable", "default_with_oids", "jit", "quote_all_identifiers", "transaction_deferrable",
 		"enable_partitionwise_aggregate", "enable_partitionwise_join", "log_duration")
 	add(Definition{Type: "integer", Default: "0", assign: count, units: milliseconds},
-		"client_connection_check_interval", "lock_timeout", "tcp_user_timeout")
+		"client_connection_check_interval", "tcp_user_timeout")
 	add(Definition{Type: "integer", Default: "0", assign: count},
 		"max_parallel_workers_per_gather", "max_parallel_workers", "max_parallel_maintenance_workers", "effective_io_concurrency")
 	add(Definition{Type: "integer", Default: "8", assign: count}, "from_collapse_limit", "join_collapse_limit")
@@ -229,7 +240,6 @@ func inert() []*Definition {
 		"cursor_tuple_fraction", "hash_mem_multiplier", "random_page_cost", "seq_page_cost")
 	add(Definition{Type: "string", Default: "-1", assign: anyText}, "log_min_duration_statement", "temp_file_limit")
 	add(Definition{Type: "string", Default: "none", assign: anyText}, "log_statement")
-	add(Definition{Type: "string", Default: "origin", assign: anyText}, "session_replication_role")
 	add(Definition{Type: "string", Default: "safe_encoding", assign: anyText}, "backslash_quote")
 	add(Definition{Type: "string", Default: "pg_catalog.simple", assign: anyText}, "default_text_search_config")
 	add(Definition{Type: "integer", Default: "4MB", assign: count, units: kilobytes}, "maintenance_work_mem", "work_mem",

@@ -24,16 +24,25 @@ type Values struct {
 	Types      types.Settings
 	SearchPath []string
 	// A timeout of zero is none.
-	StatementTimeout, IdleInTransactionTimeout, IdleTimeout time.Duration
+	StatementTimeout, IdleInTransactionTimeout, IdleTimeout, LockTimeout time.Duration
 	// Mode is that of the current transaction, and DefaultMode that of the next.
 	Mode, DefaultMode Mode
 	MinMessages       string
+	ReplicationRole   string
 	Distribute        distributed.Distribute
 	Joins             distributed.JoinDistribution
 	DisabledRules     []string
 
 	// changed holds the settings that were assigned, by name in lower case.
 	changed map[string]string
+}
+
+// MaySet says why the current role cannot change a setting.
+func (v *Values) MaySet(name string) error {
+	if d, err := Lookup(name); err == nil && d.privileged && !v.Identity.Current().Superuser {
+		return pgerror.New(pgerror.InsufficientPrivilege, "permission denied to set parameter \"%s\"", d.Name)
+	}
+	return nil
 }
 
 // Mode is how a transaction reads and writes.

@@ -2,10 +2,9 @@ package managed
 
 import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-)
 
-// firstDraftID starts the IDs that rows have until they are committed.
-const firstDraftID = 1 << 62
+	"github.com/dfd-sql/dfd/internal/plan"
+)
 
 // Draft is a version of a table together with one transaction's changes to it.
 // It is immutable too, so a savepoint is a copy.
@@ -17,12 +16,15 @@ type Draft struct {
 // NewDraft returns a draft that changes nothing.
 func NewDraft(base Data) Draft {
 	d := Draft{base: base, data: base, deleted: roaring64.New()}
-	d.data.next = firstDraftID
+	d.data.next = plan.FirstDraftID
 	return d
 }
 
 // Data returns the table as the transaction sees it.
 func (d Draft) Data() Data { return d.data }
+
+// Deleted returns the IDs of the committed rows that the draft lacks. The caller must not change them.
+func (d Draft) Deleted() *roaring64.Bitmap { return d.deleted }
 
 // Change returns d without the rows that have the given IDs, which may be nil,
 // and with those of added. It fails as [Data.Delete] does.
@@ -31,10 +33,7 @@ func (d Draft) Change(ids *roaring64.Bitmap, added []*Segment) (_ Draft, err err
 		if d.data, err = d.data.Delete(ids); err != nil {
 			return d, err
 		}
-		d.deleted = roaring64.Or(d.deleted, ids)
-		if greatest := ids.Maximum(); greatest >= firstDraftID {
-			d.deleted.RemoveRange(firstDraftID, greatest+1)
-		}
+		d.deleted = roaring64.Or(d.deleted, Committed(ids))
 	}
 	for _, s := range added {
 		d.data = d.data.Append(s)
@@ -48,7 +47,7 @@ func (d Draft) Rebase(base Data) (Draft, error) {
 		return d, nil
 	}
 	data, err := base.Delete(d.deleted)
-	for _, s := range d.data.segments.From(firstDraftID) {
+	for _, s := range d.data.segments.From(plan.FirstDraftID) {
 		data = data.With(s)
 	}
 	data.next = d.data.next
@@ -58,7 +57,7 @@ func (d Draft) Rebase(base Data) (Draft, error) {
 // Changes returns what a commit must do: the IDs to delete, which the caller
 // must not change, and the segments to append.
 func (d Draft) Changes() (deleted *roaring64.Bitmap, added []*Segment) {
-	for _, s := range d.data.segments.From(firstDraftID) {
+	for _, s := range d.data.segments.From(plan.FirstDraftID) {
 		unplaced := *s
 		unplaced.First = 0
 		added = append(added, &unplaced)

@@ -3,10 +3,8 @@ package managed
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
-	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -27,31 +25,11 @@ type Target struct {
 	// The files go in Folder, and their names start with Prefix.
 	Folder, Prefix string
 	Columns        []Column
-}
-
-// NewWriter implements [plan.Target].
-func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writer, error) {
-	return receiptWriter{t.Writer(ctx, req.Stores)}, nil
-}
-
-type receiptWriter struct{ *Writer }
-
-func (w receiptWriter) Finish() (receipts [][]types.Value, err error) {
-	segments, err := w.Segments()
-	for _, s := range segments {
-		receipt, err := json.Marshal(s)
-		if err != nil {
-			return nil, err
-		}
-		receipts = append(receipts, []types.Value{types.BytesValue(receipt)})
-	}
-	return receipts, err
-}
-
-// ReadReceipt returns the segment that a writer of a [Target] made.
-func ReadReceipt(receipt types.Value) (*Segment, error) {
-	s := &Segment{}
-	return s, json.Unmarshal([]byte(receipt.S), s)
+	// Part tells the target from the others of its statement.
+	Part int
+	// HasActions says that a row's last three columns are the origin and the
+	// locator of an old row, and an action. Otherwise every row is inserted.
+	HasActions bool
 }
 
 // Writer turns batches into segments. Either Segments or Abort ends it.

@@ -100,7 +100,9 @@ func (e *Estimator) compute(n plan.Node) float64 {
 			return n.Rows
 		}
 	case *plan.Write:
-		return 1
+		if len(n.Pass) == 0 {
+			return 1
+		}
 	}
 	// For want of a better guess, a node yields as many rows as its largest input.
 	largest := 0.0

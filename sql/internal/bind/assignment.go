@@ -92,7 +92,7 @@ func (w *writer) assignPart(whole plan.Expr, t types.Type, steps []*pg.Node, val
 func (w *writer) update(stmt *pg.UpdateStmt) change {
 	rows := w.project(w.withTables(stmt.FromClause, stmt.WhereClause))
 	values := w.setClause(stmt.TargetList, func(row plan.Expr) plan.Expr { return rows.fresh("row", row).Ref() })
-	return change{rows.node(), integer(UpdateRow), w.rowID.Ref(), values}
+	return w.changeTarget(rows.node(), integer(plan.UpdateRow), values)
 }
 
 // setClause returns the new row that SET gives. A subquery that sets several
@@ -120,6 +120,7 @@ func (w *writer) setClause(items []*pg.Node, once func(plan.Expr) plan.Expr) []p
 			break
 		}
 		w.demand("UPDATE", i)
+		w.part.Assigned = append(w.part.Assigned, i)
 		if c := w.table.Columns[i]; value != nil && (c.AlwaysIdentity || c.Generated) {
 			w.fail(nowhere, pgerror.GeneratedAlways, "column \"%s\" can only be updated to DEFAULT", c.Name)
 		}

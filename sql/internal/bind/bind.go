@@ -71,7 +71,10 @@ type binder struct {
 	hasCollate, asciiOnly bool
 
 	relations []*Relation
-	before    []*Query
+	// root is the outermost level. writes are the statement's, and effects those of them that are not its body.
+	root    *level
+	writes  []*Write
+	effects []*effect
 	// views are those being expanded, outermost first.
 	views []*Relation
 	// stepping holds the recursive queries whose second terms are being bound.
@@ -92,24 +95,22 @@ func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 // Statement binds a query or a data-modifying statement.
 func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) {
 	b := newBinder(ctx, scope, &plan.IDs{})
-	var query *Query
+	var result relation
 	if stmt := node.GetSelectStmt(); stmt != nil {
-		result := b.query(stmt, queryOptions{})
-		query = &Query{Plan: plan.Query{Root: result.node}, Fields: fieldsOf(result.columns)}
+		result = b.query(stmt, queryOptions{})
 	} else {
-		query = b.write(node)
+		result, _ = b.write(node)
 	}
 	if b.err == nil {
-		b.checkJoined(query.Plan.Root)
+		b.checkJoined(result.node)
 	}
 	if b.settleParams(); b.err != nil {
 		return nil, b.err
 	}
-	query.Relations, query.Before = b.relations, b.before
-	for _, q := range append(slices.Clip(b.before), query) {
-		q.Plan.IDs, q.Params = *b.ids, b.params
-	}
-	return query, nil
+	return &Query{
+		Plan: plan.Query{Root: result.node, IDs: *b.ids}, Fields: fieldsOf(result.columns),
+		Params: b.params, Relations: b.relations, Writes: b.writes,
+	}, nil
 }
 
 // Expr binds an expression that stands outside any query.

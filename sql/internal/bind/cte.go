@@ -23,8 +23,8 @@ type cte struct {
 	selfUses int
 	// barrier names what encloses the current place, if that rules out a recursive reference.
 	barrier string
-	// noResult marks a data-modifying statement without RETURNING.
-	noResult bool
+	// effect is set for a data-modifying statement, whose def then has only columns.
+	effect *effect
 }
 
 type cteState uint8
@@ -88,22 +88,20 @@ func (b *binder) nameColumns(c *cte, columns []column) []column {
 	return b.rename(columns, c.syntax.Aliascolnames, "WITH query", c.syntax.Ctename, c.syntax.Location)
 }
 
-// modifyingCTE binds a statement that runs before the rest, and returns the rows that it will supply.
+// modifyingCTE binds a statement that changes rows, and returns the columns of its RETURNING.
 func (b *binder) modifyingCTE(c *cte) relation {
-	if c.owner.parent != nil || len(b.views) > 0 {
+	if c.owner != b.root {
 		b.fail(c.syntax.Location, pgerror.FeatureNotSupported, "WITH clause containing a data-modifying statement must be at the top level")
 	}
-	query := b.write(c.syntax.Ctequery)
+	rel, part := b.write(c.syntax.Ctequery)
 	if b.err != nil {
 		return noRelation()
 	}
-	query.Plan.Root = c.owner.underCTEs(query.Plan.Root)
-	b.before, c.noResult = append(b.before, query), len(query.Fields) == 0
-	columns := mapSlice(query.Fields, func(f Field) column {
-		return column{Column: b.ids.Column(f.Name, f.Type), name: f.Name, collation: declaredAs(f.Collation)}
-	})
-	query.Write.returned = &plan.Values{Cols: planColumns(columns)}
-	return relation{query.Write.returned, columns}
+	c.effect = b.addEffect(c.syntax.Ctename, rel.node)
+	if part.removesRows() {
+		c.effect.changes = part
+	}
+	return relation{columns: rel.columns}
 }
 
 // underCTEs puts body under the level's WITH queries that are read.
@@ -112,7 +110,7 @@ func (lv *level) underCTEs(body plan.Node) plan.Node {
 		if c.uses > 0 {
 			body = &plan.With{
 				Key: c.key, Name: c.syntax.Ctename, Def: c.def.node, Body: body,
-				Materialize: c.syntax.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways || c.syntax.Ctequery.GetSelectStmt() == nil,
+				Materialize: c.syntax.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways,
 			}
 		}
 	}
@@ -133,13 +131,16 @@ func (b *binder) findCTE(name *pg.RangeVar) *cte {
 func (b *binder) readCTE(c *cte, at int32) relation {
 	b.bindCTE(c)
 	name := c.syntax.Ctename
-	if c.state == cteBound {
-		c.uses++
-	} else {
-		b.checkRecursiveReference(c, at)
-	}
-	if c.noResult {
+	switch {
+	case c.effect != nil && len(c.def.columns) == 0:
 		b.fail(at, pgerror.FeatureNotSupported, "WITH query \"%s\" does not have a RETURNING clause", name)
+		return noRelation()
+	case c.effect != nil:
+		return c.effect.relation(b.ids, c.def.columns)
+	case c.state == cteBound:
+		c.uses++
+	default:
+		b.checkRecursiveReference(c, at)
 	}
 	shared := &plan.Shared{Key: c.key, Name: name, From: planColumns(c.def.columns)}
 	shared.Cols = b.renumber(shared.From)

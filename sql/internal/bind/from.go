@@ -78,6 +78,9 @@ func (b *binder) fromItem(node *pg.Node, lateral []entry) source {
 	case *pg.Node_JoinExpr:
 		return b.join(n.JoinExpr, lateral)
 	case *pg.Node_RangeSubselect:
+		if w := b.lockingOf(n.RangeSubselect.Alias.GetAliasname()); w != nil {
+			b.report(pgerror.Unsupported("%s on a subquery in FROM", w.Lock).WithHint("Put the clause in the subquery."), nowhere)
+		}
 		if n.RangeSubselect.Lateral {
 			b.level.visible = lateral
 		}
@@ -124,6 +127,9 @@ func (b *binder) namedRelation(name *pg.RangeVar) source {
 			table.recursion = query
 		}
 		return b.declare(b.readCTE(query, name.Location), table, name.Alias)
+	}
+	if w := b.lockingOf(cmp.Or(name.Alias.GetAliasname(), name.Relname)); w != nil {
+		return b.lockedRelation(name, w)
 	}
 	switch found := b.lookup(name, b.readable); {
 	case found == nil:

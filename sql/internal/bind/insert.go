@@ -6,7 +6,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -78,12 +77,9 @@ func (w *writer) withDefaults(row []plan.Expr) []plan.Expr {
 }
 
 func (w *writer) insert(stmt *pg.InsertStmt) change {
-	if conflict := stmt.OnConflictClause; conflict != nil {
-		w.report(pgerror.Unsupported("ON CONFLICT").
-			WithHint("Unique constraints are not enforced. Use MERGE, or INSERT ... SELECT ... WHERE NOT EXISTS."), conflict.Location)
-	}
+	w.part.Inserts = true
 	in := w.insertion(stmt.Cols, stmt.Override)
-	c := change{node: plan.OneRow(), action: integer(InsertRow), rowID: plan.Null(types.Int8)}
+	c := change{node: plan.OneRow()}
 	switch query := stmt.SelectStmt.GetSelectStmt(); {
 	case query == nil:
 		c.values = in.given(nil)
@@ -100,6 +96,9 @@ func (w *writer) insert(stmt *pg.InsertStmt) change {
 	}
 	w.level.visible = w.target.entries
 	c.values = w.withDefaults(c.values)
+	if stmt.OnConflictClause != nil && w.err == nil {
+		return w.onConflict(stmt.OnConflictClause, c)
+	}
 	return c
 }
 

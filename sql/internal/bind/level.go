@@ -55,6 +55,9 @@ type level struct {
 	// ctes are the items of WITH that are in view. binding are those being bound,
 	// outermost first, and boundCTEs those that are, each after those that it reads.
 	ctes, binding, boundCTEs []*cte
+	// locking holds its clauses such as FOR UPDATE, and locked the tables that they apply to.
+	locking []*pg.Node
+	locked  []lockedTable
 	// readsRecursion says that FROM holds a recursive reference.
 	readsRecursion bool
 
@@ -75,6 +78,9 @@ func (b *binder) push() *level {
 	b.level = &level{parent: b.level, clause: inFrom}
 	if parent := b.level.parent; parent != nil {
 		b.level.depth = parent.depth + 1
+	}
+	if b.root == nil {
+		b.root = b.level
 	}
 	return b.level
 }

@@ -6,7 +6,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/function/conditional"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -24,7 +23,7 @@ func (w *writer) merge(stmt *pg.MergeStmt) change {
 	join := &plan.Join{Left: source.node, Right: w.target.node}
 	side := pad(&join.Left, slices.DeleteFunc(slices.Clone(w.level.declared), func(v *rangeVar) bool { return v == w.target.top() }))
 	w.markPadding()
-	inSource, inTarget := isNotNull(side.presence(w.ids).Ref()), isNotNull(w.rowID.Ref())
+	inSource, inTarget := isNotNull(side.presence(w.ids).Ref()), isNotNull(w.row.locator.Ref())
 	join.On = plan.Conjuncts(w.condition("JOIN/ON", w.exprIn(inJoin, stmt.JoinCondition)))
 
 	// The values of the clause at index i apply where chosen is i.
@@ -76,7 +75,7 @@ func (w *writer) merge(stmt *pg.MergeStmt) change {
 	p.added = []plan.Item{{Column: chosen, Expr: choice}}
 	p = w.project(w.touchOnce(filter(p.node(), isNotNull(chosen.Ref())), inTarget))
 	p.added = rowSubqueries
-	c := change{node: p.node(), action: firstMatch(actions, types.Int4), rowID: w.rowID.Ref()}
+	c := w.changeTarget(p.node(), firstMatch(actions, types.Int4), nil)
 	for i, declared := range w.table.Columns {
 		c.values = append(c.values, firstMatch(values[i], declared.Type))
 	}
@@ -104,26 +103,26 @@ func (w *writer) checkReachable(clauses []*pg.MergeWhenClause) {
 func (w *writer) mergeClause(when *pg.MergeWhenClause, once func(plan.Expr) plan.Expr) (action int, row []plan.Expr) {
 	switch when.CommandType {
 	case pg.CmdType_CMD_UPDATE:
-		return UpdateRow, w.setClause(when.TargetList, once)
+		return plan.UpdateRow, w.setClause(when.TargetList, once)
 	case pg.CmdType_CMD_INSERT:
 		defer w.switchTo(inValues)()
-		return InsertRow, w.withDefaults(w.insertion(when.TargetList, when.Override).given(w.valuesOrDefaults(when.Values)))
+		w.part.Inserts = true
+		return plan.InsertRow, w.withDefaults(w.insertion(when.TargetList, when.Override).given(w.valuesOrDefaults(when.Values)))
 	}
-	return DeleteRow, w.oldValues()
+	w.part.Deletes = true
+	return plan.DeleteRow, w.oldValues()
 }
 
 // touchOnce makes node fail if it has one row of the target twice.
 func (w *writer) touchOnce(node plan.Node, inTarget plan.Expr) plan.Node {
-	node, number := w.rank(node, "row_number", []plan.Column{w.rowID}, nil)
-	twice := w.builtinCall(conditional.Reject, types.Bool,
-		text(string(pgerror.CardinalityViolation)), text("MERGE command cannot affect row a second time"), plan.Null(types.Text))
-	return filter(node, anyOf(not(inTarget), equals(number.Ref(), 1), twice))
+	node, number := w.rank(node, "row_number", []plan.Column{w.row.locator}, nil)
+	return filter(node, anyOf(not(inTarget), equals(number.Ref(), 1), w.secondTime()))
 }
 
 // actionName returns the result of merge_action().
 func actionName(action plan.Expr) plan.Expr {
 	return &plan.Case{T: types.Text, Else: text("DELETE"), Whens: []plan.When{
-		{Cond: equals(action, InsertRow), Result: text("INSERT")},
-		{Cond: equals(action, UpdateRow), Result: text("UPDATE")},
+		{Cond: equals(action, plan.InsertRow), Result: text("INSERT")},
+		{Cond: equals(action, plan.UpdateRow), Result: text("UPDATE")},
 	}}
 }

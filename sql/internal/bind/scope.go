@@ -73,10 +73,11 @@ type Relation struct {
 	// AnyCase lets a name in lower case match a column in any letter case, if
 	// only one fits, as the columns of files do.
 	AnyCase bool
-	// Writable says that rows can be changed. The field after Columns is then
-	// a bigint that identifies each row.
+	// Writable says that rows can be changed. Two bigints then follow Columns among
+	// the fields: an origin that was stored with the row, and its locator.
 	Writable bool
 	Checks   []Check
+	Keys     []Key
 	// PrimaryKey has positions in Columns. A query that groups by them may read the others.
 	PrimaryKey []int
 
@@ -117,9 +118,20 @@ type Column struct {
 // Check is a CHECK constraint, with the text of its condition.
 type Check struct{ Name, Expr string }
 
+// Key is a unique index, which ON CONFLICT can name.
+type Key struct {
+	// Constraint is the name of the one that the index stands for, if any.
+	Constraint string
+	// Exprs are the texts of its values, and Where that of a partial index's condition.
+	Exprs                        []string
+	Where                        string
+	NullsNotDistinct, Deferrable bool
+}
+
 // Query is a bound statement.
 type Query struct {
-	// Plan yields the columns of Write, if that is set, and then Fields.
+	// Plan yields Fields. If there are Writes, a column for their receipts
+	// follows, and only the rows in which that is NULL are the result.
 	Plan plan.Query
 	// Fields are the result's columns: those of SELECT or of RETURNING.
 	Fields []Field
@@ -127,12 +139,8 @@ type Query struct {
 	Params []types.Type
 	// Relations are those that the statement itself names, each once.
 	Relations []*Relation
-	// Write is set for INSERT, UPDATE, DELETE and MERGE.
-	Write *Write
-	// Before holds the data-modifying queries of WITH. The caller runs each in
-	// turn against the statement's snapshot, and gives its result to
-	// [Write.Supply] before planning the next, and this one last.
-	Before []*Query
+	// Writes are the parts that change or lock rows.
+	Writes []*Write
 }
 
 // Field is a column of a statement's result.
@@ -145,44 +153,6 @@ type Field struct {
 	// Table and Column are the OID and attnum of the column that it copies, or zero.
 	Table  uint32
 	Column int16
-}
-
-// Write says what a statement does to its table. The plan yields one row for
-// each row affected: an action, the row's ID (NULL for an insert), and a value
-// for each of the table's columns (meaningless for a delete), of just its type. The
-// plan itself fills in defaults, enforces NOT NULL and CHECK, and names no
-// row twice.
-type Write struct {
-	// Command is INSERT, UPDATE, DELETE or MERGE.
-	Command string
-	Table   *Relation
-
-	returned *plan.Values
-}
-
-// The positions of the columns in the plan of a Write.
-const (
-	ActionColumn = iota
-	RowIDColumn
-	FirstValueColumn
-)
-
-// The values of ActionColumn, which is an integer.
-const (
-	InsertRow = iota
-	UpdateRow
-	DeleteRow
-)
-
-// Supply gives the rest of the statement the rows that a data-modifying query
-// of WITH returned, each with a value for each of its Fields.
-func (w *Write) Supply(rows [][]types.Value) {
-	w.returned.Rows = make([][]plan.Expr, len(rows))
-	for i, row := range rows {
-		for j, value := range row {
-			w.returned.Rows[i] = append(w.returned.Rows[i], &plan.Const{T: w.returned.Cols[j].T, Value: value})
-		}
-	}
 }
 
 // ExprRequest asks for an expression that stands outside any query.

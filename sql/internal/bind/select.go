@@ -34,6 +34,7 @@ func (b *binder) query(stmt *pg.SelectStmt, opts queryOptions) relation {
 	lv := b.push()
 	defer b.pop()
 	b.with(stmt.WithClause)
+	lv.locking = stmt.LockingClause
 	var rel relation
 	switch {
 	case stmt.Op == pg.SetOperation_SETOP_UNION && opts.recursive != nil:
@@ -45,12 +46,15 @@ func (b *binder) query(stmt *pg.SelectStmt, opts queryOptions) relation {
 	default:
 		rel = b.selectFrom(stmt, opts)
 	}
-	if len(stmt.LockingClause) > 0 {
-		b.report(pgerror.Unsupported("locking rows with FOR UPDATE or FOR SHARE").
-			WithHint("Use REPEATABLE READ, where the second of two writers of a row fails."), nowhere)
+	b.checkLockable(stmt)
+	if b.err == nil && len(lv.locked) > 0 {
+		rel = b.lockRows(rel)
 	}
 	if b.err != nil {
 		return noRelation()
+	}
+	if lv == b.root {
+		rel.node = b.withReceipts(rel.node, false)
 	}
 	rel.node = lv.underCTEs(rel.node)
 	return rel
@@ -94,6 +98,8 @@ func (b *binder) selectFrom(stmt *pg.SelectStmt, opts queryOptions) relation {
 	b.distinctClause(s, stmt.DistinctClause)
 	s.limit = b.limitClause(stmt)
 	b.namedWindows()
+	b.checkLockable(stmt)
+	s.targets = append(s.targets, b.lockTargets()...)
 
 	columns := mapSlice(s.targets, b.output)
 	for i := range s.targets {

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -19,17 +18,21 @@ type writer struct {
 	*binder
 	command string
 	table   *Relation
-	// target reads the table, with rowID besides its columns.
+	part    *Write
+	// target reads the table, with the identity of each row besides its columns.
 	target source
-	rowID  plan.Column
+	row    identity
 	// defaults holds the defaults bound so far, by column.
 	defaults map[int]plan.Expr
 }
 
 // change says what happens to each row of node.
 type change struct {
-	node          plan.Node
-	action, rowID plan.Expr
+	node plan.Node
+	// These three are nil if every row is inserted.
+	action, rowID, origin plan.Expr
+	// onlyLocks, if not nil, is true for the rows that are left as they are.
+	onlyLocks plan.Expr
 	// values has the new row or, for a delete, the old one.
 	values []plan.Expr
 }
@@ -41,19 +44,23 @@ type modification interface {
 	GetReturningList() []*pg.Node
 }
 
-func (b *binder) write(node *pg.Node) *Query {
+// write binds a statement that changes rows. The node yields the columns, and
+// then those that [writer.finish] adds.
+func (b *binder) write(node *pg.Node) (relation, *Write) {
 	stmt, ok := payload(node).Interface().(modification)
 	if !ok {
 		b.report(pgerror.Internal("%s is not a query", syntaxName(node)), nowhere)
-		return nil
+		return noRelation(), nil
 	}
 	lv := b.push()
 	defer b.pop()
 	b.with(stmt.GetWithClause())
 	w := &writer{binder: b, command: strings.ToUpper(strings.TrimSuffix(syntaxName(node), "Stmt")), defaults: map[int]plan.Expr{}}
-	if w.open(stmt.GetRelation()); b.err != nil {
-		return nil
+	w.open(stmt.GetRelation())
+	if b.err != nil {
+		return noRelation(), nil
 	}
+	w.part = &Write{Command: w.command, Table: w.table, HasActions: w.command != "INSERT", main: lv == b.root}
 	var c change
 	switch stmt := stmt.(type) {
 	case *pg.InsertStmt:
@@ -66,10 +73,14 @@ func (b *binder) write(node *pg.Node) *Query {
 		c = w.merge(stmt)
 	}
 	if b.err != nil {
-		return nil
+		return noRelation(), nil
 	}
-	root, returned := w.finish(c, stmt.GetReturningList())
-	return &Query{Plan: plan.Query{Root: lv.underCTEs(root)}, Fields: fieldsOf(returned), Write: &Write{Command: w.command, Table: w.table}}
+	rel := w.finish(c, stmt.GetReturningList())
+	if w.part.main {
+		rel.node = b.withReceipts(rel.node, true)
+	}
+	rel.node = lv.underCTEs(rel.node)
+	return rel, w.part
 }
 
 // open finds the table to be written.
@@ -86,9 +97,7 @@ func (w *writer) open(name *pg.RangeVar) {
 			WithDetail("Only tables made by CREATE TABLE can be written."), name.Location)
 	default:
 		w.target = w.binder.table(w.table, name)
-		scan := w.target.node.(*plan.Scan)
-		w.rowID = w.ids.Column("row_id", types.Int8)
-		scan.Cols, scan.Fields = append(scan.Cols, w.rowID), append(scan.Fields, len(w.table.Columns))
+		w.row = w.identify(w.table, w.target.node.(*plan.Scan))
 	}
 }
 
@@ -100,7 +109,7 @@ func (w *writer) withTables(tables []*pg.Node, where *pg.Node) plan.Node {
 	if node = filter(node, w.where(where)); len(tables) == 0 {
 		return node
 	}
-	return w.firstOfEach(node, []plan.Column{w.rowID}, nil)
+	return w.firstOfEach(node, []plan.Column{w.row.locator}, nil)
 }
 
 // markPadding adds the markers of all outer joins now. RETURNING may need one,
@@ -114,7 +123,13 @@ func (w *writer) markPadding() {
 }
 
 func (w *writer) delete(stmt *pg.DeleteStmt) change {
-	return change{w.withTables(stmt.UsingClause, stmt.WhereClause), integer(DeleteRow), w.rowID.Ref(), w.oldValues()}
+	w.part.Deletes = true
+	return w.changeTarget(w.withTables(stmt.UsingClause, stmt.WhereClause), integer(plan.DeleteRow), w.oldValues())
+}
+
+// changeTarget returns a change to the rows of the target that node has.
+func (w *writer) changeTarget(node plan.Node, action plan.Expr, values []plan.Expr) change {
+	return change{node: node, action: action, rowID: w.row.locator.Ref(), origin: w.row.origin, values: values}
 }
 
 func (w *writer) oldValues() []plan.Expr {
@@ -153,36 +168,106 @@ func (w *writer) defaultOf(i int) plan.Expr {
 	return w.defaults[i]
 }
 
-// finish computes and checks the rows of c, and binds RETURNING over them.
-func (w *writer) finish(c change, returning []*pg.Node) (plan.Node, []column) {
-	p := w.project(c.node)
-	action, rowID := p.fresh("action", c.action), p.fresh("row_id", c.rowID)
+// newRow computes values over node, as a row of the table.
+func (w *writer) newRow(node plan.Node, values []plan.Expr) (plan.Node, []column) {
+	p := w.project(node)
 	row := slices.Clone(w.target.top().columns)
 	for i, declared := range w.table.Columns {
-		row[i].name, row[i].Column = declared.Name, p.fresh(declared.Name, c.values[i])
+		row[i].name, row[i].Column = declared.Name, p.fresh(declared.Name, values[i])
 	}
-	node := p.node()
-	values := make([]plan.Expr, len(row))
+	return p.node(), row
+}
+
+// finish computes, checks and writes the rows of c. The node yields the columns
+// of RETURNING, the old row's locator if a later part may need it, and receipts.
+func (w *writer) finish(c change, returning []*pg.Node) relation {
+	p := w.project(w.unlessChangedBefore(c))
+	var control []plan.Column
+	if w.part.HasActions {
+		control = []plan.Column{p.fresh("origin", c.origin), p.fresh("row_id", c.rowID), p.fresh("action", c.action)}
+	}
+	node, row := w.newRow(p.node(), c.values)
+	var stored []plan.Column
 	if w.command != "DELETE" {
-		node = w.constrain(w.generate(node, row), row, action)
-	}
-	for i, c := range row {
-		if values[i] = c.Ref(); w.command == "DELETE" {
-			values[i] = plan.Null(c.T)
+		var deleted plan.Expr
+		if w.part.Deletes {
+			deleted = equals(control[2].Ref(), plan.DeleteRow)
 		}
+		node = w.constrain(w.generate(node, row), row, deleted)
+		stored = planColumns(row)
 	}
 
 	w.target.top().columns, w.target.top().padded = row, nil
 	if w.command == "MERGE" {
-		w.mergeAction = actionName(action.Ref())
+		w.mergeAction = actionName(control[2].Ref())
 		defer func() { w.mergeAction = nil }()
 	}
 	targets := w.targetList(inReturning, returning)
-	returned := mapSlice(targets, w.output)
-	all := slices.Concat([]column{{name: action.Name}, {name: rowID.Name}}, row, returned)
-	p = w.project(node)
-	w.fill(p, all, slices.Concat([]plan.Expr{action.Ref(), rowID.Ref()}, values, mapSlice(exprsOf(targets), w.typed)))
-	return only(p.node(), planColumns(all)), all[FirstValueColumn+len(row):]
+	returned, outputs := mapSlice(targets, w.output), mapSlice(exprsOf(targets), w.typed)
+	if !w.part.main && w.part.removesRows() {
+		outputs = append(outputs, control[1].Ref())
+	}
+	write := w.passing(node, slices.Concat(stored, control), outputs, c.onlyLocks)
+	for i := range returned {
+		returned[i].Column = write.Columns()[i]
+	}
+	return relation{write, returned}
+}
+
+// passing returns a node that writes some columns. It yields outputs for each
+// row but those that onlyLocks, which may be nil, is true for.
+func (w *writer) passing(input plan.Node, from []plan.Column, outputs []plan.Expr, onlyLocks plan.Expr) plan.Node {
+	p := w.project(input)
+	var pass []plan.Column
+	for _, e := range outputs {
+		if onlyLocks != nil {
+			e = onlyIf(not(onlyLocks), e)
+		}
+		pass = append(pass, p.column(e))
+	}
+	if onlyLocks == nil || len(pass) == 0 {
+		return w.newWrite(w.part, p.node(), from, pass)
+	}
+	pass = append(pass, p.fresh("only_locks", onlyLocks))
+	write := w.newWrite(w.part, p.node(), from, pass)
+	affected := filter(write, isNotFalse(not(write.Passed[len(outputs)].Ref())))
+	return only(affected, slices.Concat(write.Passed[:len(outputs)], write.Cols))
+}
+
+// unlessChangedBefore returns the rows of c that no earlier part of the statement
+// has changed. As in PostgreSQL, MERGE and ON CONFLICT fail on such a row instead.
+func (w *writer) unlessChangedBefore(c change) plan.Node {
+	node := c.node
+	for _, e := range w.effects {
+		if e.changes == nil || e.changes.Table.OID != w.table.OID || !w.part.removesRows() {
+			continue
+		}
+		earlier := e.rows(w.ids)
+		locator := earlier.Columns()[len(earlier.Columns())-1].Ref()
+		same := &plan.Compare{Op: plan.Eq, Left: c.rowID, Right: locator}
+		var untouched plan.Expr = &plan.IsNull{Arg: locator}
+		if w.command == "MERGE" || w.command == "INSERT" {
+			untouched = anyOf(untouched, w.secondTime())
+		}
+		node = filter(&plan.Join{Kind: plan.LeftJoin, Left: node, Right: earlier, On: []plan.Expr{same}}, untouched)
+	}
+	return node
+}
+
+// secondTime returns an expression that fails on a row that the statement has already changed.
+func (w *writer) secondTime() plan.Expr {
+	command := w.command
+	if command == "INSERT" {
+		command = "ON CONFLICT DO UPDATE"
+	}
+	failure := pgerror.New(pgerror.CardinalityViolation, "%s command cannot affect row a second time", command)
+	return w.reject(failure, plan.Null(types.Text))
+}
+
+// reject returns a condition that fails with an error, which shows the text of a row unless that is NULL.
+func (w *writer) reject(e *pgerror.Error, row plan.Expr) plan.Expr {
+	return w.builtinCall(conditional.Reject, types.Bool,
+		text(string(e.Code)), text(e.Message), row, text(e.Schema), text(e.Table), text(e.Column), text(e.Constraint))
 }
 
 // generate computes the generated columns of row.
@@ -197,29 +282,36 @@ func (w *writer) generate(node plan.Node, row []column) plan.Node {
 	return p.node()
 }
 
-// constrain makes node fail on a row that breaks NOT NULL or a CHECK.
-func (w *writer) constrain(node plan.Node, row []column, action plan.Column) plan.Node {
+// constrain makes node fail on a row that breaks NOT NULL or a CHECK, unless exempt, which may be nil, is true for it.
+func (w *writer) constrain(node plan.Node, row []column, exempt plan.Expr) plan.Node {
+	// An error must not show old values that the role cannot read.
+	showsRow := len(w.part.Assigned) == 0 || !slices.ContainsFunc(row, func(c column) bool { return c.denied != nil })
 	var conds []plan.Expr
-	require := func(holds plan.Expr, code pgerror.Code, format string, args ...any) {
+	require := func(holds plan.Expr, failure *pgerror.Error) {
 		var failing plan.Expr = plan.Null(types.Text)
-		if w.command == "INSERT" || !slices.ContainsFunc(row, func(c column) bool { return c.denied != nil }) { // or the error would show what the role cannot read
+		if showsRow {
 			failing = w.cast(w.record(anonymous(refsOf(row))), types.Text, nowhere)
 		}
-		terms := []plan.Expr{holds, w.builtinCall(conditional.Reject, types.Bool, text(string(code)), text(fmt.Sprintf(format, args...)), failing)}
-		if w.command == "MERGE" {
-			terms = slices.Insert(terms, 0, equals(action.Ref(), DeleteRow))
+		failure.Schema, failure.Table = w.table.Schema, w.table.Name
+		terms := []plan.Expr{holds, w.reject(failure, failing)}
+		if exempt != nil {
+			terms = slices.Insert(terms, 0, exempt)
 		}
 		conds = append(conds, anyOf(terms...))
 	}
 	for i, c := range w.table.Columns {
 		if c.NotNull {
-			require(isNotNull(row[i].Ref()), pgerror.NotNullViolation,
+			failure := pgerror.New(pgerror.NotNullViolation,
 				"null value in column \"%s\" of relation \"%s\" violates not-null constraint", c.Name, w.table.Name)
+			failure.Column = c.Name
+			require(isNotNull(row[i].Ref()), failure)
 		}
 	}
 	for _, check := range slices.SortedFunc(slices.Values(w.table.Checks), func(a, b Check) int { return strings.Compare(a.Name, b.Name) }) {
-		require(isNotFalse(w.condition("CHECK", w.stored(check.Expr, "check constraints", row))), pgerror.CheckViolation,
+		failure := pgerror.New(pgerror.CheckViolation,
 			"new row for relation \"%s\" violates check constraint \"%s\"", w.table.Name, check.Name)
+		failure.Constraint = check.Name
+		require(isNotFalse(w.condition("CHECK", w.stored(check.Expr, "check constraints", row))), failure)
 	}
 	if len(conds) == 0 {
 		return node

@@ -1,0 +1,165 @@
+package database
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/pgerror"
+)
+
+// verifyKey checks every row of a table against one of its indexes, if that is unique.
+func (d *definer) verifyKey(table, index *catalog.Relation) error {
+	if index.Index == nil || !index.Index.Unique || !table.Managed() {
+		return nil
+	}
+	if err := d.lock(table, lock.Share); err != nil {
+		return err
+	}
+	d.conn.txn.RelyOnRows(table.OID)
+	if err := d.Writes().VerifyKey(d.ctx, table, index); err != nil || index.Index.Verified {
+		return err
+	}
+	index = index.Clone()
+	index.Index = new(*index.Index)
+	index.Index.Verified = true
+	return d.put(index)
+}
+
+// verifyForeignKey checks every row of a table against one of its foreign keys.
+func (d *definer) verifyForeignKey(table *catalog.Relation, c *catalog.Constraint) error {
+	if err := d.lock(d.catalog().Relation(c.Foreign.Table), lock.ShareRowExclusive); err != nil {
+		return err
+	}
+	d.conn.txn.RelyOnRows(table.OID)
+	return d.Writes().VerifyForeignKey(d.ctx, table, c)
+}
+
+// verifyKeysOn checks the keys that a column is part of, once its values have changed.
+func (d *definer) verifyKeysOn(table *catalog.Relation, column int16) error {
+	for _, part := range d.partsOf(table) {
+		if part.Index == nil {
+			continue
+		}
+		columns, err := indexColumns(table, part.Index)
+		if err == nil && slices.Contains(columns, column) {
+			err = d.verifyKey(table, part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, child := range append(slices.Collect(d.catalog().Dependents(table.OID)), table) {
+		for _, c := range child.Constraints {
+			if c.Foreign == nil {
+				continue
+			}
+			refers := child.OID == table.OID && slices.Contains(c.Columns, column)
+			if !refers && (c.Foreign.Table != table.OID || !slices.Contains(c.Foreign.Columns, column)) {
+				continue
+			}
+			if err := d.reverifyForeignKey(child, &c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *definer) reverifyForeignKey(child *catalog.Relation, c *catalog.Constraint) error {
+	if err := checkKeyTypes(c, child, d.catalog().Relation(c.Foreign.Table)); err != nil || !c.Valid() {
+		return err
+	}
+	if err := d.lock(child, lock.ShareRowExclusive); err != nil {
+		return err
+	}
+	return d.verifyForeignKey(child, c)
+}
+
+// checkKeyTypes says why the columns of a foreign key cannot be compared with those that it refers to.
+func checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error {
+	for i, number := range c.Columns {
+		from, to := child.Column(number), parent.Column(c.Foreign.Columns[i])
+		if from.Type.Category() != to.Type.Category() || to.Type.IsInteger() && !from.Type.IsInteger() {
+			return pgerror.New(pgerror.DatatypeMismatch, "foreign key constraint \"%s\" cannot be implemented", c.Name).
+				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.", from.Name, to.Name, from.Type, to.Type)
+		}
+	}
+	return nil
+}
+
+// reindex is REINDEX. There is nothing to build, but it checks the unique indexes that have never been checked.
+func (d *definer) reindex(st *pg.ReindexStmt) error {
+	if st.Relation == nil || d.isSystem(st.Relation) {
+		return nil
+	}
+	named, err := d.anyRelation(st.Relation, false)
+	if err != nil {
+		return err
+	}
+	table, indexes := named, d.partsOf(named)
+	if named.Index != nil {
+		table, indexes = d.catalog().Relation(named.Index.Table), []*catalog.Relation{named}
+	}
+	for _, index := range indexes {
+		if index.Index == nil || !index.Index.Unique || index.Index.Verified {
+			continue
+		}
+		if err := d.req.MayChange("REINDEX"); err != nil {
+			return err
+		}
+		if err := d.subject().Demand(catalog.Maintain, access.Relation(table)); err != nil {
+			return err
+		}
+		if err := d.verifyKey(table, index); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setConstraints is SET CONSTRAINTS.
+func (d *definer) setConstraints(st *pg.ConstraintsSetStmt) error {
+	var oids []uint32
+	for _, node := range st.Constraints {
+		named, err := d.constraintsNamed(node.GetRangeVar())
+		if err != nil {
+			return err
+		}
+		for _, c := range named {
+			if !c.Deferrable && st.Deferred {
+				return pgerror.New(pgerror.WrongObjectType, "constraint \"%s\" is not deferrable", c.Name)
+			}
+			oids = append(oids, c.OID)
+		}
+	}
+	return d.Writes().SetConstraints(d.ctx, oids, st.Deferred)
+}
+
+// constraintsNamed returns the constraints that have a name in the first schema that has any.
+func (d *definer) constraintsNamed(name *pg.RangeVar) (named []*catalog.Constraint, err error) {
+	schemas := []string{name.Schemaname}
+	if name.Schemaname == "" {
+		if schemas, err = d.Schemas(d.ctx, true); err != nil {
+			return nil, err
+		}
+	}
+	for _, schemaName := range schemas {
+		schema := d.usableSchema(d.catalog(), schemaName)
+		if schema == nil {
+			continue
+		}
+		for table := range d.catalog().Relations(schema.OID) {
+			if c := table.ConstraintNamed(name.Relname); c != nil {
+				named = append(named, c)
+			}
+		}
+		if named != nil {
+			return named, nil
+		}
+	}
+	return nil, pgerror.New(pgerror.UndefinedObject, "constraint \"%s\" does not exist", name.Relname)
+}
