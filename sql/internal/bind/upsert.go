@@ -150,7 +150,6 @@ func (u *upsert) doUpdate(clause *pg.OnConflictClause, k Key) change {
 	row := u.index(k)
 	u.join(k, row, u.target)
 	excluded := source{entries: []entry{{rangeVar: &rangeVar{name: "excluded", columns: u.proposed}}}}
-	u.checkDistinctNames(u.target.entries, excluded.entries)
 	u.level.visible = slices.Concat(u.target.entries, excluded.entries)
 	defer func() { u.level.visible = u.target.entries }()
 
@@ -243,7 +242,7 @@ func (w *writer) keyNamed(name string) []Key {
 	return nil
 }
 
-// inferKeys returns the keys that have just the listed values, in any order, and whose conditions are among those given.
+// inferKeys returns the keys that have just the listed values, in any order, and whose conditions follow from the one given.
 func (w *writer) inferKeys(infer *pg.InferClause) (keys []Key) {
 	table := w.target.top()
 	listed := mapSlice(infer.IndexElems, func(node *pg.Node) plan.Expr { return w.inferredValue(node.GetIndexElem(), infer.Location) })
@@ -253,7 +252,7 @@ func (w *writer) inferKeys(infer *pg.InferClause) (keys []Key) {
 	}
 	for _, k := range w.table.Keys {
 		values, where := w.bindKey(k, table.columns)
-		if among(values, listed) && among(listed, values) && (where == nil || among(plan.Conjuncts(where), given)) {
+		if among(values, listed) && among(listed, values) && (where == nil || impliesAll(given, plan.Conjuncts(where))) {
 			keys = append(keys, k)
 		}
 	}
