@@ -21,6 +21,8 @@ import (
 type builder struct {
 	task  *pipe.Task
 	hooks Hooks
+	// root is that of the whole plan.
+	root plan.Node
 	// shared lists the With and Recursive nodes around the one being built.
 	shared *sharedRows
 	// cutScan is the scan that gets the cutoff of the nearest sort above.

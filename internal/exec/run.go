@@ -39,7 +39,7 @@ func Run(task *pipe.Task, hooks Hooks, root plan.Node, out pipe.Sink) (err error
 	}
 	hooks.headStarts = scan.BeginHeadStarts(task, root, hooks.Splits)
 	defer hooks.headStarts.Close()
-	op, err := builder{task: task, hooks: hooks}.build(root, root.Columns())
+	op, err := builder{task: task, hooks: hooks, root: root}.build(root, root.Columns())
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,9 @@ func (b builder) project(n *plan.Project, want []plan.Column) (pipe.Operator, []
 	}
 	columns := plan.Reads(exprs...).Pick(n.Input.Columns())
 	input, err := b.build(n.Input, columns)
+	if slices.ContainsFunc(exprs, plan.IsVolatile) && needsSteps(b.root) {
+		input = stepwise(input)
+	}
 	type state struct {
 		*eval.Projection
 		thread *pipe.Thread

@@ -1,0 +1,36 @@
+package exec
+
+import (
+	"sync"
+
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
+
+// needsSteps reports whether a plan has a function such as currval, which must
+// see what nextval did for the same row and not for the last of its batch.
+func needsSteps(root plan.Node) bool {
+	return plan.Calls(root, func(f *function.Func) bool { return f.SeesEffects })
+}
+
+// stepwise returns the rows of input one at a time, and from one thread at a time.
+func stepwise(input pipe.Operator) pipe.Operator {
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		var turn sync.Mutex
+		return input.Run(func(t *pipe.Thread, b *vector.Batch) error {
+			err := t.Block(func() error {
+				turn.Lock()
+				return nil
+			})
+			defer turn.Unlock()
+			row := b.Like()
+			for i := 0; i < b.Rows && err == nil; i++ {
+				row.Slice(b, i, i+1)
+				err = out(t, row)
+			}
+			return err
+		})
+	})
+}
