@@ -111,7 +111,8 @@ func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool
 	}
 	s := takeSample(d, head, start, final)
 	if s.err != nil && g.given.escape == 0 {
-		other := takeSample(dialect{delimiter: delimiter, quote: d.quote, escape: '\\', flags: d.flags}, head, start, final)
+		d.escape = '\\'
+		other := takeSample(d, head, start, final)
 		if other.err == nil && other.has(textfile.Escaped) {
 			return other
 		}

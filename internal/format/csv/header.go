@@ -17,8 +17,8 @@ func (g *grammar) findHeader(s *sample, start int) (textfile.Shape, error) {
 	if !g.hasSkip && (g.header || !g.hasHeader) {
 		title, sure := g.titleLength(s)
 		if title > 0 && !sure {
-			return shape, textfile.Malformed(s.records[0].start, "the row is ambiguous: it may be a title or the header; "+
-				"set the option \"skip\" to the number of lines above the header, even if that is 0")
+			return shape, textfile.Malformed(s.records[0].start, "the row is ambiguous: it may be a title or "+
+				"the header; set the option \"skip\" to the number of lines above the header, even if that is 0")
 		}
 		if title > 0 {
 			s.records, shape.Start = s.records[title:], s.records[title].start
@@ -32,7 +32,8 @@ func (g *grammar) findHeader(s *sample, start int) (textfile.Shape, error) {
 		header = verdict != data
 		shape.Findings[textfile.HeaderOption] = textfile.Finding{Proven: verdict == labels || verdict == data}
 		if verdict == unclear {
-			shape.Doubt = textfile.Malformed(first.start, "the row is ambiguous: it may be a header or data; set the option \"header\"")
+			shape.Doubt = textfile.Malformed(first.start,
+				"the row is ambiguous: it may be a header or data; set the option \"header\"")
 		}
 	}
 	for i, f := range first.fields {
@@ -107,7 +108,7 @@ func (g *grammar) haveRowLabels(s *sample) bool {
 	tabbed := s.delimiter == '\t' && g.column(s, rows, s.width-1).Mostly() && g.column(s, rows, 0).Text()
 	for _, r := range rows {
 		seen[string(s.value(r, 0))] = true
-		if !tabbed && !(isQuoted(r.fields[0]) && s.startsQuoted()) {
+		if quoted := isQuoted(r.fields[0]) && s.startsQuoted(); !tabbed && !quoted {
 			return false
 		}
 	}

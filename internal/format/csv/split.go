@@ -212,8 +212,8 @@ func (s *splitter) quoted(text []byte, opening int, final bool) (field textfile.
 	}
 	if value := text[field.Start:field.End]; s.flags&waryOfQuotes != 0 &&
 		bytes.IndexByte(value, s.delimiter) >= 0 && bytes.ContainsAny(value, "\r\n") {
-		return field, at, textfile.Malformed(opening, "quotes enclose both delimiters and line breaks, so they may be stray ones in "+
-			"two rows; set the option \"quote\" to '' if values are never quoted, or to '\"' if they are")
+		return field, at, textfile.Malformed(opening, "quotes enclose both delimiters and line breaks, so they may be "+
+			"stray ones in two rows; set the option \"quote\" to '' if values are never quoted, or to '\"' if they are")
 	}
 	at++
 	for at < len(text) && text[at] == ' ' && s.delimiter != ' ' {

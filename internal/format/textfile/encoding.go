@@ -68,7 +68,8 @@ func (c *counter) checkText(text []byte, from, to int) (fault *Fault) {
 		to, fault = at, &Fault{at, pgerror.New(pgerror.CharacterNotInRepertoire, format, args...)}
 	}
 	if i := bytes.IndexByte(text[from:to], 0); i >= 0 {
-		refuse(from+i, "there is a zero byte (NUL), which no text can hold; if the file is UTF-16, set the option \"encoding\"")
+		refuse(from+i, "there is a zero byte (NUL), which no text can hold; "+
+			"if the file is UTF-16, set the option \"encoding\"")
 	}
 	if c.packing.Encoded && c.Options.legacyEncoding {
 		if i := bytes.Index(text[from:to], []byte("\uFFFD")); i >= 0 {
@@ -82,7 +83,8 @@ func (c *counter) checkText(text []byte, from, to int) (fault *Fault) {
 	for {
 		r, size := utf8.DecodeRune(text[at:to])
 		if r == utf8.RuneError && size <= 1 {
-			refuse(at, "byte 0x%02x is not valid UTF-8; set the option \"encoding\", to 'windows-1252' for example", text[at])
+			refuse(at, "byte 0x%02x is not valid UTF-8; "+
+				"set the option \"encoding\", to 'windows-1252' for example", text[at])
 			return fault
 		}
 		at += size

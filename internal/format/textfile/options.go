@@ -39,10 +39,11 @@ type Setters map[string]func(value string) error
 // ParseOptions reads the common options, and passes a format's own to their setters.
 func ParseOptions(given map[string]string, own Setters) (Options, error) {
 	o := Options{encoding: unicode.UTF8}
+	orders := map[string]readings{"dmy": asDayFirst, "mdy": asMonthFirst, "ymd": asYearFirst}
 	setters := Setters{
 		"encoding":   o.setEncoding,
 		"decimal":    choice(&o.spelling.Mark, map[string]byte{".": '.', ",": ','}),
-		"date_order": choice(&o.spelling.Orders, map[string]readings{"dmy": asDayFirst, "mdy": asMonthFirst, "ymd": asYearFirst}),
+		"date_order": choice(&o.spelling.Orders, orders),
 		"first_year": o.setFirstYear,
 		"all_text":   Flag(&o.allText),
 		"types":      o.setTypes,

@@ -58,7 +58,8 @@ func (s *survey) withoutTotal() (*survey, error) {
 	if t == nil {
 		return s, nil
 	}
-	above := &survey{counter: counter{Format: s.Format, packing: s.packing, total: t}, file: s.file, path: s.path, limit: t.start}
+	adder := counter{Format: s.Format, packing: s.packing, total: t}
+	above := &survey{counter: adder, file: s.file, path: s.path, limit: t.start}
 	if above.run() != nil || above.rows == 0 || above.sums.labelled || above.sums.figures == nil {
 		return s, nil // the line is the end of a quoted value, or data
 	}
@@ -72,8 +73,9 @@ func (s *survey) withoutTotal() (*survey, error) {
 	}
 	switch {
 	case t.sure && terms >= leastTerms && above.rows > 1:
-		note := fmt.Errorf("the row \"%s\" adds up the others, and is left out; set the option \"footer\" to 0 to keep it", t.label)
-		above.remarks = append(above.remarks, format.Remark{Column: format.WholeFile, Text: onLine(s.path, above.line, note).Error()})
+		note := onLine(s.path, above.line, fmt.Errorf("the row \"%s\" adds up the others, and is left out; "+
+			"set the option \"footer\" to 0 to keep it", t.label))
+		above.remarks = append(above.remarks, format.Remark{Column: format.WholeFile, Text: note.Error()})
 		return above, nil
 	case terms == 0 && !t.bare:
 		return s, nil
