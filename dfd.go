@@ -33,10 +33,10 @@ import (
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/session/settings"
-	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgwire"
@@ -134,15 +134,16 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	extensions, functions, err := register(ctx, options.Extensions, named)
+	scheduler := pipe.NewScheduler(threads)
+	extensions := extension.NewRegistry(named, scheduler)
+	functions, err := register(ctx, options.Extensions, extensions)
 	if err != nil {
 		return nil, err
 	}
-	opener := files.NewOpener(known)
-	namedFiles := opener.Through(named)
 	db, err := database.Open(ctx, database.Config{
 		Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores,
-		Files: opener, NamedFiles: namedFiles, Password: options.Password, SpillDir: options.SpillDir, Extensions: extensions,
+		PathStores: known, NamedStores: named,
+		Password: options.Password, SpillDir: options.SpillDir, Extensions: extensions,
 	})
 	if err != nil {
 		return nil, err
@@ -157,13 +158,13 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	}
 	node := distributed.Config{
 		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership, Placement: cluster.Placement,
-		Scheduler: pipe.NewScheduler(threads), Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
+		Scheduler: scheduler, Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
 		Functions: functions, Extensions: extensions, SpillDir: options.SpillDir, Stores: known, PlanTypes: session.PlanTypes(),
 	}
 	node.Telemetry = telemetry.New(telemetry.Config{
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,
 	})
-	sessions := session.NewEngine(session.Config{Node: node, Stores: named, Files: namedFiles, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
+	sessions := session.NewEngine(session.Config{Node: node, Stores: named, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
 	return &Engine{sessions: sessions, database: db, tls: options.TLS}, nil
 }
 

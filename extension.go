@@ -11,7 +11,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/builtin"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
-	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/operator"
 	"github.com/dfd-sql/dfd/source"
 	"github.com/dfd-sql/dfd/source/metrics"
@@ -63,23 +62,22 @@ func defaultFormats() map[string]source.Format {
 	return map[string]source.Format{"metrics": metrics.New(new(metrics.FolderMetastore))}
 }
 
-// register returns the registry of extensions, and all the functions that there then are.
-func register(ctx context.Context, extensions []Extension, stores *objstore.Resolver) (*extension.Registry, *function.Table, error) {
-	registry := extension.NewRegistry(stores)
+// register adds extensions to a registry, and returns all the functions that there then are.
+func register(ctx context.Context, extensions []Extension, registry *extension.Registry) (*function.Table, error) {
 	var problems []error
 	for i, e := range extensions {
 		if e.Name == "" || slices.ContainsFunc(extensions[:i], func(other Extension) bool { return other.Name == e.Name }) {
-			return nil, nil, fmt.Errorf("extension number %d needs a name of its own, not \"%s\"", i+1, e.Name)
+			return nil, fmt.Errorf("extension number %d needs a name of its own, not \"%s\"", i+1, e.Name)
 		}
 		problems = append(problems, e.addTo(ctx, registry)...)
 	}
 	for name, format := range defaultFormats() {
-		if !registry.HasFormat(name) {
+		if registry.Formats()[name] == nil {
 			problems = append(problems, registry.AddFormat("dfd", name, format))
 		}
 	}
 	functions, err := registry.WithFuncs(builtin.Table(), pgcatalog.Funcs)
-	return registry, functions, errors.Join(append(problems, err)...)
+	return functions, errors.Join(append(problems, err)...)
 }
 
 func (e Extension) addTo(ctx context.Context, r *extension.Registry) (problems []error) {

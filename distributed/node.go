@@ -106,7 +106,10 @@ func NewNode(config Config) *Node {
 		Gate:  &admission.Gate{Memory: config.Memory, Settling: admission.Settling},
 		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(), Telemetry: config.Telemetry,
 	}}
-	n.host.Extensions = cmp.Or(config.Extensions, new(extension.Registry))
+	n.host.Extensions = config.Extensions
+	if config.Extensions == nil {
+		n.host.Extensions = extension.NewRegistry(config.Stores, nil)
+	}
 	n.host.Health = &health.Monitor{Ping: n.ping, Tick: health.Tick}
 	n.views = n.newViews()
 	n.reportMetrics()

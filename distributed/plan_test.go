@@ -30,11 +30,11 @@ type claimedSplit int64
 
 func (s claimedSplit) Rows() int64 { return int64(s) }
 
-func (c claiming) Splits(_ context.Context, req plan.SplitRequest) ([]plan.Split, error) {
-	if len(req.Bounds) > 0 {
-		return []plan.Split{claimedSplit(c.rows / 100)}, nil
+func (c claiming) Splits(_ context.Context, req plan.SplitRequest) plan.SplitBatches {
+	if len(req.Where.Operands) > 0 {
+		return plan.AllAtOnce(claimedSplit(c.rows / 100))
 	}
-	return slices.Repeat([]plan.Split{claimedSplit(c.rows / 100)}, 100), nil
+	return plan.AllAtOnce(slices.Repeat([]plan.Split{claimedSplit(c.rows / 100)}, 100)...)
 }
 
 // outline writes the nodes that matter to distribution, with exchanges in capitals.

@@ -74,7 +74,7 @@ type attempt struct {
 	monitoring bool
 	nodes      []transport.Node
 	stages     stage.Plan
-	listed     sync.Map // *plan.Scan to the []plan.Split that cutting the plan had to list
+	listed     sync.Map // *plan.Scan to the only plan.SplitBatch, which cutting the plan had to list
 
 	id    transport.QueryID
 	claim admission.Claim
@@ -126,26 +126,36 @@ func (a *attempt) isLarge(ctx context.Context, scan *plan.Scan) bool {
 	if !spread.IsWorthSpreading(scan, scan.Table.Rows()) {
 		return false
 	}
-	if plan.FinderOf(scan.Table) != nil {
-		return true
-	}
-	splits, err := a.splits(ctx, scan)
+	first, err := plan.FirstBatch(scan.Splits(ctx, a.leastSplits()))
 	if err != nil {
 		return false
 	}
-	a.listed.Store(scan, splits)
+	if !first.Last {
+		return true
+	}
+	a.listed.Store(scan, first)
 	var rows int64
-	for _, split := range splits {
+	for _, split := range first.Splits {
 		rows += split.Rows()
 	}
-	return len(splits) > 1 && spread.IsWorthSpreading(scan, float64(rows))
+	return len(first.Splits) > 1 && spread.IsWorthSpreading(scan, float64(rows))
 }
 
-func (a *attempt) splits(ctx context.Context, scan *plan.Scan) ([]plan.Split, error) {
-	if splits, ok := a.listed.Load(scan); ok {
-		return splits.([]plan.Split), nil
+// splits streams the work of a scan. A profile counts what is ruled out before any task sees it.
+func (a *attempt) splits(ctx context.Context, scan *plan.Scan) plan.SplitBatches {
+	return func(yield func(plan.SplitBatch, error) bool) {
+		pass := func(batch plan.SplitBatch, err error) bool {
+			if a.profile != nil {
+				a.profile.Add(scan.ID, exec.Metrics{SplitsPruned: batch.Pruned})
+			}
+			return yield(batch, err)
+		}
+		if only, ok := a.listed.Load(scan); ok {
+			pass(only.(plan.SplitBatch), nil)
+			return
+		}
+		scan.Splits(ctx, a.leastSplits())(pass)
 	}
-	return exec.Splits(ctx, scan, a.leastSplits())
 }
 
 func (a *attempt) leastSplits() int {
@@ -153,24 +163,6 @@ func (a *attempt) leastSplits() int {
 		return alwaysSplits
 	}
 	return 0
-}
-
-// countingPruned is splits, but also counts those that are ruled out before any task sees them.
-func (a *attempt) countingPruned(profile *exec.Profile) func(context.Context, *plan.Scan) ([]plan.Split, error) {
-	return func(ctx context.Context, scan *plan.Scan) ([]plan.Split, error) {
-		if foreign, ok := scan.Table.(plan.Foreign); ok {
-			wanted, err := a.splits(ctx, scan)
-			profile.Add(scan.ID, exec.Metrics{SplitsPruned: foreign.Pruned(len(wanted))})
-			return wanted, err
-		}
-		all, err := scan.Table.Splits(ctx, plan.SplitRequest{AtLeast: a.leastSplits()})
-		if err != nil {
-			return nil, err
-		}
-		wanted, err := a.splits(ctx, scan)
-		profile.Add(scan.ID, exec.Metrics{SplitsPruned: int64(max(0, len(all)-len(wanted)))})
-		return wanted, err
-	}
 }
 
 // try runs an attempt, and gives up its ticket.
@@ -185,7 +177,6 @@ func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticke
 	}
 	if a.profile != nil {
 		defer record.AddTo(a.profile)
-		job.Splits = a.countingPruned(a.profile)
 	}
 	if len(a.stages) == 1 {
 		return n.runWhole(ctx, a, job, out)

@@ -29,6 +29,8 @@ type Watcher func(ctx context.Context, user string) bool
 // view marks a table as one of the schema dfd.
 type view struct{ *memorytable.Table }
 
+func (view) Traits() plan.TableTraits { return plan.TableTraits{Monitors: true} }
+
 func (n *Node) newViews() map[string]func(Watcher) plan.Table {
 	field := func(name string, t types.Type) types.Field { return types.Field{Name: name, Type: t} }
 	return map[string]func(Watcher) plan.Table{
@@ -125,7 +127,7 @@ func (n *Node) readsOnlyViews(root plan.Node) bool {
 	plan.Walk(root, func(node plan.Node) {
 		scan, isScan := node.(*plan.Scan)
 		if isScan {
-			if _, isView := scan.Table.(view); isView {
+			if scan.Table.Traits().Monitors {
 				views++
 				return
 			}

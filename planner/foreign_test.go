@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/source"
 )
 
@@ -27,13 +28,13 @@ func (clicks) Schema() *arrow.Schema {
 }
 
 func openClicks(t *testing.T) plan.Table {
-	registry := extension.NewRegistry(nil)
+	registry := extension.NewRegistry(nil, nil)
 	if err := registry.AddFormat("shop", "clicks", clicks{}); err != nil {
 		t.Fatal(err)
 	}
-	table, err := registry.OpenExternal(t.Context(), extension.External{Format: "clicks"})
+	opened, err := registry.Formats().Open(t.Context(), table.Spec{Format: "clicks"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return table
+	return opened
 }

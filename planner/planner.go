@@ -39,6 +39,7 @@ var steps = []step{
 	{"remove_aliases", rewrite.RemoveAliases},
 	{"", rewrite.ApplyExtensions},
 	{"push_filters", rewrite.PushFilters},
+	{"", rewrite.PruneFiles},
 	{"reorder_joins", joinorder.Reorder},
 	{"narrow_keys", aggregation.NarrowKeys},
 	{"share_aggregates", aggregation.Share},

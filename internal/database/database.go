@@ -13,7 +13,6 @@
 package database
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -23,7 +22,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/extension"
-	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -36,10 +34,9 @@ type Config struct {
 	// Paths are files and folders to present as tables in the schema public.
 	Paths  []string
 	Stores *objstore.Resolver
-	// Files opens the managed tables and those of Paths. NamedFiles, if set,
-	// opens in its place the locations that SQL has named.
-	Files, NamedFiles *files.Opener
-	// Extensions, if set, opens the external tables of other formats than files.
+	// PathStores reach the tables of Paths, and NamedStores the locations that SQL has named.
+	PathStores, NamedStores *objstore.Resolver
+	// Extensions has the formats of external tables. Nil means only the engine's own.
 	Extensions *extension.Registry
 	// SpillDir takes the large sets of locks.
 	SpillDir string
@@ -49,10 +46,10 @@ type Config struct {
 
 // DB is a node's access to the database. It is safe for concurrent use.
 type DB struct {
-	store             *txn.Store
-	stores            *objstore.Resolver
-	files, namedFiles *files.Opener
-	extensions        *extension.Registry
+	store                   *txn.Store
+	stores                  *objstore.Resolver
+	pathStores, namedStores *objstore.Resolver
+	extensions              *extension.Registry
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -61,15 +58,18 @@ type DB struct {
 // Open opens or creates the warehouse, and starts looking after it. ctx bounds
 // only the start. The caller closes the database.
 func Open(ctx context.Context, config Config) (*DB, error) {
+	if config.Extensions == nil {
+		config.Extensions = extension.NewRegistry(config.NamedStores, nil)
+	}
 	store, err := txn.Open(ctx, txn.Config{
-		Warehouse: config.Warehouse, Stores: config.Stores, Files: config.Files, SpillDir: config.SpillDir,
+		Warehouse: config.Warehouse, Stores: config.Stores, Cache: config.Extensions.Cache(), SpillDir: config.SpillDir,
 	})
 	if err != nil {
 		return nil, err
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	db := &DB{store: store, stores: config.Stores, files: config.Files, namedFiles: cmp.Or(config.NamedFiles, config.Files), stop: stop}
-	db.extensions = cmp.Or(config.Extensions, new(extension.Registry))
+	db := &DB{store: store, stores: config.Stores, pathStores: config.PathStores, namedStores: config.NamedStores, stop: stop}
+	db.extensions = config.Extensions
 	db.background.Go(func() { store.Maintain(life) })
 	if config.Password != "" {
 		if err := db.configurePassword(ctx, config.Password); err != nil {
@@ -117,7 +117,7 @@ func (db *DB) Close() error {
 // PlanTypes returns a value of each type that tables put in a plan, for the
 // plan's encoding to register.
 func PlanTypes() []any {
-	return append(files.PlanTypes(), managed.Source{}, managed.Split{}, managed.Target{})
+	return []any{managed.Target{}}
 }
 
 // Conn is one session's transaction and temporary objects. A transaction starts

@@ -1,56 +1,63 @@
 package database
 
 import (
+	"context"
 	"reflect"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/extension"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
-func specOf(e *catalog.External, columns []catalog.Column) files.Spec {
-	return files.Spec{Format: e.Format, Location: e.Location, Options: e.Options, Columns: fieldsOf(columns), Declared: e.Declared, Refreshes: e.Refreshes}
-}
-
-// opener returns what opens an external table's files.
-func (db *DB) opener(e *catalog.External) *files.Opener {
-	if e.Path != "" {
-		return db.files
+// specOf describes an external table with the given columns to its format.
+func (db *DB) specOf(e *catalog.External, columns []catalog.Column) table.Spec {
+	spec := table.Spec{
+		Format: e.Format, Location: e.Location, Options: e.Options, Stores: db.namedStores,
+		Columns: fieldsOf(columns), Declared: e.Declared, Refreshes: e.Refreshes,
 	}
-	return db.namedFiles
+	if e.Path != "" {
+		spec.Stores = db.pathStores
+	}
+	return spec
 }
 
-func foreignOf(spec files.Spec) extension.External {
-	return extension.External{Format: spec.Format, Location: spec.Location, Options: spec.Options, Columns: spec.Columns}
+// openExternal gives an opened relation the rows of an external table.
+func (db *DB) openExternal(ctx context.Context, opened *sql.Relation, r *catalog.Relation, columns []catalog.Column) error {
+	spec := db.specOf(r.External, columns)
+	spec.WithFileColumn = r.ColumnNamed(table.FileColumn) == nil
+	rows, err := db.extensions.Formats().Open(ctx, spec)
+	if err != nil {
+		return err
+	}
+	opened.Table, opened.AnyCase = rows, true
+	for _, added := range rows.Fields()[len(columns):] {
+		opened.Columns = append(opened.Columns, sql.Column{Name: added.Name, Type: added.Type, Hidden: true})
+	}
+	return nil
 }
 
 // locate returns the location to store for a new table.
 func (d *definer) locate(st *sql.CreateExternalTable) (string, error) {
-	if extension.IsFileFormat(st.Format) {
-		return objstore.Absolute(st.Location)
+	format, err := d.conn.db.extensions.Formats().Named(st.Format)
+	if err != nil {
+		return "", err
 	}
-	return d.conn.db.extensions.Locate(d.ctx, st.Format, st.Location)
+	return format.Locate(d.ctx, st.Location)
 }
 
 // infer returns the columns to store for a table.
-func (d *definer) infer(e *catalog.External, spec files.Spec) ([]types.Field, error) {
-	if extension.IsFileFormat(e.Format) {
-		return d.conn.db.opener(e).Infer(d.ctx, spec)
-	}
-	foreign := foreignOf(spec)
-	foreign.Refresh = true
-	table, err := d.conn.db.extensions.OpenExternal(d.ctx, foreign)
+func (d *definer) infer(spec table.Spec) ([]types.Field, error) {
+	format, err := d.conn.db.extensions.Formats().Named(spec.Format)
 	if err != nil {
 		return nil, err
 	}
-	return table.Fields(), nil
+	return format.Infer(d.ctx, spec)
 }
 
 func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
@@ -105,11 +112,11 @@ func (d *definer) refreshTable(name *pg.RangeVar) error {
 // putExternal gives r, which is new or a copy, the columns of its files, and
 // puts it unless that changes nothing.
 func (d *definer) putExternal(r *catalog.Relation) error {
-	spec := specOf(r.External, r.Columns)
+	spec := d.conn.db.specOf(r.External, r.Columns)
 	if !r.External.Declared {
 		spec.Columns = nil
 	}
-	fields, err := d.infer(r.External, spec)
+	fields, err := d.infer(spec)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -28,7 +28,7 @@ func (d *definer) alterExternalOptions(r *catalog.Relation, changes []*pg.Node) 
 		name := strings.ToLower(change.Defname)
 		_, present := options[name]
 		switch action := change.Defaction; {
-		case r.External.Path != "" && files.IsStoreOption(name):
+		case r.External.Path != "" && table.IsStoreOption(name):
 			// Such a table is opened with the server's rights, and not within --allow-path.
 			return pgerror.New(pgerror.InsufficientPrivilege,
 				"option \"%s\" cannot be changed, since table \"%s\" comes from the server's PATH", name, r.Name)

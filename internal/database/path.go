@@ -65,7 +65,7 @@ func (w *pathWatcher) search(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	tables, err := w.db.files.Discover(ctx, path)
+	tables, err := files.Discover(ctx, w.db.extensions.Cache(), w.db.pathStores, path)
 	for _, t := range tables {
 		t.Name = strings.ToValidUTF8(t.Name[:min(len(t.Name), maxName)], "")
 		if err := w.publish(ctx, path, t); err != nil {

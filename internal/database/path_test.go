@@ -13,7 +13,6 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/format/parquet"
-	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -25,7 +24,7 @@ func TestUnreadableChildSaysWhyUntilItIsMended(t *testing.T) {
 		}); err != nil {
 			t.Fatal(err)
 		}
-		db, err := Open(t.Context(), Config{Warehouse: t.TempDir(), Paths: []string{lake}, Files: files.NewOpener(nil)})
+		db, err := Open(t.Context(), Config{Warehouse: t.TempDir(), Paths: []string{lake}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -57,7 +56,7 @@ func TestUnreadableChildSaysWhyUntilItIsMended(t *testing.T) {
 func TestNewChildOfAFolderAppears(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lake := t.TempDir()
-		db, err := Open(t.Context(), Config{Warehouse: t.TempDir(), Paths: []string{lake}, Files: files.NewOpener(nil)})
+		db, err := Open(t.Context(), Config{Warehouse: t.TempDir(), Paths: []string{lake}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,9 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
-	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -53,15 +51,7 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 	case catalog.KindView:
 		opened.View, opened.ViewCatalog, opened.Barrier = r.View.Query, viewCatalog{s, r, invoker}, r.View.Barrier
 	case catalog.KindExternalTable:
-		spec := specOf(r.External, columns)
-		if opened.AnyCase = true; !extension.IsFileFormat(spec.Format) {
-			opened.Table, err = s.conn.db.extensions.OpenExternal(ctx, foreignOf(spec))
-			break
-		}
-		if spec.WithFileColumn = r.ColumnNamed(files.FileColumn) == nil; spec.WithFileColumn {
-			opened.Columns = append(opened.Columns, sql.Column{Name: files.FileColumn, Type: types.Text, Hidden: true})
-		}
-		opened.Table, err = s.conn.db.opener(r.External).Open(ctx, spec)
+		err = s.conn.db.openExternal(ctx, opened, r, columns)
 	case catalog.KindSequence:
 		counter := s.conn.txn.Counter(r.OID)
 		row := []types.Value{types.IntValue(counter.Last), types.IntValue(0), types.BoolValue(counter.Called)}
@@ -91,7 +81,7 @@ type unpopulated struct {
 	name string
 }
 
-func (u unpopulated) Splits(context.Context, plan.SplitRequest) ([]plan.Split, error) {
-	return nil, pgerror.New(pgerror.ObjectNotInPrerequisiteState, "materialized view \"%s\" has not been populated", u.name).
-		WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+func (u unpopulated) Splits(context.Context, plan.SplitRequest) plan.SplitBatches {
+	return plan.FailedSplits(pgerror.New(pgerror.ObjectNotInPrerequisiteState, "materialized view \"%s\" has not been populated", u.name).
+		WithHint("Use the REFRESH MATERIALIZED VIEW command."))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -177,13 +177,13 @@ func (n *nameRecorder) record(ctx context.Context, schema, name string, find fun
 }
 
 func (n *nameRecorder) Files(ctx context.Context, f sql.Files) (plan.Table, error) {
-	table, err := n.Catalog.Files(ctx, f)
+	opened, err := n.Catalog.Files(ctx, f)
 	if err != nil {
 		return nil, err
 	}
 	ref := catalog.FileReference{Spelled: f.Path, External: catalog.External{Format: f.Format, Options: f.Options}}
-	fields := table.Fields()
-	if last := len(fields) - 1; last >= 0 && fields[last].Name == files.FileColumn {
+	fields := opened.Fields()
+	if last := len(fields) - 1; last >= 0 && fields[last].Name == table.FileColumn {
 		fields = fields[:last] // it is added whenever the files are opened
 	}
 	for _, field := range fields {
@@ -191,7 +191,7 @@ func (n *nameRecorder) Files(ctx context.Context, f sql.Files) (plan.Table, erro
 	}
 	ref.Location, err = objstore.Absolute(f.Path)
 	n.files = append(n.files, ref)
-	return table, err
+	return opened, err
 }
 
 type usedField struct {

@@ -6,8 +6,6 @@
 package exec
 
 import (
-	"context"
-
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/scan"
@@ -44,9 +42,4 @@ func Run(task *pipe.Task, hooks Hooks, root plan.Node, out pipe.Sink) (err error
 		return err
 	}
 	return op.Run(out)
-}
-
-// Splits returns the splits of a scan's table that its filters do not rule out.
-func Splits(ctx context.Context, node *plan.Scan, atLeast int) ([]plan.Split, error) {
-	return node.Table.Splits(ctx, plan.SplitRequest{Bounds: scan.Bounds(node), AtLeast: atLeast})
 }

@@ -20,7 +20,7 @@ type Source struct {
 	Options          map[string]string
 	Schema, Name     string
 	Fields           []types.Field
-	Filters          []Filter
+	Filters          []plan.Condition
 	Limit            int64
 
 	reader source.Reader
@@ -37,9 +37,9 @@ type Split struct {
 func (s Split) Rows() int64 { return cmp.Or(s.Count, s.Guess) }
 
 func (r *Registry) linkSource(s *Source) error {
-	switch {
-	case r.HasFormat(s.Format):
-		s.reader = r.formats[s.Format].it
+	switch format, isForeign := r.formats[s.Format].(*foreignFormat); {
+	case isForeign:
+		s.reader = format.inner
 	case r.Provides(s.Schema):
 		s.reader = r.providers[s.Schema].it
 	default:
@@ -57,7 +57,7 @@ func (s *Source) spec() source.Spec {
 }
 
 func (s *Source) scan() (source.Scan, error) {
-	filters, err := publicFilters(s.Filters)
+	filters, err := Filters(s.Filters, s.Fields)
 	return source.Scan{Filters: filters, Limit: s.Limit}, err
 }
 

@@ -20,23 +20,25 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/builtin"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/operator"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/source"
 )
 
-// Registry holds a node's extensions. It does not change once queries run. The
-// zero value has none, and can be given none.
+// Registry holds a node's extensions. It does not change once queries run.
 type Registry struct {
 	stores *objstore.Resolver
+	cache  *table.Cache
 	// claims says who has each name, which is spelled with its kind: `format "csv"`.
 	claims map[string]string
 
-	formats   map[string]registered[source.Format]
+	formats   table.Formats
 	providers map[string]registered[source.Provider]
-	// substraitFormats has the names of formats, by type URL.
-	substraitFormats map[string]string
+	// substraitFormats has some of the formats, by type URL.
+	substraitFormats map[string]*foreignFormat
 	funcs            []*function.Func
 	hooks            []registered[Hook]
 	nodes            []registered[operator.Registration]
@@ -52,13 +54,15 @@ type registered[T any] struct {
 }
 
 // NewRegistry returns a registry in which only the engine's own names are taken.
-func NewRegistry(stores *objstore.Resolver) *Registry {
+// Extensions reach files through stores. slots is as for [table.NewCache].
+func NewRegistry(stores *objstore.Resolver, slots table.Slots) *Registry {
+	cache := table.NewCache(slots)
 	r := &Registry{
-		stores: stores, claims: map[string]string{},
-		formats: map[string]registered[source.Format]{}, providers: map[string]registered[source.Provider]{},
-		substraitFormats: map[string]string{}, relations: map[string]registered[operator.Relation]{},
+		stores: stores, cache: cache, claims: map[string]string{},
+		formats: builtin.Formats(cache), providers: map[string]registered[source.Provider]{},
+		substraitFormats: map[string]*foreignFormat{}, relations: map[string]registered[operator.Relation]{},
 	}
-	for _, name := range fileFormats {
+	for name := range r.formats {
 		r.claims[claimOf("format", name)] = engineItself
 	}
 	for _, name := range []string{"public", "dfd", "pg_catalog", "pg_temp", "information_schema"} {
@@ -90,13 +94,14 @@ func clash(what, first, second string) error {
 
 // PlanTypes returns a value of each type that extensions put in a plan, for the
 // plan's encoding to register.
-func PlanTypes() []any { return []any{&Source{}, Split{}} }
+func PlanTypes() []any { return append(table.PlanTypes(), &Source{}, Split{}) }
 
 // Link puts this node's extensions into a plan that has just arrived from another.
 func (r *Registry) Link(ctx context.Context, root plan.Node) (err error) {
 	plan.Walk(root, func(n plan.Node) {
 		switch n := n.(type) {
 		case *plan.Scan:
+			r.cache.Link(n.Source)
 			if s, ok := n.Source.(*Source); ok {
 				err = cmp.Or(err, r.linkSource(s))
 			}

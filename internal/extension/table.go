@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector/sqlarrow"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -18,8 +19,9 @@ import (
 // to be worth spreading over a cluster.
 const unknownRows = 1 << 20
 
-// table implements [plan.Foreign].
-type table struct {
+// foreignTable implements [plan.Table] for a table whose rows an extension reads.
+type foreignTable struct {
+	plan.BasicTable
 	source Source
 	inner  source.Table
 	stats  source.Statistics
@@ -31,9 +33,10 @@ type opener func(context.Context, source.OpenRequest) (source.Table, error)
 
 // openTable returns nil if open does. It fills in the fields of s, if it has none.
 func (r *Registry) openTable(ctx context.Context, s Source, refresh bool, open opener) (plan.Table, error) {
-	t := &table{source: s}
+	t := &foreignTable{source: s}
 	err := s.Owner.call(ctx, func() (err error) {
-		if t.inner, err = open(ctx, source.OpenRequest{Spec: s.spec(), Refresh: refresh, Stores: r.stores}); err != nil || t.inner == nil {
+		req := source.OpenRequest{Spec: s.spec(), Refresh: refresh, Stores: r.stores}
+		if t.inner, err = open(table.WithCache(ctx, r.cache), req); err != nil || t.inner == nil {
 			return err
 		}
 		if estimator, ok := t.inner.(source.Estimator); ok && !refresh {
@@ -46,11 +49,14 @@ func (r *Registry) openTable(ctx context.Context, s Source, refresh bool, open o
 	if err != nil || t.inner == nil {
 		return nil, err
 	}
+	if inFiles, ok := t.inner.(FileTable); ok {
+		return r.openFileTable(ctx, t, inFiles)
+	}
 	return t, nil
 }
 
 // match finds the table's fields in the source's schema.
-func (t *table) match(schema *arrow.Schema) (err error) {
+func (t *foreignTable) match(schema *arrow.Schema) (err error) {
 	s := &t.source
 	if schema == nil {
 		return s.Owner.broke("returned no schema")
@@ -85,56 +91,27 @@ func comparesAlike(own, declared types.Type) bool {
 	return own.Interchangeable(declared) && !own.NeedsKey()
 }
 
-func (t *table) Fields() []types.Field { return t.source.Fields }
-func (t *table) Source() plan.Source   { return &t.source }
-func (t *table) Rows() float64         { return float64(cmp.Or(max(t.stats.Rows, 0), unknownRows)) }
-func (t *table) KnowsDistinct() bool   { return len(t.stats.Distinct) > 0 }
-func (t *table) Pruned(left int) int64 { return int64(max(t.stats.Splits-left, 0)) }
+func (t *foreignTable) Fields() []types.Field { return t.source.Fields }
+func (t *foreignTable) Source() plan.Source   { return &t.source }
+func (t *foreignTable) Rows() float64         { return float64(cmp.Or(max(t.stats.Rows, 0), unknownRows)) }
 
-func (t *table) Stats(_ context.Context, field int) plan.FieldStats {
+func (t *foreignTable) Traits() plan.TableTraits {
+	return plan.TableTraits{Unmeasured: len(t.stats.Distinct) == 0}
+}
+
+func (t *foreignTable) Stats(_ context.Context, field int) plan.FieldStats {
 	return plan.FieldStats{Distinct: float64(max(t.stats.Distinct[t.source.Fields[field].Name], 0))}
 }
 
-func (t *table) Splits(ctx context.Context, _ plan.SplitRequest) ([]plan.Split, error) {
-	scan, err := t.source.scan()
-	if err != nil {
-		return nil, err
-	}
-	var listed []source.Split
-	err = t.source.Owner.call(ctx, func() (err error) {
-		listed, err = t.inner.Splits(ctx, scan)
-		return err
-	})
-	splits := make([]plan.Split, len(listed))
-	for i, s := range listed {
-		splits[i] = Split{Data: s.Data, Count: s.Rows, Guess: int64(t.Rows()) / int64(max(t.stats.Splits, len(listed)))}
-	}
-	return splits, err
-}
-
-func (t *table) Feed() plan.SplitFinder {
-	feeder, ok := t.inner.(source.Feeder)
-	if !ok {
-		return nil
-	}
-	return func(ctx context.Context, yield func(plan.Split) error) error {
-		scan, err := t.source.scan()
-		if err != nil {
-			return err
-		}
-		return t.source.Owner.call(ctx, func() error {
-			// The split may be read after the feed has reused its buffer.
-			return feeder.Feed(ctx, scan, func(s source.Split) error { return yield(Split{Data: slices.Clone(s.Data), Count: s.Rows}) })
-		})
-	}
-}
-
-func (t *table) Offer(ctx context.Context, scan *plan.Scan, limit int64) (*plan.Scan, error) {
+func (t *foreignTable) Offer(ctx context.Context, scan *plan.Scan, limit int64) (*plan.Scan, error) {
 	narrowed, offered := *t, *scan
 	offered.Table, offered.Source, offered.Conds = &narrowed, &narrowed.source, nil
 	narrowed.source.Filters = slices.Clip(t.source.Filters)
 	for _, cond := range scan.Conds {
-		f, translated := translator{t, scan}.filter(cond)
+		f, translated := scan.ConditionOf(cond)
+		if translated {
+			f, translated = Expressible(f, t.source.Fields, t.filterable)
+		}
 		taken := false
 		if translated {
 			narrowed.source.Filters = append(narrowed.source.Filters, f)
@@ -155,12 +132,12 @@ func (t *table) Offer(ctx context.Context, scan *plan.Scan, limit int64) (*plan.
 	return &offered, nil
 }
 
-func (t *table) appliesExactly(ctx context.Context, f Filter) (exact bool, err error) {
+func (t *foreignTable) appliesExactly(ctx context.Context, f plan.Condition) (exact bool, err error) {
 	filterer, ok := t.inner.(source.Filterer)
-	if !ok || f.weaker {
+	if !ok || f.Weaker {
 		return false, nil
 	}
-	public, err := f.public()
+	public, err := publicFilter(f, t.source.Fields)
 	if err != nil {
 		return false, err
 	}

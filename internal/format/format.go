@@ -3,7 +3,7 @@
 // A [Format] describes a file once, as columns and [Part]s, and its [Reader]
 // turns a part into vectors of the file's own types, if it has any. Everything
 // that spans files, such as matching and widening columns, partitions, pruning
-// and sampling, is the business of package files.
+// and sampling, is the business of package table.
 //
 // Descriptions are immutable plain data, so they are cached, and travel to
 // workers inside splits. What only the format understands goes in their Layout.
@@ -27,6 +27,14 @@ type Format interface {
 	Describe(file objstore.Reader, path string) (*File, error)
 	// NewReader returns a reader for one thread.
 	NewReader(account *memory.Account) Reader
+}
+
+// MeteredFile is a file to describe on a node that bounds how much work runs at
+// once. A format that reads all of the file does its computing through it.
+type MeteredFile interface {
+	objstore.Reader
+	// Compute runs work, which must not wait for long, in one of the node's thread slots.
+	Compute(work func() error) error
 }
 
 // Locator is a Format that can tell where a part lies, so that a remote file
@@ -58,18 +66,21 @@ type File struct {
 	Provisional bool
 }
 
-// Remark tells of a guess that could surprise.
-type Remark struct {
-	// Column is the position of the column that it is about, or WholeFile.
-	Column int
-	// Text names the file, the cause and what overrides the guess.
-	Text string
-	// Quiet remarks only explain why a query was refused.
-	Quiet bool
+// OnlyNulls reports whether the file's statistics say that a column is all NULL.
+func (f *File) OnlyNulls(column int) bool {
+	for i := range f.Parts {
+		if part := &f.Parts[i]; part.Rows > 0 && !part.Chunks[column].OnlyNulls {
+			return false
+		}
+	}
+	return true
 }
 
+// Remark tells of a guess that could surprise.
+type Remark = plan.Remark
+
 // WholeFile is the Column of a Remark that is about no column.
-const WholeFile = -1
+const WholeFile = plan.WholeFile
 
 // Skipped counts bad rows.
 type Skipped struct {

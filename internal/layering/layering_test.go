@@ -32,7 +32,8 @@ var layers = [][]string{
 	{"sql", "planner", "internal/exec", "internal/access"},
 	{"internal/catalog"},
 	{"source/metrics"},
-	{"internal/table", "internal/extension"},
+	{"internal/extension"},
+	{"internal/table"},
 	{"internal/format"},
 	{"internal/eval", "internal/explain", "internal/warehouse"},
 	{"internal/plan"},
@@ -41,7 +42,7 @@ var layers = [][]string{
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
 	{"source", "operator", "udf", "transport", "internal/collation"},
 	{"objstore"},
-	{"pgerror", "internal/s3mock", "internal/torture"},
+	{"pgerror", "internal/cache", "internal/s3mock", "internal/torture"},
 }
 
 // locate returns the component that holds a package, and its line in layers.

@@ -13,7 +13,7 @@ type Scan struct {
 	Fields []int
 	// Conds are the filters that the planner pushed down, as in a Filter.
 	Conds []Expr
-	// Taken are the conditions that a [Foreign] table applies itself. They are only for show.
+	// Taken are the conditions that the table applies itself. They are only for show.
 	Taken []Expr
 	// KeyFilters name the joins that will say which values they can match.
 	KeyFilters []KeyFilter

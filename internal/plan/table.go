@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"iter"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -13,7 +14,7 @@ import (
 
 // Table is a table as one statement sees it: a fixed set of files or rows. It
 // is used only on the node that plans the statement. Fields are named by their
-// position in Fields.
+// position in Fields. An implementation embeds [BasicTable].
 type Table interface {
 	// Fields returns the columns. A fixed numeric has as few digits as the
 	// statistics of all the data prove, whatever its modifier says.
@@ -24,10 +25,61 @@ type Table interface {
 	Rows() float64
 	// Stats describes a field. It is cheap after the first time.
 	Stats(ctx context.Context, field int) FieldStats
-	// Splits cuts the table into pieces that hold each row exactly once,
-	// leaving out those that the request's bounds rule out.
-	Splits(ctx context.Context, req SplitRequest) ([]Split, error)
+	// Traits returns the rest of what the table says of itself.
+	Traits() TableTraits
+
+	// Prune returns a scan that yields the same rows as the given one of this table.
+	// Its table may lack data that the filters rule out. The planner calls it before
+	// it makes estimates.
+	Prune(ctx context.Context, scan *Scan) (*Scan, error)
+	// Offer is like Prune, but the table may take on filters, which then leave the
+	// scan. The planner calls it after it has made its estimates. A positive limit
+	// says that any so many rows are enough.
+	Offer(ctx context.Context, scan *Scan, limit int64) (*Scan, error)
+
+	// Splits cuts the table into pieces that hold each row exactly once, leaving out
+	// those that the request's condition rules out. It lists no further than its
+	// caller reads.
+	Splits(ctx context.Context, req SplitRequest) SplitBatches
 }
+
+// BasicTable has the methods of a [Table] that knows nothing of its rows.
+type BasicTable struct{}
+
+// Stats implements [Table].
+func (BasicTable) Stats(context.Context, int) FieldStats { return FieldStats{} }
+
+// Traits implements [Table].
+func (BasicTable) Traits() TableTraits { return TableTraits{} }
+
+// Prune implements [Table].
+func (BasicTable) Prune(_ context.Context, scan *Scan) (*Scan, error) { return scan, nil }
+
+// Offer implements [Table].
+func (BasicTable) Offer(_ context.Context, scan *Scan, _ int64) (*Scan, error) { return scan, nil }
+
+// TableTraits is what a table says of itself as a whole.
+type TableTraits struct {
+	// Unmeasured says that the table may be large, and that no field has statistics.
+	Unmeasured bool
+	// Monitors says that its rows tell of the running queries.
+	Monitors bool
+	// Remarks are what those who query it should be told.
+	Remarks []Remark
+}
+
+// Remark tells of a guess about a file that could surprise.
+type Remark struct {
+	// Column is the position of the column that it is about, or WholeFile.
+	Column int
+	// Text names the file, the cause and what overrides the guess.
+	Text string
+	// Quiet remarks only explain why a query was refused.
+	Quiet bool
+}
+
+// WholeFile is the Column of a Remark that is about no column.
+const WholeFile = -1
 
 // FieldStats is what the planner knows of a field without reading all of it.
 // Only NotNull is a promise; the rest guides estimates.
@@ -45,10 +97,46 @@ type FieldStats struct {
 
 // SplitRequest asks for a table's splits.
 type SplitRequest struct {
-	Bounds []Bound
+	// Where is a hint: the scan filters every row regardless.
+	Where Condition
 	// AtLeast, if above 1, asks for so many splits however small they get, as
 	// far as there are rows. Otherwise a small table is one split, in row order.
 	AtLeast int
+}
+
+// SplitBatches is a stream of splits. An error ends it.
+type SplitBatches = iter.Seq2[SplitBatch, error]
+
+// SplitBatch is the splits that a table has found at one time, which may be none.
+type SplitBatch struct {
+	Splits []Split
+	// Pruned counts the files, or parts of files, that were ruled out on the way.
+	Pruned int64
+	// Last says that no batch follows, so that nobody need wait to find out.
+	Last bool
+}
+
+// AllAtOnce returns the stream whose only batch has the given splits.
+func AllAtOnce(splits ...Split) SplitBatches {
+	return func(yield func(SplitBatch, error) bool) { yield(SplitBatch{Splits: splits, Last: true}, nil) }
+}
+
+// FailedSplits returns the stream that has only an error.
+func FailedSplits(err error) SplitBatches {
+	return func(yield func(SplitBatch, error) bool) { yield(SplitBatch{}, err) }
+}
+
+// FirstBatch returns the start of a stream, and stops it there.
+func FirstBatch(batches SplitBatches) (SplitBatch, error) {
+	for batch, err := range batches {
+		return batch, err
+	}
+	return SplitBatch{Last: true}, nil
+}
+
+// Splits returns the splits of the scan's table that its filters do not rule out.
+func (n *Scan) Splits(ctx context.Context, atLeast int) SplitBatches {
+	return n.Table.Splits(ctx, SplitRequest{Where: n.Where(), AtLeast: atLeast})
 }
 
 // Bound says that the only rows wanted are those where a field is not NULL and

@@ -27,7 +27,7 @@ func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error
 	writes := x.stored.Writes()
 	c := copier.Copier{
 		Session: copySession{x, writes}, Client: x.session.client, Env: &x.env,
-		Stores: engine.stores, Files: engine.files, Memory: engine.memory,
+		Stores: engine.stores, Cache: engine.extensions.Cache(), Memory: engine.memory,
 	}
 	count, err := c.Run(ctx, st)
 	if err == nil {

@@ -15,7 +15,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -31,7 +30,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
-	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/transport"
@@ -42,7 +40,6 @@ type Config struct {
 	// Node describes the node that runs the engine's queries.
 	Node     distributed.Config
 	Stores   *objstore.Resolver
-	Files    *files.Opener
 	Database *database.DB
 	// Defaults are the settings that sessions start from.
 	Defaults *settings.Values
@@ -57,7 +54,6 @@ type Engine struct {
 	functions  *function.Table
 	memory     *memory.Pool
 	stores     *objstore.Resolver
-	files      *files.Opener
 	database   *database.DB
 	defaults   *settings.Values
 	started    time.Time
@@ -73,12 +69,15 @@ type Engine struct {
 
 // NewEngine returns an engine with no sessions.
 func NewEngine(config Config) *Engine {
+	if config.Node.Extensions == nil {
+		config.Node.Extensions = extension.NewRegistry(config.Stores, nil)
+	}
 	e := &Engine{
 		version: config.Node.Version, memory: config.Node.Memory, telemetry: config.Node.Telemetry,
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
-		stores:    config.Stores, files: config.Files, database: config.Database,
+		stores:    config.Stores, database: config.Database,
 		maxSessions: config.MaxSessions, defaults: config.Defaults.ForNode(config.MaxSessions),
-		extensions: cmp.Or(config.Node.Extensions, new(extension.Registry)),
+		extensions: config.Node.Extensions,
 		started:    time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer

@@ -162,7 +162,7 @@ func (s *Session) Execute(p *Portal, limit int64, last bool) (suspended bool, er
 		return nil
 	})
 	if err != nil && slices.Contains([]pgerror.Code{pgerror.IOError, pgerror.UndefinedFile}, pgerror.CodeOf(err)) {
-		s.engine.files.ForgetListings() // one may have named a file that has changed or gone
+		s.engine.extensions.Cache().ForgetListings() // one may have named a file that has changed or gone
 	}
 	if !suspended {
 		p.report.End(err)

@@ -7,20 +7,18 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
 // remarksOn returns the remarks on the files that a plan reads: on a column,
 // only if the plan reads that.
-func remarksOn(root plan.Node) (remarks []format.Remark) {
+func remarksOn(root plan.Node) (remarks []plan.Remark) {
 	plan.Walk(root, func(n plan.Node) {
 		if scan, ok := n.(*plan.Scan); ok {
-			for _, r := range files.Remarks(scan.Table) {
-				if (r.Column == format.WholeFile || slices.Contains(scan.Fields, r.Column)) && !slices.Contains(remarks, r) {
+			for _, r := range scan.Table.Traits().Remarks {
+				if (r.Column == plan.WholeFile || slices.Contains(scan.Fields, r.Column)) && !slices.Contains(remarks, r) {
 					remarks = append(remarks, r)
 				}
 			}
@@ -49,7 +47,7 @@ func (x *execution) remarking(root plan.Node, run func() error) error {
 	}
 	e := pgerror.From(err)
 	for _, r := range remarks {
-		if _, value, ok := strings.Cut(e.Message, `: "`); ok && r.Column != format.WholeFile && strings.Contains(r.Text, `"`+value) {
+		if _, value, ok := strings.Cut(e.Message, `: "`); ok && r.Column != plan.WholeFile && strings.Contains(r.Text, `"`+value) {
 			e.Message += ": " + r.Text
 			return e
 		}
@@ -69,9 +67,12 @@ func (x *execution) withRemark(ctx context.Context, node *pg.Node, err error) er
 	_, _ = sql.BindQuery(ctx, node, scope) // it fails again, and shows which tables it looks up
 	e, text := pgerror.From(err), strings.ToLower(x.statement.parsed.Text)
 	for _, table := range looked.lookups {
-		for _, r := range files.Remarks(table.Table) {
+		if table.Table == nil {
+			continue
+		}
+		for _, r := range table.Traits().Remarks {
 			explains := e.Code == pgerror.UndefinedColumn && len(table.Fields()) == 1 // it has only the hidden column
-			if r.Column != format.WholeFile {
+			if r.Column != plan.WholeFile {
 				f := table.Fields()[r.Column]
 				explains = e.Code != pgerror.UndefinedColumn && hasWord(text, strings.ToLower(f.Name)) && hasWord(e.Message, f.Type.String())
 			}

@@ -11,13 +11,12 @@ import (
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
-	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/copier"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -124,11 +123,10 @@ func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) 
 
 func (x *execution) openFiles(ctx context.Context, f sql.Files) (plan.Table, error) {
 	x.usedCatalog.Store(true)
-	if !extension.IsFileFormat(f.Format) {
-		return x.session.engine.extensions.OpenExternal(ctx, extension.External{Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns})
-	}
-	return x.session.engine.files.Open(ctx, files.Spec{
-		Format: f.Format, Location: f.Path, Options: f.Options, Columns: f.Columns, WithFileColumn: true,
+	engine := x.session.engine
+	return engine.extensions.Formats().Open(ctx, table.Spec{
+		Format: f.Format, Location: f.Path, Options: f.Options, Stores: engine.stores,
+		Columns: f.Columns, WithFileColumn: true,
 	})
 }
 

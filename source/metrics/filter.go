@@ -12,28 +12,6 @@ import (
 	"github.com/dfd-sql/dfd/source"
 )
 
-// usableFilters returns those parts of filters that are about text and integer
-// columns. The values of other types need not be spelled as in the splits.
-func usableFilters(filters []source.Filter, columns []types.Field) (usable []source.Filter) {
-	for _, f := range filters {
-		switch f.Op {
-		case source.And:
-			usable = append(usable, usableFilters(f.Operands, columns)...)
-		case source.Or:
-			either := source.Filter{Op: source.Or}
-			for _, operand := range f.Operands {
-				either.Operands = append(either.Operands, source.Filter{Op: source.And, Operands: usableFilters([]source.Filter{operand}, columns)})
-			}
-			usable = append(usable, either)
-		default:
-			if i := slices.IndexFunc(columns, func(c types.Field) bool { return c.Name == f.Column }); i >= 0 && (isText(columns[i].Type) || columns[i].Type.IsInteger()) {
-				usable = append(usable, f)
-			}
-		}
-	}
-	return usable
-}
-
 func isText(t types.Type) bool { return t.Is(types.KindText) || t.Is(types.KindVarchar) }
 
 // texts returns the values of an array of strings, and otherwise nil.

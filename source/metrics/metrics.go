@@ -17,14 +17,13 @@ package metrics
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector/sqlarrow"
-	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/source"
 )
 
@@ -43,12 +42,14 @@ var fixedColumns = []types.Field{
 
 // New returns the format for tables whose splits a metastore lists. If that is
 // also a [source.Locator], it has its say in a table's LOCATION.
+//
+// The format is for an engine, which reads the splits as it does any Parquet
+// file. Its Read, and the Splits of its tables, fail if they are called directly.
 func New(metastore Metastore) source.Format { return &tableFormat{metastore: metastore} }
 
 // tableFormat implements [source.Format].
 type tableFormat struct {
 	metastore Metastore
-	openers   openers
 }
 
 // Locate implements [source.Locator].
@@ -60,7 +61,7 @@ func (f *tableFormat) Locate(location string) (string, error) {
 }
 
 func (f *tableFormat) Open(ctx context.Context, req source.OpenRequest) (source.Table, error) {
-	t := &table{metastore: f.metastore, id: Table{Location: req.Location, Options: req.Options, Stores: req.Stores}, schema: req.Columns}
+	t := &splitTable{metastore: f.metastore, id: Table{Location: req.Location, Options: req.Options, Stores: req.Stores}, schema: req.Columns}
 	var err error
 	if t.summary, err = f.metastore.Describe(ctx, DescribeRequest{Table: t.id, Refresh: req.Refresh}); err != nil {
 		return nil, err
@@ -68,56 +69,26 @@ func (f *tableFormat) Open(ctx context.Context, req source.OpenRequest) (source.
 	if t.schema == nil {
 		t.schema = arrow.NewSchema(append(sqlarrow.Schema(fixedColumns).Fields(), t.summary.Tags...), nil)
 	}
-	t.columns, err = sqlarrow.Columns(t.schema)
-	return t, err
+	return t, nil
 }
 
-// table implements [source.Table] and [source.Estimator].
-type table struct {
+var errNeedsEngine = pgerror.Unsupported("reading metrics splits outside an engine")
+
+// Read implements [source.Reader].
+func (*tableFormat) Read(context.Context, source.ReadRequest) (array.RecordReader, error) {
+	return nil, errNeedsEngine
+}
+
+// splitTable implements [source.Table] and [extension.FileTable].
+type splitTable struct {
 	metastore Metastore
 	id        Table
 	summary   Summary
 	schema    *arrow.Schema
-	columns   []types.Field
 }
 
-func (t *table) Schema() *arrow.Schema { return t.schema }
+func (t *splitTable) Schema() *arrow.Schema { return t.schema }
 
-func (t *table) Statistics(context.Context) (source.Statistics, error) {
-	return source.Statistics{Rows: t.summary.Rows, Splits: t.summary.Splits}, nil
-}
-
-func (t *table) Splits(ctx context.Context, scan source.Scan) ([]source.Split, error) {
-	req := ListRequest{Table: t.id, Filters: usableFilters(scan.Filters, t.columns)}
-	if !req.summarise() {
-		return nil, nil
-	}
-	listed, err := t.metastore.List(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	splits, seen := make([]source.Split, 0, len(listed)), make(map[string]bool, len(listed))
-	for _, s := range listed {
-		if seen[s.Path] {
-			continue // listed for two metrics, say
-		}
-		seen[s.Path] = true
-		data, err := json.Marshal(splitData{[]byte(s.Path), s.Version, s.Size})
-		if err != nil {
-			return nil, fmt.Errorf("encoding split \"%s\": %w", s.Path, err)
-		}
-		splits = append(splits, source.Split{Data: data, Rows: s.Rows})
-	}
-	return splits, nil
-}
-
-// splitData is what a reader is told of a split. A path need not be UTF-8.
-type splitData struct {
-	Path    []byte
-	Version string
-	Size    int64
-}
-
-func (s splitData) object() objstore.Object {
-	return objstore.Object{Path: string(s.Path), Version: s.Version, Size: s.Size}
+func (*splitTable) Splits(context.Context, source.Scan) ([]source.Split, error) {
+	return nil, errNeedsEngine
 }

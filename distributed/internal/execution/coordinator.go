@@ -39,7 +39,7 @@ type Job struct {
 	// Placement gives the index in Nodes of each stage's tasks.
 	Placement [][]int
 	// Splits lists the work of a scan in a spread stage.
-	Splits func(context.Context, *plan.Scan) ([]plan.Split, error)
+	Splits func(context.Context, *plan.Scan) plan.SplitBatches
 	// Record gets the measurements of every task.
 	Record *activity.Record
 }
@@ -173,31 +173,18 @@ func (c *coordinator) startFeeds() {
 }
 
 func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplits], nodes []int) error {
-	var d *dealer
-	var found *pipe.Found
-	defer func() {
-		if found != nil {
-			found.Close()
-		}
-	}()
+	stream := pipe.StreamSplits(c.share.ctx, func(ctx context.Context) plan.SplitBatches { return c.job.Splits(ctx, scan) })
+	defer stream.Close()
+	d := newDealer(len(nodes))
 	return wants.each(c.share.ctx, func(want wantSplits) error {
-		if d == nil {
-			splits, err := c.job.Splits(c.share.ctx, scan)
+		for d.needsMore(want.Task) {
+			batch, err := stream.Next()
 			if err != nil {
 				return err
 			}
-			d = newDealer(splits, len(nodes))
-			if finder := plan.FinderOf(scan.Table); finder != nil {
-				found = pipe.Find(c.share.ctx, finder)
-			}
+			d.add(batch)
 		}
-		g := d.deal(want)
-		if found != nil {
-			if err := g.addFound(found); err != nil {
-				return err
-			}
-		}
-		c.send(nodes[want.Task], g)
+		c.send(nodes[want.Task], d.deal(want))
 		return nil
 	})
 }

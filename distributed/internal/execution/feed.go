@@ -98,12 +98,21 @@ func (f *feed) receive(g grant) {
 // round trips, and one by one towards the end, so that the tasks finish together.
 type dealer struct {
 	kept, rest []plan.Split
+	// started says that there have been splits, and ended that no more will come.
+	started, ended bool
 }
 
-func newDealer(splits []plan.Split, tasks int) *dealer {
-	d := &dealer{kept: make([]plan.Split, tasks)}
-	d.rest = splits[copy(d.kept, splits):]
-	return d
+func newDealer(tasks int) *dealer { return &dealer{kept: make([]plan.Split, tasks)} }
+
+// needsMore reports whether a task has to wait for the table's next batch.
+func (d *dealer) needsMore(task int) bool { return !d.ended && len(d.rest) == 0 && d.kept[task] == nil }
+
+// add takes a batch that needsMore has asked for.
+func (d *dealer) add(batch plan.SplitBatch) {
+	d.rest, d.ended = batch.Splits, batch.Last
+	if !d.started && len(d.rest) > 0 {
+		d.rest, d.started = d.rest[copy(d.kept, d.rest):], true
+	}
 }
 
 func (d *dealer) deal(want wantSplits) grant {
@@ -115,19 +124,6 @@ func (d *dealer) deal(want wantSplits) grant {
 	}
 	count = min(count-len(g.Splits), len(d.rest))
 	g.Splits, d.rest = append(g.Splits, d.rest[:count]...), d.rest[count:]
-	g.Last = len(d.rest) == 0
+	g.Last = d.ended && len(d.rest) == 0
 	return g
-}
-
-// addFound continues with the splits that a source finds while the query runs,
-// once those that it listed are dealt.
-func (g *grant) addFound(found *pipe.Found) error {
-	if g.Last = false; len(g.Splits) > 0 {
-		return nil
-	}
-	split, err := found.Take()
-	if g.Last = split == nil; !g.Last {
-		g.Splits = []plan.Split{split}
-	}
-	return err
 }

@@ -16,7 +16,8 @@ func TestDealerGivesEachSplitOnceAndFewerTowardsTheEnd(t *testing.T) {
 	for i := range 100 {
 		splits = append(splits, numberedSplit(i))
 	}
-	d := newDealer(splits, 2)
+	d := newDealer(2)
+	d.add(plan.SplitBatch{Splits: splits, Last: true})
 	var sizes []int
 	for g := (grant{}); !g.Last; {
 		g = d.deal(wantSplits{Task: 0, Threads: 1})

@@ -55,8 +55,7 @@ func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
 // all. Every row then counts as a group, which is no reason to pay for a shuffle.
 func isMereGuess(n plan.Node) bool {
 	if scan, ok := n.(*plan.Scan); ok {
-		table, foreign := scan.Table.(plan.Foreign)
-		return foreign && !table.KnowsDistinct()
+		return scan.Table.Traits().Unmeasured
 	}
 	inputs := plan.Inputs(n)
 	return len(inputs) == 1 && isMereGuess(inputs[0])

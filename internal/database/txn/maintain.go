@@ -32,7 +32,6 @@ func (s *Store) Maintain(ctx context.Context) {
 	group.Go(func() {
 		for sleep(ctx, round) {
 			attempt(ctx, "renew the lease on the warehouse", s.renew)
-			s.opened.age()
 		}
 	})
 	group.Go(func() {
@@ -48,6 +47,7 @@ func (s *Store) Maintain(ctx context.Context) {
 	for sleep(ctx, settle) {
 		if !attempt(ctx, "compact the warehouse", s.Compact) {
 			sleep(ctx, round)
+			continue
 		}
 		select {
 		case <-s.wake:
@@ -92,19 +92,26 @@ func (s *Store) CleanUp(ctx context.Context) error {
 }
 
 // Compact rewrites the untidy parts of the tables that were written through this
-// node, and saves a checkpoint if one is due.
+// node, and saves a checkpoint if one is due. A table that it fails on is tried
+// again the next time.
 func (s *Store) Compact(ctx context.Context) (err error) {
 	s.mu.Lock()
 	written := s.written
 	s.written = map[uint32]bool{}
 	s.mu.Unlock()
 	for oid := range written {
-		err = errors.Join(err, s.compact(ctx, oid))
+		if failure := s.compact(ctx, oid); failure != nil {
+			err = errors.Join(err, failure)
+			s.mu.Lock()
+			s.written[oid] = true
+			s.mu.Unlock()
+		}
 	}
 	return errors.Join(err, s.log.Checkpoint(ctx))
 }
 
-func (s *Store) compact(ctx context.Context, oid uint32) error {
+func (s *Store) compact(ctx context.Context, oid uint32) (err error) {
+	defer pipe.Recover(&err)
 	pin := s.log.Pin(ctx)
 	defer pin.Release()
 	head, err := s.log.Head(ctx)

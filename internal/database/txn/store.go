@@ -27,7 +27,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
 	"github.com/dfd-sql/dfd/objstore"
@@ -39,7 +39,7 @@ type Config struct {
 	// Warehouse is a folder or a URL.
 	Warehouse string
 	Stores    *objstore.Resolver
-	Files     *files.Opener
+	Cache     *tables.Cache
 	// SpillDir takes the large sets of locks.
 	SpillDir string
 	// Now is the clock that times the node's lease. Nil means time.Now.
@@ -51,7 +51,7 @@ type Store struct {
 	log    *warehouse.Log[state]
 	locks  *lock.Service
 	files  managed.Files
-	opened tableCache
+	opened *managed.OpenTables
 
 	reserving        sync.Mutex
 	nextOID, lastOID uint32 // reserved by this node, the last excluded
@@ -78,10 +78,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{
-		log: log, files: managed.Files{Opener: config.Files, Stores: config.Stores, Folder: log.DataFolder()},
+		log: log, files: managed.Files{Cache: config.Cache, Stores: config.Stores, Folder: log.DataFolder()},
 		written: map[uint32]bool{}, wake: make(chan struct{}, 1),
 	}
-	s.opened.age()
+	s.opened = managed.NewOpenTables()
 	s.locks = lock.NewService(terms{s}, config.SpillDir)
 	if err := s.initialise(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))

@@ -2,8 +2,6 @@ package txn
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -25,58 +23,12 @@ func managedColumns(columns []catalog.Column) (result []managed.Column, err erro
 }
 
 // Table returns the rows that a view has for a table, as the given columns and [managed.OriginColumn].
-func (s *Store) Table(ctx context.Context, v View, oid uint32, of []catalog.Column) (*managed.Table, error) {
+func (s *Store) Table(ctx context.Context, v View, oid uint32, of []catalog.Column) (plan.Table, error) {
 	columns, err := managedColumns(of)
 	if err != nil {
 		return nil, err
 	}
-	columns = append(columns, managed.OriginColumn)
-	data := v.Data(oid)
-	if t := s.opened.get(oid, data, columns); t != nil {
-		return t, nil
-	}
-	t, err := managed.Open(ctx, s.files, data, columns)
-	if err == nil {
-		s.opened.put(oid, t)
-	}
-	return t, err
-}
-
-// tableCache keeps opened tables, for the sake of their statistics.
-type tableCache struct {
-	mu sync.Mutex
-	// A table that goes unused for a whole generation is forgotten.
-	young, old map[uint32][]*managed.Table
-}
-
-// versionsKept allows for a table's views, and for transactions that see other rows.
-const versionsKept = 4
-
-func (c *tableCache) get(oid uint32, data managed.Data, columns []managed.Column) *managed.Table {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if kept := c.old[oid]; kept != nil {
-		c.young[oid] = kept
-		delete(c.old, oid)
-	}
-	if i := slices.IndexFunc(c.young[oid], func(t *managed.Table) bool { return t.Shows(data, columns) }); i >= 0 {
-		return c.young[oid][i]
-	}
-	return nil
-}
-
-func (c *tableCache) put(oid uint32, t *managed.Table) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	kept := c.young[oid]
-	c.young[oid] = append([]*managed.Table{t}, kept[:min(len(kept), versionsKept-1)]...)
-}
-
-// age starts a generation.
-func (c *tableCache) age() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.old, c.young = c.young, map[uint32][]*managed.Table{}
+	return s.opened.Open(ctx, s.files, oid, v.Data(oid), append(columns, managed.OriginColumn))
 }
 
 // Rows is like [Store.Table], for some rows that only one query will read.

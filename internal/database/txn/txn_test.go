@@ -13,7 +13,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
@@ -33,7 +33,7 @@ func must(t tester, err error) {
 }
 
 func openStore(t tester, root string) *Store {
-	s, err := Open(t.Context(), Config{Warehouse: root, Files: files.NewOpener(nil)})
+	s, err := Open(t.Context(), Config{Warehouse: root, Cache: tables.NewCache(nil)})
 	must(t, err)
 	return s
 }
@@ -83,8 +83,9 @@ func insert(t tester, txn *Txn, table *catalog.Relation, values []int64) {
 func scan(t tester, txn *Txn, table *catalog.Relation, atLeast int) (values, locators []int64) {
 	rows, err := txn.store.Table(t.Context(), txn.View(), table.OID, table.Columns)
 	must(t, err)
-	splits, err := rows.Splits(t.Context(), plan.SplitRequest{AtLeast: atLeast})
+	batch, err := plan.FirstBatch(rows.Splits(t.Context(), plan.SplitRequest{AtLeast: atLeast}))
 	must(t, err)
+	splits := batch.Splits
 	if want := min(max(atLeast, 1), int(rows.Rows())); len(splits) < want || atLeast == 0 && len(splits) > 1 {
 		t.Fatalf("%v rows came in %d splits, want %d", rows.Rows(), len(splits), want)
 	}

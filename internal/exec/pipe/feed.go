@@ -2,7 +2,9 @@ package pipe
 
 import (
 	"context"
-	"sync/atomic"
+	"errors"
+	"iter"
+	"sync"
 
 	"github.com/dfd-sql/dfd/internal/plan"
 )
@@ -20,17 +22,59 @@ type Peeker interface {
 	Peek(ctx context.Context) []plan.Split
 }
 
-// FeedOf returns a feed of the given splits, in order.
-func FeedOf(splits []plan.Split) SplitFeed { return &listFeed{splits: splits} }
+// SplitStream pulls a table's splits, which are listed only as far as they are
+// taken. It is safe for concurrent use.
+type SplitStream struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 
-type listFeed struct {
-	splits []plan.Split
-	taken  atomic.Int64
+	mu    sync.Mutex
+	next  func() (plan.SplitBatch, error, bool)
+	stop  func()
+	ended bool
+	err   error
 }
 
-func (f *listFeed) Next(*Thread) (plan.Split, error) {
-	if i := int(f.taken.Add(1)) - 1; i < len(f.splits) {
-		return f.splits[i], nil
+var errNoMoreWanted = errors.New("no more splits are wanted")
+
+// StreamSplits returns the stream of what list yields. The caller closes it.
+func StreamSplits(ctx context.Context, list func(context.Context) plan.SplitBatches) *SplitStream {
+	s := &SplitStream{}
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	s.next, s.stop = iter.Pull2(list(s.ctx))
+	return s
+}
+
+// Next waits for a batch. After the last one, it returns empty ones that are marked Last.
+func (s *SplitStream) Next() (plan.SplitBatch, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return plan.SplitBatch{Last: true}, s.err
 	}
-	return nil, nil
+	batch, err := s.pull()
+	// A table that was interrupted may end its splits early, whatever it returns.
+	if cause := context.Cause(s.ctx); errors.Is(cause, errNoMoreWanted) {
+		batch, err = plan.SplitBatch{Last: true}, nil
+	} else if cause != nil {
+		err = cause
+	}
+	s.ended, s.err = batch.Last || err != nil, err
+	return batch, err
+}
+
+func (s *SplitStream) pull() (batch plan.SplitBatch, err error) {
+	defer Recover(&err)
+	batch, err, more := s.next()
+	batch.Last = batch.Last || !more
+	return batch, err
+}
+
+// Close stops the listing and waits for it. To whoever is waiting in Next, the splits end.
+func (s *SplitStream) Close() {
+	s.cancel(errNoMoreWanted)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	s.stop()
 }

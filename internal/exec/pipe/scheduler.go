@@ -29,6 +29,12 @@ func NewScheduler(threads int) *Scheduler { return &Scheduler{threads: threads, 
 // Threads returns the number of slots.
 func (s *Scheduler) Threads() int { return s.threads }
 
+// Acquire takes a slot for work that belongs to no pipeline, or returns the cause of ctx.
+func (s *Scheduler) Acquire(ctx context.Context) error { return s.acquire(ctx, false) }
+
+// Release gives back the slot that Acquire took.
+func (s *Scheduler) Release() { s.release() }
+
 // acquire takes a slot, or returns the cause of ctx.
 func (s *Scheduler) acquire(ctx context.Context, fresh bool) error {
 	s.mu.Lock()

@@ -7,8 +7,8 @@ import (
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
-// Bounds returns what the conditions of a scan say of single columns.
-func Bounds(node *plan.Scan) []plan.Bound {
+// staticBounds returns what the conditions of a scan say of single columns.
+func staticBounds(node *plan.Scan) []plan.Bound {
 	var bounds []plan.Bound
 	for _, cond := range node.Conds {
 		if column, bound, ok := boundOf(cond); ok {

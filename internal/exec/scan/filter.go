@@ -55,7 +55,7 @@ type filterList struct {
 }
 
 func newFilterList(task *pipe.Task, node *plan.Scan) (filterList, error) {
-	l := filterList{node: node, bounds: Bounds(node), awaited: slices.Clone(node.KeyFilters)}
+	l := filterList{node: node, bounds: staticBounds(node), awaited: slices.Clone(node.KeyFilters)}
 	var groups [][]plan.Expr
 	var pinned []plan.Expr
 	for _, cond := range node.Conds {

@@ -69,9 +69,14 @@ func prefetcherOf(node *plan.Scan) plan.Prefetcher {
 func (s *headStart) fetch(ctx context.Context, task *pipe.Task, node *plan.Scan, feeds func(*plan.Scan) pipe.SplitFeed) (err error) {
 	defer pipe.Recover(&err)
 	var splits []plan.Split
-	bounds := Bounds(node)
+	bounds := staticBounds(node)
 	if feeds == nil {
-		splits, err = node.Table.Splits(ctx, plan.SplitRequest{Bounds: bounds})
+		if node.Table.Traits().Unmeasured {
+			return nil // listing its splits twice would ask a catalog twice
+		}
+		var first plan.SplitBatch
+		first, err = plan.FirstBatch(node.Splits(ctx, 0))
+		splits = first.Splits
 	} else if feed, ok := feeds(node).(pipe.Peeker); ok {
 		splits = feed.Peek(ctx)
 	}

@@ -40,24 +40,15 @@ type Scan struct {
 // Run implements pipe.Operator.
 func (s *Scan) Run(out pipe.Sink) error {
 	feed, threads := s.Feed, s.Task.Threads()
-	stopFinding := func() {}
+	stopFeed := func() {}
 	if feed == nil {
-		// Asking for every split lets the readers count those that they prune.
-		splits, err := s.Node.Table.Splits(s.Task.Context, plan.SplitRequest{})
-		if err != nil {
+		own := newTableFeed(s)
+		defer own.close()
+		var err error
+		if threads, err = own.start(); threads == 0 || err != nil {
 			return err
 		}
-		if foreign, ok := s.Node.Table.(plan.Foreign); ok {
-			s.SplitsPruned.Add(foreign.Pruned(len(splits)))
-		}
-		feed = pipe.FeedOf(s.bestFirst(splits))
-		if find := plan.FinderOf(s.Node.Table); find != nil {
-			found := pipe.Find(s.Task.Context, find)
-			feed, stopFinding = found.After(feed), found.Close
-			defer found.Close()
-		} else if threads = len(splits); threads == 0 {
-			return nil
-		}
+		feed, stopFeed = own, own.close
 	}
 	early := s.HeadStarts.take(s.Node)
 	if early != nil {
@@ -69,7 +60,7 @@ func (s *Scan) Run(out pipe.Sink) error {
 		r := &scanner{Scan: s, thread: t, early: early}
 		defer func() {
 			if err = cmp.Or(err, r.close()); err != nil {
-				stopFinding() // other threads may be waiting for it
+				stopFeed() // other threads may be waiting for it
 			}
 		}()
 		for {

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -14,14 +15,10 @@ import (
 // Tests make it small.
 var blockSize = 1 << 20
 
-// These limit all of a process's surveys together.
-var (
-	// blocksAhead has an element for each block that is in memory, other than the
-	// first of its survey. There are enough to hide the latency of a bucket.
-	blocksAhead = make(chan struct{}, max(16, 2*runtime.GOMAXPROCS(0)))
-	// tallying has an element for each block that is being tallied.
-	tallying = make(chan struct{}, runtime.GOMAXPROCS(0))
-)
+// blocksAhead has an element for each block that is in memory, other than the
+// first of its survey. It limits all of a process's surveys together, and has
+// enough to hide the latency of a bucket.
+var blocksAhead = make(chan struct{}, max(16, 2*runtime.GOMAXPROCS(0)))
 
 var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -44,6 +41,7 @@ type blocks struct {
 	file    objstore.Reader
 	// stream is nil if the file's bytes are the text.
 	stream *stream
+	remote bool
 	// unread is what has been taken from the stream already.
 	unread []byte
 	// The next block starts at this offset in the text, and none goes past end.
@@ -91,7 +89,7 @@ func (bs *blocks) start(ahead bool) *block {
 		*b.buffer = extended(*b.buffer, size)
 		if b.text, fetch = (*b.buffer)[:size], bs.stream == nil; !fetch {
 			var n int
-			if n, b.err = bs.stream.read(b.text); n < size || b.err != nil {
+			if n, b.err = bs.unpack(b.text); n < size || b.err != nil {
 				b.text, bs.end = b.text[:n], offset
 			}
 		}
@@ -109,10 +107,34 @@ func (bs *blocks) start(ahead bool) *block {
 			b.err = readFull(bs.file, b.text, offset)
 		}
 		if b.err == nil {
-			b.tally = bs.counter.speculate(b.text, first)
+			b.err = compute(bs.file, func() error {
+				b.tally = bs.counter.speculate(b.text, first)
+				return nil
+			})
 		}
 	}()
 	return b
+}
+
+// unpack reads from the stream. That of a remote file may wait for the network,
+// and so takes no slot.
+func (bs *blocks) unpack(text []byte) (n int, err error) {
+	if bs.remote {
+		return bs.stream.read(text)
+	}
+	err = compute(bs.file, func() (err error) {
+		n, err = bs.stream.read(text)
+		return err
+	})
+	return n, err
+}
+
+// compute runs work in one of the node's thread slots, if the file has any.
+func compute(file objstore.Reader, work func() error) error {
+	if metered, ok := file.(format.MeteredFile); ok {
+		return metered.Compute(work)
+	}
+	return work()
 }
 
 func readFull(file io.ReaderAt, dst []byte, offset int64) error {
@@ -129,8 +151,6 @@ func readFull(file io.ReaderAt, dst []byte, offset int64) error {
 // speculate tallies a block from where a record is likely to start. It returns
 // nil for any fault, since a wrong start could be its cause.
 func (c *counter) speculate(text []byte, first bool) *tally {
-	tallying <- struct{}{}
-	defer func() { <-tallying }()
 	start := 0
 	if !first {
 		start = c.Grammar.NewSplitter(c.shape.Dialect, c.shape.Names).Resync(text)

@@ -67,6 +67,7 @@ func (s *survey) run() error {
 	if s.packing.plain() {
 		rest.stream, rest.end = nil, min(rest.end, s.file.Size())
 	}
+	rest.remote = objstore.Scheme(s.path) != ""
 	defer rest.close()
 	for {
 		b, err := rest.next()
@@ -76,7 +77,7 @@ func (s *survey) run() error {
 		if b == nil {
 			return s.finish()
 		}
-		if err := s.addBlock(b); err != nil {
+		if err := compute(s.file, func() error { return s.addBlock(b) }); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -62,8 +62,8 @@ type Copier struct {
 	Client  Client
 	Env     *function.Env
 	Stores  *objstore.Resolver
-	// Files has the listings that writing to a store makes stale.
-	Files  *files.Opener
+	// Cache is told when writing to a store makes listings stale.
+	Cache  *table.Cache
 	Memory *memory.Pool
 }
 

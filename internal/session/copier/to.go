@@ -31,7 +31,7 @@ func (c *Copier) copyTo(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 		return 0, err
 	}
 	if objstore.Scheme(path) != "" {
-		defer c.Files.ForgetListings()
+		defer c.Cache.ForgetListings()
 	}
 	if wantsFolder(st) || isFolder(ctx, store, path) {
 		return c.copyToFolder(ctx, st, node, &export.Folder{Store: store, Path: path})
@@ -118,7 +118,7 @@ func (c *Copier) copyToFolder(ctx context.Context, st *pg.CopyStmt, node *pg.Nod
 		return 0, err
 	}
 	if objstore.Scheme(folder.Path) != "" {
-		c.Files.ForgetListings() // the query must see all the rows that it may replace
+		c.Cache.ForgetListings() // the query must see all the rows that it may replace
 	}
 	query, err := c.Session.Compile(ctx, node)
 	if err != nil {

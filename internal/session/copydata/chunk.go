@@ -12,6 +12,7 @@ import (
 // Chunk holds decoded rows until there are enough to be worth a file. It is a
 // [plan.Table] of one split, which only its own node can read.
 type Chunk struct {
+	plan.BasicTable
 	fields  []types.Field
 	account *memory.Account
 	store   *vector.Store
@@ -50,12 +51,9 @@ func (c *Chunk) Source() plan.Source { return chunkSource{c.store} }
 // Rows implements [plan.Table].
 func (c *Chunk) Rows() float64 { return float64(c.store.Rows) }
 
-// Stats implements [plan.Table]. It knows nothing.
-func (c *Chunk) Stats(context.Context, int) plan.FieldStats { return plan.FieldStats{} }
-
 // Splits implements [plan.Table].
-func (c *Chunk) Splits(context.Context, plan.SplitRequest) ([]plan.Split, error) {
-	return []plan.Split{chunkSource{c.store}}, nil
+func (c *Chunk) Splits(context.Context, plan.SplitRequest) plan.SplitBatches {
+	return plan.AllAtOnce(chunkSource{c.store})
 }
 
 // chunkSource is both the source of a chunk and its only split.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -44,7 +44,7 @@ func (j *job) acquire(ctx context.Context) (*contents, error) {
 			return nil, err
 		}
 		// A rival may have settled the last attempt's claim, so its ID cannot serve again.
-		j.claim = claim{store: j.Store, folder: j.Path, id: randomName(files.JobIDLength)}
+		j.claim = claim{store: j.Store, folder: j.Path, id: randomName(layout.JobIDLength)}
 		err := putEntry(ctx, j.Store, objstore.PutRequest{Path: j.entry(claimEntry)})
 		if err == nil {
 			found, err = j.survey(ctx)
@@ -83,7 +83,7 @@ func (j *job) outwait(ctx context.Context, found *contents) error {
 	for _, folder := range found.markedFolders {
 		removeEmptyMarker(ctx, j.Store, folder)
 	}
-	marker := objstore.Join(j.Path, files.IncompleteMarker)
+	marker := objstore.Join(j.Path, layout.IncompleteMarker)
 	if !slices.Contains(found.unclaimed, marker) {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (j *job) outwait(ctx context.Context, found *contents) error {
 func (j *job) checkUnclaimed(found *contents) error {
 	for _, marker := range found.unclaimed {
 		if j.Mode != Overwrite || !strings.HasPrefix(marker, objstore.Join(j.Path, "")) {
-			folder := marker[:strings.LastIndex(marker, "/"+files.IncompleteMarker)]
+			folder := marker[:strings.LastIndex(marker, "/"+layout.IncompleteMarker)]
 			return pgerror.New(pgerror.ObjectInUse, "folder \"%s\" is incomplete: a COPY was cut off", folder).
 				WithHint("Write the folder again with the option OVERWRITE.")
 		}

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -52,13 +52,13 @@ func randomName(length int) string { return strings.ToLower(rand.Text()[:length]
 func (c claim) child(name string) string { return objstore.Join(c.folder, name) }
 
 func (c claim) entry(kind string) string {
-	return objstore.Join(c.child(files.IncompleteMarker), c.id+kind)
+	return objstore.Join(c.child(layout.IncompleteMarker), c.id+kind)
 }
 
 // owns reports whether a file holds rows of the job, or is the sign of one of its writers.
 func (c claim) owns(file string) bool {
 	name := path.Base(file)
-	return strings.HasPrefix(name, files.PartPrefix+c.id) || strings.HasPrefix(name, writerPrefix+c.id)
+	return strings.HasPrefix(name, layout.PartPrefix+c.id) || strings.HasPrefix(name, writerPrefix+c.id)
 }
 
 // putEntry writes into a marker, which on a disk is a folder that a rival may be removing.
@@ -215,7 +215,7 @@ func (c claim) abandon(ctx context.Context, prefix string) error {
 }
 
 func (c claim) abandonedRecord(prefix string) string {
-	return objstore.Join(c.child(files.AbandonedFolder), prefix)
+	return objstore.Join(c.child(layout.AbandonedFolder), prefix)
 }
 
 // release deletes the claim's entries.
@@ -233,7 +233,7 @@ func (c claim) release(ctx context.Context) error {
 // while a rival has entries there, and then the rival removes the marker.
 func removeEmptyMarker(ctx context.Context, store objstore.Store, folder string) {
 	if objstore.Scheme(folder) == "" {
-		_ = store.Delete(ctx, objstore.DeleteRequest{Path: objstore.Join(folder, files.IncompleteMarker)})
+		_ = store.Delete(ctx, objstore.DeleteRequest{Path: objstore.Join(folder, layout.IncompleteMarker)})
 	}
 }
 
@@ -246,7 +246,7 @@ func (c claim) recover(ctx context.Context) error {
 	case decided.Commit:
 		err = c.finishCommit(ctx, decided)
 	default:
-		err = c.abandon(ctx, files.PartPrefix+c.id)
+		err = c.abandon(ctx, layout.PartPrefix+c.id)
 		if err == nil {
 			err = c.removeFiles(ctx)
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/objstore"
 )
 
@@ -18,14 +18,14 @@ const partitions = `^((?:[^/]+=[^/]*/)*)`
 
 var (
 	// outputPattern matches a file of rows that a job could have written.
-	outputPattern = regexp.MustCompile(partitions + files.PartPrefix + `[^/]*$`)
+	outputPattern = regexp.MustCompile(partitions + layout.PartPrefix + `[^/]*$`)
 	// replacedPattern matches all that a commit may delete.
 	replacedPattern = regexp.MustCompile(
-		partitions + `(` + files.PartPrefix + `[^/]*|` + writerPrefix + `[^/]*|` + files.IncompleteMarker +
+		partitions + `(` + layout.PartPrefix + `[^/]*|` + writerPrefix + `[^/]*|` + layout.IncompleteMarker +
 			`(/` + unclaimedEntry + `)?)$`)
 	// recordPattern matches the two folders in which jobs keep records, and what is in them.
 	recordPattern = regexp.MustCompile(
-		partitions + `(` + files.IncompleteMarker + `|` + files.AbandonedFolder + `)(?:/([^/]+))?$`)
+		partitions + `(` + layout.IncompleteMarker + `|` + layout.AbandonedFolder + `)(?:/([^/]+))?$`)
 )
 
 // unclaimedEntry stands in a marker for the plain file of the marker's name, which
@@ -73,7 +73,7 @@ func (c *contents) add(ctx context.Context, store objstore.Store, root, folder s
 func (c *contents) note(store objstore.Store, root string, o objstore.Object) {
 	root = objstore.Join(root, "")
 	name, relative := path.Base(o.Path), strings.TrimPrefix(o.Path, root)
-	if strings.Contains(relative, files.IncompleteMarker) || strings.Contains(relative, files.AbandonedFolder) {
+	if strings.Contains(relative, layout.IncompleteMarker) || strings.Contains(relative, layout.AbandonedFolder) {
 		if match := recordPattern.FindStringSubmatch(relative); match != nil {
 			c.noteRecord(claim{store: store, folder: strings.TrimSuffix(root+match[1], "/")}, o, match[2], match[3])
 			return
@@ -90,7 +90,7 @@ func (c *contents) note(store objstore.Store, root string, o objstore.Object) {
 
 func (c *contents) noteRecord(found claim, o objstore.Object, kind, entry string) {
 	switch {
-	case kind == files.AbandonedFolder:
+	case kind == layout.AbandonedFolder:
 		if entry != "" {
 			c.abandoned = append(c.abandoned, entry)
 		}
@@ -108,10 +108,10 @@ func (c *contents) noteRecord(found claim, o objstore.Object, kind, entry string
 
 // addParents takes in the records of the folders of which this one is a partition.
 func (c *contents) addParents(ctx context.Context, store objstore.Store, folder string) error {
-	for _, parent := range files.PartitionParents(folder) {
-		for _, name := range []string{files.IncompleteMarker, files.AbandonedFolder} {
+	for _, parent := range layout.PartitionParents(folder) {
+		for _, name := range []string{layout.IncompleteMarker, layout.AbandonedFolder} {
 			record, err := store.Stat(ctx, objstore.StatRequest{Path: objstore.Join(parent, name)})
-			if errors.Is(err, fs.ErrNotExist) || files.IsDenied(err) {
+			if errors.Is(err, fs.ErrNotExist) || layout.IsDenied(err) {
 				continue
 			}
 			if err != nil {
@@ -132,6 +132,6 @@ func (c *contents) addParents(ctx context.Context, store objstore.Store, folder 
 // live returns the files of data that readers do not skip.
 func (c *contents) live() []string {
 	return slices.DeleteFunc(slices.Clone(c.data), func(file string) bool {
-		return files.IsAbandoned(file, c.abandoned)
+		return layout.IsAbandoned(file, c.abandoned)
 	})
 }

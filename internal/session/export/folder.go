@@ -13,7 +13,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -138,7 +138,7 @@ func (j *job) do(ctx context.Context, write func() error) error {
 
 // restoreSuccess puts back the marker that a failed job removed, unless another job is at work.
 func (j *job) restoreSuccess(ctx context.Context) {
-	_, err := j.Store.Stat(ctx, objstore.StatRequest{Path: j.child(files.IncompleteMarker)})
+	_, err := j.Store.Stat(ctx, objstore.StatRequest{Path: j.child(layout.IncompleteMarker)})
 	if errors.Is(err, fs.ErrNotExist) {
 		_ = j.Store.Put(ctx, objstore.PutRequest{Path: j.child(successMarker)}) // the statement has an error already
 	}
@@ -221,7 +221,7 @@ func (j *job) prepare(ctx context.Context) (outcome, error) {
 	}
 	replaced := slices.Concat(found.signs, found.unclaimed)
 	for _, file := range found.data {
-		unwanted := j.Mode == Overwrite || j.owns(file) || files.IsAbandoned(file, found.abandoned)
+		unwanted := j.Mode == Overwrite || j.owns(file) || layout.IsAbandoned(file, found.abandoned)
 		if unwanted && !j.written[file] && outputPattern.MatchString(j.relative(file)) {
 			replaced = append(replaced, file)
 		}
@@ -235,7 +235,7 @@ func (j *job) prepare(ctx context.Context) (outcome, error) {
 // abandonLostWriters disowns the writers of attempts that were lost with their nodes.
 func (j *job) abandonLostWriters(ctx context.Context, signs []string) error {
 	for _, sign := range signs {
-		prefix := files.PartPrefix + strings.TrimPrefix(path.Base(sign), writerPrefix)
+		prefix := layout.PartPrefix + strings.TrimPrefix(path.Base(sign), writerPrefix)
 		lost := j.owns(sign)
 		for file := range j.written {
 			lost = lost && !strings.HasPrefix(path.Base(file), prefix)
@@ -274,7 +274,7 @@ func (j *job) settle(ctx context.Context, proposal outcome) (committed bool, err
 
 // learnOutcome finds how a rival has settled the job's claim, which is by abandoning its files if it aborted.
 func (j *job) learnOutcome(ctx context.Context) (committed bool, err error) {
-	record, err := lookUp(ctx, j.Store, j.abandonedRecord(files.PartPrefix+j.id))
+	record, err := lookUp(ctx, j.Store, j.abandonedRecord(layout.PartPrefix+j.id))
 	if err != nil {
 		return false, err
 	}
@@ -289,7 +289,7 @@ func (j *job) undo(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, undoTime)
 	defer cancel()
 	if j.awaitWriters(ctx) != nil {
-		if err := j.abandon(ctx, files.PartPrefix+j.id); err != nil {
+		if err := j.abandon(ctx, layout.PartPrefix+j.id); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
+	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -54,7 +56,7 @@ func copyTo(ctx context.Context, f *Folder, tag string, partitions ...string) er
 			if err := j.check(ctx); err != nil {
 				return err
 			}
-			file := filepath.Join(f.Path, partition, fmt.Sprintf("%s%s-writer-00000.csv", files.PartPrefix, j.id))
+			file := filepath.Join(f.Path, partition, fmt.Sprintf("%s%s-writer-00000.csv", layout.PartPrefix, j.id))
 			if err := f.Store.Put(ctx, objstore.PutRequest{Path: file, Data: []byte(tag)}); err != nil {
 				return err
 			}
@@ -67,12 +69,12 @@ func copyTo(ctx context.Context, f *Folder, tag string, partitions ...string) er
 // read returns the tags of the files that a query would read, or its SQLSTATE.
 func read(t *testing.T, location string) string {
 	t.Helper()
-	found, err := files.NewOpener(nil).List(t.Context(), files.Spec{Location: location}, true)
+	found, err := listing.NewLister().List(t.Context(), table.Spec{Location: location}, 0, true)
 	if err != nil {
 		return string(pgerror.CodeOf(err))
 	}
 	var tags []byte
-	for _, file := range found.Files() {
+	for _, file := range found.Objects {
 		tag, err := os.ReadFile(file.Path)
 		if err != nil {
 			t.Fatal(err)
@@ -146,8 +148,8 @@ func TestAWriterThatWasTakenForDeadHarmsNothing(t *testing.T) {
 
 func TestTheLateFileOfAnAbandonedWriterIsSkipped(t *testing.T) {
 	ctx, dir, disk := t.Context(), t.TempDir(), objstore.Disk{}
-	dead := claim{store: disk, folder: dir, id: randomName(files.JobIDLength)}
-	late := objstore.PutRequest{Path: dead.child("k=1/" + files.PartPrefix + dead.id + "-w-0.csv"), Data: []byte("x")}
+	dead := claim{store: disk, folder: dir, id: randomName(layout.JobIDLength)}
+	late := objstore.PutRequest{Path: dead.child("k=1/" + layout.PartPrefix + dead.id + "-w-0.csv"), Data: []byte("x")}
 	if err := disk.Put(ctx, objstore.PutRequest{Path: dead.entry(claimEntry)}); err != nil {
 		t.Fatal(err)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -26,7 +26,7 @@ func (j *job) plan(env *function.Env, q plan.Query) (plan.Query, Target) {
 		keyTypes = append(keyTypes, j.Encoding.Columns[i].Type)
 		keys, target.Keys = append(keys, all[i]), append(target.Keys, j.Encoding.Columns[i].Name)
 	}
-	target.Extension = files.KeyTypesTag(keyTypes) + j.Encoding.extension()
+	target.Extension = layout.KeyTypesTag(keyTypes) + j.Encoding.extension()
 	write := &plan.Write{Input: q.Root, From: slices.Concat(stored, keys), Target: target}
 	if len(keys) > 0 {
 		// A window brings each partition's rows to one thread, in one run, so a

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -115,13 +115,13 @@ func (w *writer) next(keys []*vector.Vector, row int) error {
 	folder := w.Folder
 	for i, column := range keys {
 		w.key[i] = column.Value(row).Clone()
-		folder = objstore.Join(folder, files.PartitionFolder(w.Keys[i], column.Type, w.key[i]))
+		folder = objstore.Join(folder, layout.PartitionFolder(w.Keys[i], column.Type, w.key[i]))
 	}
 	return w.start(folder)
 }
 
 func (w *writer) start(folder string) (err error) {
-	name := fmt.Sprintf("%s%s-%05d%s", files.PartPrefix, w.name, len(w.receipts), w.Extension)
+	name := fmt.Sprintf("%s%s-%05d%s", layout.PartPrefix, w.name, len(w.receipts), w.Extension)
 	w.path = objstore.Join(folder, name)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(w.ctx))
 	w.detach = context.AfterFunc(w.ctx, cancel)

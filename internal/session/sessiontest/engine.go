@@ -12,14 +12,12 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/session/settings"
-	"github.com/dfd-sql/dfd/internal/table/files"
 )
 
 // NewEngine returns an engine with one thread slot and an empty warehouse. The
 // test fails if the engine still holds memory at its end.
 func NewEngine(t testing.TB) *session.Engine {
-	opener := files.NewOpener(nil)
-	db, err := database.Open(t.Context(), database.Config{Warehouse: t.TempDir(), Files: opener})
+	db, err := database.Open(t.Context(), database.Config{Warehouse: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +33,7 @@ func NewEngine(t testing.TB) *session.Engine {
 		}
 	})
 	return session.NewEngine(session.Config{
-		Node:  distributed.Config{Name: "test", Scheduler: pipe.NewScheduler(1), Memory: pool, Functions: builtin.Table()},
-		Files: opener, Database: db, Defaults: settings.Defaults(),
+		Node:     distributed.Config{Name: "test", Scheduler: pipe.NewScheduler(1), Memory: pool, Functions: builtin.Table()},
+		Database: db, Defaults: settings.Defaults(),
 	})
 }

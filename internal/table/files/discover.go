@@ -8,13 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/evolve"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
+	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/objstore"
 )
 
 // Named is a table that a server's PATH gives. Its Spec has no Columns.
 type Named struct {
 	Name string
-	Spec Spec
+	Spec table.Spec
 }
 
 // Discover returns the tables that a server's PATH gives, named in lower case.
@@ -22,55 +26,56 @@ type Named struct {
 // files whose columns mostly overlap. Any other folder gives a table for each
 // child that holds data, or that cannot be listed. The table of the location
 // itself, if there is one, comes last.
-func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error) {
+func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver, location string) ([]Named, error) {
+	s := surveyor{cache: cache, stores: stores}
 	given, err := objstore.Absolute(location)
 	if err != nil {
 		return nil, err
 	}
-	spec, err := Spec{Location: given}.located()
+	spec, err := listing.Locate(table.Spec{Location: given})
 	if err != nil {
 		return nil, err
 	}
 	location = spec.Location
-	store, err := o.stores.Resolve(ctx, objstore.ResolveRequest{Location: location, Options: spec.Options})
+	store, err := s.stores.Resolve(ctx, objstore.ResolveRequest{Location: location, Options: spec.Options})
 	if err != nil {
 		return nil, err
 	}
 	top, err := store.Stat(ctx, objstore.StatRequest{Path: location})
-	if root, pattern := cutGlob(location); errors.Is(err, fs.ErrNotExist) && pattern != nil {
-		return o.discoverOne(ctx, location, tableName(objstore.Object{Path: root, Folder: true}))
+	if root, pattern := listing.CutGlob(location); errors.Is(err, fs.ErrNotExist) && pattern != nil {
+		return s.discoverOne(ctx, location, tableName(objstore.Object{Path: root, Folder: true}))
 	} else if err != nil {
 		return nil, err
 	} else if !top.Folder {
-		return []Named{{tableName(top), Spec{Format: guessFormat([]objstore.Object{top}, false), Location: given}}}, nil
+		return []Named{{tableName(top), table.Spec{Format: listing.GuessFormat([]objstore.Object{top}, false), Location: given}}}, nil
 	}
-	children, err := visibleChildren(ctx, store, location)
+	children, err := listing.VisibleChildren(ctx, store, location)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(children, isPartition) {
-		return o.discoverOne(ctx, location, tableName(top))
+	if slices.ContainsFunc(children, layout.IsPartition) {
+		return s.discoverOne(ctx, location, tableName(top))
 	}
 
 	var tables []Named
-	var loose []*listing // of the children that are files
+	var loose []*listing.Listing // of the children that are files
 	for _, child := range children {
-		if !child.Folder && formatOf(child.Path) == notData {
+		if !child.Folder && listing.FormatOf(child.Path) == listing.NotData {
 			continue
 		}
-		l, err := o.list(ctx, Spec{Location: child.Path})
+		l, err := listing.Once(ctx, table.Spec{Location: child.Path, Stores: s.stores})
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		spec := Spec{Location: child.Path}
+		spec := table.Spec{Location: child.Path}
 		switch {
 		case err != nil: // whoever opens it learns why
-		case !o.holdsData(ctx, l):
+		case !s.holdsData(ctx, l):
 			continue
 		case child.Folder:
-			spec.Format = l.format
+			spec.Format = l.Format
 		default:
-			spec.Format, loose = l.format, append(loose, l)
+			spec.Format, loose = l.Format, append(loose, l)
 		}
 		// Of two children with one name, the later keeps its extension.
 		name := tableName(child)
@@ -81,13 +86,13 @@ func (o *Opener) Discover(ctx context.Context, location string) ([]Named, error)
 	}
 	// Side files, such as manifest.json, have no say in whether the rest are one table.
 	data := slices.DeleteFunc(slices.Clone(tables), func(t Named) bool {
-		return t.Spec.Format == jsonName && isSideFile(t.Spec.Location)
+		return t.Spec.Format == table.JSON && listing.IsSideFile(t.Spec.Location)
 	})
-	loose = slices.DeleteFunc(loose, func(l *listing) bool { return isSideFile(l.root) })
-	if len(loose) == 0 || len(loose) < len(data) || !o.overlap(ctx, loose) {
+	loose = slices.DeleteFunc(loose, func(l *listing.Listing) bool { return listing.IsSideFile(l.Root) })
+	if len(loose) == 0 || len(loose) < len(data) || !s.overlap(ctx, loose) {
 		return tables, nil
 	}
-	whole, err := o.discoverOne(ctx, location, tableName(top))
+	whole, err := s.discoverOne(ctx, location, tableName(top))
 	return append(withOwnNames(data, tableName(top)), whole...), err
 }
 
@@ -105,42 +110,42 @@ func withOwnNames(tables []Named, taken string) []Named {
 	})
 }
 
-func (o *Opener) discoverOne(ctx context.Context, location, name string) ([]Named, error) {
-	l, err := o.list(ctx, Spec{Location: location})
+func (s surveyor) discoverOne(ctx context.Context, location, name string) ([]Named, error) {
+	l, err := listing.Once(ctx, table.Spec{Location: location, Stores: s.stores})
 	if err != nil {
 		return nil, err
 	}
-	return []Named{{name, Spec{Format: l.format, Location: location}}}, nil
+	return []Named{{name, table.Spec{Format: l.Format, Location: location}}}, nil
 }
 
 func tableName(o objstore.Object) string {
 	name := path.Base(o.Path)
-	for !o.Folder && (formatOf(name) != "" || path.Ext(name) == ".snappy" || path.Ext(name) == ".zstd") && path.Ext(name) != name {
+	for !o.Folder && (listing.FormatOf(name) != "" || path.Ext(name) == ".snappy" || path.Ext(name) == ".zstd") && path.Ext(name) != name {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	return strings.ToLower(name)
 }
 
 // holdsData reports whether a file is named as data, or the first reads as data.
-func (o *Opener) holdsData(ctx context.Context, l *listing) bool {
-	if slices.ContainsFunc(l.objects, func(o objstore.Object) bool { return formatOf(o.Path) == l.format }) {
+func (s surveyor) holdsData(ctx context.Context, l *listing.Listing) bool {
+	if slices.ContainsFunc(l.Objects, func(o objstore.Object) bool { return listing.FormatOf(o.Path) == l.Format }) {
 		return true
 	}
-	if len(l.objects) == 0 {
+	if len(l.Objects) == 0 {
 		return false
 	}
 	first := *l
-	first.objects = l.objects[:1]
-	_, err := o.describe(ctx, &first)
+	first.Objects = l.Objects[:1]
+	_, err := s.describe(ctx, &first)
 	return err == nil
 }
 
 // overlap reports whether each file shares most of its columns with the first.
 // A file that cannot be read has no say: it is reported when its table is opened.
-func (o *Opener) overlap(ctx context.Context, loose []*listing) bool {
+func (s surveyor) overlap(ctx context.Context, loose []*listing.Listing) bool {
 	var first []string
 	for _, l := range loose {
-		files, err := o.describe(ctx, l)
+		files, err := s.describe(ctx, l)
 		if err != nil {
 			continue
 		}
@@ -148,8 +153,8 @@ func (o *Opener) overlap(ctx context.Context, loose []*listing) bool {
 		if first == nil {
 			first = names
 		}
-		shared := len(slices.DeleteFunc(matchNames(names, first), func(position int) bool { return position < 0 }))
-		if l.format != loose[0].format || 4*shared <= len(names)+len(first) {
+		shared := len(slices.DeleteFunc(evolve.MatchNames(names, first), func(position int) bool { return position < 0 }))
+		if l.Format != loose[0].Format || 4*shared <= len(names)+len(first) {
 			return false
 		}
 	}

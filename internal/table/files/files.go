@@ -1,184 +1,133 @@
-// Package files presents a file, a folder or a glob as a table.
+// Package files is the table format of plain files: a file, a folder or a glob.
 //
-// An [Opener] lists local files afresh for every statement, and remote ones
-// every so often. A read names the version that was listed, so a query never
-// sees a changed file through an old footer. All that follows from the listing
-// is cached: each file's description by its path, size and version, and the
-// table, with its statistics and its sample, by the whole listing.
+// Such a table has no metadata but its listing, which package listing makes, and
+// the key=value folders of package layout. This package infers its columns, gives
+// its text files one verdict, and presents the files as a manifest to package
+// table, which reads them.
 //
-// Files need not agree. A [Binding] says where each of the table's fields comes
-// from in one file: a column, perhaps of a narrower type, or a constant, such
-// as a key=value folder's value or the NULL of a column that the file lacks.
-// Splits carry their bindings and descriptions, so a worker reads only data.
-//
-// To add a format, implement [format.Format] and name it in formats.go.
+// A read names the version of a file that was listed, so a query never sees a
+// changed file through an old footer. All that follows from a listing is cached.
 package files
 
 import (
 	"context"
 	"slices"
-	"sync/atomic"
-	"time"
 
-	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/cache"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// FileColumn names the hidden column that holds the path of each row's file.
-const FileColumn = "_file"
-
-// Spec says which files make a table, and how to read them.
-type Spec struct {
-	// Format is a name such as "parquet". If it is empty, the files' names decide.
-	Format string
-	// Location is a file, a folder or a glob. One that is stored should be
-	// absolute: see [objstore.Absolute].
-	Location string
-	Options  map[string]string
-	// Columns are the stored or declared columns. If nil, they are inferred.
-	Columns []types.Field
-	// Declared says that a user chose the Columns, so values are converted to their
-	// types. Other Columns were inferred earlier, and must not alter a value.
-	Declared bool
-	// WithFileColumn adds FileColumn after the others, for the caller to hide.
-	WithFileColumn bool
-	// Refreshes counts how often the table was refreshed, on any node. A listing
-	// from before the last time is not used.
-	Refreshes int64
+// Format implements [table.Format]. A node has one. It is safe for concurrent use.
+type Format struct {
+	cache  *table.Cache
+	lister *listing.Lister
+	tables *cache.Cache[tableKey, openTable]
 }
 
-// Opener opens tables, and remembers footers and statistics between
-// statements. A node has one. It is safe for concurrent use.
-type Opener struct {
-	stores       *objstore.Resolver
-	descriptions *cache[objectKey, *format.File]
-	// refusals are the errors of files that were read and found malformed.
-	refusals  *cache[objectKey, error]
-	tables    *cache[fingerprint, *table]
-	listings  *cache[fingerprint, recentListing]
-	forgotten *atomic.Int64 // how often the listings were
-	now       func() time.Time
-
-	// wholeListings has, for each location, the last listing that was seen to be one version.
-	wholeListings *cache[fingerprint, fingerprint]
+// tableKey stands for all that a table is made from.
+type tableKey struct {
+	stores   *objstore.Resolver
+	contents cache.Fingerprint
+	// described says that the table has the footers of its files.
+	described bool
 }
 
-// NewOpener returns an Opener that finds files through stores, which may be nil.
-func NewOpener(stores *objstore.Resolver) *Opener {
-	return &Opener{
-		stores:       stores,
-		descriptions: newCache[objectKey, *format.File](128 << 20),
-		refusals:     newCache[objectKey, error](1 << 20),
-		tables:       newCache[fingerprint, *table](64 << 20),
-		listings:     newCache[fingerprint, recentListing](32 << 20),
-		forgotten:    new(atomic.Int64),
-		now:          time.Now,
+type openTable struct {
+	table  plan.Table
+	weight int
+	// provisional says that a file was still being written, so the table serves one statement.
+	provisional bool
+}
 
-		wholeListings: newCache[fingerprint, fingerprint](1 << 20),
+// NewFormat returns the format for a node that has the given cache.
+func NewFormat(c *table.Cache) *Format {
+	weigh := func(t openTable) int { return t.weight }
+	return &Format{cache: c, lister: listing.NewLister(), tables: cache.New[tableKey](64<<20, weigh)}
+}
+
+// Locate implements [table.Format].
+func (*Format) Locate(_ context.Context, location string) (string, error) {
+	return objstore.Absolute(location)
+}
+
+func (f *Format) list(ctx context.Context, spec table.Spec, afresh bool) (table.Spec, *listing.Listing, error) {
+	spec, err := listing.Locate(spec)
+	if err != nil {
+		return spec, nil, err
 	}
+	found, err := f.lister.List(ctx, spec, f.cache.ListingEpoch(), afresh)
+	return spec, found, err
 }
 
-// Through returns an Opener that shares o's memory of files, but finds them
-// through other stores. Its listings are its own, so each has passed those.
-func (o *Opener) Through(stores *objstore.Resolver) *Opener {
-	if stores == o.stores {
-		return o
-	}
-	other := *o
-	other.stores, other.listings = stores, NewOpener(stores).listings
-	return &other
-}
-
-// Infer returns the columns to store for a table: the declared ones, once it
-// has checked them against the files, or else those that the files have.
-func (o *Opener) Infer(ctx context.Context, spec Spec) ([]types.Field, error) {
-	spec, err := spec.located()
+// Infer implements [table.Format].
+func (f *Format) Infer(ctx context.Context, spec table.Spec) ([]types.Field, error) {
+	spec, found, err := f.list(ctx, spec, true)
 	if err != nil {
 		return nil, err
 	}
-	found, err := o.listRecent(ctx, spec, true)
-	if err != nil {
-		return nil, err
-	}
-	files, err := o.describeTable(ctx, found, spec)
+	files, err := surveyor{cache: f.cache, stores: spec.Stores}.describeTable(ctx, found, spec)
 	if err != nil {
 		return nil, err
 	}
 	if spec.Columns == nil {
 		return inferColumns(spec.Location, files)
 	}
-	bindings, err := bindByName(files, spec.Columns)
+	_, held, err := manifestOf(files, storedFields(spec, spec.Columns))
 	if err != nil {
 		return nil, err
 	}
-	for i, c := range spec.Columns {
-		if len(files) > 0 && !slices.ContainsFunc(bindings, func(b *Binding) bool { return b.Origins[i].Kind != OriginAbsent }) {
-			advice := ""
-			if found.format == csvName && !files[0].Unnamed {
-				advice = `; to take columns by position, set the option "header" to false, and "skip" to 1 if there is a header`
-			}
-			return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" is in none of the files at \"%s\"%s", c.Name, spec.Location, advice)
-		}
+	missing := slices.Index(held, false)
+	if missing < 0 || len(files) == 0 {
+		return spec.Columns, nil
 	}
-	return spec.Columns, nil
+	advice := ""
+	if found.Format == table.CSV && !files[0].Unnamed {
+		advice = `; to take columns by position, set the option "header" to false, and "skip" to 1 if there is a header`
+	}
+	return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" is in none of the files at \"%s\"%s",
+		spec.Columns[missing].Name, spec.Location, advice)
 }
 
-// Open returns the files as a table for one statement.
-func (o *Opener) Open(ctx context.Context, spec Spec) (plan.Table, error) {
-	spec, err := spec.located()
+// Open implements [table.Format].
+func (f *Format) Open(ctx context.Context, spec table.Spec) (plan.Table, error) {
+	spec, found, err := f.list(ctx, spec, false)
 	if err != nil {
 		return nil, err
 	}
-	found, err := o.listRecent(ctx, spec, false)
-	if err != nil {
-		return nil, err
+	key := tableKey{stores: spec.Stores, contents: fingerprint(spec, found), described: true}
+	if kept, ok := f.tables.Lookup(key); ok && !kept.provisional {
+		return kept.table, nil
 	}
-	key := fingerprintSpec(spec, found)
-	if t, ok := o.tables.get(key); ok {
-		return t, nil
-	}
-	files, err := o.describeTable(ctx, found, spec)
-	if err != nil {
-		return nil, err
-	}
-	fields := slices.Clone(spec.Columns)
-	if len(spec.Columns) == 0 {
-		// A table that has no columns may be one whose files disagree.
-		inferred, err := inferColumns(spec.Location, files)
-		if err != nil {
-			return nil, err
-		} else if spec.Columns == nil {
-			fields = inferred
+	key.described = f.describesAll(spec, found)
+	opened, err := f.tables.Get(ctx, key, func(ctx context.Context) (openTable, error) {
+		if key.described {
+			return f.openDescribed(ctx, spec, found)
 		}
+		return f.openListed(ctx, spec, found)
+	})
+	if opened.provisional {
+		f.tables.Forget(key)
 	}
-	bindings, err := bindByName(files, fields)
-	if err != nil {
-		return nil, err
-	}
-	if spec.WithFileColumn {
-		fields = append(fields, types.Field{Name: FileColumn, Type: types.Text})
-		for _, b := range bindings {
-			b.Origins = append(b.Origins, Origin{Kind: OriginConstant, Value: types.TextValue(b.Path)})
-		}
-	}
-	t := newTable(o.stores, found, fields, files, bindings)
-	for i := range fields {
-		t.narrow(i)
-	}
-	t.gatherRemarks(files, spec.Declared)
-	t.remarkOnLeftOut(found)
-	if err := t.skipBadRows(ctx, files); err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(files, func(f file) bool { return f.Provisional }) {
-		o.tables.put(key, t, t.weight())
-	}
-	return t, nil
+	return opened.table, err
 }
 
-// PlanTypes returns a value of each type of source and split that a table puts
-// in a plan, for the plan's encoding to register.
-func PlanTypes() []any { return []any{&Source{}, &Split{}} }
+func fingerprint(spec table.Spec, found *listing.Listing) cache.Fingerprint {
+	var d cache.Digest
+	d.Strings(found.Format, spec.Location)
+	d.Bools(spec.WithFileColumn, spec.Declared, spec.Columns == nil)
+	d.Map(spec.Options)
+	d.Ints(int64(len(spec.Columns)), int64(len(found.LeftOut)))
+	for _, c := range spec.Columns {
+		table.DigestField(&d, c.Name, c.Type)
+	}
+	d.Strings(found.LeftOut...)
+	for _, object := range found.Objects {
+		table.DigestObject(&d, object)
+	}
+	return d.Sum()
+}

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -26,7 +27,7 @@ func TestColumnsAreMatchedByName(t *testing.T) {
 	f.put("empty", nil)
 	f.expect(f.open(""), "id integer, old text, new boolean, new_1 integer", "1,x,NULL,NULL", "2,NULL,t,5")
 
-	table, err := f.Open(t.Context(), Spec{Location: f.root, Columns: []types.Field{{Name: "OLD", Type: types.Text}}, WithFileColumn: true})
+	table, err := f.Open(t.Context(), tables.Spec{Location: f.root, Columns: []types.Field{{Name: "OLD", Type: types.Text}}, WithFileColumn: true})
 	f.check(err)
 	f.expect(table, "OLD text, _file text", "x,"+f.path("1.parquet"), "NULL,"+f.path("sub/000000_0"))
 }
@@ -65,9 +66,9 @@ func TestDeclaredColumns(t *testing.T) {
 		_, err := f.scan(table, f.splits(table, plan.SplitRequest{}), nil, 1)
 		f.expectError(err, pgerror.NumericValueOutOfRange, "a.parquet", `column "`+tooSmall.Name)
 	}
-	_, err := f.Infer(t.Context(), Spec{Location: f.root, Columns: []types.Field{{Name: "n", Type: types.Date}}})
+	_, err := f.Infer(t.Context(), tables.Spec{Location: f.root, Columns: []types.Field{{Name: "n", Type: types.Date}}})
 	f.expectError(err, pgerror.DatatypeMismatch, "a.parquet")
-	_, err = f.Infer(t.Context(), Spec{Location: f.root, Columns: []types.Field{{Name: "misspelt", Type: types.Date}}})
+	_, err = f.Infer(t.Context(), tables.Spec{Location: f.root, Columns: []types.Field{{Name: "misspelt", Type: types.Date}}})
 	f.expectError(err, pgerror.UndefinedColumn, "misspelt")
 }
 
@@ -81,7 +82,7 @@ func TestPartitions(t *testing.T) {
 		"2,2024,NULL,a/b":         {Field: 1, Min: types.IntValue(2024), Max: types.Null},
 		"1,2023,2023-01-02,01234": {Field: 2, Min: types.Null, Max: types.Null},
 	} {
-		rows, err := f.scan(table, f.splits(table, plan.SplitRequest{Bounds: []plan.Bound{bound}}), nil, 1)
+		rows, err := f.scan(table, f.splits(table, within(bound)), nil, 1)
 		if err != nil || strings.Join(rows, "|") != want {
 			t.Errorf("got %q, %v; want %s", rows, err, want)
 		}
@@ -110,23 +111,23 @@ func TestRefusals(t *testing.T) {
 		f.put(name, []byte("not data"))
 	}
 	for _, c := range []struct {
-		spec     Spec
+		spec     tables.Spec
 		code     pgerror.Code
 		mentions string
 	}{
-		{Spec{Location: f.path("delta")}, pgerror.FeatureNotSupported, "Delta"},
-		{Spec{Location: f.path("delta/*.parquet")}, pgerror.FeatureNotSupported, "Delta"},
-		{Spec{Location: f.path("hudi")}, pgerror.FeatureNotSupported, "Hudi"},
-		{Spec{Location: f.path("iceberg")}, pgerror.FeatureNotSupported, "Iceberg"},
-		{Spec{Location: f.path("a.orc")}, pgerror.FeatureNotSupported, "orc"},
-		{Spec{Location: "other://bucket/a.parquet"}, pgerror.FeatureNotSupported, "other"},
-		{Spec{Location: f.path("missing.parquet")}, pgerror.UndefinedFile, "missing.parquet"},
-		{Spec{Location: f.path("empty")}, pgerror.UndefinedFile, "empty"},
-		{Spec{Location: f.path("bad/z*")}, pgerror.UndefinedFile, "z*"},
-		{Spec{Location: f.path("bad/[")}, pgerror.InvalidParameterValue, "["},
-		{Spec{Location: f.path("bad")}, pgerror.DataCorrupted, "bad/a.parquet"},
-		{Spec{Location: f.path("clash")}, pgerror.DatatypeMismatch, "a.parquet b.parquet"},
-		{Spec{Location: f.path("clash"), Options: map[string]string{"header": "true"}}, pgerror.InvalidParameterValue, "header"},
+		{tables.Spec{Location: f.path("delta")}, pgerror.FeatureNotSupported, "Delta"},
+		{tables.Spec{Location: f.path("delta/*.parquet")}, pgerror.FeatureNotSupported, "Delta"},
+		{tables.Spec{Location: f.path("hudi")}, pgerror.FeatureNotSupported, "Hudi"},
+		{tables.Spec{Location: f.path("iceberg")}, pgerror.FeatureNotSupported, "Iceberg"},
+		{tables.Spec{Location: f.path("a.orc")}, pgerror.FeatureNotSupported, "orc"},
+		{tables.Spec{Location: "other://bucket/a.parquet"}, pgerror.FeatureNotSupported, "other"},
+		{tables.Spec{Location: f.path("missing.parquet")}, pgerror.UndefinedFile, "missing.parquet"},
+		{tables.Spec{Location: f.path("empty")}, pgerror.UndefinedFile, "empty"},
+		{tables.Spec{Location: f.path("bad/z*")}, pgerror.UndefinedFile, "z*"},
+		{tables.Spec{Location: f.path("bad/[")}, pgerror.InvalidParameterValue, "["},
+		{tables.Spec{Location: f.path("bad")}, pgerror.DataCorrupted, "bad/a.parquet"},
+		{tables.Spec{Location: f.path("clash")}, pgerror.DatatypeMismatch, "a.parquet b.parquet"},
+		{tables.Spec{Location: f.path("clash"), Options: map[string]string{"header": "true"}}, pgerror.InvalidParameterValue, "header"},
 	} {
 		_, err := f.Open(t.Context(), c.spec)
 		f.expectError(err, c.code, strings.Fields(c.mentions)...)
@@ -176,26 +177,13 @@ func TestDiscover(t *testing.T) {
 		"loose/x.parquet":  "x:x.parquet",
 		"mixed":            "delta:delta good:good.parquet",
 	} {
-		tables, err := f.Discover(t.Context(), f.root+"/"+location)
+		tables, err := Discover(t.Context(), f.cache, nil, f.root+"/"+location)
 		var got []string
 		for _, table := range tables {
 			got = append(got, table.Name+":"+filepath.Base(table.Spec.Location))
 		}
 		if err != nil || strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, %v; want %s", location, got, err, want)
-		}
-	}
-}
-
-func TestCacheForgetsTheLeastRecentlyUsed(t *testing.T) {
-	c := newCache[string, int](10)
-	c.put("a", 1, 4)
-	c.put("b", 2, 4)
-	c.get("a")
-	c.put("c", 3, 4)
-	for key, want := range map[string]int{"a": 1, "b": 0, "c": 3} {
-		if got, _ := c.get(key); got != want {
-			t.Errorf("%s is %d, want %d", key, got, want)
 		}
 	}
 }

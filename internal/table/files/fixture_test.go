@@ -12,9 +12,11 @@ import (
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/source"
 )
 
 // column is a column to write, with its values as text.
@@ -43,14 +45,14 @@ func numeric(precision, scale int) types.Type {
 	return types.NumericFor(typmod)
 }
 
-// folder is a temporary folder and an Opener.
+// folder is a temporary folder and a Format.
 type folder struct {
 	*testing.T
-	*Opener
+	*Format
 	root string
 }
 
-func newFolder(t *testing.T) *folder { return &folder{t, NewOpener(nil), t.TempDir()} }
+func newFolder(t *testing.T) *folder { return &folder{t, NewFormat(tables.NewCache(nil)), t.TempDir()} }
 
 func (f *folder) check(err error) {
 	f.Helper()
@@ -100,15 +102,32 @@ func (f *folder) write(name string, columns ...column) {
 
 func (f *folder) open(name string, columns ...types.Field) plan.Table {
 	f.Helper()
-	table, err := f.Open(f.Context(), Spec{Location: f.path(name), Columns: columns, Declared: columns != nil})
+	table, err := f.Open(f.Context(), tables.Spec{Location: f.path(name), Columns: columns, Declared: columns != nil})
 	f.check(err)
 	return table
 }
 
 func (f *folder) splits(table plan.Table, req plan.SplitRequest) []plan.Split {
-	splits, err := table.Splits(f.Context(), req)
-	f.check(err)
+	var splits []plan.Split
+	for batch, err := range table.Splits(f.Context(), req) {
+		f.check(err)
+		splits = append(splits, batch.Splits...)
+	}
 	return splits
+}
+
+// within asks for the splits that a bound leaves.
+func within(b plan.Bound) plan.SplitRequest {
+	all := []plan.Condition{{Op: source.IsNotNull, Field: b.Field}}
+	for op, value := range map[source.Op]types.Value{source.Ge: b.Min, source.Le: b.Max} {
+		if !value.Null {
+			all = append(all, plan.Condition{Op: op, Field: b.Field, Values: []types.Value{value}})
+		}
+	}
+	if len(b.Values) > 0 {
+		all = append(all, plan.Condition{Op: source.In, Field: b.Field, Values: b.Values})
+	}
+	return plan.SplitRequest{Where: plan.Condition{Op: source.And, Operands: all}}
 }
 
 // scan returns the rows of some splits as text. With a step above 1, it asks

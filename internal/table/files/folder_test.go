@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -17,9 +18,9 @@ func TestFolderHidesNothing(t *testing.T) {
 	f.write("mixed/jan.parquet", col("n", types.Int8, "1"))
 	f.put("mixed/feb.csv", []byte("n\n2\n"))
 	for _, location := range []string{"mixed", "mixed/*"} {
-		f.expectOutcome(Spec{Location: f.path(location)}, "42804 ...feb.csv...")
+		f.expectOutcome(tables.Spec{Location: f.path(location)}, "42804 ...feb.csv...")
 	}
-	table, err := f.Open(t.Context(), Spec{Format: parquetName, Location: f.path("mixed")})
+	table, err := f.Open(t.Context(), tables.Spec{Format: tables.Parquet, Location: f.path("mixed")})
 	f.check(err)
 	f.expect(table, "n bigint", "1")
 	f.expectRemark(table, "feb.csv|left out")
@@ -29,7 +30,7 @@ func TestFolderHidesNothing(t *testing.T) {
 		f.put("out/"+name, []byte("\x00not data"))
 	}
 	for _, location := range []string{"out", "out/*"} {
-		f.expectOutcome(Spec{Location: f.path(location)}, "n bigint: 2")
+		f.expectOutcome(tables.Spec{Location: f.path(location)}, "n bigint: 2")
 	}
 }
 
@@ -41,10 +42,10 @@ func TestPathInsideATableIsRefused(t *testing.T) {
 		f.put(log, []byte(`{"n":1}`))
 		f.write(data+"/a.parquet", col("n", types.Int8, "1"))
 		for _, location := range []string{data, data + "/a.parquet", data + "/*.parquet"} {
-			f.expectOutcome(Spec{Location: f.path(location)}, "0A000 ...holds a table of...")
+			f.expectOutcome(tables.Spec{Location: f.path(location)}, "0A000 ...holds a table of...")
 		}
 	}
-	f.expectOutcome(Spec{Location: f.path("delta/_delta_log/0.json")}, "n bigint: 1")
+	f.expectOutcome(tables.Spec{Location: f.path("delta/_delta_log/0.json")}, "n bigint: 1")
 }
 
 func TestFilesWithNamesOfTheirOwnAreTablesToo(t *testing.T) {
@@ -58,7 +59,7 @@ func TestFilesWithNamesOfTheirOwnAreTablesToo(t *testing.T) {
 		for name := range strings.FieldsSeq(names) {
 			f.put("shop/"+name, []byte("id,name\n1,x\n"))
 		}
-		tables, err := f.Discover(t.Context(), f.path("shop"))
+		tables, err := Discover(t.Context(), f.cache, nil, f.path("shop"))
 		f.check(err)
 		var got []string
 		for _, table := range tables {
@@ -74,7 +75,7 @@ func TestChildThatCannotBeListedIsDiscovered(t *testing.T) {
 	f := newFolder(t)
 	f.check(os.Mkdir(f.path("broken"), 0o777))
 	f.check(os.Symlink("loop", f.path("broken/loop")))
-	if tables, err := f.Discover(t.Context(), f.root); err != nil || len(tables) != 1 || tables[0].Name != "broken" {
+	if tables, err := Discover(t.Context(), f.cache, nil, f.root); err != nil || len(tables) != 1 || tables[0].Name != "broken" {
 		t.Errorf("got the tables %v and the error %v", tables, err)
 	}
 }
@@ -113,14 +114,14 @@ func TestGrowingFile(t *testing.T) {
 	f.appendTo("log.csv", "3,4\n5")
 	f.expect(listed, "a bigint, b bigint", "1,2")
 
-	spec := Spec{Location: f.path("log.csv")}
+	spec := tables.Spec{Location: f.path("log.csv")}
 	f.expectOutcome(spec, "a bigint, b bigint: 1,2|3,4")
 	f.age("log.csv", time.Minute)
 	f.expectOutcome(spec, "22P04 ...line 4...")
 
 	// A file that was just saved without a last line break loses no row.
 	f.appendTo("log.csv", ",6")
-	f.age("log.csv", restTime-50*time.Millisecond)
+	f.age("log.csv", tables.RestTime-50*time.Millisecond)
 	f.expectOutcome(spec, "a bigint, b bigint: 1,2|3,4|5,6")
 
 	f.put("log.csv", []byte("a,b\n7,8\n9,10\n"))
@@ -147,7 +148,7 @@ func TestFileThatGrowsByteByByteShowsOnlyWholeRecords(t *testing.T) {
 			}
 		}()
 		for range 20 {
-			got := f.outcome(Spec{Location: f.path(name)})
+			got := f.outcome(tables.Spec{Location: f.path(name)})
 			rows := strings.Repeat("|é\n,12345", strings.Count(got, "|"))
 			if want := fmt.Sprint("b text, a bigint: é\n,12345", rows); got != want {
 				t.Errorf("got %q, want %q", got, want)

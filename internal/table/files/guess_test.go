@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -15,7 +16,7 @@ import (
 // These tests check that a guess neither changes a value nor drops a row.
 
 // outcome returns a table's columns and rows as one text, or else its error.
-func (f *folder) outcome(spec Spec) string {
+func (f *folder) outcome(spec tables.Spec) string {
 	table, err := f.Open(f.Context(), spec)
 	var rows []string
 	if err == nil {
@@ -32,7 +33,7 @@ func (f *folder) outcome(spec Spec) string {
 }
 
 // expectOutcome compares an outcome with a text in which ... stands for anything.
-func (f *folder) expectOutcome(spec Spec, want string) {
+func (f *folder) expectOutcome(spec tables.Spec, want string) {
 	f.Helper()
 	got := f.outcome(spec)
 	rest, ok := got, true
@@ -128,7 +129,7 @@ func TestGuesses(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			f := newFolder(t)
 			f.putParts(c.texts)
-			f.expectOutcome(Spec{Location: f.root, Options: c.options}, c.want)
+			f.expectOutcome(tables.Spec{Location: f.root, Options: c.options}, c.want)
 		})
 	}
 }
@@ -152,7 +153,7 @@ func TestVerdictDoesNotDependOnHowRowsFallIntoFiles(t *testing.T) {
 		for i, texts := range []string{whole, parts} {
 			f := newFolder(t)
 			f.putParts(texts)
-			outcomes[i], _, _ = strings.Cut(f.outcome(Spec{Location: f.root}), " file ")
+			outcomes[i], _, _ = strings.Cut(f.outcome(tables.Spec{Location: f.root}), " file ")
 		}
 		if outcomes[0] != outcomes[1] {
 			r.Fatalf("one file gives %s, but several give %s", outcomes[0], outcomes[1])
@@ -178,10 +179,10 @@ func TestStoredTypesAlterNoLaterValue(t *testing.T) {
 		t.Run(c.first+" then "+c.later, func(t *testing.T) {
 			f := newFolder(t)
 			f.put("0.csv", []byte("k,v\na,"+c.first+"\n"))
-			columns, err := f.Infer(t.Context(), Spec{Location: f.root})
+			columns, err := f.Infer(t.Context(), tables.Spec{Location: f.root})
 			f.check(err)
 			f.put("1.csv", []byte("k,v\nb,"+c.later+"\n"))
-			f.expectOutcome(Spec{Location: f.root, Columns: columns}, c.want)
+			f.expectOutcome(tables.Spec{Location: f.root, Columns: columns}, c.want)
 		})
 	}
 	for _, c := range [][2]column{
@@ -192,7 +193,7 @@ func TestStoredTypesAlterNoLaterValue(t *testing.T) {
 	} {
 		f := newFolder(t)
 		f.write("1.parquet", c[1])
-		f.expectOutcome(Spec{Location: f.root, Columns: []types.Field{{Name: "v", Type: c[0].Type}}}, "42804 ...1.parquet...REFRESH TABLE...")
+		f.expectOutcome(tables.Spec{Location: f.root, Columns: []types.Field{{Name: "v", Type: c[0].Type}}}, "42804 ...1.parquet...REFRESH TABLE...")
 	}
 }
 
@@ -200,6 +201,6 @@ func TestZeroBytesInJSON(t *testing.T) {
 	for _, text := range []string{`{"a":"x\u0000y"}`, `{"a\u0000":1}`, `{"a":["\u0000"]}`} {
 		f := newFolder(t)
 		f.put("a.json", []byte(text))
-		f.expectOutcome(Spec{Location: f.root}, "22P05 ...line 1...")
+		f.expectOutcome(tables.Spec{Location: f.root}, "22P05 ...line 1...")
 	}
 }

@@ -9,8 +9,9 @@ import (
 	"testing"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 func TestSplitsHoldEachRowOnce(t *testing.T) {
@@ -28,7 +29,7 @@ func TestSplitsHoldEachRowOnce(t *testing.T) {
 			}
 			for i, split := range splits {
 				var wire bytes.Buffer
-				splits[i] = new(Split)
+				splits[i] = new(tables.Split)
 				f.check(gob.NewEncoder(&wire).Encode(split))
 				f.check(gob.NewDecoder(&wire).Decode(splits[i]))
 			}
@@ -55,7 +56,7 @@ func TestBoundsPruneWhenSplittingAndWhenOpening(t *testing.T) {
 		{plan.Bound{Min: types.Null, Max: n(1 << 32)}, []string{"1", "2", "10", "20"}},
 	} {
 		bounds := []plan.Bound{c.bound}
-		early, err := f.scan(table, f.splits(table, plan.SplitRequest{Bounds: bounds}), nil, 1)
+		early, err := f.scan(table, f.splits(table, within(c.bound)), nil, 1)
 		f.check(err)
 		late, err := f.scan(table, f.splits(table, plan.SplitRequest{}), bounds, 1)
 		if err != nil || !slices.Equal(early, c.want) || !slices.Equal(late, c.want) {
@@ -89,11 +90,11 @@ func TestStats(t *testing.T) {
 	}
 	table := f.open("")
 	ids := table.Stats(t.Context(), 0)
-	if !ids.NotNull || !ids.HasRange || ids.Min.N != 0 || ids.Max.N != 3*rows-1 || ids.Sample.Len() != sampleRows {
+	if !ids.NotNull || !ids.HasRange || ids.Min.N != 0 || ids.Max.N != 3*rows-1 || ids.Sample.Len() != vector.BatchSize {
 		t.Errorf("got %+v", ids)
 	}
 	for i, run := range table.Stats(t.Context(), 1).Sample.Int64s() {
-		if id := ids.Sample.Int64s()[i]; run != id/4*32 || id < int64(i-1)*3*rows/sampleRows {
+		if id := ids.Sample.Int64s()[i]; run != id/4*32 || id < int64(i-1)*3*rows/vector.BatchSize {
 			t.Fatalf("sampled row %d has id %d and %d", i, id, run)
 		}
 	}
@@ -105,36 +106,5 @@ func TestStats(t *testing.T) {
 	f.write("3.parquet", series("other", 1, from(0)))
 	if f.open("").Stats(t.Context(), 0).NotNull {
 		t.Error("a column that a file lacks is promised not to be NULL")
-	}
-}
-
-func TestManagedFiles(t *testing.T) {
-	f, kept := newFolder(t), series("old name", 5000, from(0))
-	kept.ID = 2
-	f.write("a", kept)
-	object, err := objstore.Disk{}.Stat(t.Context(), objstore.StatRequest{Path: f.path("a")})
-	f.check(err)
-	var deleted []int64
-	var want []string
-	for i := range int64(5000) {
-		if i%7 == 0 || i >= 2000 && i < 4200 {
-			deleted = append(deleted, i)
-		} else {
-			want = append(want, fmt.Sprintf("%d,1.50,%d,9", i, i))
-		}
-	}
-	table, err := f.OpenFiles(t.Context(), []File{{Object: object, Deleted: deleted, Tag: 9}}, []Column{
-		{Name: "new name", Type: types.Int8, ID: 2},
-		{Name: "old name", Type: numeric(5, 2), ID: 3, Missing: types.IntValue(150)},
-		{Type: types.Int8, Kind: RowPosition},
-		{Type: types.Int8, Kind: FileTag},
-	})
-	f.check(err)
-	splits := f.splits(table, plan.SplitRequest{AtLeast: 3})
-	if got, err := f.scan(table, splits, nil, 1); err != nil || !slices.Equal(got, want) || table.Rows() != float64(len(want)) {
-		t.Errorf("got %d of %v rows, %v; want %d", len(got), table.Rows(), err, len(want))
-	}
-	if got, err := f.scan(table, splits, nil, 10); err != nil || got[1] != want[10] {
-		t.Errorf("got %.3q, %v", got, err)
 	}
 }

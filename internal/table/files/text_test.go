@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dfd-sql/dfd/internal/plan"
+	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -30,10 +31,10 @@ func gzipped(text string) string {
 
 func zstandard(text string) string { return string(zstd.EncodeTo(nil, []byte(text))) }
 
-// openText writes a file, and opens it with a new Opener.
+// openText writes a file, and opens it with a new Format.
 func (f *folder) openText(name, text string, o options) (plan.Table, error) {
 	f.put(name, []byte(text))
-	return NewOpener(nil).Open(f.Context(), Spec{Location: f.path(name), Options: o})
+	return NewFormat(tables.NewCache(nil)).Open(f.Context(), tables.Spec{Location: f.path(name), Options: o})
 }
 
 func (f *folder) readText(name, text string, o options) error {
@@ -203,7 +204,7 @@ func TestRemarks(t *testing.T) {
 // expectRemark checks that a table has one remark, with some parts between bars.
 func (f *folder) expectRemark(table plan.Table, parts string) {
 	f.Helper()
-	remarks := Remarks(table)
+	remarks := table.Traits().Remarks
 	for part := range strings.SplitSeq(parts, "|") {
 		if len(remarks) != 1 || !strings.Contains(remarks[0].Text, part) {
 			f.Fatalf("got the remarks %v, want one with %q", remarks, part)
@@ -230,11 +231,11 @@ func TestPlainTextIsDataOnlyWhenAskedFor(t *testing.T) {
 	f := newFolder(t)
 	f.put("exports/a.txt", []byte("a\tb\n1\t2\n"))
 	f.expect(f.open("exports/a.txt"), "a bigint, b bigint", "1,2")
-	spec := Spec{Format: csvName, Location: f.path("exports")}
+	spec := tables.Spec{Format: tables.CSV, Location: f.path("exports")}
 	table, err := f.Open(f.Context(), spec)
 	f.check(err)
 	f.expect(table, "a bigint, b bigint", "1,2")
-	if tables, err := f.Discover(f.Context(), f.root); len(tables) > 0 || err != nil {
+	if tables, err := Discover(f.Context(), f.cache, nil, f.root); len(tables) > 0 || err != nil {
 		t.Errorf("a folder of notes gave the tables %v and the error %v", tables, err)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -107,26 +108,43 @@ func Compact(ctx context.Context, where Files, part Data, target Target, account
 
 // copyRows gives w the rows of part in order.
 func copyRows(ctx context.Context, where Files, part Data, account *memory.Account, w *Writer) error {
-	t := newTable(where, part, w.target.Columns)
-	splits, err := t.cut(ctx, plan.SplitRequest{})
+	def := define(where, part, w.target.Columns)
+	def.ExactTypes = true
+	rows, err := table.New(ctx, where.Cache, def)
 	if err != nil {
 		return err
 	}
 	req := plan.ReadRequest{Env: &function.Env{}, Memory: account, Stores: where.Stores}
-	for i, c := range t.columns {
+	for i, c := range w.target.Columns {
 		req.Fields, req.Types = append(req.Fields, i), append(req.Types, c.Type)
 	}
-	r, err := t.Source().NewReader(req)
+	r, err := rows.Source().NewReader(req)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	if open, err := r.Open(ctx, inOrder(splits), nil); !open || err != nil {
+	for batch, err := range rows.Splits(ctx, plan.SplitRequest{}) {
+		if err != nil {
+			return err
+		}
+		for _, split := range batch.Splits {
+			if err := copySplit(ctx, r, split, w); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func copySplit(ctx context.Context, r plan.Reader, split plan.Split, w *Writer) error {
+	open, err := r.Open(ctx, split, nil)
+	if !open || err != nil {
 		return err
 	}
-	b := &vector.Batch{Columns: make([]*vector.Vector, len(t.columns))}
+	b := &vector.Batch{Columns: make([]*vector.Vector, len(w.target.Columns))}
 	for ctx.Err() == nil {
-		if b.Rows, err = r.Next(); b.Rows == 0 || err != nil {
+		b.Rows, err = r.Next()
+		if b.Rows == 0 || err != nil {
 			return err
 		}
 		for i := range b.Columns {

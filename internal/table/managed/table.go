@@ -2,187 +2,149 @@ package managed
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 )
 
-// smallTable is the most rows that make a single split.
-const smallTable = 1 << 16
+const (
+	// Adjacent inline segments are listed as one, up to so many rows.
+	inlineRun = 1 << 16
+	// A table of at most so many files reads the footers of those that have no
+	// statistics in the log. A larger one leaves them to the workers.
+	mostDescribed = 1024
+)
 
 // Files is where a node finds the tables' files.
 type Files struct {
-	Opener *files.Opener
+	Cache  *table.Cache
 	Stores *objstore.Resolver
 	Folder string
 }
 
-// Table is a [plan.Table] over one version of a table. Its fields are its
-// columns and then each row's locator, for [Data.Identify]. It does no work in
-// proportion to its rows until it is asked for statistics or splits, so a table
-// that is only written to costs nothing. It is safe for concurrent use.
-type Table struct {
-	files   Files
+// Open returns one version of a table. Its fields are its columns and then each
+// row's locator, for [Data.Identify]. It does no work in proportion to its rows
+// until it is asked for statistics or splits, so a table that is only written
+// to costs nothing.
+func Open(ctx context.Context, where Files, data Data, columns []Column) (plan.Table, error) {
+	return table.New(ctx, where.Cache, define(where, data, columns))
+}
+
+func define(where Files, data Data, columns []Column) table.Definition {
+	fields := make([]table.Field, 0, len(columns)+1)
+	for _, c := range columns {
+		missing := c.Missing.Clone()
+		if c.Type.IsFixed() && !missing.Null {
+			missing = types.DecimalValue(types.DecimalOf(c.Type, missing))
+		}
+		fields = append(fields, table.Field{Name: c.Name, Type: c.Type, ID: c.ID, Default: missing})
+	}
+	return table.Definition{
+		Fields:   append(fields, table.Field{Name: "row", Type: types.Int8, Kind: table.RowID}),
+		Manifest: &manifest{where: where, data: data, columns: columns, fields: fields},
+		Format:   table.Parquet,
+		Stores:   where.Stores,
+		Remote:   data.files > 0 && table.IsRemote(where.Folder),
+		Files:    data.files,
+		Rows:     data.rows,
+		// Statistics say nothing of the inline rows.
+		ExactTypes: data.files == 0 || data.files < data.segments.Len(),
+	}
+}
+
+// manifest implements [table.Manifest] with what the log says of each segment.
+type manifest struct {
+	where   Files
 	data    Data
 	columns []Column
-	fields  []types.Field
-	inline  func() []inlineRun
-	// narrow says that the files' statistics cover every row, so that numerics
-	// can have fewer digits than were declared.
-	narrow bool
+	fields  []table.Field
 
 	mu    sync.Mutex
-	filed plan.Table // of the segments that are files, once it is needed
-	stats map[int]plan.FieldStats
+	files table.FileList // nil until it is wanted
 }
 
-// inlineRun is the rows of adjacent inline segments.
-type inlineRun struct {
-	first uint64
-	rows  [][]types.Value
-}
-
-// Open returns data as a table of the given columns.
-func Open(ctx context.Context, where Files, data Data, columns []Column) (*Table, error) {
-	t := newTable(where, data, columns)
-	t.narrow = data.files > 0 && data.files == data.segments.Len() &&
-		slices.ContainsFunc(columns, func(c Column) bool { return c.Type.Is(types.KindNumeric) })
-	if t.narrow {
-		filed, err := t.openFiles(ctx)
-		if err != nil {
-			return nil, err
-		}
-		copy(t.fields, filed.Fields()[:len(columns)])
+func (m *manifest) Files(ctx context.Context, where plan.Condition) iter.Seq2[*table.DataFile, error] {
+	m.mu.Lock()
+	files := m.files
+	m.mu.Unlock()
+	if files != nil {
+		return files.Files(ctx, where)
 	}
-	return t, nil
+	files = m.list()
+	if err := m.describeOld(ctx, files); err != nil {
+		return table.FailedFiles(err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.files = files
+	return files.Files(ctx, where)
 }
 
-func newTable(where Files, data Data, columns []Column) *Table {
-	t := &Table{files: where, data: data, columns: columns, stats: map[int]plan.FieldStats{}}
-	t.inline = sync.OnceValue(t.inlineRuns)
-	for _, c := range columns {
-		t.fields = append(t.fields, types.Field{Name: c.Name, Type: c.Type})
-	}
-	t.fields = append(t.fields, types.Field{Name: "row", Type: types.Int8})
-	return t
-}
-
-// Shows reports whether t is what Open returns for data and columns.
-func (t *Table) Shows(data Data, columns []Column) bool {
-	return t.data == data && slices.EqualFunc(t.columns, columns, func(a, b Column) bool {
-		return a.ID == b.ID && a.Name == b.Name && a.Missing == b.Missing && a.Type.Equal(b.Type)
-	})
-}
-
-func (t *Table) openFiles(ctx context.Context) (_ plan.Table, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.filed != nil {
-		return t.filed, nil
-	}
-	var list []files.File
-	for s := range t.data.Segments() {
-		if s.File == "" {
-			continue
-		}
-		f := files.File{Object: objstore.Object{Path: objstore.Join(t.files.Folder, s.File), Size: s.Size}, Tag: int64(s.First)}
-		if s.Deleted != nil {
-			f.Deleted = make([]int64, 0, s.Deleted.size())
-			for it := s.Deleted.Iterator(); it.HasNext(); {
-				f.Deleted = append(f.Deleted, int64(it.Next()))
-			}
-		}
-		list = append(list, f)
-	}
-	var columns []files.Column
-	for _, c := range t.columns {
-		columns = append(columns, files.Column{Name: c.Name, Type: c.Type, ID: c.ID, Missing: c.Missing, Exact: !t.narrow})
-	}
-	columns = append(columns, files.Column{Type: types.Int8, Kind: files.RowPosition}, files.Column{Type: types.Int8, Kind: files.FileTag})
-	t.filed, err = t.files.Opener.OpenFiles(ctx, list, columns)
-	return t.filed, err
-}
-
-func (t *Table) inlineRuns() (runs []inlineRun) {
-	open := false
-	for s := range t.data.Segments() {
+func (m *manifest) list() table.FileList {
+	var files table.FileList
+	var run *table.DataFile // takes the rows of the next inline segment
+	for s := range m.data.Segments() {
 		if s.Inline == nil {
-			open = false
+			files, run = append(files, m.dataFile(s)), nil
 			continue
 		}
-		if !open || len(runs[len(runs)-1].rows) >= smallTable {
-			runs, open = append(runs, inlineRun{first: s.First}), true
+		if run == nil || len(run.Inline) >= inlineRun {
+			run = &table.DataFile{}
+			files = append(files, run)
 		}
-		run := &runs[len(runs)-1]
-		run.rows = s.appendRows(run.rows, t.columns)
+		run.Inline = s.appendRows(run.Inline, m.columns)
 	}
-	return runs
+	return files
 }
 
-// Fields implements [plan.Table].
-func (t *Table) Fields() []types.Field { return t.fields }
-
-// Source implements [plan.Table].
-func (t *Table) Source() plan.Source {
-	return Source{Locator: len(t.columns), Remote: t.data.files > 0 && objstore.Scheme(t.files.Folder) != ""}
+func (m *manifest) dataFile(s *Segment) *table.DataFile {
+	file := &table.DataFile{
+		Object:     objstore.Object{Path: objstore.Join(m.where.Folder, s.File), Size: s.Size},
+		Rows:       s.Count,
+		Stats:      s.Stats,
+		FirstRowID: int64(s.First),
+	}
+	if s.Deleted != nil {
+		file.Deleted = s.Deleted.Bitmap
+	}
+	if s.Stats == nil {
+		return file
+	}
+	// The statistics list all of the file's columns, so any other was added later.
+	for i, f := range m.fields {
+		describes := func(c table.ColumnStats) bool { return c.ID == f.ID }
+		if i < len(s.Stats) && describes(s.Stats[i]) || slices.ContainsFunc(s.Stats, describes) {
+			continue
+		}
+		file.Partition = append(file.Partition, table.PartitionValue{ID: f.ID, Value: f.Default})
+	}
+	return file
 }
 
-// Rows implements [plan.Table].
-func (t *Table) Rows() float64 { return float64(t.data.rows) }
-
-// Splits implements [plan.Table].
-func (t *Table) Splits(ctx context.Context, req plan.SplitRequest) ([]plan.Split, error) {
-	splits, err := t.cut(ctx, req)
+// describeOld gives a footer to each file of format version 1, which has no statistics.
+func (m *manifest) describeOld(ctx context.Context, files table.FileList) error {
+	var old []*table.DataFile
+	var objects []objstore.Object
+	for _, file := range files {
+		if file.Inline == nil && file.Stats == nil {
+			old, objects = append(old, file), append(objects, file.Object)
+		}
+	}
+	if len(old) == 0 || m.data.files > mostDescribed {
+		return nil
+	}
+	reader, err := m.where.Cache.Footers(m.where.Stores, table.Parquet, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if req.AtLeast <= 1 && t.data.rows <= smallTable && len(splits) > 0 {
-		return []plan.Split{inOrder(splits)}, nil
+	footers, err := reader.GetAll(ctx, objects)
+	for i, file := range old {
+		file.Footer = footers[i]
 	}
-	result := make([]plan.Split, len(splits))
-	for i, s := range splits {
-		result[i] = s
-	}
-	return result, nil
-}
-
-// cut returns splits of one part each, those of files first.
-func (t *Table) cut(ctx context.Context, req plan.SplitRequest) ([]Split, error) {
-	splits, err := t.fileSplits(ctx, req)
-	for _, run := range t.inline() {
-		n := int64(len(run.rows))
-		cuts := min(n, max(1, (n*int64(req.AtLeast)+t.data.rows-1)/t.data.rows))
-		for i := range cuts {
-			splits = append(splits, Split{Parts: []Part{{First: run.first, Rows: run.rows[i*n/cuts : (i+1)*n/cuts]}}})
-		}
-	}
-	return splits, err
-}
-
-func (t *Table) fileSplits(ctx context.Context, req plan.SplitRequest) (splits []Split, err error) {
-	if t.data.files == 0 {
-		return nil, nil
-	}
-	filed, err := t.openFiles(ctx)
-	if err != nil {
-		return nil, err
-	}
-	req.Bounds = withoutField(req.Bounds, len(t.columns))
-	found, err := filed.Splits(ctx, req)
-	source, _ := filed.Source().(*files.Source)
-	for _, s := range found {
-		if s, ok := s.(*files.Split); ok {
-			splits = append(splits, Split{Source: source, Parts: []Part{{Files: s}}})
-		}
-	}
-	return splits, err
-}
-
-// withoutField drops the bounds on the locator, which files know nothing of.
-func withoutField(bounds []plan.Bound, field int) []plan.Bound {
-	return slices.DeleteFunc(slices.Clone(bounds), func(b plan.Bound) bool { return b.Field == field })
+	return err
 }

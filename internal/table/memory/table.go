@@ -18,6 +18,7 @@ const splitRows = 1 << 16
 
 // Table is a [plan.Table] over rows of values, which nobody may change.
 type Table struct {
+	plan.BasicTable
 	fields   []types.Field
 	source   plan.Source
 	estimate float64
@@ -51,16 +52,13 @@ func (t *Table) Source() plan.Source { return t.source }
 // Rows implements plan.Table.
 func (t *Table) Rows() float64 { return t.estimate }
 
-// Stats implements plan.Table. It knows nothing.
-func (t *Table) Stats(context.Context, int) plan.FieldStats { return plan.FieldStats{} }
-
 // Splits implements plan.Table.
-func (t *Table) Splits(ctx context.Context, req plan.SplitRequest) ([]plan.Split, error) {
+func (t *Table) Splits(ctx context.Context, req plan.SplitRequest) plan.SplitBatches {
 	rows, err := t.load(ctx)
 	if err != nil {
-		return nil, err
+		return plan.FailedSplits(err)
 	}
-	return Cut(rows, req.AtLeast), nil
+	return plan.AllAtOnce(Cut(rows, req.AtLeast)...)
 }
 
 // Cut returns splits of about one size that hold rows in order. There are at

@@ -16,7 +16,8 @@ func TestSplitsHoldEveryRowOnceInOrder(t *testing.T) {
 			rows[i] = []types.Value{types.Null, types.IntValue(i)}
 		}
 		table := New([]types.Field{{Name: "a", Type: types.Text}, {Name: "b", Type: types.Int8}}, rows)
-		splits, err := table.Splits(t.Context(), plan.SplitRequest{AtLeast: c.atLeast})
+		batch, err := plan.FirstBatch(table.Splits(t.Context(), plan.SplitRequest{AtLeast: c.atLeast}))
+		splits := batch.Splits
 		if err != nil || len(splits) != c.splits {
 			t.Fatalf("%+v: got %d splits, %v", c, len(splits), err)
 		}

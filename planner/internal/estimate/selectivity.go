@@ -79,9 +79,9 @@ func (e *Estimator) guessFromTable(n *plan.Scan, conds []plan.Expr) float64 {
 	}
 	guesser := New(e.Context, unfiltered)
 	// To take every value for unique suits a join, but would make any filter leave one row.
-	if table, foreign := n.Table.(plan.Foreign); foreign && !table.KnowsDistinct() {
+	if n.Table.Traits().Unmeasured {
 		for _, c := range n.Cols {
-			guesser.distinct[c.ID] = min(defaultDistinct, max(table.Rows(), 1))
+			guesser.distinct[c.ID] = min(defaultDistinct, max(n.Table.Rows(), 1))
 		}
 	}
 	return guesser.Selectivity(conds...)

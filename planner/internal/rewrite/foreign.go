@@ -7,6 +7,21 @@ import (
 	"github.com/dfd-sql/dfd/planner/internal/rule"
 )
 
+// PruneFiles lets each table drop the files that its scan's conditions rule out.
+// It runs before the estimates are made, so that they open none of those files.
+func PruneFiles(c *rule.Context, n plan.Node) plan.Node {
+	scan, ok := n.(*plan.Scan)
+	if !ok {
+		return plan.MapInputs(n, func(input plan.Node) plan.Node { return PruneFiles(c, input) })
+	}
+	pruned, err := scan.Table.Prune(c, scan)
+	if err != nil {
+		c.Fail(err)
+		return n
+	}
+	return pruned
+}
+
 // PushIntoSources tells the tables of extensions of their scans' conditions and
 // limits. It runs after the estimates are made, since a condition that a table
 // takes on leaves the plan.
@@ -17,12 +32,12 @@ func offer(c *rule.Context, n plan.Node, limit int64) plan.Node {
 	var below int64
 	switch n := n.(type) {
 	case *plan.Scan:
-		if table, ok := n.Table.(plan.Foreign); ok {
-			offered, err := table.Offer(c, n, limit)
-			if c.Fail(err); err == nil {
-				return offered
-			}
+		offered, err := n.Table.Offer(c, n, limit)
+		if err != nil {
+			c.Fail(err)
+			return n
 		}
+		return offered
 	case *plan.Project, *plan.Union:
 		below = limit
 	case *plan.Limit:

@@ -1,0 +1,18 @@
+// Package builtin lists the table formats that every engine has.
+package builtin
+
+import (
+	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/files"
+)
+
+// Formats returns a new registry of them, for a node that has the given cache.
+func Formats(cache *table.Cache) table.Formats {
+	plain := files.NewFormat(cache)
+	return table.Formats{
+		"":            plain, // the files' names decide
+		table.CSV:     plain,
+		table.JSON:    plain,
+		table.Parquet: plain,
+	}
+}
