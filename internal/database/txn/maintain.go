@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"sync"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
-	"github.com/dfd-sql/dfd/internal/memory"
-	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
 )
 
@@ -122,14 +119,11 @@ func (s *Store) compact(ctx context.Context, oid uint32) (err error) {
 	if part.Rows() == 0 {
 		return nil
 	}
-	target, err := s.target(r, pin)
+	target, err := s.target(head.State.catalog, r, pin)
 	if err != nil {
 		return err
 	}
-	// The memory of one file's buffers is bounded, and belongs to no query.
-	account := memory.NewPool(math.MaxInt64).Open()
-	defer account.Close()
-	merged, err := managed.Compact(ctx, s.files, part, target, account)
+	merged, err := s.merge(ctx, part, target)
 	if err != nil {
 		return err
 	}

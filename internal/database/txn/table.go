@@ -2,6 +2,10 @@ package txn
 
 import (
 	"context"
+	"math"
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/memory"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -38,4 +42,28 @@ func (s *Store) Rows(ctx context.Context, data managed.Data, of []catalog.Column
 		return nil, err
 	}
 	return managed.Open(ctx, s.files, data, append(columns, managed.OriginColumn))
+}
+
+// markKeys notes which of a table's columns its unique indexes are made of.
+func markKeys(c catalog.Snapshot, table *catalog.Relation, columns []managed.Column) {
+	for r := range c.Dependents(table.OID) {
+		if r.Index == nil || !r.Index.Unique {
+			continue
+		}
+		for _, key := range r.Index.Keys {
+			i := slices.IndexFunc(columns, func(c managed.Column) bool { return c.ID == int32(key.Column) })
+			if i >= 0 {
+				columns[i].Sought = true
+				columns[i].Unique = columns[i].Unique || len(r.Index.Keys) == 1 && r.Index.Where == ""
+			}
+		}
+	}
+}
+
+// merge writes some rows of a table as one file.
+func (s *Store) merge(ctx context.Context, part managed.Data, target managed.Target) (*managed.Segment, error) {
+	// The memory of one file's buffers is bounded, and belongs to no query.
+	account := memory.NewPool(math.MaxInt64).Open()
+	defer account.Close()
+	return managed.Compact(ctx, s.files, part, target, account)
 }

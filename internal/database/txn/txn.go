@@ -144,11 +144,12 @@ func (t *Txn) Target(ctx context.Context, r *catalog.Relation) (managed.Target, 
 		}
 		pin = t.temporaryPins[len(t.temporaryPins)-1]
 	}
-	return t.store.target(r, pin)
+	return t.store.target(t.view.Catalog, r, pin)
 }
 
-func (s *Store) target(r *catalog.Relation, pin *warehouse.Pin) (managed.Target, error) {
+func (s *Store) target(c catalog.Snapshot, r *catalog.Relation, pin *warehouse.Pin) (managed.Target, error) {
 	columns, err := managedColumns(r.Columns)
+	markKeys(c, r, columns)
 	return managed.Target{Folder: s.files.Folder, Prefix: pin.FilePrefix(strconv.FormatUint(uint64(r.OID), 10)), Columns: columns}, err
 }
 
@@ -170,6 +171,34 @@ func (t *Txn) Write(r *catalog.Relation, deleted *roaring64.Bitmap, added []*man
 		v.drafts = v.drafts.With(r.OID, draft)
 	}
 	return err
+}
+
+// Compact merges the transaction's own small writes to a table once there are
+// many, so that a statement costs no more late in a transaction than early.
+// It must come between statements, since it changes the locators of those rows.
+func (t *Txn) Compact(ctx context.Context, r *catalog.Relation) error {
+	drafts := t.View().drafts
+	if !drafts.Has(r.OID) {
+		return nil
+	}
+	draft, part := drafts.Get(r.OID).Untidy()
+	if part.Rows() > 0 {
+		target, err := t.Target(ctx, r)
+		if err != nil {
+			return err
+		}
+		merged, err := t.store.merge(ctx, part, target)
+		if err != nil {
+			return err
+		}
+		draft = draft.Replace(merged)
+	}
+	if draft != drafts.Get(r.OID) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.view.drafts = t.view.drafts.With(r.OID, draft)
+	}
+	return nil
 }
 
 // RelyOnRows makes the transaction fail if another changes a table's rows

@@ -91,6 +91,18 @@ func (c *change) onlyInserts() bool { return c.deleted.IsEmpty() && !c.merges }
 // Finish enforces the keys of all that the statement has written.
 func (s *Statement) Finish(ctx context.Context) error {
 	defer func() { s.changes = nil }()
+	if err := s.enforce(ctx); err != nil {
+		return err
+	}
+	for _, c := range s.changes {
+		if err := s.Txn.Compact(ctx, c.table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Statement) enforce(ctx context.Context) error {
 	for _, c := range s.changes {
 		if err := s.checkUniqueKeys(ctx, c); err != nil {
 			return err

@@ -64,8 +64,11 @@ func (r *reader) bloomAdmits(l *leaf, m *chunkMeta, b *plan.Bound) (bool, error)
 // storesVerbatim reports whether equal SQL values are stored as equal bytes,
 // which hash can tell from the value.
 func (l *leaf) storesVerbatim() bool {
-	return l.convert == nil && !l.sqlType.NeedsKey() &&
-		(l.sqlType.IsInteger() || l.sqlType.Layout() == types.LayoutBytes)
+	return l.convert == nil && hashesVerbatim(l.sqlType)
+}
+
+func hashesVerbatim(t types.Type) bool {
+	return !t.NeedsKey() && (t.IsInteger() || t.Layout() == types.LayoutBytes)
 }
 
 func (l *leaf) hash(v types.Value) uint64 {

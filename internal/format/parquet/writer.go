@@ -29,6 +29,9 @@ type Field struct {
 	// ID is the column's permanent number, or 0 if it has none.
 	ID   int32
 	Type types.Type
+	// Unique spares the column a dictionary, since its values do not repeat.
+	// Sought gives it Bloom filters, since single values will be looked up.
+	Unique, Sought bool
 }
 
 // Writer writes batches as a Parquet file.
@@ -108,13 +111,33 @@ func newWriter(out io.Writer, fields []Field, compression string, store func(Fie
 		return nil, err
 	}
 	w := &Writer{out: &sink{Writer: out}, columns: columns}
-	w.file = file.NewParquetWriter(w.out, root, file.WithWriterProps(arrow.NewWriterProperties(
-		arrow.WithCompression(codec), arrow.WithCreatedBy(ownName), arrow.WithDictionaryPageSizeLimit(256<<10))))
+	properties := []arrow.WriterProperty{
+		arrow.WithCompression(codec), arrow.WithCreatedBy(ownName), arrow.WithDictionaryPageSizeLimit(256 << 10),
+	}
+	for _, f := range fields {
+		properties = append(properties, f.properties()...)
+	}
+	w.file = file.NewParquetWriter(w.out, root, file.WithWriterProps(arrow.NewWriterProperties(properties...)))
 	note, err := json.Marshal(stored)
 	if err != nil {
 		return nil, err
 	}
 	return w, w.file.AppendKeyValueMetadata(typesKey, string(note))
+}
+
+// bloomErrors is the share of row groups in which a lookup reads a column in vain.
+// It makes a filter 256 kB, or about two bytes for each row.
+const bloomErrors = 0.001
+
+func (f Field) properties() (properties []arrow.WriterProperty) {
+	if f.Unique {
+		properties = append(properties, arrow.WithDictionaryFor(f.Name, false))
+	}
+	if f.Sought && hashesVerbatim(f.Type) {
+		properties = append(properties, arrow.WithBloomFilterEnabledFor(f.Name, true),
+			arrow.WithBloomFilterNDVFor(f.Name, groupRows), arrow.WithBloomFilterFPPFor(f.Name, bloomErrors))
+	}
+	return properties
 }
 
 // Write adds rows, whose columns must be interchangeable with the fields' types.

@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -80,6 +81,7 @@ func (d Data) Untidy() (part Data) {
 
 // Compact writes the rows of adjacent segments as one file, for [Data.Replace].
 func Compact(ctx context.Context, where Files, part Data, target Target, account *memory.Account) (*Segment, error) {
+	target.Columns = append(slices.Clip(target.Columns), OriginColumn)
 	w := target.Writer(ctx, where.Stores)
 	w.oneFile = true
 	defer w.Abort()
@@ -115,8 +117,8 @@ func copyRows(ctx context.Context, where Files, part Data, account *memory.Accou
 		return err
 	}
 	req := plan.ReadRequest{Env: &function.Env{}, Memory: account, Stores: where.Stores}
-	for i, c := range w.target.Columns {
-		req.Fields, req.Types = append(req.Fields, i), append(req.Types, c.Type)
+	for i, f := range rows.Fields() {
+		req.Fields, req.Types = append(req.Fields, i), append(req.Types, f.Type)
 	}
 	r, err := rows.Source().NewReader(req)
 	if err != nil {
@@ -141,7 +143,10 @@ func copySplit(ctx context.Context, r plan.Reader, split plan.Split, w *Writer) 
 	if !open || err != nil {
 		return err
 	}
-	b := &vector.Batch{Columns: make([]*vector.Vector, len(w.target.Columns))}
+	// The scan has the locators after the stored origins, and the file gets the origins that follow from both.
+	last := len(w.target.Columns) - 1
+	b := &vector.Batch{Columns: make([]*vector.Vector, last+2)}
+	origins := vector.New(types.Int8)
 	for ctx.Err() == nil {
 		b.Rows, err = r.Next()
 		if b.Rows == 0 || err != nil {
@@ -152,7 +157,9 @@ func copySplit(ctx context.Context, r plan.Reader, split plan.Split, w *Writer) 
 				return err
 			}
 		}
-		if err := w.Write(b); err != nil {
+		fillOrigins(origins, b.Columns[last], b.Columns[last+1])
+		b.Columns[last] = origins
+		if err := w.Write(&vector.Batch{Rows: b.Rows, Columns: b.Columns[:last+1]}); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,8 @@ import (
 type Draft struct {
 	base, data Data
 	deleted    *roaring64.Bitmap // of the rows of base
+	// appended counts the segments that have been added since the last look at compacting them.
+	appended int
 }
 
 // NewDraft returns a draft that changes nothing.
@@ -37,6 +39,7 @@ func (d Draft) Change(ids *roaring64.Bitmap, added []*Segment) (_ Draft, err err
 	}
 	for _, s := range added {
 		d.data = d.data.Append(s)
+		d.appended++
 	}
 	return d, nil
 }
@@ -51,7 +54,26 @@ func (d Draft) Rebase(base Data) (Draft, error) {
 		data = data.With(s)
 	}
 	data.next = d.data.next
-	return Draft{base: base, data: data, deleted: d.deleted}, err
+	d.base, d.data = base, data
+	return d, err
+}
+
+// Untidy is [Data.Untidy] for the draft's own rows. It looks only now and then,
+// so that it is cheap after every statement, and returns a draft that remembers when.
+func (d Draft) Untidy() (_ Draft, part Data) {
+	if d.appended < dueSegments/4 {
+		return d, Data{}
+	}
+	d.appended = 0
+	return d, d.data.Since(plan.FirstDraftID).Untidy()
+}
+
+// Replace is [Data.Replace] for the draft's own rows.
+func (d Draft) Replace(s *Segment) Draft {
+	if data, ok := d.data.Replace(s); ok {
+		d.data = data
+	}
+	return d
 }
 
 // Changes returns what a commit must do: the IDs to delete, which the caller

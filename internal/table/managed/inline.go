@@ -17,6 +17,9 @@ type Column struct {
 	Type types.Type
 	// Missing is the value in the segments that lack the column.
 	Missing types.Value
+	// Unique says that no two rows have the same value, and Sought that keys are
+	// looked up by it. Both only guide the writing of files.
+	Unique, Sought bool
 }
 
 // Form returns the form in which values of a declared type are held.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 // OriginColumn follows a table's own columns, and lets a row be recognised after
@@ -14,7 +15,19 @@ import (
 // is NULL or at least [plan.FirstDraftID]. An update stores the old row's origin in
 // the new row, and compaction stores each row's. So a committed row keeps its
 // origin for life, and a lock on that number follows the row by itself.
-var OriginColumn = Column{ID: 1 << 20, Name: "$origin", Type: types.Int8, Missing: types.Null}
+var OriginColumn = Column{ID: 1 << 20, Name: "$origin", Type: types.Int8, Missing: types.Null, Unique: true}
+
+// fillOrigins sets the origin of each row.
+func fillOrigins(origins, stored, locators *vector.Vector) {
+	origins.Reset(locators.Len())
+	numbers := origins.Int64s()
+	copy(numbers, locators.Int64s())
+	for i, origin := range stored.Int64s() {
+		if !stored.IsNull(i) && origin < plan.FirstDraftID {
+			numbers[i] = origin
+		}
+	}
+}
 
 // Since returns the rows of the segments that start at an ID or after it.
 func (d Data) Since(first uint64) (part Data) {

@@ -104,7 +104,7 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	}
 	fields := make([]parquet.Field, len(w.target.Columns))
 	for i, c := range w.target.Columns {
-		fields[i] = parquet.Field{Name: c.Name, ID: c.ID, Type: c.Type}
+		fields[i] = parquet.Field{Name: c.Name, ID: c.ID, Type: c.Type, Unique: c.Unique, Sought: c.Sought}
 	}
 	if len(fields) == 0 {
 		fields = append(fields, parquet.Field{Name: placeholder, Type: types.Bool})
