@@ -208,7 +208,7 @@ func TestProvider(t *testing.T) {
 		expect(t, s, "TABLE live.absent", `42P01 relation "live.absent" does not exist`)
 		expect(t, s, "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema = 'live' ORDER BY 1, 2",
 			"fed n bigint, fed square bigint, plain n bigint, plain square bigint")
-		expect(t, s, "SHOW TABLES", "live fed external table, live plain external table")
+		expect(t, s, "SHOW TABLES", "live absent external table, live fed external table, live plain external table")
 		expect(t, s, "SELECT 'live.fed'::regclass, pg_relation_size('live.fed')", "live.fed 0")
 		expectIn(t, s, "DELETE FROM live.plain", "42809")
 		must(s.Exec(t.Context(), "SET search_path = public, live; CREATE VIEW v AS TABLE live.plain"))

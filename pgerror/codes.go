@@ -6,6 +6,7 @@ type Code string
 
 // The SQLSTATEs that the engine raises.
 const (
+	SuccessfulCompletion            Code = "00000"
 	Warning                         Code = "01000"
 	PrivilegeNotRevoked             Code = "01006"
 	PrivilegeNotGranted             Code = "01007"

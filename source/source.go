@@ -48,13 +48,14 @@ type SubstraitFormat interface {
 	ParseSubstrait(detail []byte) (Spec, error)
 }
 
-// Provider is a schema whose tables are not in the catalog. Every role may read
-// them, unless the provider refuses; a session hook can tell it who is asking.
+// Provider is a schema whose tables are not in the catalog. A role needs USAGE on the
+// schema and SELECT on a table, as for any other. The provider may still refuse;
+// a session hook can tell it who is asking.
 type Provider interface {
 	// Open returns the table that has the name in the request, or nil if none has.
 	Open(ctx context.Context, req OpenRequest) (Table, error)
-	// Tables lists the names for information_schema and pg_catalog. Each is then opened
-	// for its columns, and left out if that fails. Open may know others too.
+	// Tables lists the names for information_schema and pg_catalog. One is opened
+	// only if its columns are asked for. Open may know others too.
 	Tables(ctx context.Context) ([]string, error)
 	Reader
 }

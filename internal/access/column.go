@@ -40,7 +40,8 @@ func ChangeColumns(r *catalog.Relation, change func(Object) catalog.ACL) {
 
 // SetColumn gives a column an ACL, of which the empty one is none.
 func SetColumn(c *catalog.Column, acl catalog.ACL) {
-	if c.ACL = acl; len(acl) == 0 {
+	c.ACL = acl
+	if len(acl) == 0 {
 		c.ACL = nil
 	}
 }

@@ -24,6 +24,8 @@ func (s Subject) latest(o Object) Object {
 		return o
 	case now.Database != nil:
 		return Database(now.Database)
+	case now.Schema != nil && o.Class == Tables:
+		return ProvidedTable(now.Schema, o.Name)
 	case now.Schema != nil:
 		return Schema(now.Schema)
 	case now.Relation != nil && o.column != nil:

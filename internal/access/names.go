@@ -8,6 +8,15 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
+// Identity says whose statement it is. The zero value may do only what PUBLIC may.
+type Identity struct {
+	// Role is the OID of the current role, Session that of session_user, and
+	// Login that of the role that connected.
+	Role, Session, Login uint32
+	// Alias is as in [Directory].
+	Alias string
+}
+
 // Directory finds roles and databases by name, for one session.
 type Directory struct {
 	Catalog catalog.Snapshot

@@ -36,7 +36,7 @@ type Object struct {
 	Noun, Name string
 	// Protection's Owner is never zero.
 	catalog.Protection
-	// oid is that of the object or, for a column, of its relation. It is zero for what is not stored.
+	// oid is that of the object in the catalog that holds its grants. It is zero for what is not stored.
 	oid uint32
 	// These are set for a column: itself, and its relation.
 	column *catalog.Column

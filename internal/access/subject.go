@@ -3,7 +3,7 @@
 // A [Subject] is a role in one snapshot of the catalog, and an [Object] is
 // anything with an owner and grants. Every decision is a pure function of
 // those two, so it holds for as long as the snapshot is current. The package
-// changes nothing: package database calls it wherever a name is resolved, and
+// changes nothing: it is called wherever a name is resolved, and package roles
 // stores the lists that [Object.Granting] and [Object.Revoking] return.
 //
 // Where a snapshot knows of later commits ([catalog.Snapshot.WithLatest]), a
@@ -114,7 +114,8 @@ func (s Subject) Holds(o Object) (held, grantable catalog.Privileges) {
 		class = o.whole.Class
 	}
 	for _, role := range roles {
-		if held |= blanket[role][class]; role == o.Owner {
+		held |= blanket[role][class]
+		if role == o.Owner {
 			grantable = o.Class.All
 		}
 	}

@@ -45,6 +45,17 @@ func (r *Relation) Temporary() bool { return r.Schema == TemporarySchema }
 // Managed reports whether the warehouse holds rows for r.
 func (r *Relation) Managed() bool { return r.Kind == KindTable || r.Kind == KindMaterializedView }
 
+// PartOf returns the table that an index or a sequence is part of, or 0.
+func (r *Relation) PartOf() uint32 {
+	switch {
+	case r.Index != nil:
+		return r.Index.Table
+	case r.Sequence != nil:
+		return r.Sequence.Table
+	}
+	return 0
+}
+
 // Clone returns a copy whose own fields, columns and constraints can be
 // assigned to. What those point to is still shared.
 func (r *Relation) Clone() *Relation {
@@ -127,6 +138,8 @@ type View struct {
 	Query      string          `json:"query"`
 	References []Reference     `json:"references,omitempty"`
 	Files      []FileReference `json:"files,omitempty"`
+	// Provided has the provided schema in which the search path found each of some bare names.
+	Provided map[string]string `json:"provided,omitempty"`
 	// Invoker says that the view reads with its user's rights, and not its owner's.
 	Invoker bool `json:"invoker,omitempty"`
 	// Barrier keeps a query's own expressions from the rows that the view leaves out.

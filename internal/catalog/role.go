@@ -145,6 +145,9 @@ func (c Change) Mentions() (roles []uint32) {
 		}
 	case c.Schema != nil:
 		protection, defaults = c.Schema.Protection, c.Schema.Defaults
+		for _, acl := range c.Schema.Provided {
+			grants = append(grants, acl...)
+		}
 	case c.Database != nil:
 		protection, defaults = c.Database.Protection, c.Database.Defaults
 	case c.Role != nil:

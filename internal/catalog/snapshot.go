@@ -38,6 +38,9 @@ const (
 	FirstOID uint32 = 16384
 )
 
+// MaxName is the most bytes in a name.
+const MaxName = 63
+
 // Schema is a namespace of relations.
 type Schema struct {
 	OID uint32 `json:"oid"`
@@ -47,7 +50,16 @@ type Schema struct {
 	Comment  string `json:"comment,omitempty"`
 	Protection
 	Defaults []DefaultPrivileges `json:"defaults,omitempty"`
+
+	// Provided holds the grants on the tables that a provider has for a schema of this
+	// name. They are by the tables' names, since those tables are not in the catalog.
+	Provided map[string]ACL `json:"provided,omitempty"`
+	// Placeholder says that no CREATE SCHEMA made it: it only holds a provided schema's grants.
+	Placeholder bool `json:"placeholder,omitempty"`
 }
+
+// AnyTable is the key in [Schema.Provided] for the tables that have none of their own.
+const AnyTable = ""
 
 // Snapshot is a catalog. The zero value is empty.
 type Snapshot struct {
@@ -235,4 +247,14 @@ func (s Snapshot) Dependents(oid uint32) iter.Seq[*Relation] {
 			}
 		}
 	}
+}
+
+// Parts returns the indexes and sequences that go wherever a table does.
+func (s Snapshot) Parts(table *Relation) (parts []*Relation) {
+	for r := range s.Dependents(table.OID) {
+		if r.PartOf() == table.OID {
+			parts = append(parts, r)
+		}
+	}
+	return parts
 }

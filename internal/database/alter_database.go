@@ -1,7 +1,6 @@
 package database
 
 import (
-	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -20,12 +19,6 @@ func (d *definer) changeDatabase(db *catalog.Database, change func(*catalog.Data
 
 func (d *definer) putDatabase(db *catalog.Database) error {
 	return d.did(d.conn.txn.Edit(catalog.Change{OID: db.OID, Database: db}))
-}
-
-// changeCluster changes what concerns all the databases together.
-func (d *definer) changeCluster(change func(*catalog.Cluster)) error {
-	holder := d.catalog().DatabaseWithOID(catalog.DefaultDatabase)
-	return d.changeDatabase(holder, func(db *catalog.Database) { change(&db.Cluster) })
 }
 
 // ownedDatabase returns a database for a statement that only its owner may run.
@@ -66,18 +59,6 @@ func (d *definer) refreshCollation(name string) error {
 	return nil
 }
 
-func (d *definer) alterDatabaseSet(st *pg.AlterDatabaseSetStmt) error {
-	db, err := d.ownedDatabase(st.Dbname)
-	if err != nil {
-		return err
-	}
-	settings, err := d.withSetting(db.Settings, st.Setstmt)
-	if err != nil {
-		return err
-	}
-	return d.changeDatabase(db, func(db *catalog.Database) { db.Settings = settings })
-}
-
 func (d *definer) commentOnDatabase(name, comment string) error {
 	db, err := d.ownedDatabase(name)
 	if pgerror.CodeOf(err) == pgerror.InvalidCatalogName {
@@ -96,7 +77,7 @@ func (d *definer) renameDatabase(st *pg.RenameStmt) error {
 	if err != nil {
 		return err
 	}
-	if !d.mayCreateDatabases() {
+	if !d.roles().MayCreateDatabases() {
 		return access.Denied("to rename database")
 	}
 	if err := d.checkDatabaseName(st.Newname); err != nil {
@@ -119,28 +100,9 @@ func errDefaultDatabase(action string) error {
 		WithDetail("It has the tables of the server's PATHs, and the clients that name no database.")
 }
 
-func (d *definer) mayCreateDatabases() bool {
-	subject := d.subject()
-	return subject.Superuser || subject.CreateDB
-}
-
 func (d *definer) checkDatabaseName(name string) error {
 	if d.catalog().DatabaseNamed(name) != nil || slices.Contains(emptyTemplates, name) {
 		return pgerror.New(pgerror.DuplicateDatabase, "database \"%s\" already exists", name)
 	}
 	return nil
-}
-
-func (d *definer) giveDatabase(db *catalog.Database, owner uint32) error {
-	o := access.Database(db)
-	if owner == o.Owner {
-		return nil
-	}
-	if err := cmp.Or(d.subject().DemandOwner(o), d.mayGiveTo(owner)); err != nil {
-		return err
-	}
-	if !d.mayCreateDatabases() {
-		return access.Denied("to change owner of database")
-	}
-	return d.changeDatabase(db, func(db *catalog.Database) { db.Protection = o.GivenTo(owner) })
 }

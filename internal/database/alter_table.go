@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -51,7 +52,7 @@ func (d *definer) alterTable(st *pg.AlterTableStmt) error {
 func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	switch cmd.Subtype {
 	case pg.AlterTableType_AT_ChangeOwner:
-		return d.alterRelationOwner(table, cmd.Newowner)
+		return d.roles().AlterRelationOwner(table, cmd.Newowner)
 	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
 		return d.alterOptions(table, cmd)
 	case pg.AlterTableType_AT_GenericOptions:
@@ -79,7 +80,7 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	if change := d.columnChange(cmd.Subtype); change != nil {
 		c := table.ColumnNamed(cmd.Name)
 		if c == nil {
-			return d.skipping(cmd.MissingOk && cmd.Subtype == pg.AlterTableType_AT_DropColumn, errNoColumn(table, cmd.Name))
+			return d.skipping(cmd.MissingOk && cmd.Subtype == pg.AlterTableType_AT_DropColumn, namespace.NoColumn(table, cmd.Name))
 		}
 		return change(table, c, cmd)
 	}

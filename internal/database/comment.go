@@ -4,6 +4,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -13,7 +15,7 @@ func (d *definer) comment(st *pg.CommentStmt) error {
 	case st.Objtype == pg.ObjectType_OBJECT_SCHEMA:
 		return d.alterSchema(st.Object.GetString_().GetSval(), func(s *catalog.Schema) { s.Comment = st.Comment })
 	case st.Objtype == pg.ObjectType_OBJECT_ROLE:
-		return d.commentOnRole(st.Object.GetString_().GetSval(), st.Comment)
+		return d.roles().CommentOnRole(st.Object.GetString_().GetSval(), st.Comment)
 	case st.Objtype == pg.ObjectType_OBJECT_DATABASE:
 		return d.commentOnDatabase(st.Object.GetString_().GetSval(), st.Comment)
 	case st.Objtype == pg.ObjectType_OBJECT_COLUMN:
@@ -45,7 +47,7 @@ func (d *definer) comment(st *pg.CommentStmt) error {
 		r.Comment = st.Comment
 		return d.put(r)
 	}
-	return pgerror.Unsupported("COMMENT ON %s", objectWords(st.Objtype))
+	return pgerror.Unsupported("COMMENT ON %s", pgtree.ObjectWords(st.Objtype))
 }
 
 // dottedRelation returns a copy of the relation that a dotted name spells.
@@ -72,7 +74,7 @@ func (d *definer) dottedColumn(parts []string) (*catalog.Relation, *catalog.Colu
 	}
 	c := r.ColumnNamed(parts[len(parts)-1])
 	if c == nil {
-		return nil, nil, errNoColumn(r, parts[len(parts)-1])
+		return nil, nil, namespace.NoColumn(r, parts[len(parts)-1])
 	}
 	return r, c, nil
 }

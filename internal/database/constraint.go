@@ -171,7 +171,7 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 
 // isUnique reports whether a table has a unique index on just these columns.
 func (d *definer) isUnique(table *catalog.Relation, columns []int16) bool {
-	return slices.ContainsFunc(d.partsOf(table), func(part *catalog.Relation) bool { return covers(part.Index, columns) })
+	return slices.ContainsFunc(d.catalog().Parts(table), func(part *catalog.Relation) bool { return covers(part.Index, columns) })
 }
 
 func covers(index *catalog.Index, columns []int16) bool {

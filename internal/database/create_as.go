@@ -92,7 +92,7 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	if _, err := d.load(r, q); err != nil {
 		return err
 	}
-	for _, part := range d.partsOf(r) {
+	for _, part := range d.catalog().Parts(r) {
 		if err := d.verifyKey(r, part); err != nil {
 			return err
 		}

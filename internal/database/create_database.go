@@ -22,14 +22,17 @@ func (d *definer) createDatabase(st *pg.CreatedbStmt) error {
 	}
 	db := &catalog.Database{Name: st.Dbname, Protection: catalog.Protection{Owner: d.req.Role}}
 	if name, given := options["owner"]; given {
-		if db.Owner, err = d.holder(&pg.RoleSpec{Rolename: name}); err != nil {
+		if db.Owner, err = d.roles().Holder(&pg.RoleSpec{Rolename: name}); err != nil {
 			return err
 		}
 	}
-	if !d.mayCreateDatabases() {
+	if !d.roles().MayCreateDatabases() {
 		return access.Denied("to create database")
 	}
-	if err := cmp.Or(d.mayGiveTo(db.Owner), options.applyTo(db), options.checkStorage(), options.checkLocale()); err != nil {
+	if err := d.roles().MayGiveTo(db.Owner); err != nil {
+		return err
+	}
+	if err := cmp.Or(options.applyTo(db), options.checkStorage(), options.checkLocale()); err != nil {
 		return err
 	}
 	template, err := d.template(options["template"])

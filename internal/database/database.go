@@ -6,8 +6,10 @@
 // change only their transaction (package txn), and can leave it half changed
 // when they fail: the session then rolls back, to a savepoint or altogether.
 //
-// Rights are checked where a name is resolved: [Statement.Relation] for queries,
-// and the lookups in rights.go for DDL.
+// Package namespace finds names, and rights are checked on what it finds: in
+// [Statement.Relation] for queries, and in the lookups of rights.go for DDL.
+// Package roles runs the statements on roles and grants, and package watch
+// follows the server's PATHs.
 //
 // To add a statement, give it a method of [definer] and a case in define.go.
 package database
@@ -20,7 +22,9 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/database/watch"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/objstore"
@@ -50,6 +54,7 @@ type DB struct {
 	stores                  *objstore.Resolver
 	pathStores, namedStores *objstore.Resolver
 	extensions              *extension.Registry
+	providers               map[string]namespace.Namespace
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -70,17 +75,19 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	db := &DB{store: store, stores: config.Stores, pathStores: config.PathStores, namedStores: config.NamedStores, stop: stop}
 	db.extensions = config.Extensions
+	db.providers = providersOf(db.extensions)
 	db.background.Go(func() { store.Maintain(life) })
 	if config.Password != "" {
-		if err := db.configurePassword(ctx, config.Password); err != nil {
+		configure := func(d *definer) error { return d.roles().ConfigurePassword(config.Password) }
+		if err := db.transact(ctx, configure); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
 	}
-	paths := &pathWatcher{db: db, paths: config.Paths}
-	if err := paths.start(ctx); err != nil {
+	paths := watch.New(config.Paths, pathTables{db})
+	if err := paths.Start(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	db.background.Go(func() { paths.watch(life) })
+	db.background.Go(func() { paths.Watch(life) })
 	return db, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -25,7 +26,7 @@ var (
 type databaseOptions map[string]string
 
 func databaseOptionsOf(list []*pg.Node, known []string) (databaseOptions, error) {
-	if _, err := optionsOf(list); err != nil {
+	if _, err := pgtree.OptionsOf(list); err != nil {
 		return nil, err
 	}
 	options := databaseOptions{}
@@ -100,7 +101,8 @@ func (o databaseOptions) checkStorage() error {
 	case "", "utf8", "unicode", "6":
 		return nil
 	}
-	return pgerror.Unsupported("a database in the encoding \"%s\"", o["encoding"]).WithHint("Every database is in UTF8.")
+	return pgerror.Unsupported("a database in the encoding \"%s\"", o["encoding"]).
+		WithHint("Every database is in UTF8.")
 }
 
 // unicodeLocale orders text by its bytes, and knows the case and the class of every letter.

@@ -9,6 +9,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/database/roles"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -96,7 +98,7 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	case *pg.Node_RenameStmt:
 		switch n.RenameStmt.RenameType {
 		case pg.ObjectType_OBJECT_ROLE:
-			return "ALTER ROLE", with(d.renameRole, n.RenameStmt)
+			return "ALTER ROLE", with(d.roles().RenameRole, n.RenameStmt)
 		case pg.ObjectType_OBJECT_DATABASE:
 			return "ALTER DATABASE", with(d.renameDatabase, n.RenameStmt)
 		}
@@ -105,44 +107,19 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 		return onObject("ALTER", n.AlterObjectSchemaStmt.ObjectType, with(d.setSchema, n.AlterObjectSchemaStmt))
 	case *pg.Node_AlterOwnerStmt:
 		if n.AlterOwnerStmt.ObjectType == pg.ObjectType_OBJECT_DATABASE {
-			return "ALTER DATABASE", with(d.alterOwner, n.AlterOwnerStmt)
+			return "ALTER DATABASE", with(d.roles().AlterOwner, n.AlterOwnerStmt)
 		}
-		return onObject("ALTER", n.AlterOwnerStmt.ObjectType, with(d.alterOwner, n.AlterOwnerStmt))
+		return onObject("ALTER", n.AlterOwnerStmt.ObjectType, with(d.roles().AlterOwner, n.AlterOwnerStmt))
 	case *pg.Node_DropStmt:
 		return onObject("DROP", n.DropStmt.RemoveType, with(d.drop, n.DropStmt))
+	case *pg.Node_DropOwnedStmt:
+		return "DROP OWNED", with(d.dropOwned, n.DropOwnedStmt)
 	case *pg.Node_CommentStmt:
 		return "COMMENT", with(d.comment, n.CommentStmt)
 	case *pg.Node_TruncateStmt:
 		return "TRUNCATE TABLE", with(d.truncate, n.TruncateStmt)
 	}
-	return d.changeRights(statement.Node)
-}
-
-// changeRights is like change, for the statements on roles and their privileges.
-func (d *definer) changeRights(statement *pg.Node) (tag string, run func() error) {
-	switch n := statement.GetNode().(type) {
-	case *pg.Node_CreateRoleStmt:
-		return "CREATE ROLE", with(d.createRole, n.CreateRoleStmt)
-	case *pg.Node_AlterRoleStmt:
-		return "ALTER ROLE", with(d.alterRole, n.AlterRoleStmt)
-	case *pg.Node_AlterRoleSetStmt:
-		return "ALTER ROLE", with(d.alterRoleSet, n.AlterRoleSetStmt)
-	case *pg.Node_AlterDatabaseSetStmt:
-		return "ALTER DATABASE", with(d.alterDatabaseSet, n.AlterDatabaseSetStmt)
-	case *pg.Node_DropRoleStmt:
-		return "DROP ROLE", with(d.dropRoles, n.DropRoleStmt)
-	case *pg.Node_GrantRoleStmt:
-		return grantTag(n.GrantRoleStmt.IsGrant) + " ROLE", with(d.grantRole, n.GrantRoleStmt)
-	case *pg.Node_GrantStmt:
-		return grantTag(n.GrantStmt.IsGrant), with(d.grant, n.GrantStmt)
-	case *pg.Node_AlterDefaultPrivilegesStmt:
-		return "ALTER DEFAULT PRIVILEGES", with(d.alterDefaultPrivileges, n.AlterDefaultPrivilegesStmt)
-	case *pg.Node_ReassignOwnedStmt:
-		return "REASSIGN OWNED", with(d.reassignOwned, n.ReassignOwnedStmt)
-	case *pg.Node_DropOwnedStmt:
-		return "DROP OWNED", with(d.dropOwned, n.DropOwnedStmt)
-	}
-	return "", nil
+	return d.roles().Command(statement.Node)
 }
 
 // harmless is like change, for the statements that a read-only transaction can run.
@@ -171,12 +148,13 @@ func (d *definer) checkNames(names []*pg.Node) error {
 		if name == nil {
 			name = node.GetVacuumRelation().GetRelation()
 		}
-		if d.isSystem(name) {
-			continue
-		}
-		r, err := d.anyRelation(name, false)
+		found, err := d.FindRelation(name)
 		if err != nil {
 			return err
+		}
+		r := found.Stored
+		if r == nil {
+			continue
 		}
 		if _, err := columnNumbers(r, stringsOf(node.GetVacuumRelation().GetVaCols())); err != nil {
 			return err
@@ -209,6 +187,28 @@ func commandName(text string) string {
 
 func (d *definer) catalog() catalog.Snapshot { return d.view.Catalog }
 
+// roles returns what changes roles and rights for the statement.
+func (d *definer) roles() *roles.Editor {
+	editor := &roles.Editor{Statement: d, Identity: d.req.Identity}
+	if env := d.req.Scope.Env; env != nil {
+		editor.Formats = &env.Settings
+	}
+	return editor
+}
+
+// These implement [roles.Statement].
+
+func (d *definer) Catalog() catalog.Snapshot    { return d.view.Catalog }
+func (d *definer) Edit(c catalog.Change) error  { return d.did(d.conn.txn.Edit(c)) }
+func (d *definer) NewOID() (uint32, error)      { return d.newOID() }
+func (d *definer) Names() namespace.Resolver    { return d.resolverOf(d.catalog()) }
+func (d *definer) Notice(notice *pgerror.Error) { d.req.Notice(notice) }
+func (d *definer) Warn(warning *pgerror.Error)  { d.req.Warn(warning) }
+
+func (d *definer) Setting(set *pg.VariableSetStmt) (catalog.Setting, error) {
+	return d.req.Setting(d.ctx, set)
+}
+
 // did makes the transaction's latest change visible to the rest of the statement.
 func (d *definer) did(err error) error {
 	d.mu.Lock()
@@ -227,11 +227,8 @@ func (d *definer) reshape(r *catalog.Relation) error {
 
 func (d *definer) newOID() (uint32, error) { return d.conn.db.store.NewOID(d.ctx) }
 
-// success is the SQLSTATE of a notice that reports nothing amiss.
-const success pgerror.Code = "00000"
-
 func (d *definer) notice(format string, args ...any) {
-	d.req.Notice(pgerror.New(success, format, args...))
+	d.req.Notice(pgerror.New(pgerror.SuccessfulCompletion, format, args...))
 }
 
 // skipping turns the error that IF EXISTS or IF NOT EXISTS forgives into a notice.
@@ -239,7 +236,7 @@ func (d *definer) skipping(forgiven bool, e *pgerror.Error) error {
 	if !forgiven {
 		return e
 	}
-	code := success
+	code := pgerror.SuccessfulCompletion
 	if strings.HasSuffix(e.Message, "already exists") {
 		code = e.Code
 	}

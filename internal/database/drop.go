@@ -32,6 +32,34 @@ func (d *definer) drop(st *pg.DropStmt) error {
 	return drop.finish(st.Behavior, strings.Join(named, ", "))
 }
 
+// dropOwned is DROP OWNED.
+func (d *definer) dropOwned(st *pg.DropOwnedStmt) error {
+	roles, err := d.roles().FormerOwners("drop", st.Roles)
+	if err != nil {
+		return err
+	}
+	drop := d.newDrop()
+	for c := range d.catalog().Visible() {
+		if c.Relation != nil && slices.Contains(roles, c.Relation.Owner) && c.Relation.PartOf() == 0 {
+			drop.mark(c.Relation)
+		}
+	}
+	for s := range d.catalog().Schemas() {
+		if slices.Contains(roles, s.Owner) {
+			drop.wholeSchema(s)
+		}
+	}
+	if err := drop.finish(st.Behavior, "desired object(s)"); err != nil {
+		return err
+	}
+	for _, role := range roles {
+		if err := d.roles().Strip(role); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // drop removes objects and all that depends on them. It always cascades, and
 // notes where it did: if that was not allowed, the statement then fails.
 type drop struct {
@@ -52,13 +80,16 @@ func (d *drop) namedSchema(name string, forgiven bool) (string, error) {
 	if s == nil {
 		return "", err
 	}
+	if err := d.checkNotProvided(s); err != nil {
+		return "", err
+	}
 	d.wholeSchema(s)
 	return "schema " + name, nil
 }
 
 func (d *drop) wholeSchema(s *catalog.Schema) {
 	for r := range d.catalog().Relations(s.OID) {
-		if partOf(r) == 0 {
+		if r.PartOf() == 0 {
 			d.cascadeTo(r)
 		}
 	}
@@ -84,7 +115,7 @@ func (d *drop) namedRelation(parts []string, kind catalog.Kind, forgiven bool) (
 	if err := d.subject().DemandOwner(access.Relation(r)); err != nil && !d.subject().Owns(access.Schema(d.catalog().Schema(r.Schema))) {
 		return "", err
 	}
-	if table := d.catalog().Relation(partOf(r)); table != nil {
+	if table := d.catalog().Relation(r.PartOf()); table != nil {
 		if keyOfIndex(table, r.OID) != nil || r.Sequence != nil && table.Column(r.Sequence.Column).Identity != "" {
 			return "", pgerror.New(pgerror.DependentObjectsStillExist, "cannot drop %s because %s requires it", describe(r), describe(table))
 		}
@@ -110,7 +141,7 @@ func (d *drop) cascadeTo(r *catalog.Relation) {
 func (d *drop) run() error {
 	for i := 0; i < len(d.queue); i++ {
 		for r := range d.catalog().Dependents(d.queue[i].OID) {
-			if partOf(r) == d.queue[i].OID {
+			if r.PartOf() == d.queue[i].OID {
 				d.mark(r)
 			} else if r.View != nil {
 				d.cascadeTo(r)
@@ -179,7 +210,7 @@ func (d *drop) restsOn(key *catalog.Foreign, r *catalog.Relation) bool {
 	if r.Index == nil || r.Index.Table != key.Table || !covers(r.Index, key.Columns) {
 		return false
 	}
-	return !slices.ContainsFunc(d.partsOf(d.catalog().Relation(key.Table)), func(other *catalog.Relation) bool {
+	return !slices.ContainsFunc(d.catalog().Parts(d.catalog().Relation(key.Table)), func(other *catalog.Relation) bool {
 		return !d.marked[other.OID] && covers(other.Index, key.Columns)
 	})
 }
@@ -210,7 +241,7 @@ func (d *drop) column(oid uint32, number int16) error {
 	for _, view := range d.viewsReading(table, number) {
 		d.cascadeTo(view)
 	}
-	for _, part := range d.partsOf(table) {
+	for _, part := range d.catalog().Parts(table) {
 		var columns []int16
 		if part.Sequence != nil {
 			columns = []int16{part.Sequence.Column}
@@ -243,7 +274,7 @@ func (d *drop) finish(behavior pg.DropBehavior, named string) error {
 	case len(listed) == 1:
 		d.notice("drop cascades to %s", listed[0])
 	default:
-		d.req.Notice(pgerror.New(success, "drop cascades to %d other objects", len(d.cascaded)).
+		d.req.Notice(pgerror.New(pgerror.SuccessfulCompletion, "drop cascades to %d other objects", len(d.cascaded)).
 			WithDetail("drop cascades to %s", strings.Join(listed, "\ndrop cascades to ")))
 	}
 	return nil

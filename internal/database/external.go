@@ -135,7 +135,7 @@ func (d *definer) putExternal(r *catalog.Relation) error {
 		return nil
 	}
 	// Indexes name columns by number, and are only records.
-	for _, index := range d.partsOf(r) {
+	for _, index := range d.catalog().Parts(r) {
 		if !slices.EqualFunc(was.Columns, r.Columns[:min(len(r.Columns), len(was.Columns))], func(a, b catalog.Column) bool { return a.Name == b.Name }) {
 			if err := d.conn.txn.Drop(index.OID); err != nil {
 				return err

@@ -40,7 +40,7 @@ func (d *definer) verifyForeignKey(table *catalog.Relation, c *catalog.Constrain
 
 // verifyKeysOn checks the keys that a column is part of, once its values have changed.
 func (d *definer) verifyKeysOn(table *catalog.Relation, column int16) error {
-	for _, part := range d.partsOf(table) {
+	for _, part := range d.catalog().Parts(table) {
 		if part.Index == nil {
 			continue
 		}
@@ -93,14 +93,15 @@ func checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error
 
 // reindex is REINDEX. There is nothing to build, but it checks the unique indexes that have never been checked.
 func (d *definer) reindex(st *pg.ReindexStmt) error {
-	if st.Relation == nil || d.isSystem(st.Relation) {
+	if st.Relation == nil {
 		return nil
 	}
-	named, err := d.anyRelation(st.Relation, false)
-	if err != nil {
+	found, err := d.FindRelation(st.Relation)
+	if err != nil || found.Stored == nil {
 		return err
 	}
-	table, indexes := named, d.partsOf(named)
+	named := found.Stored
+	table, indexes := named, d.catalog().Parts(named)
 	if named.Index != nil {
 		table, indexes = d.catalog().Relation(named.Index.Table), []*catalog.Relation{named}
 	}
@@ -141,15 +142,14 @@ func (d *definer) setConstraints(st *pg.ConstraintsSetStmt) error {
 
 // constraintsNamed returns the constraints that have a name in the first schema that has any.
 func (d *definer) constraintsNamed(name *pg.RangeVar) (named []*catalog.Constraint, err error) {
+	names := d.Names()
 	schemas := []string{name.Schemaname}
 	if name.Schemaname == "" {
-		if schemas, err = d.Schemas(d.ctx, true); err != nil {
-			return nil, err
-		}
+		schemas = names.Path(true)
 	}
 	for _, schemaName := range schemas {
-		schema := d.usableSchema(d.catalog(), schemaName)
-		if schema == nil {
+		schema := names.Schema(schemaName)
+		if schema == nil || names.MayUse(schema) != nil {
 			continue
 		}
 		for table := range d.catalog().Relations(schema.OID) {

@@ -65,7 +65,7 @@ func (b *tableBuilder) like(clause *pg.TableLikeClause) error {
 }
 
 func (b *tableBuilder) likeIndexes(source *catalog.Relation) {
-	for _, part := range b.partsOf(source) {
+	for _, part := range b.catalog().Parts(source) {
 		if key := keyOfIndex(source, part.OID); key != nil {
 			declared := &pg.Constraint{Contype: pg.ConstrType_CONSTR_UNIQUE, Deferrable: key.Deferrable, Initdeferred: key.Deferred, Location: -1}
 			if key.Kind == catalog.PrimaryKey {

@@ -1,7 +1,6 @@
 package database
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -62,54 +62,59 @@ func rangeVarOf(parts []string) (*pg.RangeVar, error) {
 	return name, nil
 }
 
-func errNoSchema(name string) *pgerror.Error {
-	return pgerror.New(pgerror.InvalidSchemaName, "schema \"%s\" does not exist", name)
-}
-
 func errSystemSchema(name string) error {
 	return pgerror.New(pgerror.InsufficientPrivilege, "permission denied: schema \"%s\" belongs to the system", name)
-}
-
-func errNoColumn(r *catalog.Relation, name string) *pgerror.Error {
-	return pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", name, r.Name)
 }
 
 func errRelationExists(name string) *pgerror.Error {
 	return pgerror.New(pgerror.DuplicateTable, "relation \"%s\" already exists", name)
 }
 
-// isSystem reports whether a name is that of one of the system's relations.
-func (d *definer) isSystem(name *pg.RangeVar) bool {
-	schema := cmp.Or(name.Schemaname, systemSchema)
-	if !builtIn(schema) {
-		return false
-	}
-	r, err := d.req.Scope.Catalog.Relation(d.ctx, schema, name.Relname)
-	return r != nil || pgerror.CodeOf(err) == pgerror.InsufficientPrivilege
+// FindRelation implements [roles.Statement].
+func (d *definer) FindRelation(name *pg.RangeVar) (*namespace.Entry, error) {
+	return d.find(name, false, errNoRelation(name))
 }
 
-// anyRelation returns the relation of a name, and leaves it to the caller to
-// check the rights on it. If there is none and that is forgiven,
-// it says so in a notice and returns nil.
-func (d *definer) anyRelation(name *pg.RangeVar, forgiven bool) (*catalog.Relation, error) {
+func errNoRelation(name *pg.RangeVar) *pgerror.Error {
 	spelled := strings.TrimPrefix(name.Schemaname+"."+name.Relname, ".")
-	return d.lookup(name, forgiven, pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", spelled))
+	return pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", spelled)
 }
 
-func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Error) (*catalog.Relation, error) {
+// find returns what a name means. If that is nothing, it fails with missing or,
+// if that is forgiven, says so in a notice and returns nil.
+func (d *definer) find(name *pg.RangeVar, forgiven bool, missing *pgerror.Error) (*namespace.Entry, error) {
 	if err := d.req.Scope.CheckDatabase(name); err != nil {
 		return nil, err
 	}
-	r, err := d.find(d.catalog(), name.Schemaname, name.Relname)
-	switch schema := name.Schemaname; {
-	case r != nil || err != nil:
-		return r, err
-	case d.isSystem(name):
-		return nil, pgerror.New(pgerror.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", name.Relname)
-	case schema != "" && !builtIn(schema) && schema != temporarySchema && d.catalog().SchemaNamed(schema) == nil:
-		missing = errNoSchema(schema)
+	schema := name.Schemaname
+	if found, err := d.Names().Find(d.ctx, schema, name.Relname); found != nil || err != nil {
+		return found, err
+	}
+	if schema != "" && !namespace.IsSystem(schema) && schema != namespace.Temporary && d.Names().Schema(schema) == nil {
+		missing = namespace.NoSchema(schema)
 	}
 	return nil, d.skipping(forgiven, missing)
+}
+
+// anyRelation is like lookup, with the usual error for a missing relation.
+func (d *definer) anyRelation(name *pg.RangeVar, forgiven bool) (*catalog.Relation, error) {
+	return d.lookup(name, forgiven, errNoRelation(name))
+}
+
+// lookup is like find, for a statement that takes only stored relations. It
+// leaves it to the caller to check the rights on it.
+func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Error) (*catalog.Relation, error) {
+	switch found, err := d.find(name, forgiven, missing); {
+	case found == nil:
+		return nil, err
+	case found.IsSystem():
+		return nil, pgerror.New(pgerror.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", found.Name)
+	case found.Stored == nil:
+		return nil, pgerror.New(pgerror.WrongObjectType, "\"%s\" is a table of provided schema \"%s\"", found.Name, found.Schema.Name).
+			WithDetail("Such a table can only be read and granted.")
+	default:
+		return found.Stored, nil
+	}
 }
 
 // home returns the schema that a new relation of a name goes in.
@@ -119,32 +124,47 @@ func (d *definer) home(name *pg.RangeVar) (uint32, error) {
 	}
 	schema, temporary := name.Schemaname, name.Relpersistence == "t"
 	switch {
-	case temporary && schema != "" && schema != temporarySchema:
+	case temporary && schema != "" && schema != namespace.Temporary:
 		return 0, pgerror.New(pgerror.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema").At(int(name.Location))
 	case temporary:
-		schema = temporarySchema
+		schema = namespace.Temporary
 	}
-	for _, candidate := range d.req.SearchPath {
-		if schema == "" && (candidate == temporarySchema || builtIn(candidate) || d.usableSchema(d.catalog(), candidate) != nil) {
-			schema = candidate
-		}
+	if schema == "" {
+		schema = d.firstOnPath()
 	}
-	switch found := d.catalog().SchemaNamed(schema); {
-	case schema == temporarySchema && !d.subject().May(catalog.Temporary, d.database()):
+	switch found := d.Names().Schema(schema); {
+	case schema == namespace.Temporary && !d.subject().May(catalog.Temporary, d.database()):
 		return 0, access.Denied("to create temporary tables in database \"%s\"", d.database().Name).At(int(name.Location))
-	case schema == temporarySchema && found != nil:
+	case schema == namespace.Temporary && found != nil:
 		return found.OID, nil
-	case schema == temporarySchema:
+	case schema == namespace.Temporary:
 		created := &catalog.Schema{OID: catalog.TemporarySchema, Database: d.conn.database, Name: schema}
 		return created.OID, d.did(d.conn.txn.PutSchema(created))
+	case found != nil && d.checkNotProvided(found) != nil:
+		return 0, d.checkNotProvided(found)
 	case found != nil:
 		return found.OID, d.mayCreateIn(found.OID)
 	case schema == "":
 		return 0, pgerror.New(pgerror.InvalidSchemaName, "no schema has been selected to create in").At(int(name.Location))
-	case builtIn(schema):
+	case namespace.IsSystem(schema):
 		return 0, errSystemSchema(schema)
 	}
-	return 0, errNoSchema(schema).At(int(name.Location))
+	return 0, namespace.NoSchema(schema).At(int(name.Location))
+}
+
+// firstOnPath returns the schema that a new relation goes in unless its name says, or "".
+func (d *definer) firstOnPath() string {
+	names := d.Names()
+	for _, name := range d.req.SearchPath {
+		if name == namespace.Temporary || namespace.IsSystem(name) {
+			return name
+		}
+		schema := names.Schema(name)
+		if schema != nil && names.MayUse(schema) == nil && d.checkNotProvided(schema) == nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // newRelation returns an empty relation to fill in and put. If the name is
@@ -172,9 +192,6 @@ func (d *definer) newRelationIn(schema uint32, name string, kind catalog.Kind, o
 	return r, nil
 }
 
-// maxName is the most bytes in a name.
-const maxName = 63
-
 // chooseName returns a name such as orders_id_seq for something that belongs
 // to a table, which no relation beside it and none of its constraints has.
 func (d *definer) chooseName(table *catalog.Relation, columns []string, label string) string {
@@ -186,7 +203,7 @@ func (d *definer) chooseName(table *catalog.Relation, columns []string, label st
 		if second != "" {
 			second = "_" + second
 		}
-		for len(first)+len(second)+len(suffix) > maxName {
+		for len(first)+len(second)+len(suffix) > catalog.MaxName {
 			if len(first) >= len(second) {
 				first = first[:len(first)-1]
 			} else {
@@ -204,7 +221,7 @@ func columnNumbers(r *catalog.Relation, names []string) (numbers []int16, err er
 	for _, name := range names {
 		c := r.ColumnNamed(name)
 		if c == nil {
-			return nil, errNoColumn(r, name)
+			return nil, namespace.NoColumn(r, name)
 		}
 		numbers = append(numbers, c.Number)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -14,26 +15,34 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// Relation implements that method of [sql.Catalog] for the stored relations.
+// Relation implements that method of [sql.Catalog].
 func (s *Statement) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
 	return s.openNamed(ctx, schema, name, true)
 }
 
-// Target implements that method of [sql.Catalog] for the stored relations.
+// Target implements that method of [sql.Catalog].
 func (s *Statement) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
 	return s.openNamed(ctx, schema, name, false)
 }
 
 func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead bool) (*sql.Relation, error) {
+	// The system's tables need no snapshot, so they can be had while the warehouse is out of reach.
+	if namespace.IsSystem(schema) {
+		return s.req.System(schema).Open(ctx, name)
+	}
 	view, err := s.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.find(view.Catalog, schema, name)
-	if r == nil {
+	found, err := s.resolverOf(view.Catalog).Find(ctx, schema, name)
+	if found == nil {
 		return nil, err
 	}
 	subject := access.As(view.Catalog, s.req.Role)
+	r := found.Stored
+	if r == nil {
+		return guard(found, subject, toRead)
+	}
 	if err := subject.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {
 		return nil, err
 	}

@@ -1,11 +1,13 @@
 package database
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -45,13 +47,16 @@ func (d *definer) renameSchema(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if err := d.subject().Demand(catalog.Create, d.database()); err != nil {
+	if err := cmp.Or(d.checkNotProvided(s), d.subject().Demand(catalog.Create, d.database())); err != nil {
 		return err
 	}
 	if err := d.checkSchemaName(to); err != nil {
 		return err
 	}
-	return d.changeSchema(s, func(s *catalog.Schema) { s.Name = to })
+	return d.changeSchema(s, func(s *catalog.Schema) {
+		s.Name = to
+		s.Provided = nil // those grants were on the tables of the old name
+	})
 }
 
 func (d *definer) renameRelation(r *catalog.Relation, name string) error {
@@ -92,7 +97,7 @@ func (d *definer) renameColumn(table *catalog.Relation, from, to string) (err er
 	case table.Sequence != nil:
 		return expect(table, catalog.KindTable)
 	case c == nil:
-		return errNoColumn(table, from)
+		return namespace.NoColumn(table, from)
 	case table.ColumnNamed(to) != nil:
 		return errColumnExists(table, to)
 	}
@@ -108,7 +113,7 @@ func (d *definer) renameColumn(table *catalog.Relation, from, to string) (err er
 	for i := range table.Constraints {
 		rewrite(&table.Constraints[i].Expr)
 	}
-	for _, part := range d.partsOf(table) {
+	for _, part := range d.catalog().Parts(table) {
 		if part.Index == nil {
 			continue
 		}

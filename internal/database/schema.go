@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -16,14 +17,14 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 	owner := d.req.Role
 	if st.Authrole != nil {
 		var err error
-		if owner, err = d.holder(st.Authrole); err != nil {
+		if owner, err = d.roles().Holder(st.Authrole); err != nil {
 			return err
 		}
 	}
-	if err := cmp.Or(d.subject().Demand(catalog.Create, d.database()), d.mayGiveTo(owner)); err != nil {
+	if err := cmp.Or(d.subject().Demand(catalog.Create, d.database()), d.roles().MayGiveTo(owner)); err != nil {
 		return err
 	}
-	name := cmp.Or(st.Schemaname, d.nameOf(owner))
+	name := cmp.Or(st.Schemaname, d.directory().Name(owner))
 	if err := d.checkSchemaName(name); err != nil {
 		return d.skipping(st.IfNotExists && err.Code == pgerror.DuplicateSchema, err)
 	}
@@ -53,7 +54,7 @@ func (d *definer) checkSchemaName(name string) *pgerror.Error {
 	switch {
 	case strings.HasPrefix(name, "pg_"):
 		return pgerror.New(pgerror.ReservedName, "unacceptable schema name \"%s\"", name).WithDetail("The prefix \"pg_\" is reserved for system schemas.")
-	case builtIn(name) || d.catalog().SchemaNamed(name) != nil:
+	case namespace.IsSystem(name) || d.Names().Schema(name) != nil:
 		return pgerror.New(pgerror.DuplicateSchema, "schema \"%s\" already exists", name)
 	}
 	return nil
@@ -62,13 +63,34 @@ func (d *definer) checkSchemaName(name string) *pgerror.Error {
 // anySchema returns a schema that users may change. If there is none and that is
 // forgiven, it says so in a notice and returns nil.
 func (d *definer) anySchema(name string, forgiven bool) (*catalog.Schema, error) {
-	if builtIn(name) || name == temporarySchema {
+	if namespace.IsSystem(name) || name == namespace.Temporary {
 		return nil, errSystemSchema(name)
 	}
-	if s := d.catalog().SchemaNamed(name); s != nil {
+	s := d.Names().Schema(name)
+	switch {
+	case s == nil:
+		return nil, d.skipping(forgiven, namespace.NoSchema(name))
+	case s.OID != 0:
 		return s, nil
 	}
-	return nil, d.skipping(forgiven, errNoSchema(name))
+	// It is a provided schema, which has had nothing to store until now.
+	oid, err := d.newOID()
+	if err != nil {
+		return nil, err
+	}
+	s.OID = oid
+	return s, d.Edit(catalog.Change{OID: oid, Schema: s})
+}
+
+// FindSchema implements [roles.Statement].
+func (d *definer) FindSchema(name string) (*catalog.Schema, error) { return d.anySchema(name, false) }
+
+// checkNotProvided refuses to change a schema, or what it holds, if it is only a provider's.
+func (d *definer) checkNotProvided(s *catalog.Schema) error {
+	if s.Placeholder && d.conn.db.providers[s.Name] != nil {
+		return pgerror.New(pgerror.InsufficientPrivilege, "permission denied: schema \"%s\" belongs to an extension", s.Name)
+	}
+	return nil
 }
 
 // ownedSchema is like anySchema, for a statement that only the owner may run.
@@ -104,21 +126,21 @@ func (d *definer) setSchema(st *pg.AlterObjectSchemaStmt) error {
 	switch {
 	case r == nil:
 		return err
-	case r.Temporary() || st.Newschema == temporarySchema:
+	case r.Temporary() || st.Newschema == namespace.Temporary:
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	case r.Index != nil:
 		return pgerror.New(pgerror.WrongObjectType, "cannot change schema of index \"%s\"", r.Name)
-	case partOf(r) != 0:
+	case r.PartOf() != 0:
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot move an owned sequence into another schema")
 	}
 	to, err := d.anySchema(st.Newschema, false)
 	if err != nil {
 		return err
 	}
-	if err := d.mayCreateIn(to.OID); err != nil {
+	if err := cmp.Or(d.checkNotProvided(to), d.mayCreateIn(to.OID)); err != nil {
 		return err
 	}
-	for _, moved := range append(d.partsOf(r), r) {
+	for _, moved := range append(d.catalog().Parts(r), r) {
 		moved = moved.Clone()
 		moved.Schema = to.OID
 		if err := d.put(moved); err != nil {
@@ -126,25 +148,4 @@ func (d *definer) setSchema(st *pg.AlterObjectSchemaStmt) error {
 		}
 	}
 	return nil
-}
-
-// partOf returns the table that an index or a sequence is part of, or 0.
-func partOf(r *catalog.Relation) uint32 {
-	switch {
-	case r.Index != nil:
-		return r.Index.Table
-	case r.Sequence != nil:
-		return r.Sequence.Table
-	}
-	return 0
-}
-
-// partsOf returns the indexes and sequences that go wherever a table does.
-func (d *definer) partsOf(table *catalog.Relation) (parts []*catalog.Relation) {
-	for r := range d.catalog().Dependents(table.OID) {
-		if partOf(r) == table.OID {
-			parts = append(parts, r)
-		}
-	}
-	return parts
 }

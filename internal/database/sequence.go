@@ -8,6 +8,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -154,10 +155,10 @@ func (d *definer) ownSequence(table *catalog.Relation, c *catalog.Column, name s
 }
 
 // sequenceOptions are those of CREATE or ALTER SEQUENCE, or of an identity column.
-type sequenceOptions optionSet
+type sequenceOptions pgtree.Options
 
 func sequenceOptionsOf(list []*pg.Node) (sequenceOptions, error) {
-	options, err := optionsOf(list)
+	options, err := pgtree.OptionsOf(list)
 	return sequenceOptions(options), err
 }
 

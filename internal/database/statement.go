@@ -2,12 +2,13 @@ package database
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -17,10 +18,11 @@ import (
 
 // Request is what a statement gets from its session.
 type Request struct {
-	Identity
-	// Scope binds the queries within the statement. Its catalog knows the
-	// system's relations, and passes other names on to [Statement.Relation].
+	access.Identity
+	// Scope binds the queries within the statement. Its catalog passes names on to [Statement.Relation].
 	Scope sql.Scope
+	// System returns one of the system's schemas, whose tables the session supplies.
+	System func(schema string) namespace.Namespace
 	// SearchPath lists schemas, which need not exist.
 	SearchPath []string
 	// Repeatable keeps the whole transaction to one snapshot.
@@ -95,66 +97,17 @@ func (s *Statement) scoped(view txn.View) txn.View {
 	return view
 }
 
-// The schemas whose names have a meaning of their own.
-const (
-	systemSchema    = "pg_catalog"
-	temporarySchema = "pg_temp"
-)
-
-// builtIn reports whether a schema is one of those that the session supplies.
-func builtIn(schema string) bool {
-	return schema == systemSchema || schema == "information_schema" || schema == "dfd"
-}
-
-// Schemas returns the schemas of the search path that the role may use and, if
-// implicit, before them those that are searched without being named.
-func (s *Statement) Schemas(ctx context.Context, implicit bool) (names []string, err error) {
+// Resolver returns what finds names in the statement's snapshot.
+func (s *Statement) Resolver(ctx context.Context) (namespace.Resolver, error) {
 	view, err := s.View(ctx)
-	path := s.req.SearchPath
-	for _, always := range []string{systemSchema, temporarySchema} {
-		if implicit && !slices.Contains(path, always) {
-			path = append([]string{always}, path...)
-		}
-	}
-	for _, name := range path {
-		if (builtIn(name) || s.usableSchema(view.Catalog, name) != nil) && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names, err
+	return s.resolverOf(view.Catalog), err
 }
 
-// usableSchema returns a schema, or nil if there is none or the role may not use it.
-func (s *Statement) usableSchema(c catalog.Snapshot, name string) *catalog.Schema {
-	if schema := c.SchemaNamed(name); schema != nil && s.mayUse(c, schema) == nil {
-		return schema
+func (s *Statement) resolverOf(c catalog.Snapshot) namespace.Resolver {
+	return namespace.Resolver{
+		Catalog: c, Role: s.req.Role, SearchPath: s.req.SearchPath,
+		System: s.req.System, Provided: s.conn.db.providers,
 	}
-	return nil
-}
-
-// find returns a relation, or nil. An empty schema means the search path.
-func (s *Statement) find(c catalog.Snapshot, schema, name string) (*catalog.Relation, error) {
-	if schema != "" {
-		in := c.SchemaNamed(schema)
-		if in == nil {
-			return nil, nil
-		}
-		if err := s.mayUse(c, in); err != nil {
-			return nil, err
-		}
-		return c.RelationNamed(in.OID, name), nil
-	}
-	if r := c.RelationNamed(catalog.TemporarySchema, name); r != nil && !slices.Contains(s.req.SearchPath, temporarySchema) {
-		return r, nil
-	}
-	for _, schema := range s.req.SearchPath {
-		if in := s.usableSchema(c, schema); in != nil {
-			if r := c.RelationNamed(in.OID, name); r != nil {
-				return r, nil
-			}
-		}
-	}
-	return nil, nil
 }
 
 // Writes returns what runs the statement's changes to rows.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -114,10 +115,13 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	if q.ChangesRows() {
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
-	view, used := &catalog.View{Files: names.files}, usedFields(q.Plan.Root)
+	view, used := &catalog.View{Files: names.files, Provided: map[string]string{}}, usedFields(q.Plan.Root)
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)
 		if r == nil {
+			if found.schema == "" && !namespace.IsSystem(found.Schema) {
+				view.Provided[found.name] = found.Schema
+			}
 			continue
 		}
 		if referenceTo(view, found.schema, found.name) == nil {

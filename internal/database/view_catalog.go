@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -65,12 +66,7 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 	}
 	ref := referenceTo(v.view.View, schema, name)
 	if ref == nil {
-		// It was the system's or an extension's, and no table of the view's user may take its place.
-		found, err := v.statement.req.Scope.Catalog.Relation(ctx, schema, name)
-		if found == nil || view.Catalog.Relation(found.OID) != nil {
-			return nil, err
-		}
-		return found, err
+		return v.openUnstored(ctx, view.Catalog, schema, name, toRead)
 	}
 	r := view.Catalog.Relation(ref.OID)
 	if r == nil {
@@ -103,6 +99,22 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 		opened.Permit = permit(reader, r, columns)
 	}
 	return opened, err
+}
+
+// openUnstored opens what was the system's or a provider's when the view was made.
+func (v viewCatalog) openUnstored(
+	ctx context.Context, c catalog.Snapshot, schema, name string, toRead bool,
+) (*sql.Relation, error) {
+	schema = cmp.Or(schema, v.view.View.Provided[name])
+	reader := v.reader(c)
+	if schema == "" { // the search path of the view's user decides, so that must gain no rights by it
+		reader = access.As(c, v.invoker)
+	}
+	found, err := v.statement.resolverOf(c).FindUnstored(ctx, schema, name)
+	if found == nil {
+		return nil, err
+	}
+	return guard(found, reader, toRead)
 }
 
 // withViewOptions returns a copy of a view with the options of WITH or SET or, if reset, without them.

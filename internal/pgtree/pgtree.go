@@ -79,3 +79,8 @@ func Strings(nodes []*pg.Node) (names []string) {
 	}
 	return names
 }
+
+// ObjectWords returns what a statement calls a kind of object.
+func ObjectWords(object pg.ObjectType) string {
+	return strings.ReplaceAll(strings.TrimPrefix(object.String(), "OBJECT_"), "_", " ")
+}

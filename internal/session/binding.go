@@ -162,6 +162,9 @@ func (r recorder) Target(ctx context.Context, schema, name string) (*sql.Relatio
 	return r.record(ctx, &lookup{within: r.within, schema: schema, name: name, target: true}, r.catalog.Target)
 }
 
+// finder is a way to look a relation up.
+type finder func(ctx context.Context, schema, name string) (*sql.Relation, error)
+
 func (r recorder) record(ctx context.Context, l *lookup, find finder) (*sql.Relation, error) {
 	found, err := find(ctx, l.schema, l.name)
 	if found == nil || err != nil {

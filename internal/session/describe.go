@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 
-	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/sql"
@@ -32,22 +31,22 @@ func (x *execution) compileShowTables() *command {
 		catalog.KindTable: "table", catalog.KindExternalTable: "external table",
 		catalog.KindView: "view", catalog.KindMaterializedView: "materialized view",
 	}
-	return &command{result: textResult("schema", "name", "kind"), run: func(_ context.Context, out output) (string, error) {
-		stored, err := x.Stored()
+	return &command{result: textResult("schema", "name", "kind"), run: func(ctx context.Context, out output) (string, error) {
+		names, err := x.stored.Resolver(ctx)
 		if err != nil {
 			return "", err
 		}
-		subject := access.As(stored.Catalog, stored.Role)
-		mayRead := func(schema *catalog.Schema, r *catalog.Relation) bool {
-			return (r.Temporary() || subject.May(catalog.Usage, access.Schema(schema))) && subject.MayAnyColumn(catalog.Select, r)
+		readable, err := names.Readable(ctx)
+		if err != nil {
+			return "", err
 		}
-		var rows [][]string
-		for schema := range stored.Catalog.Schemas() {
-			for r := range stored.Catalog.Relations(schema.OID) {
-				if kind, listed := kinds[r.Kind]; listed && mayRead(schema, r) {
-					rows = append(rows, []string{schema.Name, r.Name, kind})
-				}
+		rows := make([][]string, len(readable))
+		for i, entry := range readable {
+			kind := catalog.KindExternalTable
+			if entry.Stored != nil {
+				kind = entry.Stored.Kind
 			}
+			rows[i] = []string{entry.Schema.Name, entry.Name, kinds[kind]}
 		}
 		return "SHOW", out.text(rows)
 	}}

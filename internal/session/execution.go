@@ -2,12 +2,12 @@ package session
 
 import (
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
@@ -33,10 +33,6 @@ type execution struct {
 	input plan.Table
 	// usedCatalog says that something has been looked up in the catalog or among files.
 	usedCatalog atomic.Bool
-	// listed is what the providers of schemas have, once listing is done.
-	listing    sync.Once
-	listed     []providedSchema
-	listingErr error
 }
 
 func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
@@ -66,7 +62,7 @@ func (x *execution) searchPath() []string {
 	for _, schema := range x.settings.SearchPath {
 		if schema != "$user" {
 			path = append(path, schema)
-		} else if !isSystemSchema(x.env.User) {
+		} else if !namespace.IsSystem(x.env.User) {
 			path = append(path, x.env.User)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -25,9 +24,9 @@ func (s *Session) userOf(c catalog.Snapshot, r *catalog.Role) settings.User {
 	return settings.User{OID: r.OID, Name: s.directory(c).Name(r.OID), Superuser: r.Superuser}
 }
 
-func (x *execution) identity() database.Identity {
+func (x *execution) identity() access.Identity {
 	who := x.settings.Identity
-	return database.Identity{Role: who.Current().OID, Session: who.Session.OID, Login: x.session.user.OID, Alias: x.session.alias}
+	return access.Identity{Role: who.Current().OID, Session: who.Session.OID, Login: x.session.user.OID, Alias: x.session.alias}
 }
 
 // become makes the rest of the statement run as a role.

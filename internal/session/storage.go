@@ -1,9 +1,7 @@
 package session
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -26,8 +24,8 @@ func (x *execution) request() database.Request {
 	mode := x.settings.Mode
 	return database.Request{
 		Identity: x.identity(), OpenFiles: x.openFiles, Setting: x.storedSetting, Become: x.become,
-		Sessions: otherSessions{x},
-		Scope:    x.scope(), SearchPath: x.searchPath(),
+		Sessions: otherSessions{x}, System: x.systemSchema,
+		Scope: x.scope(), SearchPath: x.searchPath(),
 		// LOCK TABLE takes no snapshot, so that the one after it sees what the lock has waited for.
 		Repeatable: x.repeatable() && x.statement.parsed.Node.GetLockStmt() == nil,
 		Mode: write.Mode{
@@ -57,60 +55,20 @@ func (x *execution) fixMode(ctx context.Context) (err error) {
 
 // Relation implements [sql.Catalog].
 func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	return x.lookUp(ctx, schema, name, x.stored.Relation)
-}
-
-// Target implements [sql.Catalog].
-func (x *execution) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	return x.lookUp(ctx, schema, name, x.stored.Target)
-}
-
-// finder is a way to look a relation up.
-type finder func(ctx context.Context, schema, name string) (*sql.Relation, error)
-
-func (x *execution) lookUp(ctx context.Context, schema, name string, findStored finder) (*sql.Relation, error) {
 	x.usedCatalog.Store(true)
 	if schema == copier.InputSchema {
 		return &sql.Relation{Name: name, Table: x.input}, nil
 	}
-	if system := x.systemRelation(ctx, cmp.Or(schema, "pg_catalog"), name); system != nil {
-		return x.guardSystem(ctx, system)
-	}
-	if provided, err := x.provided(ctx, schema, name); provided != nil || err != nil {
-		return provided, err
-	}
-	stored, err := findStored(ctx, schema, name)
-	if err != nil || schema != "" {
-		return stored, err
-	}
-	for _, schema := range x.searchPath() {
-		if stored != nil && (stored.Schema == schema || strings.HasPrefix(stored.Schema, "pg_temp")) {
-			break
-		}
-		if system := x.systemRelation(ctx, schema, name); system != nil {
-			return x.guardSystem(ctx, system)
-		}
-		if provided, err := x.provided(ctx, schema, name); provided != nil || err != nil {
-			return provided, err
-		}
-	}
-	return stored, nil
+	return x.stored.Relation(ctx, schema, name)
 }
 
-// clusterSchema holds the views of package distributed.
-const clusterSchema = "dfd"
-
-func isSystemSchema(name string) bool {
-	return name == clusterSchema || name == "pg_catalog" || name == "information_schema"
-}
-
-func (x *execution) systemRelation(ctx context.Context, schema, name string) *sql.Relation {
-	if schema == clusterSchema {
-		if table := x.session.engine.node.View(name, x.watcher()); table != nil {
-			return &sql.Relation{Schema: schema, Name: name, Table: table}
-		}
+// Target implements [sql.Catalog].
+func (x *execution) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	if schema == copier.InputSchema {
+		return x.Relation(ctx, schema, name)
 	}
-	return x.catalog.Relation(ctx, schema, name)
+	x.usedCatalog.Store(true)
+	return x.stored.Target(ctx, schema, name)
 }
 
 // Files implements [sql.Catalog].
@@ -132,7 +90,11 @@ func (x *execution) openFiles(ctx context.Context, f sql.Files) (plan.Table, err
 
 // Schemas implements [function.Session].
 func (x *execution) Schemas(ctx context.Context, implicit bool) ([]string, error) {
-	return x.stored.Schemas(ctx, implicit)
+	names, err := x.stored.Resolver(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return names.Path(implicit), nil
 }
 
 // Sequences implements [function.Session].
@@ -145,18 +107,19 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 	if err != nil {
 		return pgcatalog.Stored{}, err
 	}
-	shown, err := x.withProvided(view.Catalog)
+	names, err := x.stored.Resolver(x.session.ctx)
 	if err != nil {
 		return pgcatalog.Stored{}, err
 	}
-	path, err := x.stored.Schemas(x.session.ctx, true)
 	return pgcatalog.Stored{
-		Catalog: shown, Commit: view.Commits(), Path: path, Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
+		Catalog: view.Catalog, Commit: view.Commits(), Names: names, Path: names.Path(true),
+		Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
+		Context: func() (context.Context, error) { return x.enter(x.session.ctx) },
 		Size: func(table *catalog.Relation) (rows, bytes int64) {
 			data := view.Data(table.OID)
 			return data.Rows(), data.Size()
 		},
-	}, err
+	}, nil
 }
 
 func (x *execution) discardStored(ctx context.Context, target pg.DiscardMode) error {

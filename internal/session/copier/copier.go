@@ -112,9 +112,11 @@ func (c *Copier) copiedColumns(ctx context.Context, st *pg.CopyStmt) ([]sql.Colu
 		isNamed := func(c sql.Column) bool { return c.Name == column && !c.Hidden }
 		switch i := slices.IndexFunc(all, isNamed); {
 		case i < 0:
-			return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", column, name)
+			return nil, pgerror.New(pgerror.UndefinedColumn,
+				"column \"%s\" of relation \"%s\" does not exist", column, name)
 		case all[i].Generated:
-			return nil, pgerror.New(pgerror.InvalidColumnReference, "generated column \"%s\" cannot be used in COPY", column)
+			return nil, pgerror.New(pgerror.InvalidColumnReference,
+				"generated column \"%s\" cannot be used in COPY", column)
 		case slices.ContainsFunc(listed, isNamed):
 			return nil, pgerror.New(pgerror.DuplicateColumn, "column \"%s\" specified more than once", column)
 		default:

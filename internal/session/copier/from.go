@@ -22,7 +22,8 @@ func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 	}
 	columns := make([]copydata.Column, len(targets))
 	for i, target := range targets {
-		columns[i] = copydata.Column{Name: target.Name, Type: target.Type, NotNull: target.NotNull && st.WhereClause == nil}
+		notNull := target.NotNull && st.WhereClause == nil
+		columns[i] = copydata.Column{Name: target.Name, Type: target.Type, NotNull: notNull}
 	}
 	format, err := formatOf(st, columns, &c.Env.Settings, false)
 	if err != nil {

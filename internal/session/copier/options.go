@@ -28,11 +28,16 @@ var formats = map[string]struct {
 	kind export.Kind
 	like copydata.Format
 }{
-	"text": {export.Native, copydata.Text}, "csv": {export.Native, copydata.CSV}, "binary": {export.Native, copydata.Binary},
-	"parquet": {export.Parquet, copydata.Binary}, "json": {export.JSON, copydata.Binary},
+	"text":    {export.Native, copydata.Text},
+	"csv":     {export.Native, copydata.CSV},
+	"binary":  {export.Native, copydata.Binary},
+	"parquet": {export.Parquet, copydata.Binary},
+	"json":    {export.JSON, copydata.Binary},
 }
 
-func formatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings, toFolder bool) (f dataFormat, err error) {
+func formatOf(
+	st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings, toFolder bool,
+) (f dataFormat, err error) {
 	options, err := pgtree.OptionsOf(st.Options)
 	if err != nil {
 		return f, err
@@ -49,7 +54,8 @@ func formatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settin
 	}
 	f.Kind, f.Options = format.kind, copydata.Defaults(format.like)
 	if f.Kind != export.Native && st.IsFrom {
-		return f, pgerror.Unsupported("COPY FROM in the format %s", name).WithHint("Use INSERT INTO ... SELECT * FROM read_%s(...).", name)
+		return f, pgerror.Unsupported("COPY FROM in the format %s", name).
+			WithHint("Use INSERT INTO ... SELECT * FROM read_%s(...).", name)
 	}
 	f.Columns, f.Settings = columns, settings
 	if toFolder && f.Format == copydata.CSV && options["header"] == nil {
@@ -64,7 +70,8 @@ func formatOf(st *pg.CopyStmt, columns []copydata.Column, settings *types.Settin
 		case slices.Contains([]string{"partition_by", "overwrite", "append", "compression"}, option.Defname):
 			err = f.applyToFiles(option, st, toFolder)
 		case f.Kind != export.Native && slices.Contains([]string{"delimiter", "null", "header"}, option.Defname):
-			err = pgerror.New(pgerror.SyntaxError, "cannot specify %s in %s mode", strings.ToUpper(option.Defname), strings.ToUpper(name))
+			err = pgerror.New(pgerror.SyntaxError,
+				"cannot specify %s in %s mode", strings.ToUpper(option.Defname), strings.ToUpper(name))
 		default:
 			err = f.apply(option, st.IsFrom)
 		}
@@ -99,7 +106,8 @@ func (f *dataFormat) applyToFiles(option *pg.DefElem, st *pg.CopyStmt, toFolder 
 	case name == "OVERWRITE":
 		f.mode = export.Overwrite
 	case !toFolder:
-		return pgerror.New(pgerror.FeatureNotSupported, "COPY APPEND needs a folder to write to").WithHint("End a folder's name with a slash.")
+		return pgerror.New(pgerror.FeatureNotSupported, "COPY APPEND needs a folder to write to").
+			WithHint("End a folder's name with a slash.")
 	default:
 		f.mode = export.Append
 	}
@@ -117,11 +125,13 @@ func (f *dataFormat) applyPartitions(option *pg.DefElem) error {
 	for _, name := range names {
 		switch i := slices.IndexFunc(f.Columns, func(c copydata.Column) bool { return c.Name == name }); {
 		case i < 0:
-			return pgerror.New(pgerror.InvalidColumnReference, "PARTITION_BY column \"%s\" not referenced by COPY", name)
+			return pgerror.New(pgerror.InvalidColumnReference,
+				"PARTITION_BY column \"%s\" not referenced by COPY", name)
 		case slices.Contains(f.partitionBy, i):
 			return pgerror.New(pgerror.DuplicateColumn, "column \"%s\" specified more than once", name)
 		case !f.Columns[i].Type.Comparable():
-			return pgerror.New(pgerror.UndefinedFunction, "cannot partition by column \"%s\" of type %s, which has no order", name, f.Columns[i].Type)
+			return pgerror.New(pgerror.UndefinedFunction,
+				"cannot partition by column \"%s\" of type %s, which has no order", name, f.Columns[i].Type)
 		default:
 			f.partitionBy = append(f.partitionBy, i)
 		}
@@ -165,7 +175,9 @@ func (f *dataFormat) apply(option *pg.DefElem, isFrom bool) (err error) {
 	case "FORCE_NULL":
 		err = f.force(option, func(c *copydata.Column) { c.ForceNull = true })
 	case "ENCODING", "ON_ERROR", "LOG_VERBOSITY", "DEFAULT":
-		usual := map[string][]string{"ENCODING": {"utf8", "utf-8"}, "ON_ERROR": {"stop"}, "LOG_VERBOSITY": {"default", "verbose"}}
+		usual := map[string][]string{
+			"ENCODING": {"utf8", "utf-8"}, "ON_ERROR": {"stop"}, "LOG_VERBOSITY": {"default", "verbose"},
+		}
 		if !slices.Contains(usual[name], strings.ToLower(value)) {
 			err = pgerror.Unsupported("COPY with %s '%s'", name, value)
 		}
@@ -208,13 +220,15 @@ func (f *dataFormat) force(option *pg.DefElem, mark func(*copydata.Column)) erro
 		return nil
 	}
 	if option.Arg.GetList() == nil {
-		return pgerror.New(pgerror.InvalidParameterValue, "argument to option \"%s\" must be a list of column names", option.Defname)
+		return pgerror.New(pgerror.InvalidParameterValue,
+			"argument to option \"%s\" must be a list of column names", option.Defname)
 	}
 	for _, item := range option.Arg.GetList().Items {
 		name := item.GetString_().GetSval()
 		i := slices.IndexFunc(f.Columns, func(c copydata.Column) bool { return c.Name == name })
 		if i < 0 {
-			return pgerror.New(pgerror.InvalidColumnReference, "%s column \"%s\" not referenced by COPY", strings.ToUpper(option.Defname), name)
+			return pgerror.New(pgerror.InvalidColumnReference,
+				"%s column \"%s\" not referenced by COPY", strings.ToUpper(option.Defname), name)
 		}
 		mark(&f.Columns[i])
 	}

@@ -113,7 +113,9 @@ func (c *Copier) copyToClient(ctx context.Context, st *pg.CopyStmt, node *pg.Nod
 	return count, data.Close()
 }
 
-func (c *Copier) copyToFolder(ctx context.Context, st *pg.CopyStmt, node *pg.Node, folder *export.Folder) (int64, error) {
+func (c *Copier) copyToFolder(
+	ctx context.Context, st *pg.CopyStmt, node *pg.Node, folder *export.Folder,
+) (int64, error) {
 	if err := folder.Observe(ctx); err != nil {
 		return 0, err
 	}

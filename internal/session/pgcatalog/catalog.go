@@ -12,11 +12,13 @@ package pgcatalog
 import (
 	"context"
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/memory"
@@ -48,6 +50,9 @@ type Stored struct {
 	Catalog catalog.Snapshot
 	// Commit is the number of the latest commit.
 	Commit uint64
+	// Names knows the provided schemas, and Context returns the one in which to ask them.
+	Names   namespace.Resolver
+	Context func() (context.Context, error)
 	// Path is the search path, with the schemas that are searched implicitly.
 	Path []string
 	// Role is the OID of the current role, and Alias is as in [access.Directory].
@@ -131,6 +136,9 @@ type filler func(m *model, add func(row))
 func (c *Catalog) scan(table *systemTable, fill filler) (rows [][]types.Value, err error) {
 	m, err := c.model()
 	if err == nil && fill != nil {
+		if slices.Contains(columnTables, table.name) {
+			m = m.withColumns()
+		}
 		fill(m, func(r row) {
 			if err == nil {
 				var values []types.Value

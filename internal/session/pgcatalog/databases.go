@@ -69,13 +69,15 @@ func databaseSizeByName(m *model, args []types.Value) (types.Value, error) {
 func databaseSizeByOID(m *model, args []types.Value) (types.Value, error) {
 	db := m.stored.Catalog.DatabaseWithOID(uint32(args[0].N))
 	if db == nil {
-		return types.Null, pgerror.New(pgerror.UndefinedObject, "database with OID %d does not exist", uint32(args[0].N))
+		return types.Null, pgerror.New(pgerror.UndefinedObject,
+			"database with OID %d does not exist", uint32(args[0].N))
 	}
 	return m.databaseSize(db)
 }
 
 func (m *model) databaseSize(db *catalog.Database) (types.Value, error) {
-	if err := m.subject.Demand(catalog.Connect, access.Database(db)); err != nil && !m.subject.ActsAs(catalog.ReadAllStats) {
+	err := m.subject.Demand(catalog.Connect, access.Database(db))
+	if err != nil && !m.subject.ActsAs(catalog.ReadAllStats) {
 		return types.Null, err
 	}
 	return number(m.bytesIn(db)), nil

@@ -30,7 +30,10 @@ func (c *Catalog) load() (*model, error) {
 		byOID: map[uint32]*relation{}, byName: map[[2]string]*relation{}, constraints: map[uint32]*constraint{},
 	}
 	m.addSystem()
-	for schema := range stored.Catalog.Schemas() {
+	for _, schema := range stored.Names.Schemas() {
+		if schema.OID == 0 {
+			schema.OID = m.spareOID(schema.Name)
+		}
 		if m.schemaNamed(schema.Name) == nil {
 			m.schemas = append(m.schemas, schema)
 		}
@@ -43,6 +46,9 @@ func (c *Catalog) load() (*model, error) {
 				r.Kind = catalog.KindTable
 			}
 			m.add(r)
+		}
+		if err := m.addProvided(schema); err != nil {
+			return nil, err
 		}
 	}
 	m.link()

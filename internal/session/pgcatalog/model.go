@@ -59,6 +59,8 @@ type relation struct {
 	writable            bool
 	// rows is -1 if it is unknown.
 	rows, bytes int64
+	// opened is set for a provided table, and returns it with its columns.
+	opened func() *relation
 }
 
 type constraint struct {

@@ -140,6 +140,7 @@ func (q inquiry) aboutColumn() (types.Value, error) {
 	if r == nil {
 		return types.Null, err
 	}
+	r = r.withColumns()
 	switch c := either(q.column.S == "", r.Column(int16(q.column.N)), r.ColumnNamed(q.column.S)); {
 	case c != nil:
 		return q.about(access.Column(&r.Relation, c), access.Columns.All)

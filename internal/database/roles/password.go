@@ -1,8 +1,7 @@
-package database
+package roles
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"regexp"
 
@@ -22,32 +21,31 @@ func verifierOf(password string) (string, error) {
 	case isVerifier || password == "":
 		return password, nil
 	case md5Hash.MatchString(password):
-		return "", pgerror.Unsupported("an MD5 hash as a password").WithHint("Give the password itself, or its SCRAM-SHA-256 verifier.")
+		return "", pgerror.Unsupported("an MD5 hash as a password").
+			WithHint("Give the password itself, or its SCRAM-SHA-256 verifier.")
 	}
 	verifier, err := scram.New(password)
 	return verifier.Encode(), err
 }
 
-// configurePassword gives the first superuser the password that the node was
+// ConfigurePassword gives the first superuser the password that the node was
 // started with. One that was configured before changes nothing, so that a
 // restart does not undo ALTER ROLE.
-func (db *DB) configurePassword(ctx context.Context, password string) error {
-	return db.transact(ctx, func(d *definer) error {
-		if last, ok := scram.Decode(d.catalog().Cluster().Configured); ok && last.Fits(password) {
-			return nil
-		}
-		verifier, err := scram.New(password)
-		if err != nil {
-			return err
-		}
-		r := d.catalog().Role(catalog.FirstSuperuser).Clone()
-		r.Verifier, r.ValidUntil, r.Login = verifier.Encode(), nil, true
-		if err := d.putRole(r); err != nil {
-			return err
-		}
-		return d.changeCluster(func(c *catalog.Cluster) {
-			c.Configured = r.Verifier
-			c.Decoy = cmp.Or(c.Decoy, rand.Text())
-		})
+func (e *Editor) ConfigurePassword(password string) error {
+	if last, ok := scram.Decode(e.Catalog().Cluster().Configured); ok && last.Fits(password) {
+		return nil
+	}
+	verifier, err := scram.New(password)
+	if err != nil {
+		return err
+	}
+	r := e.Catalog().Role(catalog.FirstSuperuser).Clone()
+	r.Verifier, r.ValidUntil, r.Login = verifier.Encode(), nil, true
+	if err := e.putRole(r); err != nil {
+		return err
+	}
+	return e.changeCluster(func(c *catalog.Cluster) {
+		c.Configured = r.Verifier
+		c.Decoy = cmp.Or(c.Decoy, rand.Text())
 	})
 }

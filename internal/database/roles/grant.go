@@ -1,19 +1,23 @@
-package database
+package roles
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // grant is a GRANT or a REVOKE of privileges.
 type grant struct {
-	*definer
+	*Editor
 	*pg.GrantStmt
 	grantees []uint32
 	// named are the privileges that the statement spells out for whole objects.
@@ -36,18 +40,13 @@ func grantTag(isGrant bool) string {
 	return "REVOKE"
 }
 
-// objectWords returns what a statement calls a kind of object.
-func objectWords(object pg.ObjectType) string {
-	return strings.ReplaceAll(strings.TrimPrefix(object.String(), "OBJECT_"), "_", " ")
-}
-
 // newGrant reads a statement whose privileges must be among valid.
-func (d *definer) newGrant(st *pg.GrantStmt, class *access.Class, valid catalog.Privileges) (g *grant, err error) {
-	g = &grant{definer: d, GrantStmt: st}
-	if g.grantees, err = d.grantees(st.Grantees); err != nil {
+func (e *Editor) newGrant(st *pg.GrantStmt, class *access.Class, valid catalog.Privileges) (g *grant, err error) {
+	g = &grant{Editor: e, GrantStmt: st}
+	if g.grantees, err = e.grantees(st.Grantees); err != nil {
 		return nil, err
 	}
-	if err := d.checkGrantedBy(st.Grantor); err != nil {
+	if err := e.checkGrantedBy(st.Grantor); err != nil {
 		return nil, err
 	}
 	for _, node := range st.Privileges {
@@ -74,27 +73,28 @@ func errInvalidPrivilege(keyword, noun string) error {
 	return pgerror.New(pgerror.InvalidGrantOperation, "invalid privilege type %s for %s", keyword, noun)
 }
 
-func (d *definer) checkGrantedBy(spec *pg.RoleSpec) error {
+func (e *Editor) checkGrantedBy(spec *pg.RoleSpec) error {
 	if spec == nil {
 		return nil
 	}
-	grantor, err := d.holder(spec)
-	if err == nil && grantor != d.req.Role {
+	grantor, err := e.Holder(spec)
+	if err == nil && grantor != e.Role {
 		err = pgerror.New(pgerror.FeatureNotSupported, "grantor must be current user")
 	}
 	return err
 }
 
-func (d *definer) grant(st *pg.GrantStmt) error {
+func (e *Editor) grant(st *pg.GrantStmt) error {
 	class := classes[st.Objtype]
-	if class == nil || class == access.Types || class == access.Functions && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT {
-		return pgerror.Unsupported("%s ON %s", grantTag(st.IsGrant), objectWords(st.Objtype))
+	namesFunctions := class == access.Functions && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT
+	if class == nil || class == access.Types || namesFunctions {
+		return pgerror.Unsupported("%s ON %s", grantTag(st.IsGrant), pgtree.ObjectWords(st.Objtype))
 	}
 	valid := class.All
 	if class == access.Tables { // ON TABLE may name a sequence
 		valid |= access.Sequences.All
 	}
-	g, err := d.newGrant(st, class, valid)
+	g, err := e.newGrant(st, class, valid)
 	if err != nil {
 		return err
 	}
@@ -137,10 +137,10 @@ func (g *grant) onDatabase(name string) error {
 }
 
 func (g *grant) onSchema(name string) error {
-	if builtIn(name) {
+	if namespace.IsSystem(name) {
 		return g.onSystem(name, catalog.Usage)
 	}
-	s, err := g.anySchema(name, false)
+	s, err := g.FindSchema(name)
 	if err != nil {
 		return err
 	}
@@ -152,40 +152,77 @@ func (g *grant) onSchema(name string) error {
 }
 
 func (g *grant) onAllIn(schema string, class *access.Class) error {
-	if builtIn(schema) {
+	if namespace.IsSystem(schema) {
 		return g.onSystem(schema, catalog.Select)
 	}
-	s, err := g.anySchema(schema, false)
+	s, err := g.FindSchema(schema)
 	if err != nil {
 		return err
 	}
-	if err := g.mayUse(g.catalog(), s); err != nil {
+	if err := g.Names().MayUse(s); err != nil {
 		return err
 	}
-	for r := range g.catalog().Relations(s.OID) {
+	for r := range g.Catalog().Relations(s.OID) {
 		if r.Index == nil && access.Relation(r).Class == class {
 			if err := g.onRelation(r); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	if class != access.Tables || g.Names().Provided[schema] == nil {
+		return nil
+	}
+	// A provider's tables come and go unseen, so this covers those that it will have too.
+	tables := slices.Sorted(maps.Keys(s.Provided))
+	if !slices.Contains(tables, catalog.AnyTable) {
+		tables = append(tables, catalog.AnyTable)
+	}
+	return g.onProvided(schema, tables...)
+}
+
+// onProvided applies the statement to some tables of a provided schema.
+func (g *grant) onProvided(schema string, tables ...string) error {
+	switch {
+	case g.onColumns != nil:
+		return pgerror.Unsupported("a privilege on a column in provided schema \"%s\"", schema).
+			WithHint("Grant it on a view that has those columns.")
+	case g.named&^access.Tables.All != 0:
+		return errInvalidPrivilege("USAGE", "table")
+	}
+	s, err := g.FindSchema(schema)
+	if err != nil {
+		return err
+	}
+	changed := *s
+	for _, name := range tables {
+		table := access.ProvidedTable(s, name)
+		table.Name = cmp.Or(name, schema+".*")
+		acl, err := g.applyTo(table)
+		if err != nil {
+			return err
+		}
+		access.SetProvided(&changed, name, acl)
+	}
+	return g.Edit(catalog.Change{OID: s.OID, Schema: &changed})
 }
 
 func (g *grant) onNamedRelation(name *pg.RangeVar, class *access.Class) error {
-	if g.isSystem(name) {
-		return g.onSystem(name.Relname, catalog.Select)
-	}
-	switch r, err := g.anyRelation(name, false); {
-	case err != nil:
+	found, err := g.FindRelation(name)
+	if err != nil {
 		return err
-	case r.Index != nil:
-		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is an index", r.Name)
-	case class == access.Sequences && r.Sequence == nil:
-		return expect(r, catalog.KindSequence)
-	default:
-		return g.onRelation(r)
 	}
+	r := found.Stored
+	switch {
+	case found.IsSystem():
+		return g.onSystem(name.Relname, catalog.Select)
+	case r != nil && r.Index != nil:
+		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is an index", r.Name)
+	case class == access.Sequences && (r == nil || r.Sequence == nil):
+		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not a sequence", found.Name)
+	case r == nil:
+		return g.onProvided(found.Schema.Name, found.Name)
+	}
+	return g.onRelation(r)
 }
 
 func (g *grant) onRelation(r *catalog.Relation) error {
@@ -195,7 +232,8 @@ func (g *grant) onRelation(r *catalog.Relation) error {
 	case r.Sequence == nil:
 		return errInvalidPrivilege("USAGE", "table")
 	default:
-		g.req.Warn(pgerror.New(pgerror.InvalidGrantOperation, "sequence \"%s\" only supports USAGE, SELECT, and UPDATE privileges", r.Name))
+		g.Warn(pgerror.New(pgerror.InvalidGrantOperation,
+			"sequence \"%s\" only supports USAGE, SELECT, and UPDATE privileges", r.Name))
 	}
 	r = r.Clone()
 	if g.wanted(o.Class) != 0 {
@@ -229,10 +267,10 @@ func (g *grant) onWhole(r *catalog.Relation) (err error) {
 func (g *grant) onColumnsOf(r *catalog.Relation, given *pg.AccessPriv) error {
 	item := *g
 	item.named = cmp.Or(access.PrivilegeNamed(given.PrivName), access.Columns.All)
-	for _, name := range stringsOf(given.Cols) {
+	for _, name := range pgtree.Strings(given.Cols) {
 		c := r.ColumnNamed(name)
 		if c == nil {
-			return errNoColumn(r, name)
+			return namespace.NoColumn(r, name)
 		}
 		acl, err := item.applyTo(access.Column(r, c))
 		if err != nil {
@@ -264,9 +302,9 @@ func (g *grant) applyTo(o access.Object) (catalog.ACL, error) {
 		code, outcome = pgerror.PrivilegeNotGranted, "were granted"
 	}
 	if allowed == 0 {
-		g.req.Warn(pgerror.New(code, "no privileges %s for \"%s\"", outcome, o.Name))
+		g.Warn(pgerror.New(code, "no privileges %s for \"%s\"", outcome, o.Name))
 	} else if allowed != wanted && g.named != 0 {
-		g.req.Warn(pgerror.New(code, "not all privileges %s for \"%s\"", outcome, o.Name))
+		g.Warn(pgerror.New(code, "not all privileges %s for \"%s\"", outcome, o.Name))
 	}
 	return g.change(o, grantor, allowed)
 }
@@ -298,5 +336,6 @@ func (g *grant) change(o access.Object, grantor uint32, privileges catalog.Privi
 }
 
 func errDependentPrivileges() error {
-	return pgerror.New(pgerror.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too.")
+	return pgerror.New(pgerror.DependentObjectsStillExist, "dependent privileges exist").
+		WithHint("Use CASCADE to revoke them too.")
 }

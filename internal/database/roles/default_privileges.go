@@ -1,4 +1,4 @@
-package database
+package roles
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -15,33 +16,34 @@ var classesByCode = map[string]*access.Class{
 	access.Functions.Code: access.Functions, access.Types.Code: access.Types,
 }
 
-func (d *definer) alterDefaultPrivileges(st *pg.AlterDefaultPrivilegesStmt) error {
-	options, err := optionsOf(st.Options)
+func (e *Editor) alterDefaultPrivileges(st *pg.AlterDefaultPrivilegesStmt) error {
+	options, err := pgtree.OptionsOf(st.Options)
 	if err != nil {
 		return err
 	}
 	class := classes[st.Action.Objtype]
-	g, err := d.newGrant(st.Action, class, class.All)
+	g, err := e.newGrant(st.Action, class, class.All)
 	if err != nil {
 		return err
 	}
 	if g.onColumns != nil {
 		return pgerror.New(pgerror.InvalidGrantOperation, "default privileges cannot be set for columns")
 	}
-	schemas := stringsOf(options["schemas"].GetArg().GetList().GetItems())
+	schemas := pgtree.Strings(options.List("schemas"))
 	if schemas != nil && class == access.Schemas {
-		return pgerror.New(pgerror.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
+		return pgerror.New(pgerror.InvalidGrantOperation,
+			"cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
 	}
-	specs := options["roles"].GetArg().GetList().GetItems()
+	specs := options.List("roles")
 	if specs == nil {
-		return g.changeDefaults(d.req.Role, class, schemas)
+		return g.changeDefaults(e.Role, class, schemas)
 	}
 	for _, spec := range specs {
-		creator, err := d.holder(spec.GetRoleSpec())
+		creator, err := e.Holder(spec.GetRoleSpec())
 		if err != nil {
 			return err
 		}
-		if !d.subject().ActsAs(creator) {
+		if !e.subject().ActsAs(creator) {
 			return access.Denied("to change default privileges")
 		}
 		if err := g.changeDefaults(creator, class, schemas); err != nil {
@@ -54,14 +56,14 @@ func (d *definer) alterDefaultPrivileges(st *pg.AlterDefaultPrivilegesStmt) erro
 // changeDefaults applies the statement to what creator will make in some schemas or, if there are none, anywhere.
 func (g *grant) changeDefaults(creator uint32, class *access.Class, schemas []string) error {
 	if schemas == nil {
-		defaults, err := g.changedDefaults(g.catalog().Database().Defaults, creator, class, false)
+		defaults, err := g.changedDefaults(g.Catalog().Database().Defaults, creator, class, false)
 		if err != nil {
 			return err
 		}
-		return g.changeDatabase(g.catalog().Database(), func(db *catalog.Database) { db.Defaults = defaults })
+		return g.changeDatabase(g.Catalog().Database(), func(db *catalog.Database) { db.Defaults = defaults })
 	}
 	for _, name := range schemas {
-		s, err := g.anySchema(name, false)
+		s, err := g.FindSchema(name)
 		if err != nil {
 			return err
 		}
@@ -76,14 +78,17 @@ func (g *grant) changeDefaults(creator uint32, class *access.Class, schemas []st
 	return nil
 }
 
-func (g *grant) changedDefaults(list []catalog.DefaultPrivileges, creator uint32, class *access.Class, inSchema bool) ([]catalog.DefaultPrivileges, error) {
+func (g *grant) changedDefaults(
+	list []catalog.DefaultPrivileges, creator uint32, class *access.Class, inSchema bool,
+) ([]catalog.DefaultPrivileges, error) {
 	before := class.DefaultsIn(list, creator)
 	if before == nil {
 		before = usualDefaults(class, creator, inSchema)
 	}
 	acl, err := g.change(class.Object("", catalog.Protection{Owner: creator, ACL: before}), creator, g.wanted(class))
-	list = slices.DeleteFunc(slices.Clone(list), func(d catalog.DefaultPrivileges) bool { return d.Role == creator && d.Class == class.Code })
-	return appendUnusual(list, catalog.DefaultPrivileges{Role: creator, Class: class.Code, ACL: access.Sorted(acl)}, inSchema), err
+	isOld := func(d catalog.DefaultPrivileges) bool { return d.Role == creator && d.Class == class.Code }
+	changed := catalog.DefaultPrivileges{Role: creator, Class: class.Code, ACL: access.Sorted(acl)}
+	return appendUnusual(slices.DeleteFunc(slices.Clone(list), isOld), changed, inSchema), err
 }
 
 // usualDefaults returns the default privileges that hold when none are stored.
@@ -95,7 +100,9 @@ func usualDefaults(class *access.Class, creator uint32, inSchema bool) catalog.A
 }
 
 // appendUnusual leaves out an entry that changes nothing, and would only keep its role from being dropped.
-func appendUnusual(list []catalog.DefaultPrivileges, d catalog.DefaultPrivileges, inSchema bool) []catalog.DefaultPrivileges {
+func appendUnusual(
+	list []catalog.DefaultPrivileges, d catalog.DefaultPrivileges, inSchema bool,
+) []catalog.DefaultPrivileges {
 	if slices.Equal(d.ACL, usualDefaults(classesByCode[d.Class], d.Role, inSchema)) {
 		return list
 	}

@@ -1,4 +1,4 @@
-package database
+package roles
 
 import (
 	"slices"
@@ -13,7 +13,7 @@ import (
 
 // membershipChange grants or revokes roles.
 type membershipChange struct {
-	*definer
+	*Editor
 	revokes bool
 	// options holds those of "admin", "inherit" and "set" that were given. A
 	// revoke that has one takes away just that.
@@ -22,12 +22,15 @@ type membershipChange struct {
 	behavior  pg.DropBehavior
 }
 
-func (d *definer) grantRole(st *pg.GrantRoleStmt) error {
-	c := membershipChange{definer: d, revokes: !st.IsGrant, options: map[string]bool{}, grantedBy: st.Grantor, behavior: st.Behavior}
+func (e *Editor) grantRole(st *pg.GrantRoleStmt) error {
+	c := membershipChange{
+		Editor: e, revokes: !st.IsGrant, options: map[string]bool{}, grantedBy: st.Grantor, behavior: st.Behavior,
+	}
 	for _, node := range st.Opt {
 		option := node.GetDefElem()
 		if optionOf(&catalog.Membership{}, option.Defname) == nil {
-			return pgerror.New(pgerror.SyntaxError, "unrecognized role option \"%s\"", option.Defname).At(int(option.Location))
+			return pgerror.New(pgerror.SyntaxError, "unrecognized role option \"%s\"", option.Defname).
+				At(int(option.Location))
 		}
 		c.options[option.Defname] = option.Arg.GetBoolean().GetBoolval()
 	}
@@ -36,7 +39,7 @@ func (d *definer) grantRole(st *pg.GrantRoleStmt) error {
 		if named.PrivName == "" || len(named.Cols) > 0 {
 			return pgerror.New(pgerror.InvalidGrantOperation, "column names cannot be included in GRANT/REVOKE ROLE")
 		}
-		group, err := d.directory().Find(named.PrivName)
+		group, err := e.directory().Find(named.PrivName)
 		if err != nil {
 			return err
 		}
@@ -71,17 +74,20 @@ func (c membershipChange) apply(group, member *catalog.Role) error {
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(member.Memberships, func(m catalog.Membership) bool { return m.Of == group.OID && m.Grantor == grantor })
+	isSame := func(m catalog.Membership) bool { return m.Of == group.OID && m.Grantor == grantor }
+	i := slices.IndexFunc(member.Memberships, isSame)
 	names := []any{c.nameOf(member.OID), c.nameOf(group.OID), c.nameOf(grantor)}
 	switch {
 	case c.revokes && i < 0:
-		c.req.Warn(pgerror.New(pgerror.Warning, "role \"%s\" has not been granted membership in role \"%s\" by role \"%s\"", names...))
+		c.Warn(pgerror.New(pgerror.Warning,
+			"role \"%s\" has not been granted membership in role \"%s\" by role \"%s\"", names...))
 		return nil
 	case c.revokes && len(c.options) == 0:
 		member.Memberships = slices.Delete(member.Memberships, i, i+1)
 	case i >= 0:
 		before := member.Memberships[i]
-		if member.Memberships[i] = c.withOptions(before); member.Memberships[i] == before && !c.revokes {
+		member.Memberships[i] = c.withOptions(before)
+		if member.Memberships[i] == before && !c.revokes {
 			c.notice("role \"%s\" has already been granted membership in role \"%s\" by role \"%s\"", names...)
 		}
 	default:
@@ -110,8 +116,9 @@ func (c membershipChange) checkNew(group, member *catalog.Role) error {
 		return pgerror.New(pgerror.FeatureNotSupported, "role \"%s\" cannot have explicit members", group.Name)
 	case member.OID == catalog.DatabaseOwner:
 		return pgerror.New(pgerror.FeatureNotSupported, "role \"%s\" cannot be a member of any role", member.Name)
-	case access.As(c.catalog(), group.OID).MemberOf(member.OID):
-		return pgerror.New(pgerror.InvalidGrantOperation, "role \"%s\" is a member of role \"%s\"", c.nameOf(group.OID), c.nameOf(member.OID))
+	case access.As(c.Catalog(), group.OID).MemberOf(member.OID):
+		return pgerror.New(pgerror.InvalidGrantOperation,
+			"role \"%s\" is a member of role \"%s\"", c.nameOf(group.OID), c.nameOf(member.OID))
 	}
 	return nil
 }
@@ -130,14 +137,14 @@ func (c membershipChange) grantor(group *catalog.Role) (uint32, error) {
 	case c.grantedBy == nil:
 		return grantor, nil
 	}
-	grantor, err := c.holder(c.grantedBy)
+	grantor, err := c.Holder(c.grantedBy)
 	switch name := c.nameOf(grantor); {
 	case err != nil:
 		return 0, err
 	case !subject.ActsAs(grantor):
 		return 0, access.Denied("to %s privileges as role \"%s\"", verb, name).
 			WithDetail("Only roles with privileges of role \"%s\" may %s privileges as this role.", name, verb)
-	case !c.revokes && grantor != catalog.FirstSuperuser && access.As(c.catalog(), grantor).Admin(group.OID) != grantor:
+	case !c.revokes && grantor != catalog.FirstSuperuser && access.As(c.Catalog(), grantor).Admin(group.OID) != grantor:
 		return 0, access.Denied("to grant privileges as role \"%s\"", name).
 			WithDetail("The grantor must have the ADMIN option on role \"%s\".", group.Name)
 	}
@@ -145,17 +152,17 @@ func (c membershipChange) grantor(group *catalog.Role) (uint32, error) {
 }
 
 // dropMemberships takes some of its memberships from a role.
-func (d *definer) dropMemberships(member uint32, behavior pg.DropBehavior, chosen func(catalog.Membership) bool) error {
-	before := d.catalog().Role(member)
+func (e *Editor) dropMemberships(member uint32, behavior pg.DropBehavior, chosen func(catalog.Membership) bool) error {
+	before := e.Catalog().Role(member)
 	if !slices.ContainsFunc(before.Memberships, chosen) {
 		return nil
 	}
 	r := before.Clone()
 	r.Memberships = slices.DeleteFunc(r.Memberships, chosen)
-	err := d.putRole(r)
+	err := e.putRole(r)
 	for _, m := range before.Memberships {
 		if err == nil && m.Admin && chosen(m) {
-			err = d.dropUnfounded(m.Of, behavior)
+			err = e.dropUnfounded(m.Of, behavior)
 		}
 	}
 	return err
@@ -163,18 +170,19 @@ func (d *definer) dropMemberships(member uint32, behavior pg.DropBehavior, chose
 
 // dropUnfounded removes the memberships of a group whose grantors' ADMIN option
 // no longer leads back to the first superuser.
-func (d *definer) dropUnfounded(group uint32, behavior pg.DropBehavior) error {
+func (e *Editor) dropUnfounded(group uint32, behavior pg.DropBehavior) error {
 	admins := map[uint32]bool{catalog.FirstSuperuser: true}
+	makesAdmin := func(m catalog.Membership) bool { return m.Of == group && m.Admin && admins[m.Grantor] }
 	for grown := true; grown; {
 		grown = false
-		for r := range d.catalog().Roles() {
-			if !admins[r.OID] && slices.ContainsFunc(r.Memberships, func(m catalog.Membership) bool { return m.Of == group && m.Admin && admins[m.Grantor] }) {
+		for r := range e.Catalog().Roles() {
+			if !admins[r.OID] && slices.ContainsFunc(r.Memberships, makesAdmin) {
 				admins[r.OID], grown = true, true
 			}
 		}
 	}
 	unfounded := func(m catalog.Membership) bool { return m.Of == group && !admins[m.Grantor] }
-	for r := range d.catalog().Roles() {
+	for r := range e.Catalog().Roles() {
 		if !slices.ContainsFunc(r.Memberships, unfounded) {
 			continue
 		}
@@ -183,7 +191,7 @@ func (d *definer) dropUnfounded(group uint32, behavior pg.DropBehavior) error {
 		}
 		r = r.Clone()
 		r.Memberships = slices.DeleteFunc(r.Memberships, unfounded)
-		if err := d.putRole(r); err != nil {
+		if err := e.putRole(r); err != nil {
 			return err
 		}
 	}
