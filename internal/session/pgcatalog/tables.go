@@ -47,6 +47,9 @@ var systemTables = sync.OnceValue(func() map[[2]string]*systemTable {
 			t.add(sql.Column{Name: "tableoid", Type: types.OID, Hidden: true})
 			t.add(sql.Column{Name: "xmin", Type: types.XID, Hidden: true})
 		}
+		if t.name == "pg_database" { // \l asks for it in psql 15 and 16, which many systems still have
+			t.add(sql.Column{Name: "daticulocale", Type: types.Text, Hidden: true})
+		}
 		tables[[2]string{t.schema, t.name}] = t
 	}
 	return tables
