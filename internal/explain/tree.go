@@ -81,8 +81,7 @@ func Node(n plan.Node) (title string, details []string, shown bool) {
 func describe(n plan.Node) (title string, details []string) {
 	switch n := n.(type) {
 	case *plan.Scan:
-		return fmt.Sprintf("Scan %s (%s)", n.Name, Columns(n.Cols)),
-			slices.Concat(labelled("at the source ", conditions(n.Taken)), labelled("where ", conditions(n.Conds)), labelled("keeps keys ", keyFilters(n.KeyFilters)))
+		return describeScan(n)
 	case *plan.Values:
 		return fmt.Sprintf("Values (%s): %d", Columns(n.Cols), len(n.Rows)), nil
 	case *plan.Filter:
@@ -122,6 +121,15 @@ func describe(n plan.Node) (title string, details []string) {
 		return fmt.Sprintf("%s from stage %d", n.Kind, n.Stage) + prefixed(", merged by ", SortKeys(n.Order)), nil
 	}
 	return fmt.Sprintf("%T", n), nil
+}
+
+func describeScan(n *plan.Scan) (title string, details []string) {
+	if n.Sample.IsSet() {
+		details = []string{fmt.Sprintf("samples %s%% with the seed %s", Expr(n.Sample.Percentage), Expr(n.Sample.Seed))}
+	}
+	return fmt.Sprintf("Scan %s (%s)", n.Name, Columns(n.Cols)), slices.Concat(details,
+		labelled("at the source ", conditions(n.Taken)), labelled("where ", conditions(n.Conds)),
+		labelled("keeps keys ", keyFilters(n.KeyFilters)))
 }
 
 func describeJoin(n *plan.Join) (title string, details []string) {

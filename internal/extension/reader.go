@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/zeebo/xxh3"
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -83,11 +84,16 @@ type reader struct {
 	wait   func(func() error) error
 	in     *inflow
 	picked *vector.Batch
+
+	// The current run is the rows of split from first up to end.
+	split      []byte
+	first, end uint64
 }
 
 func (r *reader) Open(ctx context.Context, split plan.Split, _ []plan.Bound) (bool, error) {
 	req := r.req
 	req.Split = source.Split{Data: split.(Split).Data, Rows: split.(Split).Count}
+	r.split, r.end = req.Split.Data, 0
 	return true, r.wait(func() error {
 		return r.in.open(ctx, func() (array.RecordReader, error) { return r.source.Read(ctx, req) })
 	})
@@ -98,7 +104,17 @@ func (r *reader) Next() (n int, err error) {
 		n, err = r.in.next()
 		return err
 	})
+	r.first, r.end = r.end, r.end+uint64(n)
 	return n, err
+}
+
+// AppendKeys implements [plan.KeyedReader]. A row is known by its split, and its position there.
+func (r *reader) AppendKeys(keys []uint64) ([]uint64, error) {
+	base := xxh3.Hash(r.split)
+	for position := r.first; position < r.end; position++ {
+		keys = append(keys, base+position)
+	}
+	return keys, nil
 }
 
 func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {

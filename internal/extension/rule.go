@@ -84,7 +84,7 @@ func (w *rewriter) show(n plan.Node) *operator.Plan {
 	}
 	switch n := n.(type) {
 	case *plan.Scan:
-		if len(n.Conds) == 0 {
+		if len(n.Conds) == 0 && !n.Sample.IsSet() {
 			p.Kind, p.Table = operator.Scan, n.Name
 		}
 	case *plan.Aggregate:

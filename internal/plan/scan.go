@@ -11,6 +11,8 @@ type Scan struct {
 	// Cols are the columns read, and Fields their positions in Table.Fields.
 	Cols   []Column
 	Fields []int
+	// Sample, if it is set, picks the rows that the filters see.
+	Sample Sample
 	// Conds are the filters that the planner pushed down, as in a Filter.
 	Conds []Expr
 	// Taken are the conditions that the table applies itself. They are only for show.
@@ -24,6 +26,8 @@ func (n *Scan) Columns() []Column { return n.Cols }
 
 func (n *Scan) describe(d *description) {
 	d.defines(&n.Cols)
+	d.expr(&n.Sample.Percentage)
+	d.expr(&n.Sample.Seed)
 	d.exprs(&n.Conds)
 	describeKeyFilters(d, &n.KeyFilters)
 	d.carries(n.Source)
@@ -32,6 +36,24 @@ func (n *Scan) describe(d *description) {
 // Traits says that a scan is stateless, because its feed gives each split to one task.
 func (n *Scan) Traits() Traits {
 	return Traits{Division: Stateless, Pure: true, Deterministic: true}
+}
+
+// Sample keeps each row of a table with some chance. Only the seed and the row's key (see
+// [KeyedReader]) decide, so the same rows are picked however the table is split or filtered.
+type Sample struct {
+	// Percentage is a real, and Seed a double precision. They read no column of the
+	// scan, hold no subquery and are not volatile.
+	Percentage, Seed Expr
+}
+
+// IsSet reports whether there is a sample to take.
+func (s Sample) IsSet() bool { return s.Percentage != nil }
+
+// KeyedReader is a [Reader] that can tell its rows apart, even where their values are equal.
+type KeyedReader interface {
+	// AppendKeys appends a number for each row of the current run. Any scan of the
+	// table gives the row that number, if its splits were requested with Keys.
+	AppendKeys(keys []uint64) ([]uint64, error)
 }
 
 // KeyFilter is one end of a runtime filter. On a join it names the build key

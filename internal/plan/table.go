@@ -102,6 +102,8 @@ type SplitRequest struct {
 	// AtLeast, if above 1, asks for so many splits however small they get, as
 	// far as there are rows. Otherwise a small table is one split, in row order.
 	AtLeast int
+	// Keys says that the reader will be used as a [KeyedReader].
+	Keys bool
 }
 
 // SplitBatches is a stream of splits. An error ends it.
@@ -136,7 +138,7 @@ func FirstBatch(batches SplitBatches) (SplitBatch, error) {
 
 // Splits returns the splits of the scan's table that its filters do not rule out.
 func (n *Scan) Splits(ctx context.Context, atLeast int) SplitBatches {
-	return n.Table.Splits(ctx, SplitRequest{Where: n.Where(), AtLeast: atLeast})
+	return n.Table.Splits(ctx, SplitRequest{Where: n.Where(), AtLeast: atLeast, Keys: n.Sample.IsSet()})
 }
 
 // Bound says that the only rows wanted are those where a field is not NULL and

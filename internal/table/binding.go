@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/evolve"
@@ -18,6 +20,8 @@ type FileHeader struct {
 	Size, Rows    int64
 	Partition     []PartitionValue
 	FirstRowID    int64
+	// KeyOffsets is set only for a scan that needs its rows' keys.
+	KeyOffsets *roaring.Bitmap
 
 	// Described says that the footer has been read. Until then, only Stats tell
 	// of the columns.

@@ -131,6 +131,9 @@ type DataFile struct {
 	Deleted *roaring.Bitmap
 	// FirstRowID is the RowID of the row at position zero.
 	FirstRowID int64
+	// KeyOffsets, if the file was compacted, has for each position what to add to FirstRowID
+	// for the RowID that the row had at first. It keeps a sample's rows in the sample.
+	KeyOffsets *roaring.Bitmap
 
 	// Footer is the file's description, if the manifest had to read it. It then
 	// travels with the splits. Otherwise the workers read it.

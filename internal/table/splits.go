@@ -108,6 +108,9 @@ func (s *splitter) appendPieces(pieces []Piece, file *DataFile) ([]Piece, error)
 		return append(pieces, inlinePiece(file.Inline)), nil
 	}
 	header := headerOf(file)
+	if s.req.Keys {
+		header.KeyOffsets = file.KeyOffsets
+	}
 	if file.Footer == nil {
 		rows := guessRows(file)
 		shares := (rows + shareRows - 1) / shareRows

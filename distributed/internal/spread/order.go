@@ -59,7 +59,7 @@ func readsOnlyWhatItYields(n plan.Node) bool {
 	case *plan.Project:
 		return readsOnlyWhatItYields(n.Input)
 	case *plan.Scan:
-		return len(n.Conds) == 0
+		return len(n.Conds) == 0 && !n.Sample.IsSet()
 	}
 	return false
 }

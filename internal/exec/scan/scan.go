@@ -39,6 +39,13 @@ type Scan struct {
 
 // Run implements pipe.Operator.
 func (s *Scan) Run(out pipe.Sink) error {
+	var sample sampler
+	if s.Node.Sample.IsSet() {
+		var err error
+		if sample, err = newSampler(s.Task, s.Node.Sample); err != nil {
+			return err
+		}
+	}
 	feed, threads := s.Feed, s.Task.Threads()
 	stopFeed := func() {}
 	if feed == nil {
@@ -57,7 +64,7 @@ func (s *Scan) Run(out pipe.Sink) error {
 	ahead := &lookahead{feed: feed, task: s.Task}
 	defer ahead.close()
 	return s.Task.Parallel(threads, func(t *pipe.Thread) (err error) {
-		r := &scanner{Scan: s, thread: t, early: early}
+		r := &scanner{Scan: s, thread: t, early: early, sampler: sample}
 		defer func() {
 			if err = cmp.Or(err, r.close()); err != nil {
 				stopFeed() // other threads may be waiting for it
@@ -82,6 +89,7 @@ type scanner struct {
 	current fetched
 	early   *readahead.Batch // the scan's head start, or nil
 	reader  plan.Reader
+	sampler sampler
 	filters filterList
 	cutoff  cutoffState
 	columns []column
@@ -198,6 +206,13 @@ func (r *scanner) readRun(t *pipe.Thread, n int, out pipe.Sink) error {
 	for i := range r.columns {
 		c := &r.columns[i]
 		c.values, c.uses = nil, c.usesPerRun
+	}
+	if r.Node.Sample.IsSet() {
+		picked, err := r.sampler.pick(r.reader)
+		if err != nil || len(picked) == 0 {
+			return err
+		}
+		r.narrow(picked)
 	}
 	for _, f := range r.filters.active {
 		if err := r.load(f.columns); err != nil {

@@ -8,8 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -22,8 +20,6 @@ const (
 	Least    = "least"
 	// Sample takes a percentage, and is true with that chance.
 	Sample = "TABLESAMPLE"
-	// RepeatableSample takes a percentage, a seed and a row, and decides by them alone.
-	RepeatableSample = "TABLESAMPLE REPEATABLE"
 	// Reject fails with a SQLSTATE, a message, and the text of the row at fault or NULL.
 	// The names of its schema, table, column and constraint follow.
 	Reject = "REJECT ROW"
@@ -37,16 +33,8 @@ func Funcs() []*function.Func {
 		{
 			Name: Sample, Args: []types.Type{types.Float4}, Result: types.Bool, Volatility: function.Volatile, CalledOnNull: true,
 			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
-				return sampled(args[0], rand.Float64())
-			},
-		},
-		{
-			Name: RepeatableSample, Args: []types.Type{types.Float4, types.Float8, types.Record}, Result: types.Bool, CalledOnNull: true,
-			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
-				if args[1].Null {
-					return types.Null, pgerror.New(pgerror.InvalidTablesampleRepeat, "TABLESAMPLE REPEATABLE parameter cannot be null")
-				}
-				return sampled(args[0], math.Ldexp(float64(xxh3.HashStringSeed(args[2].S, uint64(args[1].N))>>11), -53))
+				share, err := SampledShare(args[0])
+				return types.BoolValue(rand.Float64() < share), err
 			},
 		},
 		{
@@ -83,10 +71,11 @@ func extreme(name string, sign int, doc string) *function.Func {
 	}
 }
 
-// sampled reports whether a draw from [0, 1) falls within a percentage.
-func sampled(percentage types.Value, draw float64) (types.Value, error) {
-	if p := percentage.Float(); percentage.Null || math.IsNaN(p) || p < 0 || p > 100 {
-		return types.Null, pgerror.New(pgerror.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
+// SampledShare checks the percentage of a TABLESAMPLE, and returns it as a fraction of 1.
+func SampledShare(percentage types.Value) (float64, error) {
+	p := percentage.Float()
+	if percentage.Null || math.IsNaN(p) || p < 0 || p > 100 {
+		return 0, pgerror.New(pgerror.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
 	}
-	return types.BoolValue(draw*100 < percentage.Float()), nil
+	return p / 100, nil
 }

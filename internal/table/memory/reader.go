@@ -10,7 +10,11 @@ import (
 )
 
 // Split carries its rows with it.
-type Split struct{ Values [][]types.Value }
+type Split struct {
+	Values [][]types.Value
+	// First is the position in the table of the first row.
+	First int
+}
 
 // Rows implements plan.Split.
 func (s Split) Rows() int64 { return int64(len(s.Values)) }
@@ -30,6 +34,7 @@ type reader struct {
 	fields    []int
 	columns   []*vector.Vector
 	run, rest [][]types.Value
+	end       int // the position in the table of the row after the run
 }
 
 func (r *reader) Open(_ context.Context, split plan.Split, _ []plan.Bound) (bool, error) {
@@ -37,14 +42,23 @@ func (r *reader) Open(_ context.Context, split plan.Split, _ []plan.Bound) (bool
 	if !ok {
 		return false, pgerror.Internal("a table in memory cannot read a split of type %T", split)
 	}
-	r.rest = inline.Values
+	r.rest, r.end = inline.Values, inline.First
 	return true, nil
 }
 
 func (r *reader) Next() (int, error) {
 	n := min(len(r.rest), vector.BatchSize)
 	r.run, r.rest = r.rest[:n], r.rest[n:]
+	r.end += n
 	return n, nil
+}
+
+// AppendKeys implements [plan.KeyedReader]. A row's key is its position.
+func (r *reader) AppendKeys(keys []uint64) ([]uint64, error) {
+	for position := r.end - len(r.run); position < r.end; position++ {
+		keys = append(keys, uint64(position))
+	}
+	return keys, nil
 }
 
 func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {

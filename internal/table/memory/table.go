@@ -67,7 +67,8 @@ func Cut(rows [][]types.Value, atLeast int) []plan.Split {
 	n := min(len(rows), max(atLeast, (len(rows)+splitRows-1)/splitRows))
 	splits := make([]plan.Split, n)
 	for i := range splits {
-		splits[i] = Split{Values: slices.Clip(rows[i*len(rows)/n : (i+1)*len(rows)/n])}
+		first, end := i*len(rows)/n, (i+1)*len(rows)/n
+		splits[i] = Split{Values: slices.Clip(rows[first:end]), First: first}
 	}
 	return splits
 }

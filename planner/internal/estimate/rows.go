@@ -64,7 +64,7 @@ func (e *Estimator) Rows(n plan.Node) float64 {
 func (e *Estimator) compute(n plan.Node) float64 {
 	switch n := n.(type) {
 	case *plan.Scan:
-		return n.Table.Rows() * e.scanSelectivity(n, n.Conds)
+		return n.Table.Rows() * sampledShare(n.Sample) * e.scanSelectivity(n, n.Conds)
 	case *plan.Values:
 		return float64(len(n.Rows))
 	case *plan.Filter:
@@ -110,6 +110,14 @@ func (e *Estimator) compute(n plan.Node) float64 {
 		largest = max(largest, e.Rows(input))
 	}
 	return largest
+}
+
+// sampledShare returns the fraction of rows that a sample keeps, or 1 if that is not known.
+func sampledShare(sample plan.Sample) float64 {
+	if c, ok := sample.Percentage.(*plan.Const); ok && !c.Value.Null && c.Value.Float() < 100 {
+		return c.Value.Float() / 100
+	}
+	return 1
 }
 
 // groups returns the combinations of keys. Those of one table have no more than its rows.

@@ -32,6 +32,10 @@ func offer(c *rule.Context, n plan.Node, limit int64) plan.Node {
 	var below int64
 	switch n := n.(type) {
 	case *plan.Scan:
+		// A table that left out rows would number the others differently.
+		if n.Sample.IsSet() {
+			return n
+		}
 		offered, err := n.Table.Offer(c, n, limit)
 		if err != nil {
 			c.Fail(err)

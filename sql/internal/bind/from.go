@@ -247,13 +247,14 @@ func (b *binder) tableSample(sample *pg.RangeTableSample) source {
 	case len(sample.Args) != 1:
 		b.fail(sample.Location, pgerror.InvalidTablesampleArgument, "tablesample method %s requires 1 argument, not %d", method, len(sample.Args))
 	}
-	name := conditional.Sample
-	args := []plan.Expr{b.argumentOf("TABLESAMPLE", b.exprIn(inFromFunction, sample.Args[0]), types.Float4)}
-	if sample.Repeatable != nil {
-		name = conditional.RepeatableSample
-		seed := b.argumentOf("REPEATABLE", b.exprIn(inFromFunction, sample.Repeatable), types.Float8)
-		args = append(args, seed, b.wholeRow(b.level, table.top()))
+	percentage := b.argumentOf("TABLESAMPLE", b.exprIn(inFromFunction, sample.Args[0]), types.Float4)
+	if sample.Repeatable == nil {
+		table.node = filter(table.node, b.builtinCall(conditional.Sample, types.Bool, percentage))
+		return table
 	}
-	table.node = filter(table.node, b.builtinCall(name, types.Bool, args...))
+	seed := b.argumentOf("REPEATABLE", b.exprIn(inFromFunction, sample.Repeatable), types.Float8)
+	if scan, ok := table.node.(*plan.Scan); ok {
+		table.node = b.sampled(*scan, percentage, seed)
+	}
 	return table
 }
