@@ -122,3 +122,41 @@ func TestTheScansOfAJoinStartFetchingTogether(t *testing.T) {
 	})
 	c.expect("SET statement_timeout = '1min'; "+query, "5")
 }
+
+func TestCopyTakesTheOptionsOfAStore(t *testing.T) {
+	named, usual := s3mock.Start(t), s3mock.Start(t)
+	named.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if r.Header.Get("X-Amz-Request-Payer") == "" || !strings.Contains(r.Header.Get("Authorization"), "/north/") {
+			s3mock.Fail(w, http.StatusForbidden, "AccessDenied")
+			return
+		}
+		serve(w, r)
+	})
+	c := start(t, t.TempDir()).connect()
+	options := "endpoint '" + named.URL + "', region 'north', requester_pays"
+	c.expect("CREATE TABLE t AS SELECT n, n % 2 AS k FROM generate_series(1, 10) n", "")
+	c.expect("COPY t TO 's3://lake/t.csv' (FORMAT csv, "+options+")", "")
+	c.expect("COPY t FROM 's3://lake/t.csv' (FORMAT csv, "+options+" on)", "")
+	c.expect("COPY t TO 's3://lake/out' (PARTITION_BY k, "+options+")", "")
+	c.expect("CREATE EXTERNAL TABLE back STORED AS parquet LOCATION 's3://lake/out' OPTIONS ("+options+" 'true')", "")
+	c.expect("SELECT count(*), sum(n) FROM back", "20 110")
+	if keys, _ := usual.Keys(); len(keys) > 0 {
+		t.Errorf("the default store got %v", keys)
+	}
+	c.expect("COPY t TO 's3://lake/f' (endpoint '"+named.URL+"')", "42501")
+	c.expect("COPY t TO 's3://lake/f' (secret_access_key 'x')", "22023")
+	c.expect("COPY t TO 's3://lake/f' (region 'a', region 'b')", "42601")
+	c.expect("COPY t TO '"+t.TempDir()+"/f' (region 'north')", "22023")
+}
+
+func TestAPolicyThatIsScopedToAPrefix(t *testing.T) {
+	s3mock.Start(t).Intercept(s3mock.ScopedTo("events/"))
+	c := start(t, "s3://lake/events/.warehouse").connect()
+	c.expect("CREATE TABLE t AS SELECT n, n % 2 AS k FROM generate_series(1, 10) n", "")
+	c.expect("COPY t TO 's3://lake/events/' (PARTITION_BY k, APPEND)", "")
+	c.expect("COPY t TO 's3://lake/events' (PARTITION_BY k, APPEND)", "")
+	c.expect("SELECT sum(n) FROM 's3://lake/events'", "110")
+	c.expect("SELECT sum(n) FROM 's3://lake/events/k=1/*.parquet'", "50")
+	c.expect("SELECT * FROM 's3://lake/events/absent.csv'", "58P01")
+	c.expect("SELECT * FROM 's3://lake/other'", "42501")
+}

@@ -35,7 +35,9 @@ func FileFormat(name string, options map[string]string) (format.Format, error) {
 // ListingOption gives the seconds for which a remote listing is used again.
 const ListingOption = "listing_seconds"
 
-var storeOptions = []string{"endpoint", "region", "profile", "anonymous", ListingOption, objstore.SecretOption}
+var storeOptions = []string{
+	"endpoint", "region", "profile", "anonymous", "requester_pays", ListingOption, objstore.SecretOption,
+}
 
 // IsStoreOption reports whether an option says how to reach files, and not how to read them.
 func IsStoreOption(name string) bool { return slices.Contains(storeOptions, name) }

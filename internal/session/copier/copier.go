@@ -138,17 +138,3 @@ func selectFrom(table *pg.RangeVar, columns []sql.Column, where *pg.Node) *pg.No
 	}
 	return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
 }
-
-// locate returns the store of a location, and its path there, which is safe to show.
-func (c *Copier) locate(ctx context.Context, location string) (store objstore.Store, path string, err error) {
-	location, secret := objstore.CutSecret(location)
-	if path, err = objstore.Absolute(location); err != nil {
-		return nil, "", err
-	}
-	req := objstore.ResolveRequest{Location: path}
-	if secret != "" {
-		req.Options = map[string]string{objstore.SecretOption: secret}
-	}
-	store, err = c.Stores.Resolve(ctx, req)
-	return store, path, err
-}

@@ -40,11 +40,11 @@ func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 	if st.Filename == "" {
 		return load.all(ctx, c.Client.CopyIn(len(columns), format.Format == copydata.Binary), format.Options)
 	}
-	store, path, err := c.locate(ctx, st.Filename)
+	from, err := c.locate(ctx, st)
 	if err != nil {
 		return 0, err
 	}
-	file, err := readahead.OpenAlone(ctx, store, objstore.OpenRequest{Path: path})
+	file, err := readahead.OpenAlone(ctx, from.store, objstore.OpenRequest{Path: from.path})
 	if err != nil {
 		return 0, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/internal/session/export"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -67,6 +68,7 @@ func formatOf(
 	for _, node := range st.Options {
 		option := node.GetDefElem()
 		switch {
+		case table.IsStoreOption(option.Defname) && st.Filename != "": // locate reads it
 		case slices.Contains([]string{"partition_by", "overwrite", "append", "compression"}, option.Defname):
 			err = f.applyToFiles(option, st, toFolder)
 		case f.Kind != export.Native && slices.Contains([]string{"delimiter", "null", "header"}, option.Defname):

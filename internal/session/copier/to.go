@@ -26,17 +26,17 @@ func (c *Copier) copyTo(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 	if st.Filename == "" {
 		return c.copyToClient(ctx, st, node)
 	}
-	store, path, err := c.locate(ctx, st.Filename)
+	to, err := c.locate(ctx, st)
 	if err != nil {
 		return 0, err
 	}
-	if objstore.Scheme(path) != "" {
+	if objstore.Scheme(to.path) != "" {
 		defer c.Cache.ForgetListings()
 	}
-	if wantsFolder(st) || isFolder(ctx, store, path) {
-		return c.copyToFolder(ctx, st, node, &export.Folder{Store: store, Path: path})
+	if wantsFolder(st) || isFolder(ctx, to.store, to.path) {
+		return c.copyToFolder(ctx, st, node, &export.Folder{Store: to.store, StoreOptions: to.options, Path: to.path})
 	}
-	return c.copyToFile(ctx, st, node, store, path)
+	return c.copyToFile(ctx, st, node, to.store, to.path)
 }
 
 func (c *Copier) copyToFile(

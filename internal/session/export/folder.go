@@ -46,6 +46,8 @@ type Folder struct {
 	// PartitionBy has the positions of the columns that become key=value folders.
 	PartitionBy []int
 	Mode        Mode
+	// StoreOptions are those that Store was resolved with.
+	StoreOptions map[string]string
 
 	before *contents
 	lease  time.Duration

@@ -12,7 +12,7 @@ import (
 // plan returns a query that writes q's rows, and yields the path and the number
 // of rows of each file.
 func (j *job) plan(env *function.Env, q plan.Query) (plan.Query, Target) {
-	target := Target{Folder: j.Path, Job: j.id, Encoding: j.Encoding}
+	target := Target{Folder: j.Path, Job: j.id, Encoding: j.Encoding, StoreOptions: j.StoreOptions}
 	target.Encoding.Columns, target.Encoding.Settings = nil, nil
 	all := q.Root.Columns()
 	var stored, keys []plan.Column

@@ -23,11 +23,13 @@ type Target struct {
 	Keys []string
 	// Extension ends the name of each file.
 	Extension string
+	// StoreOptions say how to reach Folder.
+	StoreOptions map[string]string
 }
 
 // NewWriter implements [plan.Target].
 func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writer, error) {
-	store, err := req.Stores.Resolve(ctx, objstore.ResolveRequest{Location: t.Folder})
+	store, err := req.Stores.Resolve(ctx, objstore.ResolveRequest{Location: t.Folder, Options: t.StoreOptions})
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func Locate(spec table.Spec) (_ table.Spec, err error) {
 		return spec, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
-		if err := checkOptionName(name, spec.Location); err != nil {
+		if err := CheckOptionName(name, spec.Location); err != nil {
 			return spec, err
 		}
 	}
@@ -29,9 +29,9 @@ func Locate(spec table.Spec) (_ table.Spec, err error) {
 	return spec, nil
 }
 
-// checkOptionName refuses an option that would put a secret in the catalog, and
+// CheckOptionName refuses an option that would put a secret in the catalog, and
 // one that concerns a store where the location is on the disk.
-func checkOptionName(name, location string) error {
+func CheckOptionName(name, location string) error {
 	for _, word := range []string{"secret", "access_key", "key_id", "token", "password"} {
 		if strings.Contains(name, word) {
 			return pgerror.New(pgerror.InvalidParameterValue,
