@@ -47,12 +47,15 @@ func TestEndpoints(t *testing.T) {
 		{want: "https://lake.s3.us-east-1.amazonaws.com/f"},
 		{want: "https://lake.s3.cn-north-1.amazonaws.com.cn/f", env: pairs{"AWS_DEFAULT_REGION": "cn-north-1"}},
 		{want: "https://lake.s3-fips.us-east-1.amazonaws.com/f", env: fips},
-		{want: "https://lake.s3.dualstack.eu-west-1.amazonaws.com/f", env: dualStack, options: pairs{"region": "eu-west-1"}},
-		{want: "https://lake.s3.eu-west-1.amazonaws.com/f", options: pairs{"endpoint": "s3.amazonaws.com", "region": "eu-west-1"}},
+		{want: "https://lake.s3.dualstack.eu-west-1.amazonaws.com/f",
+			env: dualStack, options: pairs{"region": "eu-west-1"}},
+		{want: "https://lake.s3.eu-west-1.amazonaws.com/f",
+			options: pairs{"endpoint": "s3.amazonaws.com", "region": "eu-west-1"}},
 		{want: "https://store.test/lake/f", env: fips, options: pairs{"endpoint": "store.test"}},
 		{want: "http://s3.test:9000/lake/f", env: pairs{"AWS_ENDPOINT_URL_S3": "http://s3.test:9000/"}},
 		{want: "http://profile.test/lake/f", env: pairs{
-			"AWS_CONFIG_FILE": writeFile(t, filepath.Join(t.TempDir(), "config"), "[default]\nendpoint_url = http://profile.test\n"),
+			"AWS_CONFIG_FILE": writeFile(t, filepath.Join(t.TempDir(), "config"),
+				"[default]\nendpoint_url = http://profile.test\n"),
 		}},
 	} {
 		t.Run(c.want, func(t *testing.T) {
@@ -109,7 +112,8 @@ func TestADirectoryBucket(t *testing.T) {
 		}
 		expectContents(t, store, bucket+key, make([]byte, size))
 	}
-	if got := names(store.List(t.Context(), objstore.ListRequest{Path: bucket + "/d", After: bucket + "/d/1"})); got != bucket+"/d/2" {
+	rest := objstore.ListRequest{Path: bucket + "/d", After: bucket + "/d/1"}
+	if got := names(store.List(t.Context(), rest)); got != bucket+"/d/2" {
 		t.Errorf("listed %s", got)
 	}
 	denied = true
@@ -140,7 +144,8 @@ func TestRequesterPays(t *testing.T) {
 	server := s3mock.Start(t)
 	server.Put("f", []byte("x"))
 	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
-		if r.Header.Get("X-Amz-Request-Payer") == "requester" && strings.Contains(r.Header.Get("Authorization"), "payer") {
+		signed := strings.Contains(r.Header.Get("Authorization"), "payer")
+		if signed && r.Header.Get("X-Amz-Request-Payer") == "requester" {
 			serve(w, r)
 		} else {
 			s3mock.Fail(w, http.StatusForbidden, "AccessDenied")

@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 		strays.Add(1)
 		w.WriteHeader(http.StatusForbidden)
 	}))
-	for name, value := range map[string]string{"HTTP_PROXY": fence.URL, "HTTPS_PROXY": fence.URL, "NO_PROXY": "localhost"} {
+	proxies := map[string]string{"HTTP_PROXY": fence.URL, "HTTPS_PROXY": fence.URL, "NO_PROXY": "localhost"}
+	for name, value := range proxies {
 		if err := os.Setenv(name, value); err != nil {
 			log.Panic(err)
 		}
@@ -301,7 +302,9 @@ func TestAnUploadWhoseAnswerIsLostKnowsWhoWon(t *testing.T) {
 	store, data := connect(t, nil), make([]byte, usualPartSize+1)
 	server.Put("taken", []byte("theirs"))
 	for key, want := range map[string]error{"free": nil, "taken": fs.ErrExist} {
-		loseAnswer(server, func(r *http.Request) bool { return r.Method == http.MethodPost && r.URL.Query().Has("uploadId") }, nil)
+		loseAnswer(server, func(r *http.Request) bool {
+			return r.Method == http.MethodPost && r.URL.Query().Has("uploadId")
+		}, nil)
 		w, err := store.Create(t.Context(), objstore.CreateRequest{Path: root + "/" + key, IfAbsent: true})
 		if err != nil {
 			t.Fatal(err)
@@ -380,7 +383,7 @@ func TestAListingThatIsCutShortFails(t *testing.T) {
 
 func TestAListingThatIsNotOneFails(t *testing.T) {
 	server := s3mock.Start(t)
-	for _, body := range []string{"", "<html><body>Sign in</body></html>", "<ListBucketResult><Contents><Key>a</Key></Con"} {
+	for _, body := range []string{"", "<html>Sign in</html>", "<ListBucketResult><Contents><Key>a</Key></Con"} {
 		server.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { fmt.Fprint(w, body) })
 		if listed, err := connect(t, nil).List(t.Context(), objstore.ListRequest{Path: root}); err == nil {
 			t.Errorf("%q lists %v", body, listed)

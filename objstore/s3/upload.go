@@ -149,7 +149,8 @@ func (w *writer) Commit() (_ objstore.Object, err error) {
 	defer w.Abort()
 	written := objstore.Object{Path: w.path, Size: w.size, Modified: time.Now()}
 	if w.upload == "" {
-		written.Version, err = w.store.put(w.ctx, objstore.PutRequest{Path: w.path, Data: w.filling, IfAbsent: w.ifAbsent})
+		whole := objstore.PutRequest{Path: w.path, Data: w.filling, IfAbsent: w.ifAbsent}
+		written.Version, err = w.store.put(w.ctx, whole)
 	} else {
 		written.Version, err = w.complete()
 	}
