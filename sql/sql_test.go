@@ -129,7 +129,7 @@ func checkPlan(t *testing.T, root plan.Node) {
 			return c
 		})
 		plan.EachExpr(n, func(e plan.Expr) {
-			if plan.Contains(e, func(e plan.Expr) bool { return e.Type().Kind == types.KindUnknown || e.Type().Polymorphic() }) {
+			if plan.Contains(e, func(e plan.Expr) bool { return e.Type().Element().Is(types.KindUnknown) || e.Type().Polymorphic() }) {
 				t.Errorf("an expression of %T has no real type", n)
 			}
 		})

@@ -70,7 +70,7 @@ func checkReplacement(old *catalog.Relation, columns []catalog.Column) error {
 		case now.Name != was.Name:
 			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change name of view column \"%s\" to \"%s\"", was.Name, now.Name).
 				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.")
-		case now.Type.Stored() != was.Type.Stored():
+		case now.Type.OID() != was.Type.OID() || now.Type.Mod != was.Type.Mod:
 			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change data type of view column \"%s\" from %s to %s",
 				was.Name, types.FormatType(was.Type), types.FormatType(now.Type))
 		}

@@ -11,15 +11,15 @@ import (
 func (t *Table) derivedCast(from, to types.Type) (Cast, bool) {
 	f := &Func{Name: CastName, Args: []types.Type{from}, Result: to, Volatility: Stable, Compile: CompileTextCast}
 	switch {
-	case from.Array && to.Array:
+	case from.IsArray() && to.IsArray():
 		f.Compile = t.compileArrayCast
 		context, ok := t.partContext(from.Element(), to.Element())
 		return Cast{context, f}, ok
-	case from.Is(types.KindRecord) && to.Is(types.KindRecord) && len(from.Fields) == len(to.Fields):
+	case from.Is(types.KindRecord) && to.Is(types.KindRecord) && len(from.Fields()) == len(to.Fields()):
 		f.Compile = t.compileRecordCast
 		context := Implicit
-		for i := range from.Fields {
-			field, ok := t.partContext(from.Fields[i].Type, to.Fields[i].Type)
+		for i := range from.Fields() {
+			field, ok := t.partContext(from.Fields()[i].Type, to.Fields()[i].Type)
 			if !ok {
 				return Cast{}, false
 			}
@@ -125,10 +125,10 @@ func (t *Table) compileArrayCast(c *Call) (Kernel, error) {
 }
 
 func (t *Table) compileRecordCast(c *Call) (Kernel, error) {
-	converts := make([]valueCast, len(c.Result.Fields))
-	for i, f := range c.Result.Fields {
+	converts := make([]valueCast, len(c.Result.Fields()))
+	for i, f := range c.Result.Fields() {
 		var err error
-		if converts[i], err = t.compilePartCast(c, c.Args[0].Fields[i].Type, f.Type); err != nil {
+		if converts[i], err = t.compilePartCast(c, c.Args[0].Fields()[i].Type, f.Type); err != nil {
 			return nil, err
 		}
 	}

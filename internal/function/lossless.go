@@ -6,8 +6,8 @@ import "github.com/dfd-sql/dfd/internal/types"
 // and distinct. Comparisons, joins and groups can then be moved across it.
 // A date counts as fitting a timestamp, though those past the year 294276 do not.
 func CastIsLossless(from, to types.Type) bool {
-	if from.Array || to.Array {
-		return from.Array && to.Array && CastIsLossless(from.Element(), to.Element())
+	if from.IsArray() || to.IsArray() {
+		return from.IsArray() && to.IsArray() && CastIsLossless(from.Element(), to.Element())
 	}
 	if from.IsInteger() || from.Kind == types.KindNumeric {
 		return holdsExactNumber(from, to)

@@ -72,7 +72,7 @@ func (t *Table) All() iter.Seq[*Func] {
 // Cast returns the conversion between two types, if there is one. The answer
 // depends on the types alone, so a plan need not carry it.
 func (t *Table) Cast(from, to types.Type) (Cast, bool) {
-	if c, ok := t.casts[[2]types.Kind{from.Kind, to.Kind}]; ok && !from.Array && !to.Array {
+	if c, ok := t.casts[[2]types.Kind{from.Kind, to.Kind}]; ok {
 		return c, true
 	}
 	return t.derivedCast(from, to)

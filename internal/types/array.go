@@ -44,8 +44,10 @@ func CollectArray(elements iter.Seq[Value]) (Value, error) {
 	const most = MaxValueSize / int(unsafe.Sizeof(Value{}))
 	var held []Value
 	for element := range elements {
-		if held = append(held, element); len(held) > most {
-			return Null, pgerror.New(pgerror.ProgramLimitExceeded, "a string cannot be split into an array of more than %d elements", most)
+		held = append(held, element)
+		if len(held) > most {
+			return Null, pgerror.New(pgerror.ProgramLimitExceeded,
+				"a string cannot be split into an array of more than %d elements", most)
 		}
 	}
 	return ArrayValue(held)
@@ -77,8 +79,10 @@ func CountElements(dims []Dim) (int, error) {
 	}
 	count := min(len(dims), 1)
 	for _, d := range dims {
-		if count *= d.Length; d.Length < 0 || count > MaxElements {
-			return 0, pgerror.New(pgerror.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", MaxElements)
+		count *= d.Length
+		if d.Length < 0 || count > MaxElements {
+			return 0, pgerror.New(pgerror.ProgramLimitExceeded,
+				"array size exceeds the maximum allowed (%d)", MaxElements)
 		}
 		if d.Upper() >= math.MaxInt32 {
 			return 0, pgerror.New(pgerror.ProgramLimitExceeded, "array lower bound is too large: %d", d.Lower)

@@ -115,7 +115,8 @@ func (arrayCodec) parse(t Type, text string, s *Settings) (Value, error) {
 }
 
 func (p *arrayParser) malformed(detail string) error {
-	return pgerror.New(pgerror.InvalidTextRepresentation, "malformed array literal: \"%s\"", p.text).WithDetail("%s", detail)
+	return pgerror.New(pgerror.InvalidTextRepresentation,
+		"malformed array literal: \"%s\"", p.text).WithDetail("%s", detail)
 }
 
 // accept skips white space, and then c if it comes next.
@@ -134,7 +135,8 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 			return nil, tooManyDims(MaxDims + 1)
 		}
 		inside, rest, closed := strings.Cut(p.rest, "]")
-		if p.rest = rest; !closed {
+		p.rest = rest
+		if !closed {
 			return nil, p.malformed(`Missing "]" after array dimensions.`)
 		}
 		bounds := [2]string{"1", inside}
@@ -143,7 +145,8 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 		}
 		var n [2]int64
 		for i, bound := range bounds {
-			if n[i], err = strconv.ParseInt(bound, 10, 32); err != nil && n[i] == 0 {
+			n[i], err = strconv.ParseInt(bound, 10, 32)
+			if err != nil && n[i] == 0 {
 				return nil, p.malformed("Missing array dimension value.")
 			} else if err != nil {
 				return nil, pgerror.New(pgerror.ProgramLimitExceeded, "array bound is out of integer range")
@@ -210,7 +213,8 @@ func (p *arrayParser) readElement() error {
 		if !quoted && strings.IndexByte(`{},"`, c) >= 0 {
 			return p.malformed(fmt.Sprintf("Unexpected \"%c\" character.", c))
 		}
-		if p.rest = p.rest[1:]; c == '"' {
+		p.rest = p.rest[1:]
+		if c == '"' {
 			break
 		}
 		if c == '\\' {

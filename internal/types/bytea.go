@@ -45,7 +45,8 @@ func (byteaCodec) appendBinary(dst []byte, _ Type, v Value) []byte { return appe
 func DecodeHex(text string) (Value, error) {
 	b := make([]byte, 0, len(text)/2)
 	for {
-		if text = strings.TrimLeft(text, " \t\n\r"); text == "" {
+		text = strings.TrimLeft(text, " \t\n\r")
+		if text == "" {
 			return BytesValue(b), nil
 		}
 		pair := text[:min(len(text), 2)]
@@ -106,7 +107,8 @@ func (uuidCodec) parse(t Type, text string, _ *Settings) (Value, error) {
 			return Null, invalidText(t, text)
 		}
 		// A hyphen may follow any group of four digits but the last.
-		if rest = rest[4:]; len(b) < uuidSize {
+		rest = rest[4:]
+		if len(b) < uuidSize {
 			rest = strings.TrimPrefix(rest, "-")
 		}
 	}

@@ -5,14 +5,12 @@ import "strings"
 // The arrays in which PostgreSQL's catalogs list columns and types. They start
 // at subscript 0, and are written with spaces between their elements.
 var (
-	Int2Vector = Type{Kind: KindInt2, Array: true, Vector: true}
-	OIDVector  = Type{Kind: KindOID, Array: true, Vector: true}
+	Int2Vector = ArrayOf(Int2).Defined(Definition{OID: 22, Name: "int2vector"})
+	OIDVector  = ArrayOf(OID).Defined(Definition{OID: 30, Name: "oidvector"})
 )
 
-var vectorKinds = map[Kind]kindInfo{
-	KindInt2: {name: "int2vector", oid: 22},
-	KindOID:  {name: "oidvector", oid: 30},
-}
+// IsVector reports whether t is [Int2Vector] or [OIDVector].
+func (t Type) IsVector() bool { return t == Int2Vector || t == OIDVector }
 
 // VectorValue returns a value of Int2Vector or OIDVector.
 func VectorValue(elements []Value) (Value, error) {

@@ -19,7 +19,7 @@ func codecOf(t Type) codec {
 	switch {
 	case t.IsObjectName():
 		return objectCodec{}
-	case t.Vector:
+	case t.IsVector():
 		return vectorCodec{}
 	case t.Is(KindXID):
 		return integerCodec{}

@@ -98,7 +98,8 @@ func (timestampCodec) parseBinary(t Type, data []byte) (Value, error) {
 	ts := int64(binary.BigEndian.Uint64(data))
 	if datetime.IsFinite(ts) {
 		// A sum that overflows lands far below the range.
-		if ts += datetime.PostgresEpoch * datetime.Day; !datetime.ValidTimestamp(ts) {
+		ts += datetime.PostgresEpoch * datetime.Day
+		if !datetime.ValidTimestamp(ts) {
 			return Null, datetime.ErrTimestampRange
 		}
 	}
@@ -168,7 +169,8 @@ func (timeTZCodec) parseBinary(t Type, data []byte) (Value, error) {
 
 func (timeTZCodec) appendBinary(dst []byte, _ Type, v Value) []byte {
 	clock := v.TimeTZ()
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, uint64(clock.Micros)), uint32(-clock.Offset))
+	dst = binary.BigEndian.AppendUint64(dst, uint64(clock.Micros))
+	return binary.BigEndian.AppendUint32(dst, uint32(-clock.Offset))
 }
 
 // key orders by the time at Greenwich, and then from east to west.

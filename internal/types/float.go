@@ -32,7 +32,8 @@ func (floatCodec) parse(t Type, text string, _ *Settings) (Value, error) {
 	unsigned, _ := cutNumberSign(number)
 	exponentMarks := "eE"
 	if len(unsigned) > 2 && unsigned[0] == '0' && unsigned[1]|' ' == 'x' {
-		if exponentMarks = "pP"; !strings.ContainsAny(unsigned, exponentMarks) {
+		exponentMarks = "pP"
+		if !strings.ContainsAny(unsigned, exponentMarks) {
 			number += "p0"
 		}
 	} else if strings.EqualFold(unsigned, "nan") {
@@ -48,7 +49,8 @@ func (floatCodec) parse(t Type, text string, _ *Settings) (Value, error) {
 		underflow = rest != "" && !strings.Contains(exponentMarks, rest[:1])
 	}
 	if err != nil || underflow {
-		return Value{}, pgerror.New(pgerror.NumericValueOutOfRange, "\"%s\" is out of range for type %s", trimNumber(text), t)
+		return Value{}, pgerror.New(pgerror.NumericValueOutOfRange,
+			"\"%s\" is out of range for type %s", trimNumber(text), t)
 	}
 	return FloatValue(f), nil
 }

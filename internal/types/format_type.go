@@ -7,7 +7,10 @@ import (
 
 // FormatType returns the name of t with its modifier, as format_type prints it.
 func FormatType(t Type) string {
-	if t.Array && !t.Vector && !t.Polymorphic() {
+	if t.Definition() != nil {
+		return t.String()
+	}
+	if t.IsArray() && !t.Polymorphic() {
 		return FormatType(t.Element()) + "[]"
 	}
 	name, typmod := t.String(), t.Typmod()

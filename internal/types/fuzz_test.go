@@ -17,7 +17,8 @@ func inputTypes() []types.Type {
 	slices.SortFunc(all, func(a, b types.Type) int { return cmp.Compare(a.OID(), b.OID()) })
 	money, _ := types.NumericTypmod(12, 2)
 	return append(all, types.NumericFor(money), types.Varchar.WithTypmod(9), types.Timestamp.WithTypmod(1),
-		types.RecordOf(types.Field{Name: "n", Type: types.Int4}, types.Field{Name: "s", Type: types.ArrayOf(types.Text)}))
+		types.RecordOf(types.Field{Name: "n", Type: types.Int4},
+			types.Field{Name: "s", Type: types.ArrayOf(types.Text)}))
 }
 
 // Any bytes, as text or in binary form, are an ordinary error or a value that
@@ -26,7 +27,8 @@ func FuzzInput(f *testing.F) {
 	all, settings := inputTypes(), &types.Settings{}
 	for i, t := range all {
 		for _, text := range []string{
-			"t", "-12", "1.5e3", `\x00ff`, "2024-02-29 13:14:15.5+02", "1 year -2 days 03:04", "P1Y2DT3H", `{"a": [1, "\u00e9"]}`,
+			"t", "-12", "1.5e3", `\x00ff`, "2024-02-29 13:14:15.5+02",
+			"1 year -2 days 03:04", "P1Y2DT3H", `{"a": [1, "\u00e9"]}`,
 			`$.a[*] ? (@ > 1)`, "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", `[0:1][1:1]={{"1"},{NULL}}`, `(1,"{a,b}")`,
 		} {
 			if v, err := types.Parse(t, text, settings); err == nil {

@@ -1,5 +1,7 @@
 package types
 
+import "slices"
+
 // Kind names a type without its modifiers. The numbers are not stable: what is
 // stored uses OIDs.
 type Kind uint8
@@ -44,6 +46,8 @@ const (
 	KindXID
 	KindACLItem
 	KindRecord
+	KindArray
+	KindEnum
 	KindVoid
 	KindAny
 	KindAnyElement
@@ -110,6 +114,7 @@ const (
 	CategoryTimespan Category = 'T'
 	CategoryPseudo   Category = 'P'
 	CategoryArray    Category = 'A'
+	CategoryEnum     Category = 'E'
 )
 
 type kindInfo struct {
@@ -122,31 +127,34 @@ type kindInfo struct {
 	bytewise      bool // values order as their bytes do
 }
 
+// kinds describes each kind. Arrays and enums take their names and OIDs from their parts.
 var kinds = [kindCount]kindInfo{
-	KindUnknown:       {"unknown", "unknown", 705, 0, -2, CategoryUnknown, LayoutBytes, false, true},
-	KindBool:          {"bool", "boolean", 16, 1000, 1, CategoryBoolean, LayoutBool, true, false},
-	KindInt2:          {"int2", "smallint", 21, 1005, 2, CategoryNumeric, LayoutInt32, false, false},
-	KindInt4:          {"int4", "integer", 23, 1007, 4, CategoryNumeric, LayoutInt32, false, false},
-	KindInt8:          {"int8", "bigint", 20, 1016, 8, CategoryNumeric, LayoutInt64, false, false},
-	KindNumeric:       {"numeric", "numeric", 1700, 1231, -1, CategoryNumeric, LayoutBytes, false, false},
-	KindFloat4:        {"float4", "real", 700, 1021, 4, CategoryNumeric, LayoutFloat64, false, false},
-	KindFloat8:        {"float8", "double precision", 701, 1022, 8, CategoryNumeric, LayoutFloat64, true, false},
-	KindOID:           {"oid", "oid", 26, 1028, 4, CategoryNumeric, LayoutInt64, true, false},
-	KindText:          {"text", "text", 25, 1009, -1, CategoryString, LayoutBytes, true, true},
-	KindVarchar:       {"varchar", "character varying", 1043, 1015, -1, CategoryString, LayoutBytes, false, true},
-	KindBpchar:        {"bpchar", "character", 1042, 1014, -1, CategoryString, LayoutBytes, false, false},
-	KindName:          {"name", "name", 19, 1003, 64, CategoryString, LayoutBytes, false, true},
-	KindChar:          {"char", "\"char\"", 18, 1002, 1, CategoryInternal, LayoutBytes, false, true},
-	KindBytea:         {"bytea", "bytea", 17, 1001, -1, CategoryUser, LayoutBytes, false, true},
-	KindUUID:          {"uuid", "uuid", 2950, 2951, 16, CategoryUser, LayoutBytes, false, true},
-	KindJSON:          {"json", "json", 114, 199, -1, CategoryUser, LayoutBytes, false, false},
-	KindJSONB:         {"jsonb", "jsonb", 3802, 3807, -1, CategoryUser, LayoutBytes, false, false},
-	KindJSONPath:      {"jsonpath", "jsonpath", 4072, 4073, -1, CategoryUser, LayoutBytes, false, false},
-	KindDate:          {"date", "date", 1082, 1182, 4, CategoryDatetime, LayoutInt32, false, false},
-	KindTime:          {"time", "time without time zone", 1083, 1183, 8, CategoryDatetime, LayoutInt64, false, false},
-	KindTimeTZ:        {"timetz", "time with time zone", 1266, 1270, 12, CategoryDatetime, LayoutBytes, false, false},
-	KindTimestamp:     {"timestamp", "timestamp without time zone", 1114, 1115, 8, CategoryDatetime, LayoutInt64, false, false},
-	KindTimestampTZ:   {"timestamptz", "timestamp with time zone", 1184, 1185, 8, CategoryDatetime, LayoutInt64, true, false},
+	KindUnknown:  {"unknown", "unknown", 705, 0, -2, CategoryUnknown, LayoutBytes, false, true},
+	KindBool:     {"bool", "boolean", 16, 1000, 1, CategoryBoolean, LayoutBool, true, false},
+	KindInt2:     {"int2", "smallint", 21, 1005, 2, CategoryNumeric, LayoutInt32, false, false},
+	KindInt4:     {"int4", "integer", 23, 1007, 4, CategoryNumeric, LayoutInt32, false, false},
+	KindInt8:     {"int8", "bigint", 20, 1016, 8, CategoryNumeric, LayoutInt64, false, false},
+	KindNumeric:  {"numeric", "numeric", 1700, 1231, -1, CategoryNumeric, LayoutBytes, false, false},
+	KindFloat4:   {"float4", "real", 700, 1021, 4, CategoryNumeric, LayoutFloat64, false, false},
+	KindFloat8:   {"float8", "double precision", 701, 1022, 8, CategoryNumeric, LayoutFloat64, true, false},
+	KindOID:      {"oid", "oid", 26, 1028, 4, CategoryNumeric, LayoutInt64, true, false},
+	KindText:     {"text", "text", 25, 1009, -1, CategoryString, LayoutBytes, true, true},
+	KindVarchar:  {"varchar", "character varying", 1043, 1015, -1, CategoryString, LayoutBytes, false, true},
+	KindBpchar:   {"bpchar", "character", 1042, 1014, -1, CategoryString, LayoutBytes, false, false},
+	KindName:     {"name", "name", 19, 1003, 64, CategoryString, LayoutBytes, false, true},
+	KindChar:     {"char", "\"char\"", 18, 1002, 1, CategoryInternal, LayoutBytes, false, true},
+	KindBytea:    {"bytea", "bytea", 17, 1001, -1, CategoryUser, LayoutBytes, false, true},
+	KindUUID:     {"uuid", "uuid", 2950, 2951, 16, CategoryUser, LayoutBytes, false, true},
+	KindJSON:     {"json", "json", 114, 199, -1, CategoryUser, LayoutBytes, false, false},
+	KindJSONB:    {"jsonb", "jsonb", 3802, 3807, -1, CategoryUser, LayoutBytes, false, false},
+	KindJSONPath: {"jsonpath", "jsonpath", 4072, 4073, -1, CategoryUser, LayoutBytes, false, false},
+	KindDate:     {"date", "date", 1082, 1182, 4, CategoryDatetime, LayoutInt32, false, false},
+	KindTime:     {"time", "time without time zone", 1083, 1183, 8, CategoryDatetime, LayoutInt64, false, false},
+	KindTimeTZ:   {"timetz", "time with time zone", 1266, 1270, 12, CategoryDatetime, LayoutBytes, false, false},
+	KindTimestamp: {"timestamp", "timestamp without time zone", 1114,
+		1115, 8, CategoryDatetime, LayoutInt64, false, false},
+	KindTimestampTZ: {"timestamptz", "timestamp with time zone", 1184,
+		1185, 8, CategoryDatetime, LayoutInt64, true, false},
 	KindInterval:      {"interval", "interval", 1186, 1187, 16, CategoryTimespan, LayoutBytes, true, false},
 	KindRegClass:      {"regclass", "regclass", 2205, 2210, 4, CategoryNumeric, LayoutBytes, false, false},
 	KindRegType:       {"regtype", "regtype", 2206, 2211, 4, CategoryNumeric, LayoutBytes, false, false},
@@ -159,6 +167,8 @@ var kinds = [kindCount]kindInfo{
 	KindXID:           {"xid", "xid", 28, 1011, 4, CategoryUser, LayoutInt64, false, false},
 	KindACLItem:       {"aclitem", "aclitem", 1033, 1034, 16, CategoryUser, LayoutBytes, false, true},
 	KindRecord:        {"record", "record", 2249, 2287, -1, CategoryPseudo, LayoutBytes, false, false},
+	KindArray:         {"", "", 0, 0, -1, CategoryArray, LayoutBytes, false, false},
+	KindEnum:          {"", "", 0, 0, 4, CategoryEnum, LayoutBytes, false, false},
 	KindVoid:          {"void", "void", 2278, 0, 4, CategoryPseudo, LayoutBytes, false, true},
 	KindAny:           {"any", "\"any\"", 2276, 0, 4, CategoryPseudo, LayoutBytes, false, false},
 	KindAnyElement:    {"anyelement", "anyelement", 2283, 2277, 4, CategoryPseudo, LayoutBytes, false, false},
@@ -167,93 +177,94 @@ var kinds = [kindCount]kindInfo{
 }
 
 // Name returns the name in pg_type of t or, for an array, of its elements.
-func (t Type) Name() string { return kinds[t.Kind].name }
+func (t Type) Name() string {
+	element := t.Element()
+	if definition := element.Definition(); definition != nil {
+		return definition.Name
+	}
+	return kinds[element.Kind].name
+}
 
 // String returns the name that error messages use, without modifiers.
 func (t Type) String() string {
 	switch {
-	case !t.Array:
+	case t.Definition() != nil:
+		return t.Definition().Name
+	case !t.IsArray():
 		return kinds[t.Kind].sqlName
-	case t.Vector:
-		return vectorKinds[t.Kind].name
-	case t.Kind == KindAnyElement:
+	case t.Element().Is(KindAnyElement):
 		return "anyarray"
-	case t.Kind == KindAnyCompatible:
+	case t.Element().Is(KindAnyCompatible):
 		return "anycompatiblearray"
 	}
-	return kinds[t.Kind].sqlName + "[]"
+	return t.Element().String() + "[]"
 }
 
 // OID returns PostgreSQL's number for t, or 0 for an array type that it lacks.
 func (t Type) OID() uint32 {
-	if t.Vector {
-		return vectorKinds[t.Kind].oid
+	switch element := t.Element(); {
+	case t.Definition() != nil:
+		return t.Definition().OID
+	case !t.IsArray():
+		return kinds[t.Kind].oid
+	case element.Definition() != nil:
+		return element.Definition().ArrayOID
+	default:
+		return kinds[element.Kind].arrayOID
 	}
-	if t.Array {
-		return kinds[t.Kind].arrayOID
-	}
-	return kinds[t.Kind].oid
 }
 
 // Length returns PostgreSQL's typlen: the size of a value, or negative if it varies.
-func (t Type) Length() int16 {
-	if t.Array {
-		return -1
-	}
-	return kinds[t.Kind].length
-}
+func (t Type) Length() int16 { return kinds[t.Kind].length }
 
 // Category returns the group of types among which t is converted implicitly.
-func (t Type) Category() Category {
-	if t.Array {
-		return CategoryArray
-	}
-	return kinds[t.Kind].category
-}
+func (t Type) Category() Category { return kinds[t.Kind].category }
 
 // Preferred reports whether t wins ties within its category.
-func (t Type) Preferred() bool { return !t.Array && kinds[t.Kind].preferred }
+func (t Type) Preferred() bool { return kinds[t.Kind].preferred }
 
 // Polymorphic reports whether t stands for whatever type a call supplies.
-func (t Type) Polymorphic() bool { return t.Kind >= KindAny }
+func (t Type) Polymorphic() bool { return t.Element().Kind >= KindAny }
 
-// ByName returns the type that pg_type calls name, such as "int4" or "_text".
-func ByName(name string) (Type, bool) {
-	for k := range kindCount {
-		switch info := &kinds[k]; {
-		case name == info.name:
-			return Type{Kind: k}, true
-		case info.arrayOID != 0 && name != "" && name[0] == '_' && name[1:] == info.name:
-			return Type{Kind: k, Array: true}, true
-		case name != "" && name == vectorKinds[k].name:
-			return Type{Kind: k, Array: true, Vector: true}, true
-		}
-	}
-	return Type{}, false
-}
-
-// ByOID returns the type with PostgreSQL's number oid.
-func ByOID(oid uint32) (Type, bool) {
-	for k := range kindCount {
-		if info := &kinds[k]; oid != 0 && (oid == info.oid || oid == info.arrayOID) {
-			return Type{Kind: k, Array: oid == info.arrayOID}, true
-		}
-	}
-	for k, info := range vectorKinds {
-		if oid == info.oid {
-			return Type{Kind: k, Array: true, Vector: true}, true
-		}
-	}
-	return Type{}, false
-}
-
-// All returns every type that has an OID, without modifiers.
-func All() []Type {
+// builtins has every built-in type that has an OID.
+var builtins = func() []Type {
 	all := []Type{Int2Vector, OIDVector}
-	for k := range kindCount {
-		if all = append(all, Type{Kind: k}); kinds[k].arrayOID != 0 {
-			all = append(all, Type{Kind: k, Array: true})
+	for k, info := range kinds {
+		if info.oid != 0 {
+			all = append(all, Type{Kind: Kind(k)})
+		}
+		if info.arrayOID != 0 {
+			all = append(all, ArrayOf(Type{Kind: Kind(k)}))
 		}
 	}
 	return all
+}()
+
+var builtinsByName, builtinsByOID = func() (map[string]Type, map[uint32]Type) {
+	byName, byOID := map[string]Type{}, map[uint32]Type{}
+	for _, t := range builtins {
+		name := t.Name()
+		if t.IsVector() {
+			name = t.String()
+		} else if t.IsArray() {
+			name = "_" + name
+		}
+		byName[name], byOID[t.OID()] = t, t
+	}
+	return byName, byOID
+}()
+
+// ByName returns the built-in type that pg_type calls name, such as "int4" or "_text".
+func ByName(name string) (Type, bool) {
+	t, ok := builtinsByName[name]
+	return t, ok
 }
+
+// ByOID returns the built-in type with PostgreSQL's number oid.
+func ByOID(oid uint32) (Type, bool) {
+	t, ok := builtinsByOID[oid]
+	return t, ok
+}
+
+// All returns every built-in type that has an OID, without modifiers.
+func All() []Type { return slices.Clone(builtins) }

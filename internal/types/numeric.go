@@ -16,10 +16,12 @@ const (
 // NumericTypmod returns the type modifier of numeric(precision, scale).
 func NumericTypmod(precision, scale int) (int32, error) {
 	if precision < 1 || precision > maxNumericPrecision {
-		return 0, pgerror.New(pgerror.InvalidParameterValue, "NUMERIC precision %d must be between 1 and %d", precision, maxNumericPrecision)
+		return 0, pgerror.New(pgerror.InvalidParameterValue,
+			"NUMERIC precision %d must be between 1 and %d", precision, maxNumericPrecision)
 	}
 	if scale < -maxNumericPrecision || scale > maxNumericPrecision {
-		return 0, pgerror.New(pgerror.InvalidParameterValue, "NUMERIC scale %d must be between %d and %d", scale, -maxNumericPrecision, maxNumericPrecision)
+		return 0, pgerror.New(pgerror.InvalidParameterValue, "NUMERIC scale %d must be between %d and %d",
+			scale, -maxNumericPrecision, maxNumericPrecision)
 	}
 	return int32(precision<<16|scale&(1<<numericScaleBits-1)) + numericTypmodOffset, nil
 }

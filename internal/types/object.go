@@ -22,7 +22,7 @@ type ObjectNames interface {
 // IsObjectName reports whether t is regclass or one of its kin. Such a value is
 // an OID together with the name that it had when the value was made, so it can
 // be shown anywhere. The OID alone decides its order.
-func (t Type) IsObjectName() bool { return !t.Array && KindRegClass <= t.Kind && t.Kind <= KindRegRole }
+func (t Type) IsObjectName() bool { return KindRegClass <= t.Kind && t.Kind <= KindRegRole }
 
 // ObjectValue returns the value of regclass or its kin that has the given OID
 // and name. An object with no name is shown as its number.
@@ -63,7 +63,8 @@ func (s *Settings) TypeNamed(name string) (Type, error) {
 }
 
 func errNoCatalog(t Type) error {
-	return pgerror.Unsupported("making a value of type %s away from the catalog", t).WithHint("SET dfd.distribute = never.")
+	return pgerror.Unsupported("making a value of type %s away from the catalog",
+		t).WithHint("SET dfd.distribute = never.")
 }
 
 type objectCodec struct{}

@@ -29,9 +29,11 @@ func TestCatalogTypesReadAndWrite(t *testing.T) {
 		t          Type
 		text, want string
 	}{
-		{RegClass, "public.t", "t"}, {RegClass, "7", "t"}, {RegClass, "8", "8"}, {RegClass, "0", "-"}, {RegClass, "u", "42P01"},
+		{RegClass, "public.t", "t"}, {RegClass, "7", "t"}, {RegClass, "8", "8"},
+		{RegClass, "0", "-"}, {RegClass, "u", "42P01"},
 		{ArrayOf(RegClass), "{7,t,9}", "{t,t,9}"},
-		{Int2Vector, " 1  2", "1 2"}, {Int2Vector, "", ""}, {Int2Vector, "70000", "22003"}, {OIDVector, "23 25", "23 25"},
+		{Int2Vector, " 1  2", "1 2"}, {Int2Vector, "", ""},
+		{Int2Vector, "70000", "22003"}, {OIDVector, "23 25", "23 25"},
 		{XID, "4294967295", "4294967295"},
 	} {
 		v, err := Parse(test.t, test.text, &s)
@@ -43,7 +45,8 @@ func TestCatalogTypesReadAndWrite(t *testing.T) {
 			t.Errorf("%q as %s: got %q, want %q", test.text, test.t, got, test.want)
 		}
 	}
-	if Compare(RegClass, ObjectValue(7, "z"), ObjectValue(8, "a")) >= 0 || Compare(RegClass, ObjectValue(7, "t"), ObjectValue(7, "")) != 0 {
+	if Compare(RegClass, ObjectValue(7, "z"), ObjectValue(8, "a")) >= 0 ||
+		Compare(RegClass, ObjectValue(7, "t"), ObjectValue(7, "")) != 0 {
 		t.Error("names take part in the order of regclass")
 	}
 }

@@ -21,7 +21,7 @@ type recordCodec struct{}
 
 func (recordCodec) key(dst []byte, t Type, v Value) []byte {
 	for i, field := range v.Fields().All() {
-		dst = appendItemKey(dst, t.Fields[i].Type, field)
+		dst = appendItemKey(dst, t.Fields()[i].Type, field)
 	}
 	return append(dst, 0)
 }
@@ -36,10 +36,11 @@ func (recordCodec) appendText(dst []byte, t Type, v Value, s *Settings) []byte {
 			continue
 		}
 		start := len(dst)
-		dst = AppendText(dst, t.Fields[i].Type, field, s)
+		dst = AppendText(dst, t.Fields()[i].Type, field, s)
 		// Each level of nesting doubles the quotes. Past the limit, where the
 		// caller refuses the text anyway, stopping that bounds the memory.
-		if text := dst[start:]; len(text) == 0 || len(text) <= MaxValueSize && bytes.ContainsAny(text, `(),"\`+itemSpace) {
+		if text := dst[start:]; len(text) == 0 ||
+			len(text) <= MaxValueSize && bytes.ContainsAny(text, `(),"\`+itemSpace) {
 			dst = appendQuotedItem(dst[:start], string(text), '"')
 		}
 	}
@@ -51,27 +52,29 @@ func anonymousRecordInput() error {
 }
 
 func (recordCodec) parse(t Type, text string, s *Settings) (Value, error) {
-	if len(t.Fields) == 0 {
+	if len(t.Fields()) == 0 {
 		return Null, anonymousRecordInput()
 	}
 	malformed := func(detail string) error {
-		return pgerror.New(pgerror.InvalidTextRepresentation, "malformed record literal: \"%s\"", text).WithDetail("%s", detail)
+		return pgerror.New(pgerror.InvalidTextRepresentation,
+			"malformed record literal: \"%s\"", text).WithDetail("%s", detail)
 	}
 	rest := strings.TrimLeft(text, itemSpace)
 	if !strings.HasPrefix(rest, "(") {
 		return Null, malformed("Missing left parenthesis.")
 	}
-	fields := make([]Value, len(t.Fields))
+	fields := make([]Value, len(t.Fields()))
 	for i := range fields {
 		if rest[0] == ')' {
 			return Null, malformed("Too few columns.")
 		}
-		if fields[i], rest = cutRecordField(rest[1:]); rest == "" {
+		fields[i], rest = cutRecordField(rest[1:])
+		if rest == "" {
 			return Null, malformed("Unexpected end of input.")
 		}
 		if !fields[i].Null {
 			var err error
-			if fields[i], err = Parse(t.Fields[i].Type, fields[i].S, s); err != nil {
+			if fields[i], err = Parse(t.Fields()[i].Type, fields[i].S, s); err != nil {
 				return Null, err
 			}
 		}
@@ -112,25 +115,27 @@ func cutRecordField(s string) (field Value, rest string) {
 func (recordCodec) appendBinary(dst []byte, t Type, v Value) []byte {
 	dst = binary.BigEndian.AppendUint32(dst, uint32(v.Fields().Len()))
 	for i, field := range v.Fields().All() {
-		dst = binary.BigEndian.AppendUint32(dst, t.Fields[i].Type.OID())
-		dst = appendWireItem(dst, t.Fields[i].Type, field)
+		dst = binary.BigEndian.AppendUint32(dst, t.Fields()[i].Type.OID())
+		dst = appendWireItem(dst, t.Fields()[i].Type, field)
 	}
 	return dst
 }
 
 func (recordCodec) parseBinary(t Type, data []byte) (Value, error) {
-	if len(t.Fields) == 0 {
+	if len(t.Fields()) == 0 {
 		return Null, anonymousRecordInput()
 	}
 	r := wireReader{data: data}
-	if n := r.int32(); n != len(t.Fields) {
-		return Null, pgerror.New(pgerror.DatatypeMismatch, "wrong number of columns: %d, expected %d", n, len(t.Fields))
+	if n := r.int32(); n != len(t.Fields()) {
+		return Null, pgerror.New(pgerror.DatatypeMismatch,
+			"wrong number of columns: %d, expected %d", n, len(t.Fields()))
 	}
-	fields := make([]Value, len(t.Fields))
-	for i, f := range t.Fields {
+	fields := make([]Value, len(t.Fields()))
+	for i, f := range t.Fields() {
 		if oid := uint32(r.int32()); oid != f.Type.OID() && !r.short {
 			return Null, pgerror.New(pgerror.DatatypeMismatch,
-				"binary data has type %d instead of expected %d (%s) in record column %d", oid, f.Type.OID(), f.Type, i+1)
+				"binary data has type %d instead of expected %d (%s) in record column %d",
+				oid, f.Type.OID(), f.Type, i+1)
 		}
 		var err error
 		if fields[i], err = r.item(f.Type); err != nil {

@@ -10,10 +10,11 @@ import (
 
 // stringCodec returns the codec of a type that is neither a number nor a time.
 func stringCodec(t Type) codec {
-	if t.Array {
-		return arrayCodec{}
-	}
 	switch t.Kind {
+	case KindArray:
+		return arrayCodec{}
+	case KindEnum:
+		return enumCodec{}
 	case KindChar:
 		return charCodec{}
 	case KindBytea:
@@ -73,7 +74,8 @@ func CheckText(s string) error {
 	for {
 		r, size := utf8.DecodeRuneInString(s)
 		if r == 0 || r == utf8.RuneError && size == 1 {
-			return pgerror.New(pgerror.CharacterNotInRepertoire, "invalid byte sequence for encoding \"UTF8\": 0x%02x", s[0])
+			return pgerror.New(pgerror.CharacterNotInRepertoire,
+				"invalid byte sequence for encoding \"UTF8\": 0x%02x", s[0])
 		}
 		s = s[size:]
 	}

@@ -41,7 +41,8 @@ func TestStringTypesReadAndWrite(t *testing.T) {
 		{types.JSON, ` {"a":1, "a":"\u0000"} `, ` {"a":1, "a":"\u0000"} `},
 		{types.JSONB, `{"bb":[],"a":1,"c":{"x":"\ud83d\ude00\n"},"a":2}`, `{"a": 2, "c": {"x": "😀\n"}, "bb": []}`},
 		{types.JSONB, `[1.50e1, -0.0, 12e-3, 1E2]`, `[15.0, 0.0, 0.012, 100]`},
-		{types.JSONPath, `strict $.a[last-1 to 0x2]?(@>1&&!(@.b==$x)).size()`, `strict $."a"[last - 1 to 2]?(@ > 1 && !(@."b" == $"x")).size()`},
+		{types.JSONPath, `strict $.a[last-1 to 0x2]?(@>1&&!(@.b==$x)).size()`,
+			`strict $."a"[last - 1 to 2]?(@ > 1 && !(@."b" == $"x")).size()`},
 		{types.JSONPath, `(1*2).abs() + - -3`, `((1 * 2).abs() + 3)`},
 	} {
 		v, err := types.Parse(test.t, test.input, &types.Settings{})
@@ -102,7 +103,8 @@ func TestStringTypeKeysAscend(t *testing.T) {
 		{types.Bpchar, []string{"=  ", "a=a  ", "a\t", "ab"}},
 		{intArray, []string{"{}", "{-1}", "{1}", "{1,2}", "{{1,2}}", "{{1},{2}}", "{1,NULL}", "{NULL}"}},
 		{pairType, []string{"(1,a)", "(1,)", "(2,a)", "(,a)"}},
-		{types.JSONB, []string{"[]", "null", `""`, `"a"`, "-10", "-1.5", "-1=-1.0", "0=0.00", "0.05", "2", "10=1e1", "false", "true",
+		{types.JSONB, []string{"[]", "null", `""`, `"a"`, "-10", "-1.5", "-1=-1.0",
+			"0=0.00", "0.05", "2", "10=1e1", "false", "true",
 			"[null]", "[[]]", "[1,2]", "{}", `{"b":1}`, `{"aa":1,"b":1}`}},
 	} {
 		var last string

@@ -12,24 +12,28 @@
 // runs, it is fixed: an integer of 64 or 128 bits with the scale in the type.
 // Otherwise it is dynamic: a byte string that carries its own scale, and can
 // be NaN or infinite. Arrays and records hold only the dynamic form.
+//
+// Types nest. An array has an element type, a record has fields, and a type that a
+// user made has a [Definition]. A Type holds all of that, so a worker needs no catalog
+// to understand one. [Parts] is the form in which it travels, and [Stored] the one
+// in which it is kept.
 package types
 
 import "slices"
 
-// Type is a SQL type. The zero Type is the type of an untyped literal.
+// Type is a SQL type. It is two words long, and two types are the same in every respect
+// exactly if they are ==. The zero Type is the type of an untyped literal.
 type Type struct {
-	// Kind is the type itself or, for an array, its element type.
-	Kind  Kind
-	Array bool
-	// Vector marks the two arrays that are [Int2Vector] and [OIDVector].
-	Vector bool
+	Kind Kind
 	// Digits is not zero for a fixed numeric: every value is an integer of at
 	// most that many digits, to be divided by 10^Scale.
 	Digits, Scale uint8
-	// Mod is PostgreSQL's type modifier plus one, so that zero means none.
+	// Mod is PostgreSQL's type modifier plus one, so that zero means none. An array's
+	// modifier applies to its elements.
 	Mod int32
-	// Fields are the columns of a record.
-	Fields []Field
+
+	// nested is nil unless the type has an element type, fields or a definition.
+	nested *nested
 }
 
 // Field is a named column of a record or a row set.
@@ -56,24 +60,44 @@ func RecordOf(fields ...Field) Type {
 	for i, f := range fields {
 		held[i] = Field{f.Name, f.Type.Dynamic()}
 	}
-	return Type{Kind: KindRecord, Fields: held}
+	return Type{Kind: KindRecord, nested: intern(nested{fields: held})}
 }
 
-// ArrayOf returns the type of arrays, of any dimensions, whose elements are t.
+// Fields returns the columns of a record, which the caller must not change. Any
+// other type has none, and neither has a record whose shape is not known.
+func (t Type) Fields() []Field {
+	if t.nested == nil {
+		return nil
+	}
+	return t.nested.fields
+}
+
+// ArrayOf returns the type of arrays, of any dimensions, whose elements are t. An array of
+// arrays only has more dimensions, so it is of the same type.
 func ArrayOf(t Type) Type {
-	t = t.Dynamic()
-	t.Array = true
-	return t
+	if t.IsArray() {
+		return t
+	}
+	element := t.Dynamic().WithTypmod(-1)
+	return Type{Kind: KindArray, Mod: t.Mod, nested: intern(nested{element: element, hasElement: true})}
 }
 
-// Element returns the type of an array's elements.
+// IsArray reports whether t is an array.
+func (t Type) IsArray() bool { return t.Kind == KindArray }
+
+// Element returns the type of an array's elements, or t itself if it is no array.
 func (t Type) Element() Type {
-	t.Array, t.Vector = false, false
-	return t
+	if !t.IsArray() {
+		return t
+	}
+	return t.nested.element.WithTypmod(t.Typmod())
 }
 
-// Is reports whether t is of kind k and not an array.
-func (t Type) Is(k Kind) bool { return t.Kind == k && !t.Array }
+// Is reports whether t is of kind k.
+func (t Type) Is(k Kind) bool { return t.Kind == k }
+
+// SameKind reports whether t and u, and their elements if they are arrays, are of one kind.
+func (t Type) SameKind(u Type) bool { return t.Kind == u.Kind && t.Element().Kind == u.Element().Kind }
 
 // IsFixed reports whether t is a numeric in the fixed form.
 func (t Type) IsFixed() bool { return t.Digits != 0 }
@@ -97,16 +121,22 @@ func (t Type) WithTypmod(typmod int32) Type {
 }
 
 // Equal reports whether the types are the same in every respect.
-func (t Type) Equal(u Type) bool {
-	return t.Mod == u.Mod && t.Vector == u.Vector && t.Digits == u.Digits && t.Interchangeable(u) &&
-		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name })
-}
+func (t Type) Equal(u Type) bool { return t == u }
 
-// Interchangeable reports whether values of t are values of u as they stand:
-// the types differ at most in modifiers, field names and the bound on digits.
+// Interchangeable reports whether values of t are values of u as they stand: the types
+// differ at most in modifiers, in the bound on digits, and in the names of fields or domains.
 func (t Type) Interchangeable(u Type) bool {
-	return t.Kind == u.Kind && t.Array == u.Array && t.Scale == u.Scale && t.Layout() == u.Layout() &&
-		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Type.Interchangeable(b.Type) })
+	switch {
+	case t.Kind != u.Kind || t.Scale != u.Scale || t.Layout() != u.Layout():
+		return false
+	case t.nested == u.nested:
+		return true
+	case t.IsArray():
+		return t.Element().Interchangeable(u.Element())
+	case t.Is(KindEnum):
+		return false
+	}
+	return slices.EqualFunc(t.Fields(), u.Fields(), func(a, b Field) bool { return a.Type.Interchangeable(b.Type) })
 }
 
 // Layout is how values are held in memory.
@@ -129,8 +159,6 @@ func (l Layout) Size() int { return int([...]uint8{16, 1, 4, 8, 16, 8}[l]) }
 // Layout returns how values of t are held.
 func (t Type) Layout() Layout {
 	switch {
-	case t.Array:
-		return LayoutBytes
 	case t.Digits > MaxDigits64:
 		return LayoutInt128
 	case t.Digits > 0:
@@ -142,11 +170,16 @@ func (t Type) Layout() Layout {
 // NeedsKey reports whether values of t must go through [AppendKey] to be
 // compared or hashed, because their bytes do not order as they do.
 func (t Type) NeedsKey() bool {
-	return t.Layout() == LayoutBytes && (t.Array || !kinds[t.Kind].bytewise)
+	return t.Layout() == LayoutBytes && !kinds[t.Kind].bytewise
 }
 
 // Comparable reports whether values of t have equality and an order.
 func (t Type) Comparable() bool {
-	return t.Kind != KindJSON && t.Kind != KindJSONPath && t.Kind != KindVoid &&
-		!slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.Comparable() })
+	switch t.Kind {
+	case KindJSON, KindJSONPath, KindVoid:
+		return false
+	case KindArray:
+		return t.Element().Comparable()
+	}
+	return !slices.ContainsFunc(t.Fields(), func(f Field) bool { return !f.Type.Comparable() })
 }

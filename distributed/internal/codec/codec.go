@@ -4,8 +4,8 @@
 // arrays, maps, pointers and basic types, and whatever marshals itself to
 // binary. A value in an interface travels under the name of its type, which both
 // ends must have registered. A function travels as its signature, and is looked up
-// again on arrival. A scan's table, a custom node's operator and a statement's
-// session stay behind.
+// again on arrival. A SQL type travels as its parts. A scan's table, a custom node's
+// operator and a statement's session stay behind.
 //
 // encoding/gob would do most of this, but it compiles a decoder for each of a
 // plan's many types on every stream, keeps its registry in a global, and

@@ -6,10 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/typestest"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -72,6 +75,20 @@ func TestPlainDataSurvives(t *testing.T) {
 	if got, err := Decode[data](c, mustEncode(t, c, want)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
+}
+
+func TestTypesArriveTheSame(t *testing.T) {
+	c := newCodec()
+	rapid.Check(t, func(t *rapid.T) {
+		want := typestest.Any().Draw(t, "type")
+		data, err := Encode(c, want)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Decode[types.Type](c, data); got != want || err != nil {
+			t.Fatalf("got %+v, %v", got.Stored(), err)
+		}
+	})
 }
 
 func TestWhatCannotTravelIsNamed(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -86,6 +87,8 @@ func (d *decoder) value(v reflect.Value, depth int) {
 		v.SetFloat(math.Float64frombits(d.uint()))
 	case kind == reflect.String:
 		v.SetString(string(d.bytes(1)))
+	case v.Type() == reflect.TypeFor[types.Type]():
+		d.sqlType(v, depth+1)
 	case kind == reflect.Struct:
 		d.structure(v, depth+1)
 	case kind == reflect.Array:
@@ -123,6 +126,15 @@ func (d *decoder) structure(v reflect.Value, depth int) {
 	d.expect(d.uint() == uint64(len(shape.fields)))
 	for _, i := range shape.fields {
 		d.value(v.Field(i), depth)
+	}
+}
+
+func (d *decoder) sqlType(v reflect.Value, depth int) {
+	var parts types.Parts
+	d.structure(reflect.ValueOf(&parts).Elem(), depth)
+	t, err := parts.Type()
+	if d.expect(err == nil) {
+		v.Set(reflect.ValueOf(t))
 	}
 }
 

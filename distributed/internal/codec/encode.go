@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -72,6 +73,9 @@ func (e *encoder) value(v reflect.Value, depth int) {
 }
 
 func (e *encoder) structure(v reflect.Value, depth int) {
+	if t, ok := reflect.TypeAssert[types.Type](v); ok {
+		v = reflect.ValueOf(t.Parts())
+	}
 	shape := e.shapeOf(v.Type())
 	if shape.marshals {
 		addressable := reflect.New(v.Type())

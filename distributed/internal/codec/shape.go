@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/types"
 )
 
 // Shapes describes, as text, each registered type and all that it holds. Two codecs whose
@@ -62,6 +63,9 @@ func (w shapeWriter) define(t reflect.Type) string {
 func (w shapeWriter) defineStruct(t reflect.Type) string {
 	if t == reflect.TypeFor[function.Func]() {
 		return "by its signature"
+	}
+	if t == reflect.TypeFor[types.Type]() {
+		t = reflect.TypeFor[types.Parts]()
 	}
 	shape := w.shapeOf(t)
 	if shape.marshals {

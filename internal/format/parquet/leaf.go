@@ -156,7 +156,7 @@ func storedAsText(t types.Type) bool {
 	switch t.Kind {
 	case types.KindBool, types.KindInt2, types.KindInt4, types.KindInt8, types.KindOID, types.KindFloat4, types.KindFloat8,
 		types.KindBytea, types.KindUUID, types.KindDate, types.KindTime, types.KindTimestamp, types.KindTimestampTZ:
-		return t.Array
+		return false
 	}
 	return !t.IsFixed()
 }

@@ -191,7 +191,7 @@ func (t *tree) restore(sqlType types.Type) {
 	switch {
 	case t.flat():
 		t.leaves[0].restore(sqlType)
-	case t.isArray() && sqlType.Array:
+	case t.isArray() && sqlType.IsArray():
 		t.leaves[0].restore(sqlType.Element())
 	}
 }

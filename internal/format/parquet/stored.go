@@ -29,7 +29,7 @@ func storeExactly(f Field) storedColumn { return storedColumn{Field: f, value: f
 func storePortably(f Field) storedColumn {
 	c := storeExactly(f)
 	// The two vectors of the system catalogs count from 0, which a list cannot.
-	if f.Type.Array && f.Type.OID() == types.ArrayOf(f.Type.Element()).OID() {
+	if f.Type.IsArray() && f.Type.OID() == types.ArrayOf(f.Type.Element()).OID() {
 		c.isList, c.value = true, f.Type.Element()
 	}
 	if c.value.Is(types.KindNumeric) {
@@ -95,7 +95,7 @@ func (c *storedColumn) errShape() error {
 }
 
 func (c *storedColumn) node() (schema.Node, error) {
-	if t := c.Type; t.Kind == types.KindRecord {
+	if t := c.Type; t.Element().Is(types.KindRecord) {
 		return nil, pgerror.Unsupported("writing column \"%s\" of type %s to Parquet", c.Name, t)
 	}
 	const noID = -1

@@ -60,7 +60,7 @@ func run(t *testing.T, f *function.Func, groupCount int, groups []int32, piece i
 func overload(name string, first types.Type) *function.Func {
 	funcs := Funcs()
 	return funcs[slices.IndexFunc(funcs, func(f *function.Func) bool {
-		return f.Name == name && len(f.Args) > 0 && (f.Args[0].Kind == first.Kind || f.Args[0].Polymorphic() && !f.Args[0].Array)
+		return f.Name == name && len(f.Args) > 0 && (f.Args[0].Kind == first.Kind || f.Args[0].Polymorphic() && !f.Args[0].IsArray())
 	})]
 }
 
@@ -160,7 +160,7 @@ func TestSplittingTheWorkChangesNothing(t *testing.T) {
 	for _, f := range Funcs() {
 		var args []*vector.Vector
 		for _, param := range f.Args {
-			if param.Polymorphic() && !param.Array {
+			if param.Polymorphic() && !param.IsArray() {
 				param = types.Text
 			}
 			if slices.ContainsFunc(supported, param.Is) {

@@ -36,7 +36,7 @@ func extreme(name, doc string, t types.Type, direction int) *function.Func {
 			State: slices.Clone[[]types.Type],
 		},
 	}
-	if t.Kind == types.KindNumeric || t.Array {
+	if t.Kind == types.KindNumeric || t.IsArray() {
 		f.Resolve = resolveComparable
 	}
 	return f

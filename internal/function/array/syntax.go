@@ -59,7 +59,7 @@ func syntaxFuncs() []*function.Func {
 }
 
 func construct(c *function.Call, args []types.Value) (types.Value, error) {
-	if len(args) == 0 || !c.Args[0].Array {
+	if len(args) == 0 || !c.Args[0].IsArray() {
 		return types.ArrayValue(args)
 	}
 	// A NULL subarray has no dimensions, and so counts as an empty one.
@@ -86,7 +86,7 @@ func field(_ *function.Call, args []types.Value) (types.Value, error) {
 func assignField(c *function.Call, args []types.Value) (types.Value, error) {
 	fields := args[0].Fields().Values()
 	if args[0].Null {
-		fields = slices.Repeat([]types.Value{types.Null}, len(c.Result.Fields))
+		fields = slices.Repeat([]types.Value{types.Null}, len(c.Result.Fields()))
 	}
 	fields[args[2].N] = args[1]
 	return types.RecordValue(fields)

@@ -45,7 +45,7 @@ func (g gatherer) array(c *function.Call, rows aggregate.Rows) (types.Value, err
 		}
 		if len(text) > 1 {
 			text = append(text, ", "...)
-			if !v.Null && (t.Array || t.Kind == types.KindRecord) {
+			if !v.Null && (t.IsArray() || t.Kind == types.KindRecord) {
 				text = append(text, "\n "...)
 			}
 		}

@@ -29,9 +29,9 @@ func (e *encoder) append(dst []byte, t types.Type, v types.Value, separator stri
 	switch {
 	case v.Null:
 		return append(dst, "null"...)
-	case t.Array && v.NumDims() == 0:
+	case t.IsArray() && v.NumDims() == 0:
 		return append(dst, "[]"...)
-	case t.Array:
+	case t.IsArray():
 		return e.appendArray(dst, t.Element(), v.Elements(), v.Dims(), 0, separator)
 	case t.Kind == types.KindRecord:
 		return e.appendRecord(dst, t, v, separator)
@@ -76,8 +76,8 @@ func (e *encoder) appendRecord(dst []byte, t types.Type, v types.Value, separato
 		if i > 0 {
 			dst = append(dst, separator...)
 		}
-		dst = append(rawjson.AppendString(dst, t.Fields[i].Name), ':')
-		dst = e.append(dst, t.Fields[i].Type, field, ",")
+		dst = append(rawjson.AppendString(dst, t.Fields()[i].Name), ':')
+		dst = e.append(dst, t.Fields()[i].Type, field, ",")
 	}
 	return append(dst, '}')
 }
@@ -89,7 +89,7 @@ func (e *encoder) appendKey(dst []byte, t types.Type, v types.Value) ([]byte, er
 		return nil, badParameter("key must not be null")
 	case v.Null:
 		return nil, nullKey()
-	case t.Array || t.Kind == types.KindRecord || t.Kind == types.KindJSON || t.Kind == types.KindJSONB:
+	case t.IsArray() || t.Kind == types.KindRecord || t.Kind == types.KindJSON || t.Kind == types.KindJSONB:
 		return nil, badParameter("key value must be scalar, not array, composite, or json")
 	}
 	start := len(dst)

@@ -40,7 +40,7 @@ func baseRecord(c *function.Call, args []types.Value) (types.Value, error) {
 		return types.Null, pgerror.New(pgerror.DatatypeMismatch, "function return row and query-specified return row do not match")
 	case len(args) > 1 && !args[0].Null:
 		return args[0], nil
-	case len(c.Result.Fields) == 0:
+	case len(c.Result.Fields()) == 0:
 		return types.Null, pgerror.New(pgerror.FeatureNotSupported, "could not determine row type for the result").
 			WithHint("Provide a non-null record argument, or call the function in the FROM clause using a column definition list.")
 	}
@@ -94,9 +94,9 @@ func decodeRecord[D document[D]](t types.Type, d D, base types.Value, s *types.S
 	}
 	fields := base.Fields().Values()
 	if base.Null {
-		fields = slices.Repeat([]types.Value{types.Null}, len(t.Fields))
+		fields = slices.Repeat([]types.Value{types.Null}, len(t.Fields()))
 	}
-	for i, f := range t.Fields {
+	for i, f := range t.Fields() {
 		if member, ok := d.Field(f.Name); ok {
 			if fields[i], err = decode(f.Type, member, fields[i], s); err != nil {
 				return types.Null, err
@@ -113,7 +113,7 @@ func decode[D document[D]](t types.Type, d D, base types.Value, s *types.Setting
 		return types.Null, nil
 	case t.Is(types.KindJSON) || t.Is(types.KindJSONB):
 		return types.Parse(t, d.JSON(), s)
-	case kind != rawjson.String && t.Array:
+	case kind != rawjson.String && t.IsArray():
 		return decodeArray(t.Element(), d, s)
 	case kind != rawjson.String && t.Kind == types.KindRecord:
 		return decodeRecord(t, d, base, s)

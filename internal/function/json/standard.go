@@ -181,7 +181,7 @@ func (a Answer) of(items []jsonb.Value, t types.Type, s *types.Settings) (_ type
 	case item.Kind() == rawjson.String && (a == Unquoted || a == Scalar && !isJSON):
 		return types.Parse(t, item.Scalar(), s)
 	}
-	if t.Array {
+	if t.IsArray() {
 		return decode(t, item, types.Null, s)
 	}
 	return types.Parse(t, item.JSON(), s)

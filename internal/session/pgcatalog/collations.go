@@ -43,7 +43,7 @@ func (m *model) collationRows(add func(row)) {
 // collationOf returns the OID of the collation of a column, which may have been declared with none.
 func collationOf(t types.Type, declared collation.Name) types.Value {
 	if declared == "" && t.Element().Category() == types.CategoryString {
-		declared = either(t.Kind == types.KindName, collation.C, collation.Default)
+		declared = either(t.Element().Is(types.KindName), collation.C, collation.Default)
 	}
 	for _, c := range collations {
 		if c.name == declared {

@@ -17,7 +17,7 @@ const (
 // plainTypes returns the types that a column can have, apart from arrays.
 func plainTypes() (plain []types.Type) {
 	for _, t := range allTypes() {
-		if !t.Array && !isPseudo(t) && !t.Is(types.KindUnknown) {
+		if !t.IsArray() && !isPseudo(t) && !t.Is(types.KindUnknown) {
 			plain = append(plain, t)
 		}
 	}

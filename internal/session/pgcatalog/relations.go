@@ -80,7 +80,7 @@ func (m *model) attributeRows(add func(row)) {
 			add(row{
 				"attrelid": number(r.OID), "attname": str(c.Name), "attnum": number(c.Number), "attislocal": yes, "attcacheoff": number(-1),
 				"atttypid": number(c.Type.OID()), "atttypmod": number(c.Type.Typmod()), "attlen": number(c.Type.Length()),
-				"attndims": number(either(c.Type.Array, 1, 0)), "attcollation": collationOf(c.Type, c.Collation),
+				"attndims": number(either(c.Type.IsArray(), 1, 0)), "attcollation": collationOf(c.Type, c.Collation),
 				"attbyval": byValue(c.Type), "attalign": alignmentOf(c.Type), "attstorage": storageOf(c.Type),
 				"attnotnull": truth(c.NotNull), "atthasdef": truth(hasDefault(c)),
 				"attacl": m.aclOf(c.ACL), "attidentity": str(c.Identity), "attgenerated": str(either(c.Generated, "s", "")),

@@ -62,7 +62,7 @@ func (m *model) standardColumnRows(add func(row)) {
 			}
 			r := row{
 				"column_name": str(c.Name), "ordinal_position": number(c.Number), "dtd_identifier": str(strconv.Itoa(int(c.Number))),
-				"data_type": str(either(c.Type.Array, "ARRAY", c.Type.String())), "is_nullable": yesOrNo(!c.NotNull),
+				"data_type": str(either(c.Type.IsArray(), "ARRAY", c.Type.String())), "is_nullable": yesOrNo(!c.NotNull),
 				"is_generated": str(either(c.Generated, "ALWAYS", "NEVER")), "is_updatable": yesOrNo(table.writable),
 				"is_identity": yesOrNo(c.Identity != ""), "identity_cycle": str("NO"), "is_self_referencing": str("NO"),
 				either(c.Generated, "generation_expression", "column_default"): unlessEmpty(m.defaultOf(c)),

@@ -58,7 +58,7 @@ var systemTables = sync.OnceValue(func() map[[2]string]*systemTable {
 func (t *systemTable) add(c sql.Column) {
 	blank := types.Value{Null: !c.NotNull}
 	switch {
-	case c.NotNull && c.Type.Array:
+	case c.NotNull && c.Type.IsArray():
 		blank = array()
 	case c.NotNull && c.Type.IsObjectName():
 		blank = types.ObjectValue(0, "")

@@ -15,14 +15,14 @@ func allTypes() []types.Type {
 func typeName(t types.Type) types.Value { return types.ObjectValue(t.OID(), t.String()) }
 
 // isArray reports whether PostgreSQL takes t for the array type of its elements.
-func isArray(t types.Type) bool { return t.Array && !t.Vector && !t.Polymorphic() }
+func isArray(t types.Type) bool { return t.IsArray() && !t.IsVector() && !t.Polymorphic() }
 
 // internalName returns pg_type.typname.
 func internalName(t types.Type) string {
 	switch {
 	case isArray(t):
 		return "_" + t.Name()
-	case t.Array:
+	case t.IsArray():
 		return t.String()
 	}
 	return t.Name()
@@ -53,14 +53,15 @@ func alignmentOf(t types.Type) types.Value {
 	case length == 2:
 		return str("s")
 	}
-	return str(either(t.Element().Length() >= 8 && t.Kind != types.KindName && t.Kind != types.KindUUID, "d", "i"))
+	element := t.Element()
+	return str(either(element.Length() >= 8 && !element.Is(types.KindName) && !element.Is(types.KindUUID), "d", "i"))
 }
 
 func storageOf(t types.Type) types.Value {
 	if t.Is(types.KindNumeric) {
 		return str("m")
 	}
-	return str(either(t.Length() == -1 && !t.Vector, "x", "p"))
+	return str(either(t.Length() == -1 && !t.IsVector(), "x", "p"))
 }
 
 func (m *model) typeRows(add func(row)) {
@@ -75,7 +76,7 @@ func (m *model) typeRows(add func(row)) {
 		}
 		switch {
 		case t.Polymorphic():
-		case t.Array:
+		case t.IsArray():
 			r["typelem"] = number(t.Element().OID())
 		default:
 			r["typarray"] = number(types.ArrayOf(t).OID())

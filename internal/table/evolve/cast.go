@@ -11,7 +11,7 @@ import (
 
 // Readable reports whether a file's column can be read as a type.
 func Readable(column format.Column, as types.Type) bool {
-	if column.Untyped && (as.Array || as.Is(types.KindJSONB)) {
+	if column.Untyped && (as.IsArray() || as.Is(types.KindJSONB)) {
 		return true
 	}
 	return column.Guessed || column.Type.Is(types.KindUnknown) || Castable(column.Type, as)
@@ -20,7 +20,7 @@ func Readable(column format.Column, as types.Type) bool {
 // Alters reports whether a cast can round or cut a value without an error.
 func Alters(from, to types.Type) bool {
 	switch {
-	case from.Array && to.Array:
+	case from.IsArray() && to.IsArray():
 		return Alters(from.Element(), to.Element())
 	case from.Category() == types.CategoryString:
 		return to.Category() != types.CategoryString && !to.Is(types.KindBytea) && !to.Is(types.KindJSONB)
@@ -43,12 +43,12 @@ func Alters(from, to types.Type) bool {
 func Castable(from, to types.Type) bool {
 	isString := func(t types.Type) bool { return t.Category() == types.CategoryString }
 	isJSON := func(t types.Type) bool { return t.Is(types.KindJSON) || t.Is(types.KindJSONB) }
-	if from.Array && to.Array {
+	if from.IsArray() && to.IsArray() {
 		return Castable(from.Element(), to.Element())
 	}
 	_, widens := Widen(from, to)
 	return widens || isString(from) || isString(to) || isJSON(from) && isJSON(to) ||
-		from.Kind == to.Kind && from.Array == to.Array || from.Is(types.KindBytea) && to.Is(types.KindUUID)
+		from.Kind == to.Kind || from.Is(types.KindBytea) && to.Is(types.KindUUID)
 }
 
 // relabels reports whether every value of from is, as it stands, the same value of to.
@@ -177,7 +177,7 @@ func (c *Caster) castValue(v types.Value, from, to types.Type) (types.Value, err
 		if ts, ok := datetime.Join(v.N, 0); ok {
 			return types.IntValue(ts), nil
 		}
-	case from.Array && to.Is(types.KindJSONB): // a list that holds nothing but NULLs
+	case from.IsArray() && to.Is(types.KindJSONB): // a list that holds nothing but NULLs
 		return types.Parse(to, "["+strings.ToLower(strings.Trim(types.Format(from, v, &settings), "{}"))+"]", &settings)
 	case from.Is(types.KindBytea) && to.Is(types.KindUUID):
 		return types.ParseBinary(to, []byte(v.S))

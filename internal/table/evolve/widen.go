@@ -11,7 +11,7 @@ func Widen(a, b types.Type) (types.Type, bool) {
 	switch {
 	case a.Is(types.KindUnknown), a.Equal(b), a.IsInteger() && b.IsInteger():
 		return b, true
-	case a.Array && b.Array:
+	case a.IsArray() && b.IsArray():
 		element, ok := Widen(a.Element(), b.Element())
 		return types.ArrayOf(element), ok
 	case both(types.CategoryNumeric) && b.Is(types.KindNumeric):

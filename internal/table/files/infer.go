@@ -108,7 +108,7 @@ func widenFallbacks(a, b types.Type) types.Type {
 	switch t, ok := evolve.Widen(a, b); {
 	case ok:
 		return t
-	case b.Array:
+	case b.IsArray():
 		return b
 	}
 	return a

@@ -16,7 +16,8 @@ func (iv Interval) Add(other Interval) (Interval, error) {
 		return infiniteSum(a, b)
 	}
 	var c Checked
-	return c.Interval(int64(iv.Months)+int64(other.Months), int64(iv.Days)+int64(other.Days), c.Add(iv.Micros, other.Micros))
+	return c.Interval(int64(iv.Months)+int64(other.Months),
+		int64(iv.Days)+int64(other.Days), c.Add(iv.Micros, other.Micros))
 }
 
 // Sub returns iv - other.
@@ -25,7 +26,8 @@ func (iv Interval) Sub(other Interval) (Interval, error) {
 		return infiniteSum(a, -b)
 	}
 	var c Checked
-	return c.Interval(int64(iv.Months)-int64(other.Months), int64(iv.Days)-int64(other.Days), c.Sub(iv.Micros, other.Micros))
+	return c.Interval(int64(iv.Months)-int64(other.Months),
+		int64(iv.Days)-int64(other.Days), c.Sub(iv.Micros, other.Micros))
 }
 
 // infiniteSum adds two values, of which it knows only which infinity each is, if any.
@@ -118,7 +120,8 @@ func (z Zone) Add(ts int64, iv Interval) (int64, error) {
 		ts, ok = z.Join(days+int64(iv.Days), clock)
 	}
 	var c Checked
-	if ts = c.Add(ts, iv.Micros); !ok || c.Overflow || !ValidTimestamp(ts) {
+	ts = c.Add(ts, iv.Micros)
+	if !ok || c.Overflow || !ValidTimestamp(ts) {
 		days, _ := Split(start)
 		return 0, OutOfRange(addMonths(days, int64(iv.Months))+int64(iv.Days)+iv.Micros/Day, ErrTimestampRange)
 	}

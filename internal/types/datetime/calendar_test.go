@@ -20,7 +20,8 @@ func TestCalendarAgreesWithPackageTime(t *testing.T) {
 			t.Fatalf("DateOf(%v) = %d, want %d", want, got, days)
 		}
 		isoYear, week := ISOWeek(days)
-		if y, w := want.ISOWeek(); isoYear != int64(y) || week != int64(w) || DateOfISOWeek(isoYear, week) != Monday(days) {
+		if y, w := want.ISOWeek(); isoYear != int64(y) || week != int64(w) ||
+			DateOfISOWeek(isoYear, week) != Monday(days) {
 			t.Fatalf("ISOWeek(%v) = %d, %d", want, isoYear, week)
 		}
 		if Weekday(days) != int64(want.Weekday()) || DayOfYear(days) != int64(want.YearDay()) {
@@ -34,7 +35,8 @@ func TestCalendarAgreesWithPackageTime(t *testing.T) {
 		check(day)
 		check(MinDate + day*14000)
 	}
-	if DateOf(5874898, 1, 1) != EndDate || DateOf(294247, 1, 1)*Day != EndTimestamp || DateOf(-4713, 11, 24) != MinDate {
+	if DateOf(5874898, 1, 1) != EndDate || DateOf(294247, 1, 1)*Day != EndTimestamp ||
+		DateOf(-4713, 11, 24) != MinDate {
 		t.Error("the limits are not the documented dates")
 	}
 }
@@ -82,7 +84,8 @@ func TestZoneSettings(t *testing.T) {
 		if err := gob.NewDecoder(&wire).Decode(&got); err != nil {
 			t.Fatal(err)
 		}
-		if shows := string(AppendTimestampTZ(nil, july2024, got.Zone, DateStyle{})); got.Zone.String() != c.name || shows != c.shows {
+		if shows := string(AppendTimestampTZ(nil, july2024, got.Zone, DateStyle{})); got.Zone.String() != c.name ||
+			shows != c.shows {
 			t.Errorf("%s is %s and shows %s, want %s and %s", c.value, got.Zone, shows, c.name, c.shows)
 		}
 	}

@@ -54,7 +54,8 @@ func (p intervalParts) appendPostgres(dst []byte, iv Interval) []byte {
 	if iv.Micros == 0 && previous != 0 {
 		return dst
 	}
-	if separate(iv.Micros); iv.Micros < 0 {
+	separate(iv.Micros)
+	if iv.Micros < 0 {
 		dst = append(dst, '-')
 	}
 	return p.appendMinutes(appendAtLeastTwo(dst, abs(p.hours)))
@@ -75,7 +76,8 @@ func (p intervalParts) appendVerbose(dst []byte) []byte {
 		if sign == 0 {
 			sign = n / abs(n)
 		}
-		if dst = append(dst, ' '); part < len(partNames) {
+		dst = append(dst, ' ')
+		if part < len(partNames) {
 			dst = appendPart(dst, n*sign, part)
 		} else if dst = append(appendSeconds(dst, n*sign), " sec"...); abs(n) != Second {
 			dst = append(dst, 's')

@@ -121,7 +121,8 @@ var keywords = func() map[string]keyword {
 		{wordMonth, 4}: "apr april", {wordMonth, 5}: "may", {wordMonth, 6}: "jun june",
 		{wordMonth, 7}: "jul july", {wordMonth, 8}: "aug august", {wordMonth, 9}: "sep sept september",
 		{wordMonth, 10}: "oct october", {wordMonth, 11}: "nov november", {wordMonth, 12}: "dec december",
-		{wordWeekday, 0}:  "sun sunday mon monday tue tues tuesday wed weds wednesday thu thur thurs thursday fri friday sat saturday",
+		{wordWeekday, 0}: "sun sunday mon monday tue tues tuesday wed weds wednesday " +
+			"thu thur thurs thursday fri friday sat saturday",
 		{wordMeridiem, 0}: "am", {wordMeridiem, 12}: "pm", {wordEra, 0}: "ad", {wordEra, 1}: "bc",
 		{wordNow, 0}: "now", {wordMidnight, 0}: "allballs", {wordEpoch, 0}: "epoch",
 		{wordToday, -1}: "yesterday", {wordToday, 0}: "today", {wordToday, 1}: "tomorrow",

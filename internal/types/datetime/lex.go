@@ -24,7 +24,8 @@ func inputError(err error, typeName, text string) error {
 	case errors.Is(err, errFieldRange):
 		return pgerror.New(pgerror.DatetimeFieldOverflow, "date/time field value out of range: \"%s\"", text)
 	case errors.Is(err, errFieldOrder):
-		return pgerror.From(inputError(errFieldRange, typeName, text)).WithHint("Perhaps you need a different \"datestyle\" setting.")
+		return pgerror.From(inputError(errFieldRange, typeName, text)).
+			WithHint("Perhaps you need a different \"datestyle\" setting.")
 	case errors.Is(err, errDisplacement):
 		return pgerror.New(pgerror.InvalidTimeZoneDisplacement, "time zone displacement out of range: \"%s\"", text)
 	}
@@ -64,7 +65,8 @@ func lex(dst []token, text string) ([]token, error) {
 		case isLetter(c):
 			t = s.lexWord()
 		case c == '+' || c == '-':
-			if t = s.lexSigned(); len(t.text) == 1 {
+			t = s.lexSigned()
+			if len(t.text) == 1 {
 				return nil, errSyntax
 			}
 		case isSpace(c) || c > ' ' && c <= '~':
@@ -73,7 +75,8 @@ func lex(dst []token, text string) ([]token, error) {
 		default:
 			return nil, errSyntax
 		}
-		if size += len(t.text) + 1; len(dst) == maxTokens || size > maxTokenBytes {
+		size += len(t.text) + 1
+		if len(dst) == maxTokens || size > maxTokenBytes {
 			return nil, errSyntax
 		}
 		dst = append(dst, t)
@@ -121,7 +124,8 @@ func (s *cursor) lexWord() token {
 func (s *cursor) lexSigned() token {
 	sign := string((*s)[:1])
 	*s = (*s)[1:]
-	if s.span(isSpace, ""); isDigit(s.peek()) {
+	s.span(isSpace, "")
+	if isDigit(s.peek()) {
 		return token{shapeSigned, sign + s.span(isDigit, ":.-")}
 	}
 	return token{shapeWord, sign + s.span(isLetter, "")}
@@ -257,7 +261,8 @@ func readOffset(text string) (int32, error) {
 	n := 0
 	for ; n == 0 || n < len(parts) && s.take(':'); n++ {
 		var err error
-		if parts[n], err = s.integer(32); err != nil || parts[n] < 0 {
+		parts[n], err = s.integer(32)
+		if err != nil || parts[n] < 0 {
 			return 0, errDisplacement
 		}
 	}

@@ -39,7 +39,8 @@ func (p Parser) timestamp(text string, zoned bool) (int64, error) {
 	m, ok := parseISO(text)
 	if !ok {
 		var err error
-		if m, err = p.read(text, false); err != nil && zoned {
+		m, err = p.read(text, false)
+		if err != nil && zoned {
 			return 0, inputError(err, "timestamp with time zone", text)
 		} else if err != nil {
 			return 0, inputError(err, "timestamp", text)
@@ -123,7 +124,8 @@ func parseISO(s string) (m moment, ok bool) {
 		return m, false
 	}
 	m.clock = hour*Hour + minute*Minute + second*Second
-	if s = s[19:]; s != "" && s[0] == '.' {
+	s = s[19:]
+	if s != "" && s[0] == '.' {
 		s = s[1:]
 		for unit := Second / 10; unit > 0 && s != "" && isDigit(s[0]); unit, s = unit/10, s[1:] {
 			m.clock += int64(s[0]-'0') * unit
@@ -132,7 +134,8 @@ func parseISO(s string) (m moment, ok bool) {
 	if s == "" {
 		return m, true
 	}
-	if m.source = fromOffset; s == "Z" {
+	m.source = fromOffset
+	if s == "Z" {
 		return m, true
 	}
 	var err error

@@ -240,7 +240,8 @@ func (r *reader) readRunTogether(text string, mustBeClock bool) (err error) {
 	if n != 4 && n != 6 {
 		return errSyntax
 	}
-	if r.written.hour, r.written.minute = twoDigits(digits), twoDigits(digits[2:]); n == 6 {
+	r.written.hour, r.written.minute = twoDigits(digits), twoDigits(digits[2:])
+	if n == 6 {
 		r.written.second = twoDigits(digits[4:])
 	}
 	decimals := cursor(text[n:])
@@ -305,7 +306,8 @@ func (r *reader) readWord(word string) error {
 		r.source, r.zone = fromZone, zone
 		return r.claim(hasZone)
 	}
-	if r.source, r.moment.offset = fromOffset, zone.standard.Offset; zone.standard.Daylight {
+	r.source, r.moment.offset = fromOffset, zone.standard.Offset
+	if zone.standard.Daylight {
 		return r.claim(hasZone | hasDaylightZone)
 	}
 	return r.claim(hasZone)
@@ -335,7 +337,8 @@ func (r *reader) readKeyword(k keyword) error {
 		return r.claim(hasClock | hasZone)
 	case wordNow:
 		days, now := Split(r.Zone.Local(r.Now))
-		if r.written.hour, r.written.minute, r.written.micros = SplitClock(now); r.timeOnly {
+		r.written.hour, r.written.minute, r.written.micros = SplitClock(now)
+		if r.timeOnly {
 			return r.claim(hasClock)
 		}
 		r.setDate(days)

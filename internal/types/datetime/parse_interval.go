@@ -115,7 +115,8 @@ func (s *intervalSum) readUnits(text string, fields int32, style IntervalStyle) 
 		case keywords[t.text].kind == wordInfinity && last:
 			given, s.infinite = math.MaxUint32, int(keywords[t.text].value)
 		default:
-			if unit, unitUnused = LookupField(t.text); !unitUnused || unit >= UnitEpoch {
+			unit, unitUnused = LookupField(t.text)
+			if !unitUnused || unit >= UnitEpoch {
 				return errSyntax
 			}
 			continue
@@ -248,10 +249,12 @@ func (s *intervalSum) readSection(c cursor, section *isoSection) error {
 			s.add(section.positions[1], whole/100%100, 0)
 			s.add(section.positions[2], whole%100, fraction)
 		default:
-			if s.add(section.positions[position], whole, fraction); c == "" {
+			s.add(section.positions[position], whole, fraction)
+			if c == "" {
 				return nil
 			}
-			if position++; position == len(section.positions) || !c.take(section.separator) {
+			position++
+			if position == len(section.positions) || !c.take(section.separator) {
 				return errSyntax
 			}
 		}

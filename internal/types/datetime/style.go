@@ -37,7 +37,8 @@ const (
 
 // String returns the style as SHOW does.
 func (s DateStyle) String() string {
-	return [...]string{"ISO", "SQL", "Postgres", "German", "XSD"}[s.Output] + ", " + [...]string{"MDY", "DMY", "YMD"}[s.Order]
+	return [...]string{"ISO", "SQL", "Postgres", "German",
+		"XSD"}[s.Output] + ", " + [...]string{"MDY", "DMY", "YMD"}[s.Order]
 }
 
 // ParseDateStyle reads a value for SET DateStyle. What it leaves unsaid stays as in current.
@@ -45,7 +46,8 @@ func ParseDateStyle(value string, current DateStyle) (DateStyle, error) {
 	var outputs []DateOutput
 	var orders []DateOrder
 	for word := range strings.SplitSeq(value, ",") {
-		switch word = strings.ToLower(strings.Trim(word, " \t\r\n\"")); {
+		word = strings.ToLower(strings.Trim(word, " \t\r\n\""))
+		switch {
 		case word == "iso":
 			outputs = append(outputs, OutputISO)
 		case word == "sql":
@@ -66,7 +68,8 @@ func ParseDateStyle(value string, current DateStyle) (DateStyle, error) {
 			return current, invalidSetting("DateStyle", value).WithDetail("Unrecognized key word: \"%s\".", word)
 		}
 	}
-	if outputs, orders = slices.Compact(outputs), slices.Compact(orders); len(outputs) > 1 || len(orders) > 1 {
+	outputs, orders = slices.Compact(outputs), slices.Compact(orders)
+	if len(outputs) > 1 || len(orders) > 1 {
 		return current, invalidSetting("DateStyle", value).WithDetail("Conflicting \"datestyle\" specifications.")
 	}
 	if len(outputs) > 0 {
@@ -99,7 +102,8 @@ func ParseIntervalStyle(value string) (IntervalStyle, error) {
 	if i := slices.Index(intervalStyles, strings.ToLower(value)); i >= 0 {
 		return IntervalStyle(i), nil
 	}
-	return 0, invalidSetting("IntervalStyle", value).WithHint("Available values: %s.", strings.Join(intervalStyles, ", "))
+	return 0, invalidSetting("IntervalStyle", value).
+		WithHint("Available values: %s.", strings.Join(intervalStyles, ", "))
 }
 
 func invalidSetting(name, value string) *pgerror.Error {

@@ -67,16 +67,18 @@ func AppendOffset(dst []byte, offset int32, full bool) []byte {
 // ParseZoneSetting reads a value for SET TimeZone: a zone's name, a POSIX zone,
 // a number of hours east of Greenwich, or INTERVAL '...'.
 func ParseZoneSetting(value string) (Zone, error) {
-	const mostHours = 168
+	const maxHours = 168
 	hours, err := strconv.ParseFloat(value, 64)
 	if len(value) > 8 && strings.EqualFold(value[:8], "interval") {
 		var iv Interval
 		iv, err = ParseInterval(strings.Trim(value[8:], " '"), -1, IntervalPostgres)
-		if hours = float64(iv.Micros) / float64(Hour); iv.Months != 0 || iv.Days != 0 {
-			return Zone{}, invalidSetting("TimeZone", value).WithDetail("Cannot specify months or days in time zone interval.")
+		hours = float64(iv.Micros) / float64(Hour)
+		if iv.Months != 0 || iv.Days != 0 {
+			return Zone{}, invalidSetting("TimeZone", value).
+				WithDetail("Cannot specify months or days in time zone interval.")
 		}
 	}
-	if err == nil && math.Abs(hours) < mostHours {
+	if err == nil && math.Abs(hours) < maxHours {
 		return FixedZone(int32(math.Round(hours * 3600))), nil
 	}
 	if zone, ok := findZone(value); ok {

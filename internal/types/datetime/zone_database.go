@@ -44,7 +44,8 @@ func namedZone(name string, location *time.Location) Zone {
 		if !end.After(t) {
 			end = t.Add(24 * time.Hour) // ZoneBounds stands still on the last day of a leap year
 		}
-		if t = end; periodOf(t) != r.periods[len(r.periods)-1] {
+		t = end
+		if periodOf(t) != r.periods[len(r.periods)-1] {
 			r.periods, r.ends = append(r.periods, periodOf(t)), append(r.ends, t.Unix())
 		}
 	}

@@ -14,7 +14,8 @@ const (
 	posixRule   = `,(?:J?\d{1,3}|M\d\d?\.[1-5]\.[0-6])(?:/[+-]?\d{1,3}(?::\d\d?){0,2})?`
 )
 
-var posixZone = regexp.MustCompile(`^` + posixName + `?` + posixOffset + `(?:` + posixName + posixOffset + `?((?:` + posixRule + `){2})?)?$`)
+var posixZone = regexp.MustCompile(`^` + posixName + `?` + posixOffset +
+	`(?:` + posixName + posixOffset + `?((?:` + posixRule + `){2})?)?$`)
 
 // parsePOSIXZone reads a specification such as CET-1CEST,M3.5.0,M10.5.0/3, whose
 // offsets count west of Greenwich.

@@ -33,7 +33,8 @@ func TestParse(t *testing.T) {
 		" -001.50 ": "-1.50", ".5": "0.5", "5.": "5", "-0.00": "0.00", "1.5e3": "1500", "1.5E-3": "0.0015", "0e5": "0",
 		"1_000.000_1": "1000.0001", "0x_fF": "255", "-0b101": "-5", "0o17": "15", "nan": "NaN", "-inf": "-Infinity",
 		"": "22P02", ".": "22P02", "1e": "22P02", "1_": "22P02", "1__0": "22P02", "1._5": "22P02", "-nan": "22P02",
-		"1 2": "22P02", "0x": "22P02", "--1": "22P02", "1e131072": "22003", "1e-16384": "22003", "0e99999999999": "22003",
+		"1 2": "22P02", "0x": "22P02", "--1": "22P02", "1e131072": "22003",
+		"1e-16384": "22003", "0e99999999999": "22003",
 	} {
 		if got := outcome(Parse(text)); got != want {
 			t.Errorf("Parse(%q) = %s, want %s", text, got, want)
@@ -70,7 +71,8 @@ func TestResultScales(t *testing.T) {
 // decimals favours the sizes at which the representation changes.
 func decimals() *rapid.Generator[Decimal] {
 	return rapid.Custom(func(t *rapid.T) Decimal {
-		n := new(big.Int).Lsh(big.NewInt(1), uint(rapid.SampledFrom([]int{0, 20, 63, 64, 88, 100, 126, 127, 128, 200}).Draw(t, "bits")))
+		n := new(big.Int).Lsh(big.NewInt(1), uint(rapid.SampledFrom([]int{0, 20,
+			63, 64, 88, 100, 126, 127, 128, 200}).Draw(t, "bits")))
 		if rapid.Bool().Draw(t, "scatter") {
 			n.Mul(n, big.NewInt(rapid.Int64().Draw(t, "factor"))).Rsh(n, 40)
 		}

@@ -48,7 +48,8 @@ func Decode(s string) Decimal {
 		return Decimal{}
 	}
 	sign, scale := int64(int8(s[0]))>>7, int(s[0]&^tagNegative)
-	switch s = s[1:]; {
+	s = s[1:]
+	switch {
 	case scale == tagNaN:
 		return NaN()
 	case scale == tagInfinite:

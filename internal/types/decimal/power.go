@@ -13,7 +13,8 @@ func (d Decimal) Power(exponent Decimal) (Decimal, error) {
 	case d.IsZero() && exponent.Sign() < 0:
 		return Decimal{}, pgerror.New(pgerror.InvalidArgumentForPower, "zero raised to a negative power is undefined")
 	case d.Sign() < 0 && !exponent.IsNaN() && !exponent.IsInteger():
-		return Decimal{}, pgerror.New(pgerror.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result")
+		return Decimal{}, pgerror.New(pgerror.InvalidArgumentForPower,
+			"a negative number raised to a non-integer power yields a complex result")
 	case d.class != finite || exponent.class != finite:
 		return d.powerSpecial(exponent), nil
 	}

@@ -87,9 +87,11 @@ func (d Decimal) Fit(precision, scale int) (Decimal, error) {
 	case d.IsInf():
 		err = err.WithDetail("A field with precision %d, scale %d cannot hold an infinite value.", precision, scale)
 	case precision == scale:
-		err = err.WithDetail("A field with precision %d, scale %d must round to an absolute value less than 1.", precision, scale)
+		err = err.WithDetail("A field with precision %d, scale %d must round to an absolute value less than 1.",
+			precision, scale)
 	default:
-		err = err.WithDetail("A field with precision %d, scale %d must round to an absolute value less than 10^%d.", precision, scale, precision-scale)
+		err = err.WithDetail("A field with precision %d, scale %d must round to an absolute value less than 10^%d.",
+			precision, scale, precision-scale)
 	}
 	return Decimal{}, err
 }

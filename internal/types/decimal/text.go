@@ -33,7 +33,8 @@ func Parse(text string) (Decimal, error) {
 		d, ok = NaN(), strings.EqualFold(trimmed, "nan")
 	}
 	if !ok {
-		return Decimal{}, pgerror.New(pgerror.InvalidTextRepresentation, "invalid input syntax for type numeric: \"%s\"", text)
+		return Decimal{}, pgerror.New(pgerror.InvalidTextRepresentation,
+			"invalid input syntax for type numeric: \"%s\"", text)
 	}
 	if negative {
 		d = d.Neg()

@@ -152,7 +152,8 @@ func (d Decimal) ln(scale int) Decimal {
 	unit := bigPow10(working)
 	exponent := int(math.Round(d.log10()))
 	mantissa := d.Shift(-exponent)
-	result := lnNearOne(divideBig(new(big.Int).Mul(mantissa.BigCoefficient(), unit), bigPow10(mantissa.Scale()), halfAway), unit)
+	result := lnNearOne(divideBig(new(big.Int).Mul(mantissa.BigCoefficient(), unit),
+		bigPow10(mantissa.Scale()), halfAway), unit)
 	if exponent != 0 {
 		ten := lnNearOne(bigPow10(working+1), unit)
 		result.Add(result, ten.Mul(ten, big.NewInt(int64(exponent))))

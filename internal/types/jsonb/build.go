@@ -70,7 +70,8 @@ func (b *Builder) Close() {
 	if len(b.open)+c.depth > MaxDepth {
 		b.err = pgerror.New(pgerror.StatementTooComplex, "jsonb cannot be nested more than %d levels deep", MaxDepth)
 	}
-	if b.open = b.open[:len(b.open)-1]; b.err != nil {
+	b.open = b.open[:len(b.open)-1]
+	if b.err != nil {
 		return
 	}
 	if rawjson.Kind(b.data[c.start]) == rawjson.Object {

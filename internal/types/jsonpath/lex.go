@@ -67,7 +67,8 @@ func (l *lexer) skip(prefix string) (ok bool) {
 func (l *lexer) advance() {
 	for l.rest = strings.TrimLeft(l.rest, blanks); l.skip("/*"); l.rest = strings.TrimLeft(l.rest, blanks) {
 		var closed bool
-		if _, l.rest, closed = strings.Cut(l.rest, "*/"); !closed {
+		_, l.rest, closed = strings.Cut(l.rest, "*/")
+		if !closed {
 			l.fail("unexpected end of comment")
 		}
 	}
@@ -81,7 +82,8 @@ func (l *lexer) advance() {
 	case l.skip(`$"`):
 		l.readText(variableToken, true)
 	case l.skip("$"):
-		if l.token = (token{symbolToken, "$"}); l.atWord() {
+		l.token = (token{symbolToken, "$"})
+		if l.atWord() {
 			l.readText(variableToken, false)
 		}
 	case l.atWord():
@@ -99,7 +101,9 @@ func (l *lexer) advance() {
 
 func (l *lexer) readNumber(text string) {
 	d, err := decimal.Parse(text)
-	if l.token, l.rest = (token{numberToken, d.String()}), l.rest[len(text):]; l.atWord() {
+	l.token = token{numberToken, d.String()}
+	l.rest = l.rest[len(text):]
+	if l.atWord() {
 		l.fail("trailing junk after numeric literal")
 	} else if err != nil {
 		l.failWith(err)
@@ -134,8 +138,10 @@ func (l *lexer) readCharacter() rune {
 		if strings.HasPrefix(l.rest, `\u`) {
 			low = l.readCode()
 		}
-		if c = utf16.DecodeRune(c, low); c == '\uFFFD' {
-			l.failWith(pgerror.New(pgerror.InvalidTextRepresentation, "invalid Unicode surrogate pair in jsonpath input"))
+		c = utf16.DecodeRune(c, low)
+		if c == '\uFFFD' {
+			l.failWith(pgerror.New(pgerror.InvalidTextRepresentation,
+				"invalid Unicode surrogate pair in jsonpath input"))
 		}
 	}
 	if c == 0 {

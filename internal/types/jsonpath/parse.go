@@ -24,8 +24,10 @@ type parser struct {
 // Parse reads a path.
 func Parse(text string) (Path, error) {
 	p := parser{lexer: lexer{rest: text}}
-	if p.advance(); p.kind == endToken && p.err == nil {
-		return Path{}, pgerror.New(pgerror.InvalidTextRepresentation, "invalid input syntax for type jsonpath: \"%s\"", text)
+	p.advance()
+	if p.kind == endToken && p.err == nil {
+		return Path{}, pgerror.New(pgerror.InvalidTextRepresentation,
+			"invalid input syntax for type jsonpath: \"%s\"", text)
 	}
 	path := Path{Strict: !p.accept("lax") && p.accept("strict")}
 	path.Root = p.binary(orLevel)
@@ -36,7 +38,8 @@ func Parse(text string) (Path, error) {
 // take returns the text of the current token, and moves on.
 func (p *parser) take() string {
 	text := p.text
-	if p.tokens++; p.tokens > maxTokens {
+	p.tokens++
+	if p.tokens > maxTokens {
 		p.failWith(pgerror.New(pgerror.StatementTooComplex, "a jsonpath cannot have more than %d tokens", maxTokens))
 	}
 	p.advance()
@@ -91,7 +94,9 @@ func (p *parser) binary(level int) *Node {
 		p.require(p.accept("with") && (p.kind == stringToken || p.kind == variableToken))
 		return &Node{Op: StartsWith, Text: "starts with", Args: []*Node{p.checked(left, false), p.primary()}}
 	case level == comparisonLevel && p.accept("like_regex"):
-		return &Node{Op: LikeRegex, Args: []*Node{p.checked(left, false)}, Text: p.takeKind(stringToken), Flags: p.regexFlags()}
+		return &Node{
+			Op: LikeRegex, Args: []*Node{p.checked(left, false)}, Text: p.takeKind(stringToken), Flags: p.regexFlags(),
+		}
 	}
 	return left
 }
@@ -155,7 +160,8 @@ func (p *parser) primary() *Node {
 		return &Node{Op: Not, Args: []*Node{p.checked(p.primary(), true)}}
 	case p.accept("("):
 		n := p.binary(orLevel)
-		if p.require(p.accept(")")); p.accept("is") {
+		p.require(p.accept(")"))
+		if p.accept("is") {
 			p.require(p.accept("unknown"))
 			return &Node{Op: IsUnknown, Args: []*Node{p.checked(n, true)}}
 		}
@@ -208,7 +214,8 @@ func (p *parser) member() *Node {
 		n := &Node{Op: Descendants, To: LastLevel}
 		if p.accept("{") {
 			n.From = p.level()
-			if n.To = n.From; p.accept("to") {
+			n.To = n.From
+			if p.accept("to") {
 				n.To = p.level()
 			}
 			p.require(p.accept("}"))
@@ -237,7 +244,8 @@ func (p *parser) level() int {
 func (p *parser) method(name string) *Node {
 	most, kind := 0, rawjson.Number
 	switch name {
-	case "type", "size", "double", "abs", "floor", "ceiling", "keyvalue", "bigint", "boolean", "date", "integer", "number", "string":
+	case "type", "size", "double", "abs", "floor", "ceiling", "keyvalue", "bigint",
+		"boolean", "date", "integer", "number", "string":
 	case "time", "time_tz", "timestamp", "timestamp_tz":
 		most = 1
 	case "datetime":

@@ -45,7 +45,8 @@ func (v Value) Text() (string, error) {
 		if !found && text == nil {
 			return s, nil
 		}
-		if text = append(text, plain...); !found {
+		text = append(text, plain...)
+		if !found {
 			return string(text), nil
 		}
 		if rest[0] != 'u' {
@@ -53,7 +54,8 @@ func (v Value) Text() (string, error) {
 			continue
 		}
 		r := hexRune(rest[1:5])
-		if s = rest[5:]; r == 0 {
+		s = rest[5:]
+		if r == 0 {
 			return "", pgerror.New(pgerror.UntranslatableCharacter, "unsupported Unicode escape sequence").
 				WithDetail(`\u0000 cannot be converted to text.`)
 		}
@@ -62,7 +64,8 @@ func (v Value) Text() (string, error) {
 			if strings.HasPrefix(s, `\u`) {
 				low, s = hexRune(s[2:6]), s[6:]
 			}
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r == utf8.RuneError {
 				return "", invalid("Unicode surrogates must come in pairs, high and then low.")
 			}
 		}

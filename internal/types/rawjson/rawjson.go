@@ -81,7 +81,8 @@ func (v Value) skipSeparators() Value {
 
 // Token cuts off the first scalar or bracket. It is empty at the end of v.
 func (v Value) Token() (token, rest Value) {
-	if v = v.skipSeparators(); v == "" {
+	v = v.skipSeparators()
+	if v == "" {
 		return "", ""
 	}
 	end := 1
@@ -108,7 +109,8 @@ func (v Value) cut() (first, rest Value) {
 	rest = v
 	for depth := 0; ; {
 		var token Value
-		switch token, rest = rest.Token(); token[0] {
+		token, rest = rest.Token()
+		switch token[0] {
 		case '{', '[':
 			depth++
 		case '}', ']':
@@ -132,7 +134,8 @@ func (v Value) Elements() iter.Seq[Value] {
 		_, rest := v.Token()
 		for {
 			var element Value
-			if element, rest = rest.cut(); element == "" || !yield(element) {
+			element, rest = rest.cut()
+			if element == "" || !yield(element) {
 				return
 			}
 		}
@@ -145,10 +148,12 @@ func (v Value) Members() iter.Seq2[Value, Value] {
 		_, rest := v.Token()
 		for {
 			var key, value Value
-			if key, rest = rest.cut(); key == "" {
+			key, rest = rest.cut()
+			if key == "" {
 				return
 			}
-			if value, rest = rest.cut(); !yield(key, value) {
+			value, rest = rest.cut()
+			if !yield(key, value) {
 				return
 			}
 		}

@@ -172,8 +172,8 @@ func listWriter(b *array.ListBuilder, t types.Type, settings *types.Settings) wr
 }
 
 func structWriter(b *array.StructBuilder, t types.Type, settings *types.Settings) writer {
-	writers := make([]writer, len(t.Fields))
-	for i, f := range t.Fields {
+	writers := make([]writer, len(t.Fields()))
+	for i, f := range t.Fields() {
 		writers[i] = writerOf(b.FieldBuilder(i), f.Type.Dynamic(), settings)
 	}
 	return func(v types.Value) error {

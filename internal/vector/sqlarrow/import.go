@@ -30,15 +30,15 @@ func Fits(dt arrow.DataType, t types.Type) bool {
 	case arrow.ExtensionType:
 		return Fits(dt.StorageType(), t)
 	case *arrow.StringType, *arrow.LargeStringType, *arrow.StringViewType:
-		return !t.Array && t.Kind == types.KindNumeric || dataType(t).ID() == arrow.STRING
+		return t.Is(types.KindNumeric) || dataType(t).ID() == arrow.STRING
 	case *arrow.Uint32Type:
 		return t.Is(types.KindOID) || t.Is(types.KindInt8)
 	case arrow.ListLikeType:
-		return t.Array && Fits(dt.Elem(), t.Element())
+		return t.IsArray() && Fits(dt.Elem(), t.Element())
 	case *arrow.StructType:
-		fits := t.Is(types.KindRecord) && dt.NumFields() == len(t.Fields)
-		for i := 0; fits && i < len(t.Fields); i++ {
-			fits = Fits(dt.Field(i).Type, t.Fields[i].Type)
+		fits := t.Is(types.KindRecord) && dt.NumFields() == len(t.Fields())
+		for i := 0; fits && i < len(t.Fields()); i++ {
+			fits = Fits(dt.Field(i).Type, t.Fields()[i].Type)
 		}
 		return fits
 	}
@@ -315,8 +315,8 @@ func listReader(a array.ListLike, t types.Type) reader {
 }
 
 func structReader(a *array.Struct, t types.Type) reader {
-	readers, fields := make([]reader, len(t.Fields)), make([]types.Value, len(t.Fields))
-	for j, f := range t.Fields {
+	readers, fields := make([]reader, len(t.Fields())), make([]types.Value, len(t.Fields()))
+	for j, f := range t.Fields() {
 		readers[j] = readerOf(a.Field(j), f.Type.Dynamic())
 	}
 	return func(i int) (_ types.Value, err error) {

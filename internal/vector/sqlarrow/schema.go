@@ -53,10 +53,10 @@ var scalarTypes = map[types.Kind]arrow.DataType{
 
 func dataType(t types.Type) arrow.DataType {
 	switch {
-	case t.Array:
+	case t.IsArray():
 		return arrow.ListOfField(Field("item", t.Element()))
-	case t.Kind == types.KindRecord && len(t.Fields) > 0:
-		return arrow.StructOf(Schema(t.Fields).Fields()...)
+	case t.Kind == types.KindRecord && len(t.Fields()) > 0:
+		return arrow.StructOf(Schema(t.Fields()).Fields()...)
 	case t.Kind == types.KindNumeric:
 		if declared := types.NumericFor(t.Typmod()); declared.IsFixed() {
 			t = declared
@@ -127,7 +127,7 @@ func TypeOf(f arrow.Field) (types.Type, error) {
 		}
 		return types.RecordOf(fields...), err
 	case arrow.ListLikeType:
-		if element, err := TypeOf(dt.ElemField()); err != nil || !element.Array {
+		if element, err := TypeOf(dt.ElemField()); err != nil || !element.IsArray() {
 			return types.ArrayOf(element.Dynamic()), err
 		}
 	}
@@ -149,7 +149,7 @@ func textualType(f arrow.Field) (types.Type, error) {
 		name = before + after
 	}
 	for _, t := range types.All() {
-		if !t.Polymorphic() && (t.String() == name || !t.Array && t.Name() == name) {
+		if !t.Polymorphic() && (t.String() == name || !t.IsArray() && t.Name() == name) {
 			return t, nil
 		}
 	}

@@ -29,9 +29,9 @@ func (b *binder) arrayExpr(syntax *pg.A_ArrayExpr, to types.Type) plan.Expr {
 		return b.expr(node)
 	})
 	switch {
-	case to.Array && (to.Kind != types.KindRecord || len(to.Fields) > 0):
+	case to.IsArray() && !isShapeless(to):
 		part := to.Element()
-		if slices.ContainsFunc(elements, func(e plan.Expr) bool { return e.Type().Array }) {
+		if slices.ContainsFunc(elements, func(e plan.Expr) bool { return e.Type().IsArray() }) {
 			part = to
 		}
 		return b.arrayOf(mapSlice(elements, func(e plan.Expr) plan.Expr { return b.cast(e, part, b.locate(e)) }), part)
@@ -76,7 +76,7 @@ func (b *binder) subscript(e plan.Expr, indices []*pg.A_Indices, at int32) plan.
 // arraySubscripts binds the subscripts of an array of type t. If any is a
 // slice, all are, and each gives two bounds.
 func (b *binder) arraySubscripts(t types.Type, indices []*pg.A_Indices, at int32) (bounds []plan.Expr, slice bool) {
-	if !t.Array {
+	if !t.IsArray() {
 		b.fail(at, pgerror.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t)
 	}
 	if len(indices) > maxDimensions {

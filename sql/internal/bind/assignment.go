@@ -74,7 +74,7 @@ func (w *writer) assignPart(whole plan.Expr, t types.Type, steps []*pg.Node, val
 		} else if i < 0 {
 			return w.fail(item.Location, pgerror.UndefinedColumn, "column \"%s\" has no field \"%s\"", item.Name, stringOf(steps[0]))
 		}
-		part := w.assignPart(w.cloneSubqueries(w.field(whole, i)), t.Fields[i].Type, steps[1:], value, item)
+		part := w.assignPart(w.cloneSubqueries(w.field(whole, i)), t.Fields()[i].Type, steps[1:], value, item)
 		return w.builtinCall(array.AssignField, t, whole, part, integer(i))
 	case t.Is(types.KindJSONB):
 		part := w.assignPart(plan.Null(t), t, rest, value, item)

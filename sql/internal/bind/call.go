@@ -203,7 +203,7 @@ func (b *binder) spread(name string, args []plan.Expr) (string, []plan.Expr) {
 	switch {
 	case i < 0:
 		return name, args
-	case !last.Type().Array && overloads[i].Args[len(overloads[i].Args)-1].Polymorphic():
+	case !last.Type().IsArray() && overloads[i].Args[len(overloads[i].Args)-1].Polymorphic():
 		b.fail(b.locate(last), pgerror.DatatypeMismatch, "VARIADIC argument must be an array")
 	case len(b.env.Functions.Named(function.SpreadName(name))) == 0:
 		b.unsupported(b.locate(last), "VARIADIC in a call of %s", name)

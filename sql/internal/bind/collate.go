@@ -54,7 +54,7 @@ func (d derivation) forType(t types.Type) derivation {
 		return derivation{}
 	case d.strength != underived:
 		return d
-	case t.Kind == types.KindName:
+	case t.Element().Is(types.KindName):
 		return derivation{collation.C, implicit}
 	}
 	return derivation{collation.Default, implicit}

@@ -33,7 +33,7 @@ func (b *binder) compare(op plan.CompareOp, left, right plan.Expr, at int32) pla
 		if op >= plan.Distinct {
 			symbol = "="
 		}
-		if l, r := left.Type(), right.Type(); sameKind(l, r) && l.Kind == types.KindRecord && l.Comparable() && r.Comparable() {
+		if l, r := left.Type(), right.Type(); sameKind(l, r) && l.Element().Is(types.KindRecord) && l.Comparable() && r.Comparable() {
 			return b.fail(nowhere, pgerror.DatatypeMismatch, "cannot compare records with dissimilar columns")
 		}
 		return b.noOperator(symbol, []plan.Expr{left, right}, at)
@@ -77,7 +77,7 @@ func (b *binder) comparisonType(left, right plan.Expr) (types.Type, bool) {
 		return types.ComparableNumeric(exactType(left), exactType(right)), true
 	case sameKind(l, r):
 		return bare(l), l.Comparable() && l.Interchangeable(r)
-	case l.Array || r.Array:
+	case l.IsArray() || r.IsArray():
 		return l, false
 	case (isFloat(l) || isExact(l)) && (isFloat(r) || isExact(r)) && (isFloat(l) || isFloat(r)):
 		return types.Float8, true

@@ -22,7 +22,20 @@ func isFloat(t types.Type) bool { return t.Is(types.KindFloat4) || t.Is(types.Ki
 func isExact(t types.Type) bool { return t.IsInteger() || t.Is(types.KindNumeric) }
 
 // sameKind reports whether PostgreSQL would call a and b one type.
-func sameKind(a, b types.Type) bool { return a.Kind == b.Kind && a.Array == b.Array }
+func sameKind(a, b types.Type) bool { return a.SameKind(b) }
+
+// isShapeless reports whether t is a record whose fields are not known, or an array of such.
+func isShapeless(t types.Type) bool {
+	return t.Element().Is(types.KindRecord) && len(t.Element().Fields()) == 0
+}
+
+// withFields returns t, which is a record or an array of records, with other fields.
+func withFields(t types.Type, fields []types.Field) types.Type {
+	if t.IsArray() {
+		return types.ArrayOf(types.RecordOf(fields...))
+	}
+	return types.RecordOf(fields...)
+}
 
 // bare returns t without a modifier or a numeric's fixed form.
 func bare(t types.Type) types.Type { return t.Dynamic().WithTypmod(-1) }
@@ -37,7 +50,7 @@ func (b *binder) typed(e plan.Expr) plan.Expr {
 
 // castable reports whether from converts to to in the given context.
 func (b *binder) castable(from, to types.Type, context function.CastContext) bool {
-	if from.Is(types.KindUnknown) || sameKind(from, to) && len(to.Fields) == 0 {
+	if from.Is(types.KindUnknown) || sameKind(from, to) && len(to.Element().Fields()) == 0 {
 		return true
 	}
 	cast, ok := b.env.Functions.Cast(from, to)
@@ -57,7 +70,7 @@ func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 	}
 	from := e.Type()
 	if from.Interchangeable(to) && from.Digits <= to.Digits && (to.Mod == 0 || to.Mod == from.Mod) ||
-		sameKind(from, to) && to.Kind == types.KindRecord && len(to.Fields) == 0 {
+		sameKind(from, to) && isShapeless(to) {
 		return e
 	}
 	if c, ok := e.(*plan.Const); ok {
@@ -66,10 +79,10 @@ func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 		}
 	}
 	// A constructor is converted field by field, so that a NULL can take any type.
-	if row, ok := e.(*plan.Call); ok && row.Func.Name == array.Row && to.Is(types.KindRecord) && len(row.Args) == len(to.Fields) {
+	if row, ok := e.(*plan.Call); ok && row.Func.Name == array.Row && to.Is(types.KindRecord) && len(row.Args) == len(to.Fields()) {
 		args := make([]plan.Expr, len(row.Args))
 		for i, arg := range row.Args {
-			args[i] = b.convert(arg, to.Fields[i].Type, explicit)
+			args[i] = b.convert(arg, to.Fields()[i].Type, explicit)
 		}
 		return &plan.Call{Func: row.Func, Args: args, T: to}
 	}
@@ -190,15 +203,15 @@ func (b *binder) typeCast(syntax *pg.TypeCast) plan.Expr {
 	if at < 0 {
 		at = syntax.TypeName.Location
 	}
-	if elements := syntax.Arg.GetAArrayExpr(); elements != nil && to.Array {
+	if elements := syntax.Arg.GetAArrayExpr(); elements != nil && to.IsArray() {
 		return b.cast(b.arrayExpr(elements, to), to, at)
 	}
-	if row := syntax.Arg.GetRowExpr(); row != nil && to.Is(types.KindRecord) && len(to.Fields) > 0 {
+	if row := syntax.Arg.GetRowExpr(); row != nil && to.Is(types.KindRecord) && len(to.Fields()) > 0 {
 		fields := b.rowFields(row)
-		if len(fields) != len(to.Fields) {
+		if len(fields) != len(to.Fields()) {
 			return b.fail(at, pgerror.CannotCoerce, "cannot cast type record to %s", lastString(syntax.TypeName.Names))
 		}
-		for i, field := range to.Fields {
+		for i, field := range to.Fields() {
 			fields[i] = target{name: field.Name, expr: b.cast(fields[i].expr, field.Type, at)}
 		}
 		return b.record(fields)
@@ -216,7 +229,7 @@ func (b *binder) cast(e plan.Expr, to types.Type, at int32) plan.Expr {
 		return b.unsupported(at, "a cast to %s", to)
 	case !b.castable(from, to, function.Explicit):
 		return b.fail(at, pgerror.CannotCoerce, "cannot cast type %s to %s", from, to)
-	case to.Kind == types.KindRecord && len(to.Fields) == 0 && sameKind(from, to):
+	case isShapeless(to) && sameKind(from, to):
 		return e
 	case to.Is(types.KindNumeric) && isNull(e):
 		to = types.NumericFor(to.Typmod())

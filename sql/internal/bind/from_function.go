@@ -67,14 +67,14 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 	var declared types.Type
 	for _, node := range definitions {
 		def := node.GetColumnDef()
-		if slices.ContainsFunc(declared.Fields, func(f types.Field) bool { return f.Name == def.Colname }) {
+		if slices.ContainsFunc(declared.Fields(), func(f types.Field) bool { return f.Name == def.Colname }) {
 			b.fail(nowhere, pgerror.DuplicateColumn, "column name \"%s\" specified more than once", def.Colname)
 		}
-		declared = types.RecordOf(append(declared.Fields, types.Field{Name: def.Colname, Type: b.typeName(def.TypeName)})...)
+		declared = types.RecordOf(append(declared.Fields(), types.Field{Name: def.Colname, Type: b.typeName(def.TypeName)})...)
 	}
 	if call := node.GetFuncCall(); call != nil {
 		c.value = b.funcCall(call, func(r resolved) plan.Expr {
-			if len(definitions) > 0 && r.result.Is(types.KindRecord) && len(r.result.Fields) == 0 {
+			if len(definitions) > 0 && r.result.Is(types.KindRecord) && len(r.result.Fields()) == 0 {
 				r.result, definitions = declared, nil
 			}
 			if c.column = r.f.Column; r.f.Set == nil {
@@ -89,19 +89,19 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 	c.name, _ = b.nameOf(node)
 	switch t := c.value.Type(); {
 	case len(definitions) > 0 && t.Is(types.KindRecord) && (c.set == nil || !c.set.spread()):
-		if !slices.EqualFunc(t.Fields, declared.Fields, func(a, b types.Field) bool { return sameKind(a.Type, b.Type) }) {
+		if !slices.EqualFunc(t.Fields(), declared.Fields(), func(a, b types.Field) bool { return sameKind(a.Type, b.Type) }) {
 			b.fail(nowhere, pgerror.DatatypeMismatch, "function return row and query-specified return row do not match")
 			break
 		}
 		c.fields = b.fieldsOfRecord(c.value)
 		for i := range c.fields {
-			c.fields[i].name = declared.Fields[i].Name
+			c.fields[i].name = declared.Fields()[i].Name
 		}
 	case len(definitions) > 0:
 		b.fail(startOf(definitions[0]), pgerror.SyntaxError, "a column definition list is only allowed for functions returning \"record\"")
 	case !t.Is(types.KindRecord):
 		c.fields, c.scalar = []target{{name: cmp.Or(c.column, c.name), expr: c.value}}, true
-	case len(t.Fields) == 0:
+	case len(t.Fields()) == 0:
 		b.fail(startOf(node), pgerror.SyntaxError, "a column definition list is required for functions returning \"record\"")
 	default:
 		c.fields = b.fieldsOfRecord(c.value)

@@ -122,12 +122,12 @@ func (b *binder) quantified(syntax *pg.A_Expr, all bool) plan.Expr {
 	if isUntyped(list) {
 		// The operator that fits an untyped element decides the array's type.
 		element := b.rightOperandType(symbol, value, at)
-		if element.Array {
+		if element.IsArray() {
 			return b.fail(at, pgerror.UndefinedObject, "could not find array type for data type %s", element)
 		}
 		list = b.fit(list, types.ArrayOf(element))
 	}
-	if !list.Type().Array {
+	if !list.Type().IsArray() {
 		return b.fail(at, pgerror.WrongObjectType, "op ANY/ALL (array) requires array on right side")
 	}
 	elementType := list.Type().Element()

@@ -188,15 +188,15 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 		if !param.Polymorphic() || param.Kind == types.KindAny {
 			continue
 		}
-		arg, isCompatible := args[i], param.Kind == types.KindAnyCompatible
-		if param.Array || param.Kind == types.KindAnyNonArray {
+		arg, isCompatible := args[i], param.Element().Is(types.KindAnyCompatible)
+		if param.IsArray() || param.Kind == types.KindAnyNonArray {
 			scalarElement, scalarCompatible = scalarElement || !isCompatible, scalarCompatible || isCompatible
 		}
 		if arg.Is(types.KindUnknown) {
 			continue
 		}
-		if param.Array {
-			if !arg.Array {
+		if param.IsArray() {
+			if !arg.IsArray() {
 				return d, false
 			}
 			arg = arg.Element()
@@ -212,7 +212,7 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 	}
 	var misfit plan.Expr
 	d.compatible, misfit = b.commonKind(compatibles)
-	nestsArrays := scalarElement && d.element.Array || scalarCompatible && d.compatible.Array
+	nestsArrays := scalarElement && d.element.IsArray() || scalarCompatible && d.compatible.IsArray()
 	return d, misfit == nil && !nestsArrays &&
 		!slices.ContainsFunc(compatibles, func(e plan.Expr) bool { return !b.castable(e.Type(), d.compatible, function.Implicit) })
 }
@@ -221,15 +221,16 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 func (d deduction) apply(t types.Type) types.Type {
 	actual := d.element
 	switch {
-	case len(t.Fields) > 0:
-		t.Fields = mapSlice(t.Fields, func(f types.Field) types.Field { return types.Field{Name: f.Name, Type: d.apply(f.Type)} })
-		return t
+	case len(t.Fields()) > 0:
+		return types.RecordOf(mapSlice(t.Fields(), func(f types.Field) types.Field {
+			return types.Field{Name: f.Name, Type: d.apply(f.Type)}
+		})...)
 	case !t.Polymorphic():
 		return t
-	case t.Kind == types.KindAnyCompatible:
+	case t.Element().Is(types.KindAnyCompatible):
 		actual = d.compatible
 	}
-	if t.Array {
+	if t.IsArray() {
 		return types.ArrayOf(actual)
 	}
 	return actual
@@ -278,7 +279,7 @@ func (b *binder) instantiate(c candidate, given []plan.Expr, at int32) resolved 
 		case param.Kind == types.KindAny:
 			args[i] = b.typed(arg)
 			params[i] = args[i].Type().Dynamic()
-		case d.apply(param).Kind == types.KindUnknown:
+		case d.apply(param).Element().Is(types.KindUnknown):
 			b.fail(nowhere, pgerror.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
 		default:
 			params[i] = d.apply(param)

@@ -54,13 +54,14 @@ func (b *binder) record(fields []target) plan.Expr {
 func countFields(fields []types.Field) int {
 	n := 0
 	for _, f := range fields {
-		n += len(f.Type.Fields) + countFields(f.Type.Fields)
+		nested := f.Type.Element().Fields()
+		n += len(nested) + countFields(nested)
 	}
 	return n
 }
 
 func fieldIndex(t types.Type, name string) int {
-	return slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == name })
+	return slices.IndexFunc(t.Fields(), func(f types.Field) bool { return f.Name == name })
 }
 
 // field returns the field at index i of a record.
@@ -68,7 +69,7 @@ func (b *binder) field(record plan.Expr, i int) plan.Expr {
 	if call, ok := record.(*plan.Call); ok && call.Func.Name == array.Row {
 		return call.Args[i]
 	}
-	return b.builtinCall(array.Field, record.Type().Fields[i].Type, record, integer(i))
+	return b.builtinCall(array.Field, record.Type().Element().Fields()[i].Type, record, integer(i))
 }
 
 // fieldsOfRecord returns each field of a record, which is computed anew for each.
@@ -78,8 +79,8 @@ func (b *binder) fieldsOfRecord(record plan.Expr) []target {
 		b.fail(nowhere, pgerror.WrongObjectType, "type %s is not composite", t)
 		return nil
 	}
-	fields := make([]target, len(t.Fields))
-	for i, f := range t.Fields {
+	fields := make([]target, len(t.Fields()))
+	for i, f := range t.Fields() {
 		fields[i] = target{name: f.Name, expr: b.field(record, i)}
 		if i > 0 {
 			fields[i].expr = b.cloneSubqueries(fields[i].expr)
@@ -115,8 +116,8 @@ func (b *binder) cloneSubqueries(e plan.Expr) plan.Expr {
 // selectField binds (e).name.
 func (b *binder) selectField(e plan.Expr, name string, at int32) plan.Expr {
 	t := e.Type()
-	if i := fieldIndex(t, name); i >= 0 && !t.Array {
-		if fieldIndex(types.Type{Fields: t.Fields[i+1:]}, name) >= 0 {
+	if i := fieldIndex(t, name); i >= 0 {
+		if slices.ContainsFunc(t.Fields()[i+1:], func(f types.Field) bool { return f.Name == name }) {
 			return b.fail(at, pgerror.AmbiguousColumn, "column reference \"%s\" is ambiguous", name)
 		}
 		return b.field(e, i)

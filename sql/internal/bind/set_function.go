@@ -17,11 +17,11 @@ type setCall struct {
 }
 
 // spread reports whether the function writes the fields of its result as columns.
-func (c *setCall) spread() bool { return len(c.f.Result.Fields) > 0 }
+func (c *setCall) spread() bool { return len(c.f.Result.Fields()) > 0 }
 
 func (b *binder) newSetCall(r resolved, at int32) *setCall {
 	call := &setCall{resolved: r}
-	fields := r.result.Fields
+	fields := r.result.Fields()
 	if !call.spread() {
 		fields = []types.Field{{Name: r.f.Name, Type: r.result}}
 	}

@@ -65,7 +65,7 @@ func typeModifier(t types.Type, nodes []*pg.Node) (int32, error) {
 		}
 		args[i] = int(value.N)
 	}
-	switch t.Kind {
+	switch t.Element().Kind {
 	case types.KindNumeric:
 		if len(args) <= 2 {
 			return types.NumericTypmod(args[0], append(args, 0)[1])
@@ -102,7 +102,9 @@ func (b *binder) typeName(name *pg.TypeName) types.Type {
 	t, err := TypeName(name)
 	if pgerror.CodeOf(err) == pgerror.UndefinedObject && b.catalog != nil && len(name.Typmods) == 0 {
 		if row, ok := b.rowType(stringsOf(name.Names)); ok {
-			row.Array = len(name.ArrayBounds) > 0
+			if len(name.ArrayBounds) > 0 {
+				return types.ArrayOf(row)
+			}
 			return row
 		}
 	}

@@ -73,8 +73,8 @@ func (b *binder) unifyKinds(construct string, exprs []plan.Expr) ([]plan.Expr, t
 	if common.Mod = mod; first && common.Is(types.KindNumeric) {
 		common = types.NumericFor(common.Typmod())
 	}
-	if common.Kind == types.KindRecord && b.err == nil {
-		common.Fields = b.commonFields(construct, common.Fields, converted)
+	if common.Element().Is(types.KindRecord) && b.err == nil {
+		common = withFields(common, b.commonFields(construct, common.Element().Fields(), converted))
 	}
 	return converted, common
 }
@@ -84,7 +84,7 @@ func (b *binder) unifyKinds(construct string, exprs []plan.Expr) ([]plan.Expr, t
 func (b *binder) commonFields(construct string, fields []types.Field, records []plan.Expr) []types.Field {
 	samples := make([][]plan.Expr, len(fields))
 	for _, record := range records {
-		own := record.Type().Fields
+		own := record.Type().Element().Fields()
 		if isNull(record) {
 			continue
 		} else if len(own) != len(fields) {
@@ -92,6 +92,7 @@ func (b *binder) commonFields(construct string, fields []types.Field, records []
 			return fields
 		}
 		for i := range own {
+			// Only the types of the samples matter, so a field of an array's elements can be one too.
 			if field := b.field(record, i); !isNull(field) {
 				samples[i] = append(samples[i], field)
 			}

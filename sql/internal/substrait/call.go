@@ -113,7 +113,7 @@ func (c *call) result(e plan.Expr) plan.Expr {
 	_, scale, _ := types.NumericPrecision(to.Typmod())
 	switch {
 	case from.Is(types.KindNumeric) && to.Is(types.KindNumeric) && (!from.IsFixed() || int(from.Scale) != scale):
-	case from.Kind == to.Kind && from.Array == to.Array, isString(from) && isString(to):
+	case from.SameKind(to), isString(from) && isString(to):
 		return e
 	case to.IsInteger() && (from.Is(types.KindNumeric) || isFloat(from)) && c.name != "sum":
 		// Such a function, the average of integers for one, drops the fraction.

@@ -107,12 +107,12 @@ func (s scope) part(e plan.Expr, segment *pb.Expression_ReferenceSegment) plan.E
 		switch step := segment.ReferenceType.(type) {
 		case *pb.Expression_ReferenceSegment_StructField_:
 			i := int(step.StructField.Field)
-			if !t.Is(types.KindRecord) || i < 0 || i >= len(t.Fields) {
+			if !t.Is(types.KindRecord) || i < 0 || i >= len(t.Fields()) {
 				return s.malformed("it refers to field %d of a value of type %s", i, t)
 			}
 			e, segment = s.Field(e, i), step.StructField.Child
 		case *pb.Expression_ReferenceSegment_ListElement_:
-			if !t.Array {
+			if !t.IsArray() {
 				return s.malformed("it refers to an element of a value of type %s", t)
 			}
 			e, segment = s.element(e, step.ListElement.Offset), step.ListElement.Child

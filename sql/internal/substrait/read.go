@@ -125,12 +125,12 @@ func (b *binder) asDeclared(c plan.Column, declared *pb.Type, fieldNames []strin
 	case err != nil:
 		// No expression of the plan can have such a type, so the column can only pass through.
 		return c.Ref()
-	case from.Array != to.Array:
-	case from.Kind == types.KindRecord || to.Kind == types.KindRecord:
-		if slices.EqualFunc(nestedNames(from), fieldNames, strings.EqualFold) && from.Kind == to.Kind {
+	case from.IsArray() != to.IsArray():
+	case from.Element().Is(types.KindRecord) || to.Element().Is(types.KindRecord):
+		if slices.EqualFunc(nestedNames(from), fieldNames, strings.EqualFold) && from.SameKind(to) {
 			return c.Ref()
 		}
-	case from.Array, from.Kind == to.Kind, isString(from) && isString(to),
+	case from.Kind == to.Kind, isString(from) && isString(to),
 		from.IsInteger() && (to.Is(types.KindInt2) || to.Is(types.KindInt4) && !from.Is(types.KindInt2)):
 		return c.Ref()
 	case from.Category() == to.Category(), isString(to) && (from.Is(types.KindNumeric) || !hasSubstraitType(from)):
@@ -141,7 +141,7 @@ func (b *binder) asDeclared(c plan.Column, declared *pb.Type, fieldNames []strin
 
 // nestedNames returns the names of the fields within t, depth first.
 func nestedNames(t types.Type) (names []string) {
-	for _, field := range t.Fields {
+	for _, field := range t.Element().Fields() {
 		names = append(append(names, field.Name), nestedNames(field.Type)...)
 	}
 	return names

@@ -95,8 +95,14 @@ func withNames(fields []types.Field, names []string) (named []types.Field, rest 
 			return nil, nil, false
 		}
 		field.Name = names[0]
-		if field.Type.Fields, names, ok = withNames(field.Type.Fields, names[1:]); !ok {
+		var inner []types.Field
+		if inner, names, ok = withNames(field.Type.Element().Fields(), names[1:]); !ok {
 			return nil, nil, false
+		}
+		if len(inner) > 0 && field.Type.IsArray() {
+			field.Type = types.ArrayOf(types.RecordOf(inner...))
+		} else if len(inner) > 0 {
+			field.Type = types.RecordOf(inner...)
 		}
 		named = append(named, field)
 	}
