@@ -101,7 +101,8 @@ func NewNode(config Config) *Node {
 	known := slices.Concat(config.PlanTypes, execution.MessageTypes(), extension.PlanTypes(),
 		[]any{request{}, reply{}, memorytable.Source{}, memorytable.Split{}})
 	n := &Node{config: config, partitionsPerTask: 1, hasOwnPlacement: hasOwnPlacement, host: &execution.Host{
-		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory, Functions: config.Functions, Stores: config.Stores,
+		Name: config.Name, Scheduler: config.Scheduler, Memory: config.Memory,
+		Functions: config.Functions, Stores: config.Stores,
 		SpillDir: config.SpillDir, Transport: config.Transport,
 		Gate:  &admission.Gate{Memory: config.Memory, Settling: admission.Settling},
 		Codec: codec.New(config.Functions, known...), Log: activity.NewLog(), Telemetry: config.Telemetry,
@@ -138,7 +139,8 @@ func (n *Node) members() []transport.Member {
 func (n *Node) workers(avoid []transport.Node) []transport.Node {
 	var nodes []transport.Node
 	for _, m := range n.members() {
-		if m.Name == n.config.Name || m.State == transport.Alive && !slices.Contains(avoid, m.Node) && n.host.Health.Trusts(m.Node) {
+		if m.Name == n.config.Name ||
+			m.State == transport.Alive && !slices.Contains(avoid, m.Node) && n.host.Health.Trusts(m.Node) {
 			nodes = append(nodes, m.Node)
 		}
 	}
@@ -151,7 +153,8 @@ func (n *Node) Drain(ctx context.Context) error {
 	// A peer may have chosen this node just before it heard, so the quiet must last a moment.
 	const poll, lasting = 10 * time.Millisecond, 20
 	for quiet := 0; ; {
-		if quiet++; !n.host.Gate.Idle() {
+		quiet++
+		if !n.host.Gate.Idle() {
 			quiet = 0
 		} else if quiet > lasting || len(n.workers(nil)) == 1 {
 			return nil

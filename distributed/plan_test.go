@@ -50,7 +50,8 @@ func outline(stages stage.Plan, n plan.Node) string {
 	case *plan.Aggregate:
 		name = [...]string{"aggregate", "partial", "final"}[n.Phase]
 	case *plan.Receive:
-		if name, inputs = strings.ToUpper(n.Kind.String()), []plan.Node{stages[n.Stage].Root}; n.Order != nil {
+		name, inputs = strings.ToUpper(n.Kind.String()), []plan.Node{stages[n.Stage].Root}
+		if n.Order != nil {
 			name = "MERGE"
 		}
 	}
@@ -118,7 +119,8 @@ func TestPlans(t *testing.T) {
 		{auto, "SELECT (SELECT max(id) FROM big)", "inner(values, final(GATHER(partial(big))))"},
 
 		// Rows that are hashed already stay where they are, unless an outer join padded them.
-		{auto, "SELECT count(*) FROM huge JOIN big USING (id) GROUP BY big.id", "GATHER(aggregate(inner(SHUFFLE(huge), SHUFFLE(big))))"},
+		{auto, "SELECT count(*) FROM huge JOIN big USING (id) GROUP BY big.id",
+			"GATHER(aggregate(inner(SHUFFLE(huge), SHUFFLE(big))))"},
 		{
 			auto, "SELECT count(*) FROM huge LEFT JOIN big USING (id) GROUP BY big.id",
 			"GATHER(final(SHUFFLE(partial(left(SHUFFLE(huge), SHUFFLE(big))))))",
@@ -129,9 +131,11 @@ func TestPlans(t *testing.T) {
 		},
 
 		// Unions and shared work.
-		{auto, "SELECT k FROM big UNION ALL SELECT k FROM small UNION ALL SELECT 7", "GATHER(union(big, small, values))"},
+		{auto, "SELECT k FROM big UNION ALL SELECT k FROM small UNION ALL SELECT 7",
+			"GATHER(union(big, small, values))"},
 		{auto, "SELECT k FROM big UNION ALL SELECT max(k) FROM small", "GATHER(union(big, SHUFFLE(aggregate(small))))"},
-		{auto, "WITH t AS MATERIALIZED (SELECT k FROM big) TABLE t UNION ALL TABLE t", "GATHER(with(big, union(shared, shared)))"},
+		{auto, "WITH t AS MATERIALIZED (SELECT k FROM big) TABLE t UNION ALL TABLE t",
+			"GATHER(with(big, union(shared, shared)))"},
 		{
 			auto, "WITH t AS MATERIALIZED (SELECT id FROM big) SELECT * FROM t WHERE id = (SELECT max(id) FROM t)",
 			"GATHER(inner(REUSE(big), BROADCAST(final(GATHER(partial(REUSE(big)))))))",

@@ -89,7 +89,8 @@ func (n *Node) prepare(ctx context.Context, q Query, avoid []transport.Node) *at
 	if a.monitoring || q.Distribute == DistributeNever || n.config.Transport == nil {
 		return a
 	}
-	if a.nodes = n.workers(avoid); len(a.nodes) == 1 {
+	a.nodes = n.workers(avoid)
+	if len(a.nodes) == 1 {
 		return a
 	}
 	options := spread.Options{
@@ -116,7 +117,9 @@ func (n *Node) prepare(ctx context.Context, q Query, avoid []transport.Node) *at
 // those that follow it by name. So each coordinator loads other nodes.
 func neighbours(workers []transport.Node, count int) []transport.Node {
 	self, others := workers[len(workers)-1], workers[:len(workers)-1]
-	after, _ := slices.BinarySearchFunc(others, self.Name, func(n transport.Node, name string) int { return cmp.Compare(n.Name, name) })
+	after, _ := slices.BinarySearchFunc(others, self.Name, func(n transport.Node, name string) int {
+		return cmp.Compare(n.Name, name)
+	})
 	return append(slices.Concat(others[after:], others[:after])[:count-1], self)
 }
 
@@ -166,7 +169,9 @@ func (a *attempt) leastSplits() int {
 }
 
 // try runs an attempt, and gives up its ticket.
-func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticket *admission.Ticket, out pipe.Sink) (activity.Usage, error) {
+func (n *Node) try(
+	ctx context.Context, a *attempt, entry *activity.Query, ticket *admission.Ticket, out pipe.Sink,
+) (activity.Usage, error) {
 	defer func() { a.crowded = ticket.Leave() }()
 	record := activity.NewRecord(ctx, a.stages)
 	n.host.Log.Follow(entry, record)
@@ -185,7 +190,8 @@ func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticke
 	if job.Placement, err = n.place(a); err != nil {
 		return activity.Usage{}, err
 	}
-	held := newHoldback(n.host.NewTask(ctx, a.Env, n.config.Memory), plan.TypesOf(a.stages[0].Root.Columns()), a.Atomic, out)
+	held := newResultBuffer(n.host.NewTask(ctx, a.Env, n.config.Memory),
+		plan.TypesOf(a.stages[0].Root.Columns()), a.Atomic, out)
 	defer held.close()
 	usage, err := n.host.Coordinate(ctx, job, held.take)
 	if err == nil {
@@ -195,7 +201,9 @@ func (n *Node) try(ctx context.Context, a *attempt, entry *activity.Query, ticke
 }
 
 // runWhole runs a job of one stage, which needs no coordination.
-func (n *Node) runWhole(ctx context.Context, a *attempt, job execution.Job, out pipe.Sink) (usage activity.Usage, err error) {
+func (n *Node) runWhole(
+	ctx context.Context, a *attempt, job execution.Job, out pipe.Sink,
+) (usage activity.Usage, err error) {
 	pool := n.config.Memory
 	if a.monitoring {
 		pool = memory.NewPool(pool.Limit())

@@ -35,7 +35,8 @@ func (n *Node) newViews() map[string]func(Watcher) plan.Table {
 	field := func(name string, t types.Type) types.Field { return types.Field{Name: name, Type: t} }
 	return map[string]func(Watcher) plan.Table{
 		"nodes": n.newView(topicLoad, nodeRows,
-			field("name", types.Text), field("state", types.Text), field("version", types.Text), field("threads", types.Int4),
+			field("name", types.Text), field("state", types.Text),
+			field("version", types.Text), field("threads", types.Int4),
 			field("memory_used", types.Int8), field("tasks_run", types.Int8), field("memory_limit", types.Int8),
 			field("tasks_running", types.Int4), field("address", types.Text)),
 		"queries": n.newView(topicQueries, queryRows,
@@ -45,7 +46,8 @@ func (n *Node) newViews() map[string]func(Watcher) plan.Table {
 			field("error", types.Text), field("progress", types.Float8), field("scanned_bytes", types.Int8),
 			field("exchanged_bytes", types.Int8), field("pid", types.Int4), field("trace_id", types.Text)),
 		"tasks": n.newView(topicTasks, taskRows,
-			field("query_id", types.Text), field("stage", types.Int4), field("task", types.Int4), field("node", types.Text),
+			field("query_id", types.Text), field("stage", types.Int4),
+			field("task", types.Int4), field("node", types.Text),
 			field("started_at", types.TimestampTZ)),
 		"operators":   n.newView(topicProfiles, operatorRows, operatorFields...),
 		"stage_tasks": n.newView(topicProfiles, stageTaskRows, stageTaskFields...),
@@ -54,7 +56,9 @@ func (n *Node) newViews() map[string]func(Watcher) plan.Table {
 
 // newView returns the table of what rowsOf makes of each member and its reply,
 // which is nil if it gave none.
-func (n *Node) newView(about topic, rowsOf func(transport.Member, *reply) [][]types.Value, fields ...types.Field) func(Watcher) plan.Table {
+func (n *Node) newView(
+	about topic, rowsOf func(transport.Member, *reply) [][]types.Value, fields ...types.Field,
+) func(Watcher) plan.Table {
 	const usualRows = 10
 	load := func(ctx context.Context, watches Watcher) ([][]types.Value, error) {
 		members := n.members()
@@ -66,7 +70,9 @@ func (n *Node) newView(about topic, rowsOf func(transport.Member, *reply) [][]ty
 		return rows, context.Cause(ctx)
 	}
 	return func(watches Watcher) plan.Table {
-		return view{memorytable.Lazy(fields, usualRows, func(ctx context.Context) ([][]types.Value, error) { return load(ctx, watches) })}
+		return view{memorytable.Lazy(fields, usualRows, func(ctx context.Context) ([][]types.Value, error) {
+			return load(ctx, watches)
+		})}
 	}
 }
 
@@ -86,7 +92,8 @@ func nodeRows(m transport.Member, r *reply) [][]types.Value {
 		limit, running = types.IntValue(r.MemoryLimit), types.IntValue(r.TasksRunning)
 	}
 	return [][]types.Value{{
-		text(m.Name), text(m.State.String()), text(m.Version), types.IntValue(m.Threads), used, run, limit, running, text(m.Address),
+		text(m.Name), text(m.State.String()), text(m.Version), types.IntValue(m.Threads),
+		used, run, limit, running, text(m.Address),
 	}}
 }
 
@@ -96,9 +103,12 @@ func queryRows(m transport.Member, r *reply) (rows [][]types.Value) {
 	}
 	for _, q := range r.Queries {
 		rows = append(rows, []types.Value{
-			text(q.ID), text(m.Name), text(string(q.State)), text(q.SQL), types.IntValue(q.Attempts), types.IntValue(q.SpilledBytes),
-			types.IntValue(q.Tasks), text(q.User), timestamp(q.Started), types.FloatValue(milliseconds(q.Elapsed)), text(q.Error),
-			progress(q), types.IntValue(q.ScannedBytes), types.IntValue(q.ExchangedBytes), nonZero(int(q.PID)), text(q.TraceID),
+			text(q.ID), text(m.Name), text(string(q.State)), text(q.SQL),
+			types.IntValue(q.Attempts), types.IntValue(q.SpilledBytes),
+			types.IntValue(q.Tasks), text(q.User), timestamp(q.Started),
+			types.FloatValue(milliseconds(q.Elapsed)), text(q.Error),
+			progress(q), types.IntValue(q.ScannedBytes), types.IntValue(q.ExchangedBytes),
+			nonZero(int(q.PID)), text(q.TraceID),
 		})
 	}
 	return rows
@@ -109,7 +119,9 @@ func taskRows(m transport.Member, r *reply) (rows [][]types.Value) {
 		return nil
 	}
 	for _, t := range r.Tasks {
-		rows = append(rows, []types.Value{text(t.Query), types.IntValue(t.Stage), types.IntValue(t.Task), text(m.Name), timestamp(t.Started)})
+		rows = append(rows, []types.Value{
+			text(t.Query), types.IntValue(t.Stage), types.IntValue(t.Task), text(m.Name), timestamp(t.Started),
+		})
 	}
 	return rows
 }

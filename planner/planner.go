@@ -91,7 +91,8 @@ func Plan(ctx context.Context, q plan.Query, options Options) (plan.Query, error
 			continue
 		}
 		q.Root = step.apply(c, q.Root)
-		if c.Fail(context.Cause(ctx)); c.Failure != nil {
+		c.Fail(context.Cause(ctx))
+		if c.Failure != nil {
 			return plan.Query{}, c.Failure
 		}
 	}

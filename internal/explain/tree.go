@@ -102,11 +102,14 @@ func describe(n plan.Node) (title string, details []string) {
 		return "Limit" + prefixed(" ", Expr(n.Count)) + prefixed(" offset ", Expr(n.Offset)), nil
 	case *plan.Window:
 		calls := list(n.Calls, func(c plan.WindowCall) string { return c.Func.Name + "(" + Columns(c.Args) + ")" })
-		return "Window" + prefixed(" per ", Columns(n.PartitionBy)) + prefixed(" in order of ", SortKeys(n.OrderBy)), []string{calls}
+		title = "Window" + prefixed(" per ", Columns(n.PartitionBy)) + prefixed(" in order of ", SortKeys(n.OrderBy))
+		return title, []string{calls}
 	case *plan.Union:
 		return "Union all", nil
 	case *plan.Unnest:
-		return "Unnest " + list(n.Calls, func(c plan.SetCall) string { return c.Func.Name + "(" + Columns(c.Args) + ")" }), nil
+		return "Unnest " + list(n.Calls, func(c plan.SetCall) string {
+			return c.Func.Name + "(" + Columns(c.Args) + ")"
+		}), nil
 	case *plan.With:
 		return "With " + n.Name, nil
 	case *plan.Shared:

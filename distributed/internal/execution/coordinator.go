@@ -47,7 +47,9 @@ type Job struct {
 // Coordinate runs a job, and pushes the rows of its first stage into out.
 // When it returns, this node holds nothing of the job any more.
 func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity.Usage, error) {
-	c := &coordinator{job: job, outboxes: make([]mailbox[letter], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{}}
+	c := &coordinator{
+		job: job, outboxes: make([]mailbox[lazyEncoding], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{},
+	}
 	a := h.assign(job)
 	var err error
 	if c.share, err = h.newShare(ctx, job.ID, a, job.Ticket, c.receive); err != nil {
@@ -85,7 +87,8 @@ func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity
 func (h *Host) assign(job Job) *assignment {
 	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
 	return &assignment{
-		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self, Coordinator: self, Claim: job.Claim, Placement: job.Placement,
+		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self,
+		Coordinator: self, Claim: job.Claim, Placement: job.Placement,
 		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Traceparents: job.Record.Traceparents(),
 	}
 }
@@ -95,7 +98,7 @@ type coordinator struct {
 	job   Job
 	share *share
 	// outboxes hold the messages for each node. A nil one ends the session.
-	outboxes []mailbox[letter]
+	outboxes []mailbox[lazyEncoding]
 	wants    map[int32]*mailbox[wantSplits] // by scan
 
 	mu    sync.Mutex
@@ -136,7 +139,7 @@ func (c *coordinator) dispatch(ctx context.Context, dispatcher transport.Dispatc
 
 // encodeAll moves a node's messages to outbox, and closes it after the last.
 func (c *coordinator) encodeAll(ctx context.Context, node int, outbox chan<- []byte) error {
-	err := c.outboxes[node].each(ctx, func(encoded letter) error {
+	err := c.outboxes[node].each(ctx, func(encoded lazyEncoding) error {
 		if encoded == nil {
 			close(outbox)
 			return errOver
@@ -173,7 +176,9 @@ func (c *coordinator) startFeeds() {
 }
 
 func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplits], nodes []int) error {
-	stream := pipe.StreamSplits(c.share.ctx, func(ctx context.Context) plan.SplitBatches { return c.job.Splits(ctx, scan) })
+	stream := pipe.StreamSplits(c.share.ctx, func(ctx context.Context) plan.SplitBatches {
+		return c.job.Splits(ctx, scan)
+	})
 	defer stream.Close()
 	d := newDealer(len(nodes))
 	return wants.each(c.share.ctx, func(want wantSplits) error {
@@ -225,10 +230,10 @@ func (c *coordinator) addPart(part keys) []*keyfilter.Filter {
 	return parts
 }
 
-// letter returns a message's encoding. The first session to need it does the work.
-type letter func() ([]byte, error)
+// lazyEncoding returns a message's encoding. The first session to need it does the work.
+type lazyEncoding func() ([]byte, error)
 
-func (c *coordinator) letterOf(m message) letter {
+func (c *coordinator) encodeLazily(m message) lazyEncoding {
 	return sync.OnceValues(func() ([]byte, error) { return codec.Encode(c.share.host.Codec, m) })
 }
 
@@ -236,15 +241,15 @@ func (c *coordinator) send(node int, m message) {
 	if node == c.share.Self {
 		c.share.receive(m)
 	} else {
-		c.outboxes[node].put(c.letterOf(m))
+		c.outboxes[node].put(c.encodeLazily(m))
 	}
 }
 
 func (c *coordinator) sendToWorkers(m message) {
-	l := c.letterOf(m)
+	encoded := c.encodeLazily(m)
 	for node := range c.outboxes {
 		if node != c.share.Self {
-			c.outboxes[node].put(l)
+			c.outboxes[node].put(encoded)
 		}
 	}
 }

@@ -65,7 +65,8 @@ func (f *feed) take() (split plan.Split, arrival <-chan struct{}) {
 	if len(f.splits) > 0 {
 		split, f.splits = f.splits[0], f.splits[1:]
 	}
-	if f.askIfLow(); split != nil {
+	f.askIfLow()
+	if split != nil {
 		return split, nil
 	}
 	return nil, f.asked
@@ -80,7 +81,9 @@ func (f *feed) start() {
 func (f *feed) askIfLow() {
 	if !f.ended && f.asked == nil && len(f.splits) <= f.low {
 		f.asked = make(chan struct{})
-		f.task.share.send(wantSplits{Scan: f.scan.ID, Task: f.task.task, Threads: f.task.share.host.Scheduler.Threads()})
+		f.task.share.send(wantSplits{
+			Scan: f.scan.ID, Task: f.task.task, Threads: f.task.share.host.Scheduler.Threads(),
+		})
 	}
 }
 

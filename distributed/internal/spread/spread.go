@@ -90,7 +90,9 @@ func (p placed) under(n plan.Node) placed {
 // hashedWithin reports whether rows that agree on columns are in the same task.
 func (p placed) hashedWithin(columns []plan.Column) bool {
 	set := plan.SetOf(columns...)
-	return p.hash != nil && !slices.ContainsFunc(p.hash, func(holders plan.ColumnSet) bool { return !holders.Intersects(set) })
+	return p.hash != nil && !slices.ContainsFunc(p.hash, func(holders plan.ColumnSet) bool {
+		return !holders.Intersects(set)
+	})
 }
 
 func (c *cutter) place(n plan.Node) placed {

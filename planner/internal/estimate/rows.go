@@ -145,7 +145,8 @@ func (e *Estimator) setRows(call plan.SetCall) float64 {
 		}
 		args = append(args, float64(c.Value.N))
 	}
-	if args = append(args, 1); len(args) < 3 || args[2] == 0 {
+	args = append(args, 1)
+	if len(args) < 3 || args[2] == 0 {
 		return rowsPerSet
 	}
 	return (args[1]-args[0])/args[2] + 1

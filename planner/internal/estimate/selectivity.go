@@ -59,7 +59,9 @@ const fewHits = 3
 // scanSelectivity returns the share of a table's rows that pass conds.
 func (e *Estimator) scanSelectivity(n *plan.Scan, conds []plan.Expr) float64 {
 	own := plan.SetOf(n.Cols...)
-	testable, others := rule.Split(conds, func(cond plan.Expr) bool { return plan.Reads(cond).SubsetOf(own) && !plan.IsVolatile(cond) })
+	testable, others := rule.Split(conds, func(cond plan.Expr) bool {
+		return plan.Reads(cond).SubsetOf(own) && !plan.IsVolatile(cond)
+	})
 	hits, sampled := e.testSample(n, testable)
 	if sampled == 0 {
 		return e.guessFromTable(n, conds)

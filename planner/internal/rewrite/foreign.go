@@ -46,7 +46,8 @@ func offer(c *rule.Context, n plan.Node, limit int64) plan.Node {
 		below = limit
 	case *plan.Limit:
 		count, hasCount := rule.RowCount(n.Count)
-		if offset, hasOffset := rule.RowCount(n.Offset); hasCount && (hasOffset || n.Offset == nil) && count <= math.MaxInt64-offset {
+		offset, hasOffset := rule.RowCount(n.Offset)
+		if hasCount && (hasOffset || n.Offset == nil) && count <= math.MaxInt64-offset {
 			below = count + offset
 		}
 	}
@@ -61,7 +62,8 @@ func ApplyExtensions(c *rule.Context, n plan.Node) plan.Node {
 	// A rule sees only the columns that are needed, at the price of projections that then go again.
 	pruned := PruneColumns(c, n)
 	rewritten, err := c.Extensions(c, pruned, c.IDs)
-	if c.Fail(err); err != nil || rewritten == pruned {
+	c.Fail(err)
+	if err != nil || rewritten == pruned {
 		return n
 	}
 	return RemoveAliases(c, rewritten)
