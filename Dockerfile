@@ -13,7 +13,7 @@ FROM scratch
 COPY --from=build /image /
 USER 65532:65532
 WORKDIR /data
-# A node on these addresses starts only with DFD_PASSWORD and DFD_CLUSTER_SECRET.
+# A node on these addresses starts only with DFD_PASSWORD.
 ENV DFD_LISTEN=0.0.0.0:5433 \
     DFD_HTTP_LISTEN=0.0.0.0:8433 \
     DFD_GOSSIP_LISTEN=0.0.0.0:7946 \

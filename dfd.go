@@ -32,6 +32,7 @@ import (
 
 	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/door"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -58,8 +59,16 @@ type Options struct {
 	// Password, if set, is that of the first superuser, dfd. From then on every
 	// client of the warehouse needs a password, on any node.
 	Password string
-	// TLS, if set, lets PostgreSQL clients encrypt their connections.
+	// Insecure lets in anybody who connects while there is no password, and not
+	// only the process's own OS user and root.
+	Insecure bool
+	// TLS, if set, lets PostgreSQL clients encrypt their connections. Plain ones
+	// from other machines are then refused, at every front door.
 	TLS *tls.Config
+	// TLSOptional refuses only those plain connections that would carry a password.
+	TLSOptional bool
+	// BehindTLSProxy refuses none, since a proxy has encrypted their way over the network.
+	BehindTLSProxy bool
 	// AllowPaths, unless empty, are the only folders and URL prefixes that SQL
 	// may name. The tables of Paths and of the warehouse work regardless.
 	AllowPaths []string
@@ -97,6 +106,9 @@ type NodeInfo struct {
 	Protocol    int
 	Version     string
 	Threads     int
+
+	warehouse string
+	stores    *objstore.Resolver
 }
 
 // Cluster connects a node to its peers.
@@ -114,6 +126,7 @@ type Engine struct {
 	sessions *session.Engine
 	database *database.DB
 	tls      *tls.Config
+	door     *door.Policy
 }
 
 // Open starts an engine. ctx bounds only the start. The caller closes the engine.
@@ -127,6 +140,9 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	}
 	if options.Threads < 0 || options.MemoryLimit < 0 {
 		return nil, fmt.Errorf("the threads (%d) and the memory limit (%d) cannot be negative", options.Threads, options.MemoryLimit)
+	}
+	if err := protectWarehouse(options.Warehouse); err != nil {
+		return nil, err
 	}
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
 	stores := &objstore.Resolver{Schemes: schemes(options.Stores)}
@@ -151,7 +167,10 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 
 	cluster := Cluster{Name: "local"}
 	if options.Cluster != nil {
-		info := NodeInfo{WarehouseID: db.ID(), Protocol: distributed.ProtocolVersion, Version: Version(), Threads: threads}
+		info := NodeInfo{
+			WarehouseID: db.ID(), Protocol: distributed.ProtocolVersion, Version: Version(), Threads: threads,
+			warehouse: options.Warehouse, stores: stores,
+		}
 		if cluster, err = options.Cluster(info); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
@@ -165,7 +184,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,
 	})
 	sessions := session.NewEngine(session.Config{Node: node, Stores: named, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
-	return &Engine{sessions: sessions, database: db, tls: options.TLS}, nil
+	return &Engine{sessions: sessions, database: db, tls: options.TLS, door: newDoorPolicy(options, sessions)}, nil
 }
 
 func defaultSettings(given map[string]string) (values *settings.Values, err error) {
@@ -180,8 +199,11 @@ func defaultSettings(given map[string]string) (values *settings.Values, err erro
 
 // Serve answers the PostgreSQL clients that connect to listener. When ctx ends,
 // it closes the listener and the connections, and returns nil.
+//
+// It admits the clients that [Engine.Admit] does. As these never send a password
+// itself, they need TLS only where [Options.TLS] demands it.
 func (e *Engine) Serve(ctx context.Context, listener net.Listener) error {
-	return pgwire.Serve(ctx, listener, e.sessions, e.tls)
+	return pgwire.Serve(ctx, listener, e.sessions, e.tls, e.door)
 }
 
 // Worker returns what the transport of [Options.Cluster] must deliver to.

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/session"
+	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -50,9 +51,12 @@ type Session struct {
 	turn     chan struct{}
 	closing  sync.Once
 	prepared int // counts the statements that were named
+	// firstSettings are those that the session was opened with.
+	firstSettings *settings.Values
 
 	mu       sync.Mutex
 	unwanted []string // names the statements that were closed
+	state    SessionState
 }
 
 // NewSession opens a session for a caller that is trusted to say who the user
@@ -98,7 +102,7 @@ func openSession(ctx context.Context, options SessionOptions, connect func(conte
 		return nil, pgerror.From(err)
 	}
 	core.Idle()
-	s := &Session{core: core, ctx: life, client: c, turn: make(chan struct{}, 1)}
+	s := &Session{core: core, ctx: life, client: c, turn: make(chan struct{}, 1), firstSettings: core.Settings()}
 	// A session that is terminated while idle must not keep its transaction until its owner notices.
 	context.AfterFunc(life, func() { s.Close() })
 	return s, nil
@@ -177,7 +181,7 @@ func (s *Session) takeTurn(ctx context.Context) error {
 // run does the work of a caller that has the turn, and gives the turn up.
 func (s *Session) run(ctx context.Context, to receiver, work func() error) error {
 	defer func() { <-s.turn }()
-	defer s.core.Idle()
+	defer s.idle()
 	s.client.receiver = to
 	s.dropUnwanted()
 	err := s.core.Within(ctx, work)

@@ -17,6 +17,7 @@ type Statement struct {
 	session        *Session
 	name           string
 	params, schema *arrow.Schema
+	isQuery        bool
 }
 
 // Prepare checks one statement and finds the types of its parameters and
@@ -50,6 +51,7 @@ func (st *Statement) describe() error {
 	for i, t := range prepared.Params {
 		params[i] = types.Field{Name: "$" + strconv.Itoa(i+1), Type: t}
 	}
+	st.isQuery = prepared.IsQuery
 	result, err := st.session.core.Describe(prepared)
 	st.params, st.schema = sqlarrow.Schema(params), st.session.schemaOf(result)
 	return err
@@ -60,6 +62,9 @@ func (st *Statement) Params() *arrow.Schema { return st.params }
 
 // Schema is that of the statement's [Rows].
 func (st *Statement) Schema() *arrow.Schema { return st.schema }
+
+// IsQuery reports whether the statement is a SELECT or the like, of which no part writes.
+func (st *Statement) IsQuery() bool { return st.isQuery }
 
 // Query is [Session.Query] for the statement.
 func (st *Statement) Query(ctx context.Context, args ...any) (*Rows, error) {

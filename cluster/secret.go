@@ -32,7 +32,8 @@ func secretMismatch(joining error) error {
 	case strings.Contains(text, "remote state is not encrypted"):
 		return errors.New("this node has a secret, and it has none" + remedy)
 	case strings.Contains(text, "could decrypt"):
-		return errors.New("it has another secret than this node" + remedy)
+		return errors.New("it has another warehouse or another secret than this node; " +
+			"give all nodes the same warehouse, and the same DFD_CLUSTER_SECRET or none")
 	}
 	return nil
 }

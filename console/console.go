@@ -81,7 +81,9 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusForbidden)
 		return
 	}
-	c.routes.ServeHTTP(w, r)
+	if c.admit(w, r) {
+		c.routes.ServeHTTP(w, r)
+	}
 }
 
 // Close ends the sessions of the editors that are open, and refuses new ones.

@@ -1,4 +1,5 @@
 # Three nodes, with their warehouse in a MinIO bucket. See docs/deployment.md.
+# Each makes its own certificate, so the console is at https://127.0.0.1:8433.
 name: dfd
 
 x-node: &node

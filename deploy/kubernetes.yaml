@@ -28,6 +28,11 @@ spec:
             - --join=dfd-gossip:7946
             - --advertise=$(POD_IP)
             - --log-format=json
+            # Each pod makes a certificate that clients cannot verify. Mount a real one, and add:
+            # - --tls-cert=/tls/tls.crt
+            # - --tls-key=/tls/tls.key
+            # Or, if only an ingress or a mesh that ends TLS can reach the pods:
+            # - --behind-tls-proxy
           envFrom:
             - secretRef: { name: dfd }
           env:

@@ -18,6 +18,8 @@ type command struct {
 	Plan []byte `json:"plan"`
 	// Runs has the arguments for each time that the statement is to run.
 	Runs []arguments `json:"runs"`
+	// Kept says that the statement has run, and that its session keeps the rows under the ID.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // arguments are in PostgreSQL's text form. Nil is NULL.
@@ -55,20 +57,29 @@ func (c command) with(ctx context.Context, session *dfd.Session, work func(*dfd.
 	return work(statement)
 }
 
-// describe checks the command, and returns its columns and its parameters.
-func (c command) describe(ctx context.Context) (schema, params *arrow.Schema, err error) {
+// description is what is known of a command before it runs.
+type description struct {
+	schema, params *arrow.Schema
+	isQuery        bool
+}
+
+// describe checks the command.
+func (c command) describe(ctx context.Context) (d description, err error) {
 	err = clientOf(ctx).useAny(ctx, func(session *dfd.Session) error {
 		return c.with(ctx, session, func(statement *dfd.Statement) error {
-			schema, params = statement.Schema(), statement.Params()
+			d = description{statement.Schema(), statement.Params(), statement.IsQuery()}
 			return nil
 		})
 	})
-	return schema, params, err
+	return d, err
 }
 
 // update runs the command for its effect, and returns the number of rows that it changed.
 func (c command) update(ctx context.Context) (count int64, err error) {
 	err = clientOf(ctx).use(ctx, func(session *dfd.Session) error {
+		if err := checkCommit(ctx, session, c.SQL); err != nil {
+			return err
+		}
 		return c.with(ctx, session, func(statement *dfd.Statement) error {
 			return c.atomically(ctx, session, func(args arguments) error {
 				tag, err := statement.Exec(ctx, args.values()...)
@@ -78,6 +89,25 @@ func (c command) update(ctx context.Context) (count int64, err error) {
 		})
 	})
 	return count, err
+}
+
+// eachBatch runs the prepared command, and passes on its rows.
+func (c command) eachBatch(
+	ctx context.Context, session *dfd.Session, statement *dfd.Statement, take func(arrow.RecordBatch) error,
+) error {
+	return c.atomically(ctx, session, func(args arguments) error {
+		rows, err := statement.Query(ctx, args.values()...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			if err := take(rows.RecordBatch()); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
 }
 
 // atomically calls run for each of the Runs. They are one transaction, or part of the client's.

@@ -2,27 +2,72 @@ package flightsql
 
 import (
 	"context"
+	"net"
 	"sync"
+	"sync/atomic"
+	"time"
 
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/stats"
 
 	"github.com/dfd-sql/dfd"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// maxClients bounds the sessions of one connection, to which every handshake adds one.
-const maxClients = 64
+// connection is one network connection. It usually carries one login, but a proxy may bring several.
+type connection struct {
+	dfd.Connection
+	// lastCall is when a call last ended, and goodbye when the client said that it was leaving.
+	lastCall, goodbye atomic.Pointer[time.Time]
+	// closed is closed once the logins have been let go.
+	closed chan struct{}
 
-// connections ties sessions to the network connections that opened them, so
-// that none outlives its client. gRPC tells only a [stats.Handler] of those.
-type connections struct{ open sync.WaitGroup }
+	mu sync.Mutex
+	// logins holds those that have used the connection. It is nil once that has ended.
+	logins map[*login]bool
+	// tokenless holds those of them that are known by their headers.
+	tokenless map[identity]*login
+}
 
-type connectionKey struct{}
+func newConnection(socket net.Conn) *connection {
+	return &connection{
+		Connection: dfd.Connection{Local: socket.LocalAddr(), Remote: socket.RemoteAddr(), Socket: socket},
+		closed:     make(chan struct{}),
+		logins:     map[*login]bool{},
+		tokenless:  map[identity]*login{},
+	}
+}
 
-func connectionOf(ctx context.Context) *connection { return ctx.Value(connectionKey{}).(*connection) }
+// AuthType makes a connection the AuthInfo that gRPC hands to each call.
+func (*connection) AuthType() string { return "dfd" }
 
-func (cs *connections) TagConn(ctx context.Context, info *stats.ConnTagInfo) context.Context {
-	return context.WithValue(ctx, connectionKey{}, &connection{address: info.RemoteAddr.String(), clients: map[string]*client{}})
+func connectionOf(ctx context.Context) *connection {
+	caller, _ := peer.FromContext(ctx)
+	return caller.AuthInfo.(*connection)
+}
+
+// host returns the client's address without its port.
+func (c *connection) host() string {
+	host, _, _ := net.SplitHostPort(c.Remote.String()) // It is empty for what is not TCP.
+	return host
+}
+
+// leftOnPurpose guesses whether the client is done with its session. gRPC also says
+// goodbye on a connection that has been idle, and opens another for the next call.
+// A client that is done leaves sooner. The guess is stricter where a transaction is at stake.
+func (c *connection) leftOnPurpose(state dfd.SessionState) bool {
+	longestPause := time.Minute
+	if state.InTransaction {
+		longestPause = time.Second
+	}
+	goodbye, lastCall := c.goodbye.Load(), c.lastCall.Load()
+	return goodbye != nil && lastCall != nil && goodbye.Sub(*lastCall) < longestPause
+}
+
+// connections lets go of the logins of each connection that ends, so that no
+// session outlives its client. gRPC tells only a [stats.Handler] of that.
+type connections struct {
+	logins *logins
+	open   sync.WaitGroup
 }
 
 func (cs *connections) HandleConn(ctx context.Context, event stats.ConnStats) {
@@ -31,9 +76,11 @@ func (cs *connections) HandleConn(ctx context.Context, event stats.ConnStats) {
 		cs.open.Add(1)
 	case *stats.ConnEnd:
 		defer cs.open.Done()
-		connectionOf(ctx).close()
+		cs.logins.disconnect(connectionOf(ctx))
 	}
 }
+
+func (*connections) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context { return ctx }
 
 func (*connections) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context { return ctx }
 
@@ -41,57 +88,3 @@ func (*connections) HandleRPC(context.Context, stats.RPCStats) {}
 
 // wait returns once every connection has closed its sessions.
 func (cs *connections) wait() { cs.open.Wait() }
-
-// connection holds the clients on one network connection. There is usually
-// one, but a proxy may bring several.
-type connection struct {
-	address string
-
-	mu sync.Mutex
-	// clients are known by their authorization header. It is nil once the connection has closed.
-	clients map[string]*client
-}
-
-// client returns the client with the given header. If there is none, it opens a session for one.
-func (c *connection) client(header string, open func(address string) (*dfd.Session, error)) (*client, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch found := c.clients[header]; {
-	case found != nil && found.session.Err() != nil:
-		// The client hears once that its session is gone, and its next call starts another.
-		delete(c.clients, header)
-		defer found.session.Close()
-		return nil, found.session.Err()
-	case found != nil:
-		return found, nil
-	case c.clients == nil:
-		return nil, pgerror.New(pgerror.ConnectionFailure, "the connection is closed")
-	case len(c.clients) >= maxClients:
-		return nil, pgerror.New(pgerror.TooManyConnections, "a connection can have at most %d sessions", maxClients)
-	}
-	session, err := open(c.address)
-	if err != nil {
-		return nil, err
-	}
-	c.clients[header] = newClient(session)
-	return c.clients[header], nil
-}
-
-// logOut closes the session of the client with the given header.
-func (c *connection) logOut(header string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if found := c.clients[header]; found != nil {
-		delete(c.clients, header)
-		found.session.Close()
-	}
-}
-
-func (c *connection) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, client := range c.clients {
-		client.session.Close()
-	}
-	c.clients = nil
-}

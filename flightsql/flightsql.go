@@ -4,14 +4,15 @@
 //
 // [Serve] is to this protocol what [dfd.Engine.Serve] is to PostgreSQL's. A
 // client logs in as a role with its password, and then has a session of its
-// own, for settings, temporary tables and transactions, until its connection
-// closes. It can send SQL or Substrait plans, prepare either, ask what tables
-// there are, and cancel.
+// own, for settings, temporary tables and transactions. A call never lands in a
+// new session unawares: once the old one is lost, its token is refused. A client
+// can send SQL or Substrait plans, prepare either, ask what tables there are, and cancel.
 //
 // A query takes two calls. The first checks it and returns its schema and a
 // ticket. The second hands the ticket in, and streams the rows as fast as the
 // client reads them. The ticket holds the query itself, so the server keeps
 // nothing in between, and any node can redeem it, with the rights of whoever asks.
+// Any other statement runs in the first call, and its rows wait for the second.
 package flightsql
 
 import (
@@ -25,7 +26,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/dfd-sql/dfd"
@@ -33,8 +33,13 @@ import (
 
 // Options describe a server. All are optional.
 type Options struct {
-	// TLS, if set, encrypts every connection. Without it, passwords cross the network as they are.
+	// TLS, if set, encrypts every connection.
 	TLS *tls.Config
+	// TLSOptional takes plain connections too, where [dfd.Engine.Admit] allows them.
+	TLSOptional bool
+	// SpillDir takes the rows that a write returns, until they are read. Empty
+	// means the system's folder for temporary files.
+	SpillDir string
 }
 
 // maxRequest bounds a message from a client, and the parameters of one query.
@@ -43,27 +48,23 @@ const maxRequest = 16 << 20
 // Serve answers the Flight SQL clients that connect to listener. When ctx ends,
 // it cancels their statements, closes their sessions and the listener, and returns nil.
 func Serve(ctx context.Context, listener net.Listener, engine *dfd.Engine, options Options) error {
-	g, err := newGate(engine)
-	if err != nil {
-		return err
-	}
-	s := &service{BaseServer: flightsql.BaseServer{Alloc: memory.DefaultAllocator}}
+	g := &gate{engine: engine, logins: newLogins(engine)}
+	open := &connections{logins: g.logins}
+	s := &service{BaseServer: flightsql.BaseServer{Alloc: memory.DefaultAllocator}, spillDir: options.SpillDir}
 	if err := s.describeServer(); err != nil {
 		return err
 	}
 	serverOptions := []grpc.ServerOption{
-		grpc.StatsHandler(&g.connections), grpc.UnaryInterceptor(g.unary), grpc.StreamInterceptor(g.stream),
+		grpc.Creds(newAcceptor(options)), grpc.StatsHandler(open),
+		grpc.UnaryInterceptor(g.unary), grpc.StreamInterceptor(g.stream),
 		grpc.MaxRecvMsgSize(2 * maxRequest), grpc.WaitForHandlers(true),
 		// The pings find clients that vanished, whose sessions would otherwise stay.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	}
-	if options.TLS != nil {
-		serverOptions = append(serverOptions, grpc.Creds(credentials.NewTLS(options.TLS)))
-	}
 	server := grpc.NewServer(serverOptions...)
 	flight.RegisterFlightServiceServer(server, handshaker{flightsql.NewFlightServer(s), g})
-	defer g.connections.wait()
+	defer open.wait()
 	defer server.Stop()
 	defer context.AfterFunc(ctx, server.Stop)()
 	if err := server.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
@@ -75,5 +76,6 @@ func Serve(ctx context.Context, listener net.Listener, engine *dfd.Engine, optio
 // service implements the calls of Flight SQL. Each finds its caller with [clientOf].
 type service struct {
 	flightsql.BaseServer
-	queries queries
+	queries  queries
+	spillDir string
 }

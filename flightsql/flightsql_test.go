@@ -349,7 +349,7 @@ func TestPasswordsAndRights(t *testing.T) {
 	_, err = ann.fetch(ticket, nil)
 	expectFailure(t, err, codes.PermissionDenied, "42501")
 
-	// A token opens sessions on other connections, until the password changes.
+	// A token works on other connections, until the password changes.
 	second, third := s.dial(), s.dial()
 	second.ctx, third.ctx = ann.ctx, ann.ctx
 	second.expect("ann")(second.Execute(second.ctx, "SELECT current_user"))

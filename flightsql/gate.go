@@ -1,46 +1,27 @@
 package flightsql
 
 import (
+	"cmp"
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/rand"
-	"encoding/base64"
 	"log/slog"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-const authorization = "authorization"
-
 // gate stands before every call, and finds out who is calling.
 //
-// A caller sends its user and password as Basic credentials, or the bearer
-// token that a handshake gave it for them. A token is those credentials,
-// encrypted. So the server keeps no list of tokens, and one stops opening
-// sessions as soon as the password changes.
+// A caller sends its user and password as Basic credentials, or the token that it
+// was given for them. Every answer to a call without a token offers one.
 type gate struct {
-	engine      *dfd.Engine
-	tokens      cipher.AEAD
-	connections connections
-}
-
-func newGate(engine *dfd.Engine) (*gate, error) {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // it never fails
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	tokens, err := cipher.NewGCMWithRandomNonce(block)
-	return &gate{engine: engine, tokens: tokens}, err
+	engine *dfd.Engine
+	logins *logins
 }
 
 func (g *gate) unary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
@@ -55,7 +36,16 @@ func (g *gate) stream(server any, stream grpc.ServerStream, info *grpc.StreamSer
 	if strings.HasSuffix(info.FullMethod, "/Handshake") {
 		return statusOf(handle(server, stream))
 	}
-	return g.admit(stream.Context(), func(ctx context.Context) error { return handle(server, admitted{stream, ctx}) })
+	handled := false
+	err := g.admit(stream.Context(), func(ctx context.Context) error {
+		handled = true
+		return handle(server, admitted{stream, ctx})
+	})
+	if !handled && strings.HasSuffix(info.FullMethod, "/DoPut") {
+		// Arrow's Go client reports a bare EOF if it is refused before it has sent its first message.
+		_ = stream.RecvMsg(new(flight.FlightData))
+	}
+	return err
 }
 
 // admitted is a stream whose context holds its client.
@@ -79,55 +69,62 @@ func (g *gate) admit(ctx context.Context, call func(context.Context) error) (err
 		}
 		err = statusOf(err)
 	}()
-	c, err := g.client(ctx, headerOf(ctx))
+	from := connectionOf(ctx)
+	defer func() { from.lastCall.Store(new(time.Now())) }()
+	h, err := g.headers(ctx)
+	if err != nil {
+		return err
+	}
+	l, err := g.login(ctx, h)
+	if err != nil {
+		return err
+	}
+	c, err := l.enter(ctx, from, h.database)
 	if err != nil {
 		return err
 	}
 	return call(context.WithValue(ctx, clientKey{}, c))
 }
 
-func headerOf(ctx context.Context) string {
-	if values := metadata.ValueFromIncomingContext(ctx, authorization); len(values) > 0 {
-		return values[len(values)-1]
+// headers returns those of a call, if its connection is admitted.
+func (g *gate) headers(ctx context.Context) (headers, error) {
+	if err := g.engine.Admit(ctx, connectionOf(ctx).Connection); err != nil {
+		return headers{}, err
 	}
-	return ""
+	return headersOf(ctx)
 }
 
-// client returns the client that sends header on the caller's connection, and logs it in if it is new.
-func (g *gate) client(ctx context.Context, header string) (*client, error) {
-	return connectionOf(ctx).client(header, func(address string) (*dfd.Session, error) {
-		login, err := g.credentials(header)
-		if err != nil {
-			return nil, err
+// login returns the login that a call belongs to.
+func (g *gate) login(ctx context.Context, h headers) (*login, error) {
+	from := connectionOf(ctx)
+	if token := cmp.Or(h.bearer, h.cookie); token != "" {
+		l := g.logins.find(token)
+		if l == nil {
+			return nil, errSessionLost
 		}
-		user, password, _ := strings.Cut(login, ":")
-		if err := g.engine.Authenticate(ctx, user, password); err != nil {
-			if header == "" && pgerror.CodeOf(err) == pgerror.InvalidPassword {
-				return nil, pgerror.New(pgerror.InvalidAuthorization, "a user and a password are required")
-			}
-			return nil, err
+		// A cookie comes along by itself, also when its client has turned to another user.
+		if !h.basic || h.user == l.user && h.password == l.password {
+			return l, g.logins.resume(ctx, from, l, h.database)
 		}
-		return g.engine.NewSession(ctx, dfd.SessionOptions{User: user, Address: address})
-	})
-}
-
-// credentials returns the user and the password in a header, with a colon between them.
-func (g *gate) credentials(header string) (string, error) {
-	scheme, encoded, _ := strings.Cut(header, " ")
-	// Some clients pad their base64, and some do not.
-	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
-	if strings.EqualFold(scheme, "Bearer") && err == nil {
-		decoded, err = g.tokens.Open(nil, nil, decoded, nil)
-	} else if header != "" && !strings.EqualFold(scheme, "Basic") {
-		err = errBadHeader
 	}
+	l, err := g.logins.identify(ctx, from, h.identity(from))
 	if err != nil {
-		return "", errBadHeader
+		return nil, h.explain(err)
 	}
-	return string(decoded), nil
+	return l, grpc.SetHeader(ctx, offerOf(l))
 }
 
-var errBadHeader = pgerror.New(pgerror.InvalidAuthorization, "the authorization header holds neither a user and a password, nor a token from this node")
+func (h headers) identity(from *connection) identity {
+	return identity{host: from.host(), user: h.user, password: h.password, database: h.database}
+}
+
+// explain words the failure of a login that gave no password.
+func (h headers) explain(err error) error {
+	if !h.basic && pgerror.CodeOf(err) == pgerror.InvalidPassword {
+		return pgerror.New(pgerror.InvalidAuthorization, "a user and a password are required")
+	}
+	return err
+}
 
 // handshaker adds the handshake to Flight SQL's calls.
 type handshaker struct {
@@ -135,15 +132,21 @@ type handshaker struct {
 	gate *gate
 }
 
-// Handshake logs the caller in, and returns its token.
-func (h handshaker) Handshake(stream flight.FlightService_HandshakeServer) error {
-	login, err := h.gate.credentials(headerOf(stream.Context()))
+// Handshake logs the caller in, and returns its token. One that has a token keeps it.
+func (s handshaker) Handshake(stream flight.FlightService_HandshakeServer) error {
+	ctx := stream.Context()
+	h, err := s.gate.headers(ctx)
 	if err != nil {
 		return err
 	}
-	token := "Bearer " + base64.RawStdEncoding.EncodeToString(h.gate.tokens.Seal(nil, nil, []byte(login), nil))
-	if _, err := h.gate.client(stream.Context(), token); err != nil {
-		return err
+	var l *login
+	if from := connectionOf(ctx); h.bearer == "" {
+		l, err = s.gate.logins.create(ctx, from, h.identity(from))
+	} else {
+		l, err = s.gate.login(ctx, h)
 	}
-	return stream.SendHeader(metadata.Pairs(authorization, token))
+	if err != nil {
+		return h.explain(err)
+	}
+	return stream.SendHeader(offerOf(l))
 }

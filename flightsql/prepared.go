@@ -23,9 +23,11 @@ func (*service) CreatePreparedSubstraitPlan(ctx context.Context, r flightsql.Act
 }
 
 func prepare(ctx context.Context, c command) (result flightsql.ActionCreatePreparedStatementResult, err error) {
-	if result.DatasetSchema, result.ParameterSchema, err = c.describe(ctx); err != nil {
+	described, err := c.describe(ctx)
+	if err != nil {
 		return result, err
 	}
+	result.DatasetSchema, result.ParameterSchema = described.schema, described.params
 	result.Handle, result.IsUpdate = []byte(rand.Text()), new(result.DatasetSchema.NumFields() == 0)
 	clientOf(ctx).keep(result.Handle, c)
 	return result, nil

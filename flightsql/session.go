@@ -1,6 +1,7 @@
 package flightsql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc"
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -16,9 +18,17 @@ import (
 // SetSessionOptions changes settings. Drivers also use it to choose a catalog and a schema.
 func (*service) SetSessionOptions(ctx context.Context, r *flight.SetSessionOptionsRequest) (*flight.SetSessionOptionsResult, error) {
 	result := &flight.SetSessionOptionsResult{Errors: map[string]*flight.SetSessionOptionsResultError{}}
-	return result, clientOf(ctx).use(ctx, func(session *dfd.Session) error {
-		for _, name := range slices.Sorted(maps.Keys(r.SessionOptions)) {
-			switch err := setOption(ctx, session, name, textOf(r.SessionOptions[name])); pgerror.CodeOf(err) {
+	c, options := clientOf(ctx), maps.Clone(r.SessionOptions)
+	if catalog, given := options["catalog"]; given {
+		delete(options, "catalog")
+		var err error
+		if c, err = c.login.switchDatabase(ctx, *cmp.Or(textOf(catalog), new(""))); err != nil {
+			return nil, err
+		}
+	}
+	return result, c.use(ctx, func(session *dfd.Session) error {
+		for _, name := range slices.Sorted(maps.Keys(options)) {
+			switch err := setOption(ctx, session, name, textOf(options[name])); pgerror.CodeOf(err) {
 			case "":
 			case pgerror.UndefinedObject:
 				result.Errors[name] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidName}
@@ -34,11 +44,9 @@ func (*service) SetSessionOptions(ctx context.Context, r *flight.SetSessionOptio
 
 // setOption resets the option if value is nil.
 func setOption(ctx context.Context, session *dfd.Session, name string, value *string) error {
-	switch name {
-	case "catalog":
-		return nil // any name leads to the one catalog
-	case "schema":
-		if name = "search_path"; value != nil {
+	if name == "schema" {
+		name = "search_path"
+		if value != nil {
 			value = new(identifier(*value))
 		}
 	}
@@ -75,6 +83,9 @@ func (*service) GetSessionOptions(ctx context.Context, _ *flight.GetSessionOptio
 }
 
 func (*service) CloseSession(ctx context.Context, _ *flight.CloseSessionRequest) (*flight.CloseSessionResult, error) {
-	connectionOf(ctx).logOut(headerOf(ctx))
+	clientOf(ctx).login.end()
+	if err := grpc.SetHeader(ctx, withdrawal()); err != nil {
+		return nil, err
+	}
 	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, nil
 }

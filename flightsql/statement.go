@@ -32,6 +32,9 @@ func (s *service) GetSchemaSubstraitPlan(ctx context.Context, p flightsql.Statem
 // DoPutCommandStatementUpdate takes several statements too, and counts the rows of the last.
 func (*service) DoPutCommandStatementUpdate(ctx context.Context, u flightsql.StatementUpdate) (count int64, err error) {
 	err = clientOf(ctx).use(ctx, func(session *dfd.Session) error {
+		if err := checkCommit(ctx, session, u.GetQuery()); err != nil {
+			return err
+		}
 		tag, err := session.Exec(ctx, u.GetQuery())
 		count = tag.Rows()
 		return err
@@ -44,31 +47,38 @@ func (*service) DoPutCommandSubstraitPlan(ctx context.Context, p flightsql.State
 }
 
 func (s *service) schemaOf(ctx context.Context, c command) (*flight.SchemaResult, error) {
-	schema, _, err := c.describe(ctx)
+	described, err := c.describe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &flight.SchemaResult{Schema: flight.SerializeSchema(schema, s.Alloc)}, nil
+	return &flight.SchemaResult{Schema: flight.SerializeSchema(described.schema, s.Alloc)}, nil
 }
 
-// issue checks a command, and returns the ticket for its rows. One that has no
-// columns runs at once, since a client need not ask for rows that it knows there are not.
+// issue checks a command, and returns the ticket for its rows. What is not a query
+// runs at once, since a client need not ask for its rows, and may ask twice.
 func (s *service) issue(ctx context.Context, c command, d *flight.FlightDescriptor) (*flight.FlightInfo, error) {
-	schema, _, err := c.describe(ctx)
-	if err == nil && schema.NumFields() == 0 {
-		_, err = c.update(ctx)
-		c = command{}
-	}
+	described, err := c.describe(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c.ID = rand.Text()
+	switch {
+	case described.schema.NumFields() == 0:
+		_, err = c.update(ctx)
+		c = command{ID: c.ID}
+	case !described.isQuery:
+		err = c.runAndKeep(ctx, s.spillDir)
+		c = command{ID: c.ID, Kept: true}
+	}
+	if err != nil {
+		return nil, err
+	}
 	handle, err := json.Marshal(c)
 	if err != nil {
 		return nil, err
 	}
 	ticket, err := flightsql.CreateStatementQueryTicket(handle)
-	return s.info(d, schema, ticket), err
+	return s.info(d, described.schema, ticket), err
 }
 
 // info describes a result that this node streams.

@@ -17,6 +17,10 @@ var statusCodes = map[pgerror.Code]codes.Code{
 	"3F": codes.NotFound, "40": codes.Aborted, "53": codes.ResourceExhausted, "57": codes.Unavailable,
 	"58": codes.Internal, "XX": codes.Internal,
 
+	// A client may retry after Unavailable by itself, which must not hide a lost session.
+	"08003": codes.FailedPrecondition,
+	"3D":    codes.NotFound,
+
 	pgerror.ProtocolViolation:     codes.InvalidArgument,
 	pgerror.QueryCanceled:         codes.Canceled,
 	pgerror.InsufficientPrivilege: codes.PermissionDenied,

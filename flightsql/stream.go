@@ -38,21 +38,14 @@ func (s *service) DoGetStatement(call context.Context, ticket flightsql.Statemen
 
 // stream sends the command's schema, and then its rows.
 func (c command) stream(ctx context.Context, described chan<- *arrow.Schema, chunks chan<- flight.StreamChunk) error {
+	if c.Kept {
+		return c.replay(ctx, described, chunks)
+	}
 	return clientOf(ctx).useAny(ctx, func(session *dfd.Session) error {
 		return c.with(ctx, session, func(statement *dfd.Statement) error {
 			described <- statement.Schema()
-			return c.atomically(ctx, session, func(args arguments) error {
-				rows, err := statement.Query(ctx, args.values()...)
-				if err != nil {
-					return err
-				}
-				defer rows.Close()
-				for rows.Next() {
-					if err := send(ctx, rows.RecordBatch(), chunks); err != nil {
-						return err
-					}
-				}
-				return rows.Err()
+			return c.eachBatch(ctx, session, statement, func(batch arrow.RecordBatch) error {
+				return send(ctx, batch, chunks)
 			})
 		})
 	})

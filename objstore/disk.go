@@ -134,10 +134,10 @@ type diskPrefix struct {
 // Create implements [Store].
 func (Disk) Create(_ context.Context, req CreateRequest) (Writer, error) {
 	folder := filepath.Dir(req.Path)
-	if err := makeFolder(folder); err != nil {
+	if err := makeFolder(folder, req.Private); err != nil {
 		return nil, diskError("create", req.Path, err)
 	}
-	file, err := createPending(folder)
+	file, err := createPending(folder, modeIn(folder, req.Private)&^0o111)
 	if err != nil {
 		return nil, diskError("create", req.Path, err)
 	}
@@ -145,20 +145,24 @@ func (Disk) Create(_ context.Context, req CreateRequest) (Writer, error) {
 }
 
 // makeFolder is os.MkdirAll, made durable.
-func makeFolder(path string) error {
+func makeFolder(path string, private bool) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	parent := filepath.Dir(path)
 	if parent != path {
-		if err := makeFolder(parent); err != nil {
+		if err := makeFolder(parent, private); err != nil {
 			return err
 		}
 	}
-	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	return makeChild(path, modeIn(parent, private))
+}
+
+func makeChild(path string, mode fs.FileMode) error {
+	if err := os.Mkdir(path, mode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
+	return syncFolder(filepath.Dir(path))
 }
 
 func syncFolder(path string) error {
@@ -215,7 +219,7 @@ func (w *diskWriter) Abort() {
 
 // Put implements [Store].
 func (d Disk) Put(ctx context.Context, req PutRequest) error {
-	w, err := d.Create(ctx, CreateRequest{Path: req.Path, IfAbsent: req.IfAbsent})
+	w, err := d.Create(ctx, CreateRequest{Path: req.Path, IfAbsent: req.IfAbsent, Private: req.Private})
 	if err != nil {
 		return err
 	}

@@ -78,6 +78,9 @@ type CreateRequest struct {
 	// writes that race, exactly one succeeds. Failing with fs.ErrExist says that
 	// the object which is there is durable.
 	IfAbsent bool
+	// Private keeps the object, and the folders that are made for it, from the
+	// machine's other users. A store that has no such users ignores it.
+	Private bool
 }
 
 // PutRequest is a CreateRequest with the contents.
@@ -85,6 +88,7 @@ type PutRequest struct {
 	Path     string
 	Data     []byte
 	IfAbsent bool
+	Private  bool
 }
 
 // DeleteRequest asks to remove an object.

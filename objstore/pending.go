@@ -25,9 +25,10 @@ func ownPendingPrefix() string {
 	return fmt.Sprintf("%s%08x-", pendingPrefix, crc32.ChecksumIEEE([]byte(host)))
 }
 
-func createPending(folder string) (*os.File, error) {
+func createPending(folder string, mode os.FileMode) (*os.File, error) {
 	for {
-		file, err := os.OpenFile(filepath.Join(folder, ownPendingPrefix()+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		path := filepath.Join(folder, ownPendingPrefix()+rand.Text())
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		if err != nil {
 			return nil, err
 		}

@@ -38,8 +38,9 @@ var errGone = pgerror.New(pgerror.ConnectionFailure, "connection to client lost"
 const farewellTimeout = time.Second
 
 func serveConn(ctx context.Context, socket net.Conn, engine *session.Engine, terms admission) {
-	defer socket.Close()
 	c := &conn{}
+	// This is the TLS connection if there is one, whose closing tells the client that nothing was cut off.
+	defer func() { c.out.socket.Close() }()
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	defer c.end(errGone)
 	c.in = newReader(c.ctx, socket, c.end)

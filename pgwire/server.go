@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/door"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -25,9 +26,11 @@ import (
 // Serve gives each connection to listener a session of engine. When ctx ends
 // or the listener is closed, it ends the connections, waits for them, and
 // returns: nil for the former, and the listener's error for the latter.
-// Clients may use TLS unless its configuration is nil.
-func Serve(ctx context.Context, listener net.Listener, engine *session.Engine, secure *tls.Config) error {
-	return serve(ctx, listener, engine, admission{tls: forProtocol(secure), timeout: 15 * time.Second})
+// Clients may use TLS unless its configuration is nil. The policy says who may log in.
+func Serve(
+	ctx context.Context, listener net.Listener, engine *session.Engine, secure *tls.Config, policy *door.Policy,
+) error {
+	return serve(ctx, listener, engine, admission{tls: forProtocol(secure), policy: policy, timeout: 15 * time.Second})
 }
 
 func serve(ctx context.Context, listener net.Listener, engine *session.Engine, terms admission) error {

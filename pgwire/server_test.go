@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.uber.org/goleak"
 
+	"github.com/dfd-sql/dfd/internal/door"
 	"github.com/dfd-sql/dfd/internal/session/sessiontest"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -31,7 +32,10 @@ func startServer(t testing.TB, startupTimeout time.Duration) *testServer {
 	engine := sessiontest.NewEngine(t)
 	ctx, shutDown := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- serve(ctx, listener, engine, admission{timeout: startupTimeout}) }()
+	go func() {
+		terms := admission{policy: &door.Policy{TrustEverybody: true}, timeout: startupTimeout}
+		done <- serve(ctx, listener, engine, terms)
+	}()
 	t.Cleanup(func() {
 		shutDown()
 		if err := <-done; err != nil {

@@ -3,12 +3,14 @@ package pgwire
 import (
 	"crypto/tls"
 	"encoding/binary"
+	"log/slog"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/dfd-sql/dfd/internal/door"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -22,7 +24,8 @@ const (
 
 // admission holds the terms on which a server lets clients in.
 type admission struct {
-	tls *tls.Config // nil if there is no certificate
+	tls    *tls.Config // nil if there is no certificate
+	policy *door.Policy
 	// timeout bounds everything up to the check of the password.
 	timeout time.Duration
 }
@@ -34,11 +37,13 @@ func (c *conn) startup(engine *session.Engine, terms admission) (*session.Login,
 		c.end(pgerror.New(pgerror.ConnectionFailure, "the client did not finish start-up within %v", terms.timeout))
 	})
 	defer deadline.Stop()
+	accepted := c.in.socket
 	code, body, err := c.negotiate(terms.tls)
 	if err != nil {
 		return nil, err
 	}
 	if code == cancelRequestCode {
+		// It needs no admission: its key is its proof, and most drivers send it in the clear.
 		if len(body) == 8 {
 			engine.Cancel(c.ctx, session.Key{PID: binary.BigEndian.Uint32(body), Secret: binary.BigEndian.Uint32(body[4:])})
 		}
@@ -46,6 +51,14 @@ func (c *conn) startup(engine *session.Engine, terms admission) (*session.Login,
 	}
 	login, err := c.login(code>>16, code&0xFFFF, string(body))
 	if err != nil {
+		return nil, err
+	}
+	_, encrypted := c.in.socket.(*tls.Conn)
+	err = terms.policy.Admit(c.ctx, door.Connection{
+		Local: accepted.LocalAddr(), Remote: accepted.RemoteAddr(), Socket: accepted, Encrypted: encrypted,
+	})
+	if err != nil {
+		slog.Warn("refused a connection", "client", login.Address, "cause", err)
 		return nil, err
 	}
 	if err := c.authenticate(engine, login); err != nil {

@@ -11,10 +11,28 @@ import (
 )
 
 // conn is a connection, and its transaction.
-type conn struct{ session *dfd.Session }
+type conn struct {
+	session *dfd.Session
+	// told says that a call has failed because the session had ended.
+	told bool
+}
 
-func (c *conn) Close() error  { return c.session.Close() }
-func (c *conn) IsValid() bool { return c.session.Err() == nil }
+func (c *conn) Close() error { return c.session.Close() }
+
+// IsValid keeps a session that has ended with a transaction, temporary tables or
+// settings until a call has failed on it. Otherwise database/sql would silently
+// run that call in a new session, without them.
+func (c *conn) IsValid() bool {
+	return c.session.Err() == nil || !c.told && c.session.State() != dfd.SessionState{}
+}
+
+// tell returns the outcome of a call, and notes whether it says that the session has ended.
+func (c *conn) tell(err error) error {
+	if err != nil && c.session.Err() != nil {
+		c.told = true
+	}
+	return err
+}
 
 func (c *conn) ResetSession(context.Context) error {
 	if !c.IsValid() {
@@ -40,11 +58,13 @@ func arguments(named []driver.NamedValue) []any {
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	return newRows(c.session.Query(ctx, query, arguments(args)...))
+	results, err := c.session.Query(ctx, query, arguments(args)...)
+	return newRows(results, c.tell(err))
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	return newResult(c.session.Exec(ctx, query, arguments(args)...))
+	tag, err := c.session.Exec(ctx, query, arguments(args)...)
+	return newResult(tag, c.tell(err))
 }
 
 func newResult(tag dfd.Tag, err error) (driver.Result, error) {
@@ -71,7 +91,7 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 		begin += " READ ONLY"
 	}
 	_, err := c.session.Exec(ctx, begin)
-	return c, err
+	return c, c.tell(err)
 }
 
 func (c *conn) Commit() error {
@@ -79,12 +99,12 @@ func (c *conn) Commit() error {
 	if tag == "ROLLBACK" {
 		return pgerror.New(pgerror.InFailedTransaction, "the transaction had failed, and was rolled back")
 	}
-	return err
+	return c.tell(err)
 }
 
 func (c *conn) Rollback() error {
 	_, err := c.session.Exec(context.Background(), "ROLLBACK")
-	return err
+	return c.tell(err)
 }
 
 func (c *conn) Prepare(query string) (driver.Stmt, error) {
@@ -94,22 +114,27 @@ func (c *conn) Prepare(query string) (driver.Stmt, error) {
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	prepared, err := c.session.Prepare(ctx, query)
 	if err != nil {
-		return nil, err
+		return nil, c.tell(err)
 	}
-	return statement{prepared}, nil
+	return statement{c, prepared}, nil
 }
 
-type statement struct{ prepared *dfd.Statement }
+type statement struct {
+	conn     *conn
+	prepared *dfd.Statement
+}
 
 func (s statement) Close() error  { return s.prepared.Close() }
 func (s statement) NumInput() int { return s.prepared.Params().NumFields() }
 
 func (s statement) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
-	return newRows(s.prepared.Query(ctx, arguments(args)...))
+	results, err := s.prepared.Query(ctx, arguments(args)...)
+	return newRows(results, s.conn.tell(err))
 }
 
 func (s statement) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
-	return newResult(s.prepared.Exec(ctx, arguments(args)...))
+	tag, err := s.prepared.Exec(ctx, arguments(args)...)
+	return newResult(tag, s.conn.tell(err))
 }
 
 // database/sql prefers the methods above to these two.

@@ -9,6 +9,9 @@
 // The engine ends when the database is closed. For other options, and for
 // extensions, open the engine yourself and use [NewConnector].
 //
+// If a session ends with a transaction, temporary tables or changed settings, one
+// call fails before the pool replaces it.
+//
 // Placeholders are $1, $2 and so on, and take what dfd.Session.Query takes.
 // Booleans, integers, floats, bytea, dates and timestamps come as their Go types,
 // the last two as a [time.Time] in UTC unless they are infinite. Every other

@@ -13,14 +13,20 @@ import (
 type flightSQLPort struct {
 	listener net.Listener
 	options  flightsql.Options
+	// url is how a client on this machine connects.
+	url string
 }
 
 func (f *flags) listenForFlightSQL() (port flightSQLPort, err error) {
-	if f.FlightSQL != "" {
-		port.options.TLS = f.tls
-		port.listener, err = listen("--flight-sql-listen", f.FlightSQL)
+	if f.FlightSQL == "" {
+		return port, nil
 	}
-	return port, err
+	if port.listener, err = listen("--flight-sql-listen", f.FlightSQL); err != nil {
+		return port, err
+	}
+	port.options = flightsql.Options{TLS: f.tls, TLSOptional: f.TLSCert == "" || f.BehindTLSProxy, SpillDir: f.SpillDir}
+	port.url = f.url("grpc", "grpc+tls", port.listener.Addr())
+	return port, nil
 }
 
 // serve answers clients until ctx ends or stop is called, which waits for their sessions to close.
@@ -28,14 +34,7 @@ func (p flightSQLPort) serve(ctx context.Context, engine *dfd.Engine, fail conte
 	if p.listener == nil {
 		return func() {}
 	}
-	scheme := "grpc+tls://"
-	if p.options.TLS == nil {
-		scheme = "grpc://"
-		if !p.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-			slog.Warn("without --tls-cert, Flight SQL clients send their passwords unencrypted")
-		}
-	}
-	slog.Info("serving Flight SQL", "connect", scheme+dialable(p.listener.Addr()))
+	slog.Info("serving Flight SQL", "connect", p.url)
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {

@@ -1,16 +1,21 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
 	"time"
+
+	"github.com/dfd-sql/dfd"
 )
 
 // site is what --http-listen serves.
 type site struct {
 	console, metrics http.Handler
+	// admit is [dfd.Engine.Admit].
+	admit func(context.Context, dfd.Connection) error
 	// unready says why the node should get no new clients, or nothing if it may.
 	unready  func() string
 	profiles bool
@@ -23,7 +28,7 @@ func (f *flags) consoleHosts() []string {
 
 func (s site) newServer() *http.Server {
 	mux := http.NewServeMux()
-	mux.Handle("/", preferHTTPS(s.console))
+	mux.Handle("/", s.preferHTTPS(s.console))
 	mux.Handle("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -34,10 +39,11 @@ func (s site) newServer() *http.Server {
 		fmt.Fprintln(w, "ok")
 	})
 	if s.profiles {
-		mux.HandleFunc("/debug/pprof/", pprof.Index)
-		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-		mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
-		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+		for name, handler := range map[string]http.HandlerFunc{
+			"": pprof.Index, "profile": pprof.Profile, "symbol": pprof.Symbol, "trace": pprof.Trace,
+		} {
+			mux.Handle("GET /debug/pprof/"+name, s.preferHTTPS(handler))
+		}
 	}
 	return &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
+
+	"github.com/dfd-sql/dfd"
 )
 
 // serveHTTP serves plain HTTP and, given a certificate, HTTPS too. They share the
@@ -23,17 +25,29 @@ func serveHTTP(server *http.Server, listener net.Listener, config *tls.Config) e
 
 type connKey struct{}
 
-// preferHTTPS sends a browser on another machine to HTTPS, if the node has that, before it is asked for a password.
-func preferHTTPS(next http.Handler) http.Handler {
+// preferHTTPS sends a browser to HTTPS, if the node has that and would admit it
+// only there, before it is asked for a password.
+func (s site) preferHTTPS(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if conn, ok := r.Context().Value(connKey{}).(*eitherConn); ok && conn.secure.Load() == nil {
-			if peer, ok := conn.RemoteAddr().(*net.TCPAddr); ok && !peer.IP.IsLoopback() {
-				http.Redirect(w, r, "https://"+r.Host+"/", http.StatusSeeOther)
-				return
-			}
+		conn, hasCertificate := r.Context().Value(connKey{}).(*eitherConn)
+		switch {
+		case !hasCertificate:
+		case conn.secure.Load() != nil:
+			r = r.Clone(r.Context())
+			r.TLS = new(conn.secure.Load().ConnectionState())
+		case (r.Method == http.MethodGet || r.Method == http.MethodHead) && s.needsTLS(r.Context(), conn):
+			http.Redirect(w, r, "https://"+r.Host+r.URL.RequestURI(), http.StatusSeeOther)
+			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+func (s site) needsTLS(ctx context.Context, conn net.Conn) bool {
+	plain := dfd.Connection{Local: conn.LocalAddr(), Remote: conn.RemoteAddr()}
+	encrypted := plain
+	encrypted.Encrypted = true
+	return s.admit(ctx, plain) != nil && s.admit(ctx, encrypted) == nil
 }
 
 type eitherListener struct {

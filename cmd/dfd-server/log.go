@@ -21,15 +21,22 @@ func (f *flags) startLog() {
 
 // announce says how to connect: to a person, unless the log is for a program.
 func (f *flags) announce(clients, web net.Addr) {
-	dsn, console := "postgres://dfd@"+dialable(clients)+"/dfd", "http://"+dialable(web)
-	if f.tls != nil {
-		console = "https://" + dialable(web)
-	}
+	dsn, console := "postgres://dfd@"+dialable(clients)+"/dfd", f.url("http", "https", web)
 	if f.LogFormat == "json" {
 		slog.Info("dfd-server is ready", "version", dfd.Version(), "connect", dsn, "console", console)
 		return
 	}
 	fmt.Fprintf(os.Stderr, "dfd-server is ready. Connect with: psql %s\nThe console is at %s\n", dsn, console)
+}
+
+// url returns how a client on this machine reaches a listener. Over loopback it
+// has no use for a certificate that the node made, which it could not verify.
+func (f *flags) url(plainScheme, secureScheme string, listener net.Addr) string {
+	address := dialable(listener)
+	if f.TLSCert != "" || beyondLoopback(address) {
+		return secureScheme + "://" + address
+	}
+	return plainScheme + "://" + address
 }
 
 // dialable returns how this machine reaches a listener, which may be on every interface.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"net"
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/cluster"
@@ -11,15 +12,27 @@ import (
 
 // peers connects the engine to the other nodes.
 type peers struct {
-	flags  *flags
-	rpc    *flight.Transport
-	gossip *cluster.Cluster
+	flags *flags
+	// listener is the RPC port, which rpc serves once the secret is known.
+	listener net.Listener
+	rpc      *flight.Transport
+	gossip   *cluster.Cluster
 }
 
 // start begins to gossip, once the engine knows what to say of itself.
-func (p *peers) start(node dfd.NodeInfo) (_ dfd.Cluster, err error) {
+func (p *peers) start(ctx context.Context, node dfd.NodeInfo) (_ dfd.Cluster, err error) {
+	secret := p.flags.secret
+	if secret == "" {
+		if secret, err = node.Secret(ctx); err != nil {
+			return dfd.Cluster{}, err
+		}
+	}
+	if p.rpc, err = flight.New(p.listener, flight.WithSecret(secret)); err != nil {
+		return dfd.Cluster{}, err
+	}
 	p.gossip, err = cluster.Start(cluster.Config{
-		Listen: p.flags.GossipListen, Advertise: p.flags.Advertise, RPCAddress: p.rpc.Address(), Join: p.flags.Join, Secret: p.flags.secret,
+		Listen: p.flags.GossipListen, Advertise: p.flags.Advertise, RPCAddress: p.rpc.Address(),
+		Join: p.flags.Join, Secret: secret,
 		Warehouse: node.WarehouseID, Protocol: node.Protocol, Version: node.Version, Threads: node.Threads,
 	})
 	if err != nil {
@@ -44,5 +57,8 @@ func (p *peers) drain(ctx context.Context, engine *dfd.Engine) {
 func (p *peers) leave() {
 	if p.gossip != nil {
 		p.gossip.Close()
+	}
+	if p.rpc != nil {
+		p.rpc.Close()
 	}
 }

@@ -31,6 +31,13 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
 // command returns a server on free ports, whose working directory is dir.
 func command(t *testing.T, dir string, args ...string) *exec.Cmd {
 	program, err := os.Executable()
@@ -59,6 +66,13 @@ func start(t *testing.T, dir string, args ...string) *process {
 
 func launch(t *testing.T, cmd *exec.Cmd) *process {
 	t.Helper()
+	p := spawn(t, cmd)
+	p.awaitReady(t)
+	return p
+}
+
+func spawn(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
 	p := &process{cmd: cmd}
 	stderr, err := p.cmd.StderrPipe()
 	if err = errors.Join(err, p.cmd.Start()); err != nil {
@@ -66,6 +80,11 @@ func launch(t *testing.T, cmd *exec.Cmd) *process {
 	}
 	t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
 	p.log = bufio.NewReader(stderr)
+	return p
+}
+
+func (p *process) awaitReady(t *testing.T) {
+	t.Helper()
 	for said := ""; p.dsn == ""; {
 		line, err := p.log.ReadString('\n')
 		if said += line; err != nil {
@@ -73,7 +92,6 @@ func launch(t *testing.T, cmd *exec.Cmd) *process {
 		}
 		_, p.dsn, _ = strings.Cut(strings.TrimSpace(line), "Connect with: psql ")
 	}
-	return p
 }
 
 func (p *process) stop(signal syscall.Signal) error {

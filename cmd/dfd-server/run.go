@@ -9,13 +9,15 @@ import (
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/console"
-	"github.com/dfd-sql/dfd/transport/flight"
 )
 
 // run serves until a part of the node fails, or ctx has ended and the node has drained.
 func run(ctx context.Context, f *flags) error {
 	f.startLog()
 	if err := f.fillLimits(); err != nil {
+		return err
+	}
+	if err := f.ensureCertificate(); err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(tuneRuntime(f.Threads, int64(f.MemoryLimit)))
@@ -47,18 +49,20 @@ func run(ctx context.Context, f *flags) error {
 	}
 	defer arrow.close()
 
-	rpc, err := flight.Listen(f.RPCListen, flight.WithSecret(f.secret))
+	rpc, err := listen("--rpc-listen", f.RPCListen)
 	if err != nil {
-		return fmt.Errorf("--rpc-listen %s: %w", f.RPCListen, err)
+		return err
 	}
 	defer rpc.Close()
-	peers := &peers{flags: f, rpc: rpc}
+	peers := &peers{flags: f, listener: rpc}
 	defer peers.leave()
 
 	engine, err := dfd.Open(ctx, dfd.Options{
 		Warehouse: f.Warehouse, Paths: f.Paths, Settings: f.Set,
-		Password: f.password, TLS: f.tls, AllowPaths: f.AllowPath,
-		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir, Cluster: peers.start,
+		Password: f.password, Insecure: f.Insecure, AllowPaths: f.AllowPath,
+		TLS: f.tls, TLSOptional: f.TLSCert == "", BehindTLSProxy: f.BehindTLSProxy,
+		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir,
+		Cluster:        func(node dfd.NodeInfo) (dfd.Cluster, error) { return peers.start(ctx, node) },
 		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery, MaxSessions: f.MaxConnections,
 	})
 	if err != nil {
@@ -71,7 +75,7 @@ func run(ctx context.Context, f *flags) error {
 	defer context.AfterFunc(ctx, func() { peers.drain(serving, engine); fail(nil) })()
 	pages := console.New(engine, console.Options{Hosts: f.consoleHosts()})
 	defer pages.Close()
-	server := site{console: pages, metrics: metrics, profiles: f.Pprof, unready: func() string {
+	server := site{console: pages, metrics: metrics, admit: engine.Admit, profiles: f.Pprof, unready: func() string {
 		switch {
 		case engine.Draining():
 			return "draining"
@@ -83,7 +87,7 @@ func run(ctx context.Context, f *flags) error {
 	defer server.Close()
 	go shrinkWhenIdle(serving)
 	go func() { fail(serveHTTP(server, web, f.tls)) }()
-	go func() { fail(rpc.Serve(engine.Worker())) }()
+	go func() { fail(peers.rpc.Serve(engine.Worker())) }()
 	go func() {
 		if err := peers.gossip.Join(serving); err != nil {
 			fail(fmt.Errorf("--join: %w", err))

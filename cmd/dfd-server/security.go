@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
 )
 
 // The secrets have no flags, since any user of a machine can read a process's arguments.
@@ -20,7 +19,9 @@ type security struct {
 	TLSCert   string   `name:"tls-cert" placeholder:"FILE" help:"Certificate chain, in PEM, that lets clients use TLS."`
 	TLSKey    string   `name:"tls-key" placeholder:"FILE" help:"Private key of --tls-cert, in PEM."`
 	AllowPath []string `placeholder:"PREFIX" help:"Folder or URL prefix that SQL may read and write. Repeatable. The default is everything, for superusers."`
-	Insecure  bool     `help:"Allow listeners beyond loopback without DFD_PASSWORD and DFD_CLUSTER_SECRET."`
+	Insecure  bool     `help:"Without DFD_PASSWORD, let in anybody who can reach a listener, also beyond loopback."`
+
+	BehindTLSProxy bool `name:"behind-tls-proxy" help:"Take plain connections from other machines, because a proxy in front of the node ends TLS."`
 
 	password, secret string
 	tls              *tls.Config // nil without a certificate
@@ -29,6 +30,9 @@ type security struct {
 // load reads the secrets and the certificate.
 func (s *security) load() error {
 	s.password, s.secret = os.Getenv(passwordVariable), os.Getenv(secretVariable)
+	if s.BehindTLSProxy && s.password == "" && !s.Insecure {
+		return fmt.Errorf("--behind-tls-proxy: anybody who reaches the proxy would be a superuser; %s", passwordRemedy)
+	}
 	if s.TLSCert == "" && s.TLSKey == "" {
 		return nil
 	}
@@ -39,26 +43,25 @@ func (s *security) load() error {
 	if err != nil {
 		return fmt.Errorf("--tls-cert %s, --tls-key %s: %w", s.TLSCert, s.TLSKey, err)
 	}
-	s.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	s.tls = serverTLS(certificate)
 	return nil
 }
 
 // checkListener refuses an address that other machines could reach, unless the node is protected.
 func (s *security) checkListener(flag, address string) error {
-	at, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
+	if _, err := net.ResolveTCPAddr("tcp", address); err != nil {
 		return fmt.Errorf("%s %s: %w", flag, address, err)
 	}
-	var missing []string
-	if s.password == "" {
-		missing = append(missing, passwordVariable+" (the password of the superuser dfd)")
+	if beyondLoopback(address) && s.password == "" && !s.Insecure {
+		return fmt.Errorf("%s %s: an address beyond loopback needs a password; %s", flag, address, passwordRemedy)
 	}
-	if s.secret == "" {
-		missing = append(missing, secretVariable+" (a long random text, the same on every node)")
-	}
-	if at.IP.IsLoopback() || s.Insecure || missing == nil {
-		return nil
-	}
-	return fmt.Errorf("%s %s: anyone who reaches an address beyond loopback would be a superuser; set %s, or pass --insecure",
-		flag, address, strings.Join(missing, " and "))
+	return nil
+}
+
+const passwordRemedy = "set " + passwordVariable + " (that of the superuser dfd), or pass --insecure"
+
+// beyondLoopback reports whether other machines could reach a listener. The empty address is none.
+func beyondLoopback(address string) bool {
+	at, err := net.ResolveTCPAddr("tcp", address)
+	return address != "" && err == nil && !at.IP.IsLoopback()
 }

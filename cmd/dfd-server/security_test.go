@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -175,16 +176,35 @@ func TestRolesHoldOnEveryNode(t *testing.T) {
 	expect(t, admin, "SELECT count(*) FROM dfd.nodes", "2")
 }
 
-func TestListenersBeyondLoopbackNeedBothSecrets(t *testing.T) {
-	for _, tt := range []struct{ password, secret string }{{"", ""}, {"a", ""}, {"", "b"}, {"a", "b"}} {
-		t.Setenv(passwordVariable, tt.password)
-		t.Setenv(secretVariable, tt.secret)
-		said := ""
-		if _, err := parseFlags([]string{"--listen", ":5433"}); err != nil {
-			said = err.Error()
+func TestOtherMachinesNeedAPassword(t *testing.T) {
+	for _, flag := range []string{"--listen=:5433", "--behind-tls-proxy"} {
+		t.Setenv(passwordVariable, "")
+		if _, err := parseFlags([]string{flag}); err == nil || !strings.Contains(err.Error(), passwordVariable) {
+			t.Errorf("%s: got %v", flag, err)
 		}
-		if strings.Contains(said, passwordVariable) != (tt.password == "") || strings.Contains(said, secretVariable) != (tt.secret == "") {
-			t.Errorf("%+v: got %q", tt, said)
+		t.Setenv(passwordVariable, "a")
+		if _, err := parseFlags([]string{flag}); err != nil {
+			t.Error(err)
 		}
+	}
+}
+
+func TestACancelOverTLSEndsWithCloseNotify(t *testing.T) {
+	p := launch(t, secured(t, t.TempDir()))
+	conn, outcome := p.as(t, "dfd:first-word"), make(chan string)
+	go func() { outcome <- answer(t, conn, "SELECT pg_sleep(4711)") }()
+	await(t, p.as(t, "dfd:first-word"), "SELECT count(*) FROM pg_stat_activity WHERE state = 'active'", "2")
+
+	socket := must(net.Dial("tcp", p.address()))
+	defer socket.Close()
+	// Version 1.2 shows the type of each record, and the request is direct, with no SSLRequest.
+	secure := tls.Client(socket, &tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12})
+	must(secure.Write(must((&pgproto3.CancelRequest{ProcessID: conn.PID(), SecretKey: conn.SecretKey()}).Encode(nil))))
+	const alertRecord = 21
+	if rest := must(io.ReadAll(socket)); len(rest) == 0 || rest[0] != alertRecord {
+		t.Errorf("the connection ended with %x", rest)
+	}
+	if got := <-outcome; got != "57014" {
+		t.Errorf("the canceled query gave %s", got)
 	}
 }

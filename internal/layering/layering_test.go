@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"transport/flight", "cluster"},
 	{rootName},
 	{"pgwire"},
+	{"internal/door"},
 	{"internal/session"},
 	{"distributed", "internal/database"},
 	{"sql", "planner", "internal/exec", "internal/access"},

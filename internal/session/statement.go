@@ -18,6 +18,8 @@ import (
 type Statement struct {
 	Text   string
 	Params []types.Type
+	// IsQuery says that the statement is a query of which no part writes.
+	IsQuery bool
 
 	parsed sql.Statement // zero for an empty statement
 	// substrait, if set, is the query, and parsed has only a text to show for it.
@@ -79,7 +81,8 @@ func (s *Session) prepare(ctx context.Context, name string, st *Statement) error
 	if s.statements[name] != nil {
 		return pgerror.New(pgerror.DuplicatePreparedStatement, "prepared statement \"%s\" already exists", name)
 	}
-	st.result, s.statements[name] = c.result, st
+	st.result, st.IsQuery = c.result, c.pausable
+	s.statements[name] = st
 	return nil
 }
 

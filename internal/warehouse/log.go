@@ -238,7 +238,7 @@ func (l *Log[S]) advance(v *Version[S]) {
 // is the one that this node had when it found the number free.
 func (l *Log[S]) claim(ctx context.Context, lease string, number uint64, commit []byte) (bool, error) {
 	name := numbered(logFolder, number)
-	put := objstore.PutRequest{Path: l.locate(name), Data: seal(name, commit), IfAbsent: true}
+	put := objstore.PutRequest{Path: l.locate(name), Data: seal(name, commit), IfAbsent: true, Private: true}
 	won, err := l.put(ctx, put)
 	// Without a lease even a loss is in doubt: the record that was found may be
 	// a sleeper's, in the slot from which this node's own was deleted.

@@ -110,7 +110,9 @@ func (r records) probe(ctx context.Context, name string) error {
 }
 
 func (r records) write(ctx context.Context, name string, payload []byte, ifAbsent bool) error {
-	return r.store.Put(ctx, objstore.PutRequest{Path: r.locate(name), Data: seal(name, payload), IfAbsent: ifAbsent})
+	return r.store.Put(ctx, objstore.PutRequest{
+		Path: r.locate(name), Data: seal(name, payload), IfAbsent: ifAbsent, Private: true,
+	})
 }
 
 func (r records) remove(ctx context.Context, name string) error {

@@ -6,7 +6,8 @@
 // up no other.
 //
 // A node runs whatever plan it is sent. So without [WithSecret], the listener
-// belongs on loopback or on a network that only the nodes can reach.
+// belongs on loopback or on a network that only the nodes can reach. Even on
+// loopback, it is then open to the machine's other users.
 package flight
 
 import (
@@ -56,13 +57,22 @@ type Transport struct {
 // Listen returns a transport with a TCP listener at address, in which port 0
 // picks a free port. Peers that connect wait until [Transport.Serve] is called.
 func Listen(address string, options ...Option) (*Transport, error) {
-	security, err := credentialsOf(options)
-	if err != nil {
-		return nil, err
-	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for other nodes: %w", err)
+	}
+	t, err := New(listener, options...)
+	if err != nil {
+		listener.Close()
+	}
+	return t, err
+}
+
+// New is like [Listen], for a listener that the caller has opened. Closing the transport closes it.
+func New(listener net.Listener, options ...Option) (*Transport, error) {
+	security, err := credentialsOf(options)
+	if err != nil {
+		return nil, err
 	}
 	server := grpc.NewServer(
 		grpc.MaxRecvMsgSize(math.MaxInt32), grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize),

@@ -99,7 +99,7 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	if w.object, err = store.Create(w.ctx, objstore.CreateRequest{Path: location}); err != nil {
+	if w.object, err = store.Create(w.ctx, objstore.CreateRequest{Path: location, Private: true}); err != nil {
 		return err
 	}
 	fields := make([]parquet.Field, len(w.target.Columns))
