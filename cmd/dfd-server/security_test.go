@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -206,5 +207,24 @@ func TestACancelOverTLSEndsWithCloseNotify(t *testing.T) {
 	}
 	if got := <-outcome; got != "57014" {
 		t.Errorf("the canceled query gave %s", got)
+	}
+}
+
+func TestOnlySuperusersAreShownABadValueInAFile(t *testing.T) {
+	dir := t.TempDir()
+	conn, file := start(t, dir).connect(t), filepath.Join(dir, "pay.csv")
+	if err := os.WriteFile(file, []byte("id,pay\n1,10\n2,hidden\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, conn, `CREATE EXTERNAL TABLE pay (id int, pay int) STORED AS csv LOCATION '`+file+`' OPTIONS (header 'true');
+		CREATE VIEW total AS SELECT sum(pay) FROM pay; CREATE ROLE ann; GRANT SELECT ON total TO ann`, "")
+	for role, wantShown := range map[string]bool{"dfd": true, "ann": false} {
+		expect(t, conn, "SET SESSION AUTHORIZATION "+role, "")
+		err := conn.Exec(t.Context(), "TABLE total").Close()
+		said := fmt.Sprintf("%#v", err)
+		if strings.Contains(said, "hidden") != wantShown || !strings.Contains(said, "line 3") {
+			t.Errorf("%s got %s", role, said)
+		}
+		expect(t, conn, "SELECT bool_or(error LIKE '%hidden%') FROM dfd.queries WHERE error <> ''", "f")
 	}
 }

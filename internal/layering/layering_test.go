@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/format"},
 	{"internal/eval", "internal/explain", "internal/warehouse"},
 	{"internal/plan"},
-	{"internal/function"},
+	{"internal/function", "internal/conceal"},
 	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
 	{"source", "operator", "udf", "transport", "internal/collation"},

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/conceal"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/session/settings"
@@ -116,6 +117,9 @@ func (s *Session) work(text string, step func(ctx context.Context) error) (err e
 		// A cancel says that nothing happened, so it must not replace word of a commit that is in doubt.
 		if err != nil && ctx.Err() != nil && pgerror.CodeOf(err) != "40003" {
 			err = context.Cause(ctx)
+		}
+		if err != nil && !s.values().Identity.Current().Superuser {
+			err = conceal.FileContents(err)
 		}
 		if err != nil {
 			s.engine.node.Conclude(s.key.PID, now, unlessRowsClosed(err))

@@ -3,6 +3,7 @@ package activity
 import (
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/conceal"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -29,6 +30,6 @@ func (q *Query) setOutcome(err error) {
 	case pgerror.QueryCanceled:
 		q.State, q.Error = Canceled, shortened(err.Error())
 	default:
-		q.State, q.Error = Failed, shortened(err.Error())
+		q.State, q.Error = Failed, shortened(conceal.FileContents(err).Error())
 	}
 }
