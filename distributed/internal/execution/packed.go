@@ -5,10 +5,14 @@ import (
 	"math/bits"
 
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
+	"github.com/dfd-sql/dfd/internal/types"
 )
 
 // packedFilter is a runtime filter as it travels.
-type packedFilter []packedPart
+type packedFilter struct {
+	Parts []packedPart
+	Few   []types.Value
+}
 
 type packedPart struct {
 	Min, Max      int64
@@ -26,16 +30,16 @@ type packedBits struct {
 }
 
 func pack(f *keyfilter.Filter) packedFilter {
-	packed := make(packedFilter, len(f.Parts))
+	packed := packedFilter{Parts: make([]packedPart, len(f.Parts)), Few: f.Few}
 	for i, p := range f.Parts {
-		packed[i] = packedPart{Min: p.Min, Max: p.Max, Bitmap: packBits(p.Bitmap), Bloom: packBits(p.Bloom)}
+		packed.Parts[i] = packedPart{Min: p.Min, Max: p.Max, Bitmap: packBits(p.Bitmap), Bloom: packBits(p.Bloom)}
 	}
 	return packed
 }
 
 func (packed packedFilter) unpack() *keyfilter.Filter {
-	f := &keyfilter.Filter{}
-	for _, p := range packed {
+	f := &keyfilter.Filter{Few: packed.Few}
+	for _, p := range packed.Parts {
 		f.Parts = append(f.Parts, keyfilter.Part{
 			Min: p.Min, Max: p.Max, Bitmap: p.Bitmap.unpack(), Bloom: p.Bloom.unpack(),
 		})

@@ -18,7 +18,7 @@ func TestPackingKeepsEveryKey(t *testing.T) {
 	if got := packed.unpack(); !reflect.DeepEqual(got, f) {
 		t.Errorf("got %+v", got)
 	}
-	if packed[0].Bitmap.Words != nil || len(packed[0].Bitmap.Gaps) != 6 || packed[1].Bitmap.Gaps != nil {
+	if packed.Parts[0].Bitmap.Words != nil || len(packed.Parts[0].Bitmap.Gaps) != 6 || packed.Parts[1].Bitmap.Gaps != nil {
 		t.Errorf("it travels as %+v", packed)
 	}
 }

@@ -22,6 +22,9 @@ type Filter struct {
 	// Parts has more than one part if those of several tasks could not be
 	// merged. With none, nothing passes.
 	Parts []Part
+	// Few lists the keys themselves, unless there are many. A scan can look
+	// those up in a file's statistics and Bloom filters.
+	Few []types.Value
 }
 
 // Part is a superset of some of the keys.
@@ -40,6 +43,8 @@ const (
 	bloomBitsPerKey = 12
 	// Past this size, testing a filter misses the cache as the join itself would.
 	maxBits = 1 << 27
+	// More keys than this would be found in nearly every row group.
+	maxFew = 64
 )
 
 // IsInteger reports whether a filter on keys of type t has bounds.
@@ -67,7 +72,19 @@ func Build(keys *vector.Vector, shares int) *Filter {
 	if part.Bitmap == nil && room*bloomBitsPerKey <= maxBits {
 		part.Bloom = buildBloom(keys, room)
 	}
-	return &Filter{Parts: []Part{part}}
+	return &Filter{Parts: []Part{part}, Few: listFew(keys)}
+}
+
+func listFew(keys *vector.Vector) (few []types.Value) {
+	if keys.Len() > maxFew || !keys.Type.Comparable() {
+		return nil
+	}
+	for i := range keys.Len() {
+		if !keys.IsNull(i) {
+			few = append(few, keys.Value(i).Clone())
+		}
+	}
+	return few
 }
 
 func buildBitmap[T int32 | int64](keys []T, nulls []bool, room int) Part {

@@ -1,6 +1,10 @@
 package keyfilter
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dfd-sql/dfd/internal/types"
+)
 
 // Merge returns a filter that passes whatever any of filters does. Parts of one
 // kind become one, so that testing a key costs no more on many nodes than on one.
@@ -18,7 +22,17 @@ func Merge(filters []*Filter) *Filter {
 			}
 		}
 	}
-	return &Filter{Parts: slices.Concat(mergeBitmaps(bitmaps), mergeBlooms(blooms), others)}
+	return &Filter{Parts: slices.Concat(mergeBitmaps(bitmaps), mergeBlooms(blooms), others), Few: mergeFew(filters)}
+}
+
+func mergeFew(filters []*Filter) (few []types.Value) {
+	for _, f := range filters {
+		few = append(few, f.Few...)
+		if len(f.Parts) > 0 && len(f.Few) == 0 || len(few) > maxFew {
+			return nil
+		}
+	}
+	return few
 }
 
 func mergeBitmaps(parts []Part) []Part {

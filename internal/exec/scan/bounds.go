@@ -30,8 +30,7 @@ func boundOf(cond plan.Expr) (plan.Column, plan.Bound, bool) {
 		if !isRef || len(values) == 0 {
 			return plan.Column{}, plan.Bound{}, false
 		}
-		order := func(a, b types.Value) int { return types.Compare(ref.T, a, b) }
-		return ref.Column, plan.Bound{Min: slices.MinFunc(values, order), Max: slices.MaxFunc(values, order), Values: values}, true
+		return ref.Column, boundOfValues(ref.T, values), true
 	}
 	column, op, value, ok := plan.ColumnComparison(cond)
 	bound := plan.Bound{Min: types.Null, Max: types.Null}
@@ -46,4 +45,9 @@ func boundOf(cond plan.Expr) (plan.Column, plan.Bound, bool) {
 		ok = false
 	}
 	return column, bound, ok
+}
+
+func boundOfValues(t types.Type, values []types.Value) plan.Bound {
+	order := func(a, b types.Value) int { return types.Compare(t, a, b) }
+	return plan.Bound{Min: slices.MinFunc(values, order), Max: slices.MaxFunc(values, order), Values: values}
 }

@@ -126,9 +126,18 @@ func (l *filterList) addKeyFilter(column plan.Column, published *keyfilter.Filte
 		return
 	}
 	l.add(keyfilter.NewSelector(published), []plan.Column{column}).optional = true
-	if least, most := published.Bounds(); keyfilter.IsInteger(column.T) && least > math.MinInt64 {
-		l.bounds = append(l.bounds, plan.Bound{Field: fieldOf(l.node, column), Min: types.IntValue(least), Max: types.IntValue(most)})
+	least, most := published.Bounds()
+	var bound plan.Bound
+	switch {
+	case len(published.Few) > 0:
+		bound = boundOfValues(column.T, published.Few)
+	case keyfilter.IsInteger(column.T) && least > math.MinInt64:
+		bound = plan.Bound{Min: types.IntValue(least), Max: types.IntValue(most)}
+	default:
+		return
 	}
+	bound.Field = fieldOf(l.node, column)
+	l.bounds = append(l.bounds, bound)
 }
 
 // review drops the key filters that do not pay, and runs the best filters first.

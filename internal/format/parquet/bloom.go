@@ -11,7 +11,7 @@ import (
 )
 
 // maxBloomProbes bounds the reads that one bound may spend on a Bloom filter.
-const maxBloomProbes = 16
+const maxBloomProbes = 64
 
 // sought returns the values that b wants, if they are few.
 func sought(b *plan.Bound) []types.Value {
