@@ -89,3 +89,23 @@ func TestManySharesMergeIntoOneSelectiveFilter(t *testing.T) {
 		t.Errorf("%d of %d other values pass", needless, probes)
 	}
 }
+
+func TestAFilterListsAllItsKeysOrNone(t *testing.T) {
+	of := func(count int) *Filter {
+		values := []types.Value{types.Null}
+		for i := range count {
+			values = append(values, types.IntValue(int64(i)))
+		}
+		return Build(vector.Of(types.Int8, values...), 2)
+	}
+	for _, c := range []struct{ first, second, want int }{
+		{3, 4, 7},
+		{3, 0, 3},
+		{3, maxFew + 1, 0},
+		{maxFew - 1, 2, 0},
+	} {
+		if got := Merge([]*Filter{of(c.first), of(c.second)}).Few; len(got) != c.want {
+			t.Errorf("filters of %d and %d keys list %v", c.first, c.second, got)
+		}
+	}
+}
