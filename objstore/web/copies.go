@@ -3,12 +3,11 @@ package web
 import (
 	"bytes"
 	"io"
-	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/dfd-sql/dfd/internal/cache"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/objstore/internal/remote"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -19,17 +18,20 @@ const (
 	copiesCount = 64
 )
 
-// copies keeps the last files that came from servers that send no ranges,
-// which would otherwise send all of a file for each read.
+// copies keeps files that came from servers that send no ranges, which would
+// otherwise send all of a file for each read.
 type copies struct {
-	mu    sync.Mutex
-	files []*wholeFile // the newest last
+	byAddress *cache.Cache[string, *wholeFile]
+}
+
+func newCopies() *copies {
+	weigh := func(f *wholeFile) int { return max(len(f.data), copiesSize/copiesCount) }
+	return &copies{byAddress: cache.New[string](copiesSize, weigh)}
 }
 
 type wholeFile struct {
 	objstore.Object
-	address string
-	data    []byte
+	data []byte
 }
 
 func (f *wholeFile) from(offset int64) remote.Response {
@@ -37,10 +39,8 @@ func (f *wholeFile) from(offset int64) remote.Response {
 }
 
 func (c *copies) find(address, version string) *wholeFile {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if i := slices.IndexFunc(c.files, func(f *wholeFile) bool { return f.address == address && f.Version == version }); i >= 0 {
-		return c.files[i]
+	if f, ok := c.byAddress.Lookup(address); ok && f.Version == version {
+		return f
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (c *copies) find(address, version string) *wholeFile {
 // download reads and keeps a whole file. Its length is negative if the server did not say.
 func (c *copies) download(address string, got remote.Response, length int64) (_ *wholeFile, err error) {
 	defer got.Body.Close()
-	f := &wholeFile{Object: got.Object, address: address}
+	f := &wholeFile{Object: got.Object}
 	if length <= copiesSize {
 		if f.data, err = io.ReadAll(io.LimitReader(got.Body, copiesSize+1)); err != nil {
 			return nil, remote.Transient(remote.Failed("read", f.Path, err))
@@ -62,19 +62,6 @@ func (c *copies) download(address string, got remote.Response, length int64) (_ 
 	if f.Version == "" {
 		f.Version = strconv.FormatUint(xxh3.Hash(f.data), 36)
 	}
-	c.keep(f)
+	c.byAddress.Put(address, f)
 	return f, nil
-}
-
-func (c *copies) keep(f *wholeFile) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.files = append(slices.DeleteFunc(c.files, func(old *wholeFile) bool { return old.address == f.address }), f)
-	size := int64(0)
-	for i, kept := range slices.Backward(c.files) {
-		if size += kept.Size; size > copiesSize || len(c.files)-i > copiesCount {
-			c.files = slices.Delete(c.files, 0, i+1)
-			return
-		}
-	}
 }

@@ -19,7 +19,7 @@ import (
 // Connector returns the connector for both schemes. A URL's password and query
 // belong in the option [objstore.SecretOption], so that no path shows them.
 func Connector() objstore.Connector {
-	copies := new(copies)
+	copies := newCopies()
 	return func(_ context.Context, req objstore.ResolveRequest) (objstore.Store, error) {
 		client := &http.Client{Transport: remote.Transport, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 			// The address that was left may be signed.
