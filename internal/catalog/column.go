@@ -87,3 +87,12 @@ func (c *Column) UnmarshalJSON(data []byte) error {
 	}
 	return err
 }
+
+// Fields returns the names and types of some columns.
+func Fields(columns []Column) []types.Field {
+	fields := make([]types.Field, len(columns))
+	for i, c := range columns {
+		fields[i] = types.Field{Name: c.Name, Type: c.Type}
+	}
+	return fields
+}

@@ -150,6 +150,11 @@ type View struct {
 	Unpopulated bool `json:"unpopulated,omitempty"`
 }
 
+// ReferenceTo returns what a name meant, as the view's query spells it, or nil.
+func (v *View) ReferenceTo(schema, name string) *Reference {
+	return find(v.References, func(ref *Reference) bool { return ref.Schema == schema && ref.Name == name })
+}
+
 // Reference is what a name in a view's query meant when the view was made.
 type Reference struct {
 	// Schema and Name are as the query spells them. Schema may be empty.

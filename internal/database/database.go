@@ -1,17 +1,18 @@
-// Package database runs the statements that define things, and leaves those that
-// change rows to package write. It also tells the binder what names mean.
+// Package database is a session's way into the warehouse: its transaction, the
+// snapshot of each statement, and the tables that the statement opens.
 //
 // A node has one [DB], a session has a [Conn], and each statement gets a
 // [Statement], which takes its snapshot when it first needs one. Statements
-// change only their transaction (package txn), and can leave it half changed
-// when they fail: the session then rolls back, to a savepoint or altogether.
+// change only their transaction, and can leave it half changed when they fail:
+// the session then rolls back, to a savepoint or altogether.
 //
-// Package namespace finds names, and rights are checked on what it finds: in
-// [Statement.Relation] for queries, and in the lookups of rights.go for DDL.
-// Package roles runs the statements on roles and grants, and package watch
-// follows the server's PATHs.
+// The packages beneath it have one job each:
 //
-// To add a statement, give it a method of [definer] and a case in define.go.
+//   - namespace says what a name means. [Statement.Relation] checks a query's rights on what that finds.
+//   - ddl runs definitions, and roles the statements on roles and grants.
+//   - write runs the statements that change rows.
+//   - watch follows the server's PATHs.
+//   - txn keeps transactions, and lock makes them wait for each other.
 package database
 
 import (
@@ -21,6 +22,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/ddl"
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
@@ -78,7 +80,9 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	db.providers = providersOf(db.extensions)
 	db.background.Go(func() { store.Maintain(life) })
 	if config.Password != "" {
-		configure := func(d *definer) error { return d.roles().ConfigurePassword(config.Password) }
+		configure := func(ctx context.Context, req ddl.Request) error {
+			return ddl.ConfigurePassword(ctx, req, config.Password)
+		}
 		if err := db.transact(ctx, configure); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
@@ -102,7 +106,7 @@ func (db *DB) Catalog(ctx context.Context) (catalog.Snapshot, error) { return db
 
 // transact does the engine's own work in a transaction of the default database,
 // again for as long as that conflicts with others.
-func (db *DB) transact(ctx context.Context, work func(*definer) error) error {
+func (db *DB) transact(ctx context.Context, work chore) error {
 	conn := db.Connect(catalog.DefaultDatabase)
 	defer conn.Close()
 	return Retry(ctx, func() error {
@@ -166,7 +170,7 @@ func (c *Conn) Close() { c.txn.Close() }
 func (c *Conn) Commit(ctx context.Context) error {
 	defer c.txn.Rollback()
 	if len(c.onCommit) > 0 {
-		if err := c.tidy(ctx, (*definer).applyOnCommit); err != nil {
+		if err := c.tidy(ctx, ddl.ApplyOnCommit); err != nil {
 			return err
 		}
 	}
@@ -202,13 +206,7 @@ func (c *Conn) Txn() *txn.Txn { return c.txn }
 
 // DiscardTemporary drops the temporary objects, as part of the transaction.
 func (c *Conn) DiscardTemporary(ctx context.Context) error {
-	return c.tidy(ctx, func(d *definer) error {
-		drop := d.newDrop()
-		for r := range d.catalog().Relations(catalog.TemporarySchema) {
-			drop.mark(r)
-		}
-		return drop.run()
-	})
+	return c.tidy(ctx, ddl.DropTemporary)
 }
 
 // DiscardSequences forgets what currval and lastval would return.
@@ -219,11 +217,14 @@ func (c *Conn) DiscardSequences() {
 	c.lastDrawn = 0
 }
 
-// tidy does work that binds and runs no SQL.
-func (c *Conn) tidy(ctx context.Context, work func(*definer) error) error {
-	d, err := c.Statement(Request{Identity: Superuser}).definer(ctx)
+// chore is a change to the catalog that binds and runs no SQL.
+type chore func(context.Context, ddl.Request) error
+
+// tidy does a chore with a superuser's rights, as part of the transaction.
+func (c *Conn) tidy(ctx context.Context, work chore) error {
+	req, err := c.Statement(Request{Identity: Superuser}).definition(ctx)
 	if err != nil {
 		return err
 	}
-	return work(d)
+	return work(ctx, req)
 }

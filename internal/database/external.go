@@ -2,16 +2,9 @@ package database
 
 import (
 	"context"
-	"reflect"
-	"slices"
-
-	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/table"
-	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/objstore"
-	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
@@ -19,7 +12,7 @@ import (
 func (db *DB) specOf(e *catalog.External, columns []catalog.Column) table.Spec {
 	spec := table.Spec{
 		Format: e.Format, Location: e.Location, Options: e.Options, Stores: db.namedStores,
-		Columns: fieldsOf(columns), Declared: e.Declared, Refreshes: e.Refreshes,
+		Columns: catalog.Fields(columns), Declared: e.Declared, Refreshes: e.Refreshes,
 	}
 	if e.Path != "" {
 		spec.Stores = db.pathStores
@@ -40,107 +33,4 @@ func (db *DB) openExternal(ctx context.Context, opened *sql.Relation, r *catalog
 		opened.Columns = append(opened.Columns, sql.Column{Name: added.Name, Type: added.Type, Hidden: true})
 	}
 	return nil
-}
-
-// locate returns the location to store for a new table.
-func (d *definer) locate(st *sql.CreateExternalTable) (string, error) {
-	format, err := d.conn.db.extensions.Formats().Named(st.Format)
-	if err != nil {
-		return "", err
-	}
-	return format.Locate(d.ctx, st.Location)
-}
-
-// infer returns the columns to store for a table.
-func (d *definer) infer(spec table.Spec) ([]types.Field, error) {
-	format, err := d.conn.db.extensions.Formats().Named(spec.Format)
-	if err != nil {
-		return nil, err
-	}
-	return format.Infer(d.ctx, spec)
-}
-
-func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
-	if err := d.subject().DemandFiles(); err != nil {
-		return err
-	}
-	r, err := d.newRelation(st.Table, catalog.KindExternalTable, st.IfNotExists)
-	if r == nil {
-		return err
-	}
-	r.External = &catalog.External{Format: st.Format, Declared: len(st.Columns) > 0}
-	if len(st.Options) > 0 {
-		r.External.Options = st.Options
-	}
-	if r.External.Location, err = d.locate(st); err != nil {
-		return err
-	}
-	for _, def := range st.Columns {
-		t, serial, err := columnType(def)
-		if err != nil {
-			return err
-		}
-		if serial || slices.ContainsFunc(def.Constraints, func(c *pg.Node) bool { return c.GetConstraint().Contype != pg.ConstrType_CONSTR_NULL }) {
-			return pgerror.Unsupported("a default or a constraint on column \"%s\" of an external table", def.Colname).At(int(def.Location))
-		}
-		c := catalog.Column{Name: def.Colname, Type: t}
-		if c.Collation, err = columnCollation(def, t); err != nil {
-			return err
-		}
-		if _, err := appendColumn(r, c); err != nil {
-			return err
-		}
-	}
-	return d.putExternal(r)
-}
-
-func (d *definer) refreshTable(name *pg.RangeVar) error {
-	r, err := d.relationFor(catalog.Maintain, name)
-	if err != nil {
-		return err
-	}
-	if r.External == nil {
-		return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not an external table", r.Name)
-	}
-	if r = r.Clone(); objstore.Scheme(r.External.Location) != "" {
-		r.External = new(*r.External)
-		r.External.Refreshes++
-	}
-	return d.putExternal(r)
-}
-
-// putExternal gives r, which is new or a copy, the columns of its files, and
-// puts it unless that changes nothing.
-func (d *definer) putExternal(r *catalog.Relation) error {
-	spec := d.conn.db.specOf(r.External, r.Columns)
-	if !r.External.Declared {
-		spec.Columns = nil
-	}
-	fields, err := d.infer(spec)
-	if err != nil {
-		return err
-	}
-	was := r.Clone()
-	r.Columns, r.LastColumn = nil, 0
-	for _, f := range fields {
-		c, err := appendColumn(r, catalog.Column{Name: f.Name, Type: f.Type})
-		if err != nil {
-			return err
-		}
-		if old := was.ColumnNamed(f.Name); old != nil {
-			c.Comment, c.ACL, c.Collation = old.Comment, old.ACL, old.Collation
-		}
-	}
-	if reflect.DeepEqual(r, d.catalog().Relation(r.OID)) {
-		return nil
-	}
-	// Indexes name columns by number, and are only records.
-	for _, index := range d.catalog().Parts(r) {
-		if !slices.EqualFunc(was.Columns, r.Columns[:min(len(r.Columns), len(was.Columns))], func(a, b catalog.Column) bool { return a.Name == b.Name }) {
-			if err := d.conn.txn.Drop(index.OID); err != nil {
-				return err
-			}
-		}
-	}
-	return d.reshape(r)
 }

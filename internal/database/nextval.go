@@ -26,8 +26,8 @@ func (s *Statement) sequence(ctx context.Context, oid uint32, anyOf catalog.Priv
 	if r == nil {
 		return nil, pgerror.New(pgerror.UndefinedTable, "there is no sequence with OID %d", oid)
 	}
-	if err := expect(r, catalog.KindSequence); err != nil {
-		return nil, err
+	if r.Sequence == nil {
+		return nil, pgerror.New(pgerror.WrongObjectType, "\"%s\" is not a sequence", r.Name)
 	}
 	subject := access.As(view.Catalog, s.req.Role)
 	// An identity column numbers the rows of whoever may write them.

@@ -64,7 +64,7 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 	case catalog.KindSequence:
 		counter := s.conn.txn.Counter(r.OID)
 		row := []types.Value{types.IntValue(counter.Last), types.IntValue(0), types.BoolValue(counter.Called)}
-		opened.Table = memory.Local(fieldsOf(r.Columns), [][]types.Value{row})
+		opened.Table = memory.Local(catalog.Fields(r.Columns), [][]types.Value{row})
 	case catalog.KindIndex:
 		err = pgerror.New(pgerror.WrongObjectType, "cannot open relation \"%s\"", r.Name).WithDetail("This operation is not supported for indexes.")
 	default:
@@ -74,14 +74,6 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		}
 	}
 	return opened, err
-}
-
-func fieldsOf(columns []catalog.Column) []types.Field {
-	fields := make([]types.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = types.Field{Name: c.Name, Type: c.Type}
-	}
-	return fields
 }
 
 // unpopulated is a materialised view that can be named, but not scanned.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/ddl"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
@@ -41,7 +42,7 @@ type Request struct {
 	// Setting checks a SET that is to be stored.
 	Setting func(context.Context, *pg.VariableSetStmt) (catalog.Setting, error)
 	// Sessions serves the statements that need a database to themselves.
-	Sessions Sessions
+	Sessions ddl.Sessions
 }
 
 // Statement is one statement's access to the database. A query's threads may

@@ -5,14 +5,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-
-	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -47,7 +43,7 @@ func (v viewCatalog) Files(ctx context.Context, f sql.Files) (plan.Table, error)
 		return nil, err
 	}
 	ref := v.view.View.Files[i]
-	f.Path, f.Columns = ref.Location, fieldsOf(ref.Columns)
+	f.Path, f.Columns = ref.Location, catalog.Fields(ref.Columns)
 	return v.statement.req.OpenFiles(ctx, f)
 }
 
@@ -64,7 +60,7 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 	if err != nil {
 		return nil, err
 	}
-	ref := referenceTo(v.view.View, schema, name)
+	ref := v.view.View.ReferenceTo(schema, name)
 	if ref == nil {
 		return v.openUnstored(ctx, view.Catalog, schema, name, toRead)
 	}
@@ -115,39 +111,4 @@ func (v viewCatalog) openUnstored(
 		return nil, err
 	}
 	return guard(found, reader, toRead)
-}
-
-// withViewOptions returns a copy of a view with the options of WITH or SET or, if reset, without them.
-func withViewOptions(view catalog.View, list []*pg.Node, reset bool) (*catalog.View, error) {
-	for _, node := range list {
-		option := node.GetDefElem()
-		flag := map[string]*bool{"security_invoker": &view.Invoker, "security_barrier": &view.Barrier}[option.Defname]
-		switch {
-		case flag != nil:
-			value, err := types.Parse(types.Bool, optionWord(option), &types.Settings{})
-			if err != nil {
-				return nil, invalidOption("invalid value for boolean option \"%s\": %s", option.Defname, optionWord(option))
-			}
-			*flag = value.Bool() && !reset
-		case reset:
-		case option.Defname == "check_option":
-			return nil, pgerror.Unsupported("WITH CHECK OPTION")
-		default:
-			return nil, invalidOption("unrecognized parameter \"%s\"", option.Defname)
-		}
-	}
-	return &view, nil
-}
-
-// optionWord returns the value of an option, which is true if it is merely named.
-func optionWord(option *pg.DefElem) string {
-	switch arg := option.Arg.GetNode().(type) {
-	case nil:
-		return "true"
-	case *pg.Node_Integer:
-		return strconv.Itoa(int(arg.Integer.Ival))
-	case *pg.Node_TypeName: // a bare word
-		return arg.TypeName.Names[0].GetString_().GetSval()
-	}
-	return option.Arg.GetString_().GetSval()
 }

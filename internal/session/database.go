@@ -55,7 +55,7 @@ func (x *execution) IsDatabase(name string) bool {
 	return name == x.session.database.name || name == x.session.login.Database
 }
 
-// otherSessions implements [database.Sessions].
+// otherSessions implements [ddl.Sessions].
 type otherSessions struct{ x *execution }
 
 func (o otherSessions) in(ctx context.Context, database uint32) []pgcatalog.Activity {

@@ -224,7 +224,7 @@ func (s *Statement) findOffender(ctx context.Context, view txn.View, text string
 
 // describeKey returns "Key (a, b)=(1, 2)", or just "Key" if the role may not read those columns.
 func (s *Statement) describeKey(c catalog.Snapshot, table *catalog.Relation, numbers []int16, exprs []string, row *offender) string {
-	subject := access.As(c, s.Role)
+	subject := access.As(c.In(c.DatabaseOf(catalog.Change{Relation: table})), s.Role)
 	isHidden := func(number int16) bool {
 		return !subject.May(catalog.Select, access.Column(table, table.Column(number)))
 	}

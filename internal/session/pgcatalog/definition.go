@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/ddl"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -78,9 +78,9 @@ func (m *model) viewDefinition(r *relation) types.Value {
 	if r.View == nil {
 		return types.Null
 	}
-	query, err := database.ViewText(m.stored.Catalog, &r.Relation, func(read *catalog.Relation) bool { return m.stored.visible(read.Name) == read })
+	query, err := ddl.ViewText(m.stored.Catalog, &r.Relation, func(read *catalog.Relation) bool { return m.stored.visible(read.Name) == read })
 	if err != nil {
 		query = r.View.Query
 	}
-	return str(" " + database.WithoutSecrets(r.View, query) + ";")
+	return str(" " + ddl.WithoutSecrets(r.View, query) + ";")
 }

@@ -2,7 +2,7 @@ package pgcatalog
 
 import (
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/ddl"
 )
 
 // ruleOID numbers the rule that holds a view's query in PostgreSQL, above the OIDs of defaults.
@@ -13,7 +13,7 @@ func (m *model) ruleRows(add func(row)) {
 		if r.View != nil {
 			add(row{
 				"oid": number(r.ruleOID()), "rulename": str("_RETURN"), "ev_class": number(r.OID), "ev_type": str("1"),
-				"ev_enabled": str("O"), "is_instead": yes, "ev_qual": str("<>"), "ev_action": str(database.WithoutSecrets(r.View, r.View.Query)),
+				"ev_enabled": str("O"), "is_instead": yes, "ev_qual": str("<>"), "ev_action": str(ddl.WithoutSecrets(r.View, r.View.Query)),
 			})
 		}
 	}

@@ -1,10 +1,11 @@
-package database
+package ddl
 
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/collation"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -86,7 +87,7 @@ func appendColumn(r *catalog.Relation, c catalog.Column) (*catalog.Column, error
 
 // columnType returns the type that a column is declared with, and whether it is a serial.
 func columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
-	if names := stringsOf(def.TypeName.GetNames()); len(names) == 1 {
+	if names := pgtree.Strings(def.TypeName.GetNames()); len(names) == 1 {
 		t, serial = map[string]types.Type{
 			"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4, "serial4": types.Int4,
 			"bigserial": types.Int8, "serial8": types.Int8,
@@ -94,7 +95,8 @@ func columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
 	}
 	switch {
 	case serial && len(def.TypeName.ArrayBounds) > 0:
-		return t, true, pgerror.New(pgerror.FeatureNotSupported, "array of serial is not implemented").At(int(def.TypeName.Location))
+		return t, true, pgerror.New(pgerror.FeatureNotSupported, "array of serial is not implemented").
+			At(int(def.TypeName.Location))
 	case !serial:
 		if t, err = sql.ResolveType(def.TypeName); err != nil {
 			return t, false, err
@@ -155,7 +157,8 @@ func (b *tableBuilder) column(def *pg.ColumnDef) error {
 }
 
 func (b *tableBuilder) syntaxError(at *pg.Constraint, what string, c *catalog.Column) error {
-	return pgerror.New(pgerror.SyntaxError, "%s for column \"%s\" of table \"%s\"", what, c.Name, b.table.Name).At(int(at.Location))
+	return pgerror.New(pgerror.SyntaxError, "%s for column \"%s\" of table \"%s\"", what, c.Name, b.table.Name).
+		At(int(at.Location))
 }
 
 // fill notes where a column's values come from when a row gives none.
@@ -225,17 +228,17 @@ func (d *definer) setOnCommit(r *catalog.Relation, action pg.OnCommitAction) err
 	case !r.Temporary():
 		return pgerror.New(pgerror.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	case action != pg.OnCommitAction_ONCOMMIT_PRESERVE_ROWS:
-		d.conn.onCommit[r.OID] = action == pg.OnCommitAction_ONCOMMIT_DROP
+		d.req.OnCommit[r.OID] = action == pg.OnCommitAction_ONCOMMIT_DROP
 	}
 	return nil
 }
 
 func (d *definer) applyOnCommit() error {
 	drop := d.newDrop()
-	for oid, dropped := range d.conn.onCommit {
+	for oid, dropped := range d.req.OnCommit {
 		switch r := d.catalog().Relation(oid); {
 		case r == nil:
-			delete(d.conn.onCommit, oid)
+			delete(d.req.OnCommit, oid)
 		case dropped:
 			drop.mark(r)
 		default:

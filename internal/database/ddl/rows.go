@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -36,17 +36,18 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 		if err := d.lock(tables[i], lock.AccessExclusive); err != nil {
 			return err
 		}
-		d.conn.txn.RelyOnRows(tables[i].OID)
+		d.txn.RelyOnRows(tables[i].OID)
 		for r := range d.catalog().Dependents(tables[i].OID) {
 			switch {
 			case r.Sequence != nil && st.RestartSeqs:
 				if err := d.subject().DemandOwner(access.Relation(r)); err != nil {
 					return err
 				}
-				d.conn.txn.Restart(r.OID, txn.Counter{Last: r.Sequence.Start})
+				d.txn.Restart(r.OID, txn.Counter{Last: r.Sequence.Start})
 			case r.Kind != catalog.KindTable || listed[r.OID]:
 			case st.Behavior != pg.DropBehavior_DROP_CASCADE:
-				return pgerror.New(pgerror.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+				return pgerror.New(pgerror.FeatureNotSupported,
+					"cannot truncate a table referenced in a foreign key constraint").
 					WithDetail("Table \"%s\" references \"%s\".", r.Name, tables[i].Name).
 					WithHint("Truncate table \"%s\" at the same time, or use TRUNCATE ... CASCADE.", r.Name)
 			default:
@@ -67,7 +68,7 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 
 // empty deletes all the rows of a table.
 func (d *definer) empty(table *catalog.Relation) error {
-	return d.did(d.conn.txn.Write(table, d.view.Data(table.OID).IDs(), nil))
+	return d.did(d.txn.Write(table, d.view.Data(table.OID).IDs(), nil))
 }
 
 // load appends the rows of a query to a table, and counts them.
@@ -82,8 +83,8 @@ func (d *definer) load(table *catalog.Relation, q *sql.Query) (int64, error) {
 
 // scan returns a query for all the rows of a table, on which the transaction then relies.
 func (d *definer) scan(table *catalog.Relation) (plan.Query, error) {
-	d.conn.txn.RelyOnRows(table.OID)
-	rows, err := d.conn.db.store.Table(d.ctx, d.view, table.OID, table.Columns)
+	d.txn.RelyOnRows(table.OID)
+	rows, err := d.req.Store.Table(d.ctx, d.view, table.OID, table.Columns)
 	if err != nil {
 		return plan.Query{}, err
 	}
@@ -110,7 +111,8 @@ func (d *definer) rewrite(old, table *catalog.Relation, column int16, value sql.
 	project := &plan.Project{Input: q.Root}
 	for i, c := range table.Columns {
 		expr := computed
-		if table.Columns[i].Missing = nil; c.Number != column {
+		table.Columns[i].Missing = nil
+		if c.Number != column {
 			expr = value.Columns[i].Ref()
 		}
 		project.Items = append(project.Items, plan.Item{Column: q.IDs.Column(c.Name, expr.Type()), Expr: expr})
@@ -141,7 +143,8 @@ func (d *definer) forbid(table *catalog.Relation, violation error, condition fun
 }
 
 func (d *definer) verifyCheck(table *catalog.Relation, c *catalog.Constraint) error {
-	violation := pgerror.New(pgerror.CheckViolation, "check constraint \"%s\" of relation \"%s\" is violated by some row", c.Name, table.Name)
+	violation := pgerror.New(pgerror.CheckViolation,
+		"check constraint \"%s\" of relation \"%s\" is violated by some row", c.Name, table.Name)
 	return d.forbid(table, violation, func(q *plan.Query) (plan.Expr, error) {
 		expr, err := sql.ParseExpr(c.Expr)
 		if err != nil {
@@ -153,7 +156,8 @@ func (d *definer) verifyCheck(table *catalog.Relation, c *catalog.Constraint) er
 }
 
 func (d *definer) verifyNotNull(table *catalog.Relation, c *catalog.Column) error {
-	violation := pgerror.New(pgerror.NotNullViolation, "column \"%s\" of relation \"%s\" contains null values", c.Name, table.Name)
+	violation := pgerror.New(pgerror.NotNullViolation,
+		"column \"%s\" of relation \"%s\" contains null values", c.Name, table.Name)
 	return d.forbid(table, violation, func(q *plan.Query) (plan.Expr, error) {
 		columns := q.Root.Columns()
 		return &plan.IsNull{Arg: columns[slices.IndexFunc(columns, func(held plan.Column) bool { return held.Name == c.Name })].Ref()}, nil

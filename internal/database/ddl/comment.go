@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,7 +10,7 @@ import (
 )
 
 func (d *definer) comment(st *pg.CommentStmt) error {
-	parts := stringsOf(st.Object.GetList().GetItems())
+	parts := pgtree.Strings(st.Object.GetList().GetItems())
 	switch kind := kindOf(st.Objtype); {
 	case st.Objtype == pg.ObjectType_OBJECT_SCHEMA:
 		return d.alterSchema(st.Object.GetString_().GetSval(), func(s *catalog.Schema) { s.Comment = st.Comment })

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -13,7 +13,7 @@ import (
 
 // lock waits for the writers of a relation that the statement is about to read or change.
 func (d *definer) lock(r *catalog.Relation, mode lock.Mode) error {
-	return d.conn.txn.LockRelation(d.ctx, r, mode, d.req.Wait)
+	return d.txn.LockRelation(d.ctx, r, mode, d.req.Wait)
 }
 
 // lockTables is LOCK TABLE.
@@ -37,7 +37,7 @@ func (d *definer) lockTables(st *pg.LockStmt) error {
 			return pgerror.New(pgerror.WrongObjectType, "cannot lock relation \"%s\"", r.Name)
 		}
 		for _, each := range d.withSources(r) {
-			if err := d.conn.txn.LockRelation(d.ctx, each, mode, wait); err != nil {
+			if err := d.txn.LockRelation(d.ctx, each, mode, wait); err != nil {
 				return err
 			}
 		}

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -41,7 +41,7 @@ func (d *definer) putSequence(r *catalog.Relation, sequence catalog.Sequence) er
 		{Number: 2, Name: "log_cnt", Type: types.Int8, NotNull: true},
 		{Number: 3, Name: "is_called", Type: types.Bool, NotNull: true},
 	}
-	d.conn.txn.Restart(r.OID, txn.Counter{Last: sequence.Start})
+	d.txn.Restart(r.OID, txn.Counter{Last: sequence.Start})
 	return d.put(r)
 }
 
@@ -66,16 +66,16 @@ func (d *definer) changeSequence(r *catalog.Relation, options sequenceOptions) e
 		return err
 	}
 	if owner := options["owned_by"]; owner != nil {
-		if err := d.setOwner(r, &sequence, stringsOf(owner.Arg.GetList().GetItems())); err != nil {
+		if err := d.setOwner(r, &sequence, pgtree.Strings(owner.Arg.GetList().GetItems())); err != nil {
 			return err
 		}
 	}
-	last := d.conn.txn.Counter(r.OID).Last
+	last := d.txn.Counter(r.OID).Last
 	if options["restart"] != nil {
 		if err := options.read("restart", &last, sequence.Start); err != nil {
 			return err
 		}
-		d.conn.txn.Restart(r.OID, txn.Counter{Last: last})
+		d.txn.Restart(r.OID, txn.Counter{Last: last})
 	}
 	if err := checkWithin(sequence, "RESTART", last); err != nil {
 		return err
@@ -92,7 +92,8 @@ func (d *definer) setOwner(r *catalog.Relation, sequence *catalog.Sequence, owne
 	}
 	if len(owner) == 1 {
 		if owner[0] != "none" {
-			return pgerror.New(pgerror.SyntaxError, "invalid OWNED BY option").WithHint("Specify OWNED BY table.column or OWNED BY NONE.")
+			return pgerror.New(pgerror.SyntaxError, "invalid OWNED BY option").
+				WithHint("Specify OWNED BY table.column or OWNED BY NONE.")
 		}
 		sequence.Table, sequence.Column = 0, 0
 		return nil
@@ -102,11 +103,13 @@ func (d *definer) setOwner(r *catalog.Relation, sequence *catalog.Sequence, owne
 	case err != nil:
 		return err
 	case access.Relation(table).Owner != access.Relation(r).Owner:
-		return pgerror.New(pgerror.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
+		return pgerror.New(pgerror.ObjectNotInPrerequisiteState,
+			"sequence must have same owner as table it is linked to")
 	case table.Kind != catalog.KindTable:
 		return pgerror.New(pgerror.WrongObjectType, "sequence cannot be owned by relation \"%s\"", table.Name)
 	case table.Schema != r.Schema:
-		return pgerror.New(pgerror.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
+		return pgerror.New(pgerror.ObjectNotInPrerequisiteState,
+			"sequence must be in same schema as table it is linked to")
 	}
 	sequence.Table, sequence.Column = table.OID, c.Number
 	return nil
@@ -132,13 +135,15 @@ func (d *definer) attachSequence(table *catalog.Relation, c *catalog.Column, giv
 		return err
 	}
 	name := ""
-	if parts := stringsOf(options["sequence_name"].GetArg().GetList().GetItems()); parts != nil {
+	if parts := pgtree.Strings(options["sequence_name"].GetArg().GetList().GetItems()); parts != nil {
 		name = parts[len(parts)-1]
 	}
 	return d.ownSequence(table, c, name, sequence)
 }
 
-func (d *definer) ownSequence(table *catalog.Relation, c *catalog.Column, name string, sequence catalog.Sequence) error {
+func (d *definer) ownSequence(
+	table *catalog.Relation, c *catalog.Column, name string, sequence catalog.Sequence,
+) error {
 	if err := d.mayCreateIn(table.Schema); err != nil {
 		return err
 	}
@@ -196,7 +201,8 @@ func (o sequenceOptions) apply(s catalog.Sequence) (_ catalog.Sequence, err erro
 			return s, invalidOption("sequence type must be smallint, integer, or bigint")
 		}
 	}
-	if s.Type = t.OID(); fresh {
+	s.Type = t.OID()
+	if fresh {
 		s.Increment, s.Cache = 1, 1
 	}
 	if cycle := o["cycle"]; cycle != nil {

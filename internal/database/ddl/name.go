@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"strconv"
@@ -40,17 +40,11 @@ func expect(r *catalog.Relation, kind catalog.Kind) error {
 	return pgerror.New(pgerror.WrongObjectType, "\"%s\" is not %s %s", r.Name, article, noun(kind))
 }
 
-func stringsOf(nodes []*pg.Node) (names []string) {
-	for _, node := range nodes {
-		names = append(names, node.GetString_().GetSval())
-	}
-	return names
-}
-
 // rangeVarOf returns the relation that a dotted name spells.
 func rangeVarOf(parts []string) (*pg.RangeVar, error) {
 	if len(parts) == 0 || len(parts) > 3 {
-		return nil, pgerror.New(pgerror.SyntaxError, "improper relation name (too many dotted names): %s", strings.Join(parts, "."))
+		return nil, pgerror.New(pgerror.SyntaxError,
+			"improper relation name (too many dotted names): %s", strings.Join(parts, "."))
 	}
 	name := &pg.RangeVar{Relname: parts[len(parts)-1], Location: -1}
 	if len(parts) > 1 {
@@ -108,9 +102,11 @@ func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Erro
 	case found == nil:
 		return nil, err
 	case found.IsSystem():
-		return nil, pgerror.New(pgerror.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", found.Name)
+		return nil, pgerror.New(pgerror.InsufficientPrivilege,
+			"permission denied: \"%s\" is a system catalog", found.Name)
 	case found.Stored == nil:
-		return nil, pgerror.New(pgerror.WrongObjectType, "\"%s\" is a table of provided schema \"%s\"", found.Name, found.Schema.Name).
+		return nil, pgerror.New(pgerror.WrongObjectType,
+			"\"%s\" is a table of provided schema \"%s\"", found.Name, found.Schema.Name).
 			WithDetail("Such a table can only be read and granted.")
 	default:
 		return found.Stored, nil
@@ -125,7 +121,9 @@ func (d *definer) home(name *pg.RangeVar) (uint32, error) {
 	schema, temporary := name.Schemaname, name.Relpersistence == "t"
 	switch {
 	case temporary && schema != "" && schema != namespace.Temporary:
-		return 0, pgerror.New(pgerror.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema").At(int(name.Location))
+		return 0, pgerror.New(pgerror.InvalidTableDefinition,
+			"cannot create temporary relation in non-temporary schema").
+			At(int(name.Location))
 	case temporary:
 		schema = namespace.Temporary
 	}
@@ -134,18 +132,20 @@ func (d *definer) home(name *pg.RangeVar) (uint32, error) {
 	}
 	switch found := d.Names().Schema(schema); {
 	case schema == namespace.Temporary && !d.subject().May(catalog.Temporary, d.database()):
-		return 0, access.Denied("to create temporary tables in database \"%s\"", d.database().Name).At(int(name.Location))
+		return 0, access.Denied("to create temporary tables in database \"%s\"", d.database().Name).
+			At(int(name.Location))
 	case schema == namespace.Temporary && found != nil:
 		return found.OID, nil
 	case schema == namespace.Temporary:
-		created := &catalog.Schema{OID: catalog.TemporarySchema, Database: d.conn.database, Name: schema}
-		return created.OID, d.did(d.conn.txn.PutSchema(created))
+		created := &catalog.Schema{OID: catalog.TemporarySchema, Database: d.req.Database, Name: schema}
+		return created.OID, d.did(d.txn.PutSchema(created))
 	case found != nil && d.checkNotProvided(found) != nil:
 		return 0, d.checkNotProvided(found)
 	case found != nil:
 		return found.OID, d.mayCreateIn(found.OID)
 	case schema == "":
-		return 0, pgerror.New(pgerror.InvalidSchemaName, "no schema has been selected to create in").At(int(name.Location))
+		return 0, pgerror.New(pgerror.InvalidSchemaName, "no schema has been selected to create in").
+			At(int(name.Location))
 	case namespace.IsSystem(schema):
 		return 0, errSystemSchema(schema)
 	}
@@ -180,7 +180,9 @@ func (d *definer) newRelation(name *pg.RangeVar, kind catalog.Kind, forgiven boo
 	return d.newRelationIn(schema, name.Relname, kind, d.req.Role)
 }
 
-func (d *definer) newRelationIn(schema uint32, name string, kind catalog.Kind, owner uint32) (*catalog.Relation, error) {
+func (d *definer) newRelationIn(
+	schema uint32, name string, kind catalog.Kind, owner uint32,
+) (*catalog.Relation, error) {
 	oid, err := d.newOID()
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"context"
@@ -38,7 +38,7 @@ func (d *definer) dropDatabase(st *pg.DropdbStmt) error {
 	switch {
 	case db.Template:
 		return errTemplate
-	case db.OID == d.conn.database:
+	case db.OID == d.req.Database:
 		return pgerror.New(pgerror.ObjectInUse, "cannot drop the currently open database")
 	case db.OID == catalog.DefaultDatabase:
 		return errDefaultDatabase("dropping")
@@ -61,18 +61,18 @@ func (d *definer) dropWithContents(db *catalog.Database) error {
 	schemas, relations := contentsOf(d.catalog().In(db.OID))
 	for _, r := range relations {
 		if r.Managed() {
-			d.conn.txn.RelyOnRows(r.OID)
+			d.txn.RelyOnRows(r.OID)
 		}
-		if err := d.conn.txn.Drop(r.OID); err != nil {
+		if err := d.txn.Drop(r.OID); err != nil {
 			return err
 		}
 	}
 	for _, schema := range schemas {
-		if err := d.conn.txn.Drop(schema.OID); err != nil {
+		if err := d.txn.Drop(schema.OID); err != nil {
 			return err
 		}
 	}
-	return d.did(d.conn.txn.Drop(db.OID))
+	return d.did(d.txn.Drop(db.OID))
 }
 
 const (

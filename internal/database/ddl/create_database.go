@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -55,7 +55,7 @@ func (d *definer) createDatabase(st *pg.CreatedbStmt) error {
 	if err := d.putDatabase(db); err != nil {
 		return err
 	}
-	return d.did(d.conn.txn.PutSchema(access.PublicSchema(oid, db.OID)))
+	return d.did(d.txn.PutSchema(access.PublicSchema(oid, db.OID)))
 }
 
 // template returns the database to copy, or nil if the new one is to be empty.
@@ -91,7 +91,7 @@ func (d *definer) copyDatabase(template, db *catalog.Database) error {
 	for _, original := range schemas {
 		schema := *original
 		schema.OID, schema.Database = copies[original.OID], db.OID
-		if err := d.conn.txn.PutSchema(&schema); err != nil {
+		if err := d.txn.PutSchema(&schema); err != nil {
 			return err
 		}
 	}
@@ -138,14 +138,14 @@ func (d *definer) numberCopies(schemas []*catalog.Schema, relations []*catalog.R
 
 // copyRelation puts the copy of a relation, with the original's rows or counter.
 func (d *definer) copyRelation(original, duplicate *catalog.Relation) error {
-	if err := d.conn.txn.Put(duplicate); err != nil {
+	if err := d.txn.Put(duplicate); err != nil {
 		return err
 	}
 	switch {
 	case original.Sequence != nil:
-		d.conn.txn.Restart(duplicate.OID, d.conn.txn.Counter(original.OID))
+		d.txn.Restart(duplicate.OID, d.txn.Counter(original.OID))
 	case original.Managed():
-		return d.conn.txn.Write(duplicate, nil, slices.Collect(d.view.Data(original.OID).Segments()))
+		return d.txn.Write(duplicate, nil, slices.Collect(d.view.Data(original.OID).Segments()))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -7,6 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -35,14 +36,15 @@ func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 	if r.Kind == catalog.KindTable {
 		q, err = sql.BindQuery(d.ctx, st.Query, d.req.Scope)
 	} else if q, r.View, err = d.bindView(st.Query, true); err == nil {
-		if r.View.Unpopulated = st.Into.SkipData; d.readsTemporary(r.View) {
+		r.View.Unpopulated = st.Into.SkipData
+		if d.readsTemporary(r.View) {
 			err = pgerror.New(pgerror.FeatureNotSupported, "materialized views must not use temporary tables or views")
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := appendFields(r, q.Fields, stringsOf(st.Into.ColNames)); err != nil {
+	if err := appendFields(r, q.Fields, pgtree.Strings(st.Into.ColNames)); err != nil {
 		return err
 	}
 	if err := d.setOnCommit(r, st.Into.OnCommit); err != nil {
@@ -68,13 +70,14 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	}
 	// The owner wrote the query, so its functions get no more rights than the owner's.
 	owner := access.As(d.catalog(), access.Relation(r).Owner)
-	d.req.Role = owner.OID
+	d.runAs(owner.OID, d.req.SearchPath)
 	d.req.Become(&owner.Role)
 	statements, err := sql.Parse(r.View.Query)
 	if err != nil {
 		return err
 	}
-	q, err := sql.BindQuery(d.ctx, statements[0].Node, sql.Scope{Env: d.req.Scope.Env, Catalog: viewCatalog{d.Statement, r, owner.OID}})
+	scope := sql.Scope{Env: d.req.Scope.Env, Catalog: d.ViewCatalog(r, owner.OID)}
+	q, err := sql.BindQuery(d.ctx, statements[0].Node, scope)
 	if err != nil {
 		return err
 	}
@@ -85,7 +88,7 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 			return err
 		}
 	}
-	d.conn.txn.RelyOnRows(r.OID)
+	d.txn.RelyOnRows(r.OID)
 	if err := d.empty(r); err != nil || st.SkipData {
 		return err
 	}

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/eval"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -16,7 +17,9 @@ import (
 
 // columnChange returns what applies a command to a column of a table, which is
 // a copy, and puts it. It is nil for other commands.
-func (d *definer) columnChange(command pg.AlterTableType) func(*catalog.Relation, *catalog.Column, *pg.AlterTableCmd) error {
+func (d *definer) columnChange(
+	command pg.AlterTableType,
+) func(*catalog.Relation, *catalog.Column, *pg.AlterTableCmd) error {
 	switch command {
 	case pg.AlterTableType_AT_DropColumn:
 		return d.dropColumn
@@ -121,7 +124,7 @@ func (d *definer) retypeColumn(table *catalog.Relation, c *catalog.Column, cmd *
 	if c.Type, serial, err = columnType(def); err != nil {
 		return err
 	} else if serial {
-		return pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", stringsOf(def.TypeName.Names)[0])
+		return pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", pgtree.Strings(def.TypeName.Names)[0])
 	}
 	if c.Collation, err = columnCollation(def, c.Type); err != nil {
 		return err
@@ -133,7 +136,8 @@ func (d *definer) retypeColumn(table *catalog.Relation, c *catalog.Column, cmd *
 	if req.Expr == nil {
 		req.Expr = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(c.Name)}, -1)
 		if _, err := d.bind(req, old); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
-			return pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type).
+			return pgerror.New(pgerror.DatatypeMismatch,
+				"column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type).
 				WithHint("You might need to specify \"USING %s::%s\".", c.Name, types.FormatType(c.Type))
 		}
 	}
@@ -174,7 +178,8 @@ func (d *definer) checkRetype(table *catalog.Relation, c *catalog.Column) error 
 		return err
 	}
 	if _, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
-		return pgerror.New(pgerror.DatatypeMismatch, "default for column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type)
+		return pgerror.New(pgerror.DatatypeMismatch,
+			"default for column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type)
 	}
 	return nil
 }
@@ -261,7 +266,7 @@ func (d *definer) alterIdentity(table *catalog.Relation, c *catalog.Column, cmd 
 		return err
 	}
 	if cmd.Subtype == pg.AlterTableType_AT_DropIdentity {
-		c.Identity, c.Default, err = "", "", d.did(d.conn.txn.Drop(sequence.OID))
+		c.Identity, c.Default, err = "", "", d.did(d.txn.Drop(sequence.OID))
 	} else if err = d.changeSequence(sequence, options); options["generated"] != nil {
 		c.Identity = catalog.Identity(options["generated"].Arg.GetInteger().GetIval())
 	}

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -92,8 +93,8 @@ func (d *definer) storedText(expr *pg.Node) (text string, err error) {
 		if call == nil || len(call.Args) == 0 || err != nil {
 			return
 		}
-		argument, name := call.Args[0], stringsOf(call.Funcname)[len(call.Funcname)-1]
-		if cast := argument.GetTypeCast(); cast != nil && slices.Contains(stringsOf(cast.TypeName.Names), "regclass") {
+		argument, name := call.Args[0], pgtree.Strings(call.Funcname)[len(call.Funcname)-1]
+		if cast := argument.GetTypeCast(); cast != nil && slices.Contains(pgtree.Strings(cast.TypeName.Names), "regclass") {
 			argument = cast.Arg
 		}
 		if literal := argument.GetAConst().GetSval(); literal != nil && (name == "nextval" || name == "currval" || name == "setval") {
@@ -121,7 +122,8 @@ const (
 
 // bind binds an expression over the given columns, which req need not list.
 func (d *definer) bind(req sql.ExprRequest, table *catalog.Relation) (plan.Expr, error) {
-	if req.Table = table.Name; req.IDs == nil {
+	req.Table = table.Name
+	if req.IDs == nil {
 		req.IDs = &plan.IDs{}
 		for _, c := range table.Columns {
 			req.Columns = append(req.Columns, req.IDs.Column(c.Name, managed.Form(c.Type)))
@@ -139,7 +141,8 @@ func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyw
 	bound, err := d.bind(sql.ExprRequest{Expr: expr, Clause: clause}, table)
 	if err == nil && !bound.Type().Is(types.KindBool) {
 		if _, err = d.bind(sql.ExprRequest{Expr: expr, Clause: clause, Type: types.Bool}, table); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
-			err = pgerror.New(pgerror.DatatypeMismatch, "argument of %s must be type boolean, not type %s", keyword, bound.Type())
+			err = pgerror.New(pgerror.DatatypeMismatch,
+				"argument of %s must be type boolean, not type %s", keyword, bound.Type())
 		}
 	}
 	if err != nil {
@@ -151,7 +154,8 @@ func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyw
 // defaultText checks a column's default, and returns its stored text.
 func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *pg.Node) (text string, err error) {
 	eachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) {
-		err = pgerror.New(pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression").At(int(ref.Location))
+		err = pgerror.New(pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression").
+			At(int(ref.Location))
 	})
 	if err != nil || expr.GetAConst().GetIsnull() {
 		return "", err
@@ -170,7 +174,9 @@ func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, exp
 	}
 	eachColumnName(expr, func(ref *pg.ColumnRef, name *pg.String) {
 		if read := table.ColumnNamed(name.Sval); read != nil && read.Generated {
-			err = pgerror.New(pgerror.InvalidObjectDefinition, "cannot use generated column \"%s\" in column generation expression", read.Name).At(int(ref.Location))
+			err = pgerror.New(pgerror.InvalidObjectDefinition,
+				"cannot use generated column \"%s\" in column generation expression", read.Name).
+				At(int(ref.Location))
 		}
 	})
 	if err != nil {

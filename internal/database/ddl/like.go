@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -27,7 +27,8 @@ func (b *tableBuilder) like(clause *pg.TableLikeClause) error {
 		return err
 	}
 	if source.Index != nil || source.Sequence != nil {
-		return pgerror.New(pgerror.WrongObjectType, "relation \"%s\" is invalid in LIKE clause", source.Name).At(int(clause.Relation.Location))
+		return pgerror.New(pgerror.WrongObjectType, "relation \"%s\" is invalid in LIKE clause", source.Name).
+			At(int(clause.Relation.Location))
 	}
 	includes := func(option uint32) bool { return clause.Options&option != 0 }
 	for _, from := range source.Columns {

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -18,7 +18,7 @@ func (d *definer) changeDatabase(db *catalog.Database, change func(*catalog.Data
 }
 
 func (d *definer) putDatabase(db *catalog.Database) error {
-	return d.did(d.conn.txn.Edit(catalog.Change{OID: db.OID, Database: db}))
+	return d.did(d.txn.Edit(catalog.Change{OID: db.OID, Database: db}))
 }
 
 // ownedDatabase returns a database for a statement that only its owner may run.
@@ -44,7 +44,7 @@ func (d *definer) alterDatabase(st *pg.AlterDatabaseStmt) error {
 	if err := options.applyTo(changed); err != nil {
 		return err
 	}
-	if changed.Closed && db.OID == d.conn.database {
+	if changed.Closed && db.OID == d.req.Database {
 		return invalidOption("cannot disallow connections for current database")
 	}
 	return d.putDatabase(changed)
@@ -84,7 +84,7 @@ func (d *definer) renameDatabase(st *pg.RenameStmt) error {
 		return err
 	}
 	switch db.OID {
-	case d.conn.database:
+	case d.req.Database:
 		return pgerror.New(pgerror.FeatureNotSupported, "current database cannot be renamed")
 	case catalog.DefaultDatabase:
 		return errDefaultDatabase("renaming")

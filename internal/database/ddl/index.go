@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -53,7 +54,7 @@ func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key 
 	key.Descending = element.Ordering == pg.SortByDir_SORTBY_DESC
 	key.NullsFirst = element.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		key.Descending && element.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST
-	if class := stringsOf(element.Opclass); len(class) > 0 {
+	if class := pgtree.Strings(element.Opclass); len(class) > 0 {
 		key.Class = class[len(class)-1]
 	}
 	if element.Expr == nil {
@@ -69,14 +70,17 @@ func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key 
 		return key, err
 	}
 	if !isImmutable(bound) {
-		return key, pgerror.New(pgerror.InvalidObjectDefinition, "functions in index expression must be marked IMMUTABLE")
+		return key, pgerror.New(pgerror.InvalidObjectDefinition,
+			"functions in index expression must be marked IMMUTABLE")
 	}
 	key.Expr, err = d.storedText(element.Expr)
 	return key, err
 }
 
 // putIndex records an index of a table. If it has no name, it gets one that ends with label.
-func (d *definer) putIndex(table *catalog.Relation, name, label string, index *catalog.Index) (*catalog.Relation, error) {
+func (d *definer) putIndex(
+	table *catalog.Relation, name, label string, index *catalog.Index,
+) (*catalog.Relation, error) {
 	if err := d.mayCreateIn(table.Schema); err != nil {
 		return nil, err
 	}
@@ -104,7 +108,7 @@ func keyWord(table *catalog.Relation, key catalog.IndexKey) string {
 		return table.Column(key.Column).Name
 	}
 	expr, _ := sql.ParseExpr(key.Expr)
-	if name := stringsOf(expr.GetFuncCall().GetFuncname()); name != nil {
+	if name := pgtree.Strings(expr.GetFuncCall().GetFuncname()); name != nil {
 		return name[len(name)-1]
 	}
 	return "expr"

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -25,7 +26,7 @@ func (c declaredConstraint) columns(table *catalog.Relation, list []*pg.Node) ([
 	if c.column != "" {
 		return columnNumbers(table, []string{c.column})
 	}
-	return columnNumbers(table, stringsOf(list))
+	return columnNumbers(table, pgtree.Strings(list))
 }
 
 // addConstraint changes table, which is a copy, and puts it.
@@ -57,7 +58,9 @@ func (d *definer) addConstraint(table *catalog.Relation, declared declaredConstr
 	return d.reshape(table)
 }
 
-func (d *definer) describeCheck(table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint) (err error) {
+func (d *definer) describeCheck(
+	table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint,
+) (err error) {
 	c.Kind = catalog.Check
 	if c.Expr, err = d.condition(table, declared.RawExpr, inCheck, "CHECK"); err != nil {
 		return err
@@ -86,19 +89,23 @@ func (d *definer) describeKey(table *catalog.Relation, c *catalog.Constraint, de
 		return err
 	}
 	index := &catalog.Index{Method: "btree", Unique: true, NullsNotDistinct: declared.NullsNotDistinct}
-	if index.Include, err = columnNumbers(table, stringsOf(declared.Including)); err != nil {
+	if index.Include, err = columnNumbers(table, pgtree.Strings(declared.Including)); err != nil {
 		return err
 	}
 	for i, number := range c.Columns {
 		if slices.Contains(c.Columns[:i], number) {
-			return pgerror.New(pgerror.DuplicateColumn, "column \"%s\" appears twice in the key", table.Column(number).Name).At(int(declared.Location))
+			return pgerror.New(pgerror.DuplicateColumn,
+				"column \"%s\" appears twice in the key", table.Column(number).Name).
+				At(int(declared.Location))
 		}
 		index.Keys = append(index.Keys, catalog.IndexKey{Column: number})
 	}
 	c.Kind = catalog.Unique
 	if declared.Contype == pg.ConstrType_CONSTR_PRIMARY {
 		if table.PrimaryKey() != nil {
-			return pgerror.New(pgerror.InvalidTableDefinition, "multiple primary keys for table \"%s\" are not allowed", table.Name).At(int(declared.Location))
+			return pgerror.New(pgerror.InvalidTableDefinition,
+				"multiple primary keys for table \"%s\" are not allowed", table.Name).
+				At(int(declared.Location))
 		}
 		c.Kind, c.Name = catalog.PrimaryKey, cmp.Or(c.Name, d.chooseName(table, nil, "pkey"))
 		for _, number := range c.Columns {
@@ -114,7 +121,9 @@ func (d *definer) describeKey(table *catalog.Relation, c *catalog.Constraint, de
 	return err
 }
 
-func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint) (err error) {
+func (d *definer) describeForeignKey(
+	table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint,
+) (err error) {
 	if c.Columns, err = declared.columns(table, declared.FkAttrs); err != nil {
 		return err
 	}
@@ -125,9 +134,10 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 	case target.Kind != catalog.KindTable:
 		return pgerror.New(pgerror.WrongObjectType, "referenced relation \"%s\" is not a table", target.Name)
 	case target.Temporary() != table.Temporary():
-		return pgerror.New(pgerror.InvalidTableDefinition, "a foreign key cannot link a temporary table and a permanent one")
+		return pgerror.New(pgerror.InvalidTableDefinition,
+			"a foreign key cannot link a temporary table and a permanent one")
 	}
-	referenced, err := columnNumbers(target, stringsOf(declared.PkAttrs))
+	referenced, err := columnNumbers(target, pgtree.Strings(declared.PkAttrs))
 	switch key := target.PrimaryKey(); {
 	case err != nil:
 		return err
@@ -136,7 +146,8 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 	case referenced == nil:
 		referenced = key.Columns
 	case !d.isUnique(target, referenced):
-		return pgerror.New(pgerror.InvalidForeignKey, "there is no unique constraint matching given keys for referenced table \"%s\"", target.Name)
+		return pgerror.New(pgerror.InvalidForeignKey,
+			"there is no unique constraint matching given keys for referenced table \"%s\"", target.Name)
 	}
 	for _, number := range referenced {
 		if err := d.subject().Demand(catalog.References, access.Column(target, target.Column(number))); err != nil {
@@ -144,7 +155,8 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 		}
 	}
 	if len(referenced) != len(c.Columns) {
-		return pgerror.New(pgerror.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
+		return pgerror.New(pgerror.InvalidForeignKey,
+			"number of referencing and referenced columns for foreign key disagree")
 	}
 	c.Kind, c.Name = catalog.ForeignKey, cmp.Or(c.Name, d.chooseName(table, columnNames(table, c.Columns), "fkey"))
 	c.Foreign = &catalog.Foreign{
@@ -153,13 +165,14 @@ func (d *definer) describeForeignKey(table *catalog.Relation, c *catalog.Constra
 	if err := checkKeyTypes(c, table, target); err != nil {
 		return err
 	}
-	if c.Foreign.Cleared, err = columnNumbers(table, stringsOf(declared.FkDelSetCols)); err != nil {
+	if c.Foreign.Cleared, err = columnNumbers(table, pgtree.Strings(declared.FkDelSetCols)); err != nil {
 		return err
 	}
 	for _, number := range c.Foreign.Cleared {
 		if !slices.Contains(c.Columns, number) {
 			return pgerror.New(pgerror.InvalidColumnReference,
-				"column \"%s\" referenced in ON DELETE SET action must be part of foreign key", table.Column(number).Name)
+				"column \"%s\" referenced in ON DELETE SET action must be part of foreign key",
+				table.Column(number).Name)
 		}
 	}
 	if c.NotValid {
@@ -192,5 +205,6 @@ func errNoConstraint(table *catalog.Relation, name string) *pgerror.Error {
 }
 
 func errConstraintExists(table *catalog.Relation, name string) error {
-	return pgerror.New(pgerror.DuplicateObject, "constraint \"%s\" for relation \"%s\" already exists", name, table.Name)
+	return pgerror.New(pgerror.DuplicateObject,
+		"constraint \"%s\" for relation \"%s\" already exists", name, table.Name)
 }

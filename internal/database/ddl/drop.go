@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -20,7 +21,7 @@ func (d *definer) drop(st *pg.DropStmt) error {
 		if st.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
 			what, err = drop.namedSchema(object.GetString_().GetSval(), st.MissingOk)
 		} else {
-			what, err = drop.namedRelation(stringsOf(object.GetList().GetItems()), kindOf(st.RemoveType), st.MissingOk)
+			what, err = drop.namedRelation(pgtree.Strings(object.GetList().GetItems()), kindOf(st.RemoveType), st.MissingOk)
 		}
 		if err != nil {
 			return err
@@ -117,7 +118,8 @@ func (d *drop) namedRelation(parts []string, kind catalog.Kind, forgiven bool) (
 	}
 	if table := d.catalog().Relation(r.PartOf()); table != nil {
 		if keyOfIndex(table, r.OID) != nil || r.Sequence != nil && table.Column(r.Sequence.Column).Identity != "" {
-			return "", pgerror.New(pgerror.DependentObjectsStillExist, "cannot drop %s because %s requires it", describe(r), describe(table))
+			return "", pgerror.New(pgerror.DependentObjectsStillExist,
+				"cannot drop %s because %s requires it", describe(r), describe(table))
 		}
 	}
 	d.mark(r)
@@ -158,7 +160,7 @@ func (d *drop) run() error {
 		oids = append(oids, r.OID)
 	}
 	for _, oid := range oids {
-		if err := d.conn.txn.Drop(oid); err != nil {
+		if err := d.txn.Drop(oid); err != nil {
 			return err
 		}
 	}
@@ -268,7 +270,8 @@ func (d *drop) finish(behavior pg.DropBehavior, named string) error {
 	listed := d.cascaded[:min(len(d.cascaded), most)]
 	switch {
 	case behavior != pg.DropBehavior_DROP_CASCADE:
-		return pgerror.New(pgerror.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", named).
+		return pgerror.New(pgerror.DependentObjectsStillExist,
+			"cannot drop %s because other objects depend on it", named).
 			WithDetail("%s depends on %s", strings.Join(listed, " depends on "+named+"\n"), named).
 			WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
 	case len(listed) == 1:

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -32,12 +32,12 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 	if err != nil {
 		return err
 	}
-	schema := &catalog.Schema{OID: oid, Database: d.conn.database, Name: name}
+	schema := &catalog.Schema{OID: oid, Database: d.req.Database, Name: name}
 	schema.Protection = access.Schemas.New(d.catalog().Database(), nil, owner)
-	if err := d.did(d.conn.txn.PutSchema(schema)); err != nil {
+	if err := d.did(d.txn.PutSchema(schema)); err != nil {
 		return err
 	}
-	d.req.Role, d.req.SearchPath = owner, append([]string{name}, d.req.SearchPath...)
+	d.runAs(owner, append([]string{name}, d.req.SearchPath...))
 	for _, element := range st.SchemaElts {
 		_, run := d.change(sql.Statement{Node: element})
 		if run == nil {
@@ -53,7 +53,8 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 func (d *definer) checkSchemaName(name string) *pgerror.Error {
 	switch {
 	case strings.HasPrefix(name, "pg_"):
-		return pgerror.New(pgerror.ReservedName, "unacceptable schema name \"%s\"", name).WithDetail("The prefix \"pg_\" is reserved for system schemas.")
+		return pgerror.New(pgerror.ReservedName, "unacceptable schema name \"%s\"", name).
+			WithDetail("The prefix \"pg_\" is reserved for system schemas.")
 	case namespace.IsSystem(name) || d.Names().Schema(name) != nil:
 		return pgerror.New(pgerror.DuplicateSchema, "schema \"%s\" already exists", name)
 	}
@@ -87,8 +88,9 @@ func (d *definer) FindSchema(name string) (*catalog.Schema, error) { return d.an
 
 // checkNotProvided refuses to change a schema, or what it holds, if it is only a provider's.
 func (d *definer) checkNotProvided(s *catalog.Schema) error {
-	if s.Placeholder && d.conn.db.providers[s.Name] != nil {
-		return pgerror.New(pgerror.InsufficientPrivilege, "permission denied: schema \"%s\" belongs to an extension", s.Name)
+	if s.Placeholder && d.Names().Provided[s.Name] != nil {
+		return pgerror.New(pgerror.InsufficientPrivilege,
+			"permission denied: schema \"%s\" belongs to an extension", s.Name)
 	}
 	return nil
 }
@@ -117,7 +119,7 @@ func (d *definer) alterSchema(name string, change func(*catalog.Schema)) error {
 func (d *definer) changeSchema(s *catalog.Schema, change func(*catalog.Schema)) error {
 	changed := *s
 	change(&changed)
-	return d.did(d.conn.txn.PutSchema(&changed))
+	return d.did(d.txn.PutSchema(&changed))
 }
 
 // setSchema moves a relation, with its indexes and sequences.

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -41,7 +42,7 @@ func (d *definer) createView(st *pg.ViewStmt) error {
 		return err
 	}
 	r := &catalog.Relation{Kind: catalog.KindView}
-	if err := appendFields(r, q.Fields, stringsOf(st.Aliases)); err != nil {
+	if err := appendFields(r, q.Fields, pgtree.Strings(st.Aliases)); err != nil {
 		return err
 	}
 	columns, old := r.Columns, d.catalog().RelationNamed(schema, name.Relname)
@@ -68,10 +69,12 @@ func checkReplacement(old *catalog.Relation, columns []catalog.Column) error {
 	for i, was := range old.Columns {
 		switch now := columns[i]; {
 		case now.Name != was.Name:
-			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change name of view column \"%s\" to \"%s\"", was.Name, now.Name).
+			return pgerror.New(pgerror.InvalidTableDefinition,
+				"cannot change name of view column \"%s\" to \"%s\"", was.Name, now.Name).
 				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.")
 		case now.Type.OID() != was.Type.OID() || now.Type.Mod != was.Type.Mod:
-			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change data type of view column \"%s\" from %s to %s",
+			return pgerror.New(pgerror.InvalidTableDefinition,
+				"cannot change data type of view column \"%s\" from %s to %s",
 				was.Name, types.FormatType(was.Type), types.FormatType(now.Type))
 		}
 	}
@@ -113,7 +116,8 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, err
 	}
 	if q.ChangesRows() {
-		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
+		return nil, nil, pgerror.New(pgerror.FeatureNotSupported,
+			"views must not contain data-modifying statements in WITH")
 	}
 	view, used := &catalog.View{Files: names.files, Provided: map[string]string{}}, usedFields(q.Plan.Root)
 	for _, found := range names.found {
@@ -124,10 +128,10 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 			}
 			continue
 		}
-		if referenceTo(view, found.schema, found.name) == nil {
+		if view.ReferenceTo(found.schema, found.name) == nil {
 			view.References = append(view.References, catalog.Reference{Schema: found.schema, Name: found.name, OID: r.OID})
 		}
-		ref := referenceTo(view, found.schema, found.name)
+		ref := view.ReferenceTo(found.schema, found.name)
 		ref.Columns = nil
 		for field, c := range r.Columns {
 			read := catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type, Collation: c.Collation}

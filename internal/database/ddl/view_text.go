@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -38,10 +38,11 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 			return
 		}
 		name.Catalogname = "" // the database may have been renamed or copied
-		if ref := referenceTo(view, name.Schemaname, name.Relname); ref != nil && c.Relation(ref.OID) != nil {
+		if ref := view.ReferenceTo(name.Schemaname, name.Relname); ref != nil && c.Relation(ref.OID) != nil {
 			r := c.Relation(ref.OID)
 			keepOldNames(name, ref, r)
-			if name.Relname, name.Schemaname = r.Name, ""; !visible(r) || withNames[r.Name] {
+			name.Relname, name.Schemaname = r.Name, ""
+			if !visible(r) || withNames[r.Name] {
 				name.Schemaname = c.Schema(r.Schema).Name
 			}
 			intrudes := func(now catalog.Column) bool { return isNew(now, ref, r) && (takesAll || words[now.Name]) }
@@ -115,7 +116,8 @@ func keepOldNames(name *pg.RangeVar, then *catalog.Reference, r *catalog.Relatio
 		if given := name.Alias.GetColnames(); i < len(given) {
 			alias = given[i]
 		}
-		if columns = append(columns, alias); alias.GetString_().Sval != now.Name {
+		columns = append(columns, alias)
+		if alias.GetString_().Sval != now.Name {
 			renamed = len(columns)
 		}
 	}
@@ -125,14 +127,6 @@ func keepOldNames(name *pg.RangeVar, then *catalog.Reference, r *catalog.Relatio
 	if renamed > 0 {
 		name.Alias.Colnames = columns[:renamed]
 	}
-}
-
-// referenceTo returns what a name in a view's query meant, or nil.
-func referenceTo(view *catalog.View, schema, name string) *catalog.Reference {
-	if i := slices.IndexFunc(view.References, func(r catalog.Reference) bool { return r.Schema == schema && r.Name == name }); i >= 0 {
-		return &view.References[i]
-	}
-	return nil
 }
 
 // WithoutSecrets returns a text of a view's query without the passwords and

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"cmp"
@@ -93,7 +93,8 @@ func (d *definer) renameColumn(table *catalog.Relation, from, to string) (err er
 	c := table.ColumnNamed(from)
 	switch {
 	case table.External != nil:
-		return pgerror.Unsupported("renaming a column of external table \"%s\"", table.Name).WithHint("A view can give it another name.")
+		return pgerror.Unsupported("renaming a column of external table \"%s\"", table.Name).
+			WithHint("A view can give it another name.")
 	case table.Sequence != nil:
 		return expect(table, catalog.KindTable)
 	case c == nil:

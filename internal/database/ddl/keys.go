@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"slices"
@@ -19,7 +19,7 @@ func (d *definer) verifyKey(table, index *catalog.Relation) error {
 	if err := d.lock(table, lock.Share); err != nil {
 		return err
 	}
-	d.conn.txn.RelyOnRows(table.OID)
+	d.txn.RelyOnRows(table.OID)
 	if err := d.Writes().VerifyKey(d.ctx, table, index); err != nil || index.Index.Verified {
 		return err
 	}
@@ -34,7 +34,7 @@ func (d *definer) verifyForeignKey(table *catalog.Relation, c *catalog.Constrain
 	if err := d.lock(d.catalog().Relation(c.Foreign.Table), lock.ShareRowExclusive); err != nil {
 		return err
 	}
-	d.conn.txn.RelyOnRows(table.OID)
+	d.txn.RelyOnRows(table.OID)
 	return d.Writes().VerifyForeignKey(d.ctx, table, c)
 }
 
@@ -85,7 +85,8 @@ func checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error
 		from, to := child.Column(number), parent.Column(c.Foreign.Columns[i])
 		if from.Type.Category() != to.Type.Category() || to.Type.IsInteger() && !from.Type.IsInteger() {
 			return pgerror.New(pgerror.DatatypeMismatch, "foreign key constraint \"%s\" cannot be implemented", c.Name).
-				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.", from.Name, to.Name, from.Type, to.Type)
+				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.",
+					from.Name, to.Name, from.Type, to.Type)
 		}
 	}
 	return nil
