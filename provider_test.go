@@ -55,6 +55,9 @@ func TestAProviderIsAskedOnlyForWhatIsUsed(t *testing.T) {
 		{"SELECT table_name FROM information_schema.tables", "list"},
 		{"SELECT relname FROM pg_class", "list"},
 		{"SELECT column_name FROM information_schema.columns", "list absent fed plain"},
+		{"SELECT column_name FROM information_schema.columns WHERE table_name IN ('t', 'fed')", "list fed"},
+		{"SELECT column_name FROM information_schema.columns WHERE table_schema = 'public'", "list"},
+		{"SELECT attname FROM pg_attribute WHERE attrelid = 'live.plain'::regclass", "list plain"},
 	} {
 		p.asked = nil
 		must(s.Exec(t.Context(), c.sql))
@@ -90,6 +93,8 @@ func TestProvidedTablesObeyGrants(t *testing.T) {
 	must(admin.Exec(t.Context(), "GRANT USAGE ON SCHEMA live TO ann; GRANT SELECT ON live.fed TO ann"))
 	expect(t, ann, "SELECT table_name FROM information_schema.tables WHERE table_schema IN ('live', 'other')", "fed")
 	expect(t, ann, "SELECT count(*) FROM pg_attribute WHERE attrelid = 'live.plain'::regclass", "0")
+	expect(t, ann, "SELECT attname FROM pg_attribute WHERE attrelid = 'live.fed'::regclass", "n, square")
+	expect(t, ann, "SELECT column_name FROM information_schema.columns WHERE table_name = 'fed'", "n, square")
 	expect(t, ann, "SHOW TABLES", "live fed external table, public v view")
 	for sql, want := range map[string]string{
 		"DROP ROLE ann": "2BP01", "DROP TABLE live.fed": "42809", "DROP SCHEMA live": denied, "CREATE SCHEMA other": "42P06",

@@ -20,6 +20,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -114,15 +115,8 @@ func (c *Catalog) Relation(ctx context.Context, schema, name string) *sql.Relati
 	}
 	const estimate = 500
 	fill := c.rowsOf(ctx, name)
-	rows := memory.Lazy(table.fields, estimate, func(ctx context.Context) ([][]types.Value, error) {
-		if name != "pg_locks" {
-			return c.scan(table, fill)
-		}
-		locks, err := c.lockRows(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return c.scan(table, locks)
+	rows := memory.Searched(table.fields, estimate, func(_ context.Context, where plan.Condition) ([][]types.Value, error) {
+		return c.scan(table, fill, where)
 	})
 	return &sql.Relation{OID: table.oid, Schema: schema, Name: name, Columns: table.declared, Table: rows}
 }
@@ -133,11 +127,11 @@ type row map[string]types.Value
 // filler adds the rows of a table.
 type filler func(m *model, add func(row))
 
-func (c *Catalog) scan(table *systemTable, fill filler) (rows [][]types.Value, err error) {
+func (c *Catalog) scan(table *systemTable, fill filler, where plan.Condition) (rows [][]types.Value, err error) {
 	m, err := c.model()
 	if err == nil && fill != nil {
 		if slices.Contains(columnTables, table.name) {
-			m = m.withColumns()
+			m = m.withColumns(table, where)
 		}
 		fill(m, func(r row) {
 			if err == nil {

@@ -13,6 +13,9 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/source"
 )
 
 // addProvided adds the tables that a schema's provider lists, if it has one.
@@ -78,12 +81,33 @@ func (r *relation) withColumns() *relation {
 // columnTables are the system's tables that have a row for each column of a relation.
 var columnTables = []string{"pg_attribute", "columns", "column_privileges", "role_column_grants", "element_types"}
 
-// withColumns returns a copy of m in which the provided tables have their columns.
-func (m *model) withColumns() *model {
+// withColumns returns a copy of m in which the provided tables have their columns,
+// but for those whose rows in one of the columnTables a condition rules out.
+func (m *model) withColumns(table *systemTable, where plan.Condition) *model {
 	described := *m
 	described.relations = slices.Clone(m.relations)
 	for i, r := range m.relations {
-		described.relations[i] = r.withColumns()
+		if r.opened == nil {
+			continue
+		}
+		known := row{"attrelid": number(r.OID), "table_schema": str(r.schema.Name), "table_name": str(r.Name)}
+		if table.mayHold(where, known) {
+			described.relations[i] = r.opened()
+		}
 	}
 	return &described
+}
+
+// mayHold reports whether a condition can hold for a row of which some names and OIDs are known.
+func (t *systemTable) mayHold(c plan.Condition, known row) bool {
+	switch c.Op {
+	case source.And:
+		return !slices.ContainsFunc(c.Operands, func(operand plan.Condition) bool { return !t.mayHold(operand, known) })
+	case source.Or:
+		return slices.ContainsFunc(c.Operands, func(operand plan.Condition) bool { return t.mayHold(operand, known) })
+	case source.Eq, source.In:
+		value, isKnown := known[t.fields[c.Field].Name]
+		return !isKnown || slices.ContainsFunc(c.Values, func(v types.Value) bool { return v.N == value.N && v.S == value.S })
+	}
+	return true
 }
