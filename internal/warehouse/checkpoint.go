@@ -29,16 +29,35 @@ func (l *Log[S]) Checkpoint(ctx context.Context) error {
 		return err
 	}
 	if last <= l.saved.Number { // else another node has seen to it
-		state, err := l.machine.Save(head.State)
-		if err != nil {
-			return err
-		}
-		if err := l.write(ctx, numbered(checkpointFolder, head.Number), state, true); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		last, l.checkpointSize = head.Number, len(state)
+		return l.save(ctx, head)
 	}
 	l.saved = &Version[S]{Number: last, size: head.size}
+	return nil
+}
+
+// CheckpointNow saves the newest state, and returns it.
+func (l *Log[S]) CheckpointNow(ctx context.Context) (*Version[S], error) {
+	l.tidying.Lock()
+	defer l.tidying.Unlock()
+	pin := l.Pin(ctx) // It keeps the floor from passing the checkpoint before that is written.
+	defer pin.Release()
+	head, err := l.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return head, l.save(ctx, head)
+}
+
+func (l *Log[S]) save(ctx context.Context, v *Version[S]) error {
+	state, err := l.machine.Save(v.State)
+	if err != nil {
+		return err
+	}
+	err = l.write(ctx, numbered(checkpointFolder, v.Number), state, true)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	l.saved, l.checkpointSize = &Version[S]{Number: v.Number, size: v.size}, len(state)
 	return nil
 }
 

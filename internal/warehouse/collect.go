@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"math"
 	"path"
 	"slices"
@@ -16,6 +17,11 @@ import (
 // Collect deletes the records and data files that no node can need any more. Any
 // number of nodes may run it at once.
 func (l *Log[S]) Collect(ctx context.Context) error {
+	return errors.Join(l.collect(ctx, false), l.reserve.refill(ctx))
+}
+
+// collect waits for a lull before it deletes records, unless it is eager.
+func (l *Log[S]) collect(ctx context.Context, eager bool) error {
 	l.tidying.Lock()
 	defer l.tidying.Unlock()
 	// Files come first, so that the writer of each had its lease before the leases are read.
@@ -29,7 +35,8 @@ func (l *Log[S]) Collect(ctx context.Context) error {
 	}
 	err = l.collectFiles(ctx, files, leases)
 	head, before := l.head.Load().Number, l.collected
-	if l.collected = head; head-before > busyCommits && head-l.trimmed < mostRecords {
+	l.collected = head
+	if !eager && head-before > busyCommits && head-l.trimmed < mostRecords {
 		return err
 	}
 	l.trimmed = head
@@ -54,38 +61,47 @@ func (all leases) oldest() uint64 {
 }
 
 // liveLeases returns the leases by name, after ending those that have expired.
-// It goes by the store's clock, as of this node's last renewal.
 func (l *Log[S]) liveLeases(ctx context.Context) (leases, error) {
+	live, expired, err := l.readLeases(ctx)
+	for _, name := range expired {
+		if err := l.endLease(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return live, err
+}
+
+// readLeases goes by the store's clock, as of this node's last renewal.
+func (l *Log[S]) readLeases(ctx context.Context) (live leases, expired []string, err error) {
 	objects, err := l.list(ctx, leaseFolder)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var now time.Time
-	if own := slices.IndexFunc(objects, func(o objstore.Object) bool { return path.Base(o.Path) == l.lease.current() }); own >= 0 {
+	isOwn := func(o objstore.Object) bool { return path.Base(o.Path) == l.lease.current() }
+	if own := slices.IndexFunc(objects, isOwn); own >= 0 {
 		now = objects[own].Modified
 	}
-	live := leases{}
+	live = leases{}
 	for _, o := range objects {
 		name := path.Base(o.Path)
-		if now.Sub(o.Modified) > 2*LeaseTime {
-			if err := l.endLease(ctx, name); err != nil {
-				return nil, err
-			}
+		held := lease{age: now.Sub(o.Modified)}
+		if held.age > 2*LeaseTime {
+			expired = append(expired, name)
 			continue
 		}
 		payload, err := l.read(ctx, leaseFolder+"/"+name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		var held lease
 		if err := json.Unmarshal(payload, &held); err != nil {
-			return nil, damaged(o.Path, err.Error())
+			return nil, nil, damaged(o.Path, err.Error())
 		}
 		live[name] = held
 	}
-	return live, nil
+	return live, expired, nil
 }
 
 // endLease first takes the next number in the log, in case the holder fell
@@ -100,7 +116,7 @@ func (l *Log[S]) endLease(ctx context.Context, name string) error {
 // fence makes an empty commit. Any put that was prepared before it has then
 // either won, durably, or lost.
 func (l *Log[S]) fence(ctx context.Context) error {
-	return l.Commit(ctx, nil, func(S) ([]byte, error) { return nil, nil })
+	return l.CommitAs(ctx, Vital, nil, func(S) ([]byte, error) { return nil, nil })
 }
 
 // collectFiles marks the files whose writers have finished and that the newest
@@ -130,8 +146,11 @@ func (l *Log[S]) collectFiles(ctx context.Context, files []objstore.Object, live
 			return err
 		}
 	}
-	head = l.head.Load()
-	needed, garbage := l.machine.Files(head.State), map[string]uint64{}
+	needed, head, err := l.neededFiles(ctx)
+	if err != nil {
+		return err
+	}
+	garbage := map[string]uint64{}
 	for _, name := range finished {
 		switch mark, marked := l.garbage[name]; {
 		case needed[name]:
@@ -147,6 +166,24 @@ func (l *Log[S]) collectFiles(ctx context.Context, files []objstore.Object, live
 	}
 	l.garbage = garbage
 	return nil
+}
+
+// neededFiles returns the files of the newest state and of its history, and a
+// version from which on no reader can reach any other.
+func (l *Log[S]) neededFiles(ctx context.Context) (map[string]bool, *Version[S], error) {
+	head := l.head.Load()
+	needed := l.machine.Files(head.State)
+	if l.archivist == nil {
+		return needed, head, nil
+	}
+	past, err := l.archivist.Files(ctx, head.State)
+	if err != nil {
+		return nil, nil, err
+	}
+	maps.Copy(needed, past)
+	// The archives may already reflect commits that head lacks.
+	head, err = l.Head(ctx)
+	return needed, head, err
 }
 
 // collectRecords raises the floor to the newest checkpoint that is not past a
@@ -169,6 +206,13 @@ func (l *Log[S]) collectRecords(ctx context.Context, oldest uint64) error {
 		return err
 	}
 	if err := l.write(ctx, numbered(checkpointFolder, floor), state, true); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := l.archive(ctx, floor); err != nil {
+		if raised, _ := l.last(ctx, floorFolder); errors.Is(err, fs.ErrNotExist) && raised > l.floor {
+			l.floor = raised // Another node got there first.
+			return nil
+		}
 		return err
 	}
 	if err := l.write(ctx, numbered(floorFolder, floor), nil, false); err != nil {

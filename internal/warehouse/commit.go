@@ -16,6 +16,7 @@ import (
 // pendingCommit is a call of [Log.Commit].
 type pendingCommit[S any] struct {
 	ctx     context.Context
+	urgency Urgency
 	pin     *Pin
 	prepare func(S) ([]byte, error)
 	// refusal is why the latest attempt at a record leaves it out.
@@ -58,7 +59,17 @@ func (q *commitQueue[S]) withdraw(c *pendingCommit[S]) bool {
 // other nodes get there first. It fails if pin, which may be nil, has expired.
 // Any error but 40003 means that nothing was committed.
 func (l *Log[S]) Commit(ctx context.Context, pin *Pin, prepare func(S) ([]byte, error)) error {
-	c := &pendingCommit[S]{ctx: ctx, pin: pin, prepare: prepare, done: make(chan error, 1)}
+	return l.CommitAs(ctx, Ordinary, pin, prepare)
+}
+
+// CommitAs is like [Log.Commit], for a commit that may need the reserve.
+func (l *Log[S]) CommitAs(ctx context.Context, urgency Urgency, pin *Pin, prepare func(S) ([]byte, error)) error {
+	if urgency == Ordinary && l.reserve.short.Load() {
+		if err := l.reserve.refill(ctx); err != nil {
+			return err
+		}
+	}
+	c := &pendingCommit[S]{ctx: ctx, urgency: urgency, pin: pin, prepare: prepare, done: make(chan error, 1)}
 	l.queue.add(c)
 	cancelled := ctx.Done()
 	for {
@@ -102,14 +113,17 @@ func (l *Log[S]) lead(c *pendingCommit[S]) {
 	}
 }
 
-// attempt tries to write a batch after head. It reports false if another node has taken the number.
+// attempt tries to write a batch after head. It reports false if another node has
+// taken the number, or if the disk was full and the reserve has made room.
 func (l *Log[S]) attempt(ctx context.Context, lease string, head *Version[S], batch []*pendingCommit[S]) (settled bool, err error) {
 	state := head.State
 	var lines [][]byte
+	urgency := Ordinary
 	for _, c := range batch {
 		var line []byte
 		if line, state, c.refusal = l.prepare(c, state); c.refusal == nil {
 			lines = append(lines, line)
+			urgency = max(urgency, c.urgency)
 		}
 	}
 	if len(lines) == 0 {
@@ -122,6 +136,9 @@ func (l *Log[S]) attempt(ctx context.Context, lease string, head *Version[S], ba
 		l.advance(next)
 		l.claimed.Store(next.Number)
 	}
+	if isFull(err) && l.reserve.enabled {
+		return !l.reserve.release(ctx, urgency), l.reserve.errFull()
+	}
 	return won || err != nil, err
 }
 
@@ -131,6 +148,9 @@ func (l *Log[S]) prepare(c *pendingCommit[S], state S) (line []byte, next S, err
 	// own, so if the lease ends after this check, the number is taken.
 	if err := cmp.Or(context.Cause(c.ctx), c.pin.Err()); err != nil {
 		return nil, state, err
+	}
+	if c.urgency == Ordinary && l.reserve.short.Load() {
+		return nil, state, l.reserve.errFull()
 	}
 	if line, err = c.prepare(state); err != nil {
 		return nil, state, err

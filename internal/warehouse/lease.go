@@ -27,6 +27,13 @@ type lease struct {
 	// of those from NextPin on.
 	Pins    []uint64 `json:"pins"`
 	NextPin uint64   `json:"nextPin"`
+	// Seen is the newest version that it had when it wrote this.
+	Seen uint64 `json:"seen"`
+	// Retention is how much history it wants kept.
+	Retention time.Duration `json:"retention"`
+
+	// age is the time since it was renewed, as a reader has found it.
+	age time.Duration
 }
 
 func (l lease) covers(serial uint64) bool {
@@ -68,7 +75,7 @@ func (h *leaseholder) holds(name string) bool { return name != "" && h.current()
 func (h *leaseholder) needs(version uint64) lease {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	needs := lease{Version: version, NextPin: h.serial}
+	needs := lease{Version: version, Seen: version, NextPin: h.serial}
 	for p := range h.pins {
 		needs.Version, needs.Pins = min(needs.Version, p.version), append(needs.Pins, p.serial)
 	}
@@ -85,11 +92,13 @@ func (l *Log[S]) Renew(ctx context.Context) error {
 	if fresh {
 		name = rand.Text()[:16]
 	}
-	payload, err := json.Marshal(h.needs(l.head.Load().Number))
+	needs := h.needs(l.head.Load().Number)
+	needs.Retention = l.retention
+	payload, err := json.Marshal(needs)
 	if err != nil {
 		return err
 	}
-	if err := l.write(ctx, leaseFolder+"/"+name, payload, false); err != nil {
+	if err := l.writeVital(ctx, leaseFolder+"/"+name, payload); err != nil {
 		return err
 	}
 	if fresh {

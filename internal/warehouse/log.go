@@ -12,6 +12,9 @@
 // floor is published before any record up to it is deleted, so that a node that
 // slept through its lease finds out: it checks the floor before it believes a
 // gap, and every writer checks it before it acknowledges a commit.
+//
+// An [Archivist] sees records before they are deleted, and can keep data files
+// for longer, so that history costs the log itself nothing.
 package warehouse
 
 import (
@@ -45,6 +48,10 @@ type Config struct {
 	Root  string
 	// Now is the clock that times this node's lease. Nil means time.Now.
 	Now func() time.Time
+	// Retention is how much history this node wants kept, which its lease tells the others.
+	Retention time.Duration
+	// Reserve holds space back for the day that the disk is full.
+	Reserve bool
 }
 
 // Version is the state after so many commits.
@@ -61,6 +68,10 @@ type Log[S any] struct {
 	machine Machine[S]
 	id      string
 	lease   leaseholder
+	reserve reserve
+
+	retention time.Duration
+	archivist Archivist[S] // nil if no history is kept
 
 	head atomic.Pointer[Version[S]]
 	// claimed is the number of this node's last commit. The log is durable up to it.
@@ -92,6 +103,8 @@ func Open[S any](ctx context.Context, config Config, machine Machine[S]) (*Log[S
 	if config.Now == nil {
 		l.lease.now = time.Now
 	}
+	l.retention = config.Retention
+	l.reserve.records, l.reserve.enabled = l.records, config.Reserve
 	l.head.Store(&Version[S]{})
 	id, err := l.read(ctx, identityFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -139,7 +152,11 @@ func (l *Log[S]) start(ctx context.Context) error {
 	}
 	l.saved = &Version[S]{Number: l.head.Load().Number}
 	l.collected, l.trimmed = l.saved.Number, l.saved.Number
-	if err := l.Renew(ctx); err != nil {
+	// On a full disk the node starts all the same. Even without a lease it can read.
+	if err := l.Renew(ctx); err != nil && !isFull(err) {
+		return err
+	}
+	if err := l.reserve.refill(ctx); err != nil && !isFull(err) {
 		return err
 	}
 	head, err := l.Head(ctx)

@@ -25,6 +25,8 @@ const (
 	floorFolder      = "floor"
 	leaseFolder      = "leases"
 	dataFolder       = "data"
+	historyFolder    = "history"
+	reserveFolder    = "reserve"
 )
 
 // seal returns a payload as a record called name. A record is text:

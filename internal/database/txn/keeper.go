@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/warehouse"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -39,7 +40,7 @@ func (t terms) Fence(ctx context.Context, epoch uint64, connection string) error
 }
 
 func (t terms) change(ctx context.Context, epoch uint64, change func(lock.Term) (lock.Term, error)) error {
-	return t.store.commit(ctx, nil, func(head state) (commit, error) {
+	return t.store.commitAs(ctx, warehouse.Vital, nil, func(head state) (commit, error) {
 		if head.term().Epoch != epoch {
 			return commit{}, lock.ErrSuperseded
 		}

@@ -7,13 +7,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
 )
 
 const (
 	// round is how often a node renews its lease and cleans up.
-	round = warehouse.LeaseTime / 6
+	round = warehouse.RenewEvery
 	// Clean-up lists the warehouse, so it slows to one round in so many once
 	// nothing has been committed for as many.
 	quietRounds = 15
@@ -28,7 +30,8 @@ func (s *Store) Maintain(ctx context.Context) {
 	defer group.Wait()
 	group.Go(func() {
 		for sleep(ctx, round) {
-			attempt(ctx, "renew the lease on the warehouse", s.renew)
+			attempt(ctx, "renew the lease on the warehouse", s.Renew)
+			s.recalled.forget()
 		}
 	})
 	group.Go(func() {
@@ -37,7 +40,7 @@ func (s *Store) Maintain(ctx context.Context) {
 				seen, quiet = head, 0
 			}
 			if quiet < quietRounds || quiet%quietRounds == 0 {
-				attempt(ctx, "clean up the warehouse", s.log.Collect)
+				attempt(ctx, "clean up the warehouse", s.collect)
 			}
 		}
 	})
@@ -74,18 +77,23 @@ func attempt(ctx context.Context, what string, work func(context.Context) error)
 	return
 }
 
-// renew catches up first, so that an idle node holds nothing back.
-func (s *Store) renew(ctx context.Context) error {
+// Renew extends the lease. It catches up first, so that an idle node holds nothing back.
+func (s *Store) Renew(ctx context.Context) error {
 	_, err := s.log.Head(ctx)
 	return errors.Join(err, s.log.Renew(ctx))
 }
 
 // CleanUp does one round of deleting what no node needs.
 func (s *Store) CleanUp(ctx context.Context) error {
-	if err := s.renew(ctx); err != nil {
+	if err := s.Renew(ctx); err != nil {
 		return err
 	}
-	return s.log.Collect(ctx)
+	return s.collect(ctx)
+}
+
+// collect goes on after a failure, since the next step may free the space that one lacked.
+func (s *Store) collect(ctx context.Context) error {
+	return errors.Join(s.expire(ctx), s.log.Collect(ctx), s.archives.tidy(ctx))
 }
 
 // Compact rewrites the untidy parts of the tables that were written through this
@@ -119,7 +127,14 @@ func (s *Store) compact(ctx context.Context, oid uint32) (err error) {
 	if part.Rows() == 0 {
 		return nil
 	}
-	target, err := s.target(head.State.catalog, r, pin)
+	return s.rewrite(ctx, pin, head.State.catalog, r, part)
+}
+
+// rewrite commits one file in the place of adjacent segments of a table.
+func (s *Store) rewrite(
+	ctx context.Context, pin *warehouse.Pin, c catalog.Snapshot, r *catalog.Relation, part managed.Data,
+) error {
+	target, err := s.target(c, r, pin)
 	if err != nil {
 		return err
 	}
@@ -128,7 +143,7 @@ func (s *Store) compact(ctx context.Context, oid uint32) (err error) {
 		return err
 	}
 	err = s.commit(ctx, pin, func(state) (commit, error) {
-		return commit{Tables: []tableChange{{OID: oid, Compacted: merged}}}, nil
+		return commit{Tables: []tableChange{{OID: r.OID, Compacted: merged}}}, nil
 	})
 	if errors.Is(err, errOvertaken) {
 		return nil

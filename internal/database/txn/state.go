@@ -28,6 +28,7 @@ type state struct {
 	keeper *lock.Term
 	// commits is the number of the version, which Begin fills in.
 	commits uint64
+	history
 }
 
 type table struct {
@@ -39,6 +40,7 @@ type table struct {
 // commit is a record of the log. A checkpoint is the commit that makes the
 // whole state from nothing.
 type commit struct {
+	historyChange
 	NextOID  uint32             `json:"nextOID,omitempty"`
 	Catalog  []catalog.Change   `json:"catalog,omitempty"`
 	Tables   []tableChange      `json:"tables,omitempty"`
@@ -54,6 +56,9 @@ type tableChange struct {
 	Append    []*managed.Segment `json:"append,omitempty"`
 	Compacted *managed.Segment   `json:"compacted,omitempty"`
 	Whole     *wholeTable        `json:"whole,omitempty"`
+	// FirstRow is the least ID for the rows of Append. Restored rows carry their
+	// old IDs as origins, which the table must not give out again.
+	FirstRow uint64 `json:"firstRow,omitempty"`
 }
 
 type wholeTable struct {
@@ -71,6 +76,16 @@ func (machine) Apply(s state, record []byte) (_ state, err error) {
 	if err := json.Unmarshal(record, &c); err != nil {
 		return s, err
 	}
+	return s.apply(c)
+}
+
+func (s state) apply(c commit) (_ state, err error) {
+	var retired retirement
+	for _, change := range c.Catalog {
+		if change.Drops() {
+			retired.drop(s, change.OID)
+		}
+	}
 	s.nextOID = max(s.nextOID, c.NextOID)
 	s.keeper = cmp.Or(c.Keeper, s.keeper)
 	if s.catalog, err = s.catalog.Apply(c.Catalog...); err != nil {
@@ -85,16 +100,32 @@ func (machine) Apply(s state, record []byte) (_ state, err error) {
 		if s.catalog.Relation(change.OID) == nil {
 			return s, errOvertaken
 		}
-		t, err := change.apply(s.tables.Get(change.OID))
+		before := s.tables.Get(change.OID)
+		t, err := change.apply(before)
 		if err != nil {
 			return s, err
+		}
+		if change.retiresFiles(before, t) {
+			retired.retire(change.OID, before, t)
 		}
 		s.tables = s.tables.With(change.OID, t)
 	}
 	for oid, counter := range c.Counters {
 		s.counters = s.counters.With(oid, counter)
 	}
+	s.history = s.history.apply(c.historyChange, retired)
 	return s, nil
+}
+
+// retiresFiles spares most commits a look at every segment.
+func (c *tableChange) retiresFiles(before, after table) bool {
+	expected := before.data.Files()
+	for _, s := range c.Append {
+		if s.File != "" {
+			expected++
+		}
+	}
+	return c.Compacted != nil || after.data.Files() < expected
 }
 
 // errOvertaken stops a commit that another has made pointless.
@@ -129,7 +160,7 @@ func (c *tableChange) apply(t table) (_ table, err error) {
 		}
 	}
 	t.writes++
-	t.data, err = withEach(t.data, c.Append, managed.Data.Append)
+	t.data, err = withEach(t.data.SkipTo(c.FirstRow), c.Append, managed.Data.Append)
 	return t, err
 }
 
@@ -145,7 +176,7 @@ func withEach(d managed.Data, segments []*managed.Segment, add func(managed.Data
 
 func (machine) Save(s state) ([]byte, error) {
 	c := commit{
-		NextOID: s.nextOID, Keeper: s.keeper,
+		historyChange: s.whole(), NextOID: s.nextOID, Keeper: s.keeper,
 		Catalog: slices.Collect(s.catalog.Contents()), Counters: maps.Collect(s.counters.All()),
 	}
 	for oid, t := range s.tables.All() {

@@ -14,6 +14,8 @@
 //
 // Temporary objects are changes that are never committed, and stay in the View
 // from one transaction to the next.
+//
+// [Store.Past] returns the View of an earlier time. history.go says how.
 package txn
 
 import (
@@ -21,6 +23,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,7 +45,9 @@ type Config struct {
 	Cache     *tables.Cache
 	// SpillDir takes the large sets of locks.
 	SpillDir string
-	// Now is the clock that times the node's lease. Nil means time.Now.
+	// Retention is how long this node wants history kept. Zero keeps none.
+	Retention time.Duration
+	// Now is the clock that times the node's lease and its commits. Nil means time.Now.
 	Now func() time.Time
 }
 
@@ -52,6 +57,11 @@ type Store struct {
 	locks  *lock.Service
 	files  managed.Files
 	opened *managed.OpenTables
+
+	now       func() time.Time
+	retention time.Duration
+	archives  *archivist
+	recalled  recalledStates
 
 	reserving        sync.Mutex
 	nextOID, lastOID uint32 // reserved by this node, the last excluded
@@ -73,14 +83,22 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := warehouse.Open[state](ctx, warehouse.Config{Store: objects, Root: root, Now: config.Now}, machine{})
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	log, err := warehouse.Open[state](ctx, warehouse.Config{
+		Store: objects, Root: root, Now: config.Now, Retention: config.Retention, Reserve: objstore.Scheme(root) == "",
+	}, machine{})
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{
 		log: log, files: managed.Files{Cache: config.Cache, Stores: config.Stores, Folder: log.DataFolder()},
 		written: map[uint32]bool{}, wake: make(chan struct{}, 1),
+		now: config.Now, retention: config.Retention,
 	}
+	s.archives = &archivist{store: s}
+	log.UseArchivist(s.archives)
 	s.opened = managed.NewOpenTables()
 	s.locks = lock.NewService(terms{s}, config.SpillDir)
 	if err := s.initialise(ctx); err != nil {
@@ -92,17 +110,20 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	return s, nil
 }
 
-// initialise gives a new warehouse its first commit.
+// initialise gives a new warehouse its first commit, and one of format version 1 the start of its history.
 func (s *Store) initialise(ctx context.Context) error {
-	err := s.commit(ctx, nil, func(head state) (commit, error) {
+	if s.log.Latest().State.time != 0 {
+		return nil
+	}
+	err := s.commitAs(ctx, warehouse.Vital, nil, func(head state) (commit, error) {
 		if head.nextOID != 0 {
-			return commit{}, errOvertaken
+			return commit{}, nil
 		}
 		public := access.PublicSchema(catalog.PublicSchema, catalog.DefaultDatabase)
 		return commit{NextOID: catalog.FirstOID, Catalog: []catalog.Change{{OID: public.OID, Revision: 1, Schema: public}}}, nil
 	})
-	if errors.Is(err, errOvertaken) {
-		return nil
+	if pgerror.CodeOf(err) == pgerror.DiskFull && s.log.Latest().State.nextOID != 0 {
+		return nil // It can be read, and the history starts with the next commit.
 	}
 	return err
 }
@@ -123,11 +144,28 @@ func (s *Store) Close(ctx context.Context) error {
 }
 
 func (s *Store) commit(ctx context.Context, pin *warehouse.Pin, prepare func(head state) (commit, error)) error {
+	return s.commitAs(ctx, warehouse.Ordinary, pin, prepare)
+}
+
+// urgency lets DROP and TRUNCATE through on a full disk.
+func (c commit) urgency() warehouse.Urgency {
+	appends := slices.ContainsFunc(c.Tables, func(t tableChange) bool { return t.Append != nil })
+	truncates := c.Catalog != nil && c.Tables != nil
+	if !appends && (truncates || slices.ContainsFunc(c.Catalog, catalog.Change.Drops)) {
+		return warehouse.Freeing
+	}
+	return warehouse.Ordinary
+}
+
+func (s *Store) commitAs(
+	ctx context.Context, urgency warehouse.Urgency, pin *warehouse.Pin, prepare func(head state) (commit, error),
+) error {
 	var c commit
-	err := s.log.Commit(ctx, pin, func(head state) (_ []byte, err error) {
+	err := s.log.CommitAs(ctx, urgency, pin, func(head state) (_ []byte, err error) {
 		if c, err = prepare(head); err != nil {
 			return nil, err
 		}
+		head.stamp(&c.historyChange, s.now())
 		return json.Marshal(c)
 	})
 	if err != nil {

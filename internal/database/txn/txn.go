@@ -238,7 +238,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 func (t *Txn) publish(ctx context.Context, c commit) error {
 	for tries := 0; tries < maxRenewals && !t.lost; tries++ {
 		ticket := t.ticket()
-		err := t.store.commit(ctx, t.pin, func(head state) (commit, error) {
+		err := t.store.commitAs(ctx, c.urgency(), t.pin, func(head state) (commit, error) {
 			if !head.term().Honours(ticket) {
 				return c, lock.ErrLost
 			}

@@ -25,6 +25,8 @@ type changes struct {
 	// counters are those of the sequences that it made or restarted. They alone
 	// change in place, since rolling back does not undo nextval.
 	counters immutable.Map[uint32, *Counter]
+	// firstRows has [tableChange.FirstRow] for the tables that it has restored.
+	firstRows immutable.Map[uint32, uint64]
 
 	// It relies on these relations keeping their shape, and these tables their rows.
 	shapes, writes immutable.Map[uint32, uint64]
@@ -186,7 +188,7 @@ func (v View) lasting() (c commit, temporary changes, err error) {
 			continue
 		}
 		deleted, added := draft.Changes()
-		change := tableChange{OID: oid, Append: added}
+		change := tableChange{OID: oid, Append: added, FirstRow: v.firstRows.Get(oid)}
 		if !deleted.IsEmpty() {
 			deleted = deleted.Clone()
 			deleted.RunOptimize()

@@ -43,9 +43,7 @@ func (d Data) Rows() int64 { return d.rows }
 // Size returns about how many bytes the rows take in the warehouse.
 func (d Data) Size() (bytes int64) {
 	for s := range d.Segments() {
-		if bytes += s.Size; s.Inline != nil {
-			bytes += int64(s.Inline.size)
-		}
+		bytes += s.Bytes()
 	}
 	return bytes
 }
