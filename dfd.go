@@ -48,6 +48,10 @@ import (
 type Options struct {
 	// Warehouse is the folder or URL that holds the catalog and the managed tables.
 	Warehouse string
+	// Retention is how long the history of managed tables is kept. Zero means
+	// [DefaultRetention], and less than zero means that none is. Among the nodes
+	// that are running, the longest counts.
+	Retention time.Duration
 	// Paths are files and folders to present as tables in the schema public.
 	Paths []string
 	// Stores holds a connector for each URL scheme that locations may have,
@@ -98,6 +102,9 @@ type Options struct {
 	// of a cluster. The caller then has the transport deliver to [Engine.Worker].
 	Cluster func(NodeInfo) (Cluster, error)
 }
+
+// DefaultRetention is that of [Options] which name none.
+const DefaultRetention = 24 * time.Hour
 
 // NodeInfo is what a node tells its peers of itself.
 type NodeInfo struct {
@@ -158,6 +165,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	}
 	db, err := database.Open(ctx, database.Config{
 		Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores,
+		Retention:  max(cmp.Or(options.Retention, DefaultRetention), 0),
 		PathStores: known, NamedStores: named,
 		Password: options.Password, SpillDir: options.SpillDir, Extensions: extensions,
 	})

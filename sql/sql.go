@@ -12,6 +12,7 @@ package sql
 
 import (
 	"context"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -33,6 +34,10 @@ type (
 	CreateExternalTable = parse.CreateExternalTable
 	// RefreshTable is REFRESH TABLE.
 	RefreshTable = parse.RefreshTable
+	// RestoreTable is RESTORE TABLE.
+	RestoreTable = parse.RestoreTable
+	// PurgeHistory is PURGE HISTORY.
+	PurgeHistory = parse.PurgeHistory
 	// Describe is DESCRIBE of a table, a path or a query.
 	Describe = parse.Describe
 	// ShowTables is SHOW TABLES.
@@ -45,6 +50,8 @@ type (
 	Scope = bind.Scope
 	// Catalog finds the relations and files that a statement names.
 	Catalog = bind.Catalog
+	// PastCatalog is a Catalog that also finds tables as they were.
+	PastCatalog = bind.PastCatalog
 	// Relation is a table or a view.
 	Relation = bind.Relation
 	// RelationName names a table or a view.
@@ -71,6 +78,11 @@ type (
 
 // CrossDatabase returns the error for a name that reaches into another database.
 func CrossDatabase(name string) error { return bind.CrossDatabase(name) }
+
+// TimeOf returns the time that a query for a timestamptz has given a clause.
+func TimeOf(clause string, values []types.Value) (time.Time, error) {
+	return bind.TimeOf(clause, values)
+}
 
 // AnyColumn asks a Relation's Permit about the relation, or else any one of its columns.
 const AnyColumn = bind.AnyColumn

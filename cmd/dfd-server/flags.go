@@ -37,6 +37,7 @@ type flags struct {
 	Set map[string]string `placeholder:"NAME=VALUE" mapsep:";" help:"Default of a session setting. Repeatable."`
 
 	MaxConnections int           `default:"1000" help:"Clients that the node serves at once; 0 is no limit."`
+	Retention      time.Duration `default:"24h" help:"Time for which deleted rows and dropped tables can be restored; 0 keeps no history."`
 	DrainTimeout   time.Duration `default:"25s" help:"Time that running work gets to finish after SIGTERM."`
 
 	LogFormat string        `enum:"text,json" default:"text" help:"Form of the log on standard error: text or json."`
@@ -68,6 +69,9 @@ func (f *flags) check() error {
 	const mostThreads = 4096
 	if f.Threads < 0 || f.Threads > mostThreads {
 		return fmt.Errorf("--threads %d: must be between 1 and %d", f.Threads, mostThreads)
+	}
+	if f.Retention < 0 {
+		return fmt.Errorf("--retention %s: cannot be negative", f.Retention)
 	}
 	if f.SlowQuery < 0 {
 		return fmt.Errorf("--slow-query %s: cannot be negative", f.SlowQuery)

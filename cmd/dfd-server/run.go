@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,7 @@ func run(ctx context.Context, f *flags) error {
 		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir,
 		Cluster:        func(node dfd.NodeInfo) (dfd.Cluster, error) { return peers.start(ctx, node) },
 		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery, MaxSessions: f.MaxConnections,
+		Retention: cmp.Or(f.Retention, -1), // To the engine, zero means the default.
 	})
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/ddl"
@@ -46,6 +47,8 @@ type Config struct {
 	Extensions *extension.Registry
 	// SpillDir takes the large sets of locks.
 	SpillDir string
+	// Retention is how long history is kept. Zero keeps none.
+	Retention time.Duration
 	// Password, if set, is the first superuser's, and makes every client need one.
 	Password string
 }
@@ -70,6 +73,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	}
 	store, err := txn.Open(ctx, txn.Config{
 		Warehouse: config.Warehouse, Stores: config.Stores, Cache: config.Extensions.Cache(), SpillDir: config.SpillDir,
+		Retention: config.Retention,
 	})
 	if err != nil {
 		return nil, err

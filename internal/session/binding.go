@@ -23,6 +23,8 @@ type binding struct {
 	settings *settings.Values
 	catalog  *catalog.Snapshot // nil if the query owes it nothing
 	lookups  []*lookup
+	// readsPast says that the query has FOR SYSTEM_TIME AS OF.
+	readsPast bool
 }
 
 // lookup is a question that the binder put to a catalog.
@@ -55,7 +57,7 @@ func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error)
 	}
 	st.binding = nil
 	b := &binding{settings: x.settings}
-	scope.Catalog = recorder{catalog: scope.Catalog, binding: b}
+	scope.Catalog = pastRecorder{recorder{catalog: scope.Catalog, binding: b}, x}
 	var err error
 	if b.query, err = sql.BindQuery(ctx, node, scope); err != nil {
 		return nil, err
@@ -73,7 +75,7 @@ func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error)
 
 // reuse returns the query as x must run it, or nil if it has to be bound again.
 func (b *binding) reuse(ctx context.Context, x *execution) *sql.Query {
-	if !b.settings.BindsLike(x.settings) {
+	if b.readsPast || !b.settings.BindsLike(x.settings) {
 		return nil
 	}
 	if b.catalog == nil {
@@ -119,6 +121,12 @@ func (l *lookup) repeat(ctx context.Context, from sql.Catalog) *sql.Relation {
 
 // scanning returns the query with a table in the place of each lookup.
 func (b *binding) scanning(tableOf func(*lookup) plan.Table) *sql.Query {
+	q := *b.query
+	q.Plan.Root = replaceLookups(q.Plan.Root, tableOf)
+	return &q
+}
+
+func replaceLookups(root plan.Node, tableOf func(*lookup) plan.Table) plan.Node {
 	var replace func(plan.Node) plan.Node
 	replace = func(n plan.Node) plan.Node {
 		if scan, ok := n.(*plan.Scan); ok {
@@ -131,9 +139,7 @@ func (b *binding) scanning(tableOf func(*lookup) plan.Table) *sql.Query {
 		}
 		return plan.MapExprs(plan.MapInputs(n, replace), func(e plan.Expr) plan.Expr { return mapSubqueries(e, replace) })
 	}
-	q := *b.query
-	q.Plan.Root = replace(q.Plan.Root)
-	return &q
+	return replace(root)
 }
 
 // mapSubqueries returns e with f applied to the plan of each of its own subqueries.

@@ -59,6 +59,10 @@ func (x *execution) compile(ctx context.Context) (*command, error) {
 		return x.compileDescribe(ctx, command)
 	case *sql.ShowTables:
 		return x.compileShowTables(), nil
+	case *sql.RestoreTable:
+		return x.compileRestore(ctx, command)
+	case *sql.PurgeHistory:
+		return x.compileAlone("PURGE HISTORY"), nil
 	}
 	if isQuery(st.parsed.Node) || st.substrait != nil {
 		return x.compileQuery(ctx, st.parsed.Node)

@@ -7,9 +7,12 @@ import (
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 )
 
-// request is what one node's engine asks of the others: to deliver a signal or,
-// if there is none, to list their sessions.
-type request struct{ Signal *signal }
+// request is what one node's engine asks of the others: to deliver a signal, to
+// renew their leases on the warehouse or, failing those, to list their sessions.
+type request struct {
+	Signal     *signal
+	RenewLease bool
+}
 
 type reply struct {
 	Delivered bool
@@ -36,6 +39,8 @@ func (e *Engine) answer(question []byte) []byte {
 	case json.Unmarshal(question, &req) != nil:
 	case req.Signal != nil:
 		r.Delivered = e.deliver(*req.Signal)
+	case req.RenewLease:
+		e.renewLease()
 	default:
 		r.Activity = e.activity()
 	}

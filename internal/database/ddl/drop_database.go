@@ -21,6 +21,8 @@ type Sessions interface {
 	Count(ctx context.Context, database uint32) int
 	// Terminate ends those sessions, if the statement's role may end them all.
 	Terminate(ctx context.Context, database uint32) error
+	// RenewLeases asks the other nodes to call [DB.RenewLease].
+	RenewLeases(ctx context.Context)
 }
 
 func (d *definer) dropDatabase(st *pg.DropdbStmt) error {

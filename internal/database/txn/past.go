@@ -33,9 +33,10 @@ func (p Past) Check(r *catalog.Relation, zone *time.Location) error {
 	return nil
 }
 
-const timeFormat = "2006-01-02 15:04:05.999999-07:00"
+// TimeFormat shows a time as SQL takes it.
+const TimeFormat = "2006-01-02 15:04:05.999999-07:00"
 
-func (i instant) in(zone *time.Location) string { return i.time().In(zone).Format(timeFormat) }
+func (i instant) in(zone *time.Location) string { return i.time().In(zone).Format(TimeFormat) }
 
 func errTooEarly(what string, at, earliest instant, zone *time.Location) error {
 	return pgerror.New(pgerror.InvalidParameterValue, "%s is outside the retention: %s goes back to %s",

@@ -86,6 +86,9 @@ func (b *binder) fromItem(node *pg.Node, lateral []entry) source {
 		}
 		return b.declare(b.query(n.RangeSubselect.Subquery.GetSelectStmt(), queryOptions{}), &rangeVar{}, n.RangeSubselect.Alias)
 	case *pg.Node_RangeFunction:
+		if table, when, ok := asOfParts(n.RangeFunction); ok {
+			return b.tableAsOf(table, when, n.RangeFunction.Alias)
+		}
 		b.level.visible = lateral
 		return b.fromFunctions(n.RangeFunction)
 	case *pg.Node_RangeTableSample:

@@ -9,7 +9,7 @@ import (
 )
 
 // Command is a statement that PostgreSQL does not have: a *CreateExternalTable,
-// *RefreshTable, *Describe or *ShowTables.
+// *RefreshTable, *RestoreTable, *PurgeHistory, *Describe or *ShowTables.
 type Command interface{ command() }
 
 // CreateExternalTable is CREATE EXTERNAL TABLE.
@@ -46,6 +46,10 @@ func (s span) command() (Command, error) {
 		return s.from(3).createExternalTable()
 	case first.is("refresh") && s.at(1).is("table"):
 		return s.from(2).refreshTable()
+	case first.is("restore") && s.at(1).is("table"):
+		return s.from(2).restoreTable()
+	case first.is("purge") && s.at(1).is("history"):
+		return s.from(2).purgeHistory()
 	case first.is("describe"), first.is("desc"):
 		return s.from(1).describe()
 	}

@@ -151,11 +151,20 @@ var afterTables = []pg.Token{
 	pg.Token_OFFSET, pg.Token_RETURNING, pg.Token_VALUES, pg.Token_SET,
 }
 
-// rewriteSyntax replaces paths in FROM and TRY_CAST with calls, and quotes
-// COPY's FORMAT json. atTable says that s starts where a table is due.
+// rewriteSyntax replaces paths in FROM, FOR SYSTEM_TIME and TRY_CAST with calls,
+// and quotes COPY's FORMAT json. atTable says that s starts where a table is due.
 func (s span) rewriteSyntax(r *rewrite, atTable bool) {
 	open := []clause{{tables: atTable}}
+	edits := s.asOfEdits()
 	for i, t := range s.tokens {
+		edit := edits[i]
+		if edit.dropped {
+			r.replace(t.start, t.end(), edit.before)
+			continue
+		}
+		if edit.before != "" {
+			r.replace(t.start, t.start, edit.before)
+		}
 		top := &open[len(open)-1]
 		tableDue := atTable
 		atTable = false
@@ -186,6 +195,9 @@ func (s span) rewriteSyntax(r *rewrite, atTable bool) {
 			atTable = top.tables
 		case slices.Contains(afterTables, t.kind):
 			top.tables = false
+		}
+		if edit.after != "" {
+			r.replace(t.end(), t.end(), edit.after)
 		}
 	}
 }

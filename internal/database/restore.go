@@ -1,0 +1,195 @@
+package database
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// restoration is one table of a RESTORE TABLE.
+type restoration struct {
+	pastTable
+	name string
+	// protection is that of then, for a table that has to be made anew.
+	protection catalog.Protection
+	// oid is that of the restored table: today's, if there is one.
+	oid uint32
+	// redefined says that it has got its old definition back, and not only its rows.
+	redefined bool
+}
+
+// restoreTables is RESTORE TABLE. It checks constraints last, so that tables
+// which refer to each other can go back together.
+func (d *definer) restoreTables(st *sql.RestoreTable) error {
+	at, err := d.restoreTime(st.Time)
+	if err != nil {
+		return err
+	}
+	var all []*restoration
+	for _, name := range st.Tables {
+		r, err := d.findRestoration(name, at)
+		if err != nil {
+			return err
+		}
+		sameTarget := func(other *restoration) bool { return other.then.OID == r.then.OID && other.today == r.today }
+		if !slices.ContainsFunc(all, sameTarget) {
+			all = append(all, r)
+		}
+	}
+	attachForeignKeys := func(r *restoration) error { return d.restoreForeignKeys(r, all) }
+	for _, step := range []func(*restoration) error{d.restore, d.checkDependents, attachForeignKeys, d.verifyRestored} {
+		for _, r := range all {
+			if err := step(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *definer) restoreTime(query *pg.Node) (time.Time, error) {
+	q, err := sql.BindQuery(d.ctx, query, d.req.Scope)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if len(q.Writes) > 0 {
+		return time.Time{}, pgerror.Unsupported("locking rows for the time of RESTORE TABLE")
+	}
+	values, err := d.Evaluate(d.ctx, q.Plan)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return sql.TimeOf("RESTORE TABLE", values)
+}
+
+// findRestoration also checks the role's rights, and locks the table that is there.
+func (d *definer) findRestoration(name *pg.RangeVar, at time.Time) (*restoration, error) {
+	if err := d.req.Scope.CheckDatabase(name); err != nil {
+		return nil, err
+	}
+	t, err := d.findPast(d.ctx, name.Schemaname, name.Relname, at)
+	if err != nil {
+		return nil, err
+	}
+	r := &restoration{pastTable: t, name: name.Relname}
+	if r.protection, err = d.demandPastOwner(d.ctx, t); err != nil {
+		return nil, err
+	}
+	if err := expect(t.then, catalog.KindTable); err != nil || t.today == nil {
+		return r, err
+	}
+	if err := expect(t.today, catalog.KindTable); err != nil {
+		return nil, err
+	}
+	if err := d.subject().DemandOwner(access.Relation(t.today)); err != nil {
+		return nil, err
+	}
+	return r, d.lock(t.today, lock.AccessExclusive)
+}
+
+// restore gives a table its old rows, and its old definition if they need that.
+func (d *definer) restore(r *restoration) error {
+	r.redefined = r.today == nil || r.today.OID != r.then.OID ||
+		!slices.EqualFunc(r.today.Columns, r.then.Columns, holdsSameValues)
+	define := d.keepDefinition
+	if r.redefined {
+		define = d.redefine
+	}
+	if err := define(r); err != nil {
+		return err
+	}
+	return d.did(d.conn.txn.Restore(d.catalog().Relation(r.oid), r.past.Data(r.then.OID)))
+}
+
+func sameType(a, b *catalog.Column) bool {
+	return a.Type.Equal(b.Type) && a.Type.Typmod() == b.Type.Typmod() && a.Collation == b.Collation
+}
+
+func holdsSameValues(a, b catalog.Column) bool {
+	return a.Number == b.Number && a.Name == b.Name && sameType(&a, &b) &&
+		a.Generated == b.Generated && (!a.Generated || a.Default == b.Default)
+}
+
+// keepDefinition readies a table whose columns are as they were.
+func (d *definer) keepDefinition(r *restoration) error {
+	table := r.today.Clone()
+	for i := range table.Columns {
+		// The old files may lack a column that a rewrite has since filled in.
+		table.Columns[i].Missing = bytes.Clone(r.then.Columns[i].Missing)
+	}
+	r.oid = table.OID
+	for _, part := range d.partsOf(table) {
+		d.catchUp(part, r)
+	}
+	return d.reshape(table)
+}
+
+// catchUp moves a sequence that has been restarted since past the values in the restored rows.
+func (d *definer) catchUp(part *catalog.Relation, r *restoration) {
+	if part.Sequence == nil || r.past.Catalog.Relation(part.OID) == nil {
+		return
+	}
+	then, now := r.past.Counter(part.OID), d.conn.txn.Counter(part.OID)
+	ahead := then.Last > now.Last
+	if part.Sequence.Increment < 0 {
+		ahead = then.Last < now.Last
+	}
+	if ahead || then.Last == now.Last && then.Called && !now.Called {
+		d.conn.txn.Restart(part.OID, then)
+	}
+}
+
+// verifyRestored checks the restored rows against the table's constraints, and the rows that refer to them.
+func (d *definer) verifyRestored(r *restoration) error {
+	table := d.catalog().Relation(r.oid)
+	var checks []func() error
+	for i, c := range table.Columns {
+		if c.NotNull && !r.then.Columns[i].NotNull {
+			checks = append(checks, func() error { return d.verifyNotNull(table, &c) })
+		}
+	}
+	for _, c := range table.Constraints {
+		switch {
+		case !c.Valid():
+		case c.Kind == catalog.Check && !r.redefined:
+			checks = append(checks, func() error { return d.verifyCheck(table, &c) })
+		case c.Foreign != nil:
+			checks = append(checks, func() error { return d.verifyForeignKey(table, &c) })
+		}
+	}
+	for dependent := range d.catalog().Dependents(table.OID) {
+		if dependent.Index != nil && dependent.Index.Verified && !r.redefined {
+			checks = append(checks, func() error { return d.verifyKey(table, dependent) })
+		}
+		for _, c := range dependent.Constraints {
+			// Even a key that is not valid protects the rows that obey it.
+			if c.Foreign != nil && c.Foreign.Table == table.OID {
+				checks = append(checks, func() error { return d.verifyChild(dependent, &c) })
+			}
+		}
+	}
+	for _, check := range checks {
+		err := check()
+		if pgerror.CodeOf(err) == pgerror.ForeignKeyViolation {
+			return pgerror.From(err).WithHint("Restore both tables in one statement: RESTORE TABLE a, b TO ...")
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *definer) verifyChild(child *catalog.Relation, c *catalog.Constraint) error {
+	if err := d.lock(child, lock.ShareRowExclusive); err != nil {
+		return err
+	}
+	return d.verifyForeignKey(child, c)
+}
