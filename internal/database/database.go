@@ -11,6 +11,7 @@
 //   - namespace says what a name means. [Statement.Relation] checks a query's rights on what that finds.
 //   - ddl runs definitions, and roles the statements on roles and grants.
 //   - write runs the statements that change rows.
+//   - history says what a name meant at an earlier time.
 //   - watch follows the server's PATHs.
 //   - txn keeps transactions, and lock makes them wait for each other.
 package database
@@ -204,6 +205,9 @@ func (c *Conn) Undo(point txn.Savepoint) { c.txn.Undo(point) }
 
 // HasDeferredChecks reports whether constraints must be checked before the commit.
 func (c *Conn) HasDeferredChecks() bool { return c.txn.View().Deferrals.Pending.Len() > 0 }
+
+// HasTemporaryObjects reports whether a transaction that has ended left any.
+func (c *Conn) HasTemporaryObjects() bool { return c.txn.HasTemporaryObjects() }
 
 // Txn returns the session's transactions.
 func (c *Conn) Txn() *txn.Txn { return c.txn }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/ddl"
+	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/table"
@@ -50,6 +51,8 @@ func (s defining) RunAs(role uint32, searchPath []string) {
 }
 
 func (s defining) ResolverOf(c catalog.Snapshot) namespace.Resolver { return s.resolverOf(c) }
+
+func (s defining) HistoryOf(c catalog.Snapshot) history.Reader { return s.historyOf(c) }
 
 func (s defining) ViewCatalog(view *catalog.Relation, invoker uint32) sql.Catalog {
 	return viewCatalog{s.Statement, view, invoker}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/dfd-sql/dfd/distributed"
-	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/sql"
@@ -20,7 +20,7 @@ func (x *execution) systemSchema(name string) namespace.Namespace { return syste
 
 func (s systemSchema) Tables(context.Context) (names []string, _ error) {
 	if s.name == namespace.Cluster {
-		return append(distributed.ViewNames(), database.HistoryView), nil
+		return append(distributed.ViewNames(), history.ViewName), nil
 	}
 	for schema, name := range pgcatalog.Names() {
 		if schema == s.name {
@@ -32,8 +32,8 @@ func (s systemSchema) Tables(context.Context) (names []string, _ error) {
 
 func (s systemSchema) Open(ctx context.Context, name string) (*sql.Relation, error) {
 	if s.name == namespace.Cluster {
-		if name == database.HistoryView {
-			return s.x.guardSystem(ctx, s.x.stored.History())
+		if name == history.ViewName {
+			return s.x.guardSystem(ctx, history.View(s.x.stored.History))
 		}
 		if table := s.x.session.engine.node.View(name, s.x.watcher()); table != nil {
 			return s.x.guardSystem(ctx, &sql.Relation{Schema: s.name, Name: name, Table: table})

@@ -209,10 +209,6 @@ func (l *Log[S]) collectRecords(ctx context.Context, oldest uint64) error {
 		return err
 	}
 	if err := l.archive(ctx, floor); err != nil {
-		if raised, _ := l.last(ctx, floorFolder); errors.Is(err, fs.ErrNotExist) && raised > l.floor {
-			l.floor = raised // Another node got there first.
-			return nil
-		}
 		return err
 	}
 	if err := l.write(ctx, numbered(floorFolder, floor), nil, false); err != nil {

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -106,6 +107,9 @@ func (l *Log[S]) archive(ctx context.Context, floor uint64) error {
 	starts, err := l.Checkpoints(ctx)
 	for i := 1; err == nil && i < len(starts) && starts[i] <= floor; i++ {
 		err = l.archivist.Archive(ctx, starts[i-1], starts[i])
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil // Another node got there first, or this is a backup that lacks those records.
+		}
 	}
 	return err
 }

@@ -17,11 +17,14 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/extension"
+	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -33,6 +36,9 @@ type Statement interface {
 	// RunAs makes the rest of it find names as a role does, on a search path.
 	RunAs(role uint32, searchPath []string)
 	ResolverOf(catalog.Snapshot) namespace.Resolver
+	HistoryOf(catalog.Snapshot) history.Reader
+	// Evaluate returns the values of a query's one column, which should have one row.
+	Evaluate(context.Context, plan.Query) ([]types.Value, error)
 	// ViewCatalog returns what finds the names in a view's query.
 	ViewCatalog(view *catalog.Relation, invoker uint32) sql.Catalog
 	// SpecOf describes an external table with the given columns to its format.

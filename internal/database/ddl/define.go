@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/roles"
 	"github.com/dfd-sql/dfd/internal/pgtree"
@@ -46,6 +47,10 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 		return "CREATE EXTERNAL TABLE", with(d.createExternalTable, c)
 	case *sql.RefreshTable:
 		return "REFRESH TABLE", with(d.refreshTable, c.Table)
+	case *sql.RestoreTable:
+		return "RESTORE TABLE", with(d.restoreTables, c)
+	case *sql.PurgeHistory:
+		return "PURGE HISTORY", with(d.purgeHistory, c)
 	}
 	switch n := statement.Node.GetNode().(type) {
 	case *pg.Node_CreatedbStmt:
@@ -170,6 +175,8 @@ func commandName(text string) string {
 }
 
 func (d *definer) catalog() catalog.Snapshot { return d.view.Catalog }
+
+func (d *definer) history() history.Reader { return d.HistoryOf(d.catalog()) }
 
 // roles returns what changes roles and rights for the statement.
 func (d *definer) roles() *roles.Editor {

@@ -21,7 +21,7 @@ type Sessions interface {
 	Count(ctx context.Context, database uint32) int
 	// Terminate ends those sessions, if the statement's role may end them all.
 	Terminate(ctx context.Context, database uint32) error
-	// RenewLeases asks the other nodes to call [DB.RenewLease].
+	// RenewLeases asks the other nodes to say now what they no longer need.
 	RenewLeases(ctx context.Context)
 }
 

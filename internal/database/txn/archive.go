@@ -85,9 +85,6 @@ func (a *archivist) Archive(ctx context.Context, from, to uint64) error {
 	if past.base, err = log.ReadCheckpoint(ctx, from); err != nil {
 		return err
 	}
-	if past.commits, err = log.ReadCommits(ctx, from, to); err != nil {
-		return err
-	}
 	name := archiveName{start: past.base.time, end: end.time, kind: retiredArchive}
 	var retired []retirement
 	for _, r := range end.retired.From(name.start + 1) {
@@ -101,6 +98,9 @@ func (a *archivist) Archive(ctx context.Context, from, to uint64) error {
 		if err := log.WriteArchive(ctx, name.String(), payload); err != nil {
 			return err
 		}
+	}
+	if past.commits, err = log.ReadCommits(ctx, from, to); err != nil {
+		return err
 	}
 	if err := a.writeSpan(ctx, name, past, log.Latest().State.history); err != nil {
 		return err

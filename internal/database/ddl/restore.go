@@ -1,4 +1,4 @@
-package database
+package ddl
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -16,7 +17,7 @@ import (
 
 // restoration is one table of a RESTORE TABLE.
 type restoration struct {
-	pastTable
+	history.Table
 	name string
 	// protection is that of then, for a table that has to be made anew.
 	protection catalog.Protection
@@ -39,7 +40,7 @@ func (d *definer) restoreTables(st *sql.RestoreTable) error {
 		if err != nil {
 			return err
 		}
-		sameTarget := func(other *restoration) bool { return other.then.OID == r.then.OID && other.today == r.today }
+		sameTarget := func(other *restoration) bool { return other.Then.OID == r.Then.OID && other.Today == r.Today }
 		if !slices.ContainsFunc(all, sameTarget) {
 			all = append(all, r)
 		}
@@ -75,30 +76,30 @@ func (d *definer) findRestoration(name *pg.RangeVar, at time.Time) (*restoration
 	if err := d.req.Scope.CheckDatabase(name); err != nil {
 		return nil, err
 	}
-	t, err := d.findPast(d.ctx, name.Schemaname, name.Relname, at)
+	t, err := d.history().Find(d.ctx, name.Schemaname, name.Relname, at)
 	if err != nil {
 		return nil, err
 	}
-	r := &restoration{pastTable: t, name: name.Relname}
-	if r.protection, err = d.demandPastOwner(d.ctx, t); err != nil {
+	r := &restoration{Table: t, name: name.Relname}
+	if r.protection, err = d.history().DemandOwner(d.ctx, t); err != nil {
 		return nil, err
 	}
-	if err := expect(t.then, catalog.KindTable); err != nil || t.today == nil {
+	if err := expect(t.Then, catalog.KindTable); err != nil || t.Today == nil {
 		return r, err
 	}
-	if err := expect(t.today, catalog.KindTable); err != nil {
+	if err := expect(t.Today, catalog.KindTable); err != nil {
 		return nil, err
 	}
-	if err := d.subject().DemandOwner(access.Relation(t.today)); err != nil {
+	if err := d.subject().DemandOwner(access.Relation(t.Today)); err != nil {
 		return nil, err
 	}
-	return r, d.lock(t.today, lock.AccessExclusive)
+	return r, d.lock(t.Today, lock.AccessExclusive)
 }
 
 // restore gives a table its old rows, and its old definition if they need that.
 func (d *definer) restore(r *restoration) error {
-	r.redefined = r.today == nil || r.today.OID != r.then.OID ||
-		!slices.EqualFunc(r.today.Columns, r.then.Columns, holdsSameValues)
+	r.redefined = r.Today == nil || r.Today.OID != r.Then.OID ||
+		!slices.EqualFunc(r.Today.Columns, r.Then.Columns, holdsSameValues)
 	define := d.keepDefinition
 	if r.redefined {
 		define = d.redefine
@@ -106,7 +107,7 @@ func (d *definer) restore(r *restoration) error {
 	if err := define(r); err != nil {
 		return err
 	}
-	return d.did(d.conn.txn.Restore(d.catalog().Relation(r.oid), r.past.Data(r.then.OID)))
+	return d.did(d.txn.Restore(d.catalog().Relation(r.oid), r.Past.Data(r.Then.OID)))
 }
 
 func sameType(a, b *catalog.Column) bool {
@@ -120,13 +121,13 @@ func holdsSameValues(a, b catalog.Column) bool {
 
 // keepDefinition readies a table whose columns are as they were.
 func (d *definer) keepDefinition(r *restoration) error {
-	table := r.today.Clone()
+	table := r.Today.Clone()
 	for i := range table.Columns {
 		// The old files may lack a column that a rewrite has since filled in.
-		table.Columns[i].Missing = bytes.Clone(r.then.Columns[i].Missing)
+		table.Columns[i].Missing = bytes.Clone(r.Then.Columns[i].Missing)
 	}
 	r.oid = table.OID
-	for _, part := range d.partsOf(table) {
+	for _, part := range d.catalog().Parts(table) {
 		d.catchUp(part, r)
 	}
 	return d.reshape(table)
@@ -134,16 +135,16 @@ func (d *definer) keepDefinition(r *restoration) error {
 
 // catchUp moves a sequence that has been restarted since past the values in the restored rows.
 func (d *definer) catchUp(part *catalog.Relation, r *restoration) {
-	if part.Sequence == nil || r.past.Catalog.Relation(part.OID) == nil {
+	if part.Sequence == nil || r.Past.Catalog.Relation(part.OID) == nil {
 		return
 	}
-	then, now := r.past.Counter(part.OID), d.conn.txn.Counter(part.OID)
+	then, now := r.Past.Counter(part.OID), d.txn.Counter(part.OID)
 	ahead := then.Last > now.Last
 	if part.Sequence.Increment < 0 {
 		ahead = then.Last < now.Last
 	}
 	if ahead || then.Last == now.Last && then.Called && !now.Called {
-		d.conn.txn.Restart(part.OID, then)
+		d.txn.Restart(part.OID, then)
 	}
 }
 
@@ -152,7 +153,7 @@ func (d *definer) verifyRestored(r *restoration) error {
 	table := d.catalog().Relation(r.oid)
 	var checks []func() error
 	for i, c := range table.Columns {
-		if c.NotNull && !r.then.Columns[i].NotNull {
+		if c.NotNull && !r.Then.Columns[i].NotNull {
 			checks = append(checks, func() error { return d.verifyNotNull(table, &c) })
 		}
 	}

@@ -1,4 +1,4 @@
-package database
+package ddl
 
 // This file gives a restored table the definition that it had.
 
@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -20,13 +21,13 @@ func (d *definer) redefine(r *restoration) error {
 		return err
 	}
 	r.oid = target.OID
-	oids := map[uint32]uint32{r.then.OID: target.OID, r.then.Schema: target.Schema}
+	oids := map[uint32]uint32{r.Then.OID: target.OID, r.Then.Schema: target.Schema}
 	if err := d.clearParts(target, r, oids); err != nil {
 		return err
 	}
 	var parts []*catalog.Relation
-	for part := range r.past.Catalog.Dependents(r.then.OID) {
-		if partOf(part) != r.then.OID || oids[part.OID] != 0 {
+	for part := range r.Past.Catalog.Dependents(r.Then.OID) {
+		if part.PartOf() != r.Then.OID || oids[part.OID] != 0 {
 			continue
 		}
 		if oids[part.OID], err = d.newOID(); err != nil {
@@ -34,21 +35,21 @@ func (d *definer) redefine(r *restoration) error {
 		}
 		parts = append(parts, part)
 	}
-	for _, c := range r.then.Constraints {
+	for _, c := range r.Then.Constraints {
 		if oids[c.OID], err = d.newOID(); err != nil {
 			return err
 		}
 	}
 
-	table := r.then.Renumbered(oids)
+	table := r.Then.Renumbered(oids)
 	table.Name, table.Protection, table.Shape = target.Name, target.Protection, target.Shape
 	table.LastColumn = max(table.LastColumn, target.LastColumn)
 	table.Constraints = slices.DeleteFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Foreign != nil })
 	granted := &catalog.Relation{}
-	if target.OID == r.then.OID {
+	if target.OID == r.Then.OID {
 		granted = target
 	}
-	table.Columns = withGrantsOf(granted, table.Columns)
+	table.Columns = history.WithGrantsOf(granted, table.Columns)
 	if err := d.put(table.Clone()); err != nil {
 		return err
 	}
@@ -73,11 +74,11 @@ func (d *definer) warn(format string, args ...any) {
 
 // restoreTarget returns today's table, or else a new and empty one, for which it may create the schema.
 func (d *definer) restoreTarget(r *restoration) (*catalog.Relation, error) {
-	if r.today != nil {
+	if r.Today != nil {
 		d.notice("table \"%s\" also gets back the columns, constraints and indexes that it had", r.name)
-		return r.today, nil
+		return r.Today, nil
 	}
-	schema := r.past.Catalog.Schema(r.then.Schema).Name
+	schema := r.Past.Catalog.Schema(r.Then.Schema).Name
 	if d.Names().Schema(schema) == nil {
 		if err := d.createSchema(&pg.CreateSchemaStmt{Schemaname: schema}); err != nil {
 			return nil, err
@@ -100,9 +101,9 @@ func (d *definer) restoreTarget(r *restoration) (*catalog.Relation, error) {
 
 // clearParts drops a table's indexes, and the sequences that it did not own then. Those that stay it notes in oids.
 func (d *definer) clearParts(table *catalog.Relation, r *restoration, oids map[uint32]uint32) error {
-	for _, part := range d.partsOf(table) {
-		old := r.past.Catalog.Relation(part.OID)
-		if part.Sequence != nil && old != nil && partOf(old) == r.then.OID && old.Sequence.Column == part.Sequence.Column {
+	for _, part := range d.catalog().Parts(table) {
+		old := r.Past.Catalog.Relation(part.OID)
+		if part.Sequence != nil && old != nil && old.PartOf() == r.Then.OID && old.Sequence.Column == part.Sequence.Column {
 			oids[part.OID] = part.OID
 			d.catchUp(part, r)
 			continue
@@ -112,7 +113,7 @@ func (d *definer) clearParts(table *catalog.Relation, r *restoration, oids map[u
 				return errStillNeeded(table, describe(dependent), describe(part))
 			}
 		}
-		if err := d.did(d.conn.txn.Drop(part.OID)); err != nil {
+		if err := d.did(d.txn.Drop(part.OID)); err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,7 @@ func (d *definer) restorePart(r *restoration, table, old, part *catalog.Relation
 	if err := d.put(part); err != nil || part.Sequence == nil {
 		return err
 	}
-	d.conn.txn.Restart(part.OID, r.past.Counter(old.OID))
+	d.txn.Restart(part.OID, r.Past.Counter(old.OID))
 	return nil
 }
 
@@ -148,20 +149,20 @@ func errStillNeeded(table *catalog.Relation, dependent, needed string) error {
 
 // checkDependents makes sure that the views and foreign keys which use a redefined table can go on doing so.
 func (d *definer) checkDependents(r *restoration) error {
-	if !r.redefined || r.today == nil {
+	if !r.redefined || r.Today == nil {
 		return nil
 	}
 	table := d.catalog().Relation(r.oid)
 	check := func(dependent string, columns []int16) error {
 		for _, number := range columns {
-			was, now := r.today.Column(number), table.Column(number)
-			if now == nil || !sameType(was, now) || r.today.OID != r.then.OID && was.Name != now.Name {
+			was, now := r.Today.Column(number), table.Column(number)
+			if now == nil || !sameType(was, now) || r.Today.OID != r.Then.OID && was.Name != now.Name {
 				return errStillNeeded(table, dependent, "column "+was.Name)
 			}
 		}
 		return nil
 	}
-	for _, c := range r.today.Columns {
+	for _, c := range r.Today.Columns {
 		for _, view := range d.viewsReading(table, c.Number) {
 			if err := check(describe(view), []int16{c.Number}); err != nil {
 				return err
@@ -185,21 +186,13 @@ func (d *definer) checkDependents(r *restoration) error {
 	return nil
 }
 
-// isUnique reports whether a foreign key can refer to some columns of a table.
-func (d *definer) isUnique(table *catalog.Relation, columns []int16) bool {
-	return slices.ContainsFunc(d.partsOf(table), func(part *catalog.Relation) bool {
-		key := keyOfIndex(table, part.OID)
-		return covers(part.Index, columns) && (key == nil || !key.Deferrable)
-	})
-}
-
 // restoreForeignKeys gives a redefined table those of its old foreign keys that still have something to refer to.
 func (d *definer) restoreForeignKeys(r *restoration, all []*restoration) (err error) {
 	if !r.redefined {
 		return nil
 	}
 	table := d.catalog().Relation(r.oid).Clone()
-	for _, c := range r.then.Constraints {
+	for _, c := range r.Then.Constraints {
 		if c.Foreign == nil {
 			continue
 		}
@@ -224,12 +217,12 @@ func (d *definer) restoreForeignKeys(r *restoration, all []*restoration) (err er
 
 // repoint returns an old foreign key as it refers to today's tables, or nil.
 func (d *definer) repoint(key catalog.Foreign, r *restoration, all []*restoration) *catalog.Foreign {
-	old, parent := r.past.Catalog.Relation(key.Table), d.catalog().Relation(key.Table)
-	if i := slices.IndexFunc(all, func(other *restoration) bool { return other.then.OID == old.OID }); i >= 0 {
+	old, parent := r.Past.Catalog.Relation(key.Table), d.catalog().Relation(key.Table)
+	if i := slices.IndexFunc(all, func(other *restoration) bool { return other.Then.OID == old.OID }); i >= 0 {
 		parent = d.catalog().Relation(all[i].oid)
 	}
 	if parent == nil { // It may have been restored or made anew, and then only names can tell.
-		schema := d.catalog().SchemaNamed(r.past.Catalog.Schema(old.Schema).Name)
+		schema := d.catalog().SchemaNamed(r.Past.Catalog.Schema(old.Schema).Name)
 		if schema == nil {
 			return nil
 		}
