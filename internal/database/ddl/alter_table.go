@@ -76,6 +76,8 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 		return d.addConstraint(table, declaredConstraint{Constraint: cmd.Def.GetConstraint()})
 	case pg.AlterTableType_AT_DropConstraint, pg.AlterTableType_AT_ValidateConstraint:
 		return d.alterConstraint(table, cmd)
+	case pg.AlterTableType_AT_AlterConstraint:
+		return d.alterTiming(table, cmd.Def.GetConstraint())
 	}
 	if change := d.columnChange(cmd.Subtype); change != nil {
 		c := table.ColumnNamed(cmd.Name)
@@ -116,6 +118,11 @@ func (d *definer) alterConstraint(table *catalog.Relation, cmd *pg.AlterTableCmd
 	case c == nil:
 		return d.skipping(cmd.MissingOk, errNoConstraint(table, cmd.Name))
 	case cmd.Subtype == pg.AlterTableType_AT_DropConstraint:
+		if d.view.Deferrals.Pending.Has(c.OID) {
+			return pgerror.New(pgerror.ObjectInUse,
+				"cannot ALTER TABLE \"%s\" because it has pending trigger events", table.Name).
+				WithHint("SET CONSTRAINTS ALL IMMEDIATE runs the checks that have been deferred.")
+		}
 		drop := d.newDrop()
 		if err := drop.constraint(table.OID, c.Name); err != nil {
 			return err

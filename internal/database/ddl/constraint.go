@@ -6,9 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -83,7 +81,7 @@ func (d *definer) describeCheck(
 
 func (d *definer) describeKey(table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint) (err error) {
 	if declared.Indexname != "" {
-		return pgerror.Unsupported("making a key USING INDEX").At(int(declared.Location))
+		return d.adoptIndex(table, c, declared)
 	}
 	if c.Columns, err = declared.columns(table, declared.Keys); err != nil {
 		return err
@@ -100,19 +98,11 @@ func (d *definer) describeKey(table *catalog.Relation, c *catalog.Constraint, de
 		}
 		index.Keys = append(index.Keys, catalog.IndexKey{Column: number})
 	}
-	c.Kind = catalog.Unique
-	if declared.Contype == pg.ConstrType_CONSTR_PRIMARY {
-		if table.PrimaryKey() != nil {
-			return pgerror.New(pgerror.InvalidTableDefinition,
-				"multiple primary keys for table \"%s\" are not allowed", table.Name).
-				At(int(declared.Location))
-		}
-		c.Kind, c.Name = catalog.PrimaryKey, cmp.Or(c.Name, d.chooseName(table, nil, "pkey"))
-		for _, number := range c.Columns {
-			if err := d.setNotNull(table, table.Column(number)); err != nil {
-				return err
-			}
-		}
+	if err := d.setKeyKind(table, c, declared); err != nil {
+		return err
+	}
+	if c.Kind == catalog.PrimaryKey {
+		c.Name = cmp.Or(c.Name, d.chooseName(table, nil, "pkey"))
 	}
 	made, err := d.putIndex(table, c.Name, "key", index)
 	if err == nil {
@@ -121,75 +111,83 @@ func (d *definer) describeKey(table *catalog.Relation, c *catalog.Constraint, de
 	return err
 }
 
-func (d *definer) describeForeignKey(
-	table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint,
-) (err error) {
-	if c.Columns, err = declared.columns(table, declared.FkAttrs); err != nil {
-		return err
+// setKeyKind makes c a unique or primary key, and the columns of the latter NOT NULL.
+func (d *definer) setKeyKind(table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint) error {
+	if declared.Contype != pg.ConstrType_CONSTR_PRIMARY {
+		c.Kind = catalog.Unique
+		return nil
 	}
-	target, err := d.anyRelation(declared.Pktable, false)
-	switch {
-	case err != nil:
-		return err
-	case target.Kind != catalog.KindTable:
-		return pgerror.New(pgerror.WrongObjectType, "referenced relation \"%s\" is not a table", target.Name)
-	case target.Temporary() != table.Temporary():
+	if table.PrimaryKey() != nil {
 		return pgerror.New(pgerror.InvalidTableDefinition,
-			"a foreign key cannot link a temporary table and a permanent one")
+			"multiple primary keys for table \"%s\" are not allowed", table.Name).
+			At(int(declared.Location))
 	}
-	referenced, err := columnNumbers(target, pgtree.Strings(declared.PkAttrs))
-	switch key := target.PrimaryKey(); {
-	case err != nil:
-		return err
-	case referenced == nil && key == nil:
-		return pgerror.New(pgerror.UndefinedObject, "there is no primary key for referenced table \"%s\"", target.Name)
-	case referenced == nil:
-		referenced = key.Columns
-	case !d.isUnique(target, referenced):
-		return pgerror.New(pgerror.InvalidForeignKey,
-			"there is no unique constraint matching given keys for referenced table \"%s\"", target.Name)
-	}
-	for _, number := range referenced {
-		if err := d.subject().Demand(catalog.References, access.Column(target, target.Column(number))); err != nil {
+	c.Kind = catalog.PrimaryKey
+	for _, number := range c.Columns {
+		if err := d.setNotNull(table, table.Column(number)); err != nil {
 			return err
 		}
 	}
-	if len(referenced) != len(c.Columns) {
-		return pgerror.New(pgerror.InvalidForeignKey,
-			"number of referencing and referenced columns for foreign key disagree")
-	}
-	c.Kind, c.Name = catalog.ForeignKey, cmp.Or(c.Name, d.chooseName(table, columnNames(table, c.Columns), "fkey"))
-	c.Foreign = &catalog.Foreign{
-		Table: target.OID, Columns: referenced, OnUpdate: declared.FkUpdAction, OnDelete: declared.FkDelAction, Match: declared.FkMatchtype,
-	}
-	if err := checkKeyTypes(c, table, target); err != nil {
-		return err
-	}
-	if c.Foreign.Cleared, err = columnNumbers(table, pgtree.Strings(declared.FkDelSetCols)); err != nil {
-		return err
-	}
-	for _, number := range c.Foreign.Cleared {
-		if !slices.Contains(c.Columns, number) {
-			return pgerror.New(pgerror.InvalidColumnReference,
-				"column \"%s\" referenced in ON DELETE SET action must be part of foreign key",
-				table.Column(number).Name)
-		}
-	}
-	if c.NotValid {
-		return d.lock(target, lock.ShareRowExclusive)
-	}
-	c.Verified = true
-	return d.verifyForeignKey(table, c)
+	return nil
 }
 
-// isUnique reports whether a table has a unique index on just these columns.
-func (d *definer) isUnique(table *catalog.Relation, columns []int16) bool {
-	return slices.ContainsFunc(d.catalog().Parts(table), func(part *catalog.Relation) bool { return covers(part.Index, columns) })
+// adoptIndex describes a key USING INDEX. The index takes the key's name.
+func (d *definer) adoptIndex(table *catalog.Relation, c *catalog.Constraint, declared declaredConstraint) error {
+	index := d.catalog().RelationNamed(table.Schema, declared.Indexname)
+	if index == nil {
+		return pgerror.New(pgerror.UndefinedObject, "index \"%s\" does not exist", declared.Indexname).
+			At(int(declared.Location))
+	}
+	if err := checkAdoptable(table, index); err != nil {
+		return err.At(int(declared.Location))
+	}
+	if declared.Contype == pg.ConstrType_CONSTR_PRIMARY && index.Index.NullsNotDistinct {
+		return pgerror.New(pgerror.InvalidTableDefinition, "primary keys cannot use NULLS NOT DISTINCT indexes")
+	}
+	for _, key := range index.Index.Keys {
+		c.Columns = append(c.Columns, key.Column)
+	}
+	c.Name = cmp.Or(c.Name, index.Name)
+	c.Index = index.OID
+	if err := d.setKeyKind(table, c, declared); err != nil {
+		return err
+	}
+	if c.Name == index.Name {
+		return nil
+	}
+	if d.catalog().RelationNamed(table.Schema, c.Name) != nil {
+		return errRelationExists(c.Name)
+	}
+	d.notice("ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index \"%s\" to \"%s\"", index.Name, c.Name)
+	index = index.Clone()
+	index.Name = c.Name
+	return d.put(index)
 }
 
-func covers(index *catalog.Index, columns []int16) bool {
-	return index != nil && index.Unique && index.Where == "" && len(index.Keys) == len(columns) &&
-		!slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool { return !slices.Contains(columns, key.Column) })
+// checkAdoptable says why an index cannot stand for a key of a table.
+func checkAdoptable(table, r *catalog.Relation) *pgerror.Error {
+	isExpression := func(key catalog.IndexKey) bool { return key.Column == 0 }
+	isReordered := func(key catalog.IndexKey) bool { return key.Descending || key.NullsFirst }
+	code, format := pgerror.WrongObjectType, ""
+	switch index := r.Index; {
+	case index == nil:
+		format = "\"%s\" is not an index"
+	case index.Table != table.OID:
+		code, format = pgerror.ObjectNotInPrerequisiteState, "index \"%s\" belongs to another table"
+	case keyOfIndex(table, r.OID) != nil:
+		code, format = pgerror.ObjectNotInPrerequisiteState, "index \"%s\" is already associated with a constraint"
+	case !index.Unique:
+		format = "\"%s\" is not a unique index"
+	case slices.ContainsFunc(index.Keys, isExpression):
+		format = "index \"%s\" contains expressions"
+	case index.Where != "":
+		format = "\"%s\" is a partial index"
+	case slices.ContainsFunc(index.Keys, isReordered):
+		format = "index \"%s\" does not have default sorting behavior"
+	default:
+		return nil
+	}
+	return pgerror.New(code, format, r.Name)
 }
 
 // keyOfIndex returns the constraint of a table that an index stands for, or nil.

@@ -79,19 +79,6 @@ func (d *definer) reverifyForeignKey(child *catalog.Relation, c *catalog.Constra
 	return d.verifyForeignKey(child, c)
 }
 
-// checkKeyTypes says why the columns of a foreign key cannot be compared with those that it refers to.
-func checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error {
-	for i, number := range c.Columns {
-		from, to := child.Column(number), parent.Column(c.Foreign.Columns[i])
-		if from.Type.Category() != to.Type.Category() || to.Type.IsInteger() && !from.Type.IsInteger() {
-			return pgerror.New(pgerror.DatatypeMismatch, "foreign key constraint \"%s\" cannot be implemented", c.Name).
-				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.",
-					from.Name, to.Name, from.Type, to.Type)
-		}
-	}
-	return nil
-}
-
 // reindex is REINDEX. There is nothing to build, but it checks the unique indexes that have never been checked.
 func (d *definer) reindex(st *pg.ReindexStmt) error {
 	if st.Relation == nil {
