@@ -2,6 +2,7 @@ package lock
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -33,6 +34,8 @@ func SetOf(numbers ...uint64) Set {
 	var set Set
 	for chunk := range slices.Chunk(numbers, blockSize) {
 		block := Block{First: chunk[0], Last: chunk[len(chunk)-1]}
+		meanGap := (block.Last - block.First) / uint64(len(chunk))
+		block.Gaps = slices.Grow(block.Gaps, (len(chunk)-1)*(bits.Len64(meanGap)/7+1))
 		for i := 1; i < len(chunk); i++ {
 			block.Gaps = binary.AppendUvarint(block.Gaps, chunk[i]-chunk[i-1])
 		}

@@ -101,6 +101,12 @@ func (j job) sortInMemory(buffers []*buffer, out pipe.Sink) error {
 	if err := j.task.Serial(func(t *pipe.Thread) error { return held.MoveTo(t, rows) }); err != nil {
 		return err
 	}
+	if isLoneIntegerKey(&rows.Batch, j.keys) {
+		if err := sortValues(j.task, rows.Columns[0].Int64s()); err != nil {
+			return err
+		}
+		return j.task.Serial(func(t *pipe.Thread) error { return emitInOrder(t, &rows.Batch, min(rows.Rows, j.limit), out) })
+	}
 	order, err := ParallelOrder(j.task, &rows.Batch, j.keys)
 	if err != nil {
 		return err

@@ -136,6 +136,31 @@ func TestSortAndTopAgreeWithComparison(t *testing.T) {
 	}
 }
 
+func TestALoneIntegerColumnIsSorted(t *testing.T) {
+	for seed := range uint64(100) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		column := vector.New(types.Int8)
+		column.Reset([]int{r.IntN(40), r.IntN(3000), r.IntN(2 * stride)}[seed%3])
+		want, spread := column.Int64s(), r.IntN(64)
+		for i := range want {
+			// Magnitudes that vary make buckets of very different sizes.
+			want[i] = int64(r.Uint64()) >> r.IntN(spread+1)
+		}
+		key := plan.Column{ID: 1, T: types.Int8}
+		rows := &vector.Batch{Rows: len(want), Columns: []*vector.Vector{column}}
+		p, pool := problem{[]plan.Column{key}, []plan.SortKey{{Column: key}}, rows}, memory.NewPool(1<<30)
+		var got []int64
+		err := p.sort(newTask(t.Context(), pool), 0).Run(func(_ *pipe.Thread, b *vector.Batch) error {
+			got = append(got, b.Columns[0].Int64s()...)
+			return nil
+		})
+		slices.Sort(want)
+		if err != nil || !slices.Equal(got, want) || pool.Used() != 0 {
+			t.Fatalf("seed %d: wrong order, or %d bytes still held (error %v)", seed, pool.Used(), err)
+		}
+	}
+}
+
 func TestMergeAgreesWithComparison(t *testing.T) {
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 1))

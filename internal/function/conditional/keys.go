@@ -37,6 +37,9 @@ func compileKeyHash(c *function.Call) (function.Kernel, error) {
 	if len(c.Args) == 1 && c.Args[0].IsInteger() {
 		return hashInteger, nil
 	}
+	if len(c.Args) == 1 && c.Args[0].Layout() == types.LayoutBytes && !c.Args[0].NeedsKey() {
+		return hashBytes, nil
+	}
 	var key []byte
 	return func(args []*vector.Vector, out *vector.Vector) error {
 		hashes := out.Int64s()
@@ -68,6 +71,18 @@ func hashInteger(args []*vector.Vector, out *vector.Vector) error {
 	for i, null := range arg.Nulls {
 		if null {
 			hashes[i] = 0
+		}
+	}
+	return nil
+}
+
+func hashBytes(args []*vector.Vector, out *vector.Vector) error {
+	hashes, arg := out.Int64s(), args[0]
+	for i := range hashes {
+		if arg.IsNull(i) {
+			hashes[i] = 0
+		} else {
+			hashes[i] = int64(xxh3.Hash(arg.Bytes(i)))
 		}
 	}
 	return nil
