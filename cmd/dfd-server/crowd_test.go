@@ -44,10 +44,11 @@ func TestTortureCrowd(t *testing.T) {
 		create table t as select i, i %% 100 as k, lpad(i::text, 40, '0') as s from generate_series(1, %d) i`, rows), "")
 	questions := mixedQuestions(rows)
 
-	// Each node connects to each other the first time that it needs to.
+	// Each node connects to each other, and to the keeper of the locks, the first time that it needs to.
 	for _, p := range c.nodes {
 		conn := p.connect(t)
 		expect(t, conn, "select count(*) from t", strconv.Itoa(rows))
+		expect(t, conn, "begin; insert into sink values (1); rollback", "")
 		conn.Close(t.Context())
 	}
 	var before [3]holdings

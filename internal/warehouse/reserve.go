@@ -67,7 +67,9 @@ func (r *reserve) refill(ctx context.Context) error {
 	for i := len(present); i < reservePieces; i++ {
 		filler := make([]byte, reservePiece)
 		rand.Read(filler) // A file system that compresses would keep no room for zeros.
-		put := objstore.PutRequest{Path: r.locate(numbered(reserveFolder, uint64(i))), Data: filler, IfAbsent: true}
+		put := objstore.PutRequest{
+			Path: r.locate(numbered(reserveFolder, uint64(i))), Data: filler, IfAbsent: true, Private: true,
+		}
 		switch err := r.store.Put(ctx, put); {
 		case isFull(err):
 			r.short.Store(true)

@@ -115,9 +115,17 @@ func (c *Catalog) Relation(ctx context.Context, schema, name string) *sql.Relati
 	}
 	const estimate = 500
 	fill := c.rowsOf(ctx, name)
-	rows := memory.Searched(table.fields, estimate, func(_ context.Context, where plan.Condition) ([][]types.Value, error) {
-		return c.scan(table, fill, where)
-	})
+	load := func(ctx context.Context, where plan.Condition) ([][]types.Value, error) {
+		if name != "pg_locks" {
+			return c.scan(table, fill, where)
+		}
+		locks, err := c.lockRows(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return c.scan(table, locks, where)
+	}
+	rows := memory.Searched(table.fields, estimate, load)
 	return &sql.Relation{OID: table.oid, Schema: schema, Name: name, Columns: table.declared, Table: rows}
 }
 
