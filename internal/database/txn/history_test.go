@@ -127,7 +127,11 @@ func TestEveryVersionOutlivesCompactionTrimmingAndRestarts(t *testing.T) {
 		t.Errorf("the log has %d records, and the state %d retirements", len(records), s.log.Latest().State.retired.Len())
 	}
 
-	c.ahead += 2 * time.Hour
+	// One leap would end the lease, which would then hold the files back for a while.
+	for c.ahead <= time.Hour+time.Minute {
+		c.ahead += 45 * time.Second
+		must(t, s.Renew(t.Context()))
+	}
 	trim(t, s)
 	expectGoneAt(t, s, table, times[len(times)-1])
 	expectValuesAt(t, s, table, c.now(), versions[len(versions)-1])

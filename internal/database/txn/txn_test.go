@@ -141,7 +141,8 @@ func TestSmallInsertsBecomeOneFileAndACheckpoint(t *testing.T) {
 		t.Errorf("only %d records are left in the middle of a burst", len(records))
 	}
 	must(t, errors.Join(s.CleanUp(t.Context()), s.Close(t.Context())))
-	if records, _ := os.ReadDir(filepath.Join(root, "log")); len(records) != 0 || dataFiles(t, root) != 1 {
+	// The one record says that the history before the checkpoint is gone.
+	if records, _ := os.ReadDir(filepath.Join(root, "log")); len(records) != 1 || dataFiles(t, root) != 1 {
 		t.Errorf("%d records and %d files are left", len(records), dataFiles(t, root))
 	}
 
