@@ -304,6 +304,7 @@ func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
 			out.made.Set(j, run[row][field])
 		}
 	case out.origin.kind == fromColumn:
+		out.caster.Lossless = r.binding.fields[r.req.Fields[i]].Lossless
 		return r.readColumn(out, t, rows)
 	case out.origin.kind == fromPosition:
 		out.made.Reset(len(rows))

@@ -106,7 +106,13 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 	}
 	head = head[:n]
 	text := bytes.TrimPrefix(head, []byte(byteOrderMark))
-	if s.shape, err = s.Grammar.Detect(text, final); err != nil {
+	s.shape, err = s.Grammar.Detect(text, final)
+	if final && err == nil && s.shape.Start == len(text) && lineBreaks(text[max(0, len(text)-1):]) == 0 {
+		if err := s.leaveUnfinishedHeader(); err != nil || s.unfinished {
+			return nil, err
+		}
+	}
+	if err != nil {
 		return nil, s.refuse(text, err)
 	}
 	if bad := s.checkText(text, 0, s.shape.Start); bad != nil {
@@ -253,6 +259,17 @@ func (s *survey) finish() error {
 		return onLine(s.path, s.line, Malformed(0, cause).Err)
 	}
 	return s.endPart(0)
+}
+
+// leaveUnfinishedHeader takes the file for empty if its writer is in the middle of the header.
+func (s *survey) leaveUnfinishedHeader() (err error) {
+	if live, ok := s.file.(format.LiveFile); ok {
+		s.unfinished, err = live.Grows()
+	}
+	if s.unfinished {
+		s.shape, s.limit = Shape{}, 0
+	}
+	return err
 }
 
 func (s *survey) unclosed() bool {

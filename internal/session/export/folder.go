@@ -14,6 +14,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/files/layout"
+	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -60,6 +61,9 @@ type Runner func(ctx context.Context, q plan.Query, out func(*vector.Batch) erro
 // that may read the folder, and an overwrite must not replace rows that it has not seen.
 func (f *Folder) Observe(ctx context.Context) (err error) {
 	f.lease = cmp.Or(f.lease, leaseTime)
+	if err := listing.CheckAncestors(ctx, f.Store, objstore.Join(f.Path, successMarker)); err != nil {
+		return err
+	}
 	f.before, err = f.survey(ctx)
 	return err
 }
@@ -67,10 +71,8 @@ func (f *Folder) Observe(ctx context.Context) (err error) {
 // Write stores a query's rows, and returns their number. If it fails, the
 // folder is as it was, or else is left marked for the next job to recover.
 func (f *Folder) Write(ctx context.Context, env *function.Env, q plan.Query, run Runner) (rows int64, err error) {
-	if len(f.PartitionBy) > 0 {
-		if err := checkNames(f.Encoding.Columns); err != nil {
-			return 0, err
-		}
+	if err := f.checkKeys(); err != nil {
+		return 0, err
 	}
 	j := &job{Folder: f, written: map[string]bool{}}
 	err = j.do(ctx, func() error {
@@ -88,6 +90,23 @@ func (f *Folder) Write(ctx context.Context, env *function.Env, q plan.Query, run
 		return err
 	})
 	return rows, err
+}
+
+// checkKeys refuses a key that has the name of another column, in any letter case,
+// since readers would put the key's value in that column.
+func (f *Folder) checkKeys() error {
+	if len(f.PartitionBy) == 0 {
+		return nil
+	}
+	columns := slices.Clone(f.Encoding.Columns)
+	for _, key := range f.PartitionBy {
+		for i := range columns {
+			if strings.EqualFold(columns[i].Name, columns[key].Name) {
+				columns[i].Name = columns[key].Name
+			}
+		}
+	}
+	return checkNames(columns)
 }
 
 // job is one statement's writing to a folder.

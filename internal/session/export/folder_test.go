@@ -85,6 +85,21 @@ func read(t *testing.T, location string) string {
 	return string(tags)
 }
 
+func TestFolderOfATableFormatIsNotWritten(t *testing.T) {
+	root := t.TempDir()
+	if err := os.Mkdir(filepath.Join(root, "_delta_log"), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{root, filepath.Join(root, "day=1")} {
+		for _, mode := range []Mode{Append, Overwrite} {
+			err := copyTo(t.Context(), &Folder{Store: objstore.Disk{}, Path: path, Mode: mode}, "a", "")
+			if pgerror.CodeOf(err) != pgerror.FeatureNotSupported {
+				t.Errorf("writing %s in mode %d: got %v, want a refusal", path, mode, err)
+			}
+		}
+	}
+}
+
 // The first writer is frozen before each of its changes in turn, and a second takes it for dead.
 func TestAWriterThatWasTakenForDeadHarmsNothing(t *testing.T) {
 	for name, second := range map[string]struct {

@@ -90,6 +90,9 @@ func Translate(v types.Value, from, to types.Type) (types.Value, bool) {
 
 // Caster converts one column's vectors.
 type Caster struct {
+	// Lossless makes it an error for a float to round an integer or a decimal.
+	Lossless bool
+
 	flat, out vector.Vector
 	text      []byte
 }
@@ -108,7 +111,7 @@ func (c *Caster) Cast(src *vector.Vector, to types.Type) (*vector.Vector, error)
 	src = src.Flat(&c.flat)
 	c.out.Type = to
 	c.out.Reset(src.Len())
-	if c.out.Nulls = src.Nulls; castAll(&c.out, src) {
+	if c.out.Nulls = src.Nulls; castAll(&c.out, src) && !(c.Lossless && exceedsFloat(src, to)) {
 		return &c.out, nil
 	}
 	for i := range src.Len() {
@@ -188,5 +191,9 @@ func (c *Caster) castValue(v types.Value, from, to types.Type) (types.Value, err
 		return types.Parse(to, v.S, &settings)
 	}
 	c.text = types.AppendText(c.text[:0], from, v, &settings)
-	return types.Parse(to, types.BytesValue(c.text).S, &settings)
+	cast, err := types.Parse(to, types.BytesValue(c.text).S, &settings)
+	if err == nil && c.Lossless && to.Is(types.KindFloat8) {
+		err = checkFloat(c.text, cast)
+	}
+	return cast, err
 }

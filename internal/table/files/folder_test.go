@@ -45,6 +45,8 @@ func TestPathInsideATableIsRefused(t *testing.T) {
 			f.expectOutcome(tables.Spec{Location: f.path(location)}, "0A000 ...holds a table of...")
 		}
 	}
+	f.check(os.Symlink(f.path("delta/day=1"), f.path("link")))
+	f.expectOutcome(tables.Spec{Location: f.path("link")}, "0A000 ...Delta...")
 	f.expectOutcome(tables.Spec{Location: f.path("delta/_delta_log/0.json")}, "n bigint: 1")
 }
 
@@ -94,6 +96,54 @@ func TestPartitionsOfTimesAndOfColumnsInTheFile(t *testing.T) {
 	f.expect(f.open(""), "n integer, at timestamp without time zone", "1,2024-03-09 23:00:00", "2,2024-03-10 00:00:00")
 }
 
+func TestKeyThatAPathHasTwice(t *testing.T) {
+	f := newFolder(t)
+	f.put("k=1/k=2/a.csv", []byte("a\n3\n"))
+	f.expect(f.open(""), "a bigint, k bigint, k_1 bigint", "3,1,2")
+}
+
+func TestStoredTypesAlterNoLaterPartition(t *testing.T) {
+	const refused = `22P02 ...partition "k"...REFRESH TABLE...`
+	for _, c := range []struct{ first, later, want string }{
+		{"1", "007", refused},
+		{"1", "0x10", refused},
+		{"true", "y", refused},
+		{"2024-01-01", "today", refused},
+		{"2024-01-01", "2024-01-02 10%3A30%3A00", refused},
+		{"2024-01-01T00:00:00", "2024-01-02T10:30:00+02:00", refused},
+		{"01", "02", "a bigint, k bigint: 1,1|2,2"},
+		{"1", "NULL", "a bigint, k bigint: 1,1|2,NULL"},
+		{"2024-01-01T01:00:00", "2024-01-02", "...1,2024-01-01 01:00:00|2,2024-01-02 00:00:00"},
+	} {
+		f := newFolder(t)
+		f.put("k="+c.first+"/a.csv", []byte("a\n1\n"))
+		columns, err := f.Infer(t.Context(), tables.Spec{Location: f.root})
+		f.check(err)
+		f.put("k="+c.later+"/a.csv", []byte("a\n2\n"))
+		f.expectOutcome(tables.Spec{Location: f.root, Columns: columns}, c.want)
+	}
+}
+
+func TestFloatsOfOneFileRoundNoNumberOfAnother(t *testing.T) {
+	const refused = `22003 file "1.parquet": column "v"...numeric...`
+	for _, c := range []struct {
+		exact column
+		want  string
+	}{
+		{col("v", types.Int8, "9007199254740993"), refused},
+		{col("v", numeric(30, 20), "0.12345678901234567891"), refused},
+		{col("v", types.Int8, "10000000000000000"), "v double precision: 1e+16|0.5"},
+		{col("v", numeric(30, 20), "0.1"), "v double precision: 0.1|0.5"},
+	} {
+		f := newFolder(t)
+		f.write("1.parquet", c.exact)
+		f.write("2.parquet", col("v", types.Float8, "0.5"))
+		f.expectOutcome(tables.Spec{Location: f.root}, c.want)
+		declared := []types.Field{{Name: "v", Type: types.Float8}}
+		f.expectOutcome(tables.Spec{Location: f.root, Columns: declared, Declared: true}, "v double precision: ...|0.5")
+	}
+}
+
 // appendTo adds to a file, which then counts as just changed.
 func (f *folder) appendTo(name, text string) {
 	file, err := os.OpenFile(f.path(name), os.O_APPEND|os.O_WRONLY|os.O_CREATE, 0o666)
@@ -127,6 +177,19 @@ func TestGrowingFile(t *testing.T) {
 	f.put("log.csv", []byte("a,b\n7,8\n9,10\n"))
 	_, err := f.scan(listed, f.splits(listed, plan.SplitRequest{}), nil, 1)
 	f.expectError(err, pgerror.IOError, "changed")
+}
+
+func TestNewFileWithHalfAHeader(t *testing.T) {
+	f := newFolder(t)
+	f.put("1.csv", []byte("name,amount\nx,1\n"))
+	f.appendTo("2.csv", "name,am")
+	written := make(chan struct{})
+	time.AfterFunc(100*time.Millisecond, func() {
+		defer close(written)
+		f.appendTo("2.csv", "ount\n")
+	})
+	f.expectOutcome(tables.Spec{Location: f.root}, "name text, amount bigint: x,1")
+	<-written
 }
 
 func TestFileThatGrowsByteByByteShowsOnlyWholeRecords(t *testing.T) {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"github.com/dfd-sql/dfd/internal/table/evolve"
+	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -83,7 +84,7 @@ func inferColumns(location string, files []file) ([]types.Field, error) {
 	}
 	for _, f := range files {
 		for i, at := range in.place(f.keys()) {
-			if in.paths[at] != "" && f.partitions[i].Fits(in.types[at]) {
+			if in.paths[at] != "" && keeps(in.types[at], f.partitions[i]) {
 				continue // the files hold the column too, and know its type
 			}
 			var ok bool
@@ -100,6 +101,18 @@ func inferColumns(location string, files []file) ([]types.Field, error) {
 		fields[i] = types.Field{Name: in.names[i], Type: t}
 	}
 	return fields, nil
+}
+
+// keeps reports whether a type holds a partition's value as it is. A cast would
+// also take 007 for a bigint, and cut a timestamp down to a date.
+func keeps(t types.Type, p layout.Partition) bool {
+	switch t.Kind {
+	case types.KindInt8, types.KindBool, types.KindDate, types.KindTimestamp, types.KindTimestampTZ:
+		if wider, ok := evolve.Widen(t, p.GuessType()); !ok || wider.Kind != t.Kind {
+			return false
+		}
+	}
+	return p.Fits(t)
 }
 
 // widenFallbacks is widen for columns without values, which never conflict. A

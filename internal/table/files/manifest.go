@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/table/evolve"
 	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // Footers let a table narrow its numerics, and prune without asking the workers.
@@ -125,7 +127,7 @@ func define(
 func storedFields(spec table.Spec, columns []types.Field) []table.Field {
 	fields := table.NumberFields(columns)
 	for i := range fields {
-		fields[i].Lossless = spec.Columns != nil && !spec.Declared
+		fields[i].Lossless = !spec.Declared
 	}
 	return fields
 }
@@ -150,7 +152,7 @@ func manifestOf(files []file, fields []table.Field) (manifest table.FileList, he
 			if key < 0 {
 				continue
 			}
-			value, err := f.partitions[key].As(fields[i].Type)
+			value, err := partitionValue(f.partitions[key], fields[i])
 			if err != nil {
 				return nil, nil, fmt.Errorf("file \"%s\": partition \"%s\": %w", f.Path, names[i], err)
 			}
@@ -167,4 +169,13 @@ func manifestOf(files []file, fields []table.Field) (manifest table.FileList, he
 		manifest = append(manifest, listed)
 	}
 	return manifest, held, nil
+}
+
+func partitionValue(p layout.Partition, field table.Field) (types.Value, error) {
+	if field.Lossless && !keeps(field.Type, p) {
+		return types.Null, pgerror.New(pgerror.InvalidTextRepresentation,
+			"\"%s\" does not fit the type %s, which was guessed from earlier values; %s",
+			p.Value.S, field.Type, format.RefreshAdvice)
+	}
+	return p.As(field.Type)
 }

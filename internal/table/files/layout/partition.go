@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,7 +41,11 @@ func PartitionsOf(root, file string) (partitions []Partition) {
 		if text == "__HIVE_DEFAULT_PARTITION__" || text == "NULL" {
 			value = types.Null
 		}
-		partitions = append(partitions, Partition{Key: unescape(key), Value: value})
+		key = unescape(key)
+		for slices.ContainsFunc(partitions, func(p Partition) bool { return p.Key == key }) {
+			key += "_1" // as for a name that a file has twice
+		}
+		partitions = append(partitions, Partition{Key: key, Value: value})
 	}
 	restoreKeyTypes(partitions, name)
 	return partitions

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,11 +14,12 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// This file refuses to read the files of a Delta Lake, Iceberg or Hudi table as
+// This file refuses to use the files of a Delta Lake, Iceberg or Hudi table as
 // plain files.
 
 func errTableFormat(folder, kind string) error {
-	cause := pgerror.Unsupported("reading such a table").WithDetail("Its files include rows that were deleted or replaced.")
+	cause := pgerror.Unsupported("using it as plain files").
+		WithDetail("Only the table's log says which of its files hold its rows.")
 	return fmt.Errorf("folder \"%s\" holds a table of %s: %w", strings.TrimSuffix(folder, "/"), kind, cause)
 }
 
@@ -42,12 +44,17 @@ func tableFormatOf(ctx context.Context, store objstore.Store, o objstore.Object)
 	return ""
 }
 
-// checkAncestors refuses a location that lies inside a table. On a disk it looks
+// CheckAncestors refuses a location that lies inside a table. On a disk it looks
 // at every folder above. In a bucket, where each look is a request, it looks at
 // the nearest that is neither a partition nor Iceberg's folder "data".
-func checkAncestors(ctx context.Context, store objstore.Store, location string) error {
+func CheckAncestors(ctx context.Context, store objstore.Store, location string) error {
 	if strings.HasPrefix(objstore.Scheme(location), "http") {
 		return nil
+	}
+	if !table.IsRemote(location) {
+		if target, err := filepath.EvalSymlinks(location); err == nil {
+			location = filepath.ToSlash(target)
+		}
 	}
 	for inner := strings.TrimSuffix(location, "/"); ; {
 		slash := strings.LastIndexByte(inner, '/')

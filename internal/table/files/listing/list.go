@@ -76,11 +76,12 @@ func Once(ctx context.Context, spec table.Spec) (*Listing, error) {
 		l.Format = GuessFormat(l.Objects, false)
 	}
 	if l.Format == table.Parquet && len(l.Objects) > 0 {
-		if err := checkAncestors(ctx, store, l.Root); err != nil {
+		if err := CheckAncestors(ctx, store, l.Root); err != nil {
 			return nil, err
 		}
 	}
 	l.allowGrowth()
+	l.trustCopies()
 	if _, err := table.FileFormat(l.Format, l.Options); err != nil {
 		return nil, err
 	}
@@ -189,4 +190,16 @@ func (l *Listing) allowGrowth() {
 	for i := range l.Objects {
 		l.Objects[i].Version = objstore.Growing(l.Objects[i].Version)
 	}
+}
+
+// trustCopies turns off the search for titles, totals and filler in CSV files that
+// COPY wrote, since each of their lines is the header or a row.
+func (l *Listing) trustCopies() {
+	foreign := func(o objstore.Object) bool { return !layout.IsCopied(o.Path) }
+	if l.Format != table.CSV || slices.ContainsFunc(l.Objects, foreign) {
+		return
+	}
+	options := map[string]string{"skip": "0", "footer": "0", "units": "false", "trim": "false", "keep_empty_rows": "true"}
+	maps.Copy(options, l.Options)
+	l.Options = options
 }
