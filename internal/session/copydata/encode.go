@@ -13,6 +13,9 @@ import (
 // Encoder writes rows, each with one call to its writer.
 type Encoder struct {
 	Options
+	// QuoteTextNull has CSV quote the string \N, which readers that guess take for NULL.
+	QuoteTextNull bool
+
 	w io.Writer
 	// special marks the bytes that text escapes, or that CSV quotes.
 	special [256]bool
@@ -122,6 +125,7 @@ func (e *Encoder) protect(start int, needed bool) {
 	needed = needed || specials > 0
 	if e.Format == CSV {
 		needed = needed || string(field) == e.Null || len(e.Columns) == 1 && string(field) == endMarker
+		needed = needed || e.QuoteTextNull && string(field) == `\N`
 	}
 	if !needed {
 		return

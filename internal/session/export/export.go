@@ -165,6 +165,9 @@ func (f *Encoding) Create(ctx context.Context, env *function.Env, store objstore
 		object.Abort()
 		return nil, err
 	}
+	if text, ok := file.encoder.(*copydata.Encoder); ok {
+		text.QuoteTextNull = true // A file may be read as a table, and not by COPY.
+	}
 	return file, nil
 }
 
