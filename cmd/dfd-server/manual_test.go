@@ -33,7 +33,7 @@ func manualPage(t *testing.T, name string) string {
 
 func manualPages() []string {
 	pages, _ := fs.Glob(repository, "docs/*.md") // the pattern is valid
-	return append(pages, "README.md", "CONTRIBUTING.md")
+	return append(pages, "README.md", "CONTRIBUTING.md", "CHANGELOG.md")
 }
 
 var (
