@@ -192,8 +192,8 @@ func (c *Caster) castValue(v types.Value, from, to types.Type) (types.Value, err
 	}
 	c.text = types.AppendText(c.text[:0], from, v, &settings)
 	cast, err := types.Parse(to, types.BytesValue(c.text).S, &settings)
-	if err == nil && c.Lossless && to.Is(types.KindFloat8) {
-		err = checkFloat(c.text, cast)
+	if err == nil && c.Lossless && holdsFloats(to) {
+		err = checkFloat(c.text, to, cast)
 	}
 	return cast, err
 }

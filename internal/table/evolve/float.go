@@ -18,20 +18,29 @@ func exceedsFloat(src *vector.Vector, to types.Type) bool {
 		slices.ContainsFunc(src.Int64s(), func(n int64) bool { return n > most || n < -most })
 }
 
-// checkFloat fails if a float is another number than the text that it was read from.
-func checkFloat(text []byte, float types.Value) error {
+// holdsFloats reports whether a type is double precision, or an array of that.
+func holdsFloats(t types.Type) bool {
+	return t.Is(types.KindFloat8) || t.IsArray() && t.Element().Is(types.KindFloat8)
+}
+
+// checkFloat fails if a float, or an array of them, is another value than the text that it was read from.
+func checkFloat(text []byte, t types.Type, float types.Value) error {
 	const alwaysExact = 15 // digits
 	if len(text) <= alwaysExact {
 		return nil
 	}
+	exact := types.Numeric
+	if t.IsArray() {
+		exact = types.ArrayOf(exact)
+	}
 	var settings types.Settings
 	// The text of any number is that of a numeric.
-	was, _ := types.Parse(types.Numeric, string(text), &settings)
-	is, _ := types.Parse(types.Numeric, types.Format(types.Float8, float, &settings), &settings)
-	if types.Compare(types.Numeric, was, is) == 0 {
+	was, _ := types.Parse(exact, string(text), &settings)
+	is, _ := types.Parse(exact, types.Format(t, float, &settings), &settings)
+	if types.Compare(exact, was, is) == 0 {
 		return nil
 	}
 	return pgerror.New(pgerror.NumericValueOutOfRange,
-		"%s would be rounded, since other files make the column double precision; "+
-			"declare it as numeric in CREATE EXTERNAL TABLE", text)
+		"%s would be rounded, since other files make the column %s; declare it as %s in CREATE EXTERNAL TABLE",
+		text, types.FormatType(t), types.FormatType(exact))
 }

@@ -124,6 +124,18 @@ func TestStoredTypesAlterNoLaterPartition(t *testing.T) {
 	}
 }
 
+func TestFloatsOfOneFileRoundNoElementOfAnother(t *testing.T) {
+	for elements, want := range map[string]string{
+		"{1,NULL,9007199254740993}":  `22003 file "1.parquet": column "v"...numeric[]...`,
+		"{1,NULL,10000000000000000}": "v double precision[]: {1,NULL,1e+16}|{0.5}",
+	} {
+		f := newFolder(t)
+		f.write("1.parquet", col("v", types.ArrayOf(types.Int8), elements))
+		f.write("2.parquet", col("v", types.ArrayOf(types.Float8), "{0.5}"))
+		f.expectOutcome(tables.Spec{Location: f.root}, want)
+	}
+}
+
 func TestFloatsOfOneFileRoundNoNumberOfAnother(t *testing.T) {
 	const refused = `22003 file "1.parquet": column "v"...numeric...`
 	for _, c := range []struct {
