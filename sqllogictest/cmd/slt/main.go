@@ -46,7 +46,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return nil
 	})
 	show := flags.Int("show", 10, "failures to print for each file")
-	refusals := flags.Int("refusals", 0, "records that may be refused with 0A000 without failing the run")
+	var allowed allowance
+	flags.IntVar(&allowed.refusals, "refusals", 0, "records that may be refused with 0A000 without failing the run")
+	flags.IntVar(&allowed.consequences, "consequences", 0, "records that may meet another error after a refusal in their file")
 	if flags.Parse(args) != nil {
 		return exitCannotRun
 	}
@@ -71,14 +73,32 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			status = exitCannotRun
 			break
 		}
-		for _, failure := range result.Failures {
-			if *refusals--; failure.Outcome != runner.NotSupported || *refusals < 0 {
-				status = exitFailed
-			}
+		if !allowed.spend(result.Failures) {
+			status = exitFailed
 		}
 	}
 	totals.print(stdout)
 	return status
+}
+
+// allowance is the failures that a run may still have.
+type allowance struct{ refusals, consequences int }
+
+// spend takes a file's failures from the allowance, and reports whether it covered them.
+func (a *allowance) spend(failures []runner.Failure) bool {
+	refused := false
+	for _, failure := range failures {
+		switch {
+		case failure.Outcome == runner.NotSupported:
+			refused = true
+			a.refusals--
+		case failure.Outcome == runner.UnexpectedError && refused:
+			a.consequences--
+		default:
+			return false
+		}
+	}
+	return a.refusals >= 0 && a.consequences >= 0
 }
 
 func findAll(roots []string) ([]string, error) {
