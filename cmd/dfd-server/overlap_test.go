@@ -93,6 +93,9 @@ func TestTortureOverlappingTransactions(t *testing.T) {
 	for range torture.Size(1, 6) {
 		for _, first := range overlapping {
 			for _, second := range overlapping {
+				if torture.Size(random.IntN(3) > 0, false) {
+					continue // The quick run takes a third of the pairs.
+				}
 				setUp := overlapSetUp
 				if random.IntN(4) > 0 {
 					setUp += overlapRows

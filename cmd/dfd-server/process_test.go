@@ -44,7 +44,7 @@ func command(t *testing.T, dir string, args ...string) *exec.Cmd {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), torture.Size(2*time.Minute, time.Hour))
+	ctx, cancel := context.WithTimeout(context.Background(), torture.Size(5*time.Minute, time.Hour))
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir

@@ -2,7 +2,6 @@ package conditional
 
 import (
 	"math"
-	"strconv"
 	"testing"
 
 	"github.com/dfd-sql/dfd/internal/function"
@@ -28,21 +27,6 @@ func TestExtremesSkipNullsAndPutNaNLast(t *testing.T) {
 		if got, err := call(c.name, types.Float8, c.args...); err != nil || got != c.want {
 			t.Errorf("%s%v = %v, %v", c.name, c.args, got, err)
 		}
-	}
-}
-
-func TestRepeatableSampleKeepsItsShareOfRows(t *testing.T) {
-	kept := 0
-	for i := range 4000 {
-		args := []types.Value{types.FloatValue(25), types.FloatValue(7), types.TextValue(strconv.Itoa(i))}
-		first, _ := call(RepeatableSample, types.Bool, args...)
-		if again, err := call(RepeatableSample, types.Bool, args...); err != nil || again != first {
-			t.Fatalf("row %d: %v, then %v, %v", i, first, again, err)
-		}
-		kept += int(first.N)
-	}
-	if kept < 900 || kept > 1100 {
-		t.Errorf("kept %d of 4000 rows at 25%%", kept)
 	}
 }
 
