@@ -75,6 +75,8 @@ type binder struct {
 	root    *level
 	writes  []*Write
 	effects []*effect
+	// upserts are the parts of the statement that have ON CONFLICT, bound or not.
+	upserts []*pg.InsertStmt
 	// views are those being expanded, outermost first.
 	views []*Relation
 	// stepping holds the recursive queries whose second terms are being bound.
@@ -95,6 +97,7 @@ func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 // Statement binds a query or a data-modifying statement.
 func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) {
 	b := newBinder(ctx, scope, &plan.IDs{})
+	b.upserts = upsertsIn(node)
 	var result relation
 	if stmt := node.GetSelectStmt(); stmt != nil {
 		result = b.query(stmt, queryOptions{})

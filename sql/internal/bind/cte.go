@@ -98,9 +98,7 @@ func (b *binder) modifyingCTE(c *cte) relation {
 		return noRelation()
 	}
 	c.effect = b.addEffect(c.syntax.Ctename, rel.node)
-	if part.removesRows() {
-		c.effect.changes = part
-	}
+	c.effect.part = part
 	return relation{columns: rel.columns}
 }
 

@@ -40,6 +40,8 @@ type Write struct {
 	Origin             plan.Expr
 
 	main bool
+	// sharesRows says that an ON CONFLICT of the same statement needs the rows that it stores.
+	sharesRows bool
 }
 
 // OnlyLocks reports whether w stands for a locking clause.
@@ -83,8 +85,8 @@ type effect struct {
 	key  int32
 	// columns are those of the result, and then the receipt.
 	columns []plan.Column
-	// changes, if set, is a write that updates or deletes. The last column of the result is then the old row's locator.
-	changes *Write
+	// part is nil for a locking clause. Its result ends with the columns that [writer.traces] gives.
+	part *Write
 }
 
 // read returns the rows of an effect that are receipts, or else those that are not.

@@ -88,8 +88,8 @@ func (u *upsert) index(k Key) (row indexedRow) {
 }
 
 // join pairs each proposed row with the row of a table that has its key, if there is one.
-func (u *upsert) join(k Key, row indexedRow, table source) {
-	values, where := u.bindKey(k, table.top().columns)
+func (u *upsert) join(k Key, row indexedRow, table relation) {
+	values, where := u.bindKey(k, table.columns)
 	join := &plan.Join{Kind: plan.LeftJoin, Left: u.node, Right: filter(table.node, where)}
 	op := plan.Eq
 	if k.NullsNotDistinct {
@@ -128,7 +128,9 @@ func (u *upsert) doNothing(arbiters []Key) change {
 		rel := u.scan(u.table)
 		existing := u.identify(u.table, rel.node.(*plan.Scan))
 		rows = append(rows, u.index(k))
-		u.join(k, rows[len(rows)-1], source{rel.node, []entry{{rangeVar: &rangeVar{columns: rel.columns}}}})
+		rel.node = u.unlessRemoved(rel.node, existing.locator.Ref(), nil)
+		u.unlessStored(k, rows[len(rows)-1], nil)
+		u.join(k, rows[len(rows)-1], rel)
 		locators.Args = append(locators.Args, existing.locator.Ref())
 		origins.Args = append(origins.Args, existing.origin)
 	}
@@ -148,7 +150,8 @@ func (u *upsert) doNothing(arbiters []Key) change {
 
 func (u *upsert) doUpdate(clause *pg.OnConflictClause, k Key) change {
 	row := u.index(k)
-	u.join(k, row, u.target)
+	u.unlessStored(k, row, u.secondTime)
+	u.join(k, row, relation{u.unlessRemoved(u.target.node, u.row.locator.Ref(), nil), u.target.top().columns})
 	excluded := source{entries: []entry{{rangeVar: &rangeVar{name: "excluded", columns: u.proposed}}}}
 	u.level.visible = slices.Concat(u.target.entries, excluded.entries)
 	defer func() { u.level.visible = u.target.entries }()

@@ -61,6 +61,7 @@ func (b *binder) write(node *pg.Node) (relation, *Write) {
 		return noRelation(), nil
 	}
 	w.part = &Write{Command: w.command, Table: w.table, HasActions: w.command != "INSERT", main: lv == b.root}
+	w.part.sharesRows = !w.part.main && w.command != "DELETE" && b.hasOtherUpsert(node, stmt.GetRelation())
 	var c change
 	switch stmt := stmt.(type) {
 	case *pg.InsertStmt:
@@ -179,7 +180,7 @@ func (w *writer) newRow(node plan.Node, values []plan.Expr) (plan.Node, []column
 }
 
 // finish computes, checks and writes the rows of c. The node yields the columns
-// of RETURNING, the old row's locator if a later part may need it, and receipts.
+// of RETURNING, those of [writer.traces], and receipts.
 func (w *writer) finish(c change, returning []*pg.Node) relation {
 	p := w.project(w.unlessChangedBefore(c))
 	var control []plan.Column
@@ -204,9 +205,7 @@ func (w *writer) finish(c change, returning []*pg.Node) relation {
 	}
 	targets := w.targetList(inReturning, returning)
 	returned, outputs := mapSlice(targets, w.output), mapSlice(exprsOf(targets), w.typed)
-	if !w.part.main && w.part.removesRows() {
-		outputs = append(outputs, control[1].Ref())
-	}
+	outputs = append(outputs, w.traces(row, control)...)
 	write := w.passing(node, slices.Concat(stored, control), outputs, c.onlyLocks)
 	for i := range returned {
 		returned[i].Column = write.Columns()[i]
@@ -232,26 +231,6 @@ func (w *writer) passing(input plan.Node, from []plan.Column, outputs []plan.Exp
 	write := w.newWrite(w.part, p.node(), from, pass)
 	affected := filter(write, isNotFalse(not(write.Passed[len(outputs)].Ref())))
 	return only(affected, slices.Concat(write.Passed[:len(outputs)], write.Cols))
-}
-
-// unlessChangedBefore returns the rows of c that no earlier part of the statement
-// has changed. As in PostgreSQL, MERGE and ON CONFLICT fail on such a row instead.
-func (w *writer) unlessChangedBefore(c change) plan.Node {
-	node := c.node
-	for _, e := range w.effects {
-		if e.changes == nil || e.changes.Table.OID != w.table.OID || !w.part.removesRows() {
-			continue
-		}
-		earlier := e.rows(w.ids)
-		locator := earlier.Columns()[len(earlier.Columns())-1].Ref()
-		same := &plan.Compare{Op: plan.Eq, Left: c.rowID, Right: locator}
-		var untouched plan.Expr = &plan.IsNull{Arg: locator}
-		if w.command == "MERGE" || w.command == "INSERT" {
-			untouched = anyOf(untouched, w.secondTime())
-		}
-		node = filter(&plan.Join{Kind: plan.LeftJoin, Left: node, Right: earlier, On: []plan.Expr{same}}, untouched)
-	}
-	return node
 }
 
 // secondTime returns an expression that fails on a row that the statement has already changed.
