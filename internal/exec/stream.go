@@ -16,6 +16,9 @@ import (
 func (b builder) filter(n *plan.Filter, want []plan.Column) (pipe.Operator, error) {
 	columns := inputColumns(n, n.Input, want)
 	input, err := b.build(n.Input, columns)
+	if slices.ContainsFunc(n.Conds, plan.IsVolatile) && needsSteps(b.root) {
+		input = stepwise(input)
+	}
 	positions := plan.Positions(columns, want)
 	type local struct {
 		predicate eval.Predicate

@@ -56,9 +56,10 @@ type Func struct {
 	Local bool
 	// UsesCtype says that the result depends on [Call.Ctype], and so on the collation of the arguments.
 	UsesCtype bool
-	// SeesEffects says that the result depends on what volatile functions have
-	// done for the same row. A query that calls it computes those a row at a time.
-	SeesEffects bool
+	// Stepwise makes a query that calls the function compute its volatile functions a
+	// row at a time: the result depends on what they have done for the same row, or
+	// the function must not run on rows that nothing will read.
+	Stepwise bool
 	// Doc is one sentence for the manual. One overload of a name is enough.
 	Doc string
 

@@ -24,7 +24,8 @@ func advisoryFuncs() []*function.Func {
 		add := func(name string, result types.Type, row function.RowFunc, doc string) {
 			for _, key := range [][]types.Type{args(types.Int8), args(types.Int4, types.Int4)} {
 				funcs = append(funcs, &function.Func{
-					Name: name + suffix, Args: key, Result: result, Volatility: function.Volatile, Local: true, Row: row, Doc: doc,
+					Name: name + suffix, Args: key, Result: result, Row: row, Doc: doc,
+					Volatility: function.Volatile, Local: true, Stepwise: true,
 				})
 			}
 		}

@@ -10,14 +10,14 @@ func sequenceFuncs() []*function.Func {
 	funcs := []*function.Func{
 		{Name: "nextval", Args: args(types.RegClass), Compile: compileNextValue, Doc: "Advances a sequence, and returns its new value."},
 		{
-			Name: "currval", Args: args(types.RegClass), SeesEffects: true, Doc: "The value that a sequence last gave this session.",
+			Name: "currval", Args: args(types.RegClass), Stepwise: true, Doc: "The value that a sequence last gave this session.",
 			Row: func(c *function.Call, args []types.Value) (types.Value, error) {
 				value, err := c.Env.Session.Sequences().CurrentValue(c.Context, args[0].ObjectID())
 				return types.IntValue(value), err
 			},
 		},
 		{
-			Name: "lastval", SeesEffects: true, Doc: "The value that any sequence last gave this session.",
+			Name: "lastval", Stepwise: true, Doc: "The value that any sequence last gave this session.",
 			Row: func(c *function.Call, _ []types.Value) (types.Value, error) {
 				value, err := c.Env.Session.Sequences().LastValue(c.Context)
 				return types.IntValue(value), err
