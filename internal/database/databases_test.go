@@ -256,3 +256,29 @@ func TestRepeatableReadKeepsNoRights(t *testing.T) {
 		admin.expect("DROP SCHEMA s CASCADE; DROP ROLE IF EXISTS ann, bob", "")
 	}
 }
+
+// A copy's rows get new IDs, which must not be those that its updated rows remember.
+func TestTheRowsOfACopyKeepTheirIdentities(t *testing.T) {
+	n := start(t, t.TempDir())
+	admin := n.connect()
+	admin.expect("CREATE DATABASE original", "")
+	c := n.connectTo("original")
+	for _, sql := range []string{
+		"CREATE TABLE p (id int PRIMARY KEY, n int); CREATE TABLE c (was int, p int REFERENCES p ON UPDATE CASCADE)",
+		"INSERT INTO p VALUES (1, 0), (2, 0)",
+		"UPDATE p SET n = 1",
+		"DELETE FROM p WHERE id = 1",
+		"INSERT INTO p VALUES (3, 0), (4, 0), (5, 0)",
+		"UPDATE p SET n = 2",
+		"INSERT INTO p VALUES (6, 0), (7, 0); INSERT INTO c SELECT id, id FROM p",
+	} {
+		c.expect(sql, "")
+	}
+	c.close()
+	admin.expect("CREATE DATABASE duplicate TEMPLATE original", "")
+	c = n.connectTo("duplicate")
+	c.expect("UPDATE p SET id = 6 WHERE id IN (3, 6)", "23505")
+	c.expect("UPDATE p SET id = 6 WHERE id IN (4, 6)", "23505")
+	c.expect("UPDATE p SET id = id + 10", "")
+	c.expect("SELECT p FROM c ORDER BY was", "12 13 14 15 16 17")
+}

@@ -53,3 +53,14 @@ func TestTheTimeCanBeAParameter(t *testing.T) {
 	must(t, c.conn.ExecParams(t.Context(), "RESTORE TABLE t TO TIMESTAMP $1", then, nil, nil, nil).Read().Err)
 	c.expect("SELECT a FROM t", "1")
 }
+
+func TestATimeCanNameItsZone(t *testing.T) {
+	c := start(t, t.TempDir()).connect()
+	c.expect("CREATE TABLE t AS SELECT 1 AS a", "")
+	local := c.run("SELECT clock_timestamp() AT TIME ZONE 'Asia/Tokyo'")
+	then := "TIMESTAMP '" + local + "' AT TIME ZONE 'Asia/Tokyo'"
+	c.expect("UPDATE t SET a = 2", "")
+	c.expect("SELECT old.a FROM t FOR SYSTEM_TIME AS OF "+then+" old", "1")
+	c.expect("RESTORE TABLE t TO "+then, "")
+	c.expect("TABLE t", "1")
+}

@@ -25,6 +25,20 @@ func PlanTypes() []any { return append(database.PlanTypes(), export.Target{}) }
 func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error) {
 	engine := x.session.engine
 	writes := x.stored.Writes()
+	if st.IsFrom {
+		// The table's columns say how to read the data, so they must not change once they have been looked at.
+		err := x.rerunning(func(attempt *execution) error {
+			x = attempt
+			table, err := copySession{x, writes}.Table(ctx, st.Relation)
+			if err != nil || table == nil || !table.Writable {
+				return err
+			}
+			return writes.LockTable(ctx, table)
+		})
+		if err != nil {
+			return "", err
+		}
+	}
 	c := copier.Copier{
 		Session: copySession{x, writes}, Client: x.session.client, Env: &x.env,
 		Stores: engine.stores, Cache: engine.extensions.Cache(), Memory: engine.memory,

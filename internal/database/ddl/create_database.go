@@ -145,7 +145,7 @@ func (d *definer) copyRelation(original, duplicate *catalog.Relation) error {
 	case original.Sequence != nil:
 		d.txn.Restart(duplicate.OID, d.txn.Counter(original.OID))
 	case original.Managed():
-		return d.txn.Write(duplicate, nil, slices.Collect(d.view.Data(original.OID).Segments()))
+		return d.txn.Restore(duplicate, d.view.Data(original.OID))
 	}
 	return nil
 }

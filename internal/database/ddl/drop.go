@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -172,6 +173,12 @@ func (d *drop) detach(r *catalog.Relation) error {
 	needed := r.OID
 	if r.Index != nil {
 		needed = r.Index.Table
+	}
+	if r.Index != nil && r.Index.Unique && !d.marked[needed] {
+		// Whoever is adding a foreign key that rests on the index has locked its table.
+		if err := d.lock(d.catalog().Relation(needed), lock.ShareUpdateExclusive); err != nil {
+			return err
+		}
 	}
 	for table := range d.catalog().Dependents(needed) {
 		if err := d.detachFrom(table, r); err != nil {

@@ -6,7 +6,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/collation"
@@ -19,36 +18,6 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// eachNode visits every node of a tree, parents first.
-func eachNode(m protoreflect.Message, visit func(*pg.Node)) {
-	if node, ok := m.Interface().(*pg.Node); ok {
-		visit(node)
-	}
-	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		switch {
-		case field.Message() == nil:
-		case field.IsList():
-			for i := range value.List().Len() {
-				eachNode(value.List().Get(i).Message(), visit)
-			}
-		default:
-			eachNode(value.Message(), visit)
-		}
-		return true
-	})
-}
-
-// eachColumnName visits the last part of each column reference in an expression.
-func eachColumnName(expr *pg.Node, visit func(*pg.ColumnRef, *pg.String)) {
-	eachNode(expr.ProtoReflect(), func(node *pg.Node) {
-		if ref := node.GetColumnRef(); ref != nil {
-			if last := ref.Fields[len(ref.Fields)-1].GetString_(); last != nil {
-				visit(ref, last)
-			}
-		}
-	})
-}
-
 // columnsIn returns the columns of a table that a stored expression reads.
 func columnsIn(table *catalog.Relation, text string) (numbers []int16, err error) {
 	if text == "" {
@@ -58,7 +27,7 @@ func columnsIn(table *catalog.Relation, text string) (numbers []int16, err error
 	if err != nil {
 		return nil, err
 	}
-	eachColumnName(expr, func(_ *pg.ColumnRef, name *pg.String) {
+	pgtree.EachColumnName(expr, func(_ *pg.ColumnRef, name *pg.String) {
 		if c := table.ColumnNamed(name.Sval); c != nil && !slices.Contains(numbers, c.Number) {
 			numbers = append(numbers, c.Number)
 		}
@@ -75,7 +44,7 @@ func renameIn(text, from, to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	eachColumnName(expr, func(_ *pg.ColumnRef, name *pg.String) {
+	pgtree.EachColumnName(expr, func(_ *pg.ColumnRef, name *pg.String) {
 		if name.Sval == from {
 			name.Sval = to
 		}
@@ -87,8 +56,8 @@ func renameIn(text, from, to string) (string, error) {
 // it means the same whatever is renamed and whatever the search path is.
 func (d *definer) storedText(expr *pg.Node) (text string, err error) {
 	expr = proto.CloneOf(expr)
-	eachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
-	eachNode(expr.ProtoReflect(), func(node *pg.Node) {
+	pgtree.EachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
+	pgtree.EachNode(expr.ProtoReflect(), func(node *pg.Node) {
 		call := node.GetFuncCall()
 		if call == nil || len(call.Args) == 0 || err != nil {
 			return
@@ -153,7 +122,7 @@ func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyw
 
 // defaultText checks a column's default, and returns its stored text.
 func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *pg.Node) (text string, err error) {
-	eachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) {
+	pgtree.EachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) {
 		err = pgerror.New(pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression").
 			At(int(ref.Location))
 	})
@@ -172,7 +141,7 @@ func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, exp
 	if err != nil {
 		return "", err
 	}
-	eachColumnName(expr, func(ref *pg.ColumnRef, name *pg.String) {
+	pgtree.EachColumnName(expr, func(ref *pg.ColumnRef, name *pg.String) {
 		if read := table.ColumnNamed(name.Sval); read != nil && read.Generated {
 			err = pgerror.New(pgerror.InvalidObjectDefinition,
 				"cannot use generated column \"%s\" in column generation expression", read.Name).

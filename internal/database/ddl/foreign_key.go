@@ -9,7 +9,10 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/database/write"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/pgtree"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -54,7 +57,7 @@ func (d *definer) describeForeignKey(
 	if err := checkActions(c, table); err != nil {
 		return err
 	}
-	if err := checkKeyTypes(c, table, target); err != nil {
+	if err := d.checkKeyTypes(c, table, target); err != nil {
 		return err
 	}
 	if c.NotValid {
@@ -129,16 +132,25 @@ func checkActions(c *catalog.Constraint, child *catalog.Relation) error {
 }
 
 // checkKeyTypes says why the columns of a foreign key cannot be compared with those that it refers to.
-func checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error {
+func (d *definer) checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error {
 	for i, number := range c.Columns {
 		from, to := child.Column(number), parent.Column(c.Foreign.Columns[i])
-		if from.Type.Category() != to.Type.Category() || to.Type.IsInteger() && !from.Type.IsInteger() {
+		if !d.canRefer(from.Type.WithTypmod(-1), to.Type.WithTypmod(-1)) {
 			return pgerror.New(pgerror.DatatypeMismatch, "foreign key constraint \"%s\" cannot be implemented", c.Name).
 				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.",
 					from.Name, to.Name, from.Type, to.Type)
 		}
 	}
 	return nil
+}
+
+// canRefer reports whether the values of one type can be looked up in a key of another.
+func (d *definer) canRefer(from, to types.Type) bool {
+	if from.Equal(to) || write.SameFamily(from, to) {
+		return true
+	}
+	cast, exists := d.req.Scope.Env.Functions.Cast(from, to)
+	return exists && cast.Context == function.Implicit && !from.IsArray()
 }
 
 // alterTiming is ALTER CONSTRAINT, which says when a foreign key is checked.

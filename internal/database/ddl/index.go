@@ -84,6 +84,13 @@ func (d *definer) putIndex(
 	if err := d.mayCreateIn(table.Schema); err != nil {
 		return nil, err
 	}
+	for _, key := range index.Keys {
+		if c := table.Column(key.Column); index.Unique && c != nil && !c.Type.Comparable() {
+			return nil, pgerror.New(pgerror.UndefinedObject,
+				"data type %s has no default operator class for access method \"%s\"", c.Type, index.Method).
+				WithDetail("Its values cannot be compared, so column \"%s\" cannot be part of a key.", c.Name)
+		}
+	}
 	if name == "" {
 		var words []string
 		for _, key := range index.Keys {

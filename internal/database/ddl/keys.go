@@ -8,6 +8,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -31,11 +32,16 @@ func (d *definer) verifyKey(table, index *catalog.Relation) error {
 
 // verifyForeignKey checks every row of a table against one of its foreign keys.
 func (d *definer) verifyForeignKey(table *catalog.Relation, c *catalog.Constraint) error {
+	return d.verifyReferences(table, c, nil)
+}
+
+// verifyReferences is like verifyForeignKey, but lets rows be that were orphans of a former parent, which may be nil.
+func (d *definer) verifyReferences(table *catalog.Relation, c *catalog.Constraint, former *write.FormerParent) error {
 	if err := d.lock(d.catalog().Relation(c.Foreign.Table), lock.ShareRowExclusive); err != nil {
 		return err
 	}
 	d.txn.RelyOnRows(table.OID)
-	return d.Writes().VerifyForeignKey(d.ctx, table, c)
+	return d.Writes().VerifyForeignKey(d.ctx, table, c, former)
 }
 
 // verifyKeysOn checks the keys that a column is part of, once its values have changed.
@@ -70,7 +76,7 @@ func (d *definer) verifyKeysOn(table *catalog.Relation, column int16) error {
 }
 
 func (d *definer) reverifyForeignKey(child *catalog.Relation, c *catalog.Constraint) error {
-	if err := checkKeyTypes(c, child, d.catalog().Relation(c.Foreign.Table)); err != nil || !c.Valid() {
+	if err := d.checkKeyTypes(c, child, d.catalog().Relation(c.Foreign.Table)); err != nil || !c.Valid() {
 		return err
 	}
 	if err := d.lock(child, lock.ShareRowExclusive); err != nil {

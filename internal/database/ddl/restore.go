@@ -11,6 +11,8 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/history"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/database/write"
+	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -25,6 +27,8 @@ type restoration struct {
 	oid uint32
 	// redefined says that it has got its old definition back, and not only its rows.
 	redefined bool
+	// replaced are the rows that today's table had.
+	replaced managed.Data
 }
 
 // restoreTables is RESTORE TABLE. It checks constraints last, so that tables
@@ -46,7 +50,8 @@ func (d *definer) restoreTables(st *sql.RestoreTable) error {
 		}
 	}
 	attachForeignKeys := func(r *restoration) error { return d.restoreForeignKeys(r, all) }
-	for _, step := range []func(*restoration) error{d.restore, d.checkDependents, attachForeignKeys, d.verifyRestored} {
+	verify := func(r *restoration) error { return d.verifyRestored(r, all) }
+	for _, step := range []func(*restoration) error{d.restore, d.checkDependents, attachForeignKeys, verify} {
 		for _, r := range all {
 			if err := step(r); err != nil {
 				return err
@@ -93,6 +98,7 @@ func (d *definer) findRestoration(name *pg.RangeVar, at time.Time) (*restoration
 	if err := d.subject().DemandOwner(access.Relation(t.Today)); err != nil {
 		return nil, err
 	}
+	r.replaced = d.view.Data(t.Today.OID)
 	return r, d.lock(t.Today, lock.AccessExclusive)
 }
 
@@ -149,7 +155,7 @@ func (d *definer) catchUp(part *catalog.Relation, r *restoration) {
 }
 
 // verifyRestored checks the restored rows against the table's constraints, and the rows that refer to them.
-func (d *definer) verifyRestored(r *restoration) error {
+func (d *definer) verifyRestored(r *restoration, all []*restoration) error {
 	table := d.catalog().Relation(r.oid)
 	var checks []func() error
 	for i, c := range table.Columns {
@@ -159,21 +165,22 @@ func (d *definer) verifyRestored(r *restoration) error {
 	}
 	for _, c := range table.Constraints {
 		switch {
-		case !c.Valid():
-		case c.Kind == catalog.Check && !r.redefined:
+		case c.Kind == catalog.Check && c.Valid() && !r.redefined:
 			checks = append(checks, func() error { return d.verifyCheck(table, &c) })
 		case c.Foreign != nil:
-			checks = append(checks, func() error { return d.verifyForeignKey(table, &c) })
+			checks = append(checks, func() error { return d.verifyRestoredChild(r, table, &c) })
 		}
 	}
 	for dependent := range d.catalog().Dependents(table.OID) {
 		if dependent.Index != nil && dependent.Index.Verified && !r.redefined {
 			checks = append(checks, func() error { return d.verifyKey(table, dependent) })
 		}
+		if slices.ContainsFunc(all, func(other *restoration) bool { return other.oid == dependent.OID }) {
+			continue // It has checks of its own.
+		}
 		for _, c := range dependent.Constraints {
-			// Even a key that is not valid protects the rows that obey it.
 			if c.Foreign != nil && c.Foreign.Table == table.OID {
-				checks = append(checks, func() error { return d.verifyChild(dependent, &c) })
+				checks = append(checks, func() error { return d.verifyChild(r, dependent, &c) })
 			}
 		}
 	}
@@ -188,9 +195,39 @@ func (d *definer) verifyRestored(r *restoration) error {
 	return nil
 }
 
-func (d *definer) verifyChild(child *catalog.Relation, c *catalog.Constraint) error {
+// verifyRestoredChild checks a foreign key of a restored table. One that is not
+// valid protects the rows that obeyed it then, and lets the others come back.
+func (d *definer) verifyRestoredChild(r *restoration, table *catalog.Relation, c *catalog.Constraint) error {
+	if c.Valid() {
+		return d.verifyForeignKey(table, c)
+	}
+	old := likeForeignKey(r.Then, c)
+	if old == nil {
+		return nil
+	}
+	parent := old.Foreign.Table
+	return d.verifyReferences(table, c, &write.FormerParent{
+		Table: r.Past.Catalog.Relation(parent), Columns: old.Foreign.Columns, Rows: r.Past.Data(parent),
+	})
+}
+
+// likeForeignKey returns the foreign key of a table that is c, or has its name and columns. It may be nil.
+func likeForeignKey(table *catalog.Relation, c *catalog.Constraint) *catalog.Constraint {
+	for i, other := range table.Constraints {
+		if other.Foreign != nil && slices.Equal(other.Columns, c.Columns) && (other.OID == c.OID || other.Name == c.Name) {
+			return &table.Constraints[i]
+		}
+	}
+	return nil
+}
+
+// verifyChild checks a foreign key that refers to a restored table. One that is not valid protects the rows that obey it.
+func (d *definer) verifyChild(r *restoration, child *catalog.Relation, c *catalog.Constraint) error {
 	if err := d.lock(child, lock.ShareRowExclusive); err != nil {
 		return err
 	}
-	return d.verifyForeignKey(child, c)
+	if c.Valid() {
+		return d.verifyForeignKey(child, c)
+	}
+	return d.verifyReferences(child, c, &write.FormerParent{Table: r.Today, Columns: c.Foreign.Columns, Rows: r.replaced})
 }

@@ -123,12 +123,17 @@ func (d *definer) clearParts(table *catalog.Relation, r *restoration, oids map[u
 // restorePart puts the copy of an old index or sequence, under another name if its own is taken.
 func (d *definer) restorePart(r *restoration, table, old, part *catalog.Relation) error {
 	if d.catalog().RelationNamed(table.Schema, part.Name) != nil {
-		label := "idx"
-		if part.Sequence != nil {
+		key, label := keyOfIndex(table, part.OID), "idx"
+		switch {
+		case part.Sequence != nil:
 			label = "seq"
+		case key != nil && key.Kind == catalog.PrimaryKey:
+			label = "pkey"
+		case key != nil:
+			label = "key"
 		}
 		part.Name = d.chooseName(table, nil, label)
-		if key := keyOfIndex(table, part.OID); key != nil {
+		if key != nil {
 			key.Name = part.Name
 		}
 	}
@@ -187,17 +192,19 @@ func (d *definer) checkDependents(r *restoration) error {
 }
 
 // restoreForeignKeys gives a redefined table those of its old foreign keys that still have something to refer to.
+// Any other table gets back those that it lost with a dropped table, if the statement restores that one too.
 func (d *definer) restoreForeignKeys(r *restoration, all []*restoration) (err error) {
-	if !r.redefined {
-		return nil
-	}
 	table := d.catalog().Relation(r.oid).Clone()
 	for _, c := range r.Then.Constraints {
 		if c.Foreign == nil {
 			continue
 		}
+		revives := func(other *restoration) bool { return other.Then.OID == c.Foreign.Table && other.Live == nil }
+		if !r.redefined && (!slices.ContainsFunc(all, revives) || table.ConstraintNamed(c.Name) != nil) {
+			continue
+		}
 		c.Foreign = d.repoint(*c.Foreign, r, all)
-		if c.Foreign == nil || checkKeyTypes(&c, table, d.catalog().Relation(c.Foreign.Table)) != nil {
+		if c.Foreign == nil || d.checkKeyTypes(&c, table, d.catalog().Relation(c.Foreign.Table)) != nil {
 			d.warn("\"%s\" is restored without constraint \"%s\", since the key that it referred to is gone", table.Name, c.Name)
 			continue
 		}

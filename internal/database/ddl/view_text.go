@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -26,13 +27,13 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 	// A name that WITH also defines may not be the relation's, and is left alone.
 	withNames, words, sampled := map[string]bool{}, map[string]bool{}, map[*pg.Node]bool{}
 	takesAll := false
-	eachNode(query.ProtoReflect(), func(node *pg.Node) {
+	pgtree.EachNode(query.ProtoReflect(), func(node *pg.Node) {
 		withNames[node.GetCommonTableExpr().GetCtename()], words[node.GetString_().GetSval()] = true, true
 		sampled[node.GetRangeTableSample().GetRelation()] = true
 		takesAll = takesAll || node.GetAStar() != nil || node.GetJoinExpr().GetIsNatural()
 	})
 	var narrowings []func()
-	eachNode(query.ProtoReflect(), func(node *pg.Node) {
+	pgtree.EachNode(query.ProtoReflect(), func(node *pg.Node) {
 		name := node.GetRangeVar()
 		if name == nil || name.Schemaname == "" && withNames[name.Relname] {
 			return

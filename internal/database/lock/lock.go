@@ -40,7 +40,7 @@ const (
 	AdvisoryPair
 )
 
-// Mode is one of PostgreSQL's eight modes, under the number that it has there.
+// Mode is one of PostgreSQL's eight modes, under the number that it has there, or one of two more for rows.
 type Mode uint8
 
 // The modes, from the weakest.
@@ -63,16 +63,27 @@ const (
 	ForUpdate      = AccessExclusive
 )
 
+// A writer whose key a row has must wait for whoever is taking that key away, but
+// not for one who has only locked the row. PostgreSQL sees that in the row itself.
+const (
+	// RemovingKey is ForUpdate, for a delete or for an update that may change a unique key.
+	RemovingKey = AccessExclusive + 1 + iota
+	// AwaitingKey conflicts with RemovingKey alone.
+	AwaitingKey
+)
+
 // conflicts has a row and a column for each mode, in order.
 var conflicts = [...]string{
-	AccessShare:          ".......x",
-	RowShare:             "......xx",
-	RowExclusive:         "....xxxx",
-	ShareUpdateExclusive: "...xxxxx",
-	Share:                "..xx.xxx",
-	ShareRowExclusive:    "..xxxxxx",
-	Exclusive:            ".xxxxxxx",
-	AccessExclusive:      "xxxxxxxx",
+	AccessShare:          ".......xx.",
+	RowShare:             "......xxx.",
+	RowExclusive:         "....xxxxx.",
+	ShareUpdateExclusive: "...xxxxxx.",
+	Share:                "..xx.xxxx.",
+	ShareRowExclusive:    "..xxxxxxx.",
+	Exclusive:            ".xxxxxxxx.",
+	AccessExclusive:      "xxxxxxxxx.",
+	RemovingKey:          "xxxxxxxxxx",
+	AwaitingKey:          "........x.",
 }
 
 // ConflictsWith reports whether two sessions cannot hold the modes at once.
@@ -83,6 +94,7 @@ func (m Mode) String() string {
 	names := [...]string{
 		"AccessShare", "RowShare", "RowExclusive", "ShareUpdateExclusive",
 		"Share", "ShareRowExclusive", "Exclusive", "AccessExclusive",
+		"AccessExclusive", "AccessShare",
 	}
 	return names[m-1] + "Lock"
 }

@@ -214,7 +214,7 @@ func (s *Store) DroppedTables(ctx context.Context) (tables []DroppedTable, err e
 	return tables, err
 }
 
-// Restore replaces the rows of a table by those that it, or another table, had in the past.
+// Restore replaces the rows of a table by those that it had in the past, or by another table's.
 // The files are shared, and the rows get new IDs.
 func (t *Txn) Restore(r *catalog.Relation, past managed.Data) error {
 	t.RelyOnRows(r.OID)

@@ -163,17 +163,17 @@ func (s *Statement) forbidReferrers(ctx context.Context, r removal, replaceable 
 
 // statement returns the SQL that deletes or updates the rows that refer to the removed keys.
 func (r removal) statement() string {
-	children := r.children()
-	refers := children.each(" AND ", func(i int) string { return fmt.Sprintf("g.k%d = child.%s", i, children.exprs[i]) })
+	children, values, columns := r.children(), r.childValues("child."), quotedNames(r.child, r.Columns)
+	refers := children.each(" AND ", func(i int) string { return fmt.Sprintf("g.k%d = %s", i, values[i]) })
 	removed := fmt.Sprintf("EXISTS (SELECT FROM %s g WHERE %s)", r.subquery(), refers)
 	switch {
 	case r.action == catalog.Cascade && r.event == onDelete:
 		return "DELETE FROM child WHERE " + removed
 	case r.action == catalog.Cascade:
-		copies := children.each(", ", func(i int) string { return fmt.Sprintf("%s = g.new%d", children.exprs[i], i) })
+		copies := children.each(", ", func(i int) string { return fmt.Sprintf("%s = g.new%d", columns[i], i) })
 		return fmt.Sprintf("UPDATE child SET %s FROM %s g WHERE %s", copies, r.subquery(), refers)
 	}
-	columns, value := children.exprs, " = NULL"
+	value := " = NULL"
 	if r.event == onDelete && len(r.Foreign.Cleared) > 0 {
 		columns = quotedNames(r.child, r.Foreign.Cleared)
 	}

@@ -46,6 +46,9 @@ func (c *change) add(p *part, deleted *roaring64.Bitmap) {
 
 // wholeTransaction returns all that a transaction has done to a table.
 func wholeTransaction(view txn.View, table *catalog.Relation) *change {
+	if isRewritten(view, table) {
+		return everyRow(view, table)
+	}
 	c := &change{
 		table: table, before: view.CommittedRows(table.OID), after: view.Data(table.OID),
 		deleted: view.Deleted(table.OID), firstNew: plan.FirstDraftID, inserts: true, deletes: true,
@@ -54,6 +57,14 @@ func wholeTransaction(view txn.View, table *catalog.Relation) *change {
 		c.assigned = append(c.assigned, column.Number)
 	}
 	return c
+}
+
+// isRewritten reports whether a transaction has redefined a table and replaced
+// all its rows. The committed ones may then not fit its columns.
+func isRewritten(view txn.View, table *catalog.Relation) bool {
+	committed, rows := view.Committed().Relation(table.OID), view.CommittedRows(table.OID).Rows()
+	return committed != nil && committed.Shape != table.Shape &&
+		rows > 0 && uint64(rows) == view.Deleted(table.OID).GetCardinality()
 }
 
 // everyRow returns a change that has inserted all the rows of a table.

@@ -71,10 +71,21 @@ func (s *Statement) checkLate(ctx context.Context, view txn.View, table *catalog
 		return s.checkUnique(ctx, newKey(table, view.Catalog.Relation(c.Index)), wholeTransaction(view, table))
 	}
 	fk := foreignKey{c, table, view.Catalog.Relation(c.Foreign.Table)}
+	if isRewritten(view, fk.parent) || c.Valid() && !wasValid(view, table, c) {
+		// The keys that the parent has lost cannot be told from its committed rows.
+		return s.checkReferencesOf(ctx, fk, everyRow(view, table), false)
+	}
 	if parent := wholeTransaction(view, fk.parent); !parent.deleted.IsEmpty() {
 		if err := s.checkRemoval(ctx, removal{fk, parent, onDelete | onUpdate, catalog.NoAction}); err != nil {
 			return err
 		}
 	}
 	return s.checkReferencesOf(ctx, fk, wholeTransaction(view, table), true)
+}
+
+// wasValid reports whether a constraint held for all the committed rows of its table.
+func wasValid(view txn.View, table *catalog.Relation, c *catalog.Constraint) bool {
+	committed := view.Committed().Relation(table.OID)
+	return committed != nil &&
+		slices.ContainsFunc(committed.Constraints, func(old catalog.Constraint) bool { return old.OID == c.OID && old.Valid() })
 }

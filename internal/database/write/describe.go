@@ -1,10 +1,15 @@
 package write
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -72,6 +77,23 @@ func newKey(table, index *catalog.Relation) key {
 
 // isPlain reports whether the key is made of columns alone, and covers every row.
 func (k key) isPlain() bool { return len(k.columns) == len(k.exprs) && k.index.Index.Where == "" }
+
+// reads reports whether the key, or the rows that it covers, depend on any of some columns.
+func (k key) reads(table *catalog.Relation, numbers []int16) bool {
+	found := overlap(numbers, k.columns)
+	if found || k.isPlain() {
+		return found
+	}
+	row, err := sql.ParseExpr("ROW(" + strings.Join(k.exprs, ", ") + ", " + cmp.Or(k.index.Index.Where, "true") + ")")
+	if err != nil {
+		return true // The check of the key reports it.
+	}
+	pgtree.EachColumnName(row, func(_ *pg.ColumnRef, name *pg.String) {
+		column := table.ColumnNamed(name.Sval)
+		found = found || column == nil || slices.Contains(numbers, column.Number)
+	})
+	return found
+}
 
 // Keys describes a table's keys to the binder.
 func Keys(c catalog.Snapshot, table *catalog.Relation) (described []sql.Key) {

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/txn"
+	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -19,13 +20,46 @@ import (
 
 func (fk foreignKey) space() lock.Space { return lock.Space{Kind: lock.Key, OID: fk.OID} }
 
+// SameFamily reports whether two types compare with each other as they are, as
+// those of one operator family do. Otherwise a child's value is cast to its parent's type.
+func SameFamily(a, b types.Type) bool {
+	families := [][]types.Kind{
+		{types.KindInt2, types.KindInt4, types.KindInt8},
+		{types.KindFloat4, types.KindFloat8},
+		{types.KindDate, types.KindTimestamp, types.KindTimestampTZ},
+		{types.KindText, types.KindVarchar, types.KindName},
+	}
+	return slices.ContainsFunc(families, func(family []types.Kind) bool {
+		return slices.Contains(family, a.Kind) && slices.Contains(family, b.Kind)
+	})
+}
+
+// typesAt returns the types of a part of the key, and whether the child's values are cast to the parent's.
+func (fk foreignKey) typesAt(i int) (parent, child types.Type, casts bool) {
+	parent = fk.parent.Column(fk.Foreign.Columns[i]).Type.WithTypmod(-1)
+	child = fk.child.Column(fk.Columns[i]).Type.WithTypmod(-1)
+	return parent, child, !parent.Equal(child) && !SameFamily(parent, child)
+}
+
+// childValues returns the SQL for the key of a child's row, with a prefix before each column.
+func (fk foreignKey) childValues(prefix string) []string {
+	values := quotedNames(fk.child, fk.Columns)
+	for i := range values {
+		values[i] = prefix + values[i]
+		if parent, _, casts := fk.typesAt(i); casts {
+			values[i] += "::" + typeName(parent)
+		}
+	}
+	return values
+}
+
 // children describes the rows that refer to something, or that MATCH FULL forbids.
 func (fk foreignKey) children() keyed {
 	names := quotedNames(fk.child, fk.Columns)
 	if fk.Foreign.Match == catalog.MatchFull {
-		return keyed{exprs: names, where: strings.Join(names, " IS NOT NULL OR ") + " IS NOT NULL"}
+		return keyed{exprs: fk.childValues(""), where: strings.Join(names, " IS NOT NULL OR ") + " IS NOT NULL"}
 	}
-	return keyed{exprs: names, where: allPresent(names)}
+	return keyed{exprs: fk.childValues(""), where: allPresent(names)}
 }
 
 // parents describes the rows that can be referred to.
@@ -38,10 +72,9 @@ func (fk foreignKey) parents() keyed {
 // gives those of a parent and of a child the same type, and so the same hash.
 func (fk foreignKey) hashed(ofParent bool) string {
 	return fk.parents().each(", ", func(i int) string {
-		parent := fk.parent.Column(fk.Foreign.Columns[i]).Type.WithTypmod(-1)
-		child := fk.child.Column(fk.Columns[i]).Type.WithTypmod(-1)
+		parent, child, casts := fk.typesAt(i)
 		switch {
-		case parent.Equal(child):
+		case parent.Equal(child) || casts:
 			return fmt.Sprintf("k.k%d", i)
 		case ofParent:
 			return fmt.Sprintf("CASE WHEN true THEN k.k%d ELSE NULL::%s END", i, typeName(child))
@@ -106,16 +139,26 @@ func (s *Statement) checkReferencesOf(ctx context.Context, fk foreignKey, c *cha
 	if err != nil {
 		return err
 	}
-	return s.forbidOrphans(ctx, latest, fk, c, assigned)
+	return s.forbidOrphans(ctx, latest, fk, c, assigned, nil)
 }
 
 // forbidOrphans fails if a change has made a row refer to a key that is not there.
-func (s *Statement) forbidOrphans(ctx context.Context, view txn.View, fk foreignKey, c *change, assigned bool) error {
+// If former is not nil, only the keys that it has count.
+func (s *Statement) forbidOrphans(
+	ctx context.Context, view txn.View, fk foreignKey, c *change, assigned bool, former *FormerParent,
+) error {
 	children := fk.children()
 	named := c.rowsFor(view, assigned)
 	named["parent"] = rowsOf{fk.parent, view.Data(fk.parent.OID)}
 	text := fmt.Sprintf("SELECT c.locator, c.origin, %s FROM %s c WHERE NOT EXISTS (SELECT FROM %s p WHERE %s)",
 		children.list("c"), children.arrivals(c, assigned), fk.parents().from("parent"), children.match("p", "=", "c"))
+	if former != nil {
+		table := former.Table.Clone()
+		table.Schema = fk.parent.Schema // Its own may be gone.
+		named["former"] = rowsOf{table, former.Rows}
+		keys := keyed{exprs: quotedNames(table, former.Columns), where: "true"}
+		text += fmt.Sprintf(" AND EXISTS (SELECT FROM %s f WHERE %s)", keys.from("former"), children.match("f", "=", "c"))
+	}
 	orphan, err := s.findOffender(ctx, view, text, named)
 	if err != nil || orphan == nil {
 		return err
@@ -125,15 +168,24 @@ func (s *Statement) forbidOrphans(ctx context.Context, view txn.View, fk foreign
 	if orphan.nulls > 0 {
 		e = e.WithDetail("MATCH FULL does not allow mixing of null and nonnull key values.")
 	} else {
-		shown := s.describeKey(view.Catalog, fk.child, fk.Columns, children.exprs, orphan)
+		shown := s.describeKey(view.Catalog, fk.child, fk.Columns, quotedNames(fk.child, fk.Columns), orphan)
 		e = e.WithDetail("%s is not present in table \"%s\".", shown, fk.parent.Name)
 	}
 	return violation(view.Catalog, fk.child, fk.Name, e)
 }
 
-// VerifyForeignKey fails unless all the rows of a table obey one of its foreign
-// keys. The transaction has locked both tables against writers.
-func (s *Statement) VerifyForeignKey(ctx context.Context, table *catalog.Relation, constraint *catalog.Constraint) error {
+// FormerParent is the keys that some rows could refer to, before a RESTORE TABLE changed one of their tables.
+type FormerParent struct {
+	Table   *catalog.Relation
+	Columns []int16
+	Rows    managed.Data
+}
+
+// VerifyForeignKey fails unless all the rows of a table obey one of its foreign keys. The transaction has
+// locked both tables against writers. If former is not nil, rows that were orphans even there are let be.
+func (s *Statement) VerifyForeignKey(
+	ctx context.Context, table *catalog.Relation, constraint *catalog.Constraint, former *FormerParent,
+) error {
 	view := s.Txn.View()
 	fk := foreignKey{constraint, table, view.Catalog.Relation(constraint.Foreign.Table)}
 	if view.Data(table.OID).Rows() == 0 {
@@ -143,5 +195,5 @@ func (s *Statement) VerifyForeignKey(ctx context.Context, table *catalog.Relatio
 	if err != nil {
 		return err
 	}
-	return s.forbidOrphans(ctx, latest, fk, everyRow(latest, table), false)
+	return s.forbidOrphans(ctx, latest, fk, everyRow(latest, table), false, former)
 }

@@ -15,6 +15,11 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
+// LockTable keeps the definition of a table that the statement is going to write as its snapshot has it.
+func (s *Statement) LockTable(ctx context.Context, table *sql.Relation) error {
+	return s.Txn.LockRelation(ctx, s.Txn.View().Catalog.Relation(table.OID), lock.RowExclusive, s.Wait)
+}
+
 // lockTables locks the table of a part, and those that its foreign keys will make it read.
 func (s *Statement) lockTables(ctx context.Context, c catalog.Snapshot, p *part) error {
 	if p.OnlyLocks() {
@@ -64,9 +69,9 @@ func modeOf(strength sql.LockStrength) lock.Mode {
 // modeOfChanges returns the mode for the rows that a part updates or deletes.
 func modeOfChanges(c catalog.Snapshot, p *part) lock.Mode {
 	assigned := assignedBy(p)
-	changesKey := slices.ContainsFunc(keysOf(c, p.table), func(k key) bool { return k.isPlain() && overlap(assigned, k.columns) })
-	if p.Deletes || changesKey {
-		return lock.ForUpdate
+	changesKey := func(k key) bool { return k.reads(p.table, assigned) }
+	if p.Deletes || slices.ContainsFunc(keysOf(c, p.table), changesKey) {
+		return lock.RemovingKey
 	}
 	return lock.ForNoKeyUpdate
 }
@@ -82,7 +87,12 @@ func (s *Statement) lockRows(ctx context.Context, snapshot txn.View, p *part) er
 		mode = modeOfChanges(snapshot.Catalog, p)
 	}
 	wait.Never = p.NoWait || p.SkipLocked
-	err := s.lockLatest(ctx, snapshot, p.table, deleted, mode, wait)
+	var err error
+	if p.Lock == sql.ForUpdate {
+		err = s.excludeReferrers(ctx, snapshot, p, wait)
+	} else {
+		err = s.lockLatest(ctx, snapshot, p.table, deleted, mode, wait)
+	}
 	switch {
 	case err != nil:
 	case p.DoNothing:
@@ -152,11 +162,14 @@ func (s *Statement) lockAll(ctx context.Context, space lock.Space, numbers *lock
 // awaitConflicts waits for whoever is removing the rows that made ON CONFLICT do nothing.
 func (s *Statement) awaitConflicts(ctx context.Context, snapshot txn.View, p *part) error {
 	rows := p.receipt.Locked
-	err := s.touch(ctx, p.table, &rows.Origins.Bitmap, lock.ForKeyShare, txn.Wait{Never: true})
-	if !errors.Is(err, lock.ErrBusy) {
-		return err
+	err := s.touch(ctx, p.table, &rows.Origins.Bitmap, lock.AwaitingKey, txn.Wait{Never: true})
+	switch {
+	case errors.Is(err, lock.ErrBusy):
+		err = s.touch(ctx, p.table, &rows.Origins.Bitmap, lock.AwaitingKey, s.Wait)
+	case !s.Txn.Repeatable():
+		return err // The rows were there when the statement began.
 	}
-	if err := s.touch(ctx, p.table, &rows.Origins.Bitmap, lock.ForKeyShare, s.Wait); err != nil {
+	if err != nil {
 		return err
 	}
 	return s.checkUnchanged(ctx, snapshot, p.table, rows)

@@ -185,8 +185,7 @@ func (s *Statement) hashKeys(ctx context.Context, view txn.View, values, subquer
 			}
 			hashes.count++
 			previous = hash
-			// Flipping the sign keeps the order.
-			if err := hashes.numbers.Add(uint64(hash) ^ 1<<63); err != nil {
+			if err := hashes.numbers.Add(numberOf(hash)); err != nil {
 				return err
 			}
 		}
@@ -194,6 +193,9 @@ func (s *Statement) hashKeys(ctx context.Context, view txn.View, values, subquer
 	})
 	return hashes, err
 }
+
+// numberOf returns the number by which a hash is locked. Flipping the sign keeps the order.
+func numberOf(hash int64) uint64 { return uint64(hash) ^ 1<<63 }
 
 // offender is a row that breaks a key.
 type offender struct {

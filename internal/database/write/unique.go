@@ -55,7 +55,7 @@ func (s *Statement) checkUnique(ctx context.Context, k key, c *change) error {
 		return err
 	}
 	var latest txn.View
-	twin, err := s.findLasting(ctx, c.table, lock.ForKeyShare, func() (_ *offender, err error) {
+	twin, err := s.findLasting(ctx, c.table, lock.AwaitingKey, func() (_ *offender, err error) {
 		if !s.isPrivate(view, c.table) {
 			space := lock.Space{Kind: lock.Key, OID: k.index.OID}
 			if err := s.lockAll(ctx, space, hashes.numbers, lock.Exclusive, s.Wait); err != nil {

@@ -82,13 +82,15 @@ type Statement struct {
 	Config
 	// locked has the origins of the rows that it holds.
 	locked map[rowLock]*roaring64.Bitmap
+	// referred has, by table, the origins of the rows that SKIP LOCKED has found others making references to.
+	referred map[uint32][]uint64
 	// changes are those whose keys have yet to be checked.
 	changes []*change
 }
 
 // Start returns a statement that has written nothing.
 func Start(config Config) *Statement {
-	return &Statement{Config: config, locked: map[rowLock]*roaring64.Bitmap{}}
+	return &Statement{Config: config, locked: map[rowLock]*roaring64.Bitmap{}, referred: map[uint32][]uint64{}}
 }
 
 // Run runs a query that has writes, and was bound against the transaction's
@@ -185,6 +187,7 @@ func (s *Statement) prepare(ctx context.Context, view txn.View, writes []*sql.Wr
 			if p.skipped, err = s.Txn.Locks().Taken(ctx, space, modeOf(w.Lock)); err != nil {
 				return nil, err
 			}
+			p.skipped = append(p.skipped, s.referred[p.table.OID]...)
 		}
 		parts[i] = p
 	}

@@ -87,10 +87,12 @@ func (s span) tableNames() (names []*pg.RangeVar, err error) {
 const zonedType = "timestamptz "
 
 // startsWithTimestamp reports whether the ith token is the word TIMESTAMP, and not the start of a longer type.
+// Before a literal with AT TIME ZONE it is the type, which decides the direction of that conversion.
 func (s span) startsWithTimestamp(i int) bool {
 	next := s.at(i + 1)
 	hasPrecision := next.kind == '(' && s.at(i+2).kind == pg.Token_ICONST
-	return s.at(i).is("timestamp") && !next.is("with") && !next.is("without") && !hasPrecision
+	hasZone := next.isString() && s.at(i+2).is("at") && s.at(i+3).is("time")
+	return s.at(i).is("timestamp") && !next.is("with") && !next.is("without") && !hasPrecision && !hasZone
 }
 
 // tokenEdit is text to put before a token and after it. If it is dropped, the token itself goes.
