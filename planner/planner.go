@@ -48,6 +48,7 @@ var steps = []step{
 	{"push_aggregates", aggregation.PushBelowJoins},
 	{"push_limits", rewrite.PushLimits},
 	{"", physical.Estimate},
+	{"", physical.PrepareAsOf},
 	{"join_keys", physical.FindKeys},
 	{"build_sides", physical.ChooseBuildSides},
 	{"key_filters", physical.AddKeyFilters},

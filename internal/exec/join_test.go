@@ -23,6 +23,9 @@ func (h *harness) randomJoin() (j *plan.Join, left, right []row) {
 	for i := range h.IntN(3) {
 		j.Keys = append(j.Keys, plan.JoinKey{Left: l[i], Right: r[i], NullsEqual: h.IntN(4) == 0})
 	}
+	if j.Kind.IsAsOf() {
+		return h.randomJoin() // asof_test.go has those
+	}
 	less := &plan.Compare{Op: plan.Lt, Left: l[extra].Ref(), Right: r[extra].Ref()}
 	if j.Kind == plan.MarkJoin {
 		j.Mark = h.ids.Column("mark", types.Bool)

@@ -37,6 +37,9 @@ const manyRows = 36_000
 func TestJoinsSpill(t *testing.T) {
 	for kind := range plan.MarkJoin + 1 {
 		for i, name := range []string{"spread keys", "one key", "building the left", "no keys"} {
+			if kind.IsAsOf() {
+				continue // asof_test.go has those
+			}
 			if kind == plan.SingleJoin && i != 2 {
 				continue // only a few right rows can all differ
 			}

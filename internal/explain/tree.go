@@ -101,9 +101,8 @@ func describe(n plan.Node) (title string, details []string) {
 	case *plan.Limit:
 		return "Limit" + prefixed(" ", Expr(n.Count)) + prefixed(" offset ", Expr(n.Offset)), nil
 	case *plan.Window:
-		calls := list(n.Calls, func(c plan.WindowCall) string { return c.Func.Name + "(" + Columns(c.Args) + ")" })
 		title = "Window" + prefixed(" per ", Columns(n.PartitionBy)) + prefixed(" in order of ", SortKeys(n.OrderBy))
-		return title, []string{calls}
+		return title, []string{list(n.Calls, windowCall)}
 	case *plan.Union:
 		return "Union all", nil
 	case *plan.Unnest:
@@ -135,6 +134,14 @@ func describeScan(n *plan.Scan) (title string, details []string) {
 		labelled("keeps keys ", keyFilters(n.KeyFilters)))
 }
 
+func windowCall(c plan.WindowCall) string {
+	call := c.Func.Name + "(" + Columns(c.Args) + ")"
+	if c.IgnoreNulls {
+		return call + " ignoring NULLs"
+	}
+	return call
+}
+
 func describeJoin(n *plan.Join) (title string, details []string) {
 	method := "Loop"
 	switch {
@@ -142,6 +149,8 @@ func describeJoin(n *plan.Join) (title string, details []string) {
 		method = "Row-by-row"
 	case len(n.Keys) > 0:
 		method = "Hash"
+	case n.Kind.IsAsOf():
+		method = "Sorted"
 	}
 	title = fmt.Sprintf("%s join, %s", method, n.Kind) + prefixed(" on ", list(n.Keys, func(k plan.JoinKey) string {
 		op := plan.Eq
@@ -156,7 +165,10 @@ func describeJoin(n *plan.Join) (title string, details []string) {
 	if n.BuildLeft {
 		title += ", building the first input"
 	}
-	return title, slices.Concat(
+	if n.Kind.IsAsOf() {
+		details = labelled("nearest by ", Expr(&plan.Compare{Op: n.AsOf.Op, Left: n.AsOf.Left, Right: n.AsOf.Right}))
+	}
+	return title, slices.Concat(details,
 		labelled("where ", conditions(n.On)), labelled("marks ", Expr(n.Test)),
 		labelled("only if ", Expr(n.Guard)), labelled("offers keys ", keyFilters(n.KeyFilters)))
 }

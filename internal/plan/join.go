@@ -8,6 +8,8 @@ type JoinKind uint8
 const (
 	InnerJoin JoinKind = iota
 	LeftJoin
+	AsOfJoin     // each left row that has a match, with the nearest one
+	LeftAsOfJoin // the same, and the other left rows too
 	FullJoin
 	SemiJoin   // the left rows that have a match
 	AntiJoin   // the left rows that have none
@@ -16,8 +18,11 @@ const (
 )
 
 func (k JoinKind) String() string {
-	return [...]string{"inner", "left", "full", "semi", "anti", "single", "mark"}[k]
+	return [...]string{"inner", "left", "as of", "left as of", "full", "semi", "anti", "single", "mark"}[k]
 }
+
+// IsAsOf reports whether a left row is paired only with the nearest of its matches.
+func (k JoinKind) IsAsOf() bool { return k == AsOfJoin || k == LeftAsOfJoin }
 
 // YieldsRight reports whether the right input's columns are in the output.
 func (k JoinKind) YieldsRight() bool { return k <= FullJoin || k == SingleJoin }
@@ -32,6 +37,8 @@ type Join struct {
 	// whether there is one if Test is nil.
 	Mark Column
 	Test Expr
+	// AsOf is one more condition, of an as-of join, and says which match is the nearest.
+	AsOf Inequality
 	// Lateral says that Right reads columns of Left. Where the planner cannot
 	// remove that, Right runs once for each left row.
 	Lateral bool
@@ -48,6 +55,13 @@ type Join struct {
 	// BuildLeft says that the left input goes into the hash table, not the right.
 	BuildLeft  bool
 	KeyFilters []KeyFilter
+}
+
+// Inequality compares a value of the left row with one of the right row. Op is
+// Lt, Le, Gt or Ge. The planner makes both sides columns.
+type Inequality struct {
+	Op          CompareOp
+	Left, Right Expr
 }
 
 // JoinKey is a pair of columns that must be equal.
@@ -80,6 +94,8 @@ func (n *Join) describe(d *description) {
 	d.input(&n.Right)
 	d.exprs(&n.On)
 	d.expr(&n.Test)
+	d.expr(&n.AsOf.Left)
+	d.expr(&n.AsOf.Right)
 	d.expr(&n.Guard)
 	for i := range elements(d, &n.Keys) {
 		d.use(&n.Keys[i].Left)
@@ -95,7 +111,8 @@ func (n *Join) describe(d *description) {
 
 // Traits implements [Node].
 func (n *Join) Traits() Traits {
-	traits := Traits{Scoped: n.Lateral, Pure: true, Deterministic: true}
+	// An as-of join may take any of the matches that are equally near.
+	traits := Traits{Scoped: n.Lateral, Pure: true, Deterministic: !n.Kind.IsAsOf()}
 	if !n.Lateral {
 		traits.Division = Stateless
 	}

@@ -23,6 +23,8 @@ type WindowCall struct {
 	// Filter is as in an AggregateCall.
 	Filter Column
 	Frame  Frame
+	// IgnoreNulls makes a function that picks a row pass over those whose first argument is NULL.
+	IgnoreNulls bool
 }
 
 // Frame says which rows of its partition a row's window function sees.

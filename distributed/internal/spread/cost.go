@@ -38,6 +38,8 @@ func bytesInto(n *plan.Join, p placed) float64 {
 	return rows * stage.RowWidth(p.node)
 }
 
+func triesEveryPair(n *plan.Join) bool { return len(n.Keys) == 0 && !n.Kind.IsAsOf() }
+
 // largeScan is how many bytes take about as long to scan as tasks take to start on other nodes.
 const largeScan = 4 << 20
 
@@ -57,7 +59,7 @@ func UsefulNodes(stages stage.Plan) int {
 			work += stage.Bytes(n)
 			if scan, ok := n.(*plan.Scan); ok {
 				work += scan.Table.Rows() * stage.RowWidth(scan)
-			} else if join, ok := n.(*plan.Join); ok && len(join.Keys) == 0 {
+			} else if join, ok := n.(*plan.Join); ok && triesEveryPair(join) {
 				work += join.Left.Meta().Estimate * join.Right.Meta().Estimate
 			}
 		})

@@ -65,7 +65,7 @@ func (c *cutter) unwelcome(m meeting) bool {
 func (c *cutter) worthSpreading(n *plan.Join, left, right placed) bool {
 	l, r := n.Left.Meta().Estimate, n.Right.Meta().Estimate
 	work := max(l+r, n.Estimate)
-	if len(n.Keys) == 0 {
+	if triesEveryPair(n) {
 		work = max(work, l*r)
 	}
 	return !left.pinned && !right.pinned && (work >= largeJoin || c.Always && work >= largeJoinAlways)

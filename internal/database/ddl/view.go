@@ -119,7 +119,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported,
 			"views must not contain data-modifying statements in WITH")
 	}
-	view, used := &catalog.View{Files: names.files, Provided: map[string]string{}}, usedFields(q.Plan.Root)
+	view, used := &catalog.View{Files: names.files, Provided: map[string]string{}}, usedFields(q)
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)
 		if r == nil {
@@ -207,9 +207,10 @@ type usedField struct {
 	field int
 }
 
-// usedFields returns the fields that a plan does more with than scan.
-func usedFields(root plan.Node) map[usedField]bool {
-	read := plan.SetOf(root.Columns()...)
+// usedFields returns the fields that a query does more with than scan.
+func usedFields(q *sql.Query) map[usedField]bool {
+	root := q.Plan.Root
+	read := plan.SetOf(root.Columns()...).Union(plan.SetOf(q.Excluded...))
 	var scans []*plan.Scan
 	plan.Walk(root, func(n plan.Node) {
 		switch n := n.(type) {

@@ -7,7 +7,8 @@
 // (probe.go). What is left is yielded, or only noted, as the kind of join
 // requires (output.go). A join without equalities is the same with a coarser
 // index, so there is no separate nested loop. A build side that does not fit in
-// memory is joined a partition at a time (spill.go).
+// memory is joined a partition at a time (spill.go). An as-of join sorts each
+// chain, enters it at the nearest row, and stops at the first match (asof.go).
 //
 // [Lateral] is the fallback that runs a subquery once for each row.
 package join
@@ -135,7 +136,7 @@ func (j *Hash) joinInMemory(out pipe.Sink) error {
 	if err := j.publishFilters(filterOf); err != nil {
 		return err
 	}
-	if j.rows.Rows == 0 && (!j.probe.tracked || j.node.Kind == plan.SemiJoin) {
+	if j.rows.Rows == 0 && (!j.probe.tracked || j.node.Kind == plan.SemiJoin || j.node.Kind == plan.AsOfJoin) {
 		return nil
 	}
 	var err error

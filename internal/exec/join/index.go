@@ -29,6 +29,8 @@ type lookup interface {
 type candidates struct {
 	pairs
 	hashing hashScratch
+	// words has the times that an as-of join searches for.
+	words []int64
 }
 
 // pairs lists rows of the probe batch, each beside a build row.
@@ -66,6 +68,9 @@ func (p *pairs) dropMarked(marks []bool) {
 
 // newIndex picks the cheapest index that suits the keys.
 func (j *Hash) newIndex() (*index, error) {
+	if j.node.Kind.IsAsOf() && j.rows.Rows > 0 {
+		return j.newAsOfIndex()
+	}
 	if len(j.node.Keys) == 0 || j.rows.Rows == 0 {
 		return j.newLoopIndex()
 	}

@@ -127,6 +127,8 @@ func (p *prober) yieldTracked(t *pipe.Thread, s *side, b *vector.Batch, outcomes
 		}
 		a.share(own, b)
 		return p.out(t, a.mark(p.marks, outcomes))
+	case p.node.Kind == plan.AsOfJoin:
+		return p.yieldMatched(t, b)
 	case p.yieldsProbeRowsOnce():
 		a.share(own, b)
 		return p.out(t, a.partners(p.partners, outcomes))

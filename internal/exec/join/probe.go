@@ -75,8 +75,12 @@ func (j *Hash) scopeOf(exprs ...plan.Expr) (eval.Scope, *assembler) {
 // yieldsProbeRowsOnce reports whether the output is the probe rows, in their
 // order, each beside one build row or none.
 func (j *Hash) yieldsProbeRowsOnce() bool {
-	return j.probe.isLeft && (j.node.Kind == plan.SingleJoin || j.node.Kind == plan.LeftJoin && j.index.next == nil)
+	kind := j.node.Kind
+	return j.probe.isLeft && (kind == plan.SingleJoin || kind.IsAsOf() || kind == plan.LeftJoin && j.index.next == nil)
 }
+
+// stopsAtFirstMatch reports whether a probe row can be done before its chain is.
+func (j *Hash) stopsAtFirstMatch() bool { return !j.node.Kind.YieldsRight() || j.node.Kind.IsAsOf() }
 
 func (p *prober) join(t *pipe.Thread, b *vector.Batch) error {
 	p.startBatch(b.Rows)
@@ -129,7 +133,7 @@ func (p *prober) nextPairs(first bool) *pairs {
 		return found
 	}
 	share := vector.BatchSize / len(chains.probe)
-	if first && p.probe.tracked && !p.node.Kind.YieldsRight() {
+	if first && p.probe.tracked && p.stopsAtFirstMatch() {
 		share = 1 // the first candidate usually settles it
 	}
 	found.resize(share * len(chains.probe))
@@ -150,7 +154,7 @@ func (p *prober) nextPairs(first bool) *pairs {
 }
 
 func (p *prober) dropFinishedChains() {
-	if !p.node.Kind.YieldsRight() {
+	if p.stopsAtFirstMatch() {
 		p.chains.dropMarked(p.done)
 	}
 }
@@ -162,6 +166,9 @@ func (p *prober) accept(t *pipe.Thread, b *vector.Batch, found *pairs) error {
 		return p.noteTests(b, found)
 	case !p.node.Kind.YieldsRight():
 		p.noteExistence(found)
+		return nil
+	case p.node.Kind.IsAsOf():
+		p.noteNearest(found)
 		return nil
 	}
 	if err := p.noteMatches(found); err != nil || p.skipPairs {

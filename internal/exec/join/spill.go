@@ -22,10 +22,14 @@ func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Si
 		part := *j
 		part.level++
 		// Splitting again gains little once one key holds most of the rows.
-		if part.level > spill.MaxLevel || build.Len() > total/2 {
-			err = part.joinInChunks(build, probes[i], out)
-		} else {
+		switch splits := part.level <= spill.MaxLevel && build.Len() <= total/2; {
+		case splits:
 			err = part.joinParts(build, probes[i], out)
+		case j.node.Kind.IsAsOf(): // A chunk cannot know whether another has a nearer row.
+			part.probe.input = probes[i].Source(j.task, false)
+			err = part.joinPaged(build, out)
+		default:
+			err = part.joinInChunks(build, probes[i], out)
 		}
 		if err != nil {
 			return err
@@ -34,8 +38,8 @@ func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Si
 	return nil
 }
 
-// joinPaged is for a probe side whose order partitions would lose. It leaves the
-// whole build side on disk, with its index.
+// joinPaged is for a probe side whose order partitions would lose, or a build side
+// that cannot be divided. It leaves the whole build side on disk, with its index.
 func (j Hash) joinPaged(build spill.Part, out pipe.Sink) error {
 	return spill.Paged(j.task, func(paged *pipe.Task) error {
 		j.task, j.rows = paged, vector.NewStore(paged.Memory, plan.TypesOf(j.build.columns))
@@ -51,7 +55,10 @@ func (j Hash) joinPaged(build spill.Part, out pipe.Sink) error {
 }
 
 func (j *Hash) spec(file *spill.File, s *side) spill.Spec {
-	const indexPerRow = 12
+	indexPerRow := 12
+	if j.node.Kind.IsAsOf() {
+		indexPerRow += asOfBytesPerRow
+	}
 	return spill.Spec{Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level, PerRow: indexPerRow}
 }
 

@@ -26,6 +26,8 @@ type segment struct {
 	partitions, peers runs
 	// differs marks the rows that start a run.
 	differs []bool
+	// nonNulls has an entry for each call that ignores NULLs.
+	nonNulls []*nonNullRows
 	// scratch holds stores that evaluators fill for the current rows.
 	scratch []*vector.Store
 }
@@ -74,6 +76,11 @@ func (s *segment) load(t *pipe.Thread, input *vector.Batch, order []int32) (err 
 			return err
 		}
 		if err := s.rows.AppendRows(operands, rows); err != nil {
+			return err
+		}
+	}
+	for _, n := range s.nonNulls {
+		if err := n.load(s.account); err != nil {
 			return err
 		}
 	}
@@ -172,6 +179,9 @@ func (s *segment) free() {
 	s.rows.Free()
 	s.freeScratch()
 	memory.Free(s.account, s.differs)
+	for _, n := range s.nonNulls {
+		n.free(s.account)
+	}
 	for _, numbers := range [][]int32{s.partitions.of, s.partitions.starts, s.peers.of, s.peers.starts} {
 		memory.Free(s.account, numbers)
 	}

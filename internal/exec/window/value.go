@@ -13,12 +13,17 @@ type picker struct {
 	values, count *vector.Vector
 	sources       []int32
 	missing       []int32 // the places in the batch that have no source
+	// nonNull is set under IGNORE NULLS.
+	nonNull *nonNullRows
 }
 
 func newPicker(s *segment, call plan.WindowCall) picker {
 	p := picker{values: s.column(call.Args[0])}
 	if len(call.Args) > 1 {
 		p.count = s.column(call.Args[1])
+	}
+	if call.IgnoreNulls {
+		p.nonNull = s.nonNullRowsOf(p.values)
 	}
 	return p
 }
@@ -68,6 +73,9 @@ func (n *neighbour) compute(_ *pipe.Thread, rows span, out *vector.Vector) error
 		row := rows.from + int32(i)
 		distance, null := n.countAt(row)
 		source, partition := int64(row)+n.direction*int64(distance), n.partitions.around(row)
+		if n.nonNull != nil {
+			source = n.nonNull.step(row, n.direction*int64(distance))
+		}
 		if n.sources[i] = int32(source); null || source < int64(partition.from) || source >= int64(partition.to) {
 			n.miss(i)
 		}
@@ -104,12 +112,25 @@ func (f *frameValue) compute(_ *pipe.Thread, rows span, out *vector.Vector) erro
 		if nth <= 0 && !null {
 			return pgerror.New(pgerror.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
 		}
-		if f.sources[i] = f.source(f.frames.pieces(i), nth); null || f.sources[i] < 0 {
+		if f.nonNull == nil {
+			f.sources[i] = f.source(f.frames.pieces(i), nth)
+		} else {
+			f.sources[i] = f.nonNullSource(f.frames.pieces(i), nth)
+		}
+		if null || f.sources[i] < 0 {
 			f.miss(i)
 		}
 	}
 	f.gather(out)
 	return nil
+}
+
+// nonNullSource is source for a frame without its NULLs.
+func (f *frameValue) nonNullSource(pieces [maxPieces]span, nth int32) int32 {
+	for i, piece := range pieces {
+		pieces[i] = f.nonNull.within(piece)
+	}
+	return f.nonNull.row(int64(f.source(pieces, nth)))
 }
 
 // source returns the wanted row of a frame, or -1.

@@ -94,6 +94,8 @@ func (g *graph) movable(j *plan.Join) bool {
 		return false
 	case j.Kind == plan.InnerJoin:
 		return !slices.ContainsFunc(j.On, plan.IsVolatile)
+	case j.Kind.IsAsOf() && (!g.IsHarmless(j.AsOf.Left) || !g.IsHarmless(j.AsOf.Right)):
+		return false
 	}
 	return g.IsHarmless(plan.AllOf(j.On)) && (j.Test == nil || g.IsHarmless(j.Test))
 }

@@ -48,6 +48,7 @@ func ChooseBuildSides(_ *rule.Context, root plan.Node) plan.Node {
 			if left < right {
 				swap(j)
 			}
+		case j.Kind.IsAsOf(): // It searches among the right rows.
 		case len(j.Keys) > 0 && !j.NullAware && !plan.IsOrdered(j):
 			j.BuildLeft = left*trackingPenalty < right
 		}

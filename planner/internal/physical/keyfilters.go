@@ -11,7 +11,8 @@ import (
 // can match, unless it has to yield the probe rows that match nothing.
 func AddKeyFilters(c *rule.Context, root plan.Node) plan.Node {
 	return mapJoins(root, func(j *plan.Join) {
-		if j.Kind == plan.FullJoin || !j.BuildLeft && j.Kind != plan.InnerJoin && j.Kind != plan.SemiJoin {
+		dropsUnmatched := j.Kind == plan.InnerJoin || j.Kind == plan.SemiJoin || j.Kind == plan.AsOfJoin
+		if j.Kind == plan.FullJoin || !j.BuildLeft && !dropsUnmatched {
 			return
 		}
 		for _, key := range j.Keys {

@@ -33,7 +33,7 @@ func (p pusher) pushIntoJoin(n *plan.Join, conds []plan.Expr) plan.Node {
 		toLeft, conds = rule.Split(conds, avoids(notLeft))
 		// The condition of a subquery must not fail on rows that no left row asks for.
 		toRight, j.On = rule.Split(j.On, func(e plan.Expr) bool {
-			return avoids(left)(e) && (j.Kind == plan.LeftJoin || !p.CanFail(e))
+			return avoids(left)(e) && (j.Kind == plan.LeftJoin || j.Kind.IsAsOf() || !p.CanFail(e))
 		})
 		implied, _ := rule.Split(withImplied(slices.Concat(toLeft, j.On), j.On), func(e plan.Expr) bool {
 			return plan.Reads(e).Intersects(right) && avoids(left)(e) && !p.CanFail(e) && !rule.HasExpr(toRight, e)

@@ -66,7 +66,7 @@ func (d *dependent) withoutSubqueries(n plan.Node, needed plan.ColumnSet) plan.N
 	case *plan.Project, *plan.Sort:
 		input = plan.Inputs(n)[0]
 	case *plan.Join:
-		filters := n.Kind == plan.SemiJoin || n.Kind == plan.AntiJoin
+		filters := n.Kind == plan.SemiJoin || n.Kind == plan.AntiJoin || n.Kind == plan.AsOfJoin
 		if n.Kind != plan.InnerJoin && n.Kind != plan.FullJoin && (d.harmless || !filters) {
 			input = n.Left
 		}

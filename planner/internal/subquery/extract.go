@@ -94,12 +94,18 @@ func extractFromJoin(c *rule.Context, j plan.Join) plan.Node {
 	for _, cond := range conds {
 		j.On = append(j.On, toOneSide(cond))
 	}
+	if j.Kind.IsAsOf() {
+		j.AsOf.Left, j.AsOf.Right = leftSide.expr(j.AsOf.Left, nil), rightSide.expr(j.AsOf.Right, nil)
+	}
 	j.Left, j.Right = leftSide.input, rightSide.input
 	if !slices.ContainsFunc(j.On, plan.HasSubquery) {
 		return &j
 	}
-	if j.Kind == plan.FullJoin {
+	switch {
+	case j.Kind == plan.FullJoin:
 		c.Fail(pgerror.Unsupported("a subquery that reads both sides of a FULL JOIN in its condition"))
+	case j.Kind.IsAsOf():
+		c.Fail(pgerror.Unsupported("a subquery that reads both sides of an ASOF JOIN in its condition"))
 	}
 	j.Right, j.On, j.Lateral = extractFromFilter(c, j.Right, j.On), nil, true
 	return &j

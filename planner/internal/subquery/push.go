@@ -195,6 +195,8 @@ func (d *dependent) pushIntoUnion(n *plan.Union) (plan.Node, []plan.Column) {
 func (d *dependent) pushIntoJoin(n *plan.Join) (plan.Node, []plan.Column) {
 	var copies, rightCopies []plan.Column
 	rightDepends := readsAny(n.Right, d.outerSet)
+	// The right rows of an as-of join cannot be sorted by what the left ones bring.
+	d.stuck = d.stuck || plan.Reads(n.AsOf.Right).Intersects(d.outerSet)
 	if n.Kind == plan.InnerJoin && !n.Lateral && rightDepends && !readsAny(n.Left, d.outerSet) {
 		n.Left, n.Right, rightDepends = n.Right, n.Left, false
 	}

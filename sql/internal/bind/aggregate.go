@@ -61,6 +61,9 @@ func (b *binder) aggregateFunc(r resolved, syntax *pg.FuncCall) plan.Expr {
 	if inner, found := b.find(b.level, fromWindow, operands...); found {
 		return b.fail(inner.at, pgerror.GroupingError, "aggregate function calls cannot contain window function calls")
 	}
+	if _, found := b.find(lv, fromWindow, operands...); found { // A subquery in QUALIFY can name one.
+		return b.fail(at, pgerror.GroupingError, "aggregate function calls cannot contain window function calls")
+	}
 	if inner, found := b.find(b.level, fromSet, operands...); found {
 		return b.fail(inner.at, pgerror.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls")
 	}

@@ -82,6 +82,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 	if name == parse.TryCast && len(syntax.Args) == 1 && syntax.Args[0].GetTypeCast() != nil {
 		return b.tryCast(syntax.Args[0].GetTypeCast())
 	}
+	if message, ok := misplaced[name]; ok && stringOf(syntax.Funcname[0]) == parse.Schema {
+		return b.fail(at, pgerror.SyntaxError, "%s", message)
+	}
 	if _, ok := fileFormat(syntax); ok {
 		return b.fail(at, pgerror.FeatureNotSupported, "%s can only be used in FROM", name)
 	}
@@ -136,7 +139,8 @@ func isInternal(name string) bool {
 // arguments binds the arguments of a call, with the keys of WITHIN GROUP last,
 // and returns the names of those that have any.
 func (b *binder) arguments(syntax *pg.FuncCall) (args []plan.Expr, names []string) {
-	for _, node := range syntax.Args {
+	nodes, _ := cutIgnoreNulls(syntax)
+	for _, node := range nodes {
 		named := node.GetNamedArgExpr()
 		switch {
 		case named == nil && len(names) > 0:

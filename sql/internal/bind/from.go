@@ -89,6 +89,9 @@ func (b *binder) fromItem(node *pg.Node, lateral []entry) source {
 		if table, when, ok := asOfParts(n.RangeFunction); ok {
 			return b.tableAsOf(table, when, n.RangeFunction.Alias)
 		}
+		if call := shorthandInFrom(node, parse.Summarize); call != nil {
+			return b.declare(b.summarize(call), &rangeVar{name: parse.Summarize}, n.RangeFunction.Alias)
+		}
 		b.level.visible = lateral
 		return b.fromFunctions(n.RangeFunction)
 	case *pg.Node_RangeTableSample:

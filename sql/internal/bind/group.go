@@ -23,16 +23,16 @@ type grouping struct {
 	sets [][]int
 }
 
-func (b *binder) groupBy(s *selection, stmt *pg.SelectStmt) *grouping {
+func (b *binder) groupBy(s *selection, items []*pg.Node, distinctSets bool) *grouping {
 	g := &grouping{sets: [][]int{nil}}
-	for _, item := range stmt.GroupClause {
+	for _, item := range items {
 		g.sets = b.product(g.sets, b.groupingSets(g, s, item))
 	}
 	for i, set := range g.sets {
 		slices.Sort(set)
 		g.sets[i] = slices.Compact(set)
 	}
-	if stmt.GroupDistinct {
+	if distinctSets {
 		slices.SortFunc(g.sets, slices.Compare)
 		g.sets = slices.CompactFunc(g.sets, slices.Equal)
 	}
@@ -312,7 +312,7 @@ func (s *selection) slots(lv *level) []*plan.Expr {
 			add(call.args, nil)
 		}
 	}
-	return slices.DeleteFunc(append(slots, &s.having), func(slot *plan.Expr) bool { return *slot == nil })
+	return slices.DeleteFunc(append(slots, &s.having, &s.qualify), func(slot *plan.Expr) bool { return *slot == nil })
 }
 
 // unionOfSets computes input once, and aggregates it by each grouping set.

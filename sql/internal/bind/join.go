@@ -57,7 +57,8 @@ func (b *binder) join(j *pg.JoinExpr, lateral []entry) source {
 
 	first := len(lv.declared)
 	restore := b.barRecursion(padsLeft, "an outer join")
-	left := b.fromItem(j.Larg, lateral)
+	leftItem, asOf := cutAsOf(j)
+	left := b.fromItem(leftItem, lateral)
 	restore()
 	lateral = slices.Clip(lateral)
 	for _, e := range left.entries {
@@ -66,7 +67,9 @@ func (b *binder) join(j *pg.JoinExpr, lateral []entry) source {
 	}
 	middle, reads := len(lv.declared), lv.reads
 	restore = b.barRecursion(padsRight, "an outer join")
+	restoreAsOf := b.barRecursion(asOf != nil, "an ASOF join")
 	right := b.fromItem(j.Rarg, lateral)
+	restoreAsOf()
 	restore()
 	b.checkDistinctNames(left.entries, right.entries)
 
@@ -90,6 +93,9 @@ func (b *binder) join(j *pg.JoinExpr, lateral []entry) source {
 		pad(&node.Right, rightTables)
 	}
 	rel, merged := b.mergeColumns(j, node, left.top(), right.top())
+	if asOf != nil {
+		b.makeAsOf(j, node, asOf.Location)
+	}
 	b.grow(len(rel.columns))
 	joined := b.declare(rel, &rangeVar{}, j.Alias)
 	if j.Alias != nil {
@@ -122,7 +128,8 @@ func (b *binder) mergeColumns(j *pg.JoinExpr, node *plan.Join, left, right *rang
 	if len(names) == 0 {
 		return relation{node, slices.Concat(left.columns, right.columns)}, nil
 	}
-	var merged []column
+	_, asOf := cutAsOf(j)
+	var merged, kept []column
 	var used []*column
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
@@ -132,10 +139,14 @@ func (b *binder) mergeColumns(j *pg.JoinExpr, node *plan.Join, left, right *rang
 		if b.err != nil {
 			break
 		}
-		used = append(used, l, r)
 		leftValue, rightValue := b.read(b.level, left, l), b.read(b.level, right, r)
 		sides, t := b.unify("JOIN/USING", []plan.Expr{leftValue, rightValue})
 		node.On = append(node.On, b.compare(plan.Eq, leftValue, rightValue, nowhere))
+		if asOf != nil { // As in DuckDB, the left column stays as it is and where it is.
+			used, kept = append(used, r), append(kept, *l)
+			continue
+		}
+		used = append(used, l, r)
 		switch leftAsIs := sides[0] == leftValue; {
 		case j.Jointype == pg.JoinType_JOIN_FULL:
 			merged = append(merged, standingFor(*l, &plan.Coalesce{Args: sides, T: t}))
@@ -153,7 +164,7 @@ func (b *binder) mergeColumns(j *pg.JoinExpr, node *plan.Join, left, right *rang
 			}
 		}
 	}
-	return relation{node, columns}, merged
+	return relation{node, columns}, append(kept, merged...)
 }
 
 // standingFor returns the column with the name of c and the given value, which may be c's own.

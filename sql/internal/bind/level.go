@@ -20,6 +20,7 @@ const (
 	inHaving       clause = "HAVING"
 	inFilter       clause = "FILTER"
 	inWindow       clause = "window definitions"
+	inQualify      clause = "QUALIFY"
 	inDistinctOn   clause = "DISTINCT ON"
 	inOrderBy      clause = "ORDER BY"
 	inLimit        clause = "LIMIT"
@@ -31,12 +32,14 @@ const (
 	inReturning    clause = "RETURNING"
 )
 
-func (c clause) allowsWindows() bool { return c == inSelectList || c == inOrderBy || c == inDistinctOn }
+func (c clause) allowsWindows() bool {
+	return c == inSelectList || c == inOrderBy || c == inDistinctOn || c == inQualify
+}
 
 func (c clause) allowsAggregates() bool { return c.allowsWindows() || c == inHaving || c == inWindow }
 
 func (c clause) allowsSets() bool {
-	return c.allowsWindows() || c == inGroupBy || c == inWindow || c == inInsertedRow
+	return c.allowsWindows() && c != inQualify || c == inGroupBy || c == inWindow || c == inInsertedRow
 }
 
 // level is one query: what its expressions can see, and what they call for.
@@ -50,6 +53,8 @@ type level struct {
 	// visible is what names resolve to now, and declared is all that FROM has named.
 	visible  []entry
 	declared []*rangeVar
+	// outputs is the select list while QUALIFY is bound, whose names come after those of FROM.
+	outputs []target
 	// reads counts the names that resolved here, to spot lateral references cheaply.
 	reads int
 	// ctes are the items of WITH that are in view. binding are those being bound,

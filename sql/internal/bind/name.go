@@ -56,6 +56,9 @@ func (b *binder) bareColumn(name string, at int32) plan.Expr {
 		if table, c := b.columnAmong(lv.visible, name, at); c != nil {
 			return b.read(lv, table, c)
 		}
+		if e := b.namedOutput(lv, name, at); e != nil {
+			return e
+		}
 	}
 	return nil
 }

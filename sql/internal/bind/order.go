@@ -57,7 +57,7 @@ func (b *binder) checkEquality(t types.Type, at int32) {
 }
 
 func (b *binder) orderBy(s *selection, nodes []*pg.Node) {
-	for _, node := range nodes {
+	for _, node := range expandOrderByAll(s, nodes) {
 		by := node.GetSortBy()
 		key := b.sortKey(b.keyExpr(s, by.Node, inOrderBy), by)
 		if !slices.ContainsFunc(s.order, func(k sortKey) bool { return k.expr == key.expr }) {

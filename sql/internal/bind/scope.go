@@ -139,6 +139,8 @@ type Query struct {
 	Params []types.Type
 	// Relations are those that the statement itself names, each once.
 	Relations []*Relation
+	// Excluded are the columns that EXCLUDE names. The statement needs them to exist, though it may not read them.
+	Excluded []plan.Column
 	// Writes are the parts that change or lock rows.
 	Writes []*Write
 }

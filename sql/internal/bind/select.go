@@ -64,6 +64,7 @@ func (b *binder) query(stmt *pg.SelectStmt, opts queryOptions) relation {
 type selection struct {
 	targets []target
 	having  plan.Expr
+	qualify plan.Expr
 	order   []sortKey
 	// distinct says that rows are to differ in distinctOn or, if that is empty, in any target.
 	distinct   bool
@@ -83,7 +84,8 @@ func (s *selection) keys() []plan.Expr {
 // selectFrom binds the clauses of a plain SELECT, in the order in which
 // PostgreSQL does, so that both report the same error first.
 func (b *binder) selectFrom(stmt *pg.SelectStmt, opts queryOptions) relation {
-	b.level.windowDefs = stmt.WindowClause
+	windows, qualify := cutQualify(stmt.WindowClause)
+	b.level.windowDefs = windows
 	node := b.from(source{}, nil, stmt.FromClause)
 	s := &selection{targets: b.targetList(inSelectList, stmt.TargetList)}
 	if opts.carries != nil {
@@ -93,8 +95,10 @@ func (b *binder) selectFrom(stmt *pg.SelectStmt, opts queryOptions) relation {
 	if stmt.HavingClause != nil {
 		s.having = b.condition("HAVING", b.exprIn(inHaving, stmt.HavingClause))
 	}
+	s.qualify = b.qualify(s, qualify)
 	b.orderBy(s, stmt.SortClause)
-	grouping := b.groupBy(s, stmt)
+	groupItems := b.expandGroupByAll(s, stmt.GroupClause)
+	grouping := b.groupBy(s, groupItems, stmt.GroupDistinct)
 	b.distinctClause(s, stmt.DistinctClause)
 	s.limit = b.limitClause(stmt)
 	b.namedWindows()
@@ -113,11 +117,11 @@ func (b *binder) selectFrom(stmt *pg.SelectStmt, opts queryOptions) relation {
 		return noRelation()
 	}
 	node = filter(node, where)
-	if lv := b.level; len(stmt.GroupClause) > 0 || s.having != nil || len(lv.aggregates)+len(lv.groupings) > 0 {
+	if lv := b.level; len(groupItems) > 0 || s.having != nil || len(lv.aggregates)+len(lv.groupings) > 0 {
 		node = b.aggregate(node, grouping, s)
 		node = filter(node, s.having)
 	}
-	return b.lower(b.computeWindows(node), s, columns)
+	return b.lower(filter(b.computeWindows(node), s.qualify), s, columns)
 }
 
 // where binds a WHERE clause, or returns nil if there is none.

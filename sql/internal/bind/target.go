@@ -28,8 +28,16 @@ func exprsOf(targets []target) []plan.Expr {
 func (b *binder) targetList(place clause, nodes []*pg.Node) []target {
 	defer b.switchTo(place)()
 	var targets []target
-	for _, node := range nodes {
-		item := node.GetResTarget()
+	for i := 0; i < len(nodes); i++ {
+		item := nodes[i].GetResTarget()
+		if exclude := exclusion(nodes, i); exclude != nil {
+			targets = append(targets, b.expandStarExcept(item.Val, exclude)...)
+			i++
+			if len(targets) == 0 && i == len(nodes)-1 {
+				b.fail(exclude.Location, pgerror.SyntaxError, "EXCLUDE leaves no column to select")
+			}
+			continue
+		}
 		if expanded, ok := b.expandStar(item.Val); ok {
 			targets = append(targets, expanded...)
 			continue

@@ -45,11 +45,14 @@ type windowCall struct {
 	args   []plan.Expr
 	filter plan.Expr
 	over   *window
+
+	ignoreNulls bool
 }
 
 func (b *binder) windowFunc(r resolved, syntax *pg.FuncCall) plan.Expr {
 	lv, at := b.level, syntax.Location
 	call := &windowCall{f: r.f, args: r.args, filter: b.filterClause(syntax.AggFilter)}
+	call.ignoreNulls = b.ignoresNulls(r.f, syntax)
 	switch {
 	case syntax.AggDistinct:
 		return b.fail(at, pgerror.FeatureNotSupported, "DISTINCT is not implemented for window functions")
@@ -75,7 +78,8 @@ func (b *binder) windowFunc(r resolved, syntax *pg.FuncCall) plan.Expr {
 	w := b.sharedWindow(call.over)
 	for _, other := range w.calls {
 		if other.f == call.f && slices.EqualFunc(other.args, call.args, b.same) && plan.Equal(other.filter, call.filter) &&
-			sameFrame(other.over, call.over) && !slices.ContainsFunc(call.args, plan.IsVolatile) {
+			other.ignoreNulls == call.ignoreNulls && sameFrame(other.over, call.over) &&
+			!slices.ContainsFunc(call.args, plan.IsVolatile) {
 			return other.result.Ref()
 		}
 	}
@@ -258,6 +262,7 @@ func (b *binder) computeWindows(node plan.Node) plan.Node {
 		stack[i] = &plan.Window{PartitionBy: distinct(p.columns(w.partition)), OrderBy: p.sortKeys(w.order)}
 		for _, call := range w.calls {
 			bound := plan.WindowCall{Column: call.result, Func: call.f, Filter: filterOf[call], Frame: call.over.frame}
+			bound.IgnoreNulls = call.ignoreNulls
 			bound.Args = mapSlice(call.args, func(arg plan.Expr) plan.Column { return p.column(filtered(arg, bound.Filter)) })
 			if call.over.start != nil {
 				bound.Frame.Start.Offset = p.column(call.over.start)

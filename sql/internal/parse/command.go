@@ -70,9 +70,8 @@ func (s span) refreshTable() (Command, error) {
 }
 
 func (s span) describe() (Command, error) {
-	prefix := "SELECT * FROM "
-	switch s.at(0).kind {
-	case pg.Token_SELECT, pg.Token_WITH, pg.Token_VALUES, pg.Token_TABLE, '(':
+	prefix := selectAll
+	if s.startsQuery(0) || s.at(0).is(Summarize) && len(s.tokens) > 1 && s.at(1).kind != '.' {
 		prefix = ""
 	}
 	node, err := s.parseAfter(prefix)
@@ -123,16 +122,8 @@ func (s span) createExternalTable() (Command, error) {
 
 // afterBrackets returns the position after the bracket that closes the first token.
 func (s span) afterBrackets() int {
-	depth := 0
-	for i, t := range s.tokens {
-		if t.kind == '(' {
-			depth++
-		}
-		if t.kind == ')' {
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
+	if closing := s.partner(0); closing > 0 {
+		return closing + 1
 	}
 	return len(s.tokens)
 }

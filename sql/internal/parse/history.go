@@ -95,15 +95,8 @@ func (s span) startsWithTimestamp(i int) bool {
 	return s.at(i).is("timestamp") && !next.is("with") && !next.is("without") && !hasPrecision && !hasZone
 }
 
-// tokenEdit is text to put before a token and after it. If it is dropped, the token itself goes.
-type tokenEdit struct {
-	before, after string
-	dropped       bool
-}
-
-// asOfEdits returns, by the tokens' positions, what rewrites each FOR SYSTEM_TIME AS OF.
-func (s span) asOfEdits() map[int]tokenEdit {
-	edits := map[int]tokenEdit{}
+// editSystemTimes rewrites each FOR SYSTEM_TIME AS OF.
+func (s span) editSystemTimes(e edits) {
 	for i, t := range s.tokens {
 		if t.kind != pg.Token_FOR || !s.at(i+1).is("system_time") || !s.at(i+2).is("as") || !s.at(i+3).is("of") {
 			continue
@@ -120,18 +113,12 @@ func (s span) asOfEdits() map[int]tokenEdit {
 		if start > i+4 && s.at(start).isString() {
 			opening += zonedType
 		}
-		for j := i; j < start; j++ {
-			edits[j] = tokenEdit{dropped: true}
-		}
-		edits[i] = tokenEdit{before: opening, dropped: true}
-		edits[table] = tokenEdit{before: " " + Schema + "." + AsOf + "((SELECT FROM "}
+		e.prepend(table, call(AsOf)+"(SELECT FROM ")
+		e.replace(i, start, opening)
 		if end > start {
-			last := edits[end-1]
-			last.after += ") AS timestamptz))) "
-			edits[end-1] = last
+			e.append(end-1, ") AS timestamptz))) ")
 		}
 	}
-	return edits
 }
 
 // startOfTable returns the position of the name, perhaps with an alias, that ends before the ith token.
@@ -146,7 +133,8 @@ func (s span) startOfTable(i int) int {
 			inAlias = true
 		case inAlias:
 			inAlias = kind != '('
-		case kind == pg.Token_FROM, kind == pg.Token_JOIN, kind == pg.Token_USING, kind == ',', kind == '(':
+		case kind == pg.Token_FROM, kind == pg.Token_JOIN, kind == pg.Token_USING, kind == ',', kind == '(',
+			kind == keywordSummarize:
 			return j + 1
 		}
 	}

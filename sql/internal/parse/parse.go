@@ -6,6 +6,9 @@
 // dfd's own statements borrow the grammar of a PostgreSQL statement for their
 // names and columns. The positions in the tree are then mapped back, so that
 // they always refer to the text as it was written.
+//
+// The words of the shorthands, such as QUALIFY, are names to PostgreSQL. One
+// becomes a keyword only in a statement that does not parse otherwise (promote.go).
 package parse
 
 import (
@@ -33,7 +36,7 @@ func Statements(text string) ([]Statement, error) {
 		return nil, pgerror.New(pgerror.CharacterNotInRepertoire, "invalid byte sequence for encoding \"UTF8\"")
 	}
 	raws, err := standard(text)
-	if pgerror.CodeOf(err) == pgerror.SyntaxError {
+	if pgerror.CodeOf(err) == pgerror.SyntaxError || err == nil && hasAsOfJoin(text) {
 		statements, err := extended(text, err)
 		if err != nil && mentionsSecret(text) {
 			err = discreet(text, err)
@@ -79,6 +82,15 @@ func Expr(text string) (*pg.Node, error) {
 
 // Deparse returns text that parses to the given statement.
 func Deparse(statement *pg.Node) (string, error) {
+	text, err := deparseStandard(statement)
+	if err != nil {
+		return "", err
+	}
+	return withShorthands(text)
+}
+
+// deparseStandard returns text in PostgreSQL's grammar alone.
+func deparseStandard(statement *pg.Node) (string, error) {
 	if nesting(statement.ProtoReflect()) > maxDeparseNesting {
 		return "", errTooDeep()
 	}

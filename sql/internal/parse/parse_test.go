@@ -115,12 +115,9 @@ func TestErrors(t *testing.T) {
 		"create external table t (a int ^b) stored as csv location 'a'":          pgerror.SyntaxError,
 		"create external table t stored as csv location ^a":                      pgerror.SyntaxError,
 		"create external table t stored as csv location 'a' options (a 1, ^a 2)": pgerror.DuplicateObject,
-		"select a from t ^qualify rank() over () = 1":                            pgerror.FeatureNotSupported,
-		"select a from t where b ^qualify a = 1":                                 pgerror.FeatureNotSupported,
-		"select a, count(*) from t group by ^all":                                pgerror.FeatureNotSupported,
 		"select sum(a) over (rows ^unbounded following)":                         pgerror.WindowingError,
-		"select 1::float(^54)":                                                   pgerror.InvalidParameterValue,
-		"select '\xff'":                                                          pgerror.CharacterNotInRepertoire,
+		"select 1::float(^54)": pgerror.InvalidParameterValue,
+		"select '\xff'":        pgerror.CharacterNotInRepertoire,
 	} {
 		_, err := Statements(strings.Replace(marked, "^", "", 1))
 		if err == nil {
@@ -172,7 +169,8 @@ func TestTheDeepestStatementSurvivesARoundTrip(t *testing.T) {
 
 func TestAnyTokensGiveStatementsOrAPlacedError(t *testing.T) {
 	words := strings.Fields(`create external table refresh describe stored as csv location options if not exists
-		select from join using try_cast qualify group by all ( ) [ ] , ; . = 'a' U&'b' "c" t 1 int`)
+		select from join using try_cast qualify group order by all
+		summarize asof left * exclude ignore nulls over window pivot sample for ( ) [ ] , ; . = 'a' U&'b' "c" t 1 int`)
 	starts := []string{"", "create external table ", "create external table t stored as csv location 'a' options ( ", "describe ", "refresh table "}
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.SampledFrom(starts).Draw(t, "start") + strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 0, 8).Draw(t, "words"), " ")

@@ -72,14 +72,4 @@ func (s span) holdsSecretAt(i int) bool {
 	return word.is("password") && t.text != "=" && (s.at(1).is("role") || s.at(1).is("user") || s.at(1).is("group"))
 }
 
-// mentionsSecret runs for every statement, and is much quicker than secretWord.
-func mentionsSecret(text string) bool {
-	for i := range len(text) {
-		for _, word := range secretWords {
-			if text[i]|0x20 == word[0] && len(text)-i >= len(word) && strings.EqualFold(text[i:i+len(word)], word) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func mentionsSecret(text string) bool { return mentions(text, secretWords...) }

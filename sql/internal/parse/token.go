@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"slices"
+	"sort"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -14,12 +16,16 @@ type token struct {
 	kind  pg.Token
 	start int
 	text  string
+	// toPartner is how many tokens on, or back, the other one of a pair of round brackets is.
+	toPartner int
 }
 
 func (t token) end() int { return t.start + len(t.text) }
 
 // is reports whether t is the given word, in any letter case and not quoted.
 func (t token) is(word string) bool { return strings.EqualFold(t.text, word) }
+
+func (t token) isAny(kinds ...pg.Token) bool { return slices.Contains(kinds, t.kind) }
 
 func (t token) isString() bool { return t.kind == pg.Token_SCONST }
 
@@ -44,10 +50,24 @@ func scan(text string) ([]token, error) {
 	for _, t := range result.Tokens {
 		if t.Token != pg.Token_SQL_COMMENT && t.Token != pg.Token_C_COMMENT {
 			end := min(max(int(t.End), int(t.Start)), len(text))
-			tokens = append(tokens, token{t.Token, int(t.Start), text[t.Start:end]})
+			tokens = append(tokens, token{kind: t.Token, start: int(t.Start), text: text[t.Start:end]})
 		}
 	}
+	pairBrackets(tokens)
 	return tokens, nil
+}
+
+func pairBrackets(tokens []token) {
+	var open []int
+	for i, t := range tokens {
+		switch last := len(open) - 1; {
+		case t.kind == '(':
+			open = append(open, i)
+		case t.kind == ')' && last >= 0:
+			tokens[open[last]].toPartner, tokens[i].toPartner = i-open[last], open[last]-i
+			open = open[:last]
+		}
+	}
 }
 
 // span is a run of tokens in a text. It ends at the byte end.
@@ -64,6 +84,14 @@ func (s span) at(i int) token {
 	}
 	return s.tokens[i]
 }
+
+// tokenAt returns the position of the first token that starts at a byte of the text, or after it.
+func (s span) tokenAt(offset int) int {
+	return sort.Search(len(s.tokens), func(i int) bool { return s.tokens[i].start >= offset })
+}
+
+// partner returns the position of the bracket that pairs with the ith token, or i if there is none.
+func (s span) partner(i int) int { return i + s.at(i).toPartner }
 
 // slice returns the tokens from i up to j.
 func (s span) slice(i, j int) span { return span{s.text, s.tokens[i:j], s.at(j).start} }
@@ -91,4 +119,17 @@ func (s span) statements() []span {
 		}
 	}
 	return pieces
+}
+
+// mentions reports whether text holds one of some words, in any letter case. It
+// runs for every statement, and is much quicker than a scan or a regular expression.
+func mentions(text string, words ...string) bool {
+	for i := range len(text) {
+		for _, word := range words {
+			if text[i]|0x20 == word[0] && len(text)-i >= len(word) && strings.EqualFold(text[i:i+len(word)], word) {
+				return true
+			}
+		}
+	}
+	return false
 }
