@@ -16,19 +16,26 @@ const sampleRecords = 1000
 // sample is the first records of a file under one dialect, less the empty ones.
 type sample struct {
 	dialect
-	text    []byte
+	*grammar
 	records []record
-	// width is the commonest number of fields, which so many records have.
-	width, agreeing int
-	hasQuotes       bool
+	// width is the commonest number of fields. If it is more than one, score counts the records that have it.
+	width, score int
+	// used is the width without the columns at the end that have no value.
+	used int
+	// kinds counts the fields of each kind.
+	kinds [textfile.Nested]int
+	// spaced and unspaced say that a space follows some delimiter, and that a value does.
+	spaced, unspaced bool
 	// tied says that another delimiter does as well.
 	tied bool
 	err  error // that ended the sample
 }
 
 type record struct {
+	text       []byte // all of the head
 	start, end int
 	fields     []textfile.Cell
+	values     int  // counts the fields that are not blank
 	afterGap   bool // an empty row comes before it
 }
 
@@ -39,95 +46,98 @@ func (g *grammar) Detect(head []byte, final bool) (textfile.Shape, error) {
 			return textfile.Shape{}, textfile.Malformed(0, "the option \"skip\" reaches past the first megabyte")
 		}
 	}
-	switch line := bytes.Trim(head[start:fieldEnd(head, start, ones*'\n')], `"`); {
-	case len(line) == len("sep=;") && bytes.HasPrefix(line, []byte("sep=")) && line[4] < utf8.RuneSelf: // as Excel reads it
-		delimiter, start = cmp.Or(delimiter, line[4]), nextLine(head, start, true)
-	case bytes.HasPrefix(line, []byte("```")) && !g.hasSkip:
-		return textfile.Shape{}, textfile.Malformed(start, "the file starts with a Markdown code fence; remove it, or set the options \"skip\" and \"footer\" to 1")
+	line := bytes.Trim(head[start:fieldEnd(head, start, ones*'\n')], `"`)
+	if named, ok := bytes.CutPrefix(line, []byte("sep=")); ok && len(named) == 1 && named[0] < utf8.RuneSelf {
+		delimiter, start = cmp.Or(delimiter, named[0]), nextLine(head, start, true) // as Excel reads it
+	} else if bytes.HasPrefix(line, []byte("```")) && !g.hasSkip {
+		return textfile.Shape{}, textfile.Malformed(start,
+			`the file starts with a Markdown code fence; remove it, or set the options "skip" and "footer" to 1`)
 	}
-	s := g.bestSample(delimiter, head, start, final)
+	take := func(d dialect) *sample { return g.takeSample(d, head, start, final) }
+	s := g.bestSample(delimiter, head, take)
 	if len(s.records) == 0 {
 		if s.err == nil && !final {
 			s.err = textfile.Malformed(start, "no row ends within the first megabyte")
 		}
 		return textfile.Shape{Dialect: textfile.Dialect{s.delimiter, s.quote, s.escape}, Start: len(head)}, s.err
 	}
-	shape, err := g.findHeader(s, start)
-	if err != nil {
+	shape := textfile.Shape{Start: start, Findings: s.findings()}
+	if title, sure := s.titleLength(); title > 0 && !sure {
+		return shape, ambiguous(s.records[0], `be a title or the header; `+
+			`set the option "skip" to the number of lines above the header, even if that is 0`)
+	} else if title > 0 {
+		shape.Start = s.records[title].start
+		s = g.takeSample(s.dialect, head, shape.Start, final)
+	}
+	if err := s.findHeader(&shape); err != nil {
 		return shape, err
 	}
-	g.setFlags(s, &shape)
+	s.findFlags(&shape)
 	shape.Dialect = textfile.Dialect{s.delimiter, s.quote, s.escape, s.flags}
-	if s.flags&padded == 0 && !g.hasTrim {
-		shape.Notes = append(shape.Notes, g.straySpaces(s)...)
-	}
-	shape.BetweenCommas = s.delimiter == ',' && (len(shape.Names) > 1 || s.hasQuotes)
-	if delimiter == 0 {
-		shape.Findings["delimiter"] = finding(s.delimiter, s.score() > 0 && !s.tied)
-	}
-	if g.given.quote == 0 {
-		shape.Findings["quote"] = finding(s.quote, s.hasQuotes || s.quote == none)
-	}
-	if g.given.escape == 0 && (s.escape != s.quote || !s.has(textfile.Escaped)) {
-		shape.Findings["escape"] = finding(s.escape, s.escape != s.quote)
-	}
+	shape.BetweenCommas = s.delimiter == ',' && (len(shape.Names) > 1 || s.hasQuotes())
 	return shape, nil
 }
 
-func finding(character byte, proven bool) textfile.Finding {
-	if character == none {
-		return textfile.Finding{Proven: proven}
+// findings returns the dialect, for other files of the table to agree with.
+func (s *sample) findings() map[string]textfile.Finding {
+	spell := func(character byte) string { return string(bytes.Trim([]byte{character}, "\xff")) } // but for none
+	findings := map[string]textfile.Finding{
+		"delimiter": {Value: spell(s.delimiter), Proven: s.score > 0 && !s.tied},
+		"quote":     {Value: spell(s.quote), Proven: s.hasQuotes() || s.quote == none},
 	}
-	return textfile.Finding{Value: string(character), Proven: proven}
+	if s.escape != s.quote || s.kinds[textfile.Escaped] == 0 {
+		findings["escape"] = textfile.Finding{Value: spell(s.escape), Proven: s.escape != s.quote}
+	}
+	return findings
 }
 
 // bestSample tries each dialect that the options leave open.
-func (g *grammar) bestSample(given byte, head []byte, start int, final bool) (best *sample) {
-	// A comma is the likeliest to occur within values, so it loses a tie.
-	delimiters := []byte(",|;\t")
+func (g *grammar) bestSample(given byte, head []byte, take func(dialect) *sample) *sample {
 	if given != 0 {
-		delimiters = []byte{given}
+		return g.bestQuoting(given, take)
 	}
-	for _, delimiter := range delimiters {
-		if best != nil && bytes.IndexByte(head, delimiter) < 0 {
+	// A comma is the likeliest to occur within values, so it loses a tie.
+	best := g.bestQuoting(',', take)
+	for _, delimiter := range []byte("|;\t") {
+		if bytes.IndexByte(head, delimiter) < 0 {
 			continue
 		}
-		if s := g.bestQuoting(delimiter, head, start, final); best == nil || s.score() > 0 && s.score() >= best.score() {
-			s.tied = best != nil && s.score() == best.score()
+		if s := g.bestQuoting(delimiter, take); s.score > 0 && s.score >= best.score {
+			s.tied = s.score == best.score
 			best = s
 		}
 	}
-	if given == 0 && best.delimiter == ',' && g.isColumnOfNumbers(best) {
-		return g.bestQuoting(none, head, start, final)
+	if best.delimiter == ',' && best.isColumnOfNumbers() {
+		return g.bestQuoting(none, take)
 	}
 	return best
 }
 
-func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool) *sample {
+func (g *grammar) bestQuoting(delimiter byte, take func(dialect) *sample) *sample {
 	d := dialect{delimiter: delimiter, quote: cmp.Or(g.given.quote, '"')}
 	d.escape = cmp.Or(g.given.escape, d.quote)
 	if (delimiter == '\t' || delimiter == '|') && g.given.quote == 0 {
 		d.flags = waryOfQuotes
 	}
-	s := takeSample(d, head, start, final)
+	s := take(d)
 	if s.err != nil && g.given.escape == 0 {
-		d.escape = '\\'
-		other := takeSample(d, head, start, final)
-		if other.err == nil && other.has(textfile.Escaped) {
+		other := take(dialect{delimiter, d.quote, '\\', d.flags})
+		if other.err == nil && other.kinds[textfile.Escaped] > 0 {
 			return other
 		}
 	}
 	switch {
-	case g.given.quote != 0:
-	case s.err != nil && d.flags&waryOfQuotes != 0:
-		// Many programs write values between tabs or bars with no quoting at all.
-		other := takeSample(dialect{delimiter: delimiter, quote: none, escape: none}, head, start, final)
-		if !s.hasQuotes && other.score() == len(other.records) {
+	case g.given.quote != 0 || s.hasQuotes():
+	case s.err == nil:
+		other := take(dialect{delimiter: delimiter, quote: '\'', escape: cmp.Or(g.given.escape, '\'')})
+		gain := other.score - s.score
+		if other.err == nil && other.hasQuotes() && (gain > 0 || gain == 0 && other.startsQuoted()) {
 			return other
 		}
-	case s.err == nil && !s.hasQuotes:
-		other := takeSample(dialect{delimiter: delimiter, quote: '\'', escape: cmp.Or(g.given.escape, '\'')}, head, start, final)
-		if other.err == nil && other.hasQuotes && (other.score() > s.score() || other.score() == s.score() && other.startsQuoted()) {
+	case d.flags&waryOfQuotes != 0:
+		// Many programs write values between tabs or bars with no quoting at all.
+		other := take(dialect{delimiter: delimiter, quote: none, escape: cmp.Or(g.given.escape, none)})
+		if other.score == len(other.records) {
 			return other
 		}
 	}
@@ -136,110 +146,108 @@ func (g *grammar) bestQuoting(delimiter byte, head []byte, start int, final bool
 
 // isColumnOfNumbers reports whether the commas lie within the numbers of one
 // column, since its name has none.
-func (g *grammar) isColumnOfNumbers(s *sample) bool {
-	if s.hasQuotes || len(s.records) < 2 || len(s.records[0].fields) > 1 || g.guess(s.value(s.records[0], 0)).Mostly() {
+func (s *sample) isColumnOfNumbers() bool {
+	if s.hasQuotes() || len(s.records) < 2 || len(s.records[0].fields) > 1 || s.guess(s.records[:1], 0).Mostly() {
 		return false
 	}
 	var column textfile.Guess
 	for _, r := range s.records[1:] {
-		column.Add(s.text[r.start:r.fields[len(r.fields)-1].End], &g.common)
+		column.Add(r.line(), 0, &s.common)
 	}
 	return !column.Text()
 }
 
-// setFlags completes a sample's dialect.
-func (g *grammar) setFlags(s *sample, shape *textfile.Shape) {
-	spaced, unspaced, quoted, quotedNumber := false, false, !g.common.HasNull(), false
-	for _, r := range s.records {
-		for i, f := range r.fields {
-			if i > 0 && f.Kind == textfile.Bare {
-				spaced, unspaced = spaced || s.text[f.Start] == ' ', unspaced || s.text[f.Start] != ' '
-			}
-			quoted = quoted && isQuoted(f)
-			quotedNumber = quotedNumber || quoted && g.guess(s.value(r, i)).Mostly()
-		}
-	}
-	if g.trim || spaced && !unspaced && !g.hasTrim {
+// findFlags decides what the spaces around values mean, and what "" does.
+func (s *sample) findFlags(shape *textfile.Shape) {
+	if s.trim || !s.hasTrim && s.spaced && !s.unspaced {
 		s.flags |= padded
 	}
-	if !g.hasTrim && (spaced || unspaced) {
+	if !s.hasTrim && (s.spaced || s.unspaced) {
 		// Only a header shows that the spaces are no part of the values.
-		proven := unspaced || !shape.Unnamed
-		shape.Findings["trim"] = textfile.Finding{Value: strconv.FormatBool(!unspaced), Proven: proven}
+		proven := s.unspaced || !shape.Unnamed
+		shape.Findings["trim"] = textfile.Finding{Value: strconv.FormatBool(!s.unspaced), Proven: proven}
 	}
-	if quoted && quotedNumber {
-		s.flags |= allQuoted
-	}
-}
-
-// straySpaces notes the first word that has spaces around it, if its column
-// also has it without. They would count as two values.
-func (g *grammar) straySpaces(s *sample) []*textfile.Fault {
-	const mostTries = 16
-	tries := 0
-	for _, r := range s.records[1:] {
-		for i, f := range r.fields {
-			word := s.value(r, i)
-			if f.Kind != textfile.Bare || len(word) == int(f.End-f.Start) || !g.guess(word).Text() {
-				continue
-			}
-			if slices.ContainsFunc(s.records[1:], func(other record) bool {
-				return i < len(other.fields) && bytes.Equal(s.text[other.fields[i].Start:other.fields[i].End], word)
-			}) {
-				return []*textfile.Fault{textfile.Malformed(int(f.Start), "\"%s\" differs from \"%s\" by its spaces; set the option \"trim\" to true to drop them, or false to keep them",
-					textfile.Excerpt(s.text[f.Start:f.End]), textfile.Excerpt(word))}
-			}
-			if tries++; tries == mostTries {
-				return nil
-			}
-		}
-	}
-	return nil
-}
-
-func takeSample(d dialect, text []byte, at int, final bool) *sample {
-	s, split, counts, gap := &sample{dialect: d, text: text}, splitter{dialect: d}, map[int]int{}, false
-	for at < len(text) && len(s.records) < sampleRecords {
-		var next int
-		if next, s.err = split.record(text, at, final); s.err != nil || next == incomplete {
+	quoted := s.kinds[textfile.Absent]+s.kinds[textfile.Bare] == 0 && !s.common.HasNull()
+	for i := 0; i < s.width && shape.Note == nil; i++ {
+		if quoted && s.guess(s.records, i).Mostly() {
+			s.flags |= allQuoted
 			break
 		}
-		fields := split.fields
-		empty := !slices.ContainsFunc(fields, func(f textfile.Cell) bool { return len(bytes.TrimSpace(text[f.Start:f.End])) > 0 })
-		if !empty {
-			s.records = append(s.records, record{at, next, slices.Clone(fields), gap})
-			s.hasQuotes = s.hasQuotes || slices.ContainsFunc(fields, isQuoted)
-			if counts[len(fields)]++; counts[len(fields)] > s.agreeing || counts[len(fields)] == s.agreeing && len(fields) > s.width {
-				s.width, s.agreeing = len(fields), counts[len(fields)]
+		if !s.hasTrim && s.flags&padded == 0 {
+			shape.Note = s.straySpaces(s.records[1:], i)
+		}
+	}
+}
+
+// straySpaces notes the first word of a column that has spaces around it, if the
+// column also has it without. They would count as two values.
+func (s *sample) straySpaces(rows []record, i int) *textfile.Fault {
+	at := slices.IndexFunc(rows, func(r record) bool { return len(r.value(i)) < len(r.field(i)) })
+	if at < 0 || isQuoted(rows[at].fields[i]) || !s.guess(rows[at:at+1], i).Text() ||
+		!slices.ContainsFunc(rows, func(r record) bool { return bytes.Equal(r.field(i), rows[at].value(i)) }) {
+		return nil
+	}
+	return textfile.Malformed(rows[at].start, `"%s" differs from the same word without its spaces; `+
+		`set the option "trim" to true to drop them, or false to keep them`, textfile.Excerpt(rows[at].field(i)))
+}
+
+func (g *grammar) takeSample(d dialect, text []byte, at int, final bool) *sample {
+	s, split, counts, gap := &sample{dialect: d, grammar: g}, splitter{dialect: d}, map[int]int{}, false
+	for at < len(text) && len(s.records) < sampleRecords {
+		r := record{text: text, start: at, afterGap: gap}
+		if r.end, s.err = split.record(text, at, final); s.err != nil || r.end == incomplete {
+			break
+		}
+		r.fields = slices.Clone(split.fields)
+		for i := range r.fields {
+			if len(r.value(i)) > 0 {
+				r.values, s.used = r.values+1, max(s.used, i+1)
 			}
 		}
-		at, gap = next, empty
+		if at, gap = r.end, r.values == 0; gap {
+			continue
+		}
+		s.records = append(s.records, r)
+		for i, f := range r.fields {
+			s.kinds[f.Kind]++
+			if i > 0 && f.Kind == textfile.Bare {
+				s.spaced, s.unspaced = s.spaced || text[f.Start] == ' ', s.unspaced || text[f.Start] != ' '
+			}
+		}
+		n := len(r.fields)
+		counts[n]++
+		if counts[n] > counts[s.width] || counts[n] == counts[s.width] && n > s.width {
+			s.width = n
+		}
 	}
+	if s.width > 1 {
+		s.score = counts[s.width]
+	}
+	s.used = min(s.used, s.width)
 	return s
 }
 
 func isQuoted(c textfile.Cell) bool { return c.Kind > textfile.Bare }
 
+func (s *sample) hasQuotes() bool    { return s.kinds[textfile.Quoted]+s.kinds[textfile.Escaped] > 0 }
 func (s *sample) startsQuoted() bool { return slices.ContainsFunc(s.records[0].fields, isQuoted) }
 
-// score counts the records that the dialect cuts alike.
-func (s *sample) score() int {
-	if s.width < 2 {
-		return 0
+// guess judges the i'th values of some records.
+func (s *sample) guess(records []record, i int) *textfile.Guess {
+	var guess textfile.Guess
+	for _, r := range records {
+		guess.Add(r.value(i), 0, &s.common)
 	}
-	return s.agreeing
+	return &guess
 }
 
-func (s *sample) has(kind textfile.Kind) bool {
-	return slices.ContainsFunc(s.records, func(r record) bool {
-		return slices.ContainsFunc(r.fields, func(c textfile.Cell) bool { return c.Kind == kind })
-	})
-}
-
-// value returns a record's i'th value, without the spaces around it, or nil if it has none.
-func (s *sample) value(r record, i int) []byte {
+// field returns the text of the i'th field, or nil if there is none.
+func (r *record) field(i int) []byte {
 	if i >= len(r.fields) {
 		return nil
 	}
-	return bytes.TrimSpace(s.text[r.fields[i].Start:r.fields[i].End])
+	return r.text[r.fields[i].Start:r.fields[i].End]
 }
+
+func (r *record) value(i int) []byte { return bytes.TrimSpace(r.field(i)) }
+func (r *record) line() []byte       { return bytes.TrimSpace(r.text[r.start:r.end]) }

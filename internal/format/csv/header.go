@@ -3,70 +3,63 @@ package csv
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format/textfile"
 )
 
-// findHeader names the columns, and finds the first row, which is not above the
-// offset start. It takes the title out of the sample.
-func (g *grammar) findHeader(s *sample, start int) (textfile.Shape, error) {
-	shape := textfile.Shape{Start: start, Findings: map[string]textfile.Finding{}}
-	if !g.hasSkip && (g.header || !g.hasHeader) {
-		title, sure := g.titleLength(s)
-		if title > 0 && !sure {
-			return shape, textfile.Malformed(s.records[0].start, "the row is ambiguous: it may be a title or "+
-				"the header; set the option \"skip\" to the number of lines above the header, even if that is 0")
-		}
-		if title > 0 {
-			s.records, shape.Start = s.records[title:], s.records[title].start
-		}
-	}
-	first, header := s.records[0], g.header
-	if (header || !g.hasHeader) && (g.rowLabels || !g.hasRowLabels && g.haveRowLabels(s)) {
+// findHeader names the columns, and moves the shape's start to the first row.
+func (s *sample) findHeader(shape *textfile.Shape) error {
+	first, rows, header := s.records[0], s.records[1:], s.header
+	if (header || !s.hasHeader) && (s.rowLabels || !s.hasRowLabels && s.haveRowLabels()) {
 		header, shape.Names = true, []string{""}
-	} else if !g.hasHeader {
-		verdict := g.judge(s, s.records)
+	} else if !s.hasHeader {
+		verdict := s.judge(s.records)
 		header = verdict != data
 		shape.Findings[textfile.HeaderOption] = textfile.Finding{Proven: verdict == labels || verdict == data}
 		if verdict == unclear {
-			shape.Doubt = textfile.Malformed(first.start,
-				"the row is ambiguous: it may be a header or data; set the option \"header\"")
+			shape.Doubt = ambiguous(first, `be a header or data; set the option "header"`)
 		}
 	}
 	for i, f := range first.fields {
 		name := "column" + strconv.Itoa(i+1)
 		if header {
-			name = strings.TrimSpace(string(s.appendValue(nil, s.text, f)))
+			name = strings.TrimSpace(string(s.appendValue(nil, first.text, f)))
 		}
 		shape.Names = append(shape.Names, name)
 	}
-	shape.Unnamed = !header
 	switch {
 	case !header:
-	case len(s.records) > 1 && g.units:
-		shape.Start = s.records[1].end
-	case len(s.records) > 1 && !g.hasUnits && shape.Doubt == nil && g.areUnits(s, s.records[1:]):
-		return shape, textfile.Malformed(s.records[1].start, "the row is ambiguous: it may hold units or data; "+
-			"set the option \"units\" to true to leave it out, or false to keep it")
+		shape.Unnamed = true
+	case len(rows) > 0 && s.units:
+		shape.Start = rows[0].end
+	case len(rows) > 0 && !s.hasUnits && shape.Doubt == nil && s.areUnits(rows):
+		return ambiguous(rows[0], `hold units or data; `+
+			`set the option "units" to true to leave it out, or false to keep it`)
 	default:
 		shape.Start = first.end
 	}
-	return shape, nil
+	return nil
+}
+
+func ambiguous(r record, readings string) *textfile.Fault {
+	return textfile.Malformed(r.start, "the row is ambiguous: it may %s", readings)
 }
 
 // titleLength returns how many records seem to come before the header, and
 // whether they could be neither the header nor data.
-func (g *grammar) titleLength(s *sample) (n int, sure bool) {
+func (s *sample) titleLength() (n int, sure bool) {
+	if s.hasSkip || s.hasHeader && !s.header {
+		return 0, true
+	}
 	lone, short := true, true
 	for ; n < len(s.records)-1; n++ {
 		r := s.records[n]
-		single, comment := s.named(r) == 1 && len(s.value(r, 0)) > 0, bytes.HasPrefix(s.text[r.start:], []byte("# "))
-		inTitle := len(r.fields) < s.width || single || comment && g.judge(s, s.records[n+1:]) == labels
+		single, comment := r.values == 1 && len(r.value(0)) > 0, bytes.HasPrefix(r.line(), []byte("# "))
+		inTitle := len(r.fields) < s.width || single || comment && s.judge(s.records[n+1:]) == labels
 		if s.width == 1 { // every row is single
-			inTitle = comment || n == 0 && s.records[1].afterGap && g.judge(s, s.records[1:]) == labels
+			inTitle = comment || n == 0 && s.records[1].afterGap && s.judge(s.records[1:]) == labels
 		}
 		if !inTitle {
 			break
@@ -74,24 +67,22 @@ func (g *grammar) titleLength(s *sample) (n int, sure bool) {
 		lone = lone && (comment || single && s.width > 2)
 		short = short && (comment || len(r.fields) < s.width)
 	}
-	if n+2 < len(s.records) {
-		if groups, sure := g.areGroups(s, s.records[n:]); groups {
-			return n + 1, sure
-		}
+	if groups, sure := s.areGroups(s.records[n:]); groups {
+		return n + 1, sure
 	}
 	if n == 0 {
 		return 0, true
 	}
-	switch below := s.records[n]; g.judge(s, s.records[n:]) {
+	switch last, below := s.records[n-1], s.records[n]; s.judge(s.records[n:]) {
 	case labels:
 		return n, true
 	case words, unclear:
-		if (lone || below.afterGap) && s.named(below) >= s.usedWidth()-1 {
+		if (lone || below.afterGap) && below.values >= s.used-1 {
 			return n, short || below.afterGap
 		}
 	case data:
-		commented := bytes.HasPrefix(s.text[s.records[0].start:], []byte("#")) && len(s.records[n-1].fields) != s.width
-		if commented || below.afterGap && s.named(s.records[n-1]) == 1 {
+		commented := bytes.HasPrefix(s.records[0].line(), []byte("#")) && len(last.fields) != s.width
+		if commented || below.afterGap && last.values == 1 {
 			return n, commented || short && s.width > 1
 		}
 	}
@@ -100,137 +91,88 @@ func (g *grammar) titleLength(s *sample) (n int, sure bool) {
 
 // haveRowLabels reports whether each row starts with a label of its own that the
 // header has no name for, as R writes them: in quotes, or before tabs and numbers.
-func (g *grammar) haveRowLabels(s *sample) bool {
+func (s *sample) haveRowLabels() bool {
 	rows, seen := s.records[1:], map[string]bool{}
-	if len(s.records[0].fields)+1 != s.width || s.agreeing != len(rows) || s.usedWidth() != s.width {
+	if len(s.records[0].fields)+1 != s.width || s.score != len(rows) || s.used != s.width {
 		return false
 	}
-	tabbed := s.delimiter == '\t' && g.column(s, rows, s.width-1).Mostly() && g.column(s, rows, 0).Text()
+	tabbed := s.delimiter == '\t' && s.guess(rows, s.width-1).Mostly() && s.guess(rows, 0).Text()
 	for _, r := range rows {
-		seen[string(s.value(r, 0))] = true
-		if quoted := isQuoted(r.fields[0]) && s.startsQuoted(); !tabbed && !quoted {
-			return false
+		if tabbed || isQuoted(r.fields[0]) && s.startsQuoted() {
+			seen[string(r.value(0))] = true
 		}
 	}
 	return len(seen) == len(rows)
 }
 
-// named counts the values of a record that are not empty.
-func (s *sample) named(r record) (n int) {
-	for i := range r.fields {
-		if len(s.value(r, i)) > 0 {
-			n++
-		}
-	}
-	return n
-}
-
-// usedWidth is the width without the columns at the end that no record uses.
-func (s *sample) usedWidth() int {
-	n := s.width
-	for n > 1 && !slices.ContainsFunc(s.records, func(r record) bool { return len(s.value(r, n-1)) > 0 }) {
-		n--
-	}
-	return n
-}
-
 // areGroups reports whether the first record names groups of columns, as merged
 // cells do, and the second the columns. It is sure if a gap is above numbers.
-func (g *grammar) areGroups(s *sample, records []record) (groups, sure bool) {
-	for i := range s.usedWidth() {
-		value := s.value(records[0], i)
-		if top := g.guess(value); !g.guess(s.value(records[1], i)).Text() || top.Mostly() && !isYear(value) {
+func (s *sample) areGroups(records []record) (groups, sure bool) {
+	for i := range s.used {
+		value := records[0].value(i)
+		if len(records) < 3 || !s.guess(records[1:2], i).Text() || s.guess(records[:1], i).Mostly() && !isYear(value) {
 			return false, false
 		}
 		if i > 0 && len(value) == 0 {
-			groups, sure = true, sure || g.column(s, records[2:], i).Mostly()
+			groups, sure = true, sure || s.guess(records[2:], i).Mostly()
 		}
 	}
-	return groups && g.judge(s, records[1:]) == labels, sure
+	return groups && s.judge(records[1:]) == labels, sure
 }
 
 // areUnits reports whether the first record has words above columns of numbers,
 // and nothing above the others. One of only plain words is more likely a bad row.
-func (g *grammar) areUnits(s *sample, records []record) bool {
+func (s *sample) areUnits(records []record) bool {
 	marked := false
-	for i := range s.usedWidth() {
-		value := s.value(records[0], i)
-		if len(value) > 0 && (!g.guess(value).Text() || g.vote(s, records, i) != labels) {
+	for i := range s.used {
+		value := records[0].value(i)
+		if len(value) > 0 && (!s.guess(records[:1], i).Text() || s.vote(records, i) != labels) {
 			return false
 		}
 		marked = marked || len(value) <= len("kg") || bytes.ContainsAny(value, "([/%")
 	}
-	return marked && s.usedWidth() > 1
+	return marked && s.used > 1
 }
 
-func (g *grammar) guess(value []byte) *textfile.Guess {
-	var guess textfile.Guess
-	guess.Add(value, &g.common)
-	return &guess
-}
-
-func (g *grammar) column(s *sample, records []record, i int) *textfile.Guess {
-	var guess textfile.Guess
-	for _, r := range records {
-		guess.Add(s.value(r, i), &g.common)
-	}
-	return &guess
-}
-
-// verdict is what a record looks like, above those that follow it.
+// verdict is what a record looks like, above those that follow it. A greater one is stronger evidence.
 type verdict uint8
 
 const (
 	words   verdict = iota // text above text, which is taken for a header
-	labels                 // text above numbers, or any value above those of another type
+	unclear                // neither of the next two, or some of each
 	data                   // values like those below
-	unclear                // some of each, or neither
+	labels                 // text above numbers, or any value above those of another type
 )
 
 // judge lets each column vote on whether the first record is a header.
-func (g *grammar) judge(s *sample, records []record) verdict {
-	var votes [unclear + 1]int
-	first, run, longest, previous := records[0], 0, 0, -2
-	for i := range first.fields {
-		if votes[labels] == 0 || g.guess(s.value(first, i)).Mostly() { // only a value can speak against a label
-			votes[g.vote(s, records, i)]++
-		}
-		n, err := strconv.Atoi(string(s.value(first, i)))
-		if n != previous+1 || err != nil {
-			run = 0
-		}
-		if err == nil {
-			run, longest, previous = run+1, max(longest, run+1), n
+func (s *sample) judge(records []record) verdict {
+	first, width := records[0], len(records[0].fields)
+	strongest, sawData := words, false
+	for i := range width {
+		if strongest != labels || s.guess(records[:1], i).Mostly() { // only a value can speak against a label
+			vote := s.vote(records, i)
+			strongest, sawData = max(strongest, vote), sawData || vote == data
 		}
 	}
 	// pandas calls unnamed columns 0, 1 and so on, after a blank for its index.
-	counts := run > 0 && previous == run-1
-	indexed := counts && run == len(first.fields)-1 && len(s.value(first, 0)) == 0
+	indexed := len(first.value(0)) == 0 && first.countsUp(1, width, 0)
 	switch {
-	case indexed && len(records) > 1 && string(s.value(records[1], 0)) == "0":
+	case indexed && len(records) > 1 && string(records[1].value(0)) == "0":
 		return labels
-	case indexed, counts && run == len(first.fields) && run > 2, votes[labels] > 0 && votes[data] > 0:
-		return unclear
-	case votes[labels] > 0, votes[data] == 0 && longest > 2: // three years in a row
-		return labels
-	case votes[data] > 0:
-		return data
-	case votes[unclear] > 0:
+	case indexed, width > 2 && first.countsUp(0, width, 0), strongest == labels && sawData:
 		return unclear
 	}
-	return words
+	return strongest
 }
 
 // vote says what the first record looks like in one column.
-func (g *grammar) vote(s *sample, records []record, i int) verdict {
-	value, rows := s.value(records[0], i), records[1:]
-	top, below := g.guess(value), g.column(s, rows, i)
-	both := *below
-	both.Add(value, &g.common)
+func (s *sample) vote(records []record, i int) verdict {
+	value, rows := records[0].value(i), records[1:]
+	top, below := s.guess(records[:1], i), s.guess(rows, i)
 	count := func(test func(other []byte) bool) (n int) {
 		for _, r := range rows {
 			// A header may be repeated, where files were joined.
-			if test(s.value(r, i)) && !bytes.Equal(s.text[r.start:r.end], s.text[records[0].start:records[0].end]) {
+			if test(r.value(i)) && !bytes.Equal(r.line(), records[0].line()) {
 				n++
 			}
 		}
@@ -241,30 +183,43 @@ func (g *grammar) vote(s *sample, records []record, i int) verdict {
 		if below.Mostly() && (i > 0 || len(value) > 0) {
 			return unclear // a missing value, or a missing name
 		}
-	case top.Codes() || top.Mostly() && below.Codes():
-		return data
-	case top.Text() && below.Text() && count(func(other []byte) bool { return bytes.Equal(other, value) }) > 0:
+	case isYear(value) && below.Mostly() && top.Like(below) && !below.Codes() && 2*count(isYear) < len(rows):
+		if year, _ := strconv.Atoi(string(value)); records[0].countsUp(i, i+3, year) {
+			return labels
+		}
 		return unclear
-	case both.Text() && (!below.Text() && !below.Empty() || below.Mostly() && top.Text()):
+	case top.Codes(), top.Mostly() && below.Empty(), top.Like(below) && below.Mostly():
+		return data
+	case top.Text() && below.Text() && count(func(other []byte) bool { return alike(value, other) }) > 0:
+		return unclear
+	case below.Mostly():
 		return labels
-	case isYear(value) && below.Mostly() && 2*count(isYear) < len(rows):
-		return unclear
-	case !top.Text() && (!below.Text() || below.Mostly()):
-		return data
-	case len(rows) > 0 && alike(value, s.value(rows[0], i)) &&
-		count(func(other []byte) bool { return alike(value, other) }) == len(rows):
-		return unclear
 	}
 	return words
 }
 
-// alike reports whether two texts are both addresses, or numbered codes of one length.
-func alike(a, b []byte) bool {
-	both := func(sign string) bool { return bytes.Contains(a, []byte(sign)) && bytes.Contains(b, []byte(sign)) }
-	return both("@") || both("://") || len(a) == len(b) && twoDigits.Match(a) && twoDigits.Match(b)
+// countsUp reports whether the values from one position up to another are n, n+1 and so on.
+func (r *record) countsUp(from, to, n int) bool {
+	for i := from; i < to; i++ {
+		if string(r.value(i)) != strconv.Itoa(n+i-from) {
+			return false
+		}
+	}
+	return true
 }
 
-var twoDigits = regexp.MustCompile(`\d.*\d`)
+// alike reports whether two texts are both addresses, or numbered codes of one
+// length, or differ only in their numbers.
+func alike(a, b []byte) bool {
+	both := func(sign string) bool { return bytes.Contains(a, []byte(sign)) && bytes.Contains(b, []byte(sign)) }
+	if !bytes.ContainsAny(a, "0123456789@:") {
+		return bytes.Equal(a, b)
+	}
+	return both("@") || both("://") || len(a) == len(b) && twoDigits.Match(a) && twoDigits.Match(b) ||
+		bytes.Equal(numbers.ReplaceAll(a, []byte("0")), numbers.ReplaceAll(b, []byte("0")))
+}
+
+var twoDigits, numbers = regexp.MustCompile(`\d.*\d`), regexp.MustCompile(`-?\d[\d.,]*`)
 
 func isYear(s []byte) bool {
 	year, err := strconv.Atoi(string(s))

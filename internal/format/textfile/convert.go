@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/bits"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
@@ -93,7 +93,7 @@ func (c *converter) set(i int, text []byte, cell Cell) (err error) {
 	if c.target == toText || c.target == toString || c.target == toJSON {
 		return c.parse(i, s)
 	}
-	switch s = trim(s); {
+	switch s = bytes.TrimSpace(s); {
 	case c.options.missing(s):
 		c.out.MakeNulls()[i] = true
 		return nil
@@ -162,7 +162,10 @@ func (c *converter) setNumber(i int, written []byte) error {
 	case c.setShort(i, &n):
 		return nil
 	}
-	c.plain = appendPlain(c.plain[:0], s, mark)
+	c.plain = slices.DeleteFunc(append(c.plain[:0], s...), func(b byte) bool { return b == otherMark(mark) })
+	if at := bytes.IndexByte(c.plain, mark); at >= 0 {
+		c.plain[at] = '.'
+	}
 	return c.parse(i, c.plain)
 }
 
@@ -179,7 +182,7 @@ func (c *converter) setShort(i int, n *number) bool {
 	}
 	switch {
 	case t.IsInteger() && scale <= 0 && whole <= types.MaxDigits64 && -scale <= types.MaxDigits64:
-		switch digits *= powersOfTen[-scale]; {
+		switch digits *= pow10(-scale); {
 		case t.Kind == types.KindInt8:
 			c.out.Int64s()[i] = digits
 		case digits == int64(int16(digits)), digits == int64(int32(digits)) && t.Kind == types.KindInt4:
@@ -188,56 +191,34 @@ func (c *converter) setShort(i int, n *number) bool {
 			return false
 		}
 	case t.Kind == types.KindFloat8 && !n.hasExponent && whole+scale <= exactFloatDigits && digits != 0:
-		c.out.Float64s()[i] = float64(digits) / float64(powersOfTen[scale])
+		c.out.Float64s()[i] = float64(digits) / float64(pow10(scale))
 	case t.Digits > 0 && t.Digits <= types.MaxDigits64 && scale >= 0 && scale <= int(t.Scale) && whole <= int(t.Digits-t.Scale):
-		c.out.Int64s()[i] = digits * powersOfTen[int(t.Scale)-scale]
+		c.out.Int64s()[i] = digits * pow10(int(t.Scale)-scale)
 	default:
 		return false
 	}
 	return true
 }
 
-// scanOpenOrder reads a date in each order that the column allows, which must agree.
-func (c *converter) scanOpenOrder(m *moment, s []byte) (ok bool, err error) {
-	for _, order := range dateOrders {
-		var other moment
-		switch {
-		case cmp.Or(c.Spelling.Orders, asDate)&order == 0:
-		case !other.scan(s, order, c.options.firstYear):
-			m.ordered = m.ordered || other.ordered
-		case ok && other.days != m.days:
-			return false, ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: "+
-				"its numbers fit several orders; set the option \"date_order\" to 'dmy', 'mdy' or 'ymd'", s)}
-		default:
-			*m, ok = other, true
-		}
-		if ok && !m.ordered {
-			break
-		}
-	}
-	return ok, nil
-}
-
-func (c *converter) setMoment(i int, s []byte) (err error) {
+func (c *converter) setMoment(i int, s []byte) error {
 	var m moment
-	var ok bool
-	if order := c.Spelling.Orders; bits.OnesCount8(uint8(order)) == 1 {
-		ok = m.scan(s, order, c.options.firstYear)
-	} else if ok, err = c.scanOpenOrder(&m, s); err != nil {
-		return err
+	ok := m.scan(s, cmp.Or(c.Spelling.Orders, asDate), c.options.firstYear)
+	if ok && m.ambiguous {
+		return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: "+
+			"its numbers fit several orders; set the option \"date_order\" to 'dmy', 'mdy' or 'ymd'", s)}
 	}
-	if ok && m.shortYear && c.options.firstYear == 0 && (c.OpenCentury || m.openCentury) {
+	if ok && m.shortYear && c.options.firstYear == 0 && (c.OpenCentury || m.openCentury != 0) {
 		return ambiguity{pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is ambiguous: its year has no century; "+
 			"set the option \"first_year\" to the earliest year that two digits can mean, such as 1930", s)}
 	}
 	t := &c.out.Type
-	switch year, width := (&cursor{s: s}).digits(); {
+	switch start := new(cursor(s)).digits(); {
 	case ok:
 	case m.ordered:
 		return pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is not a valid %s; set the option \"date_order\" or \"types\"", s, *t)
-	case width == 5 && (len(s) == width || s[width] == '.'):
+	case start.width == 5 && (len(s) == 5 || s[5] == '.'):
 		return misfit(pgerror.New(pgerror.InvalidDatetimeFormat, "\"%s\" is not a %s, but may be a spreadsheet's serial number of a day", Excerpt(s), *t))
-	case width >= 4 && year > 0, bytes.HasSuffix(s, []byte("infinity")):
+	case start.width >= 4 && start.n > 0, bytes.HasSuffix(s, []byte("infinity")):
 		return c.parse(i, s)
 	default: // SQL would guess at the order, and read "today" as a date
 		return misfit(pgerror.New(pgerror.InvalidDatetimeFormat, "invalid input syntax for type %s: \"%s\"", *t, s))
@@ -246,7 +227,7 @@ func (c *converter) setMoment(i int, s []byte) (err error) {
 		c.out.Int32s()[i] = int32(m.days)
 		return nil
 	}
-	micros := m.days*24*60*60*second + m.clock
+	micros := m.days*datetime.Day + m.clock
 	if t.Kind == types.KindTimestampTZ {
 		micros -= m.offset
 	}

@@ -16,8 +16,6 @@ type evidence struct {
 	shape   Shape
 	names   []string
 	guesses []Guess
-	// doubt is the error to report unless other files settle the header.
-	doubt error
 }
 
 func (e *evidence) Weight() int { return 512 + len(e.guesses)*(64+int(unsafe.Sizeof(Guess{}))) }
@@ -25,11 +23,7 @@ func (e *evidence) Weight() int { return 512 + len(e.guesses)*(64+int(unsafe.Siz
 // Describe implements [format.Format]. It reads the whole file, and gives its
 // columns the types that they would have in a table of that file alone.
 func (f *Format) Describe(file objstore.Reader, path string) (*format.File, error) {
-	p, err := detectPacking(file, &f.Options)
-	if err != nil {
-		return nil, fmt.Errorf("file \"%s\": %w", path, err)
-	}
-	s, err := f.surveyRows(file, path, p)
+	s, err := f.surveyRows(file, path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,13 +36,14 @@ func (f *Format) Describe(file objstore.Reader, path string) (*format.File, erro
 }
 
 // surveyRows surveys a file without its footer.
-func (f *Format) surveyRows(file objstore.Reader, path string, p packing) (*survey, error) {
-	s := &survey{counter: counter{Format: f, packing: p}, file: file, path: path, limit: math.MaxInt64}
-	if f.Options.footer > 0 {
-		var err error
-		if s.limit, err = s.footerStart(); err != nil {
-			return nil, s.window(nil, 0).locate(err)
-		}
+func (f *Format) surveyRows(file objstore.Reader, path string) (s *survey, err error) {
+	s = &survey{counter: counter{Format: f}, file: file, path: path, limit: math.MaxInt64}
+	s.packing, err = detectPacking(file, &f.Options)
+	if err == nil && f.Options.footer > 0 {
+		s.limit, err = s.footerStart()
+	}
+	if err != nil {
+		return nil, s.window(nil, 0).locate(err)
 	}
 	if err := s.run(); err != nil || f.Options.hasFooter || f.Grammar.Typed() || s.unfinished {
 		return s, err
@@ -58,7 +53,15 @@ func (f *Format) surveyRows(file objstore.Reader, path string, p packing) (*surv
 
 // describe returns the file with columns that have no types yet.
 func (s *survey) describe() *format.File {
-	e := &evidence{path: s.path, shape: s.shape, names: s.names[:s.width()], guesses: s.guesses, doubt: s.doubt}
+	if len(s.names) == 0 && s.rows == 0 {
+		s.note(fmt.Errorf("file \"%s\" is empty", s.path))
+	}
+	// A delimiter at the end of each line makes no column.
+	n := len(s.names)
+	for n > 1 && !s.Grammar.Typed() && s.names[n-1] == "" && s.guesses[n-1].Empty() && !s.guesses[n-1].has(hasMissing) {
+		n--
+	}
+	e := &evidence{path: s.path, shape: s.shape, names: s.names[:n], guesses: s.guesses}
 	file := &format.File{
 		Parts: s.parts, Unnamed: s.shape.Unnamed, Sequential: !s.packing.plain(), Remarks: s.remarks,
 		Evidence: e, Provisional: s.unfinished,
@@ -73,22 +76,9 @@ func (s *survey) describe() *format.File {
 		}
 		file.Columns = append(file.Columns, format.Column{Name: name, Guessed: true})
 	}
-	if len(file.Columns) == 0 && s.rows == 0 {
-		empty := format.Remark{Column: format.WholeFile, Text: fmt.Sprintf("file \"%s\" is empty", s.path)}
-		file.Remarks = append(file.Remarks, empty)
-	}
 	chunks := make([]format.Chunk, len(file.Columns))
 	for i := range file.Parts {
 		file.Parts[i].Chunks = chunks
 	}
 	return file
-}
-
-// width counts the columns, less those that are only a delimiter at the end of each line.
-func (s *survey) width() int {
-	n := len(s.names)
-	for n > 1 && !s.Grammar.Typed() && s.names[n-1] == "" && s.guesses[n-1].blank() {
-		n--
-	}
-	return n
 }

@@ -10,17 +10,15 @@ func (s *survey) footerStart() (int64, error) {
 	if s.packing.plain() {
 		size = max(0, s.file.Size()-headSize)
 	}
-	if err := source.seek(s.file, s.packing, size); err != nil {
-		return 0, err
-	}
+	err := source.seek(s.file, s.packing, size)
 	tail := make([]byte, 0, 2*headSize)
-	for n := headSize; n == headSize; {
+	for n := headSize; n == headSize && err == nil; {
 		tail = tail[:copy(tail, tail[max(0, len(tail)-headSize):])]
-		var err error
-		if n, err = source.read(tail[len(tail):][:headSize]); err != nil {
-			return 0, err
-		}
+		n, err = source.read(tail[len(tail):][:headSize])
 		tail, size = tail[:len(tail)+n], size+int64(n)
+	}
+	if err != nil {
+		return 0, err
 	}
 	end := len(tail)
 	for lines := s.Options.footer; lines > 0 && end > 0; lines-- {

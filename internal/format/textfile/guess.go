@@ -34,6 +34,7 @@ const (
 	asMonthFirst
 	asYearFirst
 	asTime
+	asCode // a number but for leading zeros or the like, which has no type
 
 	asNumber = asPointNumber | asCommaNumber
 	asDate   = asDayFirst | asMonthFirst | asYearFirst
@@ -41,16 +42,14 @@ const (
 )
 
 // traits is a set of things that some value of a column has shown.
-type traits uint16
+type traits uint8
 
 const (
 	hasMissing traits = 1 << iota // a word that stands for NULL
 	hasClock
 	hasZone
-	hasCode
 	hasPlainNumber
-	hasCurrency
-	hasOtherUnit // a word that is not a number and the first word's unit
+	hasTotalLabel
 	hasPair      // a value such as "12,18" between commas, which may be a list
 	hasSureComma // a decimal comma that no list would have, as in 3,05
 )
@@ -58,7 +57,8 @@ const (
 // Guess narrows down the type of a column as it sees its values. The zero value
 // has seen none.
 type Guess struct {
-	ruledOut readings
+	// seen has the readings that some value fits, and ruledOut those that some value does not.
+	seen, ruledOut readings
 	// openCentury has the orders in which some year may be of either century.
 	openCentury readings
 	traits      traits
@@ -71,16 +71,18 @@ type Guess struct {
 	currency     rune
 	// culprit is the first value that made the column text.
 	culprit culprit
+	// sum is kept only while a total is checked.
+	sum float64
 }
 
 // extent is what a type must hold for the numbers seen.
 type extent struct {
 	whole, scale int
-	// beyondFloat says that a float would change some number.
-	beyondFloat bool
 	// scales has a bit for each scale seen.
-	scales                               uint64
-	hasExponent, infinite, grouped, huge bool
+	scales uint64
+	// beyondFloat says that a float would change some number, and huge that a bigint cannot hold one.
+	beyondFloat, huge              bool
+	hasExponent, infinite, grouped bool
 }
 
 func (e *extent) add(n *number, s []byte) {
@@ -89,8 +91,10 @@ func (e *extent) add(n *number, s []byte) {
 		hasExponent: n.hasExponent, infinite: n.infinite, grouped: n.grouped,
 	}
 	one.scales = 1 << min(one.scale, 63)
-	if !n.hasExponent && n.whole+n.scale > exactFloatDigits {
-		one.beyondFloat = n.scale == 0 || n.whole+n.scale > floatDigits && significantDigits(s) > floatDigits
+	if digits := n.whole + n.scale; n.hasExponent {
+		one.beyondFloat = digits > numPyDigits
+	} else if digits > exactFloatDigits {
+		one.beyondFloat = n.whole > exactFloatDigits || min(digits, len(bytes.TrimLeft(s, "+-0.,"))) > floatDigits
 	}
 	if one.whole > types.MaxDigits64 && !e.huge {
 		_, err := strconv.ParseInt(string(s), 10, 64)
@@ -106,8 +110,8 @@ func (e *extent) merge(o *extent) {
 }
 
 const (
-	// floatDigits is the most significant digits that a program prints of a float.
-	floatDigits = 17
+	// floatDigits is the most significant digits that a program prints of a float, but for NumPy.
+	floatDigits, numPyDigits = 17, 19
 	// floatScale is the least scale that suggests that it did.
 	floatScale = 12
 )
@@ -128,17 +132,22 @@ func (e *extent) narrowest() types.Type {
 
 func (g *Guess) allows(r readings) bool { return r&^g.ruledOut != 0 }
 func (g *Guess) has(t traits) bool      { return g.traits&t != 0 }
+func (g *Guess) integral() bool         { return g.point.scale+g.comma.scale == 0 }
 
 // Empty reports whether every value so far stands for NULL.
 func (g *Guess) Empty() bool { return g.typed+g.words == 0 }
-
-func (g *Guess) blank() bool { return g.Empty() && !g.has(hasMissing) }
 
 // Text reports whether the values so far can only be text.
 func (g *Guess) Text() bool { return !g.allows(asAny) }
 
 // Codes reports whether the values are numbers but for leading zeros or the like.
-func (g *Guess) Codes() bool { return g.has(hasCode) && g.words == 0 }
+func (g *Guess) Codes() bool { return g.seen&asCode != 0 && g.words == 0 }
+
+// Like reports whether both have seen a number or a code, or both a date, and so on, however spelled.
+func (g *Guess) Like(o *Guess) bool {
+	both := func(r readings) bool { return g.seen&r != 0 && o.seen&r != 0 }
+	return both(asNumber|asCode) || both(asDate) || both(asTime) || both(asBool)
+}
 
 // Mostly reports whether at least half of the values are more than text.
 func (g *Guess) Mostly() bool { return g.typed > 0 && g.typed >= g.words }
@@ -146,127 +155,97 @@ func (g *Guess) Mostly() bool { return g.typed > 0 && g.typed >= g.words }
 // plainlyText reports whether more values would tell nothing.
 func (g *Guess) plainlyText() bool { return g.words > 16 && g.words > g.typed }
 
-// Add takes a value into account.
-func (g *Guess) Add(s []byte, o *Options) {
-	if !g.plainlyText() {
-		g.add(s, 0, o)
-	}
-}
-
-// add takes in the value at an offset. It reports whether any value that
+// Add takes in the value at an offset. It reports whether any value that
 // differs only in its digits after the first would tell the same.
-func (g *Guess) add(s []byte, at int, o *Options) (typical bool) {
-	if s = trim(s); len(s) == 0 {
+func (g *Guess) Add(s []byte, at int, o *Options) (typical bool) {
+	s = bytes.TrimSpace(s)
+	if len(s) == 0 || g.plainlyText() {
 		return false
-	} else if o.missing(s) {
+	}
+	if o.missing(s) {
 		g.traits |= hasMissing
 		return false
 	}
-	fits, isNumber, typical := g.addNumber(s, o)
-	if !isNumber {
-		fits = g.addOther(s, o)
-	}
 	wasText := g.Text()
-	switch g.ruledOut |= ^fits; {
-	case isNumber || fits != 0:
-		if g.typed++; !wasText && g.Text() {
-			g.culprit = culprit{value: Excerpt(s), at: int64(at)}
-		}
-	case g.words == 0:
-		g.words, g.culprit = 1, culprit{value: Excerpt(s), at: int64(at), unit: string(unitOf(s))}
-	default:
-		if g.words++; !g.has(hasOtherUnit) && string(unitOf(s)) != g.culprit.unit {
-			g.traits |= hasOtherUnit
-		}
+	fits, typical := g.addNumber(s, o)
+	if fits != 0 {
+		g.traits |= hasPlainNumber
+	} else if fits = g.addOther(s, o); fits == 0 {
+		fits = g.addDressedNumber(s, o)
+	}
+	g.seen, g.ruledOut = g.seen|fits, g.ruledOut|^fits
+	if fits == 0 && g.words == 0 || !wasText && g.Text() {
+		g.culprit = culprit{value: Excerpt(s), at: int64(at)}
+	}
+	if fits == 0 {
+		g.words++
+	} else {
+		g.typed++
 	}
 	return typical && !o.hasNull
 }
 
-// addNumber returns the readings of a number, which are none for a code.
-func (g *Guess) addNumber(s []byte, o *Options) (fits readings, isNumber, typical bool) {
-	if fits, isNumber, typical = g.addPlainNumber(s, o); isNumber {
-		g.traits |= hasPlainNumber
-		return fits, true, typical
-	}
-	if len(s) > 4 && isDigit(s[0]) && (s[4] == '-' && len(s) > 5 || s[2] == ':') {
-		return 0, false, false // a date or a time, which are too common to undress
-	}
-	var buffer [72]byte
-	plain, currency, ok := undress(buffer[:0], s)
-	if !ok || currency != 0 && g.currency != 0 && currency != g.currency {
-		return 0, false, false
-	}
-	if fits, isNumber, _ = g.addPlainNumber(plain, o); isNumber && currency != 0 {
-		g.traits, g.currency = g.traits|hasCurrency|hasSureComma, currency
-	}
-	return fits, isNumber, false
-}
-
-func (g *Guess) addPlainNumber(s []byte, o *Options) (fits readings, isNumber, typical bool) {
+func (g *Guess) addNumber(s []byte, o *Options) (fits readings, typical bool) {
 	var n number
-	searching := false
 	for _, mark := range [...]byte{'.', ','} {
 		switch {
 		case !n.scan(s, mark):
 			continue
-		case n.isCode(s), o.spelling.Mark == 0 && (n.isPartNumber(s) || mark == ',' && n.isAddress(s)):
-			g.traits |= hasCode
+		case n.isCode(s, o.spelling.Mark != 0):
+			fits |= asCode
 		case mark == '.':
 			g.point.add(&n, s)
 			fits |= asPointNumber
 		default:
 			g.comma.add(&n, s)
 			fits |= asCommaNumber
-			if !g.has(hasSureComma) && g.allows(asCommaNumber) && n.scale > 0 {
-				searching = true
-				if fits == asCommaNumber && (n.grouped || n.hasExponent || n.scale > 1 && s[len(s)-n.scale] == '0') {
-					g.traits |= hasSureComma
-				}
-			}
 		}
-		isNumber, typical = true, !n.hasExponent && !searching
+		typical = !n.hasExponent
 	}
-	return fits, isNumber, typical
+	if fits == asCommaNumber && n.scale > 0 && !g.has(hasSureComma) {
+		if n.grouped || n.hasExponent || n.scale > 1 && s[len(s)-n.scale] == '0' {
+			g.traits |= hasSureComma
+		}
+		typical = false // other digits may give the proof
+	}
+	return fits, typical
 }
 
-func (g *Guess) addOther(s []byte, o *Options) (fits readings) {
-	var m moment
-	for _, order := range dateOrders {
-		var read moment
-		if fits != 0 && !g.allows(order) {
-			continue
-		}
-		if read.scan(s, order, o.firstYear) {
-			if !read.ordered {
-				order = asDate
-			}
-			if read.openCentury {
-				g.openCentury |= order
-			}
-			m, fits = read, fits|order
-		}
-		if !read.ordered {
-			break
-		}
-	}
-	switch c := (cursor{s: s}); {
-	case fits != 0 && m.shortDotted && o.spelling.Orders == 0:
-		return 0
-	case fits != 0:
-	case bytes.EqualFold(s, []byte("true")), bytes.EqualFold(s, []byte("false")):
-		return asBool
-	default:
-		if _, ok := c.clock(); ok && c.done() {
-			return asTime
-		}
-	}
-	if m.hasClock {
-		g.traits |= hasClock
-	}
-	if m.hasZone {
-		g.traits |= hasZone
+func (g *Guess) addDressedNumber(s []byte, o *Options) (fits readings) {
+	var buffer [72]byte
+	if plain, currency, ok := undress(buffer[:0], s); ok {
+		fits, _ = g.addNumber(plain, o)
+		g.addCurrency(currency)
 	}
 	return fits
+}
+
+// addCurrency makes a column of two currencies text, since its numbers would lose them.
+func (g *Guess) addCurrency(currency rune) {
+	g.currency = cmp.Or(g.currency, currency)
+	if currency != 0 && currency != g.currency {
+		g.ruledOut |= asNumber
+	}
+}
+
+func (g *Guess) addOther(s []byte, o *Options) readings {
+	var m moment
+	if m.scan(s, asDate, o.firstYear) {
+		// A date like 10.11.12 is as likely a version or a code.
+		if m.ordered && m.shortYear && o.spelling.Orders == 0 && bytes.IndexByte(s, '/') < 0 {
+			return 0
+		}
+		g.traits, g.openCentury = g.traits|m.traits, g.openCentury|m.openCentury
+		return m.orders
+	}
+	c := cursor(s)
+	if _, ok := c.clock(); ok && len(c) == 0 {
+		return asTime
+	}
+	if bytes.EqualFold(s, []byte("true")) || bytes.EqualFold(s, []byte("false")) {
+		return asBool
+	}
+	return 0
 }
 
 // merge takes in a guess at the values that come next, which lie in w
@@ -277,14 +256,11 @@ func (g *Guess) merge(o *Guess, w *window) {
 		if w != nil {
 			g.culprit.at = w.lineOf(int(o.culprit.at))
 		}
-	} else if o.words > 0 && o.culprit.unit != g.culprit.unit {
-		g.traits |= hasOtherUnit
 	}
-	if g.currency = cmp.Or(g.currency, o.currency); o.currency != 0 && o.currency != g.currency {
-		g.ruledOut = asAny
-	}
-	g.ruledOut, g.traits, g.kinds = g.ruledOut|o.ruledOut, g.traits|o.traits, g.kinds|o.kinds
-	g.typed, g.words, g.openCentury = g.typed+o.typed, g.words+o.words, g.openCentury|o.openCentury
+	g.addCurrency(o.currency)
+	g.seen, g.ruledOut, g.openCentury = g.seen|o.seen, g.ruledOut|o.ruledOut, g.openCentury|o.openCentury
+	g.traits, g.kinds = g.traits|o.traits, g.kinds|o.kinds
+	g.typed, g.words, g.sum = g.typed+o.typed, g.words+o.words, g.sum+o.sum
 	g.point.merge(&o.point)
 	g.comma.merge(&o.comma)
 }
@@ -302,18 +278,12 @@ func (g *Guess) weighCommas() {
 }
 
 // mayBeLists reports whether the values are numbers only if "12,18" is one.
-func (g *Guess) mayBeLists() bool { return g.has(hasPair) && !g.has(hasSureComma) }
+func (g *Guess) mayBeLists() bool { return g.has(hasPair) && !g.has(hasSureComma) && g.currency == 0 }
 
 // proven returns what the values prove of their spelling.
 func (g *Guess) proven() spelling {
-	s := spelling{Orders: asDate &^ g.ruledOut}
-	switch asNumber &^ g.ruledOut {
-	case asPointNumber:
-		s.Mark = '.'
-	case asCommaNumber:
-		s.Mark = ','
-	}
-	return s
+	marks := [asNumber + 1]byte{asPointNumber: '.', asCommaNumber: ','}
+	return spelling{Mark: marks[asNumber&^g.ruledOut], Orders: asDate &^ g.ruledOut}
 }
 
 // result returns the narrowest type that holds the values, as they are spelled.
@@ -323,18 +293,14 @@ func (g *Guess) result(s spelling) types.Type {
 		return types.Unknown
 	case g.allows(asBool):
 		return types.Bool
-	case g.allows(asNumber) && !g.has(hasPlainNumber|hasCurrency) && g.point.scale+g.comma.scale == 0:
-		return types.Text // as likely telephone numbers, such as "555 010 999"
-	case g.mayBeLists():
-		return types.Text
-	case g.allows(asNumber) && s.Mark == 0 && (g.point.grouped || g.comma.grouped):
-		return types.Numeric // ambiguous, which whoever reads the column is told
+	case g.mayBeLists(), g.allows(asNumber) && !g.has(hasPlainNumber) && g.currency == 0 && g.integral():
+		return types.Text // the second are as likely telephone numbers, such as "555 010 999"
 	case g.allows(asCommaNumber) && s.Mark == ',':
 		return g.comma.narrowest()
-	case g.allows(asPointNumber) && s.Mark != ',':
+	case g.allows(asPointNumber) && (s.Mark == '.' || s.Mark == 0 && !g.point.grouped && !g.comma.grouped):
 		return g.point.narrowest()
 	case g.allows(asNumber):
-		return types.Numeric // the option "decimal" is wrong for it, which a reader is told too
+		return types.Numeric // whoever reads it is told that the option "decimal" is missing or wrong
 	case g.allows(asDate) && g.has(hasZone):
 		return types.TimestampTZ
 	case g.allows(asDate) && g.has(hasClock):
@@ -357,11 +323,4 @@ func (g *Guess) typedResult(s spelling) types.Type {
 		return t
 	}
 	return types.JSONB
-}
-
-func trim(s []byte) []byte {
-	if len(s) > 0 && s[0] > ' ' && s[len(s)-1] > ' ' {
-		return s
-	}
-	return bytes.Trim(s, " \t")
 }

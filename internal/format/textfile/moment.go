@@ -6,105 +6,96 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
+	"github.com/dfd-sql/dfd/internal/types/decimal"
 )
 
-// dateOrders are the ways to read a date of three numbers that does not start
-// with a year of four digits.
-var dateOrders = [...]readings{asDayFirst, asMonthFirst, asYearFirst}
-
-const (
-	second = int64(time.Second / time.Microsecond)
-	// Years of two digits start at these in Excel and in PostgreSQL. Where the
-	// two disagree, the century is open.
-	excelFirstYear, postgresFirstYear = 1930, 1970
-)
+// Years of two digits start at these in Excel and in PostgreSQL. Where the two
+// disagree, the century is open.
+const excelFirstYear, postgresFirstYear = 1930, 1970
 
 // moment is a date, perhaps with a time and a zone. Times are in microseconds.
 type moment struct {
 	days, clock, offset int64
-	hasClock, hasZone   bool
-	// ordered says that the order had a say.
-	ordered bool
-	// shortDotted is for a date like 10.11.12, which is as likely a version or a code.
-	shortDotted bool
-	// shortYear says that the year has two digits.
-	shortYear, openCentury bool
+	traits              traits
+	// orders are those in which it is a date, and openCentury those that leave its century open.
+	orders, openCentury readings
+	// ordered says that the order had a say, and ambiguous that two give different days.
+	ordered, ambiguous bool
+	shortYear          bool
 }
 
-// scan reads s, and reports whether it is a date. A year of two digits is at
-// least firstYear, if that is not 0.
-func (m *moment) scan(s []byte, order readings, firstYear int64) bool {
-	c := cursor{s: s}
-	*m = moment{}
-	if !m.scanDate(&c, order, firstYear) {
-		return false
-	}
-	if c.done() {
-		return true
+// scan reads s, and reports whether it is a date in one of the allowed orders.
+// A year of two digits is at least firstYear, if that is not 0.
+func (m *moment) scan(s []byte, allowed readings, firstYear int64) bool {
+	c := cursor(s)
+	m.scanDate(&c, allowed, cmp.Or(firstYear, postgresFirstYear))
+	if m.orders == 0 || len(c) == 0 {
+		return m.orders != 0
 	}
 	c.take(',')
 	if !c.take(' ') && !c.take('T') {
 		return false
 	}
-	m.clock, m.hasClock = c.clock()
-	if !m.hasClock || c.done() {
-		return m.hasClock
+	clock, ok := c.clock()
+	m.clock, m.traits = clock, hasClock
+	if ok && len(c) > 0 {
+		m.offset, ok = c.zone()
+		m.traits |= hasZone
 	}
-	m.offset, m.hasZone = c.zone()
-	return m.hasZone && c.done()
+	return ok
 }
 
-func (m *moment) scanDate(c *cursor, order readings, firstYear int64) bool {
-	if len(c.s) >= isoDateSize && isISODate(c.s) && (len(c.s) == isoDateSize || !isDigit(c.s[isoDateSize])) {
-		m.days, c.i = isoDays(c.s), isoDateSize
-		return true
+func (m *moment) scanDate(c *cursor, allowed readings, firstYear int64) {
+	if len(*c) >= isoDateSize && isISODate(*c) {
+		m.days, m.orders, *c = isoDays(*c), allowed, (*c)[isoDateSize:]
+		return
 	}
-	a, aWidth := c.dateField()
-	separator := c.peek()
-	if aWidth == 0 || separator != '-' && separator != '/' && separator != '.' && separator != ' ' {
-		return false
+	first := c.dateField()
+	rest := *c
+	if !c.take('-') && !c.take('/') && !c.take('.') && !c.take(' ') {
+		return
 	}
-	c.i++
-	b, bWidth := c.dateField()
+	separator, second := rest[0], c.dateField()
 	if separator == ' ' {
 		c.take(',')
 	}
-	named := aWidth == monthName || bWidth == monthName
-	if bWidth == 0 || bWidth > 2 || !c.take(separator) || separator == ' ' && !named {
-		return false
+	if !c.take(separator) {
+		return
 	}
-	year, yearWidth := c.digits()
-	day, month := a, b
-	switch {
-	case aWidth == 4 && (yearWidth == 1 || yearWidth == 2):
-		year, day = a, year
-	case aWidth > 2 || aWidth == monthName && bWidth == monthName:
-		return false
-	case yearWidth != 4 && yearWidth != 2:
-		return false
-	default:
-		m.ordered, m.shortDotted = !named, yearWidth == 2 && !named && separator != '/'
-		if m.ordered && order == asYearFirst {
-			if yearWidth != 2 || aWidth != 2 {
-				return false
-			}
-			year, day = a, year
-		}
-		if yearWidth == 2 {
-			m.shortYear, m.openCentury = true, year >= excelFirstYear%100 && year < postgresFirstYear%100
-			firstYear = cmp.Or(firstYear, postgresFirstYear)
-			year = firstYear + (year+100-firstYear%100)%100
-		}
-		if aWidth == monthName || m.ordered && order == asMonthFirst {
-			day, month = b, a
+	switch third := c.dateField(); {
+	case first.width == monthName:
+		m.try(allowed, third, first, second, firstYear)
+	case first.width >= 4 && (separator != ' ' || second.width == monthName):
+		m.try(allowed, first, second, third, firstYear)
+	case second.width == monthName:
+		m.try(allowed, third, second, first, firstYear)
+	case separator != ' ':
+		m.ordered = true
+		m.try(allowed&asDayFirst, third, second, first, firstYear)
+		m.try(allowed&asMonthFirst, third, first, second, firstYear)
+		if third.width == 2 {
+			m.try(allowed&asYearFirst, first, second, third, firstYear)
 		}
 	}
-	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > datetime.DaysInMonth(year, month) {
-		return false
+}
+
+// try adds some orders to the moment's, if they give its fields a valid date.
+func (m *moment) try(orders readings, year, month, day field, firstYear int64) {
+	if year.width == 2 {
+		year.n = firstYear + datetime.FloorMod(year.n-firstYear, 100)
 	}
-	m.days = datetime.DateOf(year, month, day)
-	return true
+	if orders == 0 || year.width != 2 && year.width != 4 || month.width > 2 || day.width < 1 || day.width > 2 ||
+		year.n < 1 || month.n < 1 || month.n > 12 || day.n < 1 || day.n > datetime.DaysInMonth(year.n, month.n) {
+		return
+	}
+	days := datetime.DateOf(year.n, month.n, day.n)
+	m.ambiguous = m.ambiguous || m.orders != 0 && days != m.days
+	m.days, m.orders, m.shortYear = days, m.orders|orders, year.width == 2
+	if m.shortYear && year.n%100 >= excelFirstYear%100 && year.n%100 < postgresFirstYear%100 {
+		m.openCentury |= orders
+	}
 }
 
 var monthDays = [...]int64{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
@@ -120,10 +111,7 @@ func isISODate(s []byte) bool {
 		return false
 	}
 	month, day := twoDigits(s, 5), twoDigits(s, 8)
-	if month > 12 || string(s[:4]) == "0000" {
-		return false
-	}
-	return day > 0 && day <= monthDays[month]
+	return month <= 12 && day > 0 && day <= monthDays[month] && string(s[:4]) != "0000"
 }
 
 const isoTimestampSize = len("2006-01-02 15:04:05")
@@ -146,110 +134,85 @@ func isoDays(s []byte) int64 {
 	return datetime.DateOf(twoDigits(s, 0)*100+twoDigits(s, 2), twoDigits(s, 5), twoDigits(s, 8))
 }
 
-// cursor reads the parts of a short string.
-type cursor struct {
-	s []byte
-	i int
-}
-
-func (c *cursor) done() bool { return c.i == len(c.s) }
-
-func (c *cursor) peek() byte {
-	if c.i < len(c.s) {
-		return c.s[c.i]
-	}
-	return 0
-}
+// cursor is what is left to read of a short string.
+type cursor []byte
 
 func (c *cursor) take(b byte) bool {
-	if c.peek() != b {
-		return false
+	found := len(*c) > 0 && (*c)[0] == b
+	if found {
+		*c = (*c)[1:]
 	}
-	c.i++
-	return true
+	return found
 }
 
 func (c *cursor) takeWord(word string) bool {
-	if len(c.s)-c.i < len(word) || !bytes.EqualFold(c.s[c.i:][:len(word)], []byte(word)) {
-		return false
+	found := len(*c) >= len(word) && bytes.EqualFold((*c)[:len(word)], []byte(word))
+	if found {
+		*c = (*c)[len(word):]
 	}
-	c.i += len(word)
-	return true
+	return found
 }
 
-func (c *cursor) digits() (n int64, width int) {
-	for ; isDigit(c.peek()); c.i, width = c.i+1, width+1 {
-		n = n*10 + int64(c.peek()-'0')
+// field is a number in a date or a time, and how many digits it has.
+type field struct {
+	n     int64
+	width int
+}
+
+func (c *cursor) digits() (f field) {
+	for ; f.width < len(*c) && isDigit((*c)[f.width]); f.width++ {
+		f.n = f.n*10 + int64((*c)[f.width]-'0')
 	}
-	return n, width
+	*c = (*c)[f.width:]
+	return f
 }
 
 // monthName is the width of a field that is the name of a month.
 const monthName = -1
 
-func (c *cursor) dateField() (n int64, width int) {
-	if n, width = c.digits(); width > 0 {
-		return n, width
-	}
-	for month := time.January; month <= time.December; month++ {
+func (c *cursor) dateField() field {
+	for month := time.January; month <= time.December && len(*c) > 0 && (*c)[0] >= 'A'; month++ {
 		if name := month.String(); c.takeWord(name) || c.takeWord(name[:3]) {
-			return int64(month), monthName
+			return field{int64(month), monthName}
 		}
 	}
-	return 0, 0
-}
-
-// sixtieths reads a colon and two digits.
-func (c *cursor) sixtieths() (int64, bool) {
-	colon := c.take(':')
-	n, width := c.digits()
-	return n, colon && width == 2 && n < 60
+	return c.digits()
 }
 
 func (c *cursor) clock() (micros int64, ok bool) {
-	hour, width := c.digits()
-	minute, ok := c.sixtieths()
-	if !ok || width == 0 || width > 2 || hour > 23 {
-		return 0, false
+	hour := c.digits()
+	ok = (hour.width == 1 || hour.width == 2) && hour.n < 24
+	unit := datetime.Hour
+	for unit > datetime.Second && c.take(':') {
+		sixtieths := c.digits()
+		unit /= 60
+		micros += sixtieths.n * unit
+		ok = ok && sixtieths.width == 2 && sixtieths.n < 60
 	}
-	if c.peek() == ':' {
-		micros, ok = c.sixtieths()
-		if micros *= second; c.take('.') {
-			nanos, width := c.digits()
-			if width == 0 || width > 9 {
-				return 0, false
-			}
-			micros += (nanos*powersOfTen[9-width] + 500) / 1000
-		}
+	if unit == datetime.Second && c.take('.') {
+		fraction := c.digits()
+		micros += (fraction.n*pow10(max(0, 9-fraction.width)) + 500) / 1000
+		ok = ok && fraction.width >= 1 && fraction.width <= 9
 	}
 	c.take(' ')
 	if afternoon := c.takeWord("PM"); afternoon || c.takeWord("AM") {
-		if ok, hour = ok && hour >= 1 && hour <= 12, hour%12; afternoon {
-			hour += 12
+		ok = ok && hour.n >= 1 && hour.n <= 12
+		hour.n %= 12
+		if afternoon {
+			hour.n += 12
 		}
 		c.take(' ')
 	}
-	return (hour*60+minute)*60*second + micros, ok
+	return hour.n*datetime.Hour + micros, ok && unit < datetime.Hour
 }
 
+// zone reads all that is left.
 func (c *cursor) zone() (offset int64, ok bool) {
-	if c.take('Z') || (c.takeWord("UTC") || c.takeWord("GMT")) && c.done() {
+	if string(*c) == "Z" || (c.takeWord("UTC") || c.takeWord("GMT")) && len(*c) == 0 {
 		return 0, true
 	}
-	sign := int64(1)
-	if c.take('-') {
-		sign = -1
-	} else if !c.take('+') {
-		return 0, false
-	}
-	hour, width := c.digits()
-	minute, ok := int64(0), width == 2
-	if width == 4 {
-		hour, minute, ok = hour/100, hour%100, hour%100 < 60
-	} else if ok && !c.done() {
-		minute, ok = c.sixtieths()
-	}
-	return sign * (hour*60 + minute) * 60 * second, ok && hour < 16
+	seconds, err := datetime.ParseOffset(types.BytesValue(*c).S)
+	return int64(seconds) * datetime.Second, err == nil && (len(*c) == len("+01") || len(*c) >= len("+0130"))
 }
 
-var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+func pow10(n int) int64 { return int64(decimal.Pow10(n).Lo) }

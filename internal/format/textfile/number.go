@@ -2,6 +2,8 @@ package textfile
 
 import (
 	"bytes"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -19,6 +21,11 @@ type number struct {
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
+// startsWithGroup reports whether s starts with three digits, and no more.
+func startsWithGroup(s []byte) bool {
+	return len(s) >= 3 && isDigit(s[0]) && isDigit(s[1]) && isDigit(s[2]) && (len(s) == 3 || !isDigit(s[3]))
+}
+
 // otherMark returns what groups thousands where mark is the decimal mark.
 func otherMark(mark byte) byte { return '.' + ',' - mark }
 
@@ -34,8 +41,8 @@ func (n *number) scan(s []byte, mark byte) bool {
 	}
 	*n = number{whole: i - start}
 	if n.whole > 0 && n.whole <= 3 && s[start] != '0' {
-		for ; i+3 < len(s) && s[i] == otherMark(mark) && isDigit(s[i+1]) && isDigit(s[i+2]) && isDigit(s[i+3]); i += 4 {
-			digits = digits*1000 + int64(s[i+1]-'0')*100 + int64(s[i+2]-'0')*10 + int64(s[i+3]-'0')
+		for ; i < len(s) && s[i] == otherMark(mark) && startsWithGroup(s[i+1:]); i += 4 {
+			digits = digits*1000 + int64(s[i+1]-'0')*100 + twoDigits(s, i+2)
 			n.whole, n.grouped = n.whole+3, true
 		}
 	}
@@ -45,73 +52,33 @@ func (n *number) scan(s []byte, mark byte) bool {
 			n.scale++
 		}
 	}
-	if n.digits = digits; s[0] == '-' {
+	n.digits = digits
+	if s[0] == '-' {
 		n.digits = -digits
 	}
 	if n.whole+n.scale == 0 {
-		word := s[start:]
 		n.infinite = true
-		return string(s) == "NaN" || string(s) == "nan" || string(word) == "Infinity" || string(word) == "inf" || string(word) == "Inf"
+		return slices.Contains(floatWords, string(s))
 	}
-	return i == len(s) || n.scanExponent(s[i:])
+	if i == len(s) || s[i] != 'e' && s[i] != 'E' {
+		return i == len(s)
+	}
+	exponent, err := strconv.Atoi(string(s[i+1:]))
+	n.exponent, n.hasExponent = exponent, true
+	return err == nil && exponent >= -324 && exponent <= 308
 }
 
-func (n *number) scanExponent(s []byte) bool {
-	c := cursor{s: s}
-	if !c.take('e') && !c.take('E') {
-		return false
-	}
-	negative := c.take('-')
-	if !negative {
-		c.take('+')
-	}
-	exponent, width := c.digits()
-	if n.exponent, n.hasExponent = int(exponent), true; negative {
-		n.exponent = -n.exponent
-	}
-	return width > 0 && width <= 3 && n.exponent >= -324 && n.exponent <= 308 && c.done()
-}
+var floatWords = strings.Fields("NaN nan Infinity -Infinity +Infinity inf -inf +inf Inf -Inf +Inf")
 
-// isCode reports whether a number would lose something by being one, as a
-// postal code or a telephone number would.
-func (n *number) isCode(s []byte) bool {
-	if s[0] == '+' && n.scale == 0 && n.whole >= 7 {
-		return true
-	}
-	return n.whole > 1 && (s[0] == '0' || !isDigit(s[0]) && s[1] == '0')
-}
-
-// isAddress reports whether a number with points between its thousands is more
-// likely an IP address.
-func (n *number) isAddress(s []byte) bool {
-	return n.grouped && n.scale == 0 && bytes.Count(s, []byte(".")) == 3
-}
-
-// isPartNumber reports whether a number is like 12E3, which no program prints.
-func (n *number) isPartNumber(s []byte) bool {
-	return n.hasExponent && n.scale == 0 && !bytes.ContainsAny(s, "+-") && (n.whole > 1 || s[1] == 'E')
-}
-
-// significantDigits counts a number's digits from the first that is not zero.
-func significantDigits(s []byte) (n int) {
-	for _, b := range s {
-		if isDigit(b) && (b != '0' || n > 0) {
-			n++
-		}
-	}
-	return n
-}
-
-// appendPlain appends a number as SQL writes it.
-func appendPlain(dst, s []byte, mark byte) []byte {
-	for _, b := range s {
-		if b == mark {
-			dst = append(dst, '.')
-		} else if b != otherMark(mark) {
-			dst = append(dst, b)
-		}
-	}
-	return dst
+// isCode reports whether a number would lose something by being one, as a postal code
+// or a telephone number would. Unless the decimal mark is given,
+// so would an IP address, and a part number like 12E3, which no program prints.
+func (n *number) isCode(s []byte, markIsGiven bool) bool {
+	hasZeros := n.whole > 1 && (s[0] == '0' || !isDigit(s[0]) && s[1] == '0')
+	isTelephone := s[0] == '+' && n.whole >= 7
+	isAddress := n.grouped && bytes.Count(s, []byte(".")) == 3
+	isPart := n.hasExponent && !bytes.ContainsAny(s, "+-") && (n.whole > 1 || s[1] == 'E')
+	return hasZeros || n.scale == 0 && (isTelephone || !markIsGiven && (isAddress || isPart))
 }
 
 const (
@@ -148,7 +115,7 @@ func undress(dst, s []byte) (_ []byte, currency rune, ok bool) {
 			dst, group, ok = append(dst, byte(r)), group+1, true
 		case !ended && (r == '.' || r == ','):
 			dst, group = append(dst, byte(r)), longest
-		case !ended && group > 0 && group <= 3 && strings.ContainsRune(groupers, r) && len(s)-len(bytes.TrimLeft(s, "0123456789")) == 3:
+		case !ended && group > 0 && group <= 3 && strings.ContainsRune(groupers, r) && startsWithGroup(s):
 			group = 0
 		case !negative && (r == '-' || r == '−'):
 			negative, ended = true, hasBody
@@ -161,9 +128,7 @@ func undress(dst, s []byte) (_ []byte, currency rune, ok bool) {
 		}
 	}
 	if negative {
-		dst = append(dst, 0)
-		copy(dst[start+1:], dst[start:])
-		dst[start] = '-'
+		dst = slices.Insert(dst, start, '-')
 	}
 	return dst, currency, ok
 }

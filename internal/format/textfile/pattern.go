@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -18,17 +19,19 @@ const (
 // first digit that is not 0, which is made 1.
 type pattern struct{ first, second uint64 }
 
-const patternSize = 16
-
-// patternOf returns the pattern of the first n bytes, of which none is zero.
-func patternOf(b *[patternSize]byte, n uint) pattern {
-	first, second := binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:])
-	mask := &patternMasks[n%(2*patternSize)]
-	first, second = first&mask.first, second&mask.second
+// patternOf returns the pattern of a cell's value, unless that is too long or too near the end.
+func patternOf(text []byte, c Cell) (pattern, bool) {
+	const size = 16
+	b, n := text[c.Start:], uint(c.End-c.Start)
+	if n > size || len(b) < size {
+		return pattern{}, false
+	}
+	first := binary.LittleEndian.Uint64(b) & (1<<(8*n) - 1)
+	second := binary.LittleEndian.Uint64(b[8:]) & (math.MaxUint64 >> (8 * (size - n)))
 	digits := digitBits(first)
 	// Adding 15 to a digit's low half carries unless it is zero.
 	leading := (first&(lowBits*15) + lowBits*15) >> 4 & digits & -digits
-	return pattern{first&^(digits*15) | leading, second &^ (digitBits(second) * 15)}
+	return pattern{first&^(digits*15) | leading, second &^ (digitBits(second) * 15)}, true
 }
 
 // digitBits returns the lowest bit of each byte that is a digit.
@@ -36,13 +39,6 @@ func digitBits(word uint64) uint64 {
 	word ^= lowBits * '0'
 	return ^((word&^highBits + lowBits*(0x80-10)) | word) & highBits >> 7
 }
-
-var patternMasks = func() (masks [2 * patternSize]pattern) {
-	for n := range patternSize + 1 {
-		masks[n] = pattern{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
 
 // addKinds takes in how some values are written, which matters to a typed grammar.
 func (g *Guess) addKinds(cells []Cell) {
@@ -53,66 +49,30 @@ func (g *Guess) addKinds(cells []Cell) {
 	g.kinds = kinds
 }
 
-// addCells takes in the values of some cells.
+// addCells takes in the values of some cells, and only counts those that can tell nothing new.
 func (g *Guess) addCells(text []byte, cells []Cell, o *Options) {
-	var judged patterns
-	for len(cells) > 0 && !g.plainlyText() {
-		var known int
-		if g.ruledOut&asAny == asAny&^asDate {
-			known = g.passDates(text, cells)
-		} else {
-			known = g.passNumbers(text, cells, &judged)
-		}
-		if known == len(cells) {
-			return
-		}
-		c := cells[known]
-		cells = cells[known+1:]
-		if g.add(text[c.Start:c.End], int(c.Start), o) && c.End-c.Start <= patternSize && int(c.Start)+patternSize <= len(text) {
-			p := patternOf((*[patternSize]byte)(text[c.Start:]), uint(c.End-c.Start))
-			*judged.slot(p) = p
-		}
-	}
-}
-
-// patterns is a small cache of patterns.
-type patterns [64]pattern
-
-func (ps *patterns) slot(p pattern) *pattern {
-	return &ps[(p.first^bits.RotateLeft64(p.second, 7))*0x9e3779b97f4a7c15>>58]
-}
-
-// passNumbers counts the values at the start of cells that tell nothing new,
-// and returns the index of the first that might.
-func (g *Guess) passNumbers(text []byte, cells []Cell, judged *patterns) (i int) {
-	empty := 0
-	for ; i < len(cells); i++ {
-		start, n := int(cells[i].Start), uint(cells[i].End-cells[i].Start)
-		if n == 0 {
-			empty++
+	var judged [64]pattern
+	for _, c := range cells {
+		if c.Start == c.End {
 			continue
 		}
-		if n > patternSize || start+patternSize > len(text) {
-			break
+		if g.seen == asDate && g.isLikeItsDates(text[c.Start:c.End]) {
+			g.typed++
+			continue
 		}
-		if p := patternOf((*[patternSize]byte)(text[start:]), n); *judged.slot(p) != p {
-			break
+		p, short := patternOf(text, c)
+		switch slot := &judged[(p.first^bits.RotateLeft64(p.second, 7))*0x9e3779b97f4a7c15>>58]; {
+		case short && *slot == p:
+			g.typed++
+		case g.plainlyText():
+			return
+		case g.Add(text[c.Start:c.End], int(c.Start), o) && short:
+			*slot = p
 		}
 	}
-	g.typed += int64(i - empty)
-	return i
 }
 
-// passDates is passNumbers for a column of dates in no proven order.
-func (g *Guess) passDates(text []byte, cells []Cell) (i int) {
-	for ; i < len(cells); i++ {
-		switch s := text[cells[i].Start:cells[i].End]; {
-		case len(s) == 0:
-		case len(s) == isoDateSize && isISODate(s), g.has(hasClock) && isISOTimestamp(s, g.has(hasZone)):
-			g.typed++
-		default:
-			return i
-		}
-	}
-	return i
+// isLikeItsDates reports whether a value is an ISO date, with no more of a time than others had.
+func (g *Guess) isLikeItsDates(s []byte) bool {
+	return len(s) == isoDateSize && isISODate(s) || g.has(hasClock) && isISOTimestamp(s, g.has(hasZone))
 }

@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
@@ -59,7 +60,8 @@ func plainTimestamps(out []int64, text []byte, cells *Cells, rows []int32, i int
 		if !isISOTimestamp(s, true) {
 			break
 		}
-		out[i] = (((isoDays(s)*24+twoDigits(s, 11))*60+twoDigits(s, 14))*60 + twoDigits(s, 17)) * second
+		minutes := (isoDays(s)*24+twoDigits(s, 11))*60 + twoDigits(s, 14)
+		out[i] = (minutes*60 + twoDigits(s, 17)) * datetime.Second
 	}
 	return i
 }
@@ -105,11 +107,11 @@ func (c *converter) plainNumbers(text []byte, cells *Cells, rows []int32, i int)
 		case t.Kind == types.KindInt4:
 			c.out.Int32s()[i] = int32(sign * digits)
 		case t.Kind != types.KindFloat8:
-			c.out.Int64s()[i] = sign * digits * powersOfTen[mostScale-scale]
+			c.out.Int64s()[i] = sign * digits * pow10(mostScale-scale)
 		case whole+scale > exactFloatDigits:
 			return i
 		default:
-			c.out.Float64s()[i] = float64(sign) * float64(digits) / float64(powersOfTen[scale])
+			c.out.Float64s()[i] = float64(sign) * float64(digits) / float64(pow10(scale))
 		}
 	}
 	return i

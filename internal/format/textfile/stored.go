@@ -17,7 +17,7 @@ func (c *converter) checkStored(s []byte, failure error) error {
 		t = types.Numeric // 12.0 is an integer too, and 12.5 has failed already
 	}
 	g := Guess{currency: c.Currency}
-	g.add(s, 0, c.options)
+	g.Add(s, 0, c.options)
 	if failure != nil {
 		code = pgerror.CodeOf(failure)
 	} else if g.fits(t) {
@@ -33,7 +33,7 @@ func (g *Guess) fits(t types.Type) bool {
 	case g.Empty():
 		return true
 	case t.IsInteger():
-		return g.allows(asNumber) && g.point.scale+g.comma.scale == 0 && !g.point.huge && !g.point.infinite
+		return g.allows(asNumber) && g.integral() && !g.point.huge && !g.point.infinite
 	case t.Category() == types.CategoryNumeric:
 		return g.allows(asNumber) && (t.Is(types.KindNumeric) || !g.point.beyondFloat && !g.comma.beyondFloat)
 	case t.Is(types.KindDate):

@@ -44,14 +44,12 @@ type survey struct {
 	names     []string
 	positions map[string]int
 	guesses   []Guess
-	sums      sums
 	rows      int64
 	parts     []format.Part
 	// part is where the rows that are in no part yet lie.
 	part    place
 	skipped format.Skipped
 	remarks []format.Remark
-	doubt   error
 	// unfinished says that the end of the file was still being written.
 	unfinished bool
 }
@@ -84,6 +82,11 @@ func (s *survey) run() error {
 }
 
 func (s *survey) window(text []byte, start int) *window { return &window{s.path, text, start, s.line} }
+
+// note adds a remark on the whole file.
+func (s *survey) note(remark error) {
+	s.remarks = append(s.remarks, format.Remark{Column: format.WholeFile, Text: remark.Error()})
+}
 
 // readHead detects the shape, and returns what it has read past the header.
 func (s *survey) readHead(source *stream) ([]byte, error) {
@@ -119,10 +122,10 @@ func (s *survey) readHead(source *stream) ([]byte, error) {
 		return nil, s.refuse(text, bad)
 	}
 	if s.shape.Doubt != nil {
-		s.doubt = s.window(text, 0).locate(s.shape.Doubt)
+		s.shape.Doubt = s.window(text, 0).locate(s.shape.Doubt)
 	}
-	for _, note := range s.shape.Notes {
-		s.remarks = append(s.remarks, format.Remark{Column: format.WholeFile, Text: s.window(text, 0).locate(note).Error()})
+	if s.shape.Note != nil {
+		s.note(s.window(text, 0).locate(s.shape.Note))
 	}
 	s.names = slices.Clone(s.shape.Names)
 	s.guesses = make([]Guess, len(s.names))
@@ -214,7 +217,6 @@ func (s *survey) take(text []byte, t *tally) {
 	}
 	s.part.Size, s.part.rows = s.part.Size+size, s.part.rows+t.rows
 	s.line, s.offset = s.line+t.lines, s.offset+size
-	s.sums.merge(&t.sums)
 }
 
 // position returns which of the file's columns is a tally's i'th, adding it if it is new.
@@ -294,8 +296,8 @@ func (s *survey) leaveUnfinished(file format.LiveFile) (err error) {
 		s.unfinished, err = file.Grows()
 	}
 	if s.unfinished {
-		text := onLine(s.path, s.line, errors.New("the last row is still being written, and is left out")).Error()
-		s.carry, s.remarks = nil, append(s.remarks, format.Remark{Column: format.WholeFile, Text: text})
+		s.note(onLine(s.path, s.line, errors.New("the last row is still being written, and is left out")))
+		s.carry = nil
 	}
 	return err
 }

@@ -18,7 +18,6 @@ type tally struct {
 	// gaps are the bad records that were skipped, and firstBad the fault of the first.
 	gaps     []gap
 	firstBad *Fault
-	sums     sums
 }
 
 // gap is some text that holds no row.
@@ -36,10 +35,7 @@ type counter struct {
 // count tallies the whole records of text[start:]. If one holds a byte that
 // text may not, it is a bad row with sift, and an error without.
 func (c *counter) count(text []byte, start int, final, sift bool) (t tally, err error) {
-	splitter, run := c.Grammar.NewSplitter(c.shape.Dialect, c.shape.Names), new(Run)
-	for range c.shape.Names {
-		run.AddColumn()
-	}
+	splitter, run := c.Grammar.NewSplitter(c.shape.Dialect, c.shape.Names), newRun(len(c.shape.Names))
 	defer run.KeepColumns(0)
 	limit := tallyRows
 	if sift {
@@ -90,9 +86,9 @@ func (c *counter) judge(t *tally, text []byte, run *Run) {
 		if c.Grammar.Typed() {
 			t.guesses[i].addKinds(cells[:run.Rows])
 		}
-	}
-	if c.total != nil {
-		t.sums.add(c.total, text, run)
+		if c.total != nil {
+			c.total.addUp(&t.guesses[i], i, text, cells[:run.Rows])
+		}
 	}
 }
 

@@ -66,12 +66,13 @@ type Shape struct {
 	BetweenCommas bool
 	// Findings has, by the option's name, what was guessed for want of it.
 	Findings map[string]Finding
-	// Doubt, if not nil, says that the header could as well be data.
-	Doubt *Fault
+	// Doubt, if not nil, says that the header could as well be data. It is the
+	// error to report unless other files settle that.
+	Doubt error
 	// Closer, if not 0, is the character that must end the text.
 	Closer byte
-	// Notes tell of guesses that could surprise.
-	Notes []*Fault
+	// Note, if not nil, tells of a guess that could surprise.
+	Note *Fault
 }
 
 // Splitter finds the values in text. It keeps no state between records but the
@@ -104,6 +105,15 @@ type Run struct {
 type Cells [vector.BatchSize]Cell
 
 var spareCells = sync.Pool{New: func() any { return new(Cells) }}
+
+// newRun returns a Run with so many columns, which KeepColumns must give back.
+func newRun(columns int) *Run {
+	r := new(Run)
+	for range columns {
+		r.AddColumn()
+	}
+	return r
+}
 
 // AddColumn appends a column that is Absent up to the row being split.
 func (r *Run) AddColumn() {

@@ -152,6 +152,7 @@ func TestRowsAtTheEdges(t *testing.T) {
 		rows + "All,8\n":                          "[All 8]]",
 		rows + "Total Recall,1990\n":              "[Total Recall 1990]]",
 		"n,a,b\n9,x,1\n9,y,2\n9,z,4\n9,Total,7\n": "[9 z 4]]",
+		"a,b,c\nx,1,p\ny,2,q\nz,4,r\n,7,Total\n":  "[z 4 r]]",
 		"land,1990,1991,1992\nChad,5,6,7\n":       "[land text 1990 bigint 1991 bigint 1992 bigint] [[Chad 5 6 7]]",
 		"x,5,6,7\ny,8,9,3\n":                      "[[x 5 6 7] [y 8 9 3]]",
 		"col1,col2\nval1,val2\n":                  "[col1 text col2 text] [[val1 val2]]",

@@ -36,11 +36,9 @@ func (f *Format) Agree(described []*format.File, names []string) ([]map[string]s
 	}
 	more, agreed := make([]map[string]string, len(files)), true
 	for i, e := range files {
+		more[i] = map[string]string{}
 		for option, value := range proven {
 			if found, ok := e.shape.Findings[option]; ok && !found.Proven && found.Value != value {
-				if more[i] == nil {
-					more[i] = map[string]string{}
-				}
 				more[i][option], agreed = value, false
 			}
 		}
@@ -55,69 +53,64 @@ func (f *Format) Agree(described []*format.File, names []string) ([]map[string]s
 // if the table has none. Otherwise their first rows must be like its header.
 func agreeOnHeader(files []*evidence, names []string, more []map[string]string) error {
 	var headed, bare *evidence
-	var open []int
+	var named []int // the files that seem to have a header
 	for i, e := range files {
-		switch found, ok := e.shape.Findings[HeaderOption]; {
-		case ok && !found.Proven:
-			open = append(open, i)
-		case ok && e.shape.Unnamed:
+		found, guessed := e.shape.Findings[HeaderOption]
+		if guessed && e.shape.Unnamed {
 			bare = cmp.Or(bare, e)
-		case ok:
-			headed = cmp.Or(headed, e)
+		} else if guessed {
+			named = append(named, i)
+			if found.Proven && (headed == nil || e.resembles(names)) {
+				headed = e
+			}
 		}
 	}
-	if headed != nil && bare != nil && len(names) == 0 {
-		return pgerror.New(pgerror.BadCopyFileFormat, "file \"%s\" has a header, but file \"%s\" seems to have none; "+
-			"set the option \"header\", or give the table a column list", headed.path, bare.path)
-	}
 	numbered := len(names) > 0 && names[0] == "column1" && (len(names) == 1 || names[1] == "column2")
-	for n, i := range open {
-		e, peer := files[i], cmp.Or(headed, files[open[(n+1)%len(open)]])
+	for n, i := range named {
+		e, peer := files[i], cmp.Or(bare, headed, files[named[(n+1)%len(named)]])
 		switch {
-		case overlap(e.names, names), headed != nil && overlap(e.names, headed.names):
+		case e.resembles(names):
 		case headed == nil && (bare != nil || numbered):
-			more[i] = map[string]string{HeaderOption: "false"}
-		case e.doubt != nil && (peer == e || !slices.Equal(e.names, peer.names)):
-			return e.doubt
-		case peer != e && !overlap(e.names, peer.names):
-			return pgerror.New(pgerror.BadCopyFileFormat, "the first row of file \"%s\" is unlike that of file \"%s\", "+
-				"so it may be a header or data; set the option \"header\"", e.path, peer.path)
+			more[i][HeaderOption] = "false"
+		case headed == nil && e.shape.Doubt != nil && (peer == e || !slices.Equal(e.names, peer.names)):
+			return e.shape.Doubt
+		case !e.resembles(peer.names):
+			return pgerror.New(pgerror.BadCopyFileFormat, `the first row of file "%s" is unlike that of file "%s", `+
+				`so it may be a header or data; set the option "header"`, e.path, peer.path)
 		}
 	}
 	return nil
 }
 
-// overlap reports whether two lists share most names of the shorter.
-func overlap(a, b []string) bool {
-	if slices.Equal(a, b) {
+// resembles reports whether the file's first row shares most names of the shorter
+// list with a header. One is enough if the row is plainly a header too.
+func (e *evidence) resembles(header []string) bool {
+	if slices.Equal(e.names, header) {
 		return true
 	}
-	known, shared := map[string]bool{}, 0
-	for _, name := range a {
-		known[strings.ToLower(name)] = name != ""
-	}
-	for _, name := range b {
-		if known[strings.ToLower(name)] {
+	shared := 0
+	for _, name := range e.names {
+		if name != "" && hasName(header, name) {
 			shared++
 		}
 	}
-	return 2*shared > min(len(a), len(b))
+	return shared > 0 && e.shape.Findings[HeaderOption].Proven || 2*shared > min(len(e.names), len(header))
+}
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }
 
 // checkTypesOption refuses a type for a column that no file has.
 func (f *Format) checkTypesOption(files []*evidence) error {
-	unused, path := maps.Clone(f.Options.types), ""
-	for _, e := range files {
-		for _, name := range e.names {
-			delete(unused, strings.ToLower(name))
-			path = e.path
+	for _, name := range slices.Sorted(maps.Keys(f.Options.types)) {
+		has := func(e *evidence) bool { return hasName(e.names, name) }
+		if len(files) > 0 && len(files[0].names) > 0 && !slices.ContainsFunc(files, has) {
+			return pgerror.New(pgerror.UndefinedColumn,
+				`file "%s" has no column "%s", which the option "types" names`, files[0].path, name)
 		}
 	}
-	if len(unused) == 0 || path == "" {
-		return nil
-	}
-	return pgerror.New(pgerror.UndefinedColumn, "file \"%s\" has no column \"%s\", which the option \"types\" names",
-		path, slices.Min(slices.Collect(maps.Keys(unused))))
+	return nil
 }
 
 // Settle implements [format.Guesser]. It judges each column as if all its values

@@ -111,7 +111,9 @@ func (c *Caster) Cast(src *vector.Vector, to types.Type) (*vector.Vector, error)
 	src = src.Flat(&c.flat)
 	c.out.Type = to
 	c.out.Reset(src.Len())
-	if c.out.Nulls = src.Nulls; castAll(&c.out, src) && !(c.Lossless && exceedsFloat(src, to)) {
+	c.out.Nulls = src.Nulls
+	mayRound := c.Lossless && exceedsFloat(src, to)
+	if !mayRound && castAll(&c.out, src) {
 		return &c.out, nil
 	}
 	for i := range src.Len() {

@@ -71,6 +71,8 @@ func TestGuesses(t *testing.T) {
 		{"thousands or not", "n,p\n1,\"7,310\"\n", nil, `22P02 ...ambiguous...`},
 		{"part numbers", "a\n12E3\n7\n", nil, "a text: 12E3|7"},
 		{"beyond a float", "a\n9007199254740993\nNaN\n", nil, "a numeric: 9007199254740993|NaN"},
+		{"digits beyond a float", "a,b\n9007199254740993.5,1.00000000000000000001e0\nNaN,NaN\n", nil,
+			"a numeric, b numeric: 9007199254740993.5,1.00000000000000000001|NaN,NaN"},
 		{"backslash N", "a\tb\n\\N\t1\n\"\\N\"\t\\N\n", nil, `a text, b bigint: NULL,1|\N,NULL`},
 		{"backslash N as text", "a,b\n\\N,1\n", options{"null": ""}, `a text, b bigint: \N,1`},
 
@@ -86,6 +88,12 @@ func TestGuesses(t *testing.T) {
 		{"a gap above numbers", "Eve,\nFay,5\n", nil, `22P04 ..."header"`},
 		{"a value that recurs", "Eve,NZ\nFay,NZ\n", nil, `22P04 ..."header"`},
 		{"codes above codes", "K17,Eve\nK18,Fay\n", nil, `22P04 ..."header"`},
+		{"numbers in words", "10.0.0.1,GET\n10.0.0.22,PUT\n", nil, `22P04 ..."header"`},
+		{"shares above shares", "Eve,5%\nFay,12%\n", nil, `22P04 ..."header"`},
+		{"another currency first", "Eve,$5\nFay,€6\n", nil, "column1 text, column2 text: Eve,$5|Fay,€6"},
+		{"another mark first", "Eve;1,5\nFay;2.5\n", nil, "column1 text, column2 text: Eve,1,5|Fay,2.5"},
+		{"another order first", "Eve,13/01/2024\nFay,01/13/2024\n", nil, "column1 text, column2 text: Eve,13/01/2024|..."},
+		{"a name with digits", "who,pm25\nEve,12.5\n", nil, "who text, pm25 numeric: Eve,12.5"},
 		{"a repeated header", "a,b\nx,y\na,b\n", nil, "a text, b text: x,y|a,b"},
 		{"pandas", ",0,1\n0,5,6\n", nil, "column1 bigint, 0 bigint, 1 bigint: 0,5,6"},
 		{"pandas without an index", "0,1,2\n5,6,7\n", nil, `22P04 ..."header"`},
@@ -102,6 +110,7 @@ func TestGuesses(t *testing.T) {
 		{"a total of shares", "a,b\nx,20%\ny,30%\nz,50%\nTotal,100%\n", nil, "a text, b text: x,20%|y,30%|z,50%"},
 		{"a sum by chance", "a,b\nx,1\ny,2\nTotal,3\n", nil, `22P04 ...line 4..."footer"...`},
 		{"a row named sum", "a,b\nx,1\ny,2\nz,4\nsum,7\n", nil, `22P04 ..."footer"...`},
+		{"an ID that adds up", "id,a,b\n1,x,5\n2,y,5\n3,z,5\n6,Total,9\n", nil, `22P04 ...line 5..."footer"...`},
 		{"a firm named Total", "a,b,c\nx,1,UK\nTotal,7,FR\n", nil, "a text, b bigint, c text: x,1,UK|Total,7,FR"},
 
 		{"stray quotes", "a\tb\n1\t\"x\n2\ty\"\n", nil, `a bigint, b text: 1,"x|2,y"`},
@@ -120,6 +129,9 @@ func TestGuesses(t *testing.T) {
 		{"two currencies", "p\n£3.50\n§p\n$3.50\n", nil, "p text: £3.50|$3.50"},
 		{"no header in any part", "Eve,\nFay,5\n§Gus,6\n", nil, "column1 text, column2 bigint: Eve,NULL|Fay,5|Gus,6"},
 		{"a header in one part", "a,b\nEve,5\n§Gus,6\n", nil, `22P04 ...0.csv...1.csv..."header"...`},
+		{"a word in one part", "a,b\nEve,5\n§Fay,none\nGus,6\n", nil, `22P04 ...1.csv...0.csv..."header"`},
+		{"other columns as given", "a\n1\n§b\n2\n", options{"header": "true"}, "a bigint, b bigint: 1,NULL|NULL,2"},
+		{"an escape as given", "a\tb\n\"x\t1\n§a\tb\n\"y\"\t2\n", options{"escape": `\`}, `a text, b bigint: "x,1|y,2`},
 		{"parts of words", "Eve,Rome\nFay,Bonn\n§Gus,Oslo\n", nil, `22P04 ..."header"`},
 		{"one header of years", "a,2023\nx,5\n§a,2023\ny,6\n", nil, "a text, 2023 bigint: x,5|y,6"},
 		{"a delimiter in another file", "1,a|b\n§2,c\n", nil, "column1 bigint, column2 text: 1,a|b|2,c"},
@@ -195,6 +207,13 @@ func TestStoredTypesAlterNoLaterValue(t *testing.T) {
 		f.write("1.parquet", c[1])
 		f.expectOutcome(tables.Spec{Location: f.root, Columns: []types.Field{{Name: "v", Type: c[0].Type}}}, "42804 ...1.parquet...REFRESH TABLE...")
 	}
+}
+
+func TestColumnListHidesNoFirstRow(t *testing.T) {
+	f := newFolder(t)
+	f.putParts("Eve,none\nFay,5\n§Gus,6\n")
+	columns := []types.Field{{Name: "a", Type: types.Text}, {Name: "b", Type: types.Text}}
+	f.expectOutcome(tables.Spec{Location: f.root, Columns: columns, Declared: true}, `22P04 ...0.csv..."header"`)
 }
 
 func TestZeroBytesInJSON(t *testing.T) {

@@ -64,6 +64,8 @@ func TestTextValues(t *testing.T) {
 			"a date, b timestamp without time zone", "2024-02-28,2024-02-28 00:00:00|2024-02-29,2024-02-29 23:59:59"},
 		{"no such day.csv", "a,b\n2023-02-28,2024-02-28 00:00:00\n2023-02-29,2024-02-28 00:60:00\n", nil,
 			"a text, b text", "2023-02-28,2024-02-28 00:00:00|2023-02-29,2024-02-28 00:60:00"},
+		{"offsets.csv", "a,b,c\n1890-01-02 00:53:28+00:53:28,2024-01-02 10:00+123,2024-01-02 10:00Z+01\n", nil,
+			"a timestamp with time zone, b text, c text", "1890-01-02 00:00:00+00,2024-01-02 10:00+123,2024-01-02 10:00Z+01"},
 		{"three decimals.csv", "a,b\nx,1.234\n", nil, "a text, b numeric", "x,1.234"},
 		{"one column.csv", "price\n1,5\n2,25\n", nil, "price numeric", "1.50|2.25"},
 		{"proven order.csv", "a\n03/04/2024\n25/12/2024\n", nil, "a date", "2024-04-03|2024-12-25"},
@@ -209,6 +211,16 @@ func (f *folder) expectRemark(table plan.Table, parts string) {
 		if len(remarks) != 1 || !strings.Contains(remarks[0].Text, part) {
 			f.Fatalf("got the remarks %v, want one with %q", remarks, part)
 		}
+	}
+}
+
+func TestOnlyTheWantedRowsAreConverted(t *testing.T) {
+	f := newFolder(t)
+	table, err := f.openText("a.csv", "n\n1\nx\n3\ny\n", options{"types": "n integer"})
+	f.check(err)
+	rows, err := f.scan(table, f.splits(table, plan.SplitRequest{}), nil, 2)
+	if err != nil || !slices.Equal(rows, []string{"1", "3"}) {
+		t.Errorf("got the rows %q and the error %v, want 1 and 3", rows, err)
 	}
 }
 
