@@ -1,8 +1,12 @@
 package database_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -55,6 +59,7 @@ func TestWhoWaitsForWhom(t *testing.T) {
 		{"UPDATE p SET mail = 'c' WHERE id = 1", lockOne, true, addChild, ""},
 		{addChild, lockOne + " NOWAIT", false, "", "55P03"},
 		{addChild, "SELECT id FROM p ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED", false, "", "2"},
+		{addChild, "DELETE FROM p WHERE id = 1", true, "UPDATE p SET mail = 'c' WHERE id = 1", "23503"},
 
 		{addKey, "DROP INDEX by_n", true, "", "2BP01"},
 		{"DROP INDEX by_n", addKey, true, "", "42830"},
@@ -103,5 +108,40 @@ func TestAdvisoryLocksStopAtALimit(t *testing.T) {
 		"SELECT id FROM (SELECT id FROM jobs ORDER BY id LIMIT 100) s WHERE pg_try_advisory_xact_lock(id) LIMIT 2",
 	} {
 		c.expect(query+"; SELECT count(*) FROM pg_locks", "2")
+	}
+}
+
+// In PostgreSQL, writers that take their keys in one order cannot deadlock.
+func TestUpsertsInOrderDoNotDeadlock(t *testing.T) {
+	n := start(t, t.TempDir())
+	admin := n.connect()
+	admin.expect("CREATE TABLE t (id int PRIMARY KEY, n int)", "")
+	var group sync.WaitGroup
+	var done atomic.Int64
+	for seed := range uint64(6) {
+		c, random := n.connect(), rand.New(rand.NewPCG(seed, 0))
+		group.Go(func() {
+			for range 30 {
+				first := 2*done.Load() + random.Int64N(10)
+				c.expect(fmt.Sprintf(`INSERT INTO t SELECT %d + i * %d, 1 FROM generate_series(1, 5) i
+					ON CONFLICT (id) DO UPDATE SET n = t.n + 1`, first, 1+random.IntN(3)), "")
+				done.Add(1)
+			}
+		})
+	}
+	group.Wait()
+	admin.expect("SELECT sum(n) FROM t", "900")
+}
+
+func TestYieldingDoesNotHideATrueDeadlock(t *testing.T) {
+	n := start(t, t.TempDir())
+	a, b, watcher := n.connect(), n.connect(), n.connect()
+	a.expect("CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p int REFERENCES p ON DELETE CASCADE)", "")
+	a.expect("INSERT INTO p VALUES (1)", "")
+	a.expect("BEGIN; INSERT INTO c VALUES (1)", "")
+	b.expect("BEGIN; INSERT INTO c VALUES (1)", "")
+	_, result := a.meanwhile(watcher, "DELETE FROM p")
+	if got := b.run("DELETE FROM p") + result(); got != "40P01" {
+		t.Errorf("got %q, want one deadlock", got)
 	}
 }

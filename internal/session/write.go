@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/exec/spill"
@@ -13,16 +14,27 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
+// maxYields ends a true deadlock, in which each side would yield to the other in turn.
+const maxYields = 16
+
 // rerunning calls attempt until it meets no change that its snapshot lacks. Each
-// later call gets an execution with a newer one, and the locks taken so far.
+// later call gets an execution with a newer one, and the locks taken so far,
+// unless those were part of a deadlock.
 func (x *execution) rerunning(attempt func(*execution) error) error {
 	s := x.session
 	start := s.stored.Savepoint()
-	for {
-		if err := attempt(x); !errors.Is(err, txn.ErrStale) {
+	defer s.stored.Txn().AllowYield(start, false)
+	for yields := 0; ; {
+		s.stored.Txn().AllowYield(start, yields < maxYields)
+		switch err := attempt(x); {
+		case errors.Is(err, txn.ErrStale):
+			s.stored.Undo(start)
+		case errors.Is(err, lock.ErrYield):
+			s.stored.RollbackTo(start)
+			yields++
+		default:
 			return err
 		}
-		s.stored.Undo(start)
 		next := s.newExecution(x.statement, x.args)
 		next.input, next.env.Custom = x.input, x.env.Custom
 		x = next

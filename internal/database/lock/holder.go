@@ -26,6 +26,8 @@ type Holder struct {
 	latest uint64
 	// firstStrong is that of its first claim that [Holder.Renew] cannot take again, or 0.
 	firstStrong uint64
+	// yieldsFrom is that of the first claim that the running statement would give up, or 0.
+	yieldsFrom uint64
 	// objects has the claims on whole objects, which need not be asked for twice.
 	objects map[held]uint64
 	// lasting has the claims that outlast the transaction. One lock can have several.
@@ -76,8 +78,12 @@ func (h *Holder) Acquire(ctx context.Context, l Lock, options Options) error {
 	defer h.detachIfEmpty()
 	h.claims++
 	claim := h.claims
-	r, err := h.call(ctx, request{Op: opAcquire, Claim: claim, Lock: l, NoWait: options.NoWait, Session: options.Session})
+	r, err := h.call(ctx, request{
+		Op: opAcquire, Claim: claim, Lock: l, NoWait: options.NoWait, Session: options.Session, YieldsFrom: h.yieldsFrom,
+	})
 	switch {
+	case r.Yield:
+		return ErrYield
 	case err != nil && r.Failure != nil && options.NoWait && r.Failure.Code == ErrBusy.Code:
 		return ErrBusy
 	case err != nil && r.Failure == nil && h.connection != nil:
@@ -199,6 +205,17 @@ func (h *Holder) Mark() Mark {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return Mark{h.latest}
+}
+
+// AllowYield says whether a wait for rows or keys may end with [ErrYield], after
+// which the caller releases the locks that it has taken since a mark.
+func (h *Holder) AllowYield(mark Mark, allowed bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.yieldsFrom = 0
+	if allowed {
+		h.yieldsFrom = mark.latest + 1
+	}
 }
 
 // ReleaseTo ends the locks that the transaction has taken since a mark.

@@ -3,6 +3,7 @@ package lock
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -33,14 +34,17 @@ type request struct {
 	Lock            Lock
 	NoWait, Session bool
 	Claim           uint64
+	YieldsFrom      uint64
 
 	Epoch      uint64
 	Connection string
 }
 
 type reply struct {
-	ID       uint64
-	Failure  *pgerror.Error
+	ID      uint64
+	Failure *pgerror.Error
+	// Yield says that the failure is [ErrYield].
+	Yield    bool
 	Numbers  Set
 	Statuses []Status
 }
@@ -91,6 +95,8 @@ func (k *keeper) handle(p *peer, req request) {
 		}
 		c := &claim{Lock: req.Lock, owner: o, id: req.Claim, session: req.Session, since: time.Now()}
 		c.onGrant = func() { p.reply(answer) }
+		c.yieldsFrom = req.YieldsFrom
+		c.onYield = func() { p.reply(failure(req, ErrYield)) }
 		if err = k.table.add(c, !req.NoWait); err == nil {
 			return
 		}
@@ -104,9 +110,13 @@ func (k *keeper) handle(p *peer, req request) {
 		answer.Statuses = k.table.list()
 	}
 	if err != nil {
-		answer.Failure = pgerror.From(err)
+		answer = failure(req, err)
 	}
 	p.reply(answer)
+}
+
+func failure(req request, err error) reply {
+	return reply{ID: req.ID, Failure: pgerror.From(err), Yield: errors.Is(err, ErrYield)}
 }
 
 // remember keeps an owner for as long as it has claims.

@@ -14,6 +14,11 @@
 //     connection before it frees the connection's locks. So a node that was
 //     only paused cannot wake up and commit under locks that others now have.
 //
+// A statement locks rows and keys in two steps, and keeps them when it runs
+// again. So two statements can deadlock where PostgreSQL, which takes row after
+// row, would not. Such a cycle runs through a lock that a waiting statement has
+// taken itself, and that statement then yields: see [ErrYield].
+//
 // Two designs were rejected. Locks in the log itself would cost each statement
 // a write to the store. Locks spread over the nodes by hash would need a
 // distributed search for deadlocks, and the loss of any node would end every
@@ -39,6 +44,9 @@ const (
 	Advisory
 	AdvisoryPair
 )
+
+// isPart reports whether a kind stands for parts of a table, which a statement locks as it meets them.
+func (k Kind) isPart() bool { return k == Row || k == Key }
 
 // Mode is one of PostgreSQL's eight modes, under the number that it has there, or one of two more for rows.
 type Mode uint8
@@ -124,6 +132,8 @@ var (
 	ErrBusy = pgerror.New(pgerror.LockNotAvailable, "could not obtain lock")
 	// ErrTimeout ends a wait that has outlasted lock_timeout.
 	ErrTimeout = pgerror.New(pgerror.LockNotAvailable, "canceling statement due to lock timeout")
+	// ErrYield asks a statement to end a deadlock by releasing its own locks, and to run again.
+	ErrYield = pgerror.New(pgerror.DeadlockDetected, "the statement must give up its locks")
 	// ErrLost fails a transaction whose locks no longer count.
 	ErrLost = pgerror.New(pgerror.SerializationFailure, "could not serialize access because the transaction's locks were lost").
 		WithDetail("The node that kept the locks has stopped, or could not be reached.").

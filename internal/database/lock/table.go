@@ -44,6 +44,10 @@ type claim struct {
 	since   time.Time
 	// onGrant is called once the claim is granted, and is nil from then on.
 	onGrant func()
+	// yieldsFrom is the ID of the first claim that the owner would give up to end a deadlock, or 0.
+	yieldsFrom uint64
+	// onYield is called in place of onGrant if it must.
+	onYield func()
 	// rivals are the claims that conflict with this one. The value says that
 	// the rival goes first, even while it is only waiting.
 	rivals map[*claim]bool
@@ -72,7 +76,7 @@ func (t *table) add(c *claim, wait bool) error {
 		return ErrBusy
 	}
 	c.owner.waiting = c
-	if err := untangle(c.owner); err != nil {
+	if err := t.untangle(c.owner); err != nil {
 		t.remove(c)
 		return err
 	}
@@ -197,23 +201,43 @@ type wait struct{ waiter, blocker *claim }
 
 // untangle deals with the cycles that an owner's new wait has closed. Where a
 // claim in one waits only for its turn, it may go ahead, as in PostgreSQL.
-// Any other cycle is a deadlock.
-func untangle(o *owner) error {
+// Any other cycle is a deadlock, unless one of its owners can yield.
+func (t *table) untangle(o *owner) error {
 	for {
 		cycle := findPath(o, o, map[*owner]bool{})
 		if cycle == nil {
 			return nil
 		}
 		i := slices.IndexFunc(cycle, func(w wait) bool { return !w.blocker.granted() })
-		if i < 0 {
-			return deadlock(cycle)
+		if i >= 0 {
+			overtaker := cycle[i].waiter
+			overtaker.rivals[cycle[i].blocker] = false
+			if overtaker.owner != o {
+				grantIfFree(overtaker)
+			}
+			continue
 		}
-		overtaker := cycle[i].waiter
-		overtaker.rivals[cycle[i].blocker] = false
-		if overtaker.owner != o {
-			grantIfFree(overtaker)
+		switch yielder := findYielder(cycle); {
+		case yielder == nil:
+			return deadlock(cycle)
+		case yielder.owner == o:
+			return ErrYield
+		default:
+			t.remove(yielder)
+			yielder.onYield()
 		}
 	}
+}
+
+// findYielder returns a waiting claim whose owner would give up the lock that it has in a cycle, or nil.
+func findYielder(cycle []wait) *claim {
+	for _, w := range slices.Backward(cycle) {
+		held, waiting := w.blocker, w.blocker.owner.waiting
+		if held.Kind.isPart() && waiting.Kind.isPart() && waiting.yieldsFrom != 0 && held.id >= waiting.yieldsFrom {
+			return waiting
+		}
+	}
+	return nil
 }
 
 // findPath returns waits that lead from one owner to another, or nil.

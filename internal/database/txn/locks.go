@@ -26,6 +26,9 @@ func (t *Txn) UseLocks(pid uint32, onLoss func()) { t.locks = t.store.locks.NewH
 // Locks returns the session's locks.
 func (t *Txn) Locks() *lock.Holder { return t.locks }
 
+// AllowYield says whether the caller would go back to a savepoint to end a deadlock. See [lock.ErrYield].
+func (t *Txn) AllowYield(point Savepoint, allowed bool) { t.locks.AllowYield(point.locks, allowed) }
+
 // Wait says how long a statement waits for a lock.
 type Wait struct {
 	// Never is NOWAIT, and Timeout is lock_timeout.

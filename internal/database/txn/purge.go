@@ -23,8 +23,13 @@ func (t *Txn) Purge(ctx context.Context, tables []uint32, prompt func(context.Co
 	if complete, err = s.forget(ctx, tables, s.log.Latest().State.time, prompt); err != nil {
 		return false, err
 	}
-	if again, err := s.purge(ctx, tables, prompt); complete || pgerror.CodeOf(err) != pgerror.DiskFull {
+	switch again, err := s.purge(ctx, tables, prompt); {
+	case pgerror.CodeOf(err) != pgerror.DiskFull:
 		return again, err
+	case complete:
+		return false, pgerror.From(err).
+			WithDetail("The history is gone, but there is no room to rewrite what still holds deleted rows.").
+			WithHint("Free more space, and run PURGE HISTORY again.")
 	}
 	return false, nil
 }

@@ -154,9 +154,13 @@ func (s *Statement) lockOrigins(ctx context.Context, table *catalog.Relation, or
 }
 
 func (s *Statement) lockAll(ctx context.Context, space lock.Space, numbers *lock.Builder, mode lock.Mode, wait txn.Wait) error {
-	return numbers.Each(func(set lock.Set) error {
+	err := numbers.Each(func(set lock.Set) error {
 		return s.Txn.Lock(ctx, lock.Lock{Space: space, Mode: mode, Numbers: set}, wait)
 	})
+	if errors.Is(err, lock.ErrYield) {
+		clear(s.locked) // The next attempt starts without them.
+	}
+	return err
 }
 
 // awaitConflicts waits for whoever is removing the rows that made ON CONFLICT do nothing.
