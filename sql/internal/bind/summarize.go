@@ -3,6 +3,7 @@ package bind
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/function/array"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -27,6 +28,7 @@ var summaryFields = []types.Field{
 
 // summarize binds SUMMARIZE. One aggregate reads the query once. Its one row has an
 // array for each of summaryFields, with an element for each of the query's columns.
+// A series of subscripts makes rows of those, and lets the planner drop the unread arrays.
 func (b *binder) summarize(call *pg.FuncCall) relation {
 	if len(call.Args) != 1 || call.Args[0].GetSubLink().GetSubLinkType() != pg.SubLinkType_EXPR_SUBLINK {
 		b.fail(call.Location, pgerror.SyntaxError, "%s", misplaced[parse.Summarize])
@@ -51,7 +53,8 @@ func (b *binder) summarize(call *pg.FuncCall) relation {
 	if !b.grow(len(rows) * len(summaryFields)) {
 		return noRelation()
 	}
-	s := &selection{}
+	series := b.resolve("generate_series", []plan.Expr{integer(1), integer(len(rows))}, nil, nowhere)
+	s, position := &selection{}, b.setFunc(series, nowhere)
 	for _, field := range summaryFields {
 		cells := mapSlice(rows, func(row map[string]plan.Expr) plan.Expr {
 			if cell, ok := row[field.Name]; ok {
@@ -59,11 +62,11 @@ func (b *binder) summarize(call *pg.FuncCall) relation {
 			}
 			return plan.Null(field.Type)
 		})
-		unnest := b.resolve("unnest", []plan.Expr{b.arrayOf(cells, field.Type)}, nil, nowhere)
-		if b.err != nil {
-			return noRelation()
-		}
-		s.targets = append(s.targets, target{name: field.Name, expr: b.setFunc(unnest, nowhere)})
+		cell := b.builtinCall(array.Subscript, field.Type, b.arrayOf(cells, field.Type), position)
+		s.targets = append(s.targets, target{name: field.Name, expr: cell})
+	}
+	if b.err != nil {
+		return noRelation()
 	}
 	columns := mapSlice(s.targets, func(t target) column { return column{name: t.name} })
 	return b.lower(b.aggregate(input.node, &grouping{sets: [][]int{nil}}, s), s, columns)
