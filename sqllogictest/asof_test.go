@@ -40,13 +40,16 @@ func randomAsOf(seed uint64) (asOf, lateral string) {
 	}, " AND ")
 	kind := pick("", "LEFT ")
 	head := "SELECT concat(l.id, ':', " + rightTime + ") FROM l "
-	tail := pick("", "", " WHERE l.k = 1", " WHERE r.t > 20", " WHERE r.id IS NULL", " JOIN r x ON x.id = l.t AND x.j = 1",
-		" JOIN l x ON x.t = r.t AND x.k = 1", " WHERE EXISTS (SELECT FROM r x WHERE x.id = r.t + l.id)")
+	tail := pick("", "", " WHERE l.k = 1", " WHERE r.t > 20", " WHERE r.id IS NULL",
+		" JOIN r x ON x.id = l.t AND x.j = 1", " JOIN l x ON x.t = r.t AND x.k = 1",
+		" WHERE EXISTS (SELECT FROM r x WHERE x.id = r.t + l.id)")
 	if strings.HasPrefix(time, "coalesce") {
 		tail = "" // Rows that tie can differ in r.t.
 	}
 	nearest := fmt.Sprintf("SELECT * FROM r WHERE %s ORDER BY %s %s LIMIT 1", on, rightTime, direction)
-	return head + "ASOF " + kind + "JOIN r ON " + on + tail, head + kind + "JOIN LATERAL (" + nearest + ") r ON true" + tail
+	asOf = head + "ASOF " + kind + "JOIN r ON " + on + tail
+	lateral = head + kind + "JOIN LATERAL (" + nearest + ") r ON true" + tail
+	return asOf, lateral
 }
 
 func TestAsOfJoinsAgreeWithLateralQueries(t *testing.T) {
@@ -71,12 +74,13 @@ func TestAsOfJoinsAgreeWithLateralQueries(t *testing.T) {
 		slices.Sort(answer)
 		return answer
 	}
+	const spread = "SET dfd.distribute = always; SET dfd.join_distribution = "
 	usual := connect(alone, asOfTables)
 	variants := map[string]*pgx.Conn{
 		"as usual":      usual,
 		"without rules": connect(alone, "SET dfd.disabled_rules = '"+strings.Join(planner.Rules(), ",")+"'"),
-		"broadcast":     connect(cluster, asOfTables+"; SET dfd.distribute = always; SET dfd.join_distribution = broadcast"),
-		"shuffled":      connect(cluster, "SET dfd.distribute = always; SET dfd.join_distribution = shuffle"),
+		"broadcast":     connect(cluster, asOfTables+"; "+spread+"broadcast"),
+		"shuffled":      connect(cluster, spread+"shuffle"),
 	}
 	for seed := range uint64(200) {
 		asOf, lateral := randomAsOf(seed)

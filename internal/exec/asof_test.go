@@ -15,9 +15,10 @@ const timeColumn = 3
 // row, and the join's keys, which are the same whichever of several equally near rows is taken.
 func (h *harness) asOfJoin(left, right *plan.Receive, keys int) (*plan.Join, plan.Node) {
 	l, r := left.Cols, right.Cols
+	op := plan.Lt + plan.CompareOp(h.IntN(4))
 	j := &plan.Join{
 		Kind: plan.AsOfJoin + plan.JoinKind(h.IntN(2)), Left: left, Right: right,
-		AsOf: plan.Inequality{Op: plan.Lt + plan.CompareOp(h.IntN(4)), Left: l[timeColumn].Ref(), Right: r[timeColumn].Ref()},
+		AsOf: plan.Inequality{Op: op, Left: l[timeColumn].Ref(), Right: r[timeColumn].Ref()},
 	}
 	for i := range keys {
 		j.Keys = append(j.Keys, plan.JoinKey{Left: l[i], Right: r[i], NullsEqual: h.IntN(4) == 0})
@@ -55,7 +56,8 @@ func TestAsOfJoinsAgreeWithTheirDefinition(t *testing.T) {
 		rightInput, right := h.input(size(), distinct, columns...)
 		j, root := h.asOfJoin(leftInput, rightInput, h.IntN(3))
 		if h.IntN(3) == 0 {
-			j.On = []plan.Expr{&plan.Compare{Op: plan.Lt, Left: leftInput.Cols[extra].Ref(), Right: rightInput.Cols[extra].Ref()}}
+			l, r := leftInput.Cols[extra], rightInput.Cols[extra]
+			j.On = []plan.Expr{&plan.Compare{Op: plan.Lt, Left: l.Ref(), Right: r.Ref()}}
 		}
 		var want []row
 		for _, l := range left {

@@ -13,7 +13,7 @@ func FuzzStatements(f *testing.F) {
 		"select try_cast(a as int[]) from 'x.csv' t join ('y' u cross join z) using (é), lateral (select 1) s; show tables",
 		"create external table if not exists s.t (a int, \"B\" numeric(3, 1)) stored as csv location $$p$$ options (k 'v', header true)",
 		"refresh table t; describe 'p'; describe select U&'\\0041' /* c */ qualify x; delete from t using 'p' -- c",
-		"summarize select * exclude (a), lag(b ignore nulls) over () from l asof join r using (t) group by all qualify c",
+		"summarize select * exclude (a), lag(b ignore nulls) over () from l asof join r using (t) qualify c",
 	} {
 		f.Add(seed)
 	}

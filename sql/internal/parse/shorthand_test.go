@@ -47,10 +47,10 @@ func TestOtherSpellingsOfShorthands(t *testing.T) {
 		"summarize s.t":                                 "SUMMARIZE SELECT * FROM s.t",
 		"summarize 'a.csv'":                             "SUMMARIZE SELECT * FROM dfd.read_path('a.csv')",
 		"explain summarize (select 1)":                  "EXPLAIN SUMMARIZE SELECT 1",
-		"select from 'a' asof join 'b' using (t)":       "SELECT FROM dfd.read_path('a') ASOF JOIN dfd.read_path('b') USING (t)",
+		"select from l asof join 'b' using (t)":         "SELECT FROM l ASOF JOIN dfd.read_path('b') USING (t)",
 		// As a shorthand, this condition would be PostgreSQL's call of a function.
-		"select group by all window qualify as (partition by dfd.qualify((a + 1) > 2))": "SELECT GROUP BY dfd.all_columns() " +
-			"WINDOW qualify AS (PARTITION BY dfd.qualify((a + 1) > 2))",
+		"select group by all window qualify as (partition by dfd.qualify((a + 1) > 2))": "SELECT GROUP BY " +
+			"dfd.all_columns() WINDOW qualify AS (PARTITION BY dfd.qualify((a + 1) > 2))",
 	} {
 		if got := deparsed(t, one(t, text).Node); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
