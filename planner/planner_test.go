@@ -2,6 +2,7 @@ package planner_test
 
 import (
 	"context"
+	"math"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,6 +52,34 @@ func newShop() shop {
 	}
 }
 
+// addKeyed adds 300 parts, 3,000 stocks of them in 10 stores, and 100 counts of such stocks.
+// Parts have a primary key and a unique code that can be NULL, and stocks a key of two columns.
+func (s shop) addKeyed() {
+	table := func(rows int, keys []plan.UniqueKey, row func(i int) []int, names ...string) plan.Table {
+		fields, values := make([]types.Field, len(names)), make([][]types.Value, rows)
+		for j, name := range names {
+			fields[j] = types.Field{Name: name, Type: types.Int4}
+			for i := range values {
+				values[i] = append(values[i], types.IntValue(row(i)[j]))
+			}
+		}
+		return &keyed{Table: memory.New(fields, values), keys: keys}
+	}
+	s["parts"] = table(300, []plan.UniqueKey{{Fields: []int{0}}, {Fields: []int{1}, NullsRepeat: true}},
+		func(i int) []int { return []int{i, -i, i % 9} }, "p_id", "p_code", "p_size")
+	s["stocks"] = table(3000, []plan.UniqueKey{{Fields: []int{0, 1}}},
+		func(i int) []int { return []int{i / 10, i % 10, i % 17} }, "s_part", "s_store", "s_count")
+	s["counts"] = table(100, nil, func(i int) []int { return []int{i, i % 10} }, "n_part", "n_store")
+}
+
+// keyed is a table that has unique keys.
+type keyed struct {
+	plan.Table
+	keys []plan.UniqueKey
+}
+
+func (k *keyed) Traits() plan.TableTraits { return plan.TableTraits{Keys: k.keys} }
+
 // counted is a table whose columns all have so many distinct values.
 type counted struct {
 	plan.Table
@@ -79,6 +108,15 @@ func (shop) Files(context.Context, sql.Files) (plan.Table, error) {
 
 func (s shop) explain(t *testing.T, query string, disabled ...string) string {
 	t.Helper()
+	planned, err := s.plan(t, query, disabled...)
+	if err != nil {
+		return "error " + string(pgerror.CodeOf(err)) + "\n"
+	}
+	return strings.Join(explain.Lines(planned.Root, explain.Options{}), "\n") + "\n"
+}
+
+func (s shop) plan(t *testing.T, query string, disabled ...string) (plan.Query, error) {
+	t.Helper()
 	statements, err := sql.Parse(query)
 	if err != nil {
 		t.Fatal(err)
@@ -88,17 +126,37 @@ func (s shop) explain(t *testing.T, query string, disabled ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	planned, err := planner.Plan(t.Context(), bound.Plan, planner.Options{Env: env, Disabled: disabled})
-	if err != nil {
-		return "error " + string(pgerror.CodeOf(err)) + "\n"
+	return planner.Plan(t.Context(), bound.Plan, planner.Options{Env: env, Disabled: disabled})
+}
+
+func TestKeysGuideEstimates(t *testing.T) {
+	catalog := newShop()
+	catalog.addKeyed()
+	// These statistics are far off, as those of a sample can be.
+	parts := catalog["parts"].(*keyed)
+	parts.Table = counted{Table: parts.Table, distinct: 20}
+	for query, want := range map[string]float64{
+		"SELECT p_id, count(*) FROM parts GROUP BY 1":                                    300,
+		"SELECT * FROM parts WHERE p_id = 7":                                             1,
+		"SELECT * FROM counts JOIN parts ON p_id = n_part":                               100,
+		"SELECT * FROM counts JOIN stocks ON (s_part, s_store) = (n_part, n_store)":      100,
+		"SELECT * FROM counts LEFT JOIN stocks ON s_part = n_part AND s_store = n_store": 100,
+	} {
+		planned, err := catalog.plan(t, query)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := planned.Root.Meta().Estimate; math.Round(got) != want {
+			t.Errorf("%s: got an estimate of %v rows, want %v", query, got, want)
+		}
 	}
-	return strings.Join(explain.Lines(planned.Root, explain.Options{}), "\n") + "\n"
 }
 
 // TestGoldenPlans runs testdata/RULE for each rule. "plan" shows a query's plan,
 // and "compare" also shows it without that rule. Renew the files with -rewrite.
 func TestGoldenPlans(t *testing.T) {
 	catalog := newShop()
+	catalog.addKeyed()
 	catalog["clicks"] = openClicks(t)
 	for _, rule := range planner.Rules() {
 		t.Run(rule, func(t *testing.T) {

@@ -232,3 +232,13 @@ func TestViewDefinitionsUseCurrentNames(t *testing.T) {
 		ALTER TABLE t DROP a; ALTER TABLE t RENAME c TO d; ALTER TABLE t RENAME TO u; SET search_path = ''`, "")
 	c.expect("SELECT pg_get_viewdef('public.v')", " SELECT t.c FROM public.u t(b, c);")
 }
+
+func TestAnOldSnapshotCanHaveAKeyTwice(t *testing.T) {
+	n := start(t, t.TempDir())
+	c, other := n.connect(), n.connect()
+	c.expect("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); PREPARE ids AS SELECT DISTINCT id FROM t", "")
+	c.expect("BEGIN ISOLATION LEVEL REPEATABLE READ; EXECUTE ids", "1")
+	other.expect("DELETE FROM t", "")
+	c.expect("INSERT INTO t VALUES (1); TABLE t", "1 1")
+	c.expect("EXECUTE ids", "1")
+}

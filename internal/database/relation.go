@@ -72,6 +72,9 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		if err == nil && r.View != nil && r.View.Unpopulated {
 			opened.Table = unpopulated{opened.Table, r.Name}
 		}
+		if keys := s.trustedKeys(view, r, columns); err == nil && keys != nil {
+			opened.Table = &keyedTable{opened.Table, keys}
+		}
 	}
 	return opened, err
 }
@@ -85,4 +88,26 @@ type unpopulated struct {
 func (u unpopulated) Splits(context.Context, plan.SplitRequest) plan.SplitBatches {
 	return plan.FailedSplits(pgerror.New(pgerror.ObjectNotInPrerequisiteState, "materialized view \"%s\" has not been populated", u.name).
 		WithHint("Use the REFRESH MATERIALIZED VIEW command."))
+}
+
+// keyedTable tells the planner of a table's keys. The queries that check keys open their tables without it.
+type keyedTable struct {
+	plan.Table
+	keys []plan.UniqueKey
+}
+
+func (k *keyedTable) Traits() plan.TableTraits {
+	traits := k.Table.Traits()
+	traits.Keys = k.keys
+	return traits
+}
+
+// trustedKeys returns the keys that hold for all the rows that a view has of a table.
+func (s *Statement) trustedKeys(view txn.View, table *catalog.Relation, columns []catalog.Column) []plan.UniqueKey {
+	// New rows are checked against the latest commit. An older snapshot may still
+	// show a row that has since given its key up to one of them.
+	if s.conn.txn.Repeatable() && view.Data(table.OID) != view.CommittedRows(table.OID) {
+		return nil
+	}
+	return write.ProvenKeys(view.Catalog, table, columns)
 }

@@ -2,6 +2,7 @@ package database_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -59,5 +60,21 @@ func TestTheOneDatabaseOfFormatVersion1BecomesDfd(t *testing.T) {
 		n.expectLogin("dfd:wrong", round, "28P01")
 		n.expectLogin("bob:example", round, round)
 		n.stop()
+	}
+}
+
+func TestThePlannerUsesAnOldKeyOnlyOnceItIsChecked(t *testing.T) {
+	warehouse := t.TempDir()
+	must(t, os.CopyFS(warehouse, os.DirFS("testdata/version1")))
+	c := start(t, warehouse).connect()
+	groups := func() bool {
+		return strings.Contains(c.run("EXPLAIN SELECT DISTINCT id FROM shop.orders"), "Aggregate")
+	}
+	if !groups() {
+		t.Error("a key that was never checked has made DISTINCT needless")
+	}
+	c.expect("REINDEX TABLE shop.orders", "")
+	if groups() {
+		t.Error("a checked key has not made DISTINCT needless")
 	}
 }

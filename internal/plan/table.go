@@ -66,6 +66,15 @@ type TableTraits struct {
 	Monitors bool
 	// Remarks are what those who query it should be told.
 	Remarks []Remark
+	// Keys are a promise, so each must hold for every row.
+	Keys []UniqueKey
+}
+
+// UniqueKey is some fields in which no two rows agree.
+type UniqueKey struct {
+	Fields []int
+	// NullsRepeat says that the fields can be NULL, and exempts the rows in which one is.
+	NullsRepeat bool
 }
 
 // Remark tells of a guess about a file that could surprise.

@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/pgtree"
+	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -106,6 +107,28 @@ func Keys(c catalog.Snapshot, table *catalog.Relation) (described []sql.Key) {
 		described = append(described, d)
 	}
 	return described
+}
+
+// ProvenKeys returns the keys that all of a table's rows obey between statements, as positions among some columns.
+func ProvenKeys(c catalog.Snapshot, table *catalog.Relation, columns []catalog.Column) (proven []plan.UniqueKey) {
+	for _, k := range keysOf(c, table) {
+		// A composite value can have NULL fields, which a check treats otherwise than a join does.
+		isComposite := func(number int16) bool { return len(table.Column(number).Type.Fields()) > 0 }
+		isDeferrable := k.constraint != nil && k.constraint.Deferrable
+		if !k.index.Index.Verified || !k.isPlain() || isDeferrable || slices.ContainsFunc(k.columns, isComposite) {
+			continue
+		}
+		var unique plan.UniqueKey
+		for _, number := range k.columns {
+			position := slices.IndexFunc(columns, func(c catalog.Column) bool { return c.Number == number })
+			unique.Fields = append(unique.Fields, position)
+			unique.NullsRepeat = unique.NullsRepeat || !table.Column(number).NotNull
+		}
+		if !slices.Contains(unique.Fields, -1) {
+			proven = append(proven, unique)
+		}
+	}
+	return proven
 }
 
 // foreignKey is a constraint of child that refers to parent.

@@ -37,6 +37,7 @@ func (e *Estimator) Fanout(j *plan.Join) float64 {
 func (e *Estimator) pairShare(j *plan.Join) float64 {
 	left, right := rule.Outputs(j.Left), rule.Outputs(j.Right)
 	share, combinations, largest, ceiling := 1.0, 1.0, 1.0, maxRows
+	var compared []plan.Column
 	for _, cond := range j.On {
 		equal, ok := rule.Equality(cond, left, right)
 		if !ok {
@@ -46,14 +47,18 @@ func (e *Estimator) pairShare(j *plan.Join) float64 {
 		a, b := e.DistinctOf(equal.Left), e.DistinctOf(equal.Right)
 		values := max(e.Domain(equal.Left, equal.Right), min(a, e.Rows(j.Left)), min(b, e.Rows(j.Right)))
 		combinations, largest = combinations*values, max(largest, values)
-		plan.EachRef(equal, func(c plan.Column) { ceiling = min(ceiling, e.TableRows(c)) })
+		plan.EachRef(equal, func(c plan.Column) {
+			ceiling = min(ceiling, e.TableRows(c))
+			compared = append(compared, c)
+		})
 	}
-	return share / Combinations(combinations, largest, ceiling)
+	return share / Combinations(combinations, largest, max(ceiling, e.KeyRows(compared)))
 }
 
 // Combinations returns how many different values a key of several columns takes,
 // given the product and the largest of their own counts. The columns of such a
-// key are rarely independent: together they identify a row of the smaller table.
+// key are rarely independent: together they identify a row of a table, which
+// is taken to be the smaller one unless they are a unique key of the other.
 func Combinations(product, largest, tableRows float64) float64 {
 	return max(min(product, tableRows), largest)
 }

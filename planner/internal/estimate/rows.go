@@ -64,6 +64,9 @@ func (e *Estimator) Rows(n plan.Node) float64 {
 func (e *Estimator) compute(n plan.Node) float64 {
 	switch n := n.(type) {
 	case *plan.Scan:
+		if len(n.Conds) > 0 && rule.IsDistinctOn(n, plan.ColumnSet{}) {
+			return 1 // The filters fix a whole key.
+		}
 		return n.Table.Rows() * sampledShare(n.Sample) * e.scanSelectivity(n, n.Conds)
 	case *plan.Values:
 		return float64(len(n.Rows))
@@ -130,6 +133,9 @@ func (e *Estimator) groups(keys []plan.Column) float64 {
 		for _, key := range together {
 			combinations *= e.Distinct(key)
 		}
+		if scan, ok := origin.(*plan.Scan); ok && rule.KeyAmong(scan, plan.SetOf(together...), false) != nil {
+			combinations = max(combinations, e.Rows(scan))
+		}
 		groups *= min(combinations, e.TableRows(together[0]))
 	}
 	return groups
@@ -180,7 +186,7 @@ func (e *Estimator) computeDistinct(c plan.Column) float64 {
 		return defaultDistinct
 	case *plan.Scan:
 		distinct := e.stats(n, c).Distinct
-		if distinct == 0 {
+		if distinct == 0 || rule.KeyAmong(n, plan.SetOf(c), false) != nil {
 			distinct = n.Table.Rows()
 		}
 		own, _ := rule.Split(n.Conds, func(cond plan.Expr) bool { return plan.Reads(cond).SubsetOf(plan.SetOf(c)) })
@@ -246,6 +252,17 @@ func (e *Estimator) TableRows(c plan.Column) float64 {
 	default:
 		return e.Rows(n)
 	}
+}
+
+// KeyRows returns the rows of the largest table that has a unique key among some columns, or 0.
+func (e *Estimator) KeyRows(columns []plan.Column) (rows float64) {
+	among := plan.SetOf(columns...)
+	for _, c := range columns {
+		if scan, ok := e.origins[c.ID].(*plan.Scan); ok && rule.KeyAmong(scan, among, true) != nil {
+			rows = max(rows, scan.Table.Rows())
+		}
+	}
+	return rows
 }
 
 func (e *Estimator) stats(n *plan.Scan, c plan.Column) plan.FieldStats {

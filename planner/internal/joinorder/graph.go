@@ -210,14 +210,17 @@ func (g *graph) correctCompositeKeys() {
 		for j := range i {
 			pair := set(1<<i | 1<<j)
 			product, largest, tableRows := 1.0, 1.0, 0.0
+			var compared []plan.Column
 			for _, c := range g.classes {
 				if c.relations.covers(pair) {
 					a, b := c.memberOf(1<<i), c.memberOf(1<<j)
 					values := max(a.values, b.values)
 					product, largest = product*values, max(largest, values)
 					tableRows = min(g.TableRows(a.column), g.TableRows(b.column))
+					compared = append(compared, a.column, b.column)
 				}
 			}
+			tableRows = max(tableRows, g.KeyRows(compared))
 			if factor := product / estimate.Combinations(product, largest, tableRows); factor > 1 {
 				g.corrections = append(g.corrections, correction{pair, factor})
 			}

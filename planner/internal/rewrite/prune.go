@@ -15,6 +15,8 @@ func PruneColumns(_ *rule.Context, root plan.Node) plan.Node {
 type pruner struct {
 	// sharedUses has the columns that readers take from each With.
 	sharedUses map[int32]plan.ColumnSet
+	// isIdle, if set, picks the joins to replace by their left input.
+	isIdle func(j *plan.Join, needed plan.ColumnSet) bool
 }
 
 // prune returns n with just those of its columns that are needed.
@@ -29,6 +31,9 @@ func (p pruner) prune(n plan.Node, needed plan.ColumnSet) plan.Node {
 		with.Def = p.prune(node.Def, p.sharedUses[node.Key])
 		return &with
 	case *plan.Join:
+		if p.isIdle != nil && p.isIdle(node, needed) {
+			return p.prune(node.Left, needed)
+		}
 		j := *node
 		uses := needed.Union(plan.Operands(node))
 		j.Right = p.prune(node.Right, uses)
