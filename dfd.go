@@ -163,11 +163,12 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	pool := memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64))
 	db, err := database.Open(ctx, database.Config{
 		Warehouse: options.Warehouse, Paths: options.Paths, Stores: stores,
 		Retention:  max(cmp.Or(options.Retention, DefaultRetention), 0),
 		PathStores: known, NamedStores: named,
-		Password: options.Password, SpillDir: options.SpillDir, Extensions: extensions,
+		Password: options.Password, SpillDir: options.SpillDir, Memory: pool, Extensions: extensions,
 	})
 	if err != nil {
 		return nil, err
@@ -185,7 +186,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	}
 	node := distributed.Config{
 		Name: cluster.Name, Version: Version(), Transport: cluster.Transport, Membership: cluster.Membership, Placement: cluster.Placement,
-		Scheduler: scheduler, Memory: memory.NewPool(cmp.Or(options.MemoryLimit, math.MaxInt64)),
+		Scheduler: scheduler, Memory: pool,
 		Functions: functions, Extensions: extensions, SpillDir: options.SpillDir, Stores: known, PlanTypes: session.PlanTypes(),
 	}
 	node.Telemetry = telemetry.New(telemetry.Config{

@@ -31,6 +31,8 @@ type Relation struct {
 	Columns     []Column     `json:"columns,omitempty"`
 	LastColumn  int16        `json:"lastColumn,omitempty"`
 	Constraints []Constraint `json:"constraints,omitempty"`
+	// SortedBy has the numbers of the columns that the files of a managed table are kept sorted by.
+	SortedBy []int16 `json:"sortedBy,omitempty"`
 
 	// Each of these is set for its own kinds alone.
 	External *External `json:"external,omitempty"`

@@ -30,6 +30,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/watch"
 	"github.com/dfd-sql/dfd/internal/extension"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -46,8 +47,10 @@ type Config struct {
 	PathStores, NamedStores *objstore.Resolver
 	// Extensions has the formats of external tables. Nil means only the engine's own.
 	Extensions *extension.Registry
-	// SpillDir takes the large sets of locks.
+	// SpillDir takes the large sets of locks, and the rows that compaction cannot sort in Memory.
 	SpillDir string
+	// Memory is the node's. Nil means no limit.
+	Memory *memory.Pool
 	// Retention is how long history is kept. Zero keeps none.
 	Retention time.Duration
 	// Password, if set, is the first superuser's, and makes every client need one.
@@ -74,7 +77,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	}
 	store, err := txn.Open(ctx, txn.Config{
 		Warehouse: config.Warehouse, Stores: config.Stores, Cache: config.Extensions.Cache(), SpillDir: config.SpillDir,
-		Retention: config.Retention,
+		Retention: config.Retention, Memory: config.Memory,
 	})
 	if err != nil {
 		return nil, err

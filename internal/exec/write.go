@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -21,7 +22,11 @@ type write struct {
 // threadWriter is one thread's part of a write.
 type threadWriter struct {
 	// writer is nil once it has finished.
-	writer         plan.Writer
+	writer plan.Writer
+}
+
+// splitter is one thread's buffers for dividing a batch into what is stored and what is passed.
+type splitter struct {
 	stored, passed vector.Batch
 	noReceipt      *vector.Batch
 }
@@ -44,11 +49,12 @@ func (w *write) Run(out pipe.Sink) error {
 			}
 		}
 	}()
-	err := w.input.Run(writers.Sink(func(local *threadWriter, t *pipe.Thread, batch *vector.Batch) error {
-		if err := local.writer.Write(local.stored.Pick(batch, w.from)); err != nil || len(w.pass) == 0 {
-			return err
-		}
-		return out(t, w.passOn(local, batch))
+	rows := w.toStore(out)
+	if len(w.node.SortedBy) > 0 {
+		rows = sort.Ascending(w.task, plan.TypesOf(w.node.From), w.node.SortedBy, rows)
+	}
+	err := rows.Run(writers.Sink(func(local *threadWriter, _ *pipe.Thread, batch *vector.Batch) error {
+		return local.writer.Write(batch)
 	}))
 	if err != nil {
 		return err
@@ -63,11 +69,26 @@ func (w *write) newWriter() (*threadWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &threadWriter{writer: writer, noReceipt: vector.NewBatch(plan.TypesOf(w.node.Cols))}, nil
+	return &threadWriter{writer: writer}, nil
+}
+
+// toStore returns an operator for the columns to store, which gives those to pass to passed.
+func (w *write) toStore(passed pipe.Sink) pipe.Operator {
+	return pipe.OperatorFunc(func(stored pipe.Sink) error {
+		splitters := pipe.NewLocals(w.task, func() (*splitter, error) {
+			return &splitter{noReceipt: vector.NewBatch(plan.TypesOf(w.node.Cols))}, nil
+		})
+		return w.input.Run(splitters.Sink(func(local *splitter, t *pipe.Thread, batch *vector.Batch) error {
+			if err := stored(t, local.stored.Pick(batch, w.from)); err != nil || len(w.pass) == 0 {
+				return err
+			}
+			return passed(t, w.passOn(local, batch))
+		}))
+	})
 }
 
 // passOn returns the columns of a batch that are passed, and NULLs for those of a receipt.
-func (w *write) passOn(local *threadWriter, batch *vector.Batch) *vector.Batch {
+func (w *write) passOn(local *splitter, batch *vector.Batch) *vector.Batch {
 	for _, column := range local.noReceipt.Columns {
 		column.Fill(types.Null, batch.Rows)
 	}

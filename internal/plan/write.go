@@ -15,6 +15,9 @@ type Write struct {
 	Input  Node
 	From   []Column
 	Target Target
+	// SortedBy has positions in From. If there are any, a task sorts all its rows by
+	// those columns, and gives them to one writer. Passed rows keep their order.
+	SortedBy []int
 	// Cols are the columns of a receipt.
 	Cols []Column
 	// Passed has a new column for each of Pass, which is NULL beside a receipt.

@@ -22,6 +22,10 @@ type FileHeader struct {
 	FirstRowID    int64
 	// KeyOffsets is set only for a scan that needs its rows' keys.
 	KeyOffsets *roaring.Bitmap
+	// PositionID is the file's. NeedsPositions says that even a scan without row IDs
+	// must read that column, for deleted rows or for keys.
+	PositionID     int32
+	NeedsPositions bool
 
 	// Described says that the footer has been read. Until then, only Stats tell
 	// of the columns.
@@ -39,6 +43,7 @@ func headerOf(file *DataFile) FileHeader {
 	h := FileHeader{
 		Path: file.Object.Path, Version: file.Object.Version, Size: file.Object.Size, Rows: file.Rows,
 		Partition: file.Partition, FirstRowID: file.FirstRowID, Stats: file.Stats,
+		PositionID: file.PositionID, NeedsPositions: file.Deleted != nil,
 	}
 	if file.Footer != nil {
 		h.describe(file.Footer)
@@ -268,6 +273,9 @@ func (b *binding) stats(part *format.Part, field int) format.Stats {
 	t, o := b.fields[field].Type, b.origin(field)
 	switch o.kind {
 	case fromPosition:
+		if b.file.PositionID != 0 {
+			return format.Stats{NoNulls: true}
+		}
 		first, rows := b.file.FirstRowID, b.file.Rows
 		if part != nil {
 			first, rows = first+part.First, part.Rows
@@ -299,6 +307,9 @@ func (b *binding) wanted(dst, fields []int) []int {
 		if o := b.origin(field); o.kind == fromColumn {
 			dst = append(dst, o.column)
 		}
+	}
+	if column, needed := b.positionColumn(fields); needed && column >= 0 {
+		dst = append(dst, column)
 	}
 	return dst
 }

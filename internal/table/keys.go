@@ -24,6 +24,12 @@ func (r *reader) AppendKeys(keys []uint64) ([]uint64, error) {
 		return keys, nil
 	}
 
+	if file.PositionID != 0 {
+		for _, row := range rows {
+			keys = append(keys, uint64(r.shuffledID(row)))
+		}
+		return keys, nil
+	}
 	base := uint64(file.FirstRowID)
 	if idField < 0 {
 		base = xxh3.HashString(file.Path)

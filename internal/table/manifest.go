@@ -134,6 +134,9 @@ type DataFile struct {
 	// KeyOffsets, if the file was compacted, has for each position what to add to FirstRowID
 	// for the RowID that the row had at first. It keeps a sample's rows in the sample.
 	KeyOffsets *roaring.Bitmap
+	// PositionID, if not zero, says that the rows were shuffled after they had got their
+	// positions. It is the field ID of an integer column that holds each row's, unsigned.
+	PositionID int32
 
 	// Footer is the file's description, if the manifest had to read it. It then
 	// travels with the splits. Otherwise the workers read it.

@@ -47,6 +47,8 @@ func (p *Piece) liveRows() int64 {
 		return p.rows()
 	case p.Part == nil:
 		return max(p.rows()-int64(p.Deleted.GetCardinality())/p.Shares, 1)
+	case p.File.PositionID != 0:
+		return max(p.rows()-p.rows()*int64(p.Deleted.GetCardinality())/p.File.Rows, 1)
 	}
 	return p.rows() - int64(p.Deleted.CardinalityInRange(p.positions()))
 }
@@ -60,7 +62,7 @@ func (p *Piece) positions() (start, end uint64) {
 
 // trimDeleted drops the positions outside the piece, so that they do not travel with it.
 func (p *Piece) trimDeleted() {
-	if p.Deleted == nil || p.Part == nil || p.rows() == p.File.Rows {
+	if p.Deleted == nil || p.Part == nil || p.rows() == p.File.Rows || p.File.PositionID != 0 {
 		return
 	}
 	within := roaring.New()
@@ -118,12 +120,15 @@ func (p *Piece) appendParts(pieces []Piece, footer *format.File) []Piece {
 	total := rowsOf(footer)
 	for i := range footer.Parts {
 		part := &footer.Parts[i]
-		if part.Rows > 0 && part.First*p.Shares/total == p.Share {
+		if part.Rows > 0 && shareOf(part, p.Shares, total) == p.Share {
 			pieces = append(pieces, Piece{File: &described, Part: part, To: part.Rows, Deleted: p.Deleted})
 		}
 	}
 	return pieces
 }
+
+// shareOf returns the share that a part starts in, in a file of so many shares and rows.
+func shareOf(part *format.Part, shares, rows int64) int64 { return part.First * shares / rows }
 
 func rowsOf(footer *format.File) int64 {
 	var rows int64

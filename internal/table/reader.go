@@ -60,6 +60,7 @@ type reader struct {
 	pending, expanded []Piece
 	piece             *Piece // nil at the end of the split
 	deleted           roaring.IntPeekable
+	shuffle           shuffle
 
 	// batch holds the split's files, if they are remote.
 	batch     *readahead.Batch
@@ -153,6 +154,9 @@ func (r *reader) openPiece(p *Piece) error {
 		return err
 	}
 	r.piece, r.deleted = p, nil
+	if p.File.PositionID != 0 {
+		return r.shuffle.deleted.reset(r.req.Memory, p.Deleted)
+	}
 	if p.Deleted != nil {
 		r.deleted = p.Deleted.Iterator()
 	}
@@ -221,7 +225,7 @@ func (r *reader) openFile(b binding) error {
 			r.open.Types = append(r.open.Types, r.req.Types[i])
 		}
 	}
-	return nil
+	return r.wantPositions()
 }
 
 func (r *reader) closeFile() {
@@ -249,8 +253,10 @@ func (r *reader) Next() (int, error) {
 
 func (r *reader) nextRun() (err error) {
 	if r.piece.Inline == nil {
-		r.first, r.n, err = r.parts.Next()
-		return err
+		if r.first, r.n, err = r.parts.Next(); r.n == 0 || err != nil {
+			return err
+		}
+		return r.readPositions()
 	}
 	r.first += int64(r.n)
 	r.n = int(min(r.piece.To-r.first, vector.BatchSize))
@@ -260,6 +266,9 @@ func (r *reader) nextRun() (err error) {
 // dropDeleted returns the number of the run's rows that remain.
 func (r *reader) dropDeleted() int {
 	r.live = r.live[:0]
+	if r.piece.Deleted != nil && r.piece.File.PositionID != 0 {
+		return r.dropShuffled()
+	}
 	if r.deleted == nil || r.first > math.MaxUint32 {
 		return r.n
 	}
@@ -306,6 +315,12 @@ func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
 	case out.origin.kind == fromColumn:
 		out.caster.Lossless = r.binding.fields[r.req.Fields[i]].Lossless
 		return r.readColumn(out, t, rows)
+	case out.origin.kind == fromPosition && r.binding.file.PositionID != 0:
+		out.made.Reset(len(rows))
+		ids := out.made.Int64s()
+		for j, row := range rows {
+			ids[j] = r.shuffledID(row)
+		}
 	case out.origin.kind == fromPosition:
 		out.made.Reset(len(rows))
 		ids, first := out.made.Int64s(), r.binding.file.FirstRowID+r.first
@@ -338,6 +353,7 @@ func (r *reader) BytesRead() int64 { return r.file.bytes }
 
 func (r *reader) Close() error {
 	r.parts.Close()
+	r.shuffle.deleted.free(r.req.Memory)
 	r.closeBatch()
 	return nil
 }

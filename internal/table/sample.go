@@ -40,6 +40,9 @@ func windows(files []*DataFile) []Piece {
 	var rows int64
 	for _, file := range files {
 		for _, p := range piecesOf(file) {
+			if file.PositionID != 0 {
+				p.Deleted = nil // The draw must know how many rows a piece yields.
+			}
 			pieces, rows = append(pieces, p), rows+p.rows()
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"runtime"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/plan"
 )
@@ -20,6 +21,9 @@ const (
 	fewFiles = 32
 	// Of more files, each is cut into shares of about so many rows, sight unseen.
 	shareRows = 1 << 19
+	// Each piece of a shuffled file takes all its deleted rows along. If it has
+	// more than so many, it is cut into shares, which are fewer than its parts.
+	manyDeleted = 4096
 )
 
 // Splits implements [plan.Table]. The splits come in the order of their rows.
@@ -107,25 +111,15 @@ func (s *splitter) appendPieces(pieces []Piece, file *DataFile) ([]Piece, error)
 	if file.Inline != nil {
 		return append(pieces, inlinePiece(file.Inline)), nil
 	}
-	header := headerOf(file)
-	if s.req.Keys {
-		header.KeyOffsets = file.KeyOffsets
-	}
+	header := s.headerOf(file)
 	if file.Footer == nil {
-		rows := guessRows(file)
-		shares := (rows + shareRows - 1) / shareRows
-		if s.table.def.Opaque {
-			shares = 1
-		}
-		for share := range shares {
-			pieces = append(pieces, Piece{File: &header, To: rows / shares, Share: share, Shares: shares, Deleted: file.Deleted})
-		}
-		return pieces, nil
+		return append(pieces, s.shares(file)...), nil
 	}
 	b, err := s.matcher.bind(&header)
 	if err != nil {
 		return nil, err
 	}
+	first := len(pieces)
 	for part := range partsOf(file) {
 		if b.mayMatch(part, &s.req.Where) {
 			pieces = append(pieces, Piece{File: &header, Part: part, To: part.Rows, Deleted: file.Deleted})
@@ -133,7 +127,42 @@ func (s *splitter) appendPieces(pieces []Piece, file *DataFile) ([]Piece, error)
 			s.pruned++
 		}
 	}
+	if file.PositionID != 0 && deletedRows(file) > manyDeleted {
+		return append(pieces[:first], s.sharesWith(file, pieces[first:])...), nil
+	}
 	return pieces, nil
+}
+
+func (s *splitter) headerOf(file *DataFile) FileHeader {
+	header := headerOf(file)
+	if s.req.Keys {
+		header.KeyOffsets, header.NeedsPositions = file.KeyOffsets, true
+	}
+	return header
+}
+
+// shares cuts a file into pieces whose parts their readers find for themselves.
+func (s *splitter) shares(file *DataFile) []Piece {
+	unopened := *file
+	unopened.Footer = nil
+	header, rows := s.headerOf(&unopened), guessRows(file)
+	count := (rows + shareRows - 1) / shareRows
+	if s.table.def.Opaque {
+		count = 1
+	}
+	pieces := make([]Piece, count)
+	for share := range count {
+		pieces[share] = Piece{File: &header, To: rows / count, Share: share, Shares: count, Deleted: file.Deleted}
+	}
+	return pieces
+}
+
+// sharesWith returns the shares of a file that have any of the given parts.
+func (s *splitter) sharesWith(file *DataFile, parts []Piece) []Piece {
+	rows := guessRows(file)
+	return slices.DeleteFunc(s.shares(file), func(share Piece) bool {
+		return !slices.ContainsFunc(parts, func(p Piece) bool { return shareOf(p.Part, share.Shares, rows) == share.Share })
+	})
 }
 
 // arrange cuts pieces where there are too few, and packs small ones together.

@@ -161,6 +161,9 @@ func (d *definer) checkRetype(table *catalog.Relation, c *catalog.Column) error 
 	if _, err := appendColumn(&catalog.Relation{Kind: table.Kind}, *c); err != nil {
 		return err
 	}
+	if err := checkSortable(c); err != nil && slices.Contains(table.SortedBy, c.Number) {
+		return err
+	}
 	if views := d.viewsReading(table, c.Number); views != nil {
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 			WithDetail("%s depends on column \"%s\".", describe(views[0]), c.Name)

@@ -89,12 +89,15 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	return pgerror.Unsupported("ALTER TABLE ... %s", wordsOf(strings.TrimPrefix(cmd.Subtype.String(), "AT_")))
 }
 
-// alterOptions is SET and RESET of a relation's options. Only a view's change any result.
+// alterOptions is SET and RESET of a relation's options.
 func (d *definer) alterOptions(r *catalog.Relation, cmd *pg.AlterTableCmd) (err error) {
-	if r.Kind != catalog.KindView {
-		return nil
+	options, reset := cmd.Def.GetList().GetItems(), cmd.Subtype == pg.AlterTableType_AT_ResetRelOptions
+	if r.Kind == catalog.KindView {
+		r.View, err = withViewOptions(*r.View, options, reset)
+	} else {
+		err = setTableOptions(r, options, reset)
 	}
-	if r.View, err = withViewOptions(*r.View, cmd.Def.GetList().GetItems(), cmd.Subtype == pg.AlterTableType_AT_ResetRelOptions); err != nil {
+	if err != nil {
 		return err
 	}
 	return d.put(r)

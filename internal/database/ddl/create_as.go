@@ -47,6 +47,9 @@ func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 	if err := appendFields(r, q.Fields, pgtree.Strings(st.Into.ColNames)); err != nil {
 		return err
 	}
+	if err := setTableOptions(r, st.Into.Options, false); err != nil {
+		return err
+	}
 	if err := d.setOnCommit(r, st.Into.OnCommit); err != nil {
 		return err
 	}

@@ -265,6 +265,7 @@ func (d *drop) column(oid uint32, number int16) error {
 		return slices.Contains(c.Columns, number) || d.marked[c.Index]
 	})
 	table.Columns = slices.DeleteFunc(table.Columns, func(c catalog.Column) bool { return c.Number == number })
+	table.SortedBy = slices.DeleteFunc(slices.Clone(table.SortedBy), func(n int16) bool { return n == number })
 	return d.reshape(table)
 }
 

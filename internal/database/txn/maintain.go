@@ -123,7 +123,11 @@ func (s *Store) compact(ctx context.Context, oid uint32) (err error) {
 	if err != nil {
 		return err
 	}
-	r, part := head.State.catalog.Relation(oid), head.State.tables.Get(oid).data.Untidy()
+	r := head.State.catalog.Relation(oid)
+	if r == nil {
+		return nil
+	}
+	part := head.State.tables.Get(oid).data.Untidy(sortedBy(r))
 	if part.Rows() == 0 {
 		return nil
 	}

@@ -50,13 +50,18 @@ type model struct {
 	conflicts int
 }
 
-func TestTransactionsAgainstAModel(t *testing.T) {
+func TestTransactionsAgainstAModel(t *testing.T) { runModel(t) }
+
+// Here compaction reorders the rows that open transactions have deleted, or will.
+func TestTransactionsOfASortedTableAgainstAModel(t *testing.T) { runModel(t, 1) }
+
+func runModel(t *testing.T, sortedBy ...int16) {
 	conflicts, compacted := 0, false
 	for seed := range uint64(3) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			root := t.TempDir()
 			stores := []*Store{openStore(t, root), openStore(t, root)}
-			m := &model{T: t, random: rand.New(rand.NewPCG(seed, 0)), table: createTable(t, stores[0])}
+			m := &model{T: t, random: rand.New(rand.NewPCG(seed, 0)), table: createTable(t, stores[0], sortedBy...)}
 			var sessions []*modelSession
 			for i := range 4 {
 				sessions = append(sessions, &modelSession{txn: stores[i%2].NewTxn(), repeatable: i == 0})
@@ -69,7 +74,7 @@ func TestTransactionsAgainstAModel(t *testing.T) {
 					must(t, s.CleanUp(t.Context()))
 				}
 				for segment := range s.log.Latest().State.tables.Get(m.table.OID).data.Segments() {
-					compacted = compacted || segment.Offsets != nil
+					compacted = compacted || segment.Offsets != nil && segment.Shuffled == (len(sortedBy) > 0)
 				}
 			}
 			m.statement(&modelSession{txn: openStore(t, root).NewTxn()})
@@ -102,15 +107,26 @@ func (m *model) step(s *modelSession) {
 		s.work = s.saved
 	case action < 9:
 		values := series(m.next, []int64{1, 5, 2000, 2100}[m.random.IntN(4)])
+		for i := range values {
+			values[i] = m.scatter(values[i])
+		}
 		insert(m, s.txn, m.table, values)
 		s.added, m.next = slices.Concat(s.added, values), m.next+int64(len(values))
 	default:
 		modulus := []int64{2, 3, 700}[m.random.IntN(3)]
-		remainder, from := m.random.Int64N(modulus), m.random.Int64N(m.next+1)
+		remainder, from := m.random.Int64N(modulus), m.scatter(m.random.Int64N(m.next+1))
 		chosen := func(v int64) bool { return v%modulus == remainder || from <= v && v < from+3000/modulus }
 		remove(m, s.txn, m.table, chosen)
 		s.deleted = slices.Concat(s.deleted, slices.DeleteFunc(rows, func(v int64) bool { return !chosen(v) }))
 	}
+}
+
+// scatter makes the writes to a sorted table overlap. It gives different values for different ones.
+func (m *model) scatter(v int64) int64 {
+	if len(m.table.SortedBy) == 0 {
+		return v
+	}
+	return v * 7919 % (1 << 20)
 }
 
 func (m *model) end(s *modelSession) {
@@ -137,7 +153,12 @@ func (m *model) statement(s *modelSession) ([]int64, bool) {
 	if _, err := s.txn.Begin(m.Context(), s.repeatable); !m.outcome(err, fits) {
 		return nil, false
 	}
-	if got, _ := scan(m, s.txn, m.table, 0); !slices.Equal(got, want) {
+	got, _ := scan(m, s.txn, m.table, 0)
+	if len(m.table.SortedBy) > 0 {
+		slices.Sort(got)
+		slices.Sort(want)
+	}
+	if !slices.Equal(got, want) {
 		m.Fatalf("one split has %d rows, want %d in the order of their insertion", len(got), len(want))
 	}
 	if got, _ := scan(m, s.txn, m.table, 8); len(got) != len(want) || len(without(want, got)) > 0 {

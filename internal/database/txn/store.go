@@ -19,6 +19,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/memory"
 	tables "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
@@ -43,8 +45,10 @@ type Config struct {
 	Warehouse string
 	Stores    *objstore.Resolver
 	Cache     *tables.Cache
-	// SpillDir takes the large sets of locks.
+	// SpillDir takes the large sets of locks, and the rows that compaction cannot sort in Memory.
 	SpillDir string
+	// Memory is the node's. Nil means no limit.
+	Memory *memory.Pool
 	// Retention is how long this node wants history kept. Zero keeps none.
 	Retention time.Duration
 	// Now is the clock that times the node's lease and its commits. Nil means time.Now.
@@ -57,6 +61,9 @@ type Store struct {
 	locks  *lock.Service
 	files  managed.Files
 	opened *managed.OpenTables
+
+	memory   *memory.Pool
+	spillDir string
 
 	now       func() time.Time
 	retention time.Duration
@@ -96,6 +103,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		log: log, files: managed.Files{Cache: config.Cache, Stores: config.Stores, Folder: log.DataFolder()},
 		written: map[uint32]bool{}, wake: make(chan struct{}, 1),
 		now: config.Now, retention: config.Retention,
+		memory: cmp.Or(config.Memory, memory.NewPool(math.MaxInt64)), spillDir: config.SpillDir,
 	}
 	s.archives = &archivist{store: s}
 	log.UseArchivist(s.archives)
@@ -175,6 +183,11 @@ func (s *Store) commitAs(
 	defer s.mu.Unlock()
 	for _, t := range c.Tables {
 		s.written[t.OID] = true
+	}
+	for _, change := range c.Catalog {
+		if change.Relation != nil && len(change.Relation.SortedBy) > 0 {
+			s.written[change.OID] = true // Its order may be new.
+		}
 	}
 	select {
 	case s.wake <- struct{}{}:

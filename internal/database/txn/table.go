@@ -5,12 +5,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dfd-sql/dfd/internal/memory"
-
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/exec/sort"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 func managedColumns(columns []catalog.Column) (result []managed.Column, err error) {
@@ -65,5 +67,31 @@ func (s *Store) merge(ctx context.Context, part managed.Data, target managed.Tar
 	// The memory of one file's buffers is bounded, and belongs to no query.
 	account := memory.NewPool(math.MaxInt64).Open()
 	defer account.Close()
-	return managed.Compact(ctx, s.files, part, target, account)
+	return managed.Compaction{Files: s.files, Part: part, Target: target, Memory: account, Sort: s.sorter(ctx)}.Run(ctx)
+}
+
+// sorter sorts on one thread. It shares the node's memory with the queries, and spills as they do.
+func (s *Store) sorter(ctx context.Context) managed.Sorter {
+	return func(rows managed.Rows, columns []types.Type, keys []int) managed.Rows {
+		return func(take func(*vector.Batch) error) error {
+			account := s.memory.OpenFor(ctx)
+			defer account.Close()
+			task := &pipe.Task{Context: ctx, Memory: account, Scheduler: pipe.NewScheduler(1), SpillDir: s.spillDir}
+			input := pipe.OperatorFunc(func(out pipe.Sink) error {
+				return task.Serial(func(t *pipe.Thread) error {
+					return rows(func(b *vector.Batch) error { return out(t, b) })
+				})
+			})
+			output := func(_ *pipe.Thread, b *vector.Batch) error { return take(b) }
+			return sort.Ascending(task, columns, keys, input).Run(output)
+		}
+	}
+}
+
+// sortedBy returns the IDs of the columns that a table is sorted by.
+func sortedBy(table *catalog.Relation) (ids []int32) {
+	for _, number := range table.SortedBy {
+		ids = append(ids, int32(number))
+	}
+	return ids
 }

@@ -150,7 +150,8 @@ func (t *Txn) Target(ctx context.Context, r *catalog.Relation) (managed.Target, 
 func (s *Store) target(c catalog.Snapshot, r *catalog.Relation, pin *warehouse.Pin) (managed.Target, error) {
 	columns, err := managedColumns(r.Columns)
 	markKeys(c, r, columns)
-	return managed.Target{Folder: s.files.Folder, Prefix: pin.FilePrefix(strconv.FormatUint(uint64(r.OID), 10)), Columns: columns}, err
+	prefix := pin.FilePrefix(strconv.FormatUint(uint64(r.OID), 10))
+	return managed.Target{Folder: s.files.Folder, Prefix: prefix, Columns: columns, SortedBy: sortedBy(r)}, err
 }
 
 // Write deletes rows of a table by their IDs, which may be nil, and adds others.

@@ -39,11 +39,11 @@ func openStore(t tester, root string) *Store {
 }
 
 // createTable commits a table of one bigint column.
-func createTable(t tester, s *Store) *catalog.Relation {
+func createTable(t tester, s *Store, sortedBy ...int16) *catalog.Relation {
 	oid, err := s.NewOID(t.Context())
 	must(t, err)
 	table := &catalog.Relation{
-		OID: oid, Schema: catalog.PublicSchema, Name: "t", Kind: catalog.KindTable,
+		OID: oid, Schema: catalog.PublicSchema, Name: "t", Kind: catalog.KindTable, SortedBy: sortedBy,
 		Columns: []catalog.Column{{Number: 1, Name: "a", Type: types.Int8}},
 	}
 	txn := begin(t, s)
@@ -69,6 +69,9 @@ func insert(t tester, txn *Txn, table *catalog.Relation, values []int64) {
 	target, err := txn.Target(t.Context(), table)
 	must(t, err)
 	w, b := target.Writer(t.Context(), nil), vector.NewBatch([]types.Type{types.Int8})
+	if len(table.SortedBy) > 0 {
+		values = slices.Sorted(slices.Values(values))
+	}
 	for chunk := range slices.Chunk(values, vector.BatchSize) {
 		b.Reset(len(chunk))
 		copy(b.Columns[0].Int64s(), chunk)
@@ -86,7 +89,9 @@ func scan(t tester, txn *Txn, table *catalog.Relation, atLeast int) (values, loc
 	batch, err := plan.FirstBatch(rows.Splits(t.Context(), plan.SplitRequest{AtLeast: atLeast}))
 	must(t, err)
 	splits := batch.Splits
-	if want := min(max(atLeast, 1), int(rows.Rows())); len(splits) < want || atLeast == 0 && len(splits) > 1 {
+	// A sorted file with many deleted rows is not cut finely.
+	want := min(max(atLeast, 1), int(rows.Rows()))
+	if len(table.SortedBy) == 0 && (len(splits) < want || atLeast == 0 && len(splits) > 1) {
 		t.Fatalf("%v rows came in %d splits, want %d", rows.Rows(), len(splits), want)
 	}
 	r, err := rows.Source().NewReader(plan.ReadRequest{Fields: []int{0, 2}, Types: []types.Type{types.Int8, types.Int8}, Memory: memory.NewPool(1 << 30).Open()})

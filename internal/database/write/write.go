@@ -162,6 +162,9 @@ type part struct {
 	receipt managed.Receipt
 }
 
+// addsRows reports whether the part's node gets values for the table's columns.
+func (p *part) addsRows() bool { return !p.HasActions || p.Inserts || len(p.Assigned) > 0 }
+
 // prepare locks the tables of some writes, and finds where their rows go.
 func (s *Statement) prepare(ctx context.Context, view txn.View, writes []*sql.Write) ([]*part, error) {
 	parts := make([]*part, len(writes))
@@ -219,6 +222,9 @@ func aim(n plan.Node, parts []*part) plan.Node {
 			if n.Cols[0].ID == p.Receipt.ID {
 				aimed := *n
 				aimed.Target = p.target
+				if p.addsRows() {
+					aimed.SortedBy = p.target.SortKeys()
+				}
 				return &aimed
 			}
 		case *plan.Scan:

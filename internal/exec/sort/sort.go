@@ -64,6 +64,20 @@ func New(task *pipe.Task, node *plan.Sort, columns []plan.Column, cutoff *keyfil
 	})
 }
 
+// Ascending is [New] for columns that no plan names, by those at some positions.
+func Ascending(task *pipe.Task, columnTypes []types.Type, positions []int, input pipe.Operator) pipe.Operator {
+	var ids plan.IDs
+	columns := make([]plan.Column, len(columnTypes))
+	for i, t := range columnTypes {
+		columns[i] = ids.Column("", t)
+	}
+	node := &plan.Sort{}
+	for _, position := range positions {
+		node.Keys = append(node.Keys, plan.SortKey{Column: columns[position]})
+	}
+	return New(task, node, columns, nil, input)
+}
+
 // emit pushes rows into out in the given order.
 func emit(t *pipe.Thread, rows *vector.Batch, order []int32, out pipe.Sink) error {
 	batch := rows.Like()

@@ -21,6 +21,8 @@ import (
 const (
 	groupRows  = 60 * vector.BatchSize
 	groupBytes = 32 << 20
+	// The groups of a sorted file are smaller, since a query can skip nearly all of them.
+	sortedGroupRows = 16 * vector.BatchSize
 )
 
 // Field is a column to write.
@@ -32,6 +34,8 @@ type Field struct {
 	// Unique spares the column a dictionary, since its values do not repeat.
 	// Sought gives it Bloom filters, since single values will be looked up.
 	Unique, Sought bool
+	// Sorted says that the column is one of those that the rows are sorted by.
+	Sorted bool
 }
 
 // Writer writes batches as a Parquet file.
@@ -39,6 +43,8 @@ type Writer struct {
 	out     *sink
 	file    *file.Writer
 	columns []storedColumn
+	// mostRows is the size of a row group.
+	mostRows int
 
 	group            file.BufferedRowGroupWriter // nil between row groups
 	rows, groupBytes int                         // in group
@@ -110,12 +116,15 @@ func newWriter(out io.Writer, fields []Field, compression string, store func(Fie
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{out: &sink{Writer: out}, columns: columns}
+	w := &Writer{out: &sink{Writer: out}, columns: columns, mostRows: groupRows}
+	if slices.ContainsFunc(fields, func(f Field) bool { return f.Sorted }) {
+		w.mostRows = sortedGroupRows
+	}
 	properties := []arrow.WriterProperty{
 		arrow.WithCompression(codec), arrow.WithCreatedBy(ownName), arrow.WithDictionaryPageSizeLimit(256 << 10),
 	}
 	for _, f := range fields {
-		properties = append(properties, f.properties()...)
+		properties = append(properties, f.properties(w.mostRows)...)
 	}
 	w.file = file.NewParquetWriter(w.out, root, file.WithWriterProps(arrow.NewWriterProperties(properties...)))
 	note, err := json.Marshal(stored)
@@ -129,13 +138,13 @@ func newWriter(out io.Writer, fields []Field, compression string, store func(Fie
 // It makes a filter 256 kB, or about two bytes for each row.
 const bloomErrors = 0.001
 
-func (f Field) properties() (properties []arrow.WriterProperty) {
+func (f Field) properties(rows int) (properties []arrow.WriterProperty) {
 	if f.Unique {
 		properties = append(properties, arrow.WithDictionaryFor(f.Name, false))
 	}
 	if f.Sought && hashesVerbatim(f.Type) {
 		properties = append(properties, arrow.WithBloomFilterEnabledFor(f.Name, true),
-			arrow.WithBloomFilterNDVFor(f.Name, groupRows), arrow.WithBloomFilterFPPFor(f.Name, bloomErrors))
+			arrow.WithBloomFilterNDVFor(f.Name, int64(rows)), arrow.WithBloomFilterFPPFor(f.Name, bloomErrors))
 	}
 	return properties
 }
@@ -165,7 +174,7 @@ func (w *Writer) Write(b *vector.Batch) error {
 			return err
 		}
 	}
-	if w.rows += b.Rows; w.rows >= groupRows || w.groupBytes >= groupBytes {
+	if w.rows += b.Rows; w.rows >= w.mostRows || w.groupBytes >= groupBytes {
 		return w.endGroup()
 	}
 	return w.out.err

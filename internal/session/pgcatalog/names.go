@@ -7,7 +7,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/text"
-	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -88,7 +87,7 @@ func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 	case types.KindRegOper, types.KindRegOperator:
 		return 0, pgerror.Unsupported("finding an operator by name")
 	}
-	parts, ok := settings.SplitNames(name, '.')
+	parts, ok := text.SplitNames(name, '.')
 	switch {
 	case !ok || len(parts) != 1:
 		return 0, errInvalidName
@@ -117,7 +116,7 @@ func (m *model) findSchema(name string) (uint32, error) {
 
 // splitName reads a name that a schema and a database may qualify.
 func splitName(env *function.Env, qualified string) (schema, name string, err error) {
-	parts, ok := settings.SplitNames(qualified, '.')
+	parts, ok := text.SplitNames(qualified, '.')
 	if !ok || len(parts) == 0 || len(parts) > 3 {
 		return "", "", errInvalidName
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -56,6 +57,13 @@ func (r *relation) options() types.Value {
 	}
 	if r.View != nil && r.View.Invoker {
 		options = append(options, "security_invoker=true")
+	}
+	var sortedBy []string
+	for _, number := range r.SortedBy {
+		sortedBy = append(sortedBy, text.QuoteIdent(r.Column(number).Name))
+	}
+	if sortedBy != nil {
+		options = append(options, "sorted_by="+strings.Join(sortedBy, ", "))
 	}
 	return arrayOrNull(options, str)
 }

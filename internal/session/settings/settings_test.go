@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -35,17 +34,6 @@ func TestWhatWouldChangeResultsIsRefused(t *testing.T) {
 	} {
 		if _, err := Defaults().With(test.name, test.value); pgerror.CodeOf(err) != test.want {
 			t.Errorf("%s = %s: got %v, want %q", test.name, test.value, err, test.want)
-		}
-	}
-}
-
-func TestSplitNames(t *testing.T) {
-	for text, want := range map[string][]string{
-		` A , "B, ""c""",É`: {"a", `B, "c"`, "É"}, `""`: {""},
-		"a,": nil, "a, ": nil, ",a": nil, "a b": nil, `"a`: nil,
-	} {
-		if got, ok := SplitNames(text, ','); ok != (want != nil) || !slices.Equal(got, want) {
-			t.Errorf("%q: got %q, %v; want %q", text, got, ok, want)
 		}
 	}
 }

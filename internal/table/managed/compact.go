@@ -2,7 +2,6 @@ package managed
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -16,90 +15,61 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-const (
-	// Adjacent segments are worth merging once they have so much inline, or so many files.
-	dueSegments = 1024
-	dueRows     = 4 * inlineRows
-	dueBytes    = 4 * inlineBytes
-	dueFiles    = 8
-	// Merging stops short of so many rows or bytes.
-	mergedRows  = 4 << 20
-	mergedBytes = 64 << 20
-)
+// offsetColumn is the last in the file of a shuffled segment. It holds each row's ID less the segment's first.
+//
+// Sorted rows could instead have been given new IDs, but then compaction would
+// conflict with every transaction that changes one. And the log cannot hold the
+// order, which takes several bytes for each row.
+var offsetColumn = Column{ID: OriginColumn.ID + 1, Name: "$offset", Type: types.Int4, Unique: true}
 
-// run is adjacent segments, from the newest back, that could become one file.
-type run struct {
-	segments                []*Segment
-	rows, deleted, bytes    int64
-	inlineRows, inlineBytes int64
-	files                   int
+// Rows gives batches to take, until they end or that fails.
+type Rows func(take func(*vector.Batch) error) error
+
+// Sorter returns some rows sorted by the columns at the given positions.
+type Sorter func(rows Rows, columns []types.Type, keys []int) Rows
+
+// Compaction is the rewriting of adjacent segments as one file.
+type Compaction struct {
+	Files  Files
+	Part   Data
+	Target Target
+	Memory *memory.Account
+	// Sort is needed only if the target is sorted.
+	Sort Sorter
 }
 
-// takes reports whether s is small enough to join. Since a file is merged only
-// with about as many newer rows, a row is rewritten a logarithmic number of times.
-func (r *run) takes(s *Segment) bool {
-	return len(r.segments) == 0 || r.segments[0].end()-s.First <= math.MaxUint32 &&
-		r.rows+s.live() <= mergedRows && r.bytes+s.Size <= mergedBytes && s.live() <= max(2*r.rows, dueRows)
-}
+// Run writes the file, and returns its segment for [Data.Replace].
+func (c Compaction) Run(ctx context.Context) (*Segment, error) {
+	segments := slices.Collect(c.Part.Segments())
+	shuffled := len(c.Target.SortedBy) > 0 || slices.ContainsFunc(segments, func(s *Segment) bool { return s.Shuffled })
+	source := &partReader{Compaction: c, first: segments[0].First, shuffled: shuffled}
+	var rows Rows = func(take func(*vector.Batch) error) error { return source.read(ctx, take) }
 
-func (r *run) add(s *Segment) {
-	r.segments = append(r.segments, s)
-	r.rows, r.deleted, r.bytes = r.rows+s.live(), r.deleted+s.Deleted.size(), r.bytes+s.Size
-	if s.Inline == nil {
-		r.files++
-		return
-	}
-	r.inlineRows, r.inlineBytes = r.inlineRows+s.Count, r.inlineBytes+int64(s.Inline.size)
-	r.bytes += int64(s.Inline.size)
-}
-
-func (r *run) due() bool {
-	return len(r.segments)-r.files >= dueSegments || r.inlineRows >= dueRows || r.inlineBytes >= dueBytes ||
-		r.files >= dueFiles || r.deleted >= max(inlineRows, r.rows/3)
-}
-
-// Untidy returns adjacent segments of d that are worth rewriting as one file.
-// It has no rows if there are none.
-func (d Data) Untidy() (part Data) {
-	var r run
-	for _, s := range slices.Backward(slices.Collect(d.Segments())) {
-		if !r.takes(s) {
-			if r.due() {
-				break
-			}
-			r = run{}
-		}
-		r.add(s)
-	}
-	if r.due() {
-		for _, s := range r.segments {
-			part = part.With(s)
-		}
-	}
-	return part
-}
-
-// Compact writes the rows of adjacent segments as one file, for [Data.Replace].
-func Compact(ctx context.Context, where Files, part Data, target Target, account *memory.Account) (*Segment, error) {
+	target := c.Target
 	target.Columns = append(slices.Clip(target.Columns), OriginColumn)
-	w := target.Writer(ctx, where.Stores)
+	if shuffled {
+		target.Columns = append(target.Columns, offsetColumn)
+	}
+	if len(target.SortedBy) > 0 {
+		rows = c.Sort(rows, typesOf(target.Columns), target.SortKeys())
+	}
+	w := target.Writer(ctx, c.Files.Stores)
 	w.oneFile = true
 	defer w.Abort()
-	if err := copyRows(ctx, where, part, account, w); err != nil {
+	if err := rows(w.Write); err != nil {
 		return nil, err
 	}
 	written, err := w.Segments()
 	if err != nil {
 		return nil, err
 	}
-	if len(written) != 1 || written[0].Count != part.rows {
-		return nil, pgerror.Internal("compaction did not find the %d rows that the log lists", part.rows)
+	if len(written) != 1 || written[0].Count != c.Part.rows {
+		return nil, pgerror.Internal("compaction did not find the %d rows that the log lists", c.Part.rows)
 	}
+
 	merged, offsets := written[0], roaring.New()
-	for s := range part.Segments() {
-		if offsets.IsEmpty() {
-			merged.First = s.First
-		}
+	merged.First, merged.Shuffled = source.first, shuffled
+	for _, s := range segments {
 		offsets.Or(roaring.AddOffset(s.offsetsOf(s.livePositions()), uint32(s.First-merged.First)))
 	}
 	if int64(offsets.Maximum()) >= merged.Count {
@@ -108,15 +78,32 @@ func Compact(ctx context.Context, where Files, part Data, target Target, account
 	return merged, nil
 }
 
-// copyRows gives w the rows of part in order.
-func copyRows(ctx context.Context, where Files, part Data, account *memory.Account, w *Writer) error {
-	def := define(where, part, w.target.Columns)
+func typesOf(columns []Column) []types.Type {
+	list := make([]types.Type, len(columns))
+	for i, c := range columns {
+		list[i] = c.Type
+	}
+	return list
+}
+
+// partReader reads the rows of a compaction as its file will hold them: with
+// their origins and, if that is shuffled, their offsets from first.
+type partReader struct {
+	Compaction
+	first    uint64
+	shuffled bool
+
+	ids []uint64
+}
+
+func (p *partReader) read(ctx context.Context, take func(*vector.Batch) error) error {
+	def := define(p.Files, p.Part, append(slices.Clip(p.Target.Columns), OriginColumn))
 	def.ExactTypes = true
-	rows, err := table.New(ctx, where.Cache, def)
+	rows, err := table.New(ctx, p.Files.Cache, def)
 	if err != nil {
 		return err
 	}
-	req := plan.ReadRequest{Env: &function.Env{}, Memory: account, Stores: where.Stores}
+	req := plan.ReadRequest{Env: &function.Env{}, Memory: p.Memory, Stores: p.Files.Stores}
 	for i, f := range rows.Fields() {
 		req.Fields, req.Types = append(req.Fields, i), append(req.Types, f.Type)
 	}
@@ -125,12 +112,12 @@ func copyRows(ctx context.Context, where Files, part Data, account *memory.Accou
 		return err
 	}
 	defer r.Close()
-	for batch, err := range rows.Splits(ctx, plan.SplitRequest{}) {
+	for batch, err := range rows.Splits(ctx, plan.SplitRequest{Keys: p.shuffled}) {
 		if err != nil {
 			return err
 		}
 		for _, split := range batch.Splits {
-			if err := copySplit(ctx, r, split, w); err != nil {
+			if err := p.readSplit(ctx, r, split, take); err != nil {
 				return err
 			}
 		}
@@ -138,30 +125,53 @@ func copyRows(ctx context.Context, where Files, part Data, account *memory.Accou
 	return nil
 }
 
-func copySplit(ctx context.Context, r plan.Reader, split plan.Split, w *Writer) error {
+func (p *partReader) readSplit(ctx context.Context, r plan.Reader, split plan.Split, take func(*vector.Batch) error) error {
 	open, err := r.Open(ctx, split, nil)
 	if !open || err != nil {
 		return err
 	}
 	// The scan has the locators after the stored origins, and the file gets the origins that follow from both.
-	last := len(w.target.Columns) - 1
-	b := &vector.Batch{Columns: make([]*vector.Vector, last+2)}
-	origins := vector.New(types.Int8)
+	own := len(p.Target.Columns)
+	columns := make([]*vector.Vector, own+2)
+	origins, offsets := vector.New(types.Int8), vector.New(types.Int4)
 	for ctx.Err() == nil {
-		b.Rows, err = r.Next()
-		if b.Rows == 0 || err != nil {
+		rows, err := r.Next()
+		if rows == 0 || err != nil {
 			return err
 		}
-		for i := range b.Columns {
-			if b.Columns[i], err = r.Column(i, nil); err != nil {
+		for i := range columns {
+			if columns[i], err = r.Column(i, nil); err != nil {
 				return err
 			}
 		}
-		fillOrigins(origins, b.Columns[last], b.Columns[last+1])
-		b.Columns[last] = origins
-		if err := w.Write(&vector.Batch{Rows: b.Rows, Columns: b.Columns[:last+1]}); err != nil {
+		fillOrigins(origins, columns[own], columns[own+1])
+		b := &vector.Batch{Rows: rows, Columns: append(columns[:own], origins)}
+		if p.shuffled {
+			if err := p.identify(r.(plan.KeyedReader), origins, offsets); err != nil {
+				return err
+			}
+			b.Columns = append(b.Columns, offsets)
+		}
+		if err := take(b); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// identify sets the offsets of the current run. In a shuffled segment a row's
+// locator is its ID, so an origin that equals that need not be stored.
+func (p *partReader) identify(r plan.KeyedReader, origins, offsets *vector.Vector) (err error) {
+	if p.ids, err = r.AppendKeys(p.ids[:0]); err != nil {
+		return err
+	}
+	offsets.Reset(len(p.ids))
+	numbers, stored := offsets.Int32s(), origins.Int64s()
+	for i, id := range p.ids {
+		numbers[i] = int32(id - p.first)
+		if uint64(stored[i]) == id {
+			origins.Set(i, types.Null)
+		}
+	}
+	return nil
 }

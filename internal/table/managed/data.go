@@ -7,7 +7,8 @@
 // Every row gets an ID when it is added, and keeps it until it is deleted, even
 // when compaction moves it. An update is a delete and an insert. So two
 // transactions conflict exactly if they delete the same ID, and neither
-// conflicts with a compaction.
+// conflicts with a compaction. That holds for a sorted table too, whose
+// compaction reorders rows: it stores each row's ID in the file beside it.
 //
 // [Open] presents a version as a table to scan, and a [Target] writes segments.
 package managed
@@ -48,7 +49,7 @@ func (d Data) Size() (bytes int64) {
 	return bytes
 }
 
-// Segments yields the segments in the order of their rows. None is empty.
+// Segments yields the segments in the order of their IDs. None is empty.
 func (d Data) Segments() iter.Seq[*Segment] { return d.segments.Values() }
 
 // Append returns d with the rows of s, which it gives new IDs.
@@ -175,8 +176,5 @@ func (d Data) Replace(s *Segment) (Data, bool) {
 	if !ok {
 		return d, false
 	}
-	placed := *s
-	positions.Flip(0, uint64(s.Count))
-	placed.Deleted = newBitmap(positions)
-	return d.With(&placed), true
+	return d.With(s.keeping(positions)), true
 }

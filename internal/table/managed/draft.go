@@ -65,7 +65,7 @@ func (d Draft) Untidy() (_ Draft, part Data) {
 		return d, Data{}
 	}
 	d.appended = 0
-	return d, d.data.Since(plan.FirstDraftID).Untidy()
+	return d, d.data.Since(plan.FirstDraftID).Untidy(nil)
 }
 
 // Replace is [Data.Replace] for the draft's own rows.

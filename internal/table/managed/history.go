@@ -34,7 +34,7 @@ func (d Data) SkipTo(next uint64) Data {
 	return d
 }
 
-// PartsWithDeletedRows returns what [Compact] must rewrite for no deleted row to be stored any more.
+// PartsWithDeletedRows returns what a [Compaction] must rewrite for no deleted row to be stored any more.
 // Each part is one file, or adjacent inline segments.
 func (d Data) PartsWithDeletedRows() (parts []Data) {
 	var part Data

@@ -13,8 +13,8 @@ import (
 //
 // A row's origin is the value of this column, or its locator where that value
 // is NULL or at least [plan.FirstDraftID]. An update stores the old row's origin in
-// the new row, and compaction stores each row's. So a committed row keeps its
-// origin for life, and a lock on that number follows the row by itself.
+// the new row, and compaction stores it wherever the locator may change. So a committed
+// row keeps its origin for life, and a lock on that number follows the row by itself.
 var OriginColumn = Column{ID: 1 << 20, Name: "$origin", Type: types.Int8, Missing: types.Null, Unique: true}
 
 // fillOrigins sets the origin of each row.
@@ -51,11 +51,8 @@ func (d Data) Only(ids *roaring64.Bitmap) (part Data) {
 		if s == nil {
 			break
 		}
-		others, _ := s.positionsOf(offsets)
-		others.Flip(0, uint64(s.Count))
-		kept := *s
-		kept.Deleted = newBitmap(others)
-		part = part.With(&kept)
+		positions, _ := s.positionsOf(offsets)
+		part = part.With(s.keeping(positions))
 	}
 	return part
 }

@@ -21,6 +21,11 @@ type Segment struct {
 	Offsets *Bitmap `json:"offsets,omitempty"`
 	// Deleted holds positions among the rows written.
 	Deleted *Bitmap `json:"deleted,omitempty"`
+	// Shuffled says that the rows are not in the order of their IDs. The file then
+	// stores each row's offset, which serves as its position too.
+	Shuffled bool `json:"shuffled,omitempty"`
+	// SortedBy has the IDs of the columns that the file is sorted by.
+	SortedBy []int32 `json:"sortedBy,omitempty"`
 
 	// The rows are either in a file of so many bytes, or inline.
 	File   string  `json:"file,omitempty"`
@@ -36,7 +41,8 @@ func (s *Segment) Check() error {
 	case s == nil, s.Count <= 0 || s.Count > 1<<32, (s.File == "") == (s.Inline == nil),
 		s.Inline != nil && int64(len(s.Inline.rows)) != s.Count,
 		s.Offsets != nil && s.Offsets.size() != s.Count,
-		s.Deleted.size() > 0 && int64(s.Deleted.Maximum()) >= s.Count:
+		s.Shuffled && s.File == "",
+		s.Deleted.size() > 0 && s.Deleted.AndCardinality(s.positions()) != s.Deleted.GetCardinality():
 		return pgerror.New(pgerror.DataCorrupted, "a segment of a table is inconsistent")
 	}
 	return nil
@@ -52,9 +58,25 @@ func (s *Segment) end() uint64 {
 	return s.First + uint64(s.Count)
 }
 
-func (s *Segment) livePositions() *roaring.Bitmap {
+// positions returns those of all the rows written.
+func (s *Segment) positions() *roaring.Bitmap {
+	if s.Shuffled && s.Offsets != nil {
+		return s.Offsets.Clone()
+	}
 	positions := roaring.New()
 	positions.AddRange(0, uint64(s.Count))
+	return positions
+}
+
+// keeping returns a copy of s in which all the rows but those at some positions are deleted.
+func (s *Segment) keeping(positions *roaring.Bitmap) *Segment {
+	kept := *s
+	kept.Deleted = newBitmap(roaring.AndNot(s.positions(), positions))
+	return &kept
+}
+
+func (s *Segment) livePositions() *roaring.Bitmap {
+	positions := s.positions()
 	if s.Deleted != nil {
 		positions.AndNot(s.Deleted.Bitmap)
 	}
@@ -62,7 +84,7 @@ func (s *Segment) livePositions() *roaring.Bitmap {
 }
 
 func (s *Segment) offsetsOf(positions *roaring.Bitmap) *roaring.Bitmap {
-	if s.Offsets == nil {
+	if s.Offsets == nil || s.Shuffled {
 		return positions
 	}
 	offsets := roaring.New()
@@ -74,6 +96,9 @@ func (s *Segment) offsetsOf(positions *roaring.Bitmap) *roaring.Bitmap {
 func (s *Segment) positionsOf(offsets *roaring.Bitmap) (*roaring.Bitmap, bool) {
 	if s.Offsets == nil {
 		return offsets, true
+	}
+	if s.Shuffled {
+		return offsets, offsets.AndCardinality(s.Offsets.Bitmap) == offsets.GetCardinality()
 	}
 	positions := roaring.New()
 	s.pairs(offsets, func(_, offset uint32) uint32 { return offset }, func(position, _ uint32) { positions.Add(position) })

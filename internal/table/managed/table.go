@@ -112,7 +112,9 @@ func (m *manifest) dataFile(s *Segment) *table.DataFile {
 	if s.Deleted != nil {
 		file.Deleted = s.Deleted.Bitmap
 	}
-	if s.Offsets != nil {
+	if s.Shuffled {
+		file.PositionID = offsetColumn.ID
+	} else if s.Offsets != nil {
 		file.KeyOffsets = s.Offsets.Bitmap
 	}
 	if s.Stats == nil {

@@ -165,7 +165,7 @@ func TestRowsSurviveDeletesAndCompaction(t *testing.T) {
 				defer account.Close()
 				target := f.target()
 				target.Columns = append(slices.Clip(f.columns), OriginColumn)
-				merged, err := Compact(t.Context(), f.where, data, target, account)
+				merged, err := Compaction{Files: f.where, Part: data, Target: target, Memory: account}.Run(t.Context())
 				f.check(err)
 				data, _ = data.Replace(merged)
 			},

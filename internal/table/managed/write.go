@@ -3,6 +3,7 @@ package managed
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -25,11 +26,21 @@ type Target struct {
 	// The files go in Folder, and their names start with Prefix.
 	Folder, Prefix string
 	Columns        []Column
+	// SortedBy has the IDs of the columns by which a writer's caller has sorted its rows.
+	SortedBy []int32
 	// Part tells the target from the others of its statement.
 	Part int
 	// HasActions says that a row's last three columns are the origin and the
 	// locator of an old row, and an action. Otherwise every row is inserted.
 	HasActions bool
+}
+
+// SortKeys returns the positions of the columns of SortedBy.
+func (t Target) SortKeys() (positions []int) {
+	for _, id := range t.SortedBy {
+		positions = append(positions, slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id }))
+	}
+	return positions
 }
 
 // Writer turns batches into segments. Either Segments or Abort ends it.
@@ -105,6 +116,7 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	fields := make([]parquet.Field, len(w.target.Columns))
 	for i, c := range w.target.Columns {
 		fields[i] = parquet.Field{Name: c.Name, ID: c.ID, Type: c.Type, Unique: c.Unique, Sought: c.Sought}
+		fields[i].Sorted = slices.Contains(w.target.SortedBy, c.ID)
 	}
 	if len(fields) == 0 {
 		fields = append(fields, parquet.Field{Name: placeholder, Type: types.Bool})
@@ -114,7 +126,7 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	}
 	w.stats = newCollector(w.target.Columns)
 	kept := w.inline.rows
-	w.file, w.inline = &Segment{File: name}, Inline{columns: w.target.Columns}
+	w.file, w.inline = &Segment{File: name, SortedBy: w.target.SortedBy}, Inline{columns: w.target.Columns}
 	if len(kept) == 0 {
 		return nil
 	}
