@@ -20,19 +20,14 @@ type evidence struct {
 
 func (e *evidence) Weight() int { return 512 + len(e.guesses)*(64+int(unsafe.Sizeof(Guess{}))) }
 
-// Describe implements [format.Format]. It reads the whole file, and gives its
-// columns the types that they would have in a table of that file alone.
+// Describe implements [format.Format]. It reads the whole file. The columns have no
+// types until [Format.Settle] has weighed the evidence of all the table's files.
 func (f *Format) Describe(file objstore.Reader, path string) (*format.File, error) {
 	s, err := f.surveyRows(file, path)
 	if err != nil {
 		return nil, err
 	}
-	described := s.describe()
-	columns := make([]format.TableColumn, len(described.Columns))
-	for i := range columns {
-		columns[i].Positions = []int{i}
-	}
-	return f.Settle([]*format.File{described}, columns)[0], nil
+	return s.describe(), nil
 }
 
 // surveyRows surveys a file without its footer.
@@ -51,7 +46,6 @@ func (f *Format) surveyRows(file objstore.Reader, path string) (s *survey, err e
 	return s.withoutTotal()
 }
 
-// describe returns the file with columns that have no types yet.
 func (s *survey) describe() *format.File {
 	if len(s.names) == 0 && s.rows == 0 {
 		s.note(fmt.Errorf("file \"%s\" is empty", s.path))

@@ -93,8 +93,8 @@ func (e *extent) add(n *number, s []byte) {
 	one.scales = 1 << min(one.scale, 63)
 	if digits := n.whole + n.scale; n.hasExponent {
 		one.beyondFloat = digits > numPyDigits
-	} else if digits > exactFloatDigits {
-		one.beyondFloat = n.whole > exactFloatDigits || min(digits, len(bytes.TrimLeft(s, "+-0.,"))) > floatDigits
+	} else if n.whole > exactFloatDigits || digits > floatDigits && len(bytes.TrimLeft(s, "+-0.,")) > floatDigits {
+		one.beyondFloat = true
 	}
 	if one.whole > types.MaxDigits64 && !e.huge {
 		_, err := strconv.ParseInt(string(s), 10, 64)

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/types/decimal"
 )
@@ -146,7 +145,7 @@ func (c *cursor) take(b byte) bool {
 }
 
 func (c *cursor) takeWord(word string) bool {
-	found := len(*c) >= len(word) && bytes.EqualFold((*c)[:len(word)], []byte(word))
+	found := len(*c) >= len(word) && (*c)[0] >= 'A' && bytes.EqualFold((*c)[:len(word)], []byte(word))
 	if found {
 		*c = (*c)[len(word):]
 	}
@@ -211,8 +210,18 @@ func (c *cursor) zone() (offset int64, ok bool) {
 	if string(*c) == "Z" || (c.takeWord("UTC") || c.takeWord("GMT")) && len(*c) == 0 {
 		return 0, true
 	}
-	seconds, err := datetime.ParseOffset(types.BytesValue(*c).S)
-	return int64(seconds) * datetime.Second, err == nil && (len(*c) == len("+01") || len(*c) >= len("+0130"))
+	west, east := c.take('-'), c.take('+')
+	hour, minute := c.digits(), field{width: 2}
+	if hour.width == 4 {
+		hour, minute = field{hour.n / 100, 2}, field{hour.n % 100, 2}
+	} else if c.take(':') {
+		minute = c.digits()
+	}
+	offset = hour.n*datetime.Hour + minute.n*datetime.Minute
+	if west {
+		offset = -offset
+	}
+	return offset, west != east && hour.width == 2 && hour.n < 16 && minute.width == 2 && minute.n < 60 && len(*c) == 0
 }
 
 func pow10(n int) int64 { return int64(decimal.Pow10(n).Lo) }

@@ -58,7 +58,7 @@ func (n *number) scan(s []byte, mark byte) bool {
 	}
 	if n.whole+n.scale == 0 {
 		n.infinite = true
-		return slices.Contains(floatWords, string(s))
+		return !isDigit(s[len(s)-1]) && slices.Contains(floatWords, string(s))
 	}
 	if i == len(s) || s[i] != 'e' && s[i] != 'E' {
 		return i == len(s)

@@ -57,6 +57,11 @@ func read(newFormat newFormat, o options, text string, blockSize int) (t table) 
 	if _, err := f.(format.Guesser).Agree([]*format.File{file}, nil); err != nil {
 		return table{err: err}
 	}
+	columns := make([]format.TableColumn, len(file.Columns))
+	for i := range columns {
+		columns[i].Positions = []int{i}
+	}
+	file = f.(format.Guesser).Settle([]*format.File{file}, columns)[0]
 	if file.Skipped != nil {
 		t.skipped = file.Skipped.Rows
 	}

@@ -120,9 +120,7 @@ func (f *Format) Settle(described []*format.File, columns []format.TableColumn) 
 	for i, d := range described {
 		files[i] = new(*d)
 		files[i].Columns = slices.Clone(d.Columns)
-		files[i].Remarks = slices.DeleteFunc(slices.Clone(d.Remarks), func(r format.Remark) bool {
-			return r.Column != format.WholeFile
-		})
+		files[i].Remarks = slices.Clone(d.Remarks)
 	}
 	for _, c := range columns {
 		f.settleColumn(files, c)

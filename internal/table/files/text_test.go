@@ -64,7 +64,7 @@ func TestTextValues(t *testing.T) {
 			"a date, b timestamp without time zone", "2024-02-28,2024-02-28 00:00:00|2024-02-29,2024-02-29 23:59:59"},
 		{"no such day.csv", "a,b\n2023-02-28,2024-02-28 00:00:00\n2023-02-29,2024-02-28 00:60:00\n", nil,
 			"a text, b text", "2023-02-28,2024-02-28 00:00:00|2023-02-29,2024-02-28 00:60:00"},
-		{"offsets.csv", "a,b,c\n1890-01-02 00:53:28+00:53:28,2024-01-02 10:00+123,2024-01-02 10:00Z+01\n", nil,
+		{"offsets.csv", "a,b,c\n1890-01-01 20:30-03:30,2024-01-02 10:00+123,2024-01-02 10:00Z+01\n", nil,
 			"a timestamp with time zone, b text, c text", "1890-01-02 00:00:00+00,2024-01-02 10:00+123,2024-01-02 10:00Z+01"},
 		{"three decimals.csv", "a,b\nx,1.234\n", nil, "a text, b numeric", "x,1.234"},
 		{"one column.csv", "price\n1,5\n2,25\n", nil, "price numeric", "1.50|2.25"},
