@@ -2,6 +2,7 @@ package dfd
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -32,6 +33,7 @@ const TypeKey = sqlarrow.TypeKey
 //	timestamp, timestamptz               timestamp[us], timestamp[us, UTC]
 //	interval                             month_day_nano_interval
 //	arrays of one dimension, records     list, struct
+//	nested columns, which show as jsonb  struct, list, map
 //	any other, and any other numeric     utf8, in PostgreSQL's text form
 //
 // An infinite date or timestamp is the least or greatest integer of its type.
@@ -182,11 +184,24 @@ func (st *stream) Rows(result *session.Result, b *vector.Batch) error {
 	if b.Rows == 0 {
 		return nil
 	}
-	record, err := sqlarrow.Record(st.schema, b, &result.Settings)
+	record, err := sqlarrow.Record(st.schema, withShapes(b, result), &result.Settings)
 	if err != nil {
 		return err
 	}
 	return st.send(event{schema: st.schema, record: record, stoppable: result.Stoppable})
+}
+
+// withShapes returns b with the types of the result's nested columns. A cast
+// among jsonb types does no work, so a vector may have another's.
+func withShapes(b *vector.Batch, result *session.Result) *vector.Batch {
+	shaped := &vector.Batch{Rows: b.Rows, Columns: slices.Clone(b.Columns)}
+	for i, v := range b.Columns {
+		if t := result.Columns[i].Type; t.IsNested() {
+			shaped.Columns[i] = vector.New(t)
+			shaped.Columns[i].Slice(v, 0, b.Rows)
+		}
+	}
+	return shaped
 }
 
 func (st *stream) Complete(tag string) {
@@ -211,7 +226,7 @@ func (s *Session) schemaOf(result *session.Result) *arrow.Schema {
 	}
 	fields := make([]arrow.Field, len(result.Columns))
 	for i, column := range result.Columns {
-		fields[i] = sqlarrow.Field(column.Name, column.Type)
+		fields[i] = sqlarrow.ResultField(column.Name, column.Type)
 		if asText := s.client.options.AsText; asText != nil && asText(types.FormatType(column.Type)) {
 			fields[i].Type = arrow.BinaryTypes.String
 		}

@@ -37,6 +37,7 @@ var steps = []step{
 	{"decorrelate", subquery.Decorrelate},
 	{"", subquery.PrepareLateral},
 	{"remove_aliases", rewrite.RemoveAliases},
+	{"push_paths", rewrite.PushPaths},
 	{"", rewrite.ApplyExtensions},
 	{"remove_joins", rewrite.RemoveJoins},
 	{"push_filters", rewrite.PushFilters},

@@ -156,8 +156,8 @@ func TestKeysGuideEstimates(t *testing.T) {
 // and "compare" also shows it without that rule. Renew the files with -rewrite.
 func TestGoldenPlans(t *testing.T) {
 	catalog := newShop()
+	catalog["clicks"], catalog["carts"] = openClicks(t), newCarts()
 	catalog.addKeyed()
-	catalog["clicks"] = openClicks(t)
 	for _, rule := range planner.Rules() {
 		t.Run(rule, func(t *testing.T) {
 			datadriven.RunTest(t, "testdata/"+rule, func(t *testing.T, d *datadriven.TestData) string {

@@ -72,8 +72,8 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		if err == nil && r.View != nil && r.View.Unpopulated {
 			opened.Table = unpopulated{opened.Table, r.Name}
 		}
-		if keys := s.trustedKeys(view, r, columns); err == nil && keys != nil {
-			opened.Table = &keyedTable{opened.Table, keys}
+		if rows, ok := opened.Table.(plan.NestedTable); ok {
+			opened.Table = withKeys(rows, s.trustedKeys(view, r, columns))
 		}
 	}
 	return opened, err
@@ -92,12 +92,28 @@ func (u unpopulated) Splits(context.Context, plan.SplitRequest) plan.SplitBatche
 
 // keyedTable tells the planner of a table's keys. The queries that check keys open their tables without it.
 type keyedTable struct {
-	plan.Table
+	plan.NestedTable
 	keys []plan.UniqueKey
 }
 
+func withKeys(rows plan.NestedTable, keys []plan.UniqueKey) plan.NestedTable {
+	if keys == nil {
+		return rows
+	}
+	return &keyedTable{rows, keys}
+}
+
+// Descend drops the keys if it unnests a list, which repeats the rows.
+func (k *keyedTable) Descend(members []plan.Member, list *plan.Member) plan.NestedTable {
+	descended := k.NestedTable.Descend(members, list)
+	if list != nil {
+		return descended
+	}
+	return withKeys(descended, k.keys)
+}
+
 func (k *keyedTable) Traits() plan.TableTraits {
-	traits := k.Table.Traits()
+	traits := k.NestedTable.Traits()
 	traits.Keys = k.keys
 	return traits
 }

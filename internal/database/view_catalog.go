@@ -80,7 +80,11 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 		}
 		switch {
 		case now != nil:
-			columns[j].Type, columns[j].Missing, columns[j].ACL = now.Type, now.Missing, now.ACL
+			columns[j].Missing, columns[j].ACL = now.Missing, now.ACL
+			// A subscript means one thing on a nested column, and another on plain jsonb.
+			if now.Type.Plain() != then.Type.Plain() || now.Type.IsNested() == then.Type.IsNested() {
+				columns[j].Type = now.Type
+			}
 		case slices.Contains(ref.Used, then.Number):
 			return nil, pgerror.New(pgerror.UndefinedColumn, "view \"%s\" reads column \"%s\", which \"%s\" no longer has", v.view.Name, then.Name, r.Name)
 		default:

@@ -17,6 +17,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 )
@@ -115,7 +116,13 @@ type Column struct {
 	// Untyped says that the column holds lists with no element other than NULL,
 	// so it fits any list.
 	Untyped bool
-	Layout  []byte
+	// Divisible says that a request may ask for a part of a nested column. It adds a copy
+	// of the column, and of its chunk, with a Path that the column's type has. That type
+	// is then in Whole, and Type is the part's. The format's readers are [ListReader]s.
+	Divisible bool
+	Path      nested.Path
+	Whole     types.Type
+	Layout    []byte
 }
 
 // Part is some consecutive rows of a file that can be read on their own.
@@ -130,7 +137,20 @@ type Part struct {
 // Chunk is one column of one part.
 type Chunk struct {
 	Stats
+	// Leaves describes the scalars of a divisible column, as [nested.Leaf] numbers them.
+	Leaves []Stats
 	Layout []byte
+}
+
+// ListReader is a Reader of the elements of a list that is reached through structs alone.
+// The elements of a part are numbered from zero, across its rows.
+type ListReader interface {
+	// FirstElement returns the number of the current run's first element. Column i
+	// is the list's [nested.Length], and has been read for this run.
+	FirstElement(i int) int64
+	// Elements is Column for a path that has [nested.Each]. Its run is n elements from
+	// first on, at most a batch of them. Calls must move forward.
+	Elements(i int, first int64, n int, rows []int32) (*vector.Vector, error)
 }
 
 // Reader reads parts one after another, reusing its buffers.

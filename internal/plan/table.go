@@ -8,6 +8,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/readahead"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 )
@@ -41,6 +42,22 @@ type Table interface {
 	// those that the request's condition rules out. It lists no further than its
 	// caller reads.
 	Splits(ctx context.Context, req SplitRequest) SplitBatches
+}
+
+// NestedTable is a [Table] that can read parts of its nested fields on their own.
+type NestedTable interface {
+	Table
+	// Descend returns a table that has the fields of this one, and then one for each member.
+	// If list is not nil, the table has a row for each element of that list, which is the
+	// one that the members' paths may step into with [nested.Each].
+	Descend(members []Member, list *Member) NestedTable
+}
+
+// Member is a part of a nested field: what [nested.Read] gives for a path and a type.
+type Member struct {
+	Field int
+	Path  nested.Path
+	Type  types.Type
 }
 
 // BasicTable has the methods of a [Table] that knows nothing of its rows.

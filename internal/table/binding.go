@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/evolve"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -84,6 +85,8 @@ func (h *FileHeader) openRequest() objstore.OpenRequest {
 type Matcher struct {
 	fields []Field
 	byName bool
+	// firstMember counts the fields that are not members.
+	firstMember int
 
 	// The last file that was matched had these columns.
 	columns   []format.Column
@@ -94,7 +97,11 @@ type Matcher struct {
 
 // NewMatcher returns a matcher for the Fields and the ByName of a [Definition].
 func NewMatcher(fields []Field, byName bool) *Matcher {
-	return &Matcher{fields: fields, byName: byName}
+	m := &Matcher{fields: fields, byName: byName, firstMember: len(fields)}
+	for m.firstMember > 0 && fields[m.firstMember-1].Kind == Member {
+		m.firstMember--
+	}
+	return m
 }
 
 // Columns returns the position of each field among the columns of a file that
@@ -106,7 +113,7 @@ func (m *Matcher) Columns(file *DataFile) ([]int, error) {
 }
 
 func (m *Matcher) bind(file *FileHeader) (binding, error) {
-	b := binding{fields: m.fields, file: file}
+	b := binding{fields: m.fields, firstMember: m.firstMember, file: file}
 	if !file.Described {
 		return b, nil
 	}
@@ -175,8 +182,9 @@ func (f Field) loses(column format.Column) bool {
 
 // binding says where each of a table's fields comes from in one file.
 type binding struct {
-	fields []Field
-	file   *FileHeader
+	fields      []Field
+	firstMember int
+	file        *FileHeader
 	// positions has each field's column, or -1. It is nil until the file is described.
 	positions []int
 	misfits   []int
@@ -206,6 +214,20 @@ type origin struct {
 	column int
 	// value is in the field's type, and in the dynamic form if that is numeric.
 	value types.Value
+
+	// The rest is for a member. The file holds, in type held, the part of its root that
+	// path leads to. If converts is set, the member is what rest finds in that.
+	held       types.Type
+	path, rest nested.Path
+	converts   bool
+}
+
+// heldType returns the type in which a field of type t is read, before it is converted.
+func (o *origin) heldType(t types.Type) types.Type {
+	if o.converts {
+		return o.held
+	}
+	return t
 }
 
 type originKind uint8
@@ -214,7 +236,7 @@ const (
 	fromColumn   originKind = iota
 	fromConstant            // value
 	fromPosition            // the row's position in the file
-	fromUnknown             // only the footer can tell
+	fromUnknown             // only the footer, or for an ordinal the reader, can tell
 )
 
 func (b *binding) origin(field int) origin {
@@ -222,6 +244,8 @@ func (b *binding) origin(field int) origin {
 	switch f.Kind {
 	case RowID:
 		return origin{kind: fromPosition}
+	case Member:
+		return b.memberOrigin(field)
 	case FilePath:
 		return origin{kind: fromConstant, value: types.TextValue(b.file.Path)}
 	}
@@ -252,6 +276,9 @@ func (o origin) constant(t types.Type) (types.Value, error) {
 // columnStats returns what a part says of a column, in the file's own type. For
 // a file that is not described, the part is nil and the manifest answers, if it can.
 func (b *binding) columnStats(part *format.Part, field int, o origin) (ColumnStats, bool) {
+	if b.fields[field].Kind == Member {
+		return ColumnStats{Type: o.held, Stats: b.memberChunk(part, field, o).Stats}, o.path != nil
+	}
 	if o.kind == fromColumn {
 		return ColumnStats{Type: b.file.Columns[o.column].Type, Stats: part.Chunks[o.column].Stats}, true
 	}
@@ -271,6 +298,9 @@ func (b *binding) columnStats(part *format.Part, field int, o origin) (ColumnSta
 // part is nil for a file that is not described.
 func (b *binding) stats(part *format.Part, field int) format.Stats {
 	t, o := b.fields[field].Type, b.origin(field)
+	if o.converts {
+		return format.Stats{}
+	}
 	switch o.kind {
 	case fromPosition:
 		if b.file.PositionID != 0 {
@@ -318,10 +348,13 @@ func (b *binding) wanted(dst, fields []int) []int {
 func (b *binding) ownBounds(dst, bounds []plan.Bound) []plan.Bound {
 	for _, bound := range bounds {
 		o := b.origin(bound.Field)
-		if o.kind != fromColumn {
+		if o.kind != fromColumn || o.converts {
 			continue
 		}
-		held, declared := b.file.Columns[o.column].Type, b.fields[bound.Field].Type
+		held, declared := o.held, b.fields[bound.Field].Type
+		if o.path == nil {
+			held = b.file.Columns[o.column].Type
+		}
 		// The cast that the rows go through must keep their values too.
 		_, exact := evolve.Translate(types.Value{}, held, declared)
 		own := func(v types.Value) types.Value {

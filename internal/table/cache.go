@@ -97,6 +97,12 @@ func weighEstimate(stats plan.FieldStats) int {
 func DigestField(d *cache.Digest, name string, t types.Type) {
 	d.Strings(name)
 	d.Ints(int64(t.OID()), int64(t.Mod), int64(t.Digits), int64(t.Scale))
+	if t.IsNested() {
+		d.Ints(int64(t.Form()), int64(len(t.Members())))
+	}
+	for _, member := range t.Members() {
+		DigestField(d, member.Name, member.Type)
+	}
 }
 
 // DigestObject adds one version of a file to a cache's key.

@@ -11,6 +11,8 @@
 //	estimate.go, sample.go what the planner is told
 //	splits.go              the work of a scan, cut and packed into splits
 //	reader.go, remote.go   one thread's reading of splits, on any node
+//	member.go              parts of nested fields, as fields of their own
+//	member_reader.go       the reading of those, and of a list's elements as rows
 //	cache.go               the footers and estimates that a node remembers
 //
 // Files need not agree with their table. A field comes from a column, perhaps of

@@ -33,11 +33,29 @@ type contents struct {
 type estimateKey struct {
 	files cache.Fingerprint
 	field int
+	// For a member, the field is its root.
+	member cache.Fingerprint
+}
+
+func (t *Table) estimateKey(all *contents, field int) estimateKey {
+	f := &t.def.Fields[field]
+	if f.Kind != Member {
+		return estimateKey{files: all.fingerprint, field: field}
+	}
+	var d cache.Digest
+	digestFields(&d, *f)
+	// The rows of the sample depend on which list, if any, is unnested.
+	if t.def.unnests {
+		digestFields(&d, t.def.Fields[len(t.def.Fields)-1])
+	}
+	return estimateKey{files: all.fingerprint, field: f.Root, member: d.Sum()}
 }
 
 // Stats implements [plan.Table]. Whatever fails here is reported by the scan that meets it.
 func (t *Table) Stats(ctx context.Context, field int) plan.FieldStats {
 	switch {
+	case t.whole != nil && t.def.Fields[field].Kind != Member:
+		return t.whole.Stats(ctx, field)
 	case t.def.Fields[field].Kind == RowID:
 		return plan.FieldStats{NotNull: true, Distinct: t.Rows()}
 	case t.def.Opaque || t.def.PruneFirst:
@@ -65,11 +83,14 @@ func (t *Table) gatherStats(ctx context.Context, field int) (plan.FieldStats, er
 		return plan.FieldStats{}, err
 	}
 	fieldType := t.fields[field].Type
-	inline := inlineStats(all.inline, field, fieldType)
+	var inline plan.FieldStats
+	if t.def.Fields[field].Kind != Member {
+		inline = inlineStats(all.inline, field, fieldType)
+	}
 	if len(all.files) == 0 {
 		return inline, nil
 	}
-	key := estimateKey{files: all.fingerprint, field: field}
+	key := t.estimateKey(all, field)
 	filed, err := t.source.cache.estimates.Get(ctx, key, func(ctx context.Context) (plan.FieldStats, error) {
 		return t.estimate(ctx, all, field)
 	})
@@ -84,6 +105,9 @@ func (t *Table) gatherStats(ctx context.Context, field int) (plan.FieldStats, er
 
 // list returns the table's contents, which it lists only once.
 func (t *Table) list(ctx context.Context) (*contents, error) {
+	if t.whole != nil {
+		return t.whole.list(ctx)
+	}
 	t.mu.Lock()
 	all := t.contents
 	t.mu.Unlock()
@@ -119,11 +143,7 @@ func (t *Table) fingerprint(files []*DataFile) cache.Fingerprint {
 	d.Map(t.def.Options)
 	d.Bools(t.def.ByName)
 	d.Ints(int64(len(t.def.Fields)))
-	for _, f := range t.def.Fields {
-		DigestField(&d, f.Name, f.Type)
-		d.Ints(int64(f.Kind), int64(f.ID))
-		addValue(f.Default)
-	}
+	digestFields(&d, t.def.Fields...)
 	for _, file := range files {
 		DigestObject(&d, file.Object)
 		d.Ints(deletedRows(file)*deletedSteps/max(guessRows(file), 1), int64(len(file.Partition)))
@@ -133,6 +153,18 @@ func (t *Table) fingerprint(files []*DataFile) cache.Fingerprint {
 		}
 	}
 	return d.Sum()
+}
+
+func digestFields(d *cache.Digest, fields ...Field) {
+	for _, f := range fields {
+		DigestField(d, f.Name, f.Type)
+		d.Ints(int64(f.Kind), int64(f.ID), int64(f.Root), int64(len(f.Path)))
+		d.Strings(string(f.Default.AppendIdentity(nil)))
+		for _, step := range f.Path {
+			d.Strings(step.Name)
+			d.Ints(int64(step.Op), int64(step.Position))
+		}
+	}
 }
 
 func deletedRows(file *DataFile) int64 {

@@ -248,6 +248,10 @@ func WeighFooter(f *format.File) int {
 		for i := range part.Chunks {
 			c := &part.Chunks[i]
 			weight += int(unsafe.Sizeof(*c)) + len(c.Layout) + len(c.Min.S) + len(c.Max.S)
+			for j := range c.Leaves {
+				leaf := &c.Leaves[j]
+				weight += int(unsafe.Sizeof(*leaf)) + len(leaf.Min.S) + len(leaf.Max.S)
+			}
 		}
 	}
 	return weight

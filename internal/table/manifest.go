@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/objstore"
 )
 
@@ -41,6 +42,9 @@ type Definition struct {
 	PruneFirst bool
 	// Opaque says that the planner may examine no file, and that each is one split.
 	Opaque bool
+
+	// unnests is [Source.Unnests].
+	unnests bool
 }
 
 // Field is a column of a table.
@@ -56,6 +60,9 @@ type Field struct {
 	Default types.Value
 	// Lossless makes it an error for a column to be rounded or cut to fit Type.
 	Lossless bool
+	// A Member is the part of the field at position Root that Path leads to.
+	Root int
+	Path nested.Path
 }
 
 // NumberFields returns the fields of a table that matches its columns by name.
@@ -76,6 +83,7 @@ const (
 	Stored   FieldKind = iota // what the files hold
 	RowID                     // a bigint: the file's FirstRowID, plus the row's position in the file
 	FilePath                  // text: the path of the row's file
+	Member                    // a part of a nested field, which comes after the fields of other kinds
 )
 
 // Manifest lists the files of one version of a table. It is safe for concurrent use.

@@ -24,13 +24,20 @@ type Source struct {
 	Fields  []Field
 	ByName  bool
 	Remote  bool
+	// Unnests says that a row is an element of a list, whose length is the last field.
+	Unnests bool
 
 	// cache stays on its node. Another puts its own here with [Cache.Link].
 	cache *Cache
 }
 
 // NewReader implements [plan.Source].
-func (s *Source) NewReader(req plan.ReadRequest) (plan.Reader, error) { return s.newReader(req) }
+func (s *Source) NewReader(req plan.ReadRequest) (plan.Reader, error) {
+	if n := len(s.Fields); n > 0 && s.Fields[n-1].Kind == Member {
+		return s.newMemberReader(req)
+	}
+	return s.newReader(req)
+}
 
 func (s *Source) newReader(req plan.ReadRequest) (*reader, error) {
 	footers, err := s.cache.Footers(req.Stores, s.Format, s.Options)
@@ -147,7 +154,7 @@ func (r *reader) openPiece(p *Piece) error {
 	if err := r.openFile(b); err != nil {
 		return err
 	}
-	r.open.Part, r.open.From, r.open.To = p.Part, p.From, p.To
+	r.open.Part, r.open.From, r.open.To = b.withMembers(p.Part), p.From, p.To
 	r.open.Bounds = b.ownBounds(r.open.Bounds[:0], r.bounds)
 	admitted, err := r.parts.Open(r.ctx, r.open)
 	if err != nil || !admitted {
@@ -215,14 +222,14 @@ func (r *reader) openFile(b binding) error {
 		}
 	}
 	r.binding = b
-	r.open.File, r.open.Path, r.open.Columns = &r.file, b.file.Path, b.file.Columns
+	r.open.File, r.open.Path, r.open.Columns = &r.file, b.file.Path, b.columns()
 	r.open.Wanted, r.open.Types = r.open.Wanted[:0], r.open.Types[:0]
 	for i, field := range r.req.Fields {
 		out := &r.outputs[i]
 		out.origin, out.index = b.origin(field), len(r.open.Wanted)
 		if out.origin.kind == fromColumn {
 			r.open.Wanted = append(r.open.Wanted, out.origin.column)
-			r.open.Types = append(r.open.Types, r.req.Types[i])
+			r.open.Types = append(r.open.Types, out.origin.heldType(r.req.Types[i]))
 		}
 	}
 	return r.wantPositions()
@@ -302,13 +309,21 @@ func (r *reader) inRun(rows []int32) []int32 {
 }
 
 func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
-	rows = r.inRun(rows)
-	out, t := &r.outputs[i], r.req.Types[i]
+	return r.column(i, r.inRun(rows))
+}
+
+// column takes rows of the run, deleted or not. For a member it may yield only what holds that.
+func (r *reader) column(i int, rows []int32) (*vector.Vector, error) {
+	o := r.originOf(i)
+	out, t := &r.outputs[i], o.heldType(r.req.Types[i])
 	out.made.Type = t
 	switch {
 	case r.piece.Inline != nil:
 		out.made.Reset(len(rows))
 		run, field := r.piece.Inline[r.first:], r.req.Fields[i]
+		if o.converts {
+			field = r.source.Fields[field].Root
+		}
 		for j, row := range rows {
 			out.made.Set(j, run[row][field])
 		}
@@ -342,9 +357,13 @@ func (r *reader) readColumn(out *output, t types.Type, rows []int32) (*vector.Ve
 	if err != nil {
 		return nil, err
 	}
-	if v, err = out.caster.Cast(v, t); err != nil {
-		file := r.binding.file
-		return nil, fmt.Errorf("file \"%s\": column \"%s\": %w", file.Path, file.Columns[out.origin.column].Name, err)
+	return r.cast(out, v, t)
+}
+
+func (r *reader) cast(out *output, v *vector.Vector, t types.Type) (*vector.Vector, error) {
+	v, err := out.caster.Cast(v, t)
+	if err != nil {
+		return nil, fmt.Errorf("file \"%s\": column \"%s\": %w", r.open.Path, r.open.Columns[out.origin.column].Name, err)
 	}
 	return v, nil
 }

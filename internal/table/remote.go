@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -35,6 +36,9 @@ func (s *Source) Prefetch(ctx context.Context, req plan.PrefetchRequest) error {
 	locator, ok := footers.format.(format.Locator)
 	if !ok {
 		return nil
+	}
+	if s.Unnests {
+		req.Fields = append(slices.Clip(req.Fields), len(s.Fields)-1)
 	}
 	p := prefetcher{req: req, footers: footers, locator: locator, matcher: NewMatcher(s.Fields, s.ByName)}
 	var ranges []readahead.Range
@@ -74,8 +78,8 @@ func (p *prefetcher) appendRanges(ranges []readahead.Range, piece *Piece) []read
 	}
 	if piece.Part != nil {
 		return append(ranges, p.locator.Ranges(format.OpenRequest{
-			Columns: piece.File.Columns, Wanted: b.wanted(nil, p.req.Fields),
-			Part: piece.Part, From: piece.From, To: piece.To, Bounds: b.ownBounds(nil, p.req.Bounds),
+			Columns: b.columns(), Wanted: b.wanted(nil, p.req.Fields),
+			Part: b.withMembers(piece.Part), From: piece.From, To: piece.To, Bounds: b.ownBounds(nil, p.req.Bounds),
 		})...)
 	}
 	if footer, ok := p.footers.Cached(piece.File.object()); ok {

@@ -15,6 +15,8 @@ type Table struct {
 	def    Definition
 	source *Source
 	fields []types.Field
+	// whole, if set, is the table that this one adds members to. The two share their estimates.
+	whole *Table
 
 	mu       sync.Mutex
 	contents *contents // nil until statistics are wanted
@@ -36,7 +38,7 @@ func newTable(cache *Cache, def Definition) *Table {
 	t := &Table{def: def, stats: map[int]plan.FieldStats{}}
 	t.source = &Source{
 		Format: def.Format, Options: def.Options, Fields: def.Fields, ByName: def.ByName, Remote: def.Remote,
-		cache: cache,
+		Unnests: def.unnests, cache: cache,
 	}
 	for _, f := range def.Fields {
 		t.fields = append(t.fields, types.Field{Name: f.Name, Type: f.Type})
@@ -51,7 +53,12 @@ func (t *Table) Fields() []types.Field { return t.fields }
 func (t *Table) Source() plan.Source { return t.source }
 
 // Rows implements [plan.Table].
-func (t *Table) Rows() float64 { return float64(t.def.Rows) }
+func (t *Table) Rows() float64 {
+	if t.def.unnests {
+		return float64(t.def.Rows) * elementsPerList
+	}
+	return float64(t.def.Rows)
+}
 
 // Traits implements [plan.Table].
 func (t *Table) Traits() plan.TableTraits {

@@ -49,6 +49,14 @@ func (jsonbCodec) appendBinary(dst []byte, _ Type, v Value) []byte {
 	return jsonb.Value(v.S).AppendText(append(dst, jsonbWireVersion))
 }
 
+// AppendExactBinary is [AppendBinary] for what dfd itself reads back. It keeps the sign of a nested float's zero.
+func AppendExactBinary(dst []byte, t Type, v Value) []byte {
+	if t.IsNested() {
+		return jsonb.Value(v.S).AppendSigned(append(dst, jsonbWireVersion))
+	}
+	return AppendBinary(dst, t, v)
+}
+
 func (jsonbCodec) key(dst []byte, _ Type, v Value) []byte { return jsonb.Value(v.S).AppendKey(dst) }
 
 // jsonPathCodec serves jsonpath, which is held as its canonical text.

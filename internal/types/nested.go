@@ -51,12 +51,16 @@ type Parts struct {
 	Element    *Type
 	Fields     []Field
 	Definition *Definition
+	// Form and Members are set for a nested type.
+	Form    Form
+	Members []Field
 }
 
 // Parts returns the parts of t, which the caller must not change.
 func (t Type) Parts() Parts {
 	p := Parts{
 		Kind: t.Kind, Digits: t.Digits, Scale: t.Scale, Mod: t.Mod, Fields: t.Fields(), Definition: t.Definition(),
+		Form: t.Form(), Members: t.Members(),
 	}
 	if t.IsArray() {
 		p.Element = &t.nested.element
@@ -72,7 +76,9 @@ func (p Parts) Type() (Type, error) {
 		t = ArrayOf(*p.Element)
 	case p.Kind == KindRecord:
 		t = RecordOf(p.Fields...)
-	case p.Kind >= kindCount, p.Kind == KindArray, p.Kind == KindEnum && p.Definition == nil:
+	case p.Kind == KindJSONB && p.Form.holds(len(p.Members)):
+		t = shaped(p.Form, p.Members)
+	case p.Kind >= kindCount, p.Kind == KindArray, p.Kind == KindEnum && p.Definition == nil, p.Form != NoForm:
 		return Type{}, pgerror.New(pgerror.DataCorrupted, "the description of a type is incomplete")
 	}
 	if p.Definition != nil {
@@ -89,6 +95,8 @@ type nested struct {
 	hasElement bool
 	fields     []Field
 	definition *Definition
+	form       Form
+	members    []Field
 
 	// serial stands for this object in the keys of those that hold it, which keeps a
 	// key as short as the type's own list of parts.
@@ -113,7 +121,7 @@ var interned = struct {
 
 // intern returns the one object that equals n, or nil if n holds nothing. It may keep n's lists.
 func intern(n nested) *nested {
-	if len(n.fields) == 0 && n.definition == nil {
+	if len(n.fields) == 0 && n.definition == nil && n.form == NoForm {
 		if !n.hasElement {
 			return nil
 		}
@@ -131,7 +139,7 @@ func intern(n nested) *nested {
 	interned.lastSerial++
 	fresh.serial = interned.lastSerial
 	// A list with spare room would let one caller's append overwrite another's.
-	fresh.fields = slices.Clip(fresh.fields)
+	fresh.fields, fresh.members = slices.Clip(fresh.fields), slices.Clip(fresh.members)
 	interned.byKey[key] = weak.Make(fresh)
 	runtime.AddCleanup(fresh, forget, key)
 	return fresh
@@ -170,6 +178,11 @@ func (n *nested) key() string {
 	}
 	for _, f := range n.fields {
 		key = append(key, 'f')
+		text(f.Name)
+		part(f.Type)
+	}
+	for _, f := range n.members {
+		key = append(key, 'm', byte(n.form))
 		text(f.Name)
 		part(f.Type)
 	}

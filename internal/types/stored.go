@@ -1,6 +1,10 @@
 package types
 
-import "github.com/dfd-sql/dfd/pgerror"
+import (
+	"slices"
+
+	"github.com/dfd-sql/dfd/pgerror"
+)
 
 // Stored is a type in a form that outlasts releases. A built-in type, or an array of one,
 // is just PostgreSQL's numbers for it. Any other also has its parts.
@@ -12,6 +16,8 @@ type Stored struct {
 	Element    *Stored       `json:"element,omitempty"`
 	Fields     []StoredField `json:"fields,omitempty"`
 	Definition *Definition   `json:"definition,omitempty"`
+	// Form names that of a nested type, whose members are then the Fields.
+	Form string `json:"form,omitempty"`
 }
 
 // StoredField is a [Field] in its lasting form.
@@ -36,7 +42,8 @@ func (t Type) Stored() Stored {
 	case KindEnum:
 		s.OID = anyEnumOID
 	}
-	for _, f := range t.Fields() {
+	s.Form = t.Form().String()
+	for _, f := range slices.Concat(t.Fields(), t.Members()) {
 		s.Fields = append(s.Fields, StoredField{f.Name, f.Type.Stored()})
 	}
 	return s
@@ -69,7 +76,10 @@ func (s Stored) held() (Type, error) {
 			}
 			fields[i] = Field{f.Name, t}
 		}
-		return RecordOf(fields...), nil
+		if s.Form == "" {
+			return RecordOf(fields...), nil
+		}
+		return Parts{Kind: KindJSONB, Form: Form(slices.Index(formNames, s.Form)), Members: fields}.Type()
 	case s.OID == anyEnumOID && s.Definition != nil:
 		return Type{Kind: KindEnum}, nil
 	}

@@ -15,7 +15,8 @@
 //
 // Types nest. An array has an element type, a record has fields, and a type that a
 // user made has a [Definition]. A Type holds all of that, so a worker needs no catalog
-// to understand one. [Parts] is the form in which it travels, and [Stored] the one
+// to understand one. A file's struct, list or map is a jsonb that has a shape ([StructOf]).
+// [Parts] is the form in which it travels, and [Stored] the one
 // in which it is kept.
 package types
 
@@ -32,7 +33,7 @@ type Type struct {
 	// modifier applies to its elements.
 	Mod int32
 
-	// nested is nil unless the type has an element type, fields or a definition.
+	// nested is nil unless the type has an element type, fields, a shape or a definition.
 	nested *nested
 }
 
@@ -73,12 +74,12 @@ func (t Type) Fields() []Field {
 }
 
 // ArrayOf returns the type of arrays, of any dimensions, whose elements are t. An array of
-// arrays only has more dimensions, so it is of the same type.
+// arrays only has more dimensions, so it is of the same type. A nested element loses its shape.
 func ArrayOf(t Type) Type {
 	if t.IsArray() {
 		return t
 	}
-	element := t.Dynamic().WithTypmod(-1)
+	element := t.Plain().Dynamic().WithTypmod(-1)
 	return Type{Kind: KindArray, Mod: t.Mod, nested: intern(nested{element: element, hasElement: true})}
 }
 
@@ -124,7 +125,8 @@ func (t Type) WithTypmod(typmod int32) Type {
 func (t Type) Equal(u Type) bool { return t == u }
 
 // Interchangeable reports whether values of t are values of u as they stand: the types
-// differ at most in modifiers, in the bound on digits, and in the names of fields or domains.
+// differ at most in modifiers, in the bound on digits, in shapes, and in the names of
+// fields or domains.
 func (t Type) Interchangeable(u Type) bool {
 	switch {
 	case t.Kind != u.Kind || t.Scale != u.Scale || t.Layout() != u.Layout():

@@ -54,6 +54,9 @@ func (d *definer) createView(st *pg.ViewStmt) error {
 	if err != nil {
 		return err
 	}
+	for i := range r.Columns {
+		r.Columns[i].Type = columns[i].Type // A replacement may give a jsonb another shape.
+	}
 	r.View, r.Columns, r.LastColumn = view, append(r.Columns, columns[len(r.Columns):]...), int16(len(columns))
 	return d.put(r)
 }

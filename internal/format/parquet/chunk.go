@@ -14,6 +14,7 @@ import (
 
 var (
 	errShortPage = errors.New("a page ends before its last value")
+	errNoSlot    = errors.New("a column has fewer values than the others")
 	errLevels    = errors.New("a page's levels do not match the schema")
 )
 
@@ -32,6 +33,11 @@ type chunk struct {
 	noNulls bool
 	// keepLevels asks for each page's levels, from which nested values are rebuilt.
 	keepLevels bool
+	// skipValues says that nothing but levels will be read.
+	skipValues bool
+	// leastLevel, if not zero, leaves out the slots that have a lower definition level: those
+	// of lists without elements. Only its levels tell how many of a page's slots then remain.
+	leastLevel uint32
 	// locations, if not empty, let the chunk jump over pages.
 	locations []pageLocation
 
@@ -62,7 +68,7 @@ func (c *chunk) open(s *source, l *leaf, m *chunkMeta) error {
 	case m.external:
 		return pgerror.Unsupported("a column chunk in another file")
 	}
-	c.source, c.leaf, c.slots, c.noNulls = s, l, m.values, false
+	c.source, c.leaf, c.slots, c.noNulls, c.leastLevel = s, l, m.values, false, 0
 	c.start, c.end, c.loaded, c.locations = 0, 0, false, nil
 	c.pager.open(m)
 	c.values.open(&c.pager, l)
@@ -194,6 +200,9 @@ func (c *chunk) nullMarks() []bool {
 // seek loads the page that holds a slot, passing over those before it unread.
 func (c *chunk) seek(slot int64) (err error) {
 	for slot >= c.end {
+		if slot >= c.slots {
+			return errNoSlot
+		}
 		expected := c.jump(slot)
 		if c.header, err = c.nextHeader(); err != nil {
 			return err
@@ -210,10 +219,19 @@ func (c *chunk) seek(slot int64) (err error) {
 		if c.end > c.slots {
 			return errors.New("a column's pages hold more values than the footer says")
 		}
+		if c.leastLevel > 0 && !c.loaded && c.end > c.start {
+			if err := c.loadPage(); err != nil {
+				return err
+			}
+		}
 	}
 	if c.loaded {
 		return nil
 	}
+	return c.loadPage()
+}
+
+func (c *chunk) loadPage() error {
 	if c.values.borrowsPage {
 		c.earlier, c.page = append(c.earlier, c.page), nil
 	}
@@ -225,6 +243,9 @@ func (c *chunk) seek(slot int64) (err error) {
 		return err
 	}
 	c.loaded = true
+	if c.skipValues {
+		return nil
+	}
 	return c.values.start(&c.page, data, count, c.header.encoding)
 }
 
@@ -257,7 +278,7 @@ func (c *chunk) readLevels() (data []byte, count int, err error) {
 		return nil, 0, err
 	}
 	c.present, c.counted, c.countedValues = c.present[:0], 0, 0
-	if !c.keepLevels && (most.definition == 0 || definitions.Repeats(1, n)) {
+	if !c.keepLevels && (most.definition == 0 || definitions.Repeats(most.definition, n)) {
 		return data, n, nil
 	}
 	if err := c.present.resize(c.account, encoding.BitmapSize(n)); err != nil {
@@ -265,15 +286,14 @@ func (c *chunk) readLevels() (data []byte, count int, err error) {
 	}
 	present := encoding.Bitmap(c.present)
 	clear(present)
-	if c.keepLevels {
-		err = errors.Join(c.decodeLevels(&c.repetitions, repetitions, most.repetition), c.decodeLevels(&c.definitions, definitions, most.definition))
-		for i, level := range as[uint32](c.definitions) {
-			if err == nil && level == most.definition {
-				present.Set(i)
-			}
-		}
-	} else {
+	if !c.keepLevels && most == (levels{definition: 1}) {
 		err = definitions.ReadBits(present, n)
+	} else {
+		err = c.unpackLevels(definitions, repetitions)
+		n = int(c.end - c.start)
+		if err == nil && !c.skipValues {
+			present.Mark(as[uint32](c.definitions), most.definition)
+		}
 	}
 	if count = present.Count(0, n); count == n {
 		c.present = c.present[:0]
@@ -281,6 +301,34 @@ func (c *chunk) readLevels() (data []byte, count int, err error) {
 		err = errors.New("a column holds NULLs that its statistics deny")
 	}
 	return data, count, err
+}
+
+// unpackLevels decodes the page's levels, and leaves out the slots below leastLevel.
+func (c *chunk) unpackLevels(definitionRuns, repetitionRuns encoding.Hybrid) error {
+	err := c.decodeLevels(&c.definitions, definitionRuns, c.leaf.most.definition)
+	if err == nil && c.keepLevels {
+		err = c.decodeLevels(&c.repetitions, repetitionRuns, c.leaf.most.repetition)
+	}
+	if err != nil || c.leastLevel == 0 {
+		return err
+	}
+	definitions := as[uint32](c.definitions)
+	if c.keepLevels {
+		keepSlots(as[uint32](c.repetitions), definitions, c.leastLevel)
+	}
+	kept := keepSlots(definitions, definitions, c.leastLevel)
+	dropped := int64(len(definitions) - kept)
+	c.definitions, c.end, c.slots = c.definitions[:4*kept], c.end-dropped, c.slots-dropped
+	return nil
+}
+
+// keepSlots moves to the front the levels of the slots whose definition is at least least, and counts them.
+func keepSlots(levels, definitions []uint32, least uint32) (kept int) {
+	for i, definition := range definitions {
+		levels[kept] = levels[i]
+		kept += vector.Bit(definition >= least)
+	}
+	return kept
 }
 
 // cutLevels takes one kind of levels, which go up to most, off the front of data.

@@ -179,9 +179,11 @@ func (f *footer) columns() (columns []format.Column, roots []*tree, err error) {
 		}
 		layout := slices.Concat(rest[:size], f.annotate(root, common, arrowColumns[root.name]))
 		if t, ok := stored.find(i, root.name); ok {
-			root.restore(t)
+			root.restore(root.node, t)
 		}
 		columns = append(columns, format.Column{Name: root.name, ID: root.id, Type: root.sqlType(), Layout: layout})
+		root.divisible = columns[i].Type.IsNested()
+		columns[i].Divisible = root.divisible
 		columns[i].Untyped = root.isArray() && root.leaves[0].logical == logicalNull
 		roots, rest = append(roots, root), rest[size:]
 	}
@@ -212,6 +214,7 @@ func (f *footer) chunks(g rowGroup, roots []*tree, fileSize int64) ([]format.Chu
 	hasRanges := false
 	for i, root := range roots {
 		start := rest
+		var leaves []format.Stats
 		for _, l := range root.leaves {
 			r := thrift.NewReader(rest)
 			m := readChunkMeta(&r)
@@ -222,6 +225,10 @@ func (f *footer) chunks(g rowGroup, roots []*tree, fileSize int64) ([]format.Chu
 				return nil, fmt.Errorf("column \"%s\" lies beyond the end of the file", root.name)
 			case m.values < g.rows && !m.encrypted:
 				return nil, fmt.Errorf("column \"%s\" has %d values for %d rows", root.name, m.values, g.rows)
+			case root.divisible:
+				// Writers disagree on whether the NULLs of the groups above a leaf count as its own.
+				m.stats.nulls = -1
+				leaves = append(leaves, l.trust(&m.stats, g.rows, f.ordered(l, position)))
 			case root.flat():
 				chunks[i].Stats = l.trust(&m.stats, g.rows, f.ordered(l, position))
 				if l.hints&hintWrongNulls != 0 && m.stats.nulls >= g.rows && m.stats.max == nil {
@@ -230,6 +237,9 @@ func (f *footer) chunks(g rowGroup, roots []*tree, fileSize int64) ([]format.Chu
 			}
 			hasRanges = hasRanges || m.stats.max != nil
 			rest, position = rest[r.Offset():], position+1
+		}
+		if root.divisible {
+			chunks[i].Leaves = root.appendScalars(nil, root.node, leaves)
 		}
 		chunks[i].Layout = start[:len(start)-len(rest)]
 	}

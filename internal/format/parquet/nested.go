@@ -1,14 +1,14 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
-	"math"
 	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/internal/types/rawjson"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -35,7 +35,11 @@ func (c *cursor) fill() bool {
 	if len(c.definitions) > 0 || c.err != nil || c.next == c.slots {
 		return len(c.definitions) > 0
 	}
-	if c.err = c.seek(c.next); c.err != nil {
+	if err := c.seek(c.next); err != nil {
+		// The last pages may turn out to have only slots that are left out.
+		if !errors.Is(err, errNoSlot) {
+			c.err = err
+		}
 		return false
 	}
 	at, n := c.next-c.start, min(c.end-c.next, vector.BatchSize)
@@ -58,7 +62,7 @@ func (c *cursor) peek() levels {
 func (c *cursor) take() types.Value {
 	if !c.fill() {
 		if c.err == nil {
-			c.err = errors.New("a nested column ends before its last row")
+			c.err = errShortColumn
 		}
 		return types.Null
 	}
@@ -73,30 +77,55 @@ func (c *cursor) take() types.Value {
 	return v
 }
 
-// nestedColumn rebuilds a list, a struct or a map from its leaves, a row at a time.
-type nestedColumn struct {
-	tree    *tree
-	cursors []*cursor
-	row     int64 // where the cursors stand
-
-	elements []types.Value
-	json     jsonb.Builder
-	settings types.Settings
-	out      vector.Vector
+// skip passes over a value, whose slots after the first have a repetition above the given one.
+func (c *cursor) skip(repetition uint32) {
+	for c.take(); c.peek().repetition > repetition; {
+		c.take()
+	}
 }
 
-func (c *nestedColumn) open(s *source, t *tree, metas []chunkMeta) error {
-	c.tree, c.row = t, 0
-	c.settings.DateStyle.Output = datetime.OutputXSD
-	for i, l := range t.leaves {
+// nestedColumn rebuilds a selection from its leaves, a row at a time.
+type nestedColumn struct {
+	tree *tree
+	*selection
+	// cursors has one for each leaf of the selection, and perhaps spare ones. So many come
+	// before each of the tree's leaves as cursorsBefore says.
+	cursors       []*cursor
+	cursorsBefore []int
+	row           int64 // where the cursors stand
+
+	items []types.Value
+	json  nested.Encoder
+	out   vector.Vector
+	as    types.Type
+	at    int // the row of out that is being read
+	err   error
+}
+
+// open takes the metadata of the selection's leaves, and the type of its values.
+func (c *nestedColumn) open(s *source, t *tree, selected *selection, metas []chunkMeta, as types.Type) error {
+	c.tree, c.selection, c.as, c.row, c.err = t, selected, as, 0, nil
+	c.cursorsBefore = vector.Sized(c.cursorsBefore, len(t.leaves)+1)
+	clear(c.cursorsBefore)
+	for i, position := range selected.leaves {
 		if i == len(c.cursors) {
 			c.cursors = append(c.cursors, new(cursor))
 		}
-		k := c.cursors[i]
+		k, l := c.cursors[i], t.leaves[position]
 		k.keepLevels, k.definitions, k.next, k.err = true, nil, 0, nil
-		if err := k.open(s, l, &metas[i], &format.Stats{}, types.Unknown); err != nil {
+		// Only a value that leaves as a fixed numeric must keep to its digits.
+		relied := types.Unknown
+		if as.IsFixed() {
+			relied = l.sqlType
+		}
+		if err := k.open(s, l, &metas[i], &format.Stats{}, relied); err != nil {
 			return err
 		}
+		k.leastLevel = selected.elements.definition
+		c.cursorsBefore[position+1] = 1
+	}
+	for i := range t.leaves {
+		c.cursorsBefore[i+1] += c.cursorsBefore[i]
 	}
 	return nil
 }
@@ -107,73 +136,151 @@ func (c *nestedColumn) close() {
 	}
 }
 
+// below returns the cursors of a node's leaves, as far as they are selected.
+func (c *nestedColumn) below(n *node) []*cursor {
+	return c.cursors[c.cursorsBefore[n.first]:c.cursorsBefore[n.end]]
+}
+
+// lead returns the cursor whose levels speak for a node.
+func (c *nestedColumn) lead(n *node) *cursor { return c.cursors[c.cursorsBefore[n.first]] }
+
 func (c *nestedColumn) read(first int64, n int, rows []int32) (*vector.Vector, error) {
 	if rows == nil {
 		rows = vector.AllRows(n)
 	}
-	c.out.Type = c.tree.sqlType()
+	c.out.Type = c.as
 	c.out.Reset(len(rows))
 	for i, row := range rows {
 		c.skipTo(first + int64(row))
-		v, err := c.assemble()
-		for _, k := range c.cursors[:c.tree.end] {
+		c.at = i
+		if !c.follow(0, c.elements.repetition) {
+			c.out.Set(i, types.Null)
+		}
+		for _, k := range c.below(c.tree.node) {
 			if k.err != nil {
 				return nil, k.err
 			}
 		}
-		if err != nil {
-			return nil, err
+		if c.err != nil {
+			return nil, c.err
 		}
-		c.out.Set(i, v)
 		c.row++
 	}
 	return &c.out, nil
 }
 
 func (c *nestedColumn) skipTo(row int64) {
-	for _, k := range c.cursors[:c.tree.end] {
+	for _, k := range c.below(c.tree.node) {
 		for skipped := c.row; skipped < row && k.err == nil; skipped++ {
-			for k.take(); k.peek().repetition > 0; {
-				k.take()
-			}
+			k.skip(c.elements.repetition)
 		}
 	}
 	c.row = row
 }
 
-func (c *nestedColumn) assemble() (types.Value, error) {
-	root := c.tree.node
-	if c.skipBelow(root, root.defined) {
-		return types.Null, nil
+// follow passes over the node at some step of the path, which lies at a level of repetition.
+// If the rest of the path finds anything, it sets the current row to that, and says so.
+func (c *nestedColumn) follow(step int, repetition uint32) (found bool) {
+	n := c.nodes[step]
+	if step == len(c.path) {
+		return c.yield(c.value(n, c.as))
 	}
-	if c.tree.isArray() {
-		c.elements = c.elements[:0]
-		for more := c.firstElement(root); more; more = c.nextElement(root) {
-			c.elements = append(c.elements, c.arrayElement())
-		}
-		return types.ArrayValue(c.elements)
+	switch next := &c.path[step]; {
+	case next.Op == nested.Document:
+		return c.yield(c.document(n))
+	case c.skipBelow(n, n.defined):
+		return false
+	case next.Op == nested.Exists:
+		c.skip(n, repetition)
+		return c.yield(types.BoolValue(true))
+	case n.shape == shapeStruct:
+		return c.follow(step+1, repetition)
 	}
-	c.json = jsonb.Builder{}
-	c.appendJSON(root)
-	v, err := c.json.Finish()
-	return types.TextValue(string(v)), err
+	return c.followElements(step)
 }
 
-func (c *nestedColumn) arrayElement() types.Value {
-	k := c.cursors[0]
-	v := k.take()
-	if !v.Null && k.leaf.sqlType.IsFixed() {
-		return types.DecimalValue(types.DecimalOf(k.leaf.sqlType, v))
+// followElements is follow for a list or a map that is not NULL.
+func (c *nestedColumn) followElements(step int) (found bool) {
+	n, next := c.nodes[step], &c.path[step]
+	element, count := n.members()[len(n.members())-1], 0
+	for more := c.firstElement(n); more; more = c.nextElement(n) {
+		wanted := next.Op == nested.Index && next.Position == count
+		if n.shape == shapeMap {
+			wanted = c.key(n.members()[0]) == next.Name
+		}
+		// Of equal keys the last counts, as in jsonb.
+		if wanted {
+			found = c.follow(step+1, n.repeats)
+		} else {
+			c.skip(element, n.repeats)
+		}
+		count++
 	}
-	return v.Clone()
+	if next.Op == nested.Length {
+		return c.yield(types.IntValue(count))
+	}
+	return found
+}
+
+func (c *nestedColumn) yield(v types.Value) (found bool) {
+	c.out.Set(c.at, v)
+	return true
+}
+
+// value takes a node's value in its type. It lasts until the column is next used.
+func (c *nestedColumn) value(n *node, t types.Type) types.Value {
+	switch {
+	case n.shape == shapeLeaf:
+		v := c.lead(n).take()
+		if t.Is(types.KindJSONB) && v.S == string(jsonb.Null) && !c.tree.isArray() {
+			return types.Null
+		}
+		return v
+	case c.skipBelow(n, n.defined):
+		return types.Null
+	case t.IsArray():
+		return c.array(n, t.Element())
+	}
+	return c.document(n)
+}
+
+func (c *nestedColumn) array(n *node, element types.Type) types.Value {
+	c.items = c.items[:0]
+	held := c.lead(n).leaf.sqlType
+	for more := c.firstElement(n); more; more = c.nextElement(n) {
+		v := c.value(n.children[0], element)
+		if !v.Null && element.Is(types.KindNumeric) && held.IsFixed() {
+			v = types.DecimalValue(types.DecimalOf(held, v))
+		} else {
+			v = v.Clone()
+		}
+		c.items = append(c.items, v)
+	}
+	v, err := types.ArrayValue(c.items)
+	c.err = cmp.Or(c.err, err)
+	return v
+}
+
+func (c *nestedColumn) document(n *node) types.Value {
+	c.json.Reset()
+	c.appendJSON(n)
+	doc, err := c.json.Finish()
+	c.err = cmp.Or(c.err, err)
+	return types.TextValue(string(doc))
+}
+
+func (c *nestedColumn) skip(n *node, repetition uint32) {
+	for _, k := range c.below(n) {
+		k.skip(repetition)
+	}
 }
 
 // skipBelow passes over n, and says so, if its definition is below a level.
 func (c *nestedColumn) skipBelow(n *node, level uint32) bool {
-	if c.cursors[n.first].peek().definition >= level {
+	if c.lead(n).peek().definition >= level {
 		return false
 	}
-	for _, k := range c.cursors[n.first:n.end] {
+	for _, k := range c.below(n) {
 		k.take()
 	}
 	return true
@@ -181,22 +288,22 @@ func (c *nestedColumn) skipBelow(n *node, level uint32) bool {
 
 func (c *nestedColumn) firstElement(n *node) bool { return !c.skipBelow(n, n.defined+1) }
 
-func (c *nestedColumn) nextElement(n *node) bool {
-	return c.cursors[n.first].peek().repetition >= n.repeats
-}
+func (c *nestedColumn) nextElement(n *node) bool { return c.lead(n).peek().repetition >= n.repeats }
 
 func (c *nestedColumn) appendJSON(n *node) {
+	if n.shape == shapeLeaf {
+		k := c.lead(n)
+		c.json.Add(k.leaf.sqlType, k.take())
+		return
+	}
 	if c.skipBelow(n, n.defined) {
-		c.json.Add(jsonb.Null)
+		c.json.Builder.Add(jsonb.Null)
 		return
 	}
 	switch n.shape {
-	case shapeLeaf:
-		c.json.Add(c.scalar(n))
-		return
 	case shapeStruct:
 		c.json.Open(rawjson.Object)
-		for _, child := range n.children {
+		for _, child := range n.byKey {
 			c.json.AddString(child.name)
 			c.appendJSON(child)
 		}
@@ -208,51 +315,25 @@ func (c *nestedColumn) appendJSON(n *node) {
 	case shapeMap:
 		c.json.Open(rawjson.Object)
 		for more := c.firstElement(n); more; more = c.nextElement(n) {
-			c.json.AddString(c.key(n.children[0].children[0]))
-			c.appendJSON(n.children[0].children[1])
+			c.json.AddString(c.key(n.members()[0]))
+			c.appendJSON(n.members()[1])
 		}
 	}
 	c.json.Close()
 }
 
-// key returns a map's key as a string, which is all that JSON allows.
+// key takes a map's key as a string, which is all that JSON allows. It lasts until its leaves are next used.
 func (c *nestedColumn) key(n *node) string {
-	var key jsonb.Value
 	if n.shape == shapeLeaf {
-		key = c.scalar(n)
-	} else {
-		outer := c.json
-		c.json = jsonb.Builder{}
-		c.appendJSON(n)
-		var err error
-		if key, err = c.json.Finish(); err != nil {
-			key, c.cursors[n.first].err = jsonb.Null, err
-		}
-		c.json = outer
+		k := c.lead(n)
+		return nested.Key(k.leaf.sqlType, k.take())
 	}
-	if key.Kind() == rawjson.String {
-		return key.Scalar()
+	outer := c.json
+	c.json = nested.Encoder{}
+	key := c.document(n)
+	c.json = outer
+	if c.err != nil {
+		return ""
 	}
-	return key.JSON()
-}
-
-// scalar takes a leaf's value, and returns it as to_jsonb would.
-func (c *nestedColumn) scalar(n *node) jsonb.Value {
-	k := c.cursors[n.first]
-	switch t, v := k.leaf.sqlType, k.take(); {
-	case v.Null:
-		return jsonb.Null
-	case t.Is(types.KindBool):
-		return jsonb.Bool(v.Bool())
-	case t.Is(types.KindJSONB):
-		return jsonb.Value(v.S)
-	case t.Layout() == types.LayoutFloat64 && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)), t.Category() != types.CategoryNumeric:
-		return jsonb.String(types.Format(t, v, &c.settings))
-	case t.Layout() == types.LayoutFloat64:
-		// A float may print with an exponent, which a jsonb number has not.
-		number, _ := jsonb.Parse(types.Format(t, v, &c.settings))
-		return number
-	default:
-		return jsonb.Number(types.Format(t, v, &c.settings))
-	}
+	return nested.Key(types.JSONB, key)
 }

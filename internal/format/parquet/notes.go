@@ -30,9 +30,8 @@ const (
 )
 
 type storedType struct {
-	Name   string `json:"name"`
-	OID    uint32 `json:"oid"`
-	Typmod int32  `json:"typmod"`
+	Name string `json:"name"`
+	types.Stored
 }
 
 // storedTypes finds the SQL types that this package's writer noted.
@@ -65,8 +64,8 @@ func (s storedTypes) find(position int, name string) (types.Type, bool) {
 	if position < len(s.byPosition) {
 		stored, found = s.byPosition[position], true
 	}
-	t, known := types.ByOID(stored.OID)
-	return t.WithTypmod(stored.Typmod), found && known
+	t, err := stored.Type()
+	return t, found && err == nil
 }
 
 // hints are what the footer says of a leaf, beyond its schema element. A column's

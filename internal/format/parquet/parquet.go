@@ -7,7 +7,8 @@
 //	footer.go, schema.go   the footer, as the columns and parts of package format
 //	notes.go, arrow.go     what writers note beside the schema
 //	reader.go              one row group, a run of rows at a time
-//	flat.go, nested.go     one column, in its SQL type
+//	shape.go, selection.go a nested column's type, and the leaves that a part of it takes
+//	flat.go, nested.go     one column or part, in its SQL type; lengths.go counts a list's elements
 //	chunk.go, values.go    one leaf's values and NULLs, in their physical type
 //	page.go, source.go     one page, decompressed
 //
@@ -25,7 +26,8 @@
 // No length or offset in a file is believed before it is checked. Damage is
 // reported as XX001, naming the file.
 //
-// Writing is arrow-go's work; writer.go only feeds it, in the types that stored.go chooses.
+// Writing is arrow-go's work; writer.go only feeds it, in the types that stored.go chooses,
+// and with the levels that shred.go gives nested values.
 package parquet
 
 import (

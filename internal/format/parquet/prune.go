@@ -15,10 +15,10 @@ var errPageIndex = errors.New("its page index is malformed")
 // prune drops the spans that a column's Bloom filter or page index rules out.
 func (r *reader) prune(req *format.OpenRequest, b *plan.Bound) error {
 	c, chunk := &r.bounded, &req.Part.Chunks[b.Field]
-	if err := c.describe(&req.Columns[b.Field], chunk); err != nil || !c.tree.flat() || c.metas[0].encrypted {
+	if err := c.describe(&req.Columns[b.Field], chunk); err != nil || !c.isFlat() || c.metas[0].encrypted {
 		return err
 	}
-	l, m := c.tree.leaves[0], &c.metas[0]
+	l, m := c.firstLeaf(), &c.metas[0]
 	if admits, err := r.bloomAdmits(l, m, b); err != nil || !admits {
 		r.spans = nil
 		return err

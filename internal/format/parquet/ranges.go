@@ -26,10 +26,10 @@ func (Format) Ranges(req format.OpenRequest) (ranges []readahead.Range) {
 	for i := range req.Bounds {
 		b := &req.Bounds[i]
 		chunk := &req.Part.Chunks[b.Field]
-		if c.describe(&req.Columns[b.Field], chunk) != nil || !c.tree.flat() {
+		if c.describe(&req.Columns[b.Field], chunk) != nil || !c.isFlat() {
 			continue
 		}
-		l, m := c.tree.leaves[0], &c.metas[0]
+		l, m := c.firstLeaf(), &c.metas[0]
 		bloom, index := usesBloom(l, m, b), usesPageIndex(l, m, &chunk.Stats, b)
 		if bloom {
 			ranges = append(ranges, readahead.Range{Offset: m.bloom.offset, Length: min(cmp.Or(m.bloom.length, guessedBloom), mostBloom)})
@@ -73,7 +73,7 @@ func isDiverse(m *chunkMeta, s *format.Stats) bool {
 	return m.pages.length*8 > m.values*bits
 }
 
-func (c *column) hasOffsetIndex() bool { return c.tree.flat() && c.metas[0].offsetIndex.length != 0 }
+func (c *column) hasOffsetIndex() bool { return c.isFlat() && c.metas[0].offsetIndex.length != 0 }
 
 // prepare lets the open columns jump to the pages of the spans, where that is
 // worth reading their indexes for, and tells a remote file what will be read.
@@ -100,7 +100,7 @@ func (r *reader) prepare(req *format.OpenRequest) error {
 
 // appendRanges appends what the column reads for some spans.
 func (c *column) appendRanges(ranges []readahead.Range, spans []span) []readahead.Range {
-	if !c.tree.flat() || len(c.flat.locations) == 0 {
+	if !c.isFlat() || len(c.flat.locations) == 0 {
 		for i := range c.metas {
 			ranges = append(ranges, c.metas[i].pages.asRange())
 		}

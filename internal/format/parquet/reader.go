@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// reader implements [format.Reader].
+// reader implements [format.Reader] and [format.ListReader].
 type reader struct {
 	source
 	path    string
@@ -29,24 +30,28 @@ type reader struct {
 // span is the rows of a row group from one position up to another.
 type span struct{ from, to int64 }
 
-// column is one of a file's columns, ready to read.
+// column is one of a file's columns, or a part of one, ready to read.
 type column struct {
 	layout  []byte
-	sqlType types.Type
+	sqlType types.Type // of the whole
 	tree    *tree
-	metas   []chunkMeta
+	selection
+	// metas has one for each leaf of the selection.
+	metas []chunkMeta
 
-	flat   flatColumn
-	nested nestedColumn
+	flat    flatColumn
+	nested  nestedColumn
+	lengths lengthColumn
 }
 
 // describe parses the layouts that the footer left, unless the schema is unchanged.
 func (c *column) describe(described *format.Column, chunk *format.Chunk) (err error) {
-	if c.tree == nil || !bytes.Equal(c.layout, described.Layout) || !c.sqlType.Equal(described.Type) {
+	whole := cmp.Or(described.Whole, described.Type)
+	if c.tree == nil || !bytes.Equal(c.layout, described.Layout) || !c.sqlType.Equal(whole) {
 		if c.tree, err = parseLayout(described); err != nil {
 			return err
 		}
-		c.layout, c.sqlType = described.Layout, described.Type
+		c.layout, c.sqlType = described.Layout, whole
 	}
 	c.metas = c.metas[:0]
 	for rest := chunk.Layout; len(c.metas) < len(c.tree.leaves); {
@@ -55,8 +60,20 @@ func (c *column) describe(described *format.Column, chunk *format.Chunk) (err er
 			return r.Err()
 		}
 	}
+	if c.selection, err = c.tree.selectPath(described.Path, c.metas); err != nil {
+		return err
+	}
+	for i, position := range c.leaves {
+		c.metas[i] = c.metas[position]
+	}
+	c.metas = c.metas[:len(c.leaves)]
 	return nil
 }
+
+// isFlat reports whether the column is one leaf that has a slot for each row.
+func (c *column) isFlat() bool { return c.kind == selectsLeaf && c.elements == levels{} }
+
+func (c *column) firstLeaf() *leaf { return c.tree.leaves[c.leaves[0]] }
 
 func (c *column) open(s *source, described *format.Column, chunk *format.Chunk, inTable types.Type) error {
 	if err := c.describe(described, chunk); err != nil {
@@ -65,10 +82,15 @@ func (c *column) open(s *source, described *format.Column, chunk *format.Chunk, 
 	if c.tree.holdsVariant() {
 		return pgerror.Unsupported("Parquet's type VARIANT").WithHint("Leave the column out, or write it as JSON.")
 	}
-	if c.tree.flat() {
-		return c.flat.open(s, c.tree.leaves[0], &c.metas[0], &chunk.Stats, inTable)
+	switch c.kind {
+	case selectsLeaf:
+		err := c.flat.open(s, c.firstLeaf(), &c.metas[0], &chunk.Stats, inTable)
+		c.flat.leastLevel = c.elements.definition
+		return err
+	case selectsLengths:
+		return c.lengths.open(s, c.firstLeaf(), &c.metas[0], &c.selection)
 	}
-	return c.nested.open(s, c.tree, c.metas)
+	return c.nested.open(s, c.tree, &c.selection, c.metas, described.Type)
 }
 
 func (r *reader) Open(ctx context.Context, req format.OpenRequest) (bool, error) {
@@ -108,12 +130,21 @@ func (r *reader) Next() (first int64, n int, err error) {
 	return r.origin + r.first, r.n, nil
 }
 
-func (r *reader) Column(i int, rows []int32) (v *vector.Vector, err error) {
+func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
+	return r.Elements(i, r.first, r.n, rows)
+}
+
+func (r *reader) FirstElement(i int) int64 { return r.columns[i].lengths.firstElement }
+
+func (r *reader) Elements(i int, first int64, n int, rows []int32) (v *vector.Vector, err error) {
 	c := r.columns[i]
-	if c.tree.flat() {
-		v, err = c.flat.read(r.first, r.n, rows)
-	} else {
-		v, err = c.nested.read(r.first, r.n, rows)
+	switch c.kind {
+	case selectsLeaf:
+		v, err = c.flat.read(first, n, rows)
+	case selectsLengths:
+		v, err = c.lengths.read(first, n, rows)
+	default:
+		v, err = c.nested.read(first, n, rows)
 	}
 	if err != nil {
 		return nil, r.blame(c.tree.name, err)
@@ -129,6 +160,7 @@ func (r *reader) Close() {
 	for _, c := range r.columns {
 		c.flat.close()
 		c.nested.close()
+		c.lengths.close()
 	}
 	r.scratch.free(r.account)
 }

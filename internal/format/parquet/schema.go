@@ -1,13 +1,14 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
-	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -20,6 +21,8 @@ type tree struct {
 	*node
 	id     int32
 	leaves []*leaf
+	// divisible is set in a footer's trees, if the column's type is nested.
+	divisible bool
 	// variant says that the column is or holds a VARIANT, and variantLike a group with the fields of one.
 	variant, variantLike bool
 }
@@ -38,6 +41,8 @@ type node struct {
 	name     string
 	shape    shape
 	children []*node
+	// byKey has a struct's fields in the order of jsonb's keys.
+	byKey []*node
 	// The leaves from first up to end hold the node's values.
 	first, end int
 	// defined is the least definition level at which the value is not NULL. A
@@ -76,7 +81,7 @@ func parseLayout(described *format.Column) (*tree, error) {
 	for i, l := range t.leaves {
 		l.take(hints(described.Layout[size+i]))
 	}
-	t.restore(described.Type)
+	t.restore(t.node, cmp.Or(described.Whole, described.Type))
 	return t, nil
 }
 
@@ -156,7 +161,8 @@ func (t *tree) group(f *field, at levels) *node {
 	for i := range f.fields {
 		n.children = append(n.children, t.member(&f.fields[i], at))
 	}
-	n.end = len(t.leaves)
+	n.end, n.byKey = len(t.leaves), slices.Clone(n.children)
+	slices.SortStableFunc(n.byKey, func(a, b *node) int { return jsonb.CompareKeys(a.name, b.name) })
 	return n
 }
 
@@ -173,25 +179,3 @@ func (t *tree) holdsVariant() bool {
 func (t *tree) flat() bool { return t.shape == shapeLeaf }
 
 func (t *tree) isArray() bool { return t.shape == shapeList && t.children[0].shape == shapeLeaf }
-
-func (t *tree) sqlType() types.Type {
-	switch l := t.leaves[0]; {
-	case t.flat() && l.logical == logicalNull:
-		return types.Unknown
-	case t.flat():
-		return l.sqlType
-	case t.isArray():
-		return types.ArrayOf(l.sqlType)
-	}
-	return types.JSONB
-}
-
-// restore gives a column the type that this package's writer noted for it.
-func (t *tree) restore(sqlType types.Type) {
-	switch {
-	case t.flat():
-		t.leaves[0].restore(sqlType)
-	case t.isArray() && sqlType.IsArray():
-		t.leaves[0].restore(sqlType.Element())
-	}
-}

@@ -22,7 +22,12 @@ type storedColumn struct {
 	// value is the type in which the field's values, or a list's elements, are stored.
 	// A fixed numeric is a DECIMAL of its digits.
 	value types.Type
+	// shredder is set for a nested type, whose leaves are stored columns of their own.
+	shredder *shredder
 }
+
+// noID is the field ID of a node that has none.
+const noID = -1
 
 func storeExactly(f Field) storedColumn { return storedColumn{Field: f, value: f.Type} }
 
@@ -98,24 +103,32 @@ func (c *storedColumn) node() (schema.Node, error) {
 	if t := c.Type; t.Element().Is(types.KindRecord) {
 		return nil, pgerror.Unsupported("writing column \"%s\" of type %s to Parquet", c.Name, t)
 	}
-	const noID = -1
 	id := cmp.Or(c.ID, noID)
+	if c.shredder != nil {
+		return c.shredder.node(arrow.Repetitions.Optional, id, 0)
+	}
 	if !c.isList {
-		return primitiveNode(c.Name, c.value, id)
+		return primitiveNode(c.Name, arrow.Repetitions.Optional, c.value, id)
 	}
-	element, err := primitiveNode("element", c.value, noID)
+	element, err := primitiveNode("element", arrow.Repetitions.Optional, c.value, noID)
 	if err != nil {
 		return nil, err
 	}
-	list, err := schema.NewGroupNode("list", arrow.Repetitions.Repeated, schema.FieldList{element}, noID)
-	if err != nil {
-		return nil, err
-	}
-	logical := schema.NewListLogicalType()
-	return schema.NewGroupNodeLogical(c.Name, arrow.Repetitions.Optional, schema.FieldList{list}, logical, id)
+	return collectionNode(c.Name, "list", schema.NewListLogicalType(), schema.FieldList{element}, id)
 }
 
-func primitiveNode(name string, t types.Type, id int32) (schema.Node, error) {
+// collectionNode returns a list or a map, whose repeated group has the given name and fields.
+func collectionNode(
+	name, entryName string, logical schema.LogicalType, fields schema.FieldList, id int32,
+) (schema.Node, error) {
+	entry, err := schema.NewGroupNode(entryName, arrow.Repetitions.Repeated, fields, noID)
+	if err != nil {
+		return nil, err
+	}
+	return schema.NewGroupNodeLogical(name, arrow.Repetitions.Optional, schema.FieldList{entry}, logical, id)
+}
+
+func primitiveNode(name string, repetition arrow.Repetition, t types.Type, id int32) (schema.Node, error) {
 	var logical schema.LogicalType = schema.NoLogicalType{}
 	physical, length := arrow.Types.Int64, -1
 	switch {
@@ -149,5 +162,5 @@ func primitiveNode(name string, t types.Type, id int32) (schema.Node, error) {
 	case t.Is(types.KindTimestamp), t.Is(types.KindTimestampTZ):
 		logical = schema.NewTimestampLogicalType(t.Is(types.KindTimestampTZ), schema.TimeUnitMicros)
 	}
-	return schema.NewPrimitiveNodeLogical(name, arrow.Repetitions.Optional, logical, physical, length, id)
+	return schema.NewPrimitiveNodeLogical(name, repetition, logical, physical, length, id)
 }

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
+	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -48,6 +50,7 @@ type Writer struct {
 
 	group            file.BufferedRowGroupWriter // nil between row groups
 	rows, groupBytes int                         // in group
+	nextLeaf         int                         // of the batch in hand
 
 	flat, kept, elements, fitted vector.Vector
 	present                      []int32
@@ -106,11 +109,14 @@ func newWriter(out io.Writer, fields []Field, compression string, store func(Fie
 	columns := make([]storedColumn, len(fields))
 	for i, f := range fields {
 		columns[i] = store(f)
+		if f.Type.IsNested() {
+			columns[i].shredder = newShredder(f.Name, f, 0, 0, store)
+		}
 		var err error
 		if nodes[i], err = columns[i].node(); err != nil {
 			return nil, err
 		}
-		stored[i] = storedType{Name: f.Name, OID: f.Type.OID(), Typmod: f.Type.Typmod()}
+		stored[i] = storedType{Name: f.Name, Stored: f.Type.Stored()}
 	}
 	root, err := schema.NewGroupNode("schema", arrow.Repetitions.Required, nodes, -1)
 	if err != nil {
@@ -161,16 +167,9 @@ func (w *Writer) Write(b *vector.Batch) error {
 		}
 		w.group, w.rows, w.groupBytes = group, 0, 0
 	}
+	w.nextLeaf = 0
 	for i, v := range b.Columns {
-		column, err := w.group.Column(i)
-		if err != nil {
-			return err
-		}
-		values, err := w.shred(&w.columns[i], v.Flat(&w.flat))
-		if err != nil {
-			return err
-		}
-		if err := w.writeColumn(column, values); err != nil {
+		if err := w.writeField(&w.columns[i], v.Flat(&w.flat)); err != nil {
 			return err
 		}
 	}
@@ -180,20 +179,57 @@ func (w *Writer) Write(b *vector.Batch) error {
 	return w.out.err
 }
 
-// shred sets the levels of a column's rows, and returns the values that are stored for them.
-func (w *Writer) shred(c *storedColumn, v *vector.Vector) (values *vector.Vector, err error) {
+func (w *Writer) writeField(c *storedColumn, v *vector.Vector) error {
 	switch {
 	case !v.Type.Interchangeable(c.Type):
-		return nil, pgerror.Internal("column \"%s\" is written in another form than its type's", c.Name)
-	case c.isList:
-		values, err = w.shredLists(c, v)
-	default:
-		values = w.dropNulls(v)
+		return pgerror.Internal("column \"%s\" is written in another form than its type's", c.Name)
+	case c.shredder != nil:
+		return w.writeNested(c, v)
+	case !c.isList:
+		return w.writeLeaf(c, w.dropNulls(v))
 	}
-	if err != nil || !c.value.IsFixed() || values.Type.Interchangeable(c.value) {
-		return values, err
+	values, err := w.shredLists(c, v)
+	if err != nil {
+		return err
 	}
-	return &w.fitted, c.fitDecimals(&w.fitted, values)
+	return w.writeLeaf(c, values)
+}
+
+func (w *Writer) writeNested(c *storedColumn, v *vector.Vector) error {
+	c.shredder.reset()
+	for row := range v.Len() {
+		doc := jsonb.Null
+		if !v.IsNull(row) {
+			doc = jsonb.Value(v.String(row))
+		}
+		if err := c.shredder.add(doc, 0); err != nil {
+			return fmt.Errorf("column \"%s\": %w", c.Name, err)
+		}
+	}
+	for _, l := range c.shredder.leaves {
+		w.definitions = append(w.definitions[:0], l.definitions...)
+		w.repetitions = append(w.repetitions[:0], l.repetitions...)
+		if err := w.writeLeaf(&l.storedColumn, w.vectorOf(l.Type, l.values)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeLeaf writes the next leaf: the levels that have been set, and the values that are stored for them.
+func (w *Writer) writeLeaf(c *storedColumn, values *vector.Vector) error {
+	if c.value.IsFixed() && !values.Type.Interchangeable(c.value) {
+		if err := c.fitDecimals(&w.fitted, values); err != nil {
+			return err
+		}
+		values = &w.fitted
+	}
+	column, err := w.group.Column(w.nextLeaf)
+	if err != nil {
+		return err
+	}
+	w.nextLeaf++
+	return w.writeColumn(column, values)
 }
 
 // The definition levels of a list.
@@ -231,12 +267,16 @@ func (w *Writer) shredLists(c *storedColumn, v *vector.Vector) (*vector.Vector, 
 			w.items = append(w.items, element)
 		}
 	}
-	w.elements.Type = c.Type.Element()
-	w.elements.Reset(len(w.items))
-	for i, element := range w.items {
-		w.elements.Set(i, element)
+	return w.vectorOf(c.Type.Element(), w.items), nil
+}
+
+func (w *Writer) vectorOf(t types.Type, values []types.Value) *vector.Vector {
+	w.elements.Type = t
+	w.elements.Reset(len(values))
+	for i, v := range values {
+		w.elements.Set(i, v)
 	}
-	return &w.elements, nil
+	return &w.elements
 }
 
 // dropNulls sets the levels of a flat column, and returns the values that are not NULL.

@@ -24,7 +24,7 @@ func Funcs() []*function.Func {
 		recordFuncs[rawjson.Value](textual), recordFuncs[jsonb.Value](binary),
 		textual.buildFuncs(), binary.buildFuncs(), textOnlyFuncs(),
 		textual.aggregateFuncs(), binary.aggregateFuncs(),
-		containFuncs(), modifyFuncs(), pathFuncs(), standardFuncs(),
+		containFuncs(), modifyFuncs(), pathFuncs(), standardFuncs(), nestedFuncs(),
 	)
 }
 

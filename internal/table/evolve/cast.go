@@ -6,6 +6,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
@@ -22,6 +23,8 @@ func Alters(from, to types.Type) bool {
 	switch {
 	case from.IsArray() && to.IsArray():
 		return Alters(from.Element(), to.Element())
+	case from.IsNested():
+		return altersMembers(from, to)
 	case from.Category() == types.CategoryString:
 		return to.Category() != types.CategoryString && !to.Is(types.KindBytea) && !to.Is(types.KindJSONB)
 	case to.Is(types.KindDate):
@@ -35,6 +38,27 @@ func Alters(from, to types.Type) bool {
 			return limited && own > scale
 		}
 		return limited && (!isFixed || int(fixed.Scale) > scale)
+	}
+	return false
+}
+
+// altersMembers is Alters for the members that two nested types have in common.
+func altersMembers(from, to types.Type) bool {
+	if from == to || from.Form() != to.Form() {
+		return false
+	}
+	for i, member := range from.Members() {
+		if from.Form() == types.FormStruct {
+			i = nested.FieldIndex(to, member.Name)
+		}
+		if i < 0 {
+			continue
+		}
+		held, declared := member.Type.Element(), to.Members()[i].Type.Element()
+		rounds := declared.Is(types.KindFloat8) && (held.Is(types.KindInt8) || held.Is(types.KindNumeric))
+		if rounds || Alters(held, declared) {
+			return true
+		}
 	}
 	return false
 }

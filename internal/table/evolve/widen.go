@@ -1,6 +1,9 @@
 package evolve
 
-import "github.com/dfd-sql/dfd/internal/types"
+import (
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/nested"
+)
 
 // Widen returns a type that holds the values of both a and b, if there is one.
 func Widen(a, b types.Type) (types.Type, bool) {
@@ -11,6 +14,8 @@ func Widen(a, b types.Type) (types.Type, bool) {
 	switch {
 	case a.Is(types.KindUnknown), a.Equal(b), a.IsInteger() && b.IsInteger():
 		return b, true
+	case a.Is(types.KindJSONB) && b.Is(types.KindJSONB):
+		return nested.Merge(a, b), true
 	case a.IsArray() && b.IsArray():
 		element, ok := Widen(a.Element(), b.Element())
 		return types.ArrayOf(element), ok

@@ -4,6 +4,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/table/evolve"
 	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -95,10 +96,7 @@ func inferColumns(location string, files []file) ([]types.Field, error) {
 	}
 	fields := make([]types.Field, len(in.names))
 	for i, t := range in.types {
-		if t.Is(types.KindUnknown) {
-			t = types.Text
-		}
-		fields[i] = types.Field{Name: in.names[i], Type: t}
+		fields[i] = types.Field{Name: in.names[i], Type: nested.Settle(t)}
 	}
 	return fields, nil
 }

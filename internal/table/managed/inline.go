@@ -63,7 +63,7 @@ func (in *Inline) MarshalJSON() ([]byte, error) {
 				stored.Values = append(stored.Values, 0)
 				continue
 			}
-			value = types.AppendBinary(value[:0], in.columns[i].Type, v)
+			value = types.AppendExactBinary(value[:0], in.columns[i].Type, v)
 			stored.Values = append(binary.AppendUvarint(stored.Values, uint64(len(value))+1), value...)
 		}
 	}

@@ -3,10 +3,13 @@ package managed
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/jsonb"
+	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 )
@@ -68,8 +71,7 @@ func (t Target) Writer(ctx context.Context, stores *objstore.Resolver) *Writer {
 func (w *Writer) Write(b *vector.Batch) error {
 	if w.file == nil {
 		if !w.oneFile && len(w.inline.rows)+b.Rows <= inlineRows && w.inline.size+sizeOf(b) <= inlineBytes {
-			w.keep(b)
-			return nil
+			return w.keep(b)
 		}
 		if err := w.startFile(b); err != nil {
 			return err
@@ -91,15 +93,25 @@ func sizeOf(b *vector.Batch) (size int) {
 	return size
 }
 
-func (w *Writer) keep(b *vector.Batch) {
+func (w *Writer) keep(b *vector.Batch) error {
+	var encoder nested.Encoder
 	w.inline.size += sizeOf(b)
 	for i := range b.Rows {
 		row := make([]types.Value, len(b.Columns))
 		for j, column := range b.Columns {
-			row[j] = column.Value(i).Clone()
+			v := column.Value(i)
+			// A nested value must not change when it later moves to a file, which has all its fields.
+			if c := &w.target.Columns[j]; c.Type.IsNested() && !v.Null {
+				var err error
+				if v, err = encoder.Conform(c.Type, jsonb.Value(v.S), &types.Settings{}); err != nil {
+					return fmt.Errorf("column \"%s\": %w", c.Name, err)
+				}
+			}
+			row[j] = v.Clone()
 		}
 		w.inline.rows = append(w.inline.rows, row)
 	}
+	return nil
 }
 
 // startFile starts a file for batches like b, with the rows kept so far.

@@ -35,7 +35,7 @@ func (b *Builder) Open(kind rawjson.Kind) {
 }
 
 // Add writes a finished value.
-func (b *Builder) Add(v Value) { b.add(v.Kind(), string(v[1:]), v.depth()) }
+func (b *Builder) Add(v Value) { b.add(rawjson.Kind(v[0]), string(v[1:]), v.depth()) }
 
 // AddChildren writes the elements of an array, or the keys and values of an object.
 func (b *Builder) AddChildren(v Value) {
@@ -46,6 +46,9 @@ func (b *Builder) AddChildren(v Value) {
 
 // AddString writes a string or a key.
 func (b *Builder) AddString(s string) { b.add(rawjson.String, s, 0) }
+
+// AddNumber writes the number that a finite numeric prints as text.
+func (b *Builder) AddNumber(text string) { b.add(rawjson.Number, text, 0) }
 
 func (b *Builder) add(kind rawjson.Kind, body string, depth int) {
 	if len(b.data)+len(body)+offsetSize*len(b.ends) > maxSize {
@@ -93,13 +96,13 @@ func (b *Builder) sortMembers(c container) {
 	text, start := b.text(), c.start+1
 	for ends := b.ends[c.firstEnd:]; len(ends) > 0; start, ends = ends[1], ends[2:] {
 		m := member{text[start:ends[0]], text[ends[0]:ends[1]]}
-		sorted = sorted && (len(members) == 0 || compareKeys(members[len(members)-1].key, m.key) < 0)
+		sorted = sorted && (len(members) == 0 || CompareKeys(members[len(members)-1].key, m.key) < 0)
 		members = append(members, m)
 	}
 	if sorted {
 		return
 	}
-	slices.SortStableFunc(members, func(x, y member) int { return compareKeys(x.key, y.key) })
+	slices.SortStableFunc(members, func(x, y member) int { return CompareKeys(x.key, y.key) })
 	// Write the members in order after the old ones, and then move them down.
 	end := len(b.data)
 	shift := end - c.start - 1
@@ -117,6 +120,9 @@ func (b *Builder) text() string { return unsafe.String(unsafe.SliceData(b.data),
 
 // Finish returns the value, or the limit that it broke. The builder is spent.
 func (b *Builder) Finish() (Value, error) { return Value(b.text()), b.err }
+
+// Reset starts another value in the memory of the last, which is then no longer valid.
+func (b *Builder) Reset() { *b = Builder{data: b.data[:0], open: b.open[:0], ends: b.ends[:0]} }
 
 // ArrayOf returns the array of the given elements.
 func ArrayOf(elements ...Value) (Value, error) {

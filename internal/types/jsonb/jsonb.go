@@ -30,6 +30,8 @@ const MaxDepth = 2000
 const (
 	offsetSize  = 4
 	trailerSize = 4 + 2
+	// signMark is a bit of the first byte that is no part of the kind.
+	signMark = 1 << 6
 	// emptyTrailer is a count of none and a depth of one.
 	emptyTrailer = "\x00\x00\x00\x00\x01\x00"
 )
@@ -42,6 +44,9 @@ const (
 	Null  = Value(rawjson.Null)
 	True  = Value(rawjson.Bool) + "true"
 	False = Value(rawjson.Bool) + "false"
+
+	// NegativeZero is 0 in every respect, but remembers the sign of the float that it stands for.
+	NegativeZero = Value(rawjson.Number|signMark) + "0"
 
 	EmptyArray  = Value(rawjson.Array) + emptyTrailer
 	EmptyObject = Value(rawjson.Object) + emptyTrailer
@@ -62,7 +67,7 @@ func Bool(b bool) Value {
 }
 
 // Kind returns the type of v.
-func (v Value) Kind() rawjson.Kind { return rawjson.Kind(v[0]) }
+func (v Value) Kind() rawjson.Kind { return rawjson.Kind(v[0] &^ signMark) }
 
 // IsScalar reports whether v is neither an array nor an object.
 func (v Value) IsScalar() bool { return v.Kind() < rawjson.Array }
@@ -110,14 +115,15 @@ func (v Value) Index(i int) (Value, bool) {
 
 // Field returns the member of an object that has the given key, if there is one.
 func (v Value) Field(name string) (Value, bool) {
-	i, found := sort.Find(v.Len(), func(i int) int { return compareKeys(name, v.child(2*i).Scalar()) })
+	i, found := sort.Find(v.Len(), func(i int) int { return CompareKeys(name, v.child(2*i).Scalar()) })
 	if !found {
 		return "", false
 	}
 	return v.child(2*i + 1), true
 }
 
-func compareKeys(a, b string) int {
+// CompareKeys orders keys as an object does.
+func CompareKeys(a, b string) int {
 	if len(a) != len(b) {
 		return cmp.Compare(len(a), len(b))
 	}

@@ -34,6 +34,9 @@ func From(text rawjson.Value) (Value, error) {
 		case rawjson.String, rawjson.Bool:
 			body, err = token.Text()
 		case rawjson.Number:
+			if token == "-0" {
+				kind |= signMark
+			}
 			body, err = plainNumber(string(token))
 		}
 		if err != nil {
@@ -89,14 +92,17 @@ func (v Value) Text() (string, error) {
 }
 
 // AppendText appends v as JSON text on one line.
-func (v Value) AppendText(dst []byte) []byte { return v.appendText(dst, "") }
+func (v Value) AppendText(dst []byte) []byte { return v.appendText(dst, "", false) }
+
+// AppendSigned is AppendText, but writes [NegativeZero] as -0, from which [Parse] makes it again.
+func (v Value) AppendSigned(dst []byte) []byte { return v.appendText(dst, "", true) }
 
 // AppendIndented appends v as JSON text with a line for each child. Margins can
 // make that huge, so it stops once dst is larger than any value may be.
-func (v Value) AppendIndented(dst []byte) []byte { return v.appendText(dst, "\n") }
+func (v Value) AppendIndented(dst []byte) []byte { return v.appendText(dst, "\n", false) }
 
 // appendText starts lines with margin, unless that is empty.
-func (v Value) appendText(dst []byte, margin string) []byte {
+func (v Value) appendText(dst []byte, margin string, signed bool) []byte {
 	brackets, step := "[]", 1
 	switch v.Kind() {
 	case rawjson.Null:
@@ -104,6 +110,9 @@ func (v Value) appendText(dst []byte, margin string) []byte {
 	case rawjson.String:
 		return rawjson.AppendString(dst, v.Scalar())
 	case rawjson.Number, rawjson.Bool:
+		if signed && v == NegativeZero {
+			dst = append(dst, '-')
+		}
 		return append(dst, v.Scalar()...)
 	case rawjson.Object:
 		brackets, step = "{}", 2
@@ -117,9 +126,9 @@ func (v Value) appendText(dst []byte, margin string) []byte {
 		if i > 0 {
 			dst = append(dst, separator...)
 		}
-		dst = v.child(i).appendText(append(dst, inner...), inner)
+		dst = v.child(i).appendText(append(dst, inner...), inner, signed)
 		if step == 2 {
-			dst = v.child(i+1).appendText(append(dst, ": "...), inner)
+			dst = v.child(i+1).appendText(append(dst, ": "...), inner, signed)
 		}
 	}
 	return append(append(dst, margin...), brackets[1])

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -77,6 +78,10 @@ func writerOf(builder array.Builder, t types.Type, settings *types.Settings) wri
 
 // presentWriter returns the writer of values that are not NULL.
 func presentWriter(builder array.Builder, t types.Type, settings *types.Settings) writer {
+	if t.IsNested() && builder.Type().ID() != arrow.STRING {
+		write := memberWriterOf(builder, t, settings)
+		return func(v types.Value) error { return write(jsonb.Value(v.S)) }
+	}
 	switch b := builder.(type) {
 	case *array.BooleanBuilder:
 		return func(v types.Value) error { b.Append(v.Bool()); return nil }

@@ -95,7 +95,8 @@ func (e *Estimator) testSample(n *plan.Scan, conds []plan.Expr) (hits, sampled f
 	var sample vector.Batch
 	for _, c := range columns {
 		values := e.stats(n, c).Sample
-		if values == nil {
+		// The elements of a list are not sampled along with their parents.
+		if values == nil || len(sample.Columns) > 0 && values.Len() != sample.Rows {
 			return 0, 0
 		}
 		sample.Rows, sample.Columns = values.Len(), append(sample.Columns, values)

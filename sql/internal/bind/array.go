@@ -58,6 +58,9 @@ func leadingSubscripts(steps []*pg.Node) (indices []*pg.A_Indices, rest []*pg.No
 
 func (b *binder) subscript(e plan.Expr, indices []*pg.A_Indices, at int32) plan.Expr {
 	t := e.Type()
+	if t.IsNested() {
+		return b.nestedSubscripts(e, indices, at)
+	}
 	if t.Is(types.KindJSONB) {
 		path := mapSlice(b.jsonSubscripts(indices), func(key plan.Expr) plan.Expr { return b.cast(key, types.Text, at) })
 		return b.call("jsonb_extract_path", at, append([]plan.Expr{e}, path...)...)

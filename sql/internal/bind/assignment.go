@@ -66,6 +66,8 @@ func (w *writer) assignPart(whole plan.Expr, t types.Type, steps []*pg.Node, val
 	defer w.leave()
 	indices, rest := leadingSubscripts(steps)
 	switch {
+	case t.IsNested():
+		return w.assignMember(whole, t, steps, value, item)
 	case len(indices) == 0:
 		i := fieldIndex(t, stringOf(steps[0]))
 		if !t.Is(types.KindRecord) {

@@ -64,6 +64,8 @@ type binder struct {
 	// origins describes each column that an expression has read.
 	origins       map[plan.ColumnID]origin
 	subqueryNames map[*pg.SubLink]string
+	// parts has the columns that hold parts of nested ones as JSON or as text.
+	parts map[plan.ColumnID]plan.Part
 
 	// derivations has the collations of expressions, as far as they are known.
 	derivations map[plan.Expr]derivation

@@ -44,6 +44,9 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 	if b.err != nil {
 		return resolved{}
 	}
+	if name == "unnest" && len(args) == 1 && len(names) == 0 && args[0].Type().IsNested() {
+		return b.unnestList(args[0], at)
+	}
 	best := b.overloads(name, args, names)
 	if len(best) == 1 {
 		return b.instantiate(best[0], args, at)

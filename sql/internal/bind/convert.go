@@ -37,8 +37,8 @@ func withFields(t types.Type, fields []types.Field) types.Type {
 	return types.RecordOf(fields...)
 }
 
-// bare returns t without a modifier or a numeric's fixed form.
-func bare(t types.Type) types.Type { return t.Dynamic().WithTypmod(-1) }
+// bare returns t without a modifier, a shape or a numeric's fixed form.
+func bare(t types.Type) types.Type { return t.Plain().Dynamic().WithTypmod(-1) }
 
 // typed makes e text if nothing gave it a type.
 func (b *binder) typed(e plan.Expr) plan.Expr {
@@ -194,6 +194,9 @@ func (b *binder) assign(e plan.Expr, to types.Type, column string) plan.Expr {
 		e = b.report(pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s but expression is of type %s", column, to, e.Type()).
 			WithHint("You will need to rewrite or cast the expression."), b.locate(e))
 	}
+	if to.IsNested() {
+		return b.conform(b.fit(e, types.JSONB), to, column)
+	}
 	return b.relabel(b.fit(e, to), to)
 }
 
@@ -234,7 +237,7 @@ func (b *binder) cast(e plan.Expr, to types.Type, at int32) plan.Expr {
 	case to.Is(types.KindNumeric) && isNull(e):
 		to = types.NumericFor(to.Typmod())
 	case to.Is(types.KindNumeric):
-		to = types.NumericCast(naturalType(e, to), to.Typmod())
+		to = types.NumericCast(b.numericSource(e, to), to.Typmod())
 	}
 	return b.relabel(b.convert(e, to, true), to)
 }

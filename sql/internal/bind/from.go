@@ -231,6 +231,7 @@ func (b *binder) view(view *Relation) relation {
 	if view.Columns != nil {
 		rel.columns = rel.columns[:min(len(rel.columns), len(view.Columns))]
 	}
+	rel = b.withDeclaredShapes(rel, view.Columns)
 	for i := range rel.columns {
 		c := &rel.columns[i]
 		c.table, c.number, c.source, c.denied = view.OID, int16(i+1), nil, view.refusal("SELECT", i)

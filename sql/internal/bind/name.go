@@ -34,6 +34,11 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 		}
 		return b.report(b.hintAtColumn(pgerror.New(pgerror.UndefinedColumn, "column \"%s\" does not exist", name), nil, name), at)
 	}
+	if !endsInStar(ref.Fields) {
+		if e := b.dottedFields(names, false, at); e != nil {
+			return e
+		}
+	}
 	lv, table := b.qualifier(names[:len(names)-1], at)
 	switch {
 	case table == nil:
@@ -61,6 +66,34 @@ func (b *binder) bareColumn(name string, at int32) plan.Expr {
 		}
 	}
 	return nil
+}
+
+// findColumn looks for a column by its name, after those of its table and its schema, if any.
+func (b *binder) findColumn(names []string, at int32) (*level, *rangeVar, *column) {
+	qualifiers, name := names[:len(names)-1], names[len(names)-1]
+	if len(qualifiers) > 0 {
+		lv, table := b.findQualifier(qualifiers, at)
+		if table == nil {
+			return nil, nil, nil
+		}
+		_, c := b.columnAmong([]entry{{rangeVar: table}}, name, at)
+		return lv, table, c
+	}
+	for lv := b.level; lv != nil; lv = lv.parent {
+		if table, c := b.columnAmong(lv.visible, name, at); c != nil {
+			return lv, table, c
+		}
+	}
+	return nil, nil, nil
+}
+
+// findQualifier returns the item of FROM that the names before a column's stand for, or nil.
+func (b *binder) findQualifier(names []string, at int32) (*level, *rangeVar) {
+	schema := ""
+	if len(names) > 1 {
+		schema = names[len(names)-2]
+	}
+	return b.findRange(schema, names[len(names)-1], at)
 }
 
 // columnAmong finds the one column of entries with the given name.
@@ -119,16 +152,13 @@ func (b *binder) findRange(schema, name string, at int32) (*level, *rangeVar) {
 
 // qualifier resolves the names before a column's. It fails if they name nothing.
 func (b *binder) qualifier(names []string, at int32) (*level, *rangeVar) {
-	name, schema := names[len(names)-1], ""
-	if len(names) > 1 {
-		schema = names[len(names)-2]
-	}
+	name := names[len(names)-1]
 	if len(names) > 3 {
 		b.fail(at, pgerror.SyntaxError, "improper qualified name (too many dotted names): %s", strings.Join(names, "."))
 	} else if len(names) == 3 {
 		b.checkDatabase(names, at)
 	}
-	if lv, table := b.findRange(schema, name, at); table != nil {
+	if lv, table := b.findQualifier(names, at); table != nil {
 		return lv, table
 	}
 	for lv := b.level; lv != nil; lv = lv.parent {
@@ -208,7 +238,10 @@ func (b *binder) expandStar(node *pg.Node) (targets []target, ok bool) {
 	case !endsInStar(ref.GetFields()):
 		return nil, false
 	case len(ref.Fields) > 1:
-		if lv, table := b.qualifier(stringsOf(ref.Fields[:len(ref.Fields)-1]), ref.Location); table != nil {
+		names := stringsOf(ref.Fields[:len(ref.Fields)-1])
+		if e := b.dottedFields(names, true, ref.Location); e != nil {
+			targets = b.fieldsOfRecord(e)
+		} else if lv, table := b.qualifier(names, ref.Location); table != nil {
 			targets = b.readAll(lv, table)
 		}
 	case len(b.level.visible) == 0:

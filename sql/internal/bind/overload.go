@@ -286,6 +286,9 @@ func (b *binder) instantiate(c candidate, given []plan.Expr, at int32) resolved 
 		}
 	}
 	result := d.apply(c.f.Result)
+	if result.Is(types.KindJSONB) && c.f.Result.Polymorphic() {
+		result = resultShape(c.params, given)
+	}
 	if c.f.Resolve != nil && b.err == nil {
 		for i := range params {
 			params[i] = naturalType(args[i], params[i])

@@ -39,6 +39,9 @@ func (p *projection) named(name string, e plan.Expr) plan.Column {
 func (p *projection) fresh(name string, e plan.Expr) plan.Column {
 	c := p.b.ids.Column(cmp.Or(name, "expr"), e.Type())
 	p.added = append(p.added, plan.Item{Column: c, Expr: e})
+	if part, ok := p.b.partOf(e); ok {
+		p.b.notePart(c, part)
+	}
 	return c
 }
 

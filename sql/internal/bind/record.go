@@ -75,6 +75,9 @@ func (b *binder) field(record plan.Expr, i int) plan.Expr {
 // fieldsOfRecord returns each field of a record, which is computed anew for each.
 func (b *binder) fieldsOfRecord(record plan.Expr) []target {
 	t := record.Type()
+	if t.Form() == types.FormStruct {
+		return b.fieldsOfStruct(record)
+	}
 	if !t.Is(types.KindRecord) {
 		b.fail(nowhere, pgerror.WrongObjectType, "type %s is not composite", t)
 		return nil
@@ -116,13 +119,16 @@ func (b *binder) cloneSubqueries(e plan.Expr) plan.Expr {
 // selectField binds (e).name.
 func (b *binder) selectField(e plan.Expr, name string, at int32) plan.Expr {
 	t := e.Type()
+	if t.IsNested() {
+		return b.nestedField(e, name, at)
+	}
 	if i := fieldIndex(t, name); i >= 0 {
 		if slices.ContainsFunc(t.Fields()[i+1:], func(f types.Field) bool { return f.Name == name }) {
 			return b.fail(at, pgerror.AmbiguousColumn, "column reference \"%s\" is ambiguous", name)
 		}
 		return b.field(e, i)
 	}
-	// A file's struct is jsonb. Its field "name" must not be taken for a cast, nor "count" for a call.
+	// A jsonb's key "name" must not be taken for a cast, nor "count" for a call.
 	if t.Is(types.KindJSONB) && !strings.HasPrefix(name, "jsonb_") {
 		err := pgerror.New(pgerror.WrongObjectType,
 			"column notation .%s applied to type jsonb, which is not a composite type", name)

@@ -56,9 +56,10 @@ func (b *binder) barRecursion(barred bool, within string) func() {
 func (b *binder) recursiveUnion(stmt *pg.SelectStmt, c *cte) relation {
 	c.state = cteInSeed
 	seed := b.branchesOf(b.close(b.term(stmt.Larg)))
-	// Nothing bounds the digits of a numeric that each round computes from the last.
+	// Nothing bounds the digits of a numeric that each round computes from the last,
+	// nor the shape of a jsonb.
 	columns := b.nameColumns(c, mapSlice(seed.columns, func(from column) column {
-		own := b.ids.Column(from.name, from.T.Dynamic())
+		own := b.ids.Column(from.name, from.T.Plain().Dynamic())
 		return column{Column: own, name: from.name, source: from.source, collation: from.collation}
 	}))
 	own := len(columns)

@@ -30,6 +30,13 @@ func (b *binder) newSetCall(r resolved, at int32) *setCall {
 		b.origins[c.ID] = origin{level: b.level, kind: fromSet, at: at, args: r.args}
 		call.columns = append(call.columns, c)
 	}
+	if len(r.args) == 1 {
+		if list, ok := b.partOf(r.args[0]); ok {
+			if element, ok := list.Elements(r.f.Name); ok {
+				b.notePart(call.columns[0], element)
+			}
+		}
+	}
 	return call
 }
 

@@ -73,6 +73,9 @@ func (b *binder) unifyKinds(construct string, exprs []plan.Expr) ([]plan.Expr, t
 	if common.Mod = mod; first && common.Is(types.KindNumeric) {
 		common = types.NumericFor(common.Typmod())
 	}
+	if common.Is(types.KindJSONB) {
+		common = commonShape(converted)
+	}
 	if common.Element().Is(types.KindRecord) && b.err == nil {
 		common = withFields(common, b.commonFields(construct, common.Element().Fields(), converted))
 	}

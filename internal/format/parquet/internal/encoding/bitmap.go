@@ -15,6 +15,21 @@ func BitmapSize(n int) int { return n/8 + 8 }
 // Set sets bit i.
 func (b Bitmap) Set(i int) { b[i/8] |= 1 << (i % 8) }
 
+// Mark sets the bit of each of levels that is the greatest, which none exceeds.
+func (b Bitmap) Mark(levels []uint32, greatest uint32) {
+	// Subtracting from one less borrows the top bit only for the greatest.
+	bit := func(level uint32) uint32 { return (greatest - 1 - level) >> 31 }
+	i := 0
+	for ; i+8 <= len(levels); i += 8 {
+		l := (*[8]uint32)(levels[i:])
+		b[i/8] = byte(bit(l[0]) | bit(l[1])<<1 | bit(l[2])<<2 | bit(l[3])<<3 |
+			bit(l[4])<<4 | bit(l[5])<<5 | bit(l[6])<<6 | bit(l[7])<<7)
+	}
+	for ; i < len(levels); i++ {
+		b[i/8] |= byte(bit(levels[i]) << (i % 8))
+	}
+}
+
 // merge sets the bits from index at on that are set in a word of up to 56 bits.
 func (b Bitmap) merge(at int, word uint64) {
 	b = b[uint(at)/8:]
