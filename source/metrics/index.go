@@ -21,9 +21,8 @@ const (
 	// A local location with at most so many files is listed for each statement.
 	// Of a larger one, at most so many folders are checked for changes instead.
 	cheapListing = 500
-	// A listing is used so long where no change would show, and so long where
-	// only that of a file in place would not.
-	blindLifetime, watchedLifetime = 30 * time.Second, 5 * time.Minute
+	// listingLifetime bounds how long a change that no folder shows can go unseen.
+	listingLifetime = 30 * time.Second
 	// A folder can change twice within so long, and keep its time.
 	clockGrain = 50 * time.Millisecond
 	// footersAtOnce bounds the whole footers that the index holds while it is built.
@@ -44,12 +43,12 @@ type index struct {
 func (x *index) current(ctx context.Context) bool {
 	folders, age := x.listing.Folders, time.Since(x.listed)
 	switch {
-	case len(x.files) <= cheapListing:
+	case len(x.files) <= cheapListing || age >= listingLifetime:
 		return false
 	case len(folders) == 0 || len(folders) > cheapListing:
-		return age < blindLifetime
+		return true
 	}
-	return age < watchedLifetime && !slices.ContainsFunc(folders, func(was objstore.Object) bool {
+	return !slices.ContainsFunc(folders, func(was objstore.Object) bool {
 		is, err := x.listing.Store.Stat(ctx, objstore.StatRequest{Path: was.Path})
 		return err != nil || !is.Modified.Equal(was.Modified) || x.listed.Sub(was.Modified).Abs() < clockGrain
 	})
