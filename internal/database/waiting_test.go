@@ -69,7 +69,8 @@ func TestWhoWaitsForWhom(t *testing.T) {
 		waits, result := b.meanwhile(watcher, c.second)
 		a.expect(c.rest+"; COMMIT", "")
 		if got := result(); waits != c.waits || got != c.want {
-			t.Errorf("%s after %s: got %q and waits = %v, want %q and %v", c.second, c.first, got, waits, c.want, c.waits)
+			t.Errorf("%s after %s: got %q and waits = %v, want %q and %v",
+				c.second, c.first, got, waits, c.want, c.waits)
 		}
 	}
 }

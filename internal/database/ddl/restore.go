@@ -214,14 +214,16 @@ func (d *definer) verifyRestoredChild(r *restoration, table *catalog.Relation, c
 // likeForeignKey returns the foreign key of a table that is c, or has its name and columns. It may be nil.
 func likeForeignKey(table *catalog.Relation, c *catalog.Constraint) *catalog.Constraint {
 	for i, other := range table.Constraints {
-		if other.Foreign != nil && slices.Equal(other.Columns, c.Columns) && (other.OID == c.OID || other.Name == c.Name) {
+		isSame := other.OID == c.OID || other.Name == c.Name
+		if isSame && other.Foreign != nil && slices.Equal(other.Columns, c.Columns) {
 			return &table.Constraints[i]
 		}
 	}
 	return nil
 }
 
-// verifyChild checks a foreign key that refers to a restored table. One that is not valid protects the rows that obey it.
+// verifyChild checks a foreign key that refers to a restored table.
+// One that is not valid protects the rows that obey it.
 func (d *definer) verifyChild(r *restoration, child *catalog.Relation, c *catalog.Constraint) error {
 	if err := d.lock(child, lock.ShareRowExclusive); err != nil {
 		return err
@@ -229,5 +231,6 @@ func (d *definer) verifyChild(r *restoration, child *catalog.Relation, c *catalo
 	if c.Valid() {
 		return d.verifyForeignKey(child, c)
 	}
-	return d.verifyReferences(child, c, &write.FormerParent{Table: r.Today, Columns: c.Foreign.Columns, Rows: r.replaced})
+	former := &write.FormerParent{Table: r.Today, Columns: c.Foreign.Columns, Rows: r.replaced}
+	return d.verifyReferences(child, c, former)
 }

@@ -158,7 +158,8 @@ func (l *versionList) note(oid uint32, operation string, before, after state) {
 		return
 	}
 	made := TableVersion{OID: oid, From: after.time.time(), Operation: operation, Rows: data.Rows(), Commits: 1}
-	versions := append(l.tables[oid], made)
+	versions := l.tables[oid]
+	versions = append(versions, made)
 	if len(versions) > versionsListed {
 		oldest, next := versions[0], versions[1]
 		oldest.Until = next.Until

@@ -79,7 +79,7 @@ func (r removal) rows() map[string]rowsOf {
 func (s *Statement) lockRemoved(ctx context.Context, r removal) (bool, error) {
 	view := s.Txn.View()
 	hashes, err := s.hashKeys(ctx, view, r.hashed(true), r.subquery(), r.rows())
-	defer hashes.numbers.Close()
+	defer hashes.release()
 	if err != nil || s.isPrivate(view, r.parent) {
 		return hashes.count > 0, err
 	}

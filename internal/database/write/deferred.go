@@ -86,6 +86,6 @@ func (s *Statement) checkLate(ctx context.Context, view txn.View, table *catalog
 // wasValid reports whether a constraint held for all the committed rows of its table.
 func wasValid(view txn.View, table *catalog.Relation, c *catalog.Constraint) bool {
 	committed := view.Committed().Relation(table.OID)
-	return committed != nil &&
-		slices.ContainsFunc(committed.Constraints, func(old catalog.Constraint) bool { return old.OID == c.OID && old.Valid() })
+	holds := func(old catalog.Constraint) bool { return old.OID == c.OID && old.Valid() }
+	return committed != nil && slices.ContainsFunc(committed.Constraints, holds)
 }

@@ -126,7 +126,7 @@ func (s *Statement) checkReferencesOf(ctx context.Context, fk foreignKey, c *cha
 	view := s.Txn.View()
 	arrivals := fk.children().arrivals(c, assigned)
 	hashes, err := s.hashKeys(ctx, view, fk.hashed(false), arrivals, c.rowsFor(view, assigned))
-	defer hashes.numbers.Close()
+	defer hashes.release()
 	if err != nil || hashes.count == 0 {
 		return err
 	}
@@ -157,7 +157,8 @@ func (s *Statement) forbidOrphans(
 		table.Schema = fk.parent.Schema // Its own may be gone.
 		named["former"] = rowsOf{table, former.Rows}
 		keys := keyed{exprs: quotedNames(table, former.Columns), where: "true"}
-		text += fmt.Sprintf(" AND EXISTS (SELECT FROM %s f WHERE %s)", keys.from("former"), children.match("f", "=", "c"))
+		text += fmt.Sprintf(" AND EXISTS (SELECT FROM %s f WHERE %s)",
+			keys.from("former"), children.match("f", "=", "c"))
 	}
 	orphan, err := s.findOffender(ctx, view, text, named)
 	if err != nil || orphan == nil {

@@ -172,7 +172,9 @@ type keyHashes struct {
 	repeated bool
 }
 
-// hashKeys reads the hashes of some values over a subquery called k. The caller closes the numbers.
+func (h keyHashes) release() { h.numbers.Close() }
+
+// hashKeys reads the hashes of some values over a subquery called k. The caller releases them, even after an error.
 func (s *Statement) hashKeys(ctx context.Context, view txn.View, values, subquery string, named map[string]rowsOf) (keyHashes, error) {
 	hashes := keyHashes{numbers: s.Store.Locks().NewBuilder()}
 	var previous int64

@@ -34,7 +34,7 @@ func (s *Statement) excludeReferrers(ctx context.Context, view txn.View, p *part
 			if err == nil {
 				err = s.lockAll(ctx, fk.space(), hashes.numbers, lock.Exclusive, wait)
 			}
-			hashes.numbers.Close()
+			hashes.release()
 			if err != nil {
 				return err
 			}
@@ -82,8 +82,10 @@ func (s *Statement) noteReferred(ctx context.Context, view txn.View, fk foreignK
 		return err
 	}
 	oid := fk.parent.OID
-	text := fmt.Sprintf("SELECT %s(%s), origin FROM %s k", conditional.KeyHash, fk.hashed(true), fk.parents().from("parent"))
-	return s.query(ctx, view, text, map[string]rowsOf{"parent": {fk.parent, view.Data(oid)}}, func(b *vector.Batch) error {
+	text := fmt.Sprintf("SELECT %s(%s), origin FROM %s k",
+		conditional.KeyHash, fk.hashed(true), fk.parents().from("parent"))
+	named := map[string]rowsOf{"parent": {fk.parent, view.Data(oid)}}
+	return s.query(ctx, view, text, named, func(b *vector.Batch) error {
 		for i, hash := range b.Columns[0].Int64s() {
 			if _, isTaken := slices.BinarySearch(taken, numberOf(hash)); isTaken {
 				s.referred[oid] = append(s.referred[oid], uint64(b.Columns[1].Int64s()[i]))

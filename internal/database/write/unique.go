@@ -50,7 +50,7 @@ func (s *Statement) checkUniqueKeys(ctx context.Context, c *change) error {
 func (s *Statement) checkUnique(ctx context.Context, k key, c *change) error {
 	view := s.Txn.View()
 	hashes, err := s.hashArrivals(ctx, view, k, c)
-	defer hashes.numbers.Close()
+	defer hashes.release()
 	if err != nil || hashes.count == 0 {
 		return err
 	}
@@ -123,7 +123,7 @@ func (s *Statement) VerifyKey(ctx context.Context, table, index *catalog.Relatio
 		return nil
 	}
 	hashes, err := s.hashArrivals(ctx, view, k, c)
-	hashes.numbers.Close()
+	hashes.release()
 	if err != nil {
 		return err
 	}
