@@ -23,6 +23,7 @@ const parallelFooters = 16
 type Footers struct {
 	cache   *Cache
 	stores  *objstore.Resolver
+	name    string
 	format  format.Format
 	options map[string]string
 	// reading stands for the format and its options.
@@ -52,7 +53,7 @@ func (c *Cache) Footers(stores *objstore.Resolver, formatName string, options ma
 	var d cache.Digest
 	d.Strings(formatName)
 	d.Map(options)
-	return &Footers{cache: c, stores: stores, format: f, options: options, reading: d.Sum()}, nil
+	return &Footers{cache: c, stores: stores, name: formatName, format: f, options: options, reading: d.Sum()}, nil
 }
 
 func (f *Footers) key(o objstore.Object) footerKey {
@@ -137,7 +138,7 @@ func (f *Footers) get(
 func (f *Footers) describe(file objstore.Reader, path string) (*format.File, error) {
 	footer, err := f.format.Describe(file, path)
 	if err != nil {
-		return nil, err
+		return nil, explainFailure(file, path, f.name, err)
 	}
 	nameUniquely(footer.Columns)
 	return footer, nil

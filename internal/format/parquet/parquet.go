@@ -31,13 +31,8 @@
 package parquet
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/memory"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // Format is Parquet as a [format.Format].
@@ -48,10 +43,4 @@ func (Format) NewReader(account *memory.Account) format.Reader {
 	return &reader{source: source{account: account}}
 }
 
-// blame names the file in err. An error that has no SQLSTATE yet is damage.
-func blame(path string, err error) error {
-	if _, ok := errors.AsType[*pgerror.Error](err); ok || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("file \"%s\": %w", path, err)
-	}
-	return pgerror.New(pgerror.DataCorrupted, "Parquet file \"%s\" is corrupt: %v", path, err)
-}
+func blame(path string, err error) error { return format.Blame("Parquet", path, err) }

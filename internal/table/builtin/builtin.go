@@ -9,10 +9,9 @@ import (
 // Formats returns a new registry of them, for a node that has the given cache.
 func Formats(cache *table.Cache) table.Formats {
 	plain := files.NewFormat(cache)
-	return table.Formats{
-		"":            plain, // the files' names decide
-		table.CSV:     plain,
-		table.JSON:    plain,
-		table.Parquet: plain,
+	formats := table.Formats{"": plain} // without a name, the files' names decide
+	for _, name := range table.FileFormats {
+		formats[name] = plain
 	}
+	return formats
 }

@@ -140,9 +140,12 @@ func (s surveyor) holdsData(ctx context.Context, l *listing.Listing) bool {
 	return err == nil
 }
 
-// overlap reports whether each file shares most of its columns with the first.
-// A file that cannot be read has no say: it is reported when its table is opened.
+// overlap reports whether each file has the format and most of the columns of the first.
+// A file that cannot be read has no say in the columns: it is reported when its table is opened.
 func (s surveyor) overlap(ctx context.Context, loose []*listing.Listing) bool {
+	if slices.ContainsFunc(loose, func(l *listing.Listing) bool { return l.Format != loose[0].Format }) {
+		return false
+	}
 	var first []string
 	for _, l := range loose {
 		files, err := s.describe(ctx, l)
@@ -154,7 +157,7 @@ func (s surveyor) overlap(ctx context.Context, loose []*listing.Listing) bool {
 			first = names
 		}
 		shared := len(slices.DeleteFunc(evolve.MatchNames(names, first), func(position int) bool { return position < 0 }))
-		if l.Format != loose[0].Format || 4*shared <= len(names)+len(first) {
+		if 4*shared <= len(names)+len(first) {
 			return false
 		}
 	}

@@ -86,7 +86,7 @@ func (f *Format) Infer(ctx context.Context, spec table.Spec) ([]types.Field, err
 		return spec.Columns, nil
 	}
 	advice := ""
-	if found.Format == table.CSV && !files[0].Unnamed {
+	if (found.Format == table.CSV || found.Format == table.Excel) && !files[0].Unnamed {
 		advice = `; to take columns by position, set the option "header" to false, and "skip" to 1 if there is a header`
 	}
 	return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" is in none of the files at \"%s\"%s",

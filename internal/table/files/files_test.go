@@ -168,12 +168,16 @@ func TestDiscover(t *testing.T) {
 	f.write("mixed/good.parquet", id)
 	f.write("mixed/delta/a.parquet", id)
 	f.put("mixed/delta/_delta_log/0.json", []byte("{}"))
+	f.write("office/sales.parquet", id)
+	f.put("office/sales.xlsx", []byte("not read"))
+	f.put("office/~$sales.xlsx", []byte("the mark of an open workbook"))
 	for location, want := range map[string]string{
 		"lake":             "users:Users.snappy.parquet events:events hive:hive",
 		"lake/events/":     "events:events",
 		"lake/events/1.p*": "events:1.p*",
 		"lake/hive":        "hive:hive",
 		"loose":            "x:x.parquet y:y.parquet",
+		"office":           "sales:sales.parquet sales.xlsx:sales.xlsx",
 		"loose/x.parquet":  "x:x.parquet",
 		"mixed":            "delta:delta good:good.parquet",
 	} {

@@ -25,8 +25,8 @@ const (
 
 // describesAll reports whether a table gets the footers of all its files when it is opened.
 func (f *Format) describesAll(spec table.Spec, l *listing.Listing) bool {
-	// Only the files can tell columns that are not stored, and text files share one verdict.
-	if len(spec.Columns) == 0 || l.Format != table.Parquet {
+	// Only the files can tell columns that are not stored, and guessed files share one verdict.
+	if len(spec.Columns) == 0 || table.IsGuessed(l.Format) {
 		return true
 	}
 	if count := len(l.Objects); count <= mostDescribedPartitions || count <= mostDescribed && !isPartitioned(l) {

@@ -139,6 +139,9 @@ func Value(a arrow.Array, i int, t types.Type) (types.Value, error) {
 	return v.Clone(), err
 }
 
+// Values is [Value] for many rows. Each value may borrow from the array.
+func Values(a arrow.Array, t types.Type) func(i int) (types.Value, error) { return readerOf(a, t) }
+
 // reader returns a row of an array, whose bytes it may borrow.
 type reader func(i int) (types.Value, error)
 

@@ -163,7 +163,7 @@ func fileFormat(call *pg.FuncCall) (format string, ok bool) {
 	switch name := names[len(names)-1]; name {
 	case parse.ReadPath:
 		return "", true
-	case "read_parquet", "read_csv", "read_json":
+	case "read_parquet", "read_csv", "read_json", "read_xlsx", "read_arrow", "read_avro":
 		return strings.TrimPrefix(name, "read_"), true
 	}
 	return "", false

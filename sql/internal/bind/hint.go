@@ -132,11 +132,13 @@ func (b *binder) hintAtRelation(err *pgerror.Error, name *pg.RangeVar) *pgerror.
 			g.offer(r.Name, r.Schema+"."+r.Name)
 		}
 	}
-	if len(g.best) == 0 && name.Schemaname != "" && slices.Contains([]string{"parquet", "csv", "tsv", "json", "jsonl"}, name.Relname) {
+	if len(g.best) == 0 && name.Schemaname != "" && slices.Contains(fileExtensions, name.Relname) {
 		return err.WithHint("To read a file, put its path in single quotes: '%s.%s'.", name.Schemaname, name.Relname)
 	}
 	return g.hint(err, "table")
 }
+
+var fileExtensions = []string{"arrow", "avro", "csv", "feather", "json", "jsonl", "parquet", "tsv", "xlsx"}
 
 // foreignFunctions are the names of other dialects, with PostgreSQL's nearest.
 var foreignFunctions = map[string]string{
@@ -145,7 +147,10 @@ var foreignFunctions = map[string]string{
 }
 
 // syntaxFunctions look like functions, but are not in the table.
-var syntaxFunctions = []string{"coalesce", "greatest", "least", "nullif", "read_csv", "read_json", "read_parquet"}
+var syntaxFunctions = []string{
+	"coalesce", "greatest", "least", "nullif",
+	"read_arrow", "read_avro", "read_csv", "read_json", "read_parquet", "read_xlsx",
+}
 
 var functionName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 

@@ -52,7 +52,7 @@ type RelationName struct {
 type Files struct {
 	// Path is a file, folder, glob or URL.
 	Path string
-	// Format is "parquet", "csv" or "json", or empty to go by the files' names.
+	// Format is a name such as "parquet", or empty to go by the files' names.
 	Format string
 	// Options are the named arguments of the call, in their text forms.
 	Options map[string]string

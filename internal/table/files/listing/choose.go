@@ -28,7 +28,7 @@ func (l *Listing) choose(inFolder bool) error {
 		l.Format = GuessFormat(l.Objects, inFolder)
 	}
 	isOwn := func(o objstore.Object) bool { return FormatOf(o.Path) == l.Format }
-	textIsData := l.Format != table.Parquet && (!inFolder || !slices.ContainsFunc(l.Objects, isOwn))
+	textIsData := table.IsText(l.Format) && (!inFolder || !slices.ContainsFunc(l.Objects, isOwn))
 	var data []objstore.Object
 	for _, o := range l.Objects {
 		switch {
@@ -51,7 +51,7 @@ func (l *Listing) choose(inFolder bool) error {
 // GuessFormat prefers Parquet, and then the other formats that can be read.
 // Plain text is taken for CSV, unless it was only found in a folder.
 func GuessFormat(objects []objstore.Object, inFolder bool) string {
-	for _, name := range []string{table.Parquet, table.CSV, table.JSON} {
+	for _, name := range table.FileFormats {
 		if slices.ContainsFunc(objects, func(o objstore.Object) bool { return FormatOf(o.Path) == name }) {
 			return name
 		}
@@ -81,5 +81,5 @@ func IsSideFile(file string) bool {
 		}
 	}
 	return FormatOf(name) == NotData && !isPlainText(name) ||
-		strings.HasPrefix(name, "~$") || strings.HasSuffix(name, ".csv-metadata.json") || name == "thumbs.db"
+		strings.HasSuffix(name, ".csv-metadata.json") || name == "thumbs.db"
 }

@@ -75,8 +75,13 @@ func Once(ctx context.Context, spec table.Spec) (*Listing, error) {
 	} else if l.Format == "" {
 		l.Format = GuessFormat(l.Objects, false)
 	}
-	if l.Format == table.Parquet && len(l.Objects) > 0 {
+	if (l.Format == table.Parquet || l.Format == table.Avro) && len(l.Objects) > 0 {
 		if err := CheckAncestors(ctx, store, l.Root); err != nil {
+			return nil, err
+		}
+	}
+	if i := slices.IndexFunc(l.Objects, func(o objstore.Object) bool { return FormatOf(o.Path) == l.Format }); i >= 0 {
+		if err := table.CheckKind(l.Objects[i].Path, l.Format); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +90,7 @@ func Once(ctx context.Context, spec table.Spec) (*Listing, error) {
 	if _, err := table.FileFormat(l.Format, l.Options); err != nil {
 		return nil, err
 	}
-	if own := table.FormatOptions(spec.Options); l.Format == table.Parquet && len(own) > 0 {
+	if own := table.FormatOptions(spec.Options); !table.IsGuessed(l.Format) && len(own) > 0 {
 		return nil, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" does not apply to %s files",
 			slices.Min(slices.Collect(maps.Keys(own))), l.Format)
 	}
@@ -177,14 +182,16 @@ func VisibleChildren(ctx context.Context, store objstore.Store, folder string) (
 	}
 	return slices.DeleteFunc(children, func(o objstore.Object) bool {
 		name := path.Base(o.Path)
-		return name[0] == '.' || name[0] == '_' && !layout.IsPartition(o) || !o.Folder && o.Size == 0
+		// Excel marks an open workbook with a file whose name starts with ~$.
+		isMarker := name[0] == '_' && !layout.IsPartition(o) || !o.Folder && strings.HasPrefix(name, "~$")
+		return name[0] == '.' || isMarker || !o.Folder && o.Size == 0
 	}), nil
 }
 
 // allowGrowth lets local text files be read up to their listed sizes, whatever
 // is appended to them meanwhile.
 func (l *Listing) allowGrowth() {
-	if l.Format == table.Parquet || table.IsRemote(l.Root) {
+	if !table.IsText(l.Format) || table.IsRemote(l.Root) {
 		return
 	}
 	for i := range l.Objects {

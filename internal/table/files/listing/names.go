@@ -26,7 +26,13 @@ func FormatOf(file string) string {
 		return table.CSV
 	case ".json", ".jsonl", ".ndjson":
 		return table.JSON
-	case ".orc", ".avro", ".arrow", ".feather", ".xlsx", ".xls", ".ods":
+	case ".xlsx", ".xlsm":
+		return table.Excel
+	case ".arrow", ".arrows", ".feather":
+		return table.Arrow
+	case ".avro":
+		return table.Avro
+	case ".orc", ".xls", ".xlsb", ".ods":
 		return extension[1:]
 	case ".gz", ".zst":
 		return FormatOf(file[:len(file)-len(extension)])
