@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/format/parquet/internal/variant"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/types/nested"
@@ -94,12 +95,13 @@ type nestedColumn struct {
 	cursorsBefore []int
 	row           int64 // where the cursors stand
 
-	items []types.Value
-	json  nested.Encoder
-	out   vector.Vector
-	as    types.Type
-	at    int // the row of out that is being read
-	err   error
+	items    []types.Value
+	json     nested.Encoder
+	variants variant.Decoder
+	out      vector.Vector
+	as       types.Type
+	at       int // the row of out that is being read
+	err      error
 }
 
 // open takes the metadata of the selection's leaves, and the type of its values.
@@ -241,7 +243,11 @@ func (c *nestedColumn) value(n *node, t types.Type) types.Value {
 	case t.IsArray():
 		return c.array(n, t.Element())
 	}
-	return c.document(n)
+	// Only a VARIANT can be JSON's null here, which within a nested value is NULL.
+	if doc := c.document(n); doc.S != string(jsonb.Null) || n == c.tree.node {
+		return doc
+	}
+	return types.Null
 }
 
 func (c *nestedColumn) array(n *node, element types.Type) types.Value {
@@ -298,6 +304,10 @@ func (c *nestedColumn) appendJSON(n *node) {
 	}
 	if c.skipBelow(n, n.defined) {
 		c.json.Builder.Add(jsonb.Null)
+		return
+	}
+	if c.tree.isVariant(n) {
+		c.appendVariant(n)
 		return
 	}
 	switch n.shape {

@@ -151,16 +151,6 @@ func TestTextHoldsNoZeroByte(t *testing.T) {
 	}
 }
 
-func TestAVariantIsRefused(t *testing.T) {
-	fields := schema.FieldList{
-		primitive("metadata", arrow.Repetitions.Required, arrow.Types.ByteArray, nil, -1),
-		primitive("value", arrow.Repetitions.Required, arrow.Types.ByteArray, nil, -1),
-	}
-	column := schema.MustGroup(schema.NewGroupNodeLogical("c", arrow.Repetitions.Required, fields, schema.VariantLogicalType{}, -1))
-	contents := build(t, column, []leafData{plain(byteArrays("\x01\x00\x00")...), plain(byteArrays("\x04")...)})
-	expectCode(t, new(scan), contents, pgerror.FeatureNotSupported)
-}
-
 func TestPolarsIsBelievedOnlyWhereItIsRight(t *testing.T) {
 	optional := func(p arrow.Type, l schema.LogicalType, length int) schema.Node {
 		return primitive("c", arrow.Repetitions.Optional, p, l, length)

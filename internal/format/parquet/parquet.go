@@ -9,6 +9,7 @@
 //	reader.go              one row group, a run of rows at a time
 //	shape.go, selection.go a nested column's type, and the leaves that a part of it takes
 //	flat.go, nested.go     one column or part, in its SQL type; lengths.go counts a list's elements
+//	variant.go             a VARIANT, shredded or not, as jsonb
 //	chunk.go, values.go    one leaf's values and NULLs, in their physical type
 //	page.go, source.go     one page, decompressed
 //

@@ -10,7 +10,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // reader implements [format.Reader] and [format.ListReader].
@@ -78,9 +77,6 @@ func (c *column) firstLeaf() *leaf { return c.tree.leaves[c.leaves[0]] }
 func (c *column) open(s *source, described *format.Column, chunk *format.Chunk, inTable types.Type) error {
 	if err := c.describe(described, chunk); err != nil {
 		return err
-	}
-	if c.tree.holdsVariant() {
-		return pgerror.Unsupported("Parquet's type VARIANT").WithHint("Leave the column out, or write it as JSON.")
 	}
 	switch c.kind {
 	case selectsLeaf:

@@ -23,8 +23,6 @@ type tree struct {
 	leaves []*leaf
 	// divisible is set in a footer's trees, if the column's type is nested.
 	divisible bool
-	// variant says that the column is or holds a VARIANT, and variantLike a group with the fields of one.
-	variant, variantLike bool
 }
 
 type shape uint8
@@ -50,6 +48,8 @@ type node struct {
 	defined uint32
 	// repeats is the repetition level that adds an element to a list or a map.
 	repeats uint32
+	// variant says that a struct is marked as a VARIANT, and variantLike that it has the fields of one.
+	variant, variantLike bool
 }
 
 // field is an element with its descendants, as the file lists them.
@@ -155,25 +155,14 @@ func (t *tree) value(f *field, at levels) *node {
 }
 
 func (t *tree) group(f *field, at levels) *node {
-	t.variant = t.variant || f.logical == logicalVariant
-	t.variantLike = t.variantLike || f.hasBytes("metadata") && f.hasBytes("value")
 	n := &node{name: f.name, shape: shapeStruct, first: len(t.leaves), defined: at.definition}
+	n.variant, n.variantLike = f.logical == logicalVariant, f.looksLikeVariant()
 	for i := range f.fields {
 		n.children = append(n.children, t.member(&f.fields[i], at))
 	}
 	n.end, n.byKey = len(t.leaves), slices.Clone(n.children)
 	slices.SortStableFunc(n.byKey, func(a, b *node) int { return jsonb.CompareKeys(a.name, b.name) })
 	return n
-}
-
-func (f *field) hasBytes(name string) bool {
-	return slices.ContainsFunc(f.fields, func(child field) bool {
-		return child.name == name && child.physical == physicalBytes && child.logical == 0
-	})
-}
-
-func (t *tree) holdsVariant() bool {
-	return t.variant || t.variantLike && t.leaves[0].hints&hintBareVariant != 0
 }
 
 func (t *tree) flat() bool { return t.shape == shapeLeaf }

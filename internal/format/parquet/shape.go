@@ -9,11 +9,8 @@ import (
 // This file gives a column its SQL type, which for a nested one has the shape of its tree.
 
 func (t *tree) sqlType() types.Type {
-	switch l := t.leaves[0]; {
-	case t.isArray():
-		return types.ArrayOf(l.sqlType)
-	case t.holdsVariant():
-		return types.JSONB
+	if t.isArray() {
+		return types.ArrayOf(t.leaves[0].sqlType)
 	}
 	own := t.typeOf(t.node)
 	if own.IsArray() && !t.flat() {
@@ -43,8 +40,12 @@ func (t *tree) typeOf(n *node) types.Type {
 	return types.StructOf(fields...)
 }
 
-// isOpaque reports whether n is a struct with two fields of one name, or a map whose keys are no scalars.
+// isOpaque reports whether n is a VARIANT, a struct with two fields of one name, or a
+// map whose keys are no scalars.
 func (t *tree) isOpaque(n *node) bool {
+	if t.isVariant(n) {
+		return true
+	}
 	if n.shape == shapeMap {
 		key := n.members()[0]
 		return key.shape != shapeLeaf || t.typeOf(key).Is(types.KindJSONB) || t.typeOf(key).Is(types.KindUnknown)

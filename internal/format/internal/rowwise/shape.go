@@ -13,7 +13,7 @@ func ListOf(element types.Type) types.Type {
 	if element == types.JSONB {
 		return types.JSONB
 	}
-	return types.ListOf(member(element))
+	return types.ListOf(orText(element))
 }
 
 // MapOf is [types.MapOf] for any key.
@@ -21,14 +21,14 @@ func MapOf(key, value types.Type) types.Type {
 	if key.Is(types.KindJSONB) || key.IsArray() {
 		return types.JSONB
 	}
-	return types.MapOf(member(key), member(value))
+	return types.MapOf(orText(key), value)
 }
 
 // StructOf is [types.StructOf] for any fields.
 func StructOf(fields []types.Field) types.Type {
 	members, names := make([]types.Field, len(fields)), map[string]bool{}
 	for i, f := range fields {
-		members[i], names[f.Name] = types.Field{Name: f.Name, Type: member(f.Type)}, true
+		members[i], names[f.Name] = types.Field{Name: f.Name, Type: f.Type}, true
 	}
 	if len(fields) == 0 || len(names) < len(fields) {
 		return types.JSONB
@@ -36,7 +36,8 @@ func StructOf(fields []types.Field) types.Type {
 	return types.StructOf(members...)
 }
 
-func member(t types.Type) types.Type {
+// orText gives a type to what is always NULL.
+func orText(t types.Type) types.Type {
 	if t.Is(types.KindUnknown) {
 		return types.Text
 	}
