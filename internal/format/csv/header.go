@@ -121,17 +121,21 @@ func (s *sample) areGroups(records []record) (groups, sure bool) {
 }
 
 // areUnits reports whether the first record has words above columns of numbers,
-// and nothing above the others. One of only plain words is more likely a bad row.
+// and nothing or a dash above the others. One of only plain words is more likely a bad row.
 func (s *sample) areUnits(records []record) bool {
-	marked := false
+	marked, hasWord := false, false
 	for i := range s.used {
 		value := records[0].value(i)
+		if string(value) == "-" {
+			value = nil
+		}
+		hasWord = hasWord || len(value) > 0
 		if len(value) > 0 && (!s.guess(records[:1], i).Text() || s.vote(records, i) != labels) {
 			return false
 		}
 		marked = marked || len(value) <= len("kg") || bytes.ContainsAny(value, "([/%")
 	}
-	return marked && s.used > 1
+	return marked && hasWord && s.used > 1
 }
 
 // verdict is what a record looks like, above those that follow it. A greater one is stronger evidence.

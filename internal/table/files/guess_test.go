@@ -104,6 +104,7 @@ func TestGuesses(t *testing.T) {
 		{"row labels and tabs", "a\nEve\t5\nFay\t6\n", nil, "column1 text, a bigint: Eve,5|Fay,6"},
 		{"no row labels", "who,price\nEve,1,50\nFay,2,25\n", nil, `22P04 ...line 2...row_labels...`},
 		{"units or data", "a,b\n,kg\ny,2\n", nil, `22P04 ...line 2..."units"...`},
+		{"units and a dash", "a,b\n-,$\n1,2\n", nil, `22P04 ...line 2..."units"...`},
 		{"units as given", "a,b\n,kg\ny,2\n", options{"units": "true"}, "a text, b bigint: y,2"},
 
 		{"a total with words", "a,b,c\nx,1,p\ny,2,q\nz,4,r\nTotal,7,all\n", nil, "a text, b bigint, c text: x,1,p|y,2,q|z,4,r"},
