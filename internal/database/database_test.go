@@ -236,7 +236,8 @@ func TestViewDefinitionsUseCurrentNames(t *testing.T) {
 func TestAnOldSnapshotCanHaveAKeyTwice(t *testing.T) {
 	n := start(t, t.TempDir())
 	c, other := n.connect(), n.connect()
-	c.expect("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); PREPARE ids AS SELECT DISTINCT id FROM t", "")
+	c.expect("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)", "")
+	c.expect("PREPARE ids AS SELECT DISTINCT id FROM t", "")
 	c.expect("BEGIN ISOLATION LEVEL REPEATABLE READ; EXECUTE ids", "1")
 	other.expect("DELETE FROM t", "")
 	c.expect("INSERT INTO t VALUES (1); TABLE t", "1 1")

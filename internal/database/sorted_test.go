@@ -17,7 +17,8 @@ import (
 
 // awaitOrder waits for compaction to leave a table in one file, which a scan then reads in the order of a column.
 func (c *client) awaitOrder(table, column string) {
-	query := fmt.Sprintf("SELECT count(*) FROM (SELECT %s < lag(%[1]s) OVER () AS falls FROM %s) s WHERE falls", column, table)
+	query := fmt.Sprintf("SELECT count(*) FROM (SELECT %s < lag(%[1]s) OVER () AS falls FROM %s) s WHERE falls",
+		column, table)
 	await(c.t, "the order", func() bool { return c.run(query) == "0" })
 }
 
@@ -46,7 +47,8 @@ func TestUpdatesDuringSortedCompactionLoseNoRow(t *testing.T) {
 	c := n.connect()
 	c.expect("CREATE TABLE t (id int PRIMARY KEY, day int, hits int) WITH (sorted_by = 'day')", "")
 	load := func(i int) {
-		c.expect(fmt.Sprintf("INSERT INTO t SELECT i, i * 7919 %% 365, 0 FROM generate_series(%d, %d) i", i*rows, (i+1)*rows-1), "")
+		const insert = "INSERT INTO t SELECT i, i * 7919 %% 365, 0 FROM generate_series(%d, %d) i"
+		c.expect(fmt.Sprintf(insert, i*rows, (i+1)*rows-1), "")
 	}
 	load(0)
 	mark := c.run("SELECT clock_timestamp()")
@@ -63,7 +65,8 @@ func TestUpdatesDuringSortedCompactionLoseNoRow(t *testing.T) {
 				// The writers meet on these rows, and some transactions stay open during a load.
 				class := random.IntN(100)
 				writer.expect(fmt.Sprintf(
-					"BEGIN; UPDATE t SET hits = hits + 1, day = (day + 100) %% 365 WHERE id %% 100 = %d AND id < 2900; SELECT pg_sleep(%f)",
+					"BEGIN; UPDATE t SET hits = hits + 1, day = (day + 100) %% 365 "+
+						"WHERE id %% 100 = %d AND id < 2900; SELECT pg_sleep(%f)",
 					class, random.Float64()/20), "")
 				writer.expect("COMMIT", "")
 				hits[w][class]++

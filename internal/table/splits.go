@@ -161,7 +161,8 @@ func (s *splitter) shares(file *DataFile) []Piece {
 func (s *splitter) sharesWith(file *DataFile, parts []Piece) []Piece {
 	rows := guessRows(file)
 	return slices.DeleteFunc(s.shares(file), func(share Piece) bool {
-		return !slices.ContainsFunc(parts, func(p Piece) bool { return shareOf(p.Part, share.Shares, rows) == share.Share })
+		isWithin := func(p Piece) bool { return shareOf(p.Part, share.Shares, rows) == share.Share }
+		return !slices.ContainsFunc(parts, isWithin)
 	})
 }
 

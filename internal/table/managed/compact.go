@@ -125,7 +125,9 @@ func (p *partReader) read(ctx context.Context, take func(*vector.Batch) error) e
 	return nil
 }
 
-func (p *partReader) readSplit(ctx context.Context, r plan.Reader, split plan.Split, take func(*vector.Batch) error) error {
+func (p *partReader) readSplit(
+	ctx context.Context, r plan.Reader, split plan.Split, take func(*vector.Batch) error,
+) error {
 	open, err := r.Open(ctx, split, nil)
 	if !open || err != nil {
 		return err

@@ -19,7 +19,8 @@ func RemoveJoins(c *rule.Context, root plan.Node) plan.Node {
 	removed := false
 	p := pruner{sharedUses: map[int32]plan.ColumnSet{}}
 	p.isIdle = func(j *plan.Join, needed plan.ColumnSet) bool {
-		idle := j.Kind == plan.LeftJoin && !needed.Intersects(rule.Outputs(j.Right)) && rule.MatchesOnce(j) && !hasEffects(j)
+		unread := !needed.Intersects(rule.Outputs(j.Right))
+		idle := j.Kind == plan.LeftJoin && unread && rule.MatchesOnce(j) && !hasEffects(j)
 		removed = removed || idle
 		return idle
 	}

@@ -32,7 +32,8 @@ func (a agreement) given(conds []plan.Expr, fixed plan.ColumnSet) agreement {
 			seen.Add(column.ID)
 		})
 		equal, ok := cond.(*plan.Compare)
-		if !ok || equal.Op != plan.Eq && equal.Op != plan.NotDistinct || plan.IsVolatile(cond) || plan.HasSubquery(cond) {
+		isEquality := ok && (equal.Op == plan.Eq || equal.Op == plan.NotDistinct)
+		if !isEquality || plan.IsVolatile(cond) || plan.HasSubquery(cond) {
 			continue
 		}
 		for _, sides := range [][2]plan.Expr{{equal.Left, equal.Right}, {equal.Right, equal.Left}} {
