@@ -60,10 +60,12 @@ func writeRows(t *testing.T, path string, columns []types.Field, rows ...string)
 func writeNested(t *testing.T) string {
 	dir, id := t.TempDir(), field("id", types.Int4)
 	geo := types.StructOf(field("Country", types.Text), field("lat", types.Float8))
-	item := types.StructOf(field("sku", types.Text), field("price", decimal(9, 2)), field("tags", types.ArrayOf(types.Text)))
+	tags, scores := field("tags", types.ArrayOf(types.Text)), field("scores", types.MapOf(types.Int4, types.Int8))
+	item := types.StructOf(field("sku", types.Text), field("price", decimal(9, 2)), tags)
 	writeRows(t, filepath.Join(dir, "visits.parquet"),
-		[]types.Field{id, field("geo", geo), field("items", types.ListOf(item)), field("scores", types.MapOf(types.Int4, types.Int8))},
-		`1|{"Country": "DE", "lat": -0}|[{"sku": "a", "price": 1.5, "tags": ["x", null]}, {"sku": "b", "price": 2}]|{"7": 9007199254740993}`,
+		[]types.Field{id, field("geo", geo), field("items", types.ListOf(item)), scores},
+		`1|{"Country": "DE", "lat": -0}|[{"sku": "a", "price": 1.5, "tags": ["x", null]}, {"sku": "b", "price": 2}]`+
+			`|{"7": 9007199254740993}`,
 		`2|{"lat": "NaN"}|[null]|{}`,
 		`3||[]|`,
 		`4|{"Country": "US", "lat": 1.5}||{"7": null, "8": 1}`)
@@ -110,7 +112,8 @@ func TestNestedData(t *testing.T) {
 func TestNestedColumnsComeAsArrowTypes(t *testing.T) {
 	session := must(alone(t).NewSession(t.Context(), dfd.SessionOptions{}))
 	defer session.Close()
-	query := "SELECT geo, items, scores, geo::jsonb FROM '" + writeNested(t) + "/visits.parquet' WHERE id IN (3, 4, 1) ORDER BY id"
+	path := filepath.Join(writeNested(t), "visits.parquet")
+	query := "SELECT geo, items, scores, geo::jsonb FROM '" + path + "' WHERE id <> 2 ORDER BY id"
 	rows := must(session.Query(t.Context(), query))
 	defer rows.Close()
 	if !rows.Next() {

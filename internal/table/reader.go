@@ -363,7 +363,8 @@ func (r *reader) readColumn(out *output, t types.Type, rows []int32) (*vector.Ve
 func (r *reader) cast(out *output, v *vector.Vector, t types.Type) (*vector.Vector, error) {
 	v, err := out.caster.Cast(v, t)
 	if err != nil {
-		return nil, fmt.Errorf("file \"%s\": column \"%s\": %w", r.open.Path, r.open.Columns[out.origin.column].Name, err)
+		column := &r.open.Columns[out.origin.column]
+		return nil, fmt.Errorf("file \"%s\": column \"%s%s\": %w", r.open.Path, column.Name, column.Path, err)
 	}
 	return v, nil
 }

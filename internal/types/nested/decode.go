@@ -84,7 +84,7 @@ func CheckFields(t types.Type, doc jsonb.Value) error {
 	for key := range doc.Members() {
 		if FieldIndex(t, key.Scalar()) < 0 {
 			return pgerror.New(pgerror.InvalidTextRepresentation, "its type has no field \"%s\"", key.Scalar()).
-				WithHint("A column that was cast to jsonb takes any value. If files have gained the field, use REFRESH TABLE.")
+				WithHint("Only plain jsonb takes any value. If files have gained the field, use REFRESH TABLE.")
 		}
 	}
 	return nil

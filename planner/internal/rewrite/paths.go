@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/nested"
@@ -13,8 +12,11 @@ import (
 
 // PushPaths has scans read the parts of nested columns that a query takes, as columns of their
 // own, and unnest a list themselves. To later rules these are columns like any other.
+//
+// A first pass makes expressions read new columns, and asks the nodes that define the nested
+// ones for them. A second has the scans read them, and the projections pass them on.
 func PushPaths(c *rule.Context, root plan.Node) plan.Node {
-	p := pathPusher{Context: c, descents: map[*plan.Scan]*descent{}}
+	p := pathPusher{Context: c, scans: map[*plan.Scan]*descent{}, shared: map[int32]inReach{}}
 	pushed, _ := p.push(root)
 	if p.added.Empty() {
 		return root
@@ -25,64 +27,54 @@ func PushPaths(c *rule.Context, root plan.Node) plan.Node {
 
 type pathPusher struct {
 	*rule.Context
-	descents map[*plan.Scan]*descent
-	// added has the columns that scans gain.
+	scans map[*plan.Scan]*descent
+	// shared has what is in reach of each With's definition.
+	shared map[int32]inReach
+	// added has the new columns.
 	added plan.ColumnSet
 }
 
-// descent is what one scan gains.
-type descent struct {
-	scan    *plan.Scan
-	members []plan.Member
-	columns []plan.Column
-	// list, if set, is the one that the scan unnests.
-	list *plan.Part
-}
-
-// scanned is a column that is a part of a scan's nested column, or all of it.
-type scanned struct {
+// reachable is a column that is a part of a nested one, or all of it, which its definer can divide.
+type reachable struct {
 	plan.Part
 	*descent
-	// repeatable says that the nodes in between would do the same if the scan repeated its rows.
+	// repeatable says that the definer is a scan, and that the nodes in
+	// between would do the same if it repeated its rows.
 	repeatable bool
 }
 
-// inReach has the columns of a node whose scans can pass more columns up to it.
-type inReach map[plan.ColumnID]scanned
+// inReach has the columns of a node whose definers can pass more columns up to it.
+type inReach map[plan.ColumnID]reachable
 
 // partOf returns what e is, if it is a part of one of the columns.
-func (r inReach) partOf(e plan.Expr) (scanned, bool) {
-	var s scanned
+func (r inReach) partOf(e plan.Expr) (reachable, bool) {
+	var found reachable
 	part, ok := plan.PartOf(e, func(c plan.Column) (_ plan.Part, ok bool) {
-		s, ok = r[c.ID]
-		return s.Part, ok
+		found, ok = r[c.ID]
+		return found.Part, ok
 	})
-	s.Part = part
-	return s, ok
+	found.Part = part
+	return found, ok
 }
 
-// push makes the expressions in and below n read new columns, which [pathPusher.supply] has yet to provide.
-func (p *pathPusher) push(n plan.Node) (plan.Node, inReach) {
-	if scan, ok := n.(*plan.Scan); ok {
-		return scan, p.start(scan)
+func (r inReach) forbidRepeats() {
+	for id, column := range r {
+		column.repeatable = false
+		r[id] = column
 	}
-	var reach inReach
-	side := 0
-	n = plan.MapInputs(n, func(input plan.Node) plan.Node {
-		input, below := p.push(input)
-		if len(below) > 0 && !allowsRepeats(n, side) {
-			for id, s := range below {
-				s.repeatable = false
-				below[id] = s
-			}
-		}
-		if side++; reach == nil {
-			reach = below
-		} else {
-			maps.Copy(reach, below)
-		}
-		return input
-	})
+}
+
+// push is the first pass.
+func (p *pathPusher) push(n plan.Node) (plan.Node, inReach) {
+	n, reach := p.pushInputs(n)
+	switch n := n.(type) {
+	case *plan.Scan:
+		return n, p.startScan(n)
+	case *plan.Shared:
+		relay := *n
+		relay.Cols, relay.From = slices.Clip(n.Cols), slices.Clip(n.From)
+		return &relay, p.startRelay(&relay.Cols, []*[]plan.Column{&relay.From}, p.shared[n.Key])
+	}
 	if len(reach) == 0 {
 		return n, nil
 	}
@@ -91,19 +83,18 @@ func (p *pathPusher) push(n plan.Node) (plan.Node, inReach) {
 	case *plan.Project:
 		above := inReach{}
 		for _, item := range n.Items {
-			if s, ok := reach.partOf(item.Expr); ok {
-				above[item.ID] = s
+			if part, ok := reach.partOf(item.Expr); ok {
+				above[item.ID] = part
 			}
 		}
 		return rewritten, above
+	case *plan.Union:
+		return p.startUnion(*n, reach)
 	case *plan.Unnest:
 		if p.unnest(n, reach) {
 			return n.Input, reach
 		}
-		for id, s := range reach {
-			s.repeatable = false
-			reach[id] = s
-		}
+		reach.forbidRepeats()
 		return n, reach
 	case *plan.Aggregate:
 		return p.counts(*n, reach), nil
@@ -113,19 +104,27 @@ func (p *pathPusher) push(n plan.Node) (plan.Node, inReach) {
 	return rewritten, nil
 }
 
-func (p *pathPusher) start(scan *plan.Scan) inReach {
+// pushInputs also returns what is in reach of any input.
+func (p *pathPusher) pushInputs(n plan.Node) (plan.Node, inReach) {
 	var reach inReach
-	_, descends := scan.Table.(plan.NestedTable)
-	for _, c := range scan.Cols {
-		if !descends || !c.T.IsNested() {
-			continue
+	side := -1
+	pushed := plan.MapInputs(n, func(input plan.Node) plan.Node {
+		side++
+		input, below := p.push(input)
+		if len(below) > 0 && !allowsRepeats(n, side) {
+			below.forbidRepeats()
 		}
-		if reach == nil {
-			reach, p.descents[scan] = inReach{}, &descent{scan: scan}
+		switch with, isWith := n.(*plan.With); {
+		case isWith && side == 0:
+			p.shared[with.Key] = below
+		case reach == nil:
+			reach = below
+		default:
+			maps.Copy(reach, below)
 		}
-		reach[c.ID] = scanned{plan.Part{Of: c, Shape: c.T}, p.descents[scan], !scan.Sample.IsSet()}
-	}
-	return reach
+		return input
+	})
+	return pushed, reach
 }
 
 // allowsRepeats reports whether repeating a row of one of n's inputs only repeats the rows that n makes of it.
@@ -157,10 +156,10 @@ func (p *pathPusher) unnest(n *plan.Unnest, reach inReach) bool {
 		return false
 	}
 	list.list, reach[call.Cols[0].ID] = &list.Part, element
-	p.add(element.descent, element.member(call.Cols[0].T), call.Cols[0])
+	p.add(element, call.Cols[0])
 	if n.Ordinality.ID != 0 {
 		element.Path, element.As = element.Path.Then(nested.Step{Op: nested.Ordinal}), plan.AsTyped
-		p.add(element.descent, element.member(types.Int8), n.Ordinality)
+		p.add(element, n.Ordinality)
 	}
 	return true
 }
@@ -176,109 +175,12 @@ func isThroughStructs(part plan.Part) bool {
 	return true
 }
 
-func (p *pathPusher) expr(e plan.Expr, reach inReach) plan.Expr {
-	switch e := e.(type) {
-	case *plan.Call:
-		if s, ok := reach.partOf(e); ok && s.As != plan.AsFirst {
-			return p.read(s, e.T)
-		}
-	case *plan.IsNull:
-		if exists, ok := p.exists(e.Arg, reach); ok {
-			return &plan.IsNull{Arg: exists}
-		}
-	case *plan.Cast:
-		if s, ok := reach.partOf(e.Arg); ok && s.As == plan.AsText && castsAsItsText(s.Shape, e.T) {
-			return p.castDirectly(s, *e)
-		}
-	}
-	return plan.MapArgs(e, func(arg plan.Expr) plan.Expr { return p.expr(arg, reach) })
-}
-
-// exists returns a column that is NULL just where e is, if e is a nested part. It takes one leaf.
-func (p *pathPusher) exists(e plan.Expr, reach inReach) (*plan.Ref, bool) {
-	s, ok := reach.partOf(e)
-	if !ok || s.As != plan.AsTyped || !s.Shape.IsNested() {
-		return nil, false
-	}
-	s.Path = s.Path.Then(nested.Step{Op: nested.Exists})
-	return p.read(s, types.Bool), true
-}
-
-// counts spares count the values of a nested part.
-func (p *pathPusher) counts(n plan.Aggregate, reach inReach) plan.Node {
-	n.Calls = slices.Clone(n.Calls)
-	for i, call := range n.Calls {
-		if call.Func.Name != "count" || call.Distinct || len(call.Args) != 1 {
-			continue
-		}
-		if exists, ok := p.exists(call.Args[0].Ref(), reach); ok {
-			n.Calls[i].Args = []plan.Column{exists.Column}
-		}
-	}
-	return &n
-}
-
-// castsAsItsText reports whether a scalar's cast to a type gives what that of its text in JSON does.
-func castsAsItsText(from, to types.Type) bool {
-	switch from.Kind {
-	case types.KindInt2, types.KindInt4, types.KindInt8:
-		return to.IsInteger() || to.Is(types.KindNumeric) || to.Is(types.KindFloat8)
-	case types.KindNumeric:
-		return to.Is(types.KindNumeric) || to.Is(types.KindFloat8)
-	case types.KindBool, types.KindFloat4, types.KindFloat8, types.KindDate, types.KindTimestamp, types.KindUUID:
-		return to == from
-	}
-	return false
-}
-
-// castDirectly returns a cast of a part's text as one of the part itself.
-func (p *pathPusher) castDirectly(s scanned, cast plan.Cast) plan.Expr {
-	s.As = plan.AsTyped
-	cast.Arg = p.read(s, s.Shape)
-	switch {
-	case s.Shape.Layout() == types.LayoutFloat64:
-		// JSON has no negative zero, and adding zero makes one positive.
-		sums := p.Env.Functions.Named("+")
-		i := slices.IndexFunc(sums, func(f *function.Func) bool { return slices.Equal(f.Args, []types.Type{cast.T, cast.T}) })
-		return &plan.Call{Func: sums[i], Args: []plan.Expr{cast.Arg, &plan.Const{T: cast.T}}, T: cast.T}
-	case s.Shape == cast.T:
-		return cast.Arg
-	}
-	return &cast
-}
-
-// read returns the scan's column for a part, which it adds if need be.
-func (p *pathPusher) read(s scanned, t types.Type) *plan.Ref {
-	wanted := s.member(t)
-	for i, m := range s.members {
-		if m.Field == wanted.Field && m.Type == t && slices.Equal(m.Path, wanted.Path) {
-			return s.columns[i].Ref()
-		}
-	}
-	column := p.IDs.Column(s.Of.Name+wanted.Path.String(), t)
-	p.add(s.descent, wanted, column)
-	return column.Ref()
-}
-
-func (p *pathPusher) add(d *descent, m plan.Member, column plan.Column) {
-	d.members, d.columns = append(d.members, m), append(d.columns, column)
-	p.added.Add(column.ID)
-}
-
-func (s scanned) member(t types.Type) plan.Member {
-	m := plan.Member{Field: s.scan.Fields[plan.IndexOf(s.scan.Cols, s.Of.ID)], Path: s.Path, Type: t}
-	if s.As == plan.AsJSON {
-		m.Path = m.Path.Then(nested.Step{Op: nested.Document})
-	}
-	return m
-}
-
-// supply has a scan read its new columns, and a projection pass on those of its input.
+// supply is the second pass.
 func (p *pathPusher) supply(n plan.Node) plan.Node {
 	switch n := n.(type) {
 	case *plan.Scan:
-		if d := p.descents[n]; d != nil && len(d.members) > 0 {
-			return d.descended()
+		if d := p.scans[n]; d != nil && len(d.columns) > 0 {
+			return d.scanning(*n)
 		}
 	case *plan.Project:
 		passed := rule.Outputs(n)
@@ -286,19 +188,4 @@ func (p *pathPusher) supply(n plan.Node) plan.Node {
 		return &plan.Project{Input: n.Input, Items: slices.Concat(n.Items, plan.Keep(more...))}
 	}
 	return n
-}
-
-func (d *descent) descended() *plan.Scan {
-	scan := *d.scan
-	var list *plan.Member
-	if d.list != nil {
-		list = new(scanned{Part: *d.list, descent: d}.member(d.list.Shape))
-		scan.Name += ", unnesting " + d.list.Of.Name + d.list.Path.String()
-	}
-	scan.Table = d.scan.Table.(plan.NestedTable).Descend(d.members, list)
-	scan.Source, scan.Cols, scan.Fields = scan.Table.Source(), slices.Concat(scan.Cols, d.columns), slices.Clip(scan.Fields)
-	for i := range d.members {
-		scan.Fields = append(scan.Fields, len(d.scan.Table.Fields())+i)
-	}
-	return &scan
 }

@@ -22,7 +22,8 @@ func (b *binder) memberNamed(t types.Type, name string, at int32) (types.Field, 
 	if i := nested.FieldIndex(t, name); i >= 0 {
 		return t.Members()[i], true
 	}
-	fields := slices.DeleteFunc(slices.Clone(t.Members()), func(f types.Field) bool { return strings.ToLower(f.Name) != name })
+	differs := func(f types.Field) bool { return strings.ToLower(f.Name) != name }
+	fields := slices.DeleteFunc(slices.Clone(t.Members()), differs)
 	if len(fields) > 1 {
 		b.fail(at, pgerror.AmbiguousColumn, "field reference \"%s\" is ambiguous", name)
 	}
@@ -71,7 +72,8 @@ func (b *binder) nameStep(t types.Type, name string, at int32) nestedStep {
 	case t.Form() == types.FormMap && t.Members()[0].Type.Category() == types.CategoryString:
 		return nestedStep{json.Field, text(name), t.Members()[1].Type}
 	default:
-		err := pgerror.New(pgerror.WrongObjectType, "column notation .%s applied to a %s, which has no fields", name, t.Form())
+		err := pgerror.New(pgerror.WrongObjectType,
+			"column notation .%s applied to a %s, which has no fields", name, t.Form())
 		b.report(err.WithHint("Use a subscript, or unnest a list."), at)
 	}
 	return nestedStep{}
@@ -209,7 +211,9 @@ func (b *binder) conform(e plan.Expr, to types.Type, column string) plan.Expr {
 }
 
 // assignMember is [writer.assignPart] for a nested type.
-func (w *writer) assignMember(whole plan.Expr, t types.Type, steps []*pg.Node, value plan.Expr, item *pg.ResTarget) plan.Expr {
+func (w *writer) assignMember(
+	whole plan.Expr, t types.Type, steps []*pg.Node, value plan.Expr, item *pg.ResTarget,
+) plan.Expr {
 	var step nestedStep
 	if index := steps[0].GetAIndices(); index != nil {
 		step = w.subscriptStep(t, index, item.Location)
