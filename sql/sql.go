@@ -111,6 +111,9 @@ func ParseExpr(text string) (*pg.Node, error) { return parse.Expr(text) }
 // Deparse returns text that parses to the given statement.
 func Deparse(statement *pg.Node) (string, error) { return parse.Deparse(statement) }
 
+// QuoteNames takes text that [Deparse] wrote before there were shorthands, and quotes the names that now need it.
+func QuoteNames(text string) string { return parse.QuoteNames(text) }
+
 // DeparseExpr returns text that [ParseExpr] turns into the given expression.
 func DeparseExpr(expr *pg.Node) (string, error) { return parse.DeparseExpr(expr) }
 

@@ -142,6 +142,8 @@ type View struct {
 	Files      []FileReference `json:"files,omitempty"`
 	// Provided has the provided schema in which the search path found each of some bare names.
 	Provided map[string]string `json:"provided,omitempty"`
+	// Shorthands says that Query can hold them. In a view of format version 1, their words are all names.
+	Shorthands bool `json:"shorthands,omitempty"`
 	// Invoker says that the view reads with its user's rights, and not its owner's.
 	Invoker bool `json:"invoker,omitempty"`
 	// Barrier keeps a query's own expressions from the rows that the view leaves out.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/ddl"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
@@ -58,7 +59,8 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 	opened := write.Describe(view.Catalog, r, columns)
 	switch r.Kind {
 	case catalog.KindView:
-		opened.View, opened.ViewCatalog, opened.Barrier = r.View.Query, viewCatalog{s, r, invoker}, r.View.Barrier
+		opened.View, opened.Barrier = ddl.StoredQuery(r.View), r.View.Barrier
+		opened.ViewCatalog = viewCatalog{s, r, invoker}
 	case catalog.KindExternalTable:
 		err = s.conn.db.openExternal(ctx, opened, r, columns)
 	case catalog.KindSequence:

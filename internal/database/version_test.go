@@ -63,6 +63,26 @@ func TestTheOneDatabaseOfFormatVersion1BecomesDfd(t *testing.T) {
 	}
 }
 
+// testdata/version1-aliases.sql says what the warehouse holds.
+func TestAViewOfFormatVersion1KeepsItsAliasAsof(t *testing.T) {
+	warehouse := t.TempDir()
+	must(t, os.CopyFS(warehouse, os.DirFS("testdata/version1-aliases")))
+	for range 2 { // the second reads the views as this version has stored them again
+		n := start(t, warehouse)
+		c := n.connect()
+		c.expect("TABLE by_using", "1 one")
+		c.expect("SELECT k, coalesce(v, 'none') FROM by_on ORDER BY k", "1 one 2 none")
+		c.expect("REFRESH MATERIALIZED VIEW kept WITH NO DATA; REFRESH MATERIALIZED VIEW kept", "")
+		c.expect("SELECT k, coalesce(v, 'none') FROM kept ORDER BY k", "1 one 2 none")
+		c.expect("SELECT trim(pg_get_viewdef('by_using'))", `SELECT * FROM l "asof" JOIN r USING (k);`)
+		c.expect("ALTER VIEW by_using SET (security_barrier)", "")
+		n.stop()
+	}
+	c := start(t, warehouse).connect()
+	c.expect("CREATE OR REPLACE VIEW by_using AS SELECT * FROM l ASOF JOIN r USING (k)", "")
+	c.expect("TABLE by_using ORDER BY k", "1 one 2 one")
+}
+
 func TestThePlannerUsesAnOldKeyOnlyOnceItIsChecked(t *testing.T) {
 	warehouse := t.TempDir()
 	must(t, os.CopyFS(warehouse, os.DirFS("testdata/version1")))

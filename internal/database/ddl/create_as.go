@@ -75,7 +75,7 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	owner := access.As(d.catalog(), access.Relation(r).Owner)
 	d.runAs(owner.OID, d.req.SearchPath)
 	d.req.Become(&owner.Role)
-	statements, err := sql.Parse(r.View.Query)
+	statements, err := sql.Parse(StoredQuery(r.View))
 	if err != nil {
 		return err
 	}

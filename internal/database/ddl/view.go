@@ -122,7 +122,8 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported,
 			"views must not contain data-modifying statements in WITH")
 	}
-	view, used := &catalog.View{Files: names.files, Provided: map[string]string{}}, usedFields(q)
+	view := &catalog.View{Shorthands: true, Files: names.files, Provided: map[string]string{}}
+	used := usedFields(q)
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)
 		if r == nil {

@@ -13,13 +13,21 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
+// StoredQuery returns text that parses to the query with which a view was made.
+func StoredQuery(view *catalog.View) string {
+	if view.Shorthands {
+		return view.Query
+	}
+	return sql.QuoteNames(view.Query)
+}
+
 // ViewText returns a query that would make the same view today. Its relations
 // are called what they are now, and qualified unless visible says that their bare
 // names find them. Aliases stand in for the old names, and subqueries hide new
 // columns, so the rest of the query needs no change.
 func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Relation) bool) (string, error) {
 	view := of.View
-	statements, err := sql.Parse(view.Query)
+	statements, err := sql.Parse(StoredQuery(view))
 	if err != nil {
 		return "", err
 	}

@@ -114,17 +114,33 @@ func hasAsOfJoin(text string) bool {
 	return span{text, tokens, len(text)}.promote(span.asOfKeyword)
 }
 
-// nameIsDue lists the words that a table or an operand must follow.
-var nameIsDue = []pg.Token{
+// beforeNames lists the words that a table or an operand must follow.
+var beforeNames = []pg.Token{
 	pg.Token_AS, pg.Token_FROM, pg.Token_JOIN, pg.Token_USING, pg.Token_ONLY, pg.Token_ON,
-	pg.Token_AND, pg.Token_OR, pg.Token_NOT, pg.Token_LIKE, pg.Token_ILIKE,
+	pg.Token_AND, pg.Token_OR, pg.Token_NOT, pg.Token_LIKE, pg.Token_ILIKE, pg.Token_TO, pg.Token_COLLATE,
 	pg.Token_Op, pg.Token_LESS_EQUALS, pg.Token_GREATER_EQUALS, pg.Token_NOT_EQUALS, pg.Token_TYPECAST,
 	'.', ',', '(', '=', '<', '>', '+', '-', '*', '/', '%', '^',
 }
 
+// nameIsDue reports whether the tokens before the ith leave a join or an expression unfinished.
+func (s span) nameIsDue(i int) bool {
+	switch last := s.at(i - 1); {
+	case s.at(i-2).kind == '.': // Any word can be a field.
+		return false
+	case last.kind == pg.Token_ZONE:
+		return s.at(i-3).kind == pg.Token_AT && s.at(i-2).kind == pg.Token_TIME
+	case last.kind == pg.Token_ESCAPE: // It is not reserved, and so may be the name itself.
+		return !s.at(i - 2).isAny(beforeNames...)
+	case last.kind == ')':
+		return s.at(s.partner(i-1)-1).kind == pg.Token_OPERATOR
+	default:
+		return last.isAny(beforeNames...)
+	}
+}
+
 // asOfKeyword recognises ASOF between a table and JOIN.
 func (s span) asOfKeyword(i int) (pg.Token, bool) {
-	if !s.at(i).is(AsOfJoin) || s.at(i-1).isAny(nameIsDue...) && s.at(i-2).kind != '.' {
+	if !s.at(i).is(AsOfJoin) || s.nameIsDue(i) {
 		return 0, false
 	}
 	next := i + 1

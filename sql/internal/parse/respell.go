@@ -17,11 +17,9 @@ func withShorthands(standard string) (string, error) {
 		return "", err
 	}
 	s := span{standard, tokens, len(standard)}
-	var quotes, shorthands []splice
+	quotes := s.quotes()
+	var shorthands []splice
 	for i, t := range tokens {
-		if _, ok := s.asOfKeyword(i); ok { // The library does not know that this alias needs its quotes.
-			quotes = append(quotes, s.splice(i, i, `"`+t.text+`"`))
-		}
 		if t.is(Schema) && s.at(i+1).kind == '.' && s.at(i+3).kind == '(' {
 			shorthands = append(shorthands, s.respell(i)...)
 		}
@@ -33,6 +31,25 @@ func withShorthands(standard string) (string, error) {
 		}
 	}
 	return spliced(standard, quotes), nil
+}
+
+// QuoteNames takes text that [Deparse] wrote before there were shorthands, and quotes the names that now need it.
+func QuoteNames(text string) string {
+	if !mentions(text, AsOfJoin) {
+		return text
+	}
+	tokens, _ := scan(text) // Parsing will report an error.
+	return spliced(text, span{text, tokens, len(text)}.quotes())
+}
+
+// quotes returns what keeps each alias asof in the library's text from being read as the keyword.
+func (s span) quotes() (quotes []splice) {
+	for i, t := range s.tokens {
+		if _, ok := s.asOfKeyword(i); ok {
+			quotes = append(quotes, s.splice(i, i, `"`+t.text+`"`))
+		}
+	}
+	return quotes
 }
 
 // respell returns what undoes the rewriting of a shorthand, if the call at the ith token stands for one.

@@ -44,6 +44,8 @@ func TestOtherSpellingsOfShorthands(t *testing.T) {
 		"select from t qualify (a) = 1 -- comment":      "SELECT FROM t QUALIFY a = 1",
 		"select from l asof left outer join r using(t)": "SELECT FROM l ASOF LEFT JOIN r USING (t)",
 		"select from l as asof join r using (t)":        "SELECT FROM l \"asof\" JOIN r USING (t)",
+		"select from escape asof join r using (t)":      "SELECT FROM escape ASOF JOIN r USING (t)",
+		"select from l zone asof join r using (t)":      "SELECT FROM l zone ASOF JOIN r USING (t)",
 		"summarize s.t":                                 "SUMMARIZE SELECT * FROM s.t",
 		"summarize 'a.csv'":                             "SUMMARIZE SELECT * FROM dfd.read_path('a.csv')",
 		"explain summarize (select 1)":                  "EXPLAIN SUMMARIZE SELECT 1",
@@ -67,6 +69,9 @@ func TestPostgreSQLKeepsItsNames(t *testing.T) {
 		"select a from t group by all (a)",
 		"select asof from asof join r on a = asof join s.asof join u as asof left join v on true on true on true",
 		"select from t asof cross join u",
+		"select from t join u on a < b at time zone asof join v on a similar to asof join w on true",
+		"select from t join u on a like b escape asof join v on a operator(s.=) asof left join w on true",
+		"select from t join u on a < b collate asof join v on true",
 		"select from t window qualify as (partition by qualify(a))",
 	} {
 		raws, err := standard(text)
