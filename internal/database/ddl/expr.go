@@ -54,9 +54,8 @@ func renameIn(text, from, to string) (string, error) {
 
 // storedText returns the text of an expression that has been bound, such that
 // it means the same whatever is renamed and whatever the search path is.
-func (d *definer) storedText(expr *pg.Node) (text string, err error) {
-	expr = proto.CloneOf(expr)
-	pgtree.EachColumnName(expr, func(ref *pg.ColumnRef, _ *pg.String) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
+func (d *definer) storedText(table *catalog.Relation, expr *pg.Node) (text string, err error) {
+	expr = withBareColumns(table, expr)
 	pgtree.EachNode(expr.ProtoReflect(), func(node *pg.Node) {
 		call := node.GetFuncCall()
 		if call == nil || len(call.Args) == 0 || err != nil {
@@ -77,6 +76,30 @@ func (d *definer) storedText(expr *pg.Node) (text string, err error) {
 		return "", err
 	}
 	return sql.DeparseExpr(expr)
+}
+
+// withBareColumns returns a copy of a bound expression in which each reference is just a
+// column's name. So t.id becomes id, and the field geo.lat of a nested column (geo).lat.
+func withBareColumns(table *catalog.Relation, expr *pg.Node) *pg.Node {
+	expr = proto.CloneOf(expr)
+	pgtree.EachNode(expr.ProtoReflect(), func(node *pg.Node) {
+		ref := node.GetColumnRef()
+		if len(ref.GetFields()) < 2 {
+			return
+		}
+		names := pgtree.Strings(ref.Fields)
+		if names[0] == table.Name && (len(names) == 2 || table.ColumnNamed(names[1]) != nil) {
+			if ref.Fields[1].GetAStar() != nil {
+				return
+			}
+			ref.Fields = ref.Fields[1:]
+		}
+		if fields := ref.Fields[1:]; len(fields) > 0 {
+			column := pg.MakeColumnRefNode(ref.Fields[:1], ref.Location)
+			node.Node = &pg.Node_AIndirection{AIndirection: &pg.A_Indirection{Arg: column, Indirection: fields}}
+		}
+	})
+	return expr
 }
 
 func regclass(oid uint32) string { return "'" + strconv.FormatUint(uint64(oid), 10) + "'::regclass" }
@@ -117,7 +140,7 @@ func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyw
 	if err != nil {
 		return "", err
 	}
-	return d.storedText(expr)
+	return d.storedText(table, expr)
 }
 
 // defaultText checks a column's default, and returns its stored text.
@@ -132,7 +155,7 @@ func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *
 	if _, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
 		return "", err
 	}
-	return d.storedText(expr)
+	return d.storedText(table, expr)
 }
 
 // generationText is defaultText for a generated column.
@@ -141,7 +164,7 @@ func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, exp
 	if err != nil {
 		return "", err
 	}
-	pgtree.EachColumnName(expr, func(ref *pg.ColumnRef, name *pg.String) {
+	pgtree.EachColumnName(withBareColumns(table, expr), func(ref *pg.ColumnRef, name *pg.String) {
 		if read := table.ColumnNamed(name.Sval); read != nil && read.Generated {
 			err = pgerror.New(pgerror.InvalidObjectDefinition,
 				"cannot use generated column \"%s\" in column generation expression", read.Name).
@@ -154,7 +177,7 @@ func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, exp
 	if !isImmutable(bound) {
 		return "", pgerror.New(pgerror.InvalidObjectDefinition, "generation expression is not immutable")
 	}
-	return d.storedText(expr)
+	return d.storedText(table, expr)
 }
 
 func isImmutable(e plan.Expr) bool {

@@ -73,7 +73,7 @@ func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key 
 		return key, pgerror.New(pgerror.InvalidObjectDefinition,
 			"functions in index expression must be marked IMMUTABLE")
 	}
-	key.Expr, err = d.storedText(element.Expr)
+	key.Expr, err = d.storedText(table, element.Expr)
 	return key, err
 }
 

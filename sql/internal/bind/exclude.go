@@ -64,12 +64,13 @@ func (b *binder) expandStarExcept(star *pg.Node, exclude *pg.FuncCall) (targets 
 // starTables returns the tables that a star stands for, and their level. The fields of a record count as one.
 func (b *binder) starTables(star *pg.Node) (*level, []*rangeVar) {
 	var tables []*rangeVar
-	switch ref := star.GetColumnRef(); {
-	case len(ref.GetFields()) > 1:
-		if lv, table := b.qualifier(stringsOf(ref.Fields[:len(ref.Fields)-1]), ref.Location); table != nil {
+	ref := star.GetColumnRef()
+	switch names := stringsOf(ref.GetFields()); {
+	case len(names) > 1 && b.dottedFields(names[:len(names)-1], true, ref.Location) == nil:
+		if lv, table := b.qualifier(names[:len(names)-1], ref.Location); table != nil {
 			return lv, []*rangeVar{table}
 		}
-	case ref != nil:
+	case len(names) == 1:
 		for _, e := range b.level.visible {
 			if !e.qualifiedOnly {
 				tables = append(tables, e.rangeVar)

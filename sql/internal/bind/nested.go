@@ -158,7 +158,7 @@ func (b *binder) dottedFields(names []string, star bool, at int32) plan.Expr {
 		lv, table, c := b.findColumn(names[:length], at)
 		switch {
 		case c == nil:
-		case !c.T.IsNested() || length > len(qualifiers):
+		case !c.isNested() || length > len(qualifiers):
 			return nil
 		default:
 			return b.selectFields(b.read(lv, table, c), names[length:], at)
@@ -175,11 +175,18 @@ func isStructAlias(table *rangeVar) bool {
 	return table.columns[0].name == table.name && table.columns[0].T.Form() == types.FormStruct
 }
 
+func (c column) isNested() bool {
+	if c.merged != nil {
+		return c.merged.Type().IsNested()
+	}
+	return c.T.IsNested()
+}
+
 // seesNested reports whether any nested column is in view.
 func (b *binder) seesNested() bool {
 	for lv := b.level; lv != nil; lv = lv.parent {
 		for _, e := range lv.visible {
-			if slices.ContainsFunc(e.columns, func(c column) bool { return c.T.IsNested() }) {
+			if slices.ContainsFunc(e.columns, column.isNested) {
 				return true
 			}
 		}
