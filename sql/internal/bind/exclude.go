@@ -12,14 +12,15 @@ import (
 
 // exclusion returns the EXCLUDE that goes with the ith item of a select list, or nil.
 func exclusion(items []*pg.Node, i int) *pg.FuncCall {
-	if i+1 >= len(items) || items[i+1].GetResTarget().Name != "" {
-		return nil
-	}
-	star := items[i].GetResTarget().Val
-	if !endsInStar(star.GetColumnRef().GetFields()) && !endsInStar(star.GetAIndirection().GetIndirection()) {
+	if i+1 >= len(items) || items[i+1].GetResTarget().Name != "" || !isStar(items[i].GetResTarget().Val) {
 		return nil
 	}
 	return shorthand(items[i+1].GetResTarget().Val, parse.Exclude)
+}
+
+// isStar reports whether node stands for all the columns of some tables, or all the fields of a value.
+func isStar(node *pg.Node) bool {
+	return endsInStar(node.GetColumnRef().GetFields()) || endsInStar(node.GetAIndirection().GetIndirection())
 }
 
 // expandStarExcept is expandStar without the columns that EXCLUDE names. It never

@@ -24,7 +24,10 @@ func (b *binder) expr(node *pg.Node) plan.Expr {
 	if b.err != nil {
 		return invalid()
 	}
-	b.sources[e] = node
+	// The name of an output must not take the place of the syntax by which [binder.same] knows it.
+	if node.GetColumnRef() == nil || b.sources[e] == nil || !plan.Contains(e, definesColumns) {
+		b.sources[e] = node
+	}
 	return e
 }
 

@@ -97,11 +97,18 @@ func (b *binder) cloneSubqueries(e plan.Expr) plan.Expr {
 	if !b.grow(1) {
 		return e
 	}
-	e = plan.MapArgs(e, b.cloneSubqueries)
-	sub, ok := e.(*plan.Subquery)
-	if !ok {
-		return e
+	clone := plan.MapArgs(e, b.cloneSubqueries)
+	if sub, ok := clone.(*plan.Subquery); ok {
+		clone = b.cloneSubquery(sub)
 	}
+	// By its source, the copy is still found to be the same as a key of GROUP BY.
+	if source, ok := b.sources[e]; ok {
+		b.sources[clone] = source
+	}
+	return clone
+}
+
+func (b *binder) cloneSubquery(sub *plan.Subquery) *plan.Subquery {
 	before := b.ids.Last
 	input, rename := plan.Clone(sub.Input, b.ids)
 	b.grow(int(b.ids.Last - before))

@@ -169,6 +169,9 @@ func (b *binder) same(x, y plan.Expr) bool {
 	if xSource == nil || ySource == nil || !plan.Contains(x, definesColumns) || !sameSyntax(xSource.ProtoReflect(), ySource.ProtoReflect()) {
 		return false
 	}
+	if isStar(xSource) { // All the fields of a record have that one source.
+		return false
+	}
 	xReads, yReads := plan.Reads(x), plan.Reads(y)
 	return xReads.SubsetOf(yReads) && yReads.SubsetOf(xReads)
 }
