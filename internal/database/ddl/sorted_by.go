@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -18,6 +19,9 @@ func setTableOptions(r *catalog.Relation, list []*pg.Node, reset bool) (err erro
 		option := node.GetDefElem()
 		switch {
 		case option.Defname != "sorted_by":
+			if r.Managed() && !reset && !isStorageParameter(option.Defname) {
+				return invalidOption("unrecognized parameter \"%s\"", option.Defname)
+			}
 			continue
 		case reset:
 			r.SortedBy = nil
@@ -35,6 +39,16 @@ func setTableOptions(r *catalog.Relation, list []*pg.Node, reset bool) (err erro
 		seen = true
 	}
 	return nil
+}
+
+// isStorageParameter reports whether PostgreSQL's tables have an option, so that a misspelt one is not ignored.
+func isStorageParameter(name string) bool {
+	switch name {
+	case "fillfactor", "toast_tuple_target", "parallel_workers", "user_catalog_table", "oids",
+		"vacuum_index_cleanup", "vacuum_truncate", "log_autovacuum_min_duration":
+		return true
+	}
+	return strings.HasPrefix(name, "autovacuum_")
 }
 
 // sortColumns returns the numbers of the columns that the option sorted_by names.
