@@ -131,7 +131,7 @@ func TestDamagedArrow(t *testing.T) {
 	batches := numberedBatches(2, 100, false)
 	file, stream := m.arrowBytes(false, numberedSchema, nil, batches...), m.arrowBytes(true, numberedSchema, nil,
 		batches...)
-	deep := arrow.DataType(arrowInt)
+	deep := arrowInt
 	for range 70 {
 		deep = arrow.ListOf(deep)
 	}

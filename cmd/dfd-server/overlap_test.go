@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -123,7 +124,8 @@ func overlap(t *testing.T, a, b, watcher *pgconn.PgConn, first []string, cut int
 	runAll(t, a, first[:cut]...)
 	outcome := make(chan bool, 1)
 	go func() { outcome <- finishTransaction(t, b, second...) }()
-	for len(outcome) == 0 && answer(t, watcher, "select count(*) from pg_locks where not granted") == "0" {
+	for len(outcome) == 0 && answer(t, watcher, waiters) == "0" {
+		time.Sleep(time.Millisecond)
 	}
 	if finishTransaction(t, a, first[cut:]...) {
 		committed = append(committed, first)
@@ -143,11 +145,11 @@ func together(conns []*pgconn.PgConn, run func(i int, conn *pgconn.PgConn)) {
 	clients.Wait()
 }
 
-// check is expect for a goroutine other than the test's own.
-func check(t *testing.T, conn *pgconn.PgConn, sql, want string) {
+// succeed runs a statement that must not fail, on any goroutine.
+func succeed(t *testing.T, conn *pgconn.PgConn, sql string) {
 	t.Helper()
-	if got := answer(t, conn, sql); got != want {
-		t.Errorf("%s: got %q, want %q", sql, got, want)
+	if got := answer(t, conn, sql); got != "" {
+		t.Errorf("%s: got %q", sql, got)
 	}
 }
 
@@ -169,7 +171,7 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 				if i == round%3 {
 					sql = "begin; alter table rebuilt rename to old; create table rebuilt as table old; drop table old; commit"
 				}
-				check(t, conn, sql, "")
+				succeed(t, conn, sql)
 			})
 		}
 		expect(t, conn, "select count(*) from rebuilt", fmt.Sprint(2*rounds))
@@ -179,7 +181,7 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 		expect(t, conn, "create table refreshed (n int)", "")
 		for range rounds {
 			together(conns[:3], func(_ int, conn *pgconn.PgConn) {
-				check(t, conn, "begin; truncate refreshed; insert into refreshed values (1), (2); commit", "")
+				succeed(t, conn, "begin; truncate refreshed; insert into refreshed values (1), (2); commit")
 			})
 			expect(t, conn, "with gone as (delete from refreshed returning n) select count(*) from gone", "2")
 		}
@@ -194,7 +196,7 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 					sql = `merge into counts c using (values (%d)) s (id) on c.id = s.id
 						when matched then update set n = n + 1 when not matched then insert values (s.id, 1)`
 				}
-				check(t, conn, "begin; "+fmt.Sprintf(sql, id)+"; commit", "")
+				succeed(t, conn, "begin; "+fmt.Sprintf(sql, id)+"; commit")
 			}
 		})
 		expect(t, conn, "select count(*) || ' ' || min(n) || ' ' || max(n) from counts", fmt.Sprint(rounds, len(conns), len(conns)))
@@ -205,7 +207,8 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 		together(conns, func(_ int, conn *pgconn.PgConn) {
 			const take = `update jobs set runs = runs + 1 where id =
 				(select id from jobs where runs = 0 order by id limit 1 for update skip locked) returning runs`
-			for answer(t, conn, take) == "1" {
+			for taken := "1"; taken == "1"; {
+				taken = answer(t, conn, take)
 			}
 		})
 		expect(t, conn, "select count(*) from jobs where runs = 1", fmt.Sprint(rounds))
@@ -218,8 +221,8 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 		together(conns[:4], func(i int, conn *pgconn.PgConn) {
 			if i == 0 {
 				defer close(done)
-				check(t, conn, "update hot set n = n + 1000000", "")
-				check(t, conn, "alter table hot alter n type bigint", "")
+				succeed(t, conn, "update hot set n = n + 1000000")
+				succeed(t, conn, "alter table hot alter n type bigint")
 				return
 			}
 			for {
@@ -227,7 +230,7 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 				case <-done:
 					return
 				default:
-					check(t, conn, fmt.Sprintf("update hot set n = n + 1 where id = %d", 1+i%2), "")
+					succeed(t, conn, fmt.Sprintf("update hot set n = n + 1 where id = %d", 1+i%2))
 					updates[i]++
 				}
 			}

@@ -1,9 +1,10 @@
 package substrait
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
-	"slices"
 )
 
 // stringScalars holds the standard's string functions, and DataFusion's operators on strings.
