@@ -41,6 +41,14 @@ type Watcher struct {
 	published map[string]string
 	// reported holds the failures that have been logged.
 	reported map[string]bool
+	// waiting has the children that yield their names, until every path has been searched.
+	waiting []child
+}
+
+// child is a table that a path gives.
+type child struct {
+	path string
+	files.Named
 }
 
 // New returns a watcher that has published nothing.
@@ -59,6 +67,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 			return err
 		}
 	}
+	w.presentWaiting(ctx)
 	return nil
 }
 
@@ -73,6 +82,7 @@ func (w *Watcher) Watch(ctx context.Context) {
 		for _, path := range w.paths {
 			w.report(ctx, w.search(ctx, path))
 		}
+		w.presentWaiting(ctx)
 	}
 }
 
@@ -92,17 +102,33 @@ func (w *Watcher) search(ctx context.Context, path string) error {
 	tables, err := w.tables.Discover(ctx, path)
 	for _, t := range tables {
 		t.Name = strings.ToValidUTF8(t.Name[:min(len(t.Name), catalog.MaxName)], "")
-		if err := w.publish(ctx, path, t); err != nil {
-			if t.Spec.Location == path && !optionMayFix(err) {
-				return err
-			}
-			if !w.reported[err.Error()] && pgerror.CodeOf(err) != pgerror.DuplicateTable {
-				w.report(ctx, w.tables.PutUnreadable(ctx, path, t))
-			}
-			w.report(ctx, err)
+		if t.Yields {
+			w.waiting = append(w.waiting, child{path, t})
+		} else if err := w.present(ctx, path, t); err != nil {
+			return err
 		}
 	}
 	return err
+}
+
+func (w *Watcher) presentWaiting(ctx context.Context) {
+	for _, c := range w.waiting {
+		w.report(ctx, w.present(ctx, c.path, c.Named))
+	}
+	w.waiting = nil
+}
+
+// present publishes a table. It returns only a failure that leaves the path with no usable one.
+func (w *Watcher) present(ctx context.Context, path string, t files.Named) error {
+	err := w.publish(ctx, path, t)
+	if err == nil || t.Spec.Location == path && !optionMayFix(err) {
+		return err
+	}
+	if !w.reported[err.Error()] && pgerror.CodeOf(err) != pgerror.DuplicateTable {
+		w.report(ctx, w.tables.PutUnreadable(ctx, path, t))
+	}
+	w.report(ctx, err)
+	return nil
 }
 
 // optionMayFix reports whether an error is about how text is written. Then the

@@ -2,6 +2,7 @@ package watch_test
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -52,4 +53,29 @@ func TestEachChildIsPublishedOnce(t *testing.T) {
 			t.Errorf("got %q, want %q", tables.events, want)
 		}
 	})
+}
+
+// rivals gives each path a child "t", which yields in a path that is called "workbooks".
+type rivals struct {
+	recorder
+	put []string
+}
+
+func (r *rivals) Discover(_ context.Context, path string) ([]files.Named, error) {
+	t := files.Named{Name: "t", Yields: filepath.Base(path) == "workbooks"}
+	t.Spec.Location = path + "/t"
+	return []files.Named{t}, nil
+}
+
+func (r *rivals) Put(_ context.Context, path string, _ files.Named) error {
+	r.put = append(r.put, filepath.Base(path))
+	return nil
+}
+
+func TestAChildYieldsItsNameToALaterPath(t *testing.T) {
+	tables, dir := new(rivals), t.TempDir()
+	err := watch.New([]string{dir + "/workbooks", dir + "/text"}, tables).Start(t.Context())
+	if err != nil || !slices.Equal(tables.put, []string{"text"}) {
+		t.Errorf("got %q, %v", tables.put, err)
+	}
 }

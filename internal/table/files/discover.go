@@ -19,6 +19,9 @@ import (
 type Named struct {
 	Name string
 	Spec table.Spec
+	// Yields marks a child of a folder that is not Parquet, CSV or JSON. It leaves its
+	// name to any that is, since it is often a copy that was saved for another program.
+	Yields bool
 }
 
 // Discover returns the tables that a server's PATH gives, named in lower case.
@@ -47,7 +50,8 @@ func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver
 	} else if err != nil {
 		return nil, err
 	} else if !top.Folder {
-		return []Named{{tableName(top), table.Spec{Format: listing.GuessFormat([]objstore.Object{top}, false), Location: given}}}, nil
+		spec := table.Spec{Format: listing.GuessFormat([]objstore.Object{top}, false), Location: given}
+		return []Named{{Name: tableName(top), Spec: spec}}, nil
 	}
 	children, err := listing.VisibleChildren(ctx, store, location)
 	if err != nil {
@@ -77,13 +81,9 @@ func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver
 		default:
 			spec.Format, loose = l.Format, append(loose, l)
 		}
-		// Of two children with one name, the later keeps its extension.
-		name := tableName(child)
-		if slices.ContainsFunc(tables, func(t Named) bool { return t.Name == name }) {
-			name = path.Base(child.Path)
-		}
-		tables = append(tables, Named{name, spec})
+		tables = append(tables, Named{Name: tableName(child), Spec: spec, Yields: yields(child, spec.Format)})
 	}
+	settleNames(tables)
 	// Side files, such as manifest.json, have no say in whether the rest are one table.
 	data := slices.DeleteFunc(slices.Clone(tables), func(t Named) bool {
 		return t.Spec.Format == table.JSON && listing.IsSideFile(t.Spec.Location)
@@ -94,6 +94,30 @@ func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver
 	}
 	whole, err := s.discoverOne(ctx, location, tableName(top))
 	return append(withOwnNames(data, tableName(top)), whole...), err
+}
+
+// yields takes the format that a child's listing gave, or "" if that failed.
+func yields(child objstore.Object, format string) bool {
+	if !child.Folder {
+		format = listing.FormatOf(child.Path)
+	}
+	return format != "" && format != table.Parquet && !table.IsText(format)
+}
+
+// settleNames gives a name that several children have to the first that does not
+// yield. The others keep their extensions.
+func settleNames(tables []Named) {
+	taken := map[string]bool{}
+	for _, yielding := range []bool{false, true} {
+		for i := range tables {
+			if t := &tables[i]; t.Yields == yielding {
+				if taken[t.Name] {
+					t.Name = path.Base(t.Spec.Location)
+				}
+				taken[t.Name] = true
+			}
+		}
+	}
 }
 
 // withOwnNames returns the tables that are named as things, like customers, and
@@ -115,7 +139,7 @@ func (s surveyor) discoverOne(ctx context.Context, location, name string) ([]Nam
 	if err != nil {
 		return nil, err
 	}
-	return []Named{{name, table.Spec{Format: l.Format, Location: location}}}, nil
+	return []Named{{Name: name, Spec: table.Spec{Format: l.Format, Location: location}}}, nil
 }
 
 func tableName(o objstore.Object) string {

@@ -171,7 +171,11 @@ func TestDiscover(t *testing.T) {
 	f.write("office/sales.parquet", id)
 	f.put("office/sales.xlsx", []byte("not read"))
 	f.put("office/~$sales.xlsx", []byte("the mark of an open workbook"))
+	for _, name := range []string{"a.arrows", "a.csv", "b.orc", "b.tsv", "c.avro", "c.json"} {
+		f.put("copies/"+name, []byte("1\n"))
+	}
 	for location, want := range map[string]string{
+		"copies":           "a.arrows:a.arrows a:a.csv b.orc:b.orc b:b.tsv c.avro:c.avro c:c.json",
 		"lake":             "users:Users.snappy.parquet events:events hive:hive",
 		"lake/events/":     "events:events",
 		"lake/events/1.p*": "events:1.p*",
