@@ -144,6 +144,8 @@ type View struct {
 	Provided map[string]string `json:"provided,omitempty"`
 	// Shorthands says that Query can hold them. In a view of format version 1, their words are all names.
 	Shorthands bool `json:"shorthands,omitempty"`
+	// UsesShapes says that Query would mean something else, or nothing, if nested columns were plain jsonb.
+	UsesShapes bool `json:"usesShapes,omitempty"`
 	// Invoker says that the view reads with its user's rights, and not its owner's.
 	Invoker bool `json:"invoker,omitempty"`
 	// Barrier keeps a query's own expressions from the rows that the view leaves out.

@@ -41,6 +41,9 @@ func (d *definer) createTable(st *pg.CreateStmt) error {
 			return err
 		}
 	}
+	if err := setShapes(r, st.Options); err != nil {
+		return err
+	}
 	if err := setTableOptions(r, st.Options, false); err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported,
 			"views must not contain data-modifying statements in WITH")
 	}
-	view := &catalog.View{Shorthands: true, Files: names.files, Provided: map[string]string{}}
+	view := &catalog.View{Shorthands: true, UsesShapes: q.UsesShapes, Files: names.files, Provided: map[string]string{}}
 	used := usedFields(q)
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)

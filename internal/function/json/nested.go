@@ -73,7 +73,7 @@ func nestedEntry(c *function.Call, args []types.Value) (types.Value, error) {
 func unnest(c *function.Call, args []types.Value, out function.SetWriter) error {
 	doc := jsonb.Value(args[0].S)
 	if doc.Kind() != rawjson.Array {
-		return nil
+		return nested.CheckList(doc)
 	}
 	row := make([]types.Value, 1)
 	for element := range doc.Elements() {

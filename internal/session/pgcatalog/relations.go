@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/ddl"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -26,7 +27,7 @@ func (m *model) classRows(add func(row)) {
 		}
 		add(row{
 			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID),
-			"relowner": number(r.object().Owner), "relacl": m.aclOf(r.ACL), "reloptions": r.options(),
+			"relowner": number(r.object().Owner), "relacl": m.aclOf(r.ACL), "reloptions": m.optionsOf(r),
 			"relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
 			"relam":          number(r.accessMethod()),
@@ -49,8 +50,8 @@ func (r *relation) accessMethod() int {
 // lastColumn returns the greatest number that a column of r has had.
 func (r *relation) lastColumn() int16 { return max(r.LastColumn, int16(len(r.Columns))) }
 
-// options returns the relation's reloptions.
-func (r *relation) options() types.Value {
+// optionsOf returns a relation's reloptions.
+func (m *model) optionsOf(r *relation) types.Value {
 	var options []string
 	if r.View != nil && r.View.Barrier {
 		options = append(options, "security_barrier=true")
@@ -64,6 +65,9 @@ func (r *relation) options() types.Value {
 	}
 	if sortedBy != nil {
 		options = append(options, "sorted_by="+strings.Join(sortedBy, ", "))
+	}
+	if shapes := ddl.ShapesOption(m.stored.Catalog, &r.Relation); shapes != "" {
+		options = append(options, shapes)
 	}
 	return arrayOrNull(options, str)
 }

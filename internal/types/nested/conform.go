@@ -23,6 +23,35 @@ func (e *Encoder) Conform(t types.Type, doc jsonb.Value, s *types.Settings) (typ
 	return types.TextValue(string(conformed)), err
 }
 
+// Fits reports whether a value that is not null can pass for one of nested type t as it is.
+// It may lack fields, but [Encoder.Conform] must have none of its scalars to change.
+func Fits(t types.Type, doc jsonb.Value) bool {
+	conformed, err := new(Encoder).Conform(t, doc, settings)
+	return err == nil && !conformed.Null && keeps(jsonb.Value(conformed.S), doc)
+}
+
+// keeps reports whether a conformed value has each scalar of the original, written alike.
+func keeps(conformed, original jsonb.Value) bool {
+	if original.IsScalar() || conformed.Kind() != original.Kind() {
+		return conformed == original
+	}
+	if original.Kind() == rawjson.Object {
+		for name, member := range original.Members() {
+			if !keeps(FieldOf(conformed, name.Scalar()), member) {
+				return false
+			}
+		}
+		return true
+	}
+	for i := range original.Len() {
+		element, _ := original.Index(i)
+		if kept, found := conformed.Index(i); !found || !keeps(kept, element) {
+			return false
+		}
+	}
+	return true
+}
+
 func (e *Encoder) conform(t types.Type, doc jsonb.Value, s *types.Settings) error {
 	element, isList := t.ListElement()
 	switch {

@@ -70,6 +70,14 @@ func Misfit(t types.Type, doc jsonb.Value) error {
 	return pgerror.New(pgerror.InvalidTextRepresentation, "a JSON %s is not %s", doc.Kind(), wanted)
 }
 
+// CheckList fails for what is neither a list nor null. To take that for an empty list would lose rows.
+func CheckList(doc jsonb.Value) error {
+	if kind := doc.Kind(); kind != rawjson.Array && kind != rawjson.Null {
+		return pgerror.New(pgerror.DatatypeMismatch, "a JSON %s is not a list", kind)
+	}
+	return nil
+}
+
 // CheckFields fails if an object has a key that is no field of a struct.
 func CheckFields(t types.Type, doc jsonb.Value) error {
 	known := 0

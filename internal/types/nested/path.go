@@ -148,6 +148,8 @@ func Read(doc jsonb.Value, path Path, position int, t types.Type) (types.Value, 
 			return types.BoolValue(true), nil
 		case s.Op == Length && kind == rawjson.Array:
 			return types.IntValue(doc.Len()), nil
+		case s.Op == Length:
+			return types.Null, CheckList(doc)
 		}
 		if !found {
 			return types.Null, nil

@@ -73,6 +73,8 @@ type binder struct {
 	hasCollate, asciiOnly bool
 
 	relations []*Relation
+	// usesShapes is [Query.UsesShapes].
+	usesShapes bool
 	// excluded is [Query.Excluded].
 	excluded []plan.Column
 	// root is the outermost level. writes are the statement's, and effects those of them that are not its body.
@@ -116,7 +118,7 @@ func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) 
 	}
 	return &Query{
 		Plan: plan.Query{Root: result.node, IDs: *b.ids}, Fields: fieldsOf(result.columns),
-		Params: b.params, Relations: b.relations, Excluded: b.excluded, Writes: b.writes,
+		Params: b.params, Relations: b.relations, Excluded: b.excluded, Writes: b.writes, UsesShapes: b.usesShapes,
 	}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function/json"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -58,6 +59,7 @@ func (b *binder) takeMember(whole plan.Expr, step nestedStep) plan.Expr {
 	if b.err != nil {
 		return invalid()
 	}
+	b.usesShapes = true
 	return b.builtinCall(step.getter, step.member, whole, step.key)
 }
 
@@ -209,6 +211,7 @@ func (b *binder) unnestList(list plan.Expr, at int32) resolved {
 		b.report(err.WithHint("Use jsonb_each for its keys and values, or (value).* for the fields of a struct."), at)
 		return resolved{}
 	}
+	b.usesShapes = true
 	return resolved{b.builtin(json.Unnest), []plan.Expr{list}, element}
 }
 
@@ -242,16 +245,22 @@ func (w *writer) assignMember(
 	return w.conform(w.builtinCall(json.AssignSubscript, types.JSONB, whole, part, key), t, item.Name)
 }
 
-// commonShape returns the jsonb type of some values together. Anything but NULL that is not nested leaves no shape.
+// commonShape returns the jsonb type of some values together. One that is not nested leaves no
+// shape, unless it is a constant that has the shape of the others, as in coalesce(items, '[]').
 func commonShape(exprs []plan.Expr) types.Type {
 	var common types.Type
 	for _, e := range exprs {
-		switch t := e.Type(); {
-		case isNull(e) && !t.IsNested():
-		case !t.IsNested():
-			return types.JSONB
-		default:
+		if t := e.Type(); t.IsNested() {
 			common = nested.Merge(cmp.Or(common, t), t)
+		}
+	}
+	for _, e := range exprs {
+		if e.Type().IsNested() || isNull(e) {
+			continue
+		}
+		c, ok := e.(*plan.Const)
+		if !ok || !c.T.Is(types.KindJSONB) || !common.IsNested() || !nested.Fits(common, jsonb.Value(c.Value.S)) {
+			return types.JSONB
 		}
 	}
 	return cmp.Or(common, types.JSONB)

@@ -141,6 +141,8 @@ type Query struct {
 	Relations []*Relation
 	// Excluded are the columns that EXCLUDE names. The statement needs them to exist, though it may not read them.
 	Excluded []plan.Column
+	// UsesShapes says that the statement takes a typed part of a nested value.
+	UsesShapes bool
 	// Writes are the parts that change or lock rows.
 	Writes []*Write
 }
