@@ -200,6 +200,9 @@ func (b *binding) checkMisfits() error {
 		column := b.file.Columns[position]
 		message := fmt.Sprintf("column \"%s\" is of type %s, but file \"%s\" holds it as %s",
 			field.Name, types.FormatType(field.Type), b.file.Path, types.FormatType(column.Type))
+		if field.Type.IsNested() && column.Type.IsNested() {
+			message = fmt.Sprintf("a part of column \"%s\" has another type in file \"%s\"", field.Name, b.file.Path)
+		}
 		if field.loses(column) {
 			return pgerror.New(pgerror.DatatypeMismatch, "%s; %s", message, format.RefreshAdvice)
 		}

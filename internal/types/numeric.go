@@ -181,6 +181,11 @@ func (numericCodec) parse(t Type, text string, _ *Settings) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
+	// Only a modifier allows rounding. Without one, the scale came from a table that is out of date.
+	if t.IsFixed() && t.Typmod() < 0 && d.Scale() > int(t.Scale) {
+		return Value{}, pgerror.New(pgerror.DatatypeMismatch, "number %s has more decimals than its field's type", text).
+			WithHint("If the files have changed, use REFRESH TABLE.")
+	}
 	return NumericValue(t, d)
 }
 

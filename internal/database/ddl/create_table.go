@@ -1,6 +1,8 @@
 package ddl
 
 import (
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
@@ -44,7 +46,7 @@ func (d *definer) createTable(st *pg.CreateStmt) error {
 	if err := setShapes(r, st.Options); err != nil {
 		return err
 	}
-	if err := setTableOptions(r, st.Options, false); err != nil {
+	if err := setTableOptions(r, slices.DeleteFunc(slices.Clone(st.Options), isShapes), false); err != nil {
 		return err
 	}
 	if err := d.setOnCommit(r, st.Oncommit); err != nil {

@@ -89,15 +89,16 @@ func viewsUseShapes(c catalog.Snapshot, oid uint32, seen map[uint32]bool) bool {
 	return false
 }
 
+func isShapes(option *pg.Node) bool { return option.GetDefElem().Defname == shapesOption }
+
 // setShapes applies the option, if it is among those of a new table.
 func setShapes(r *catalog.Relation, options []*pg.Node) error {
 	for _, node := range options {
-		option := node.GetDefElem()
-		if option.Defname != shapesOption {
+		if !isShapes(node) {
 			continue
 		}
 		var shapes []shape
-		if err := json.Unmarshal([]byte(optionWord(option)), &shapes); err != nil {
+		if err := json.Unmarshal([]byte(optionWord(node.GetDefElem())), &shapes); err != nil {
 			return invalidOption("parameter \"shapes\" must be a JSON array of shapes")
 		}
 		for _, s := range shapes {

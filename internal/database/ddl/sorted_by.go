@@ -12,7 +12,7 @@ import (
 )
 
 // setTableOptions gives a relation, which is a copy, the options of WITH or SET or, if reset, takes them away.
-// All but sorted_by and shapes tune PostgreSQL's storage, and mean nothing here.
+// All but sorted_by tune PostgreSQL's storage, and mean nothing here.
 func setTableOptions(r *catalog.Relation, list []*pg.Node, reset bool) (err error) {
 	seen := false
 	for _, node := range list {

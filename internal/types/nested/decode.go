@@ -2,6 +2,7 @@ package nested
 
 import (
 	"math"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
@@ -26,8 +27,17 @@ func Decode(t types.Type, doc jsonb.Value) (types.Value, error) {
 		return types.Null, Misfit(t, doc)
 	case doc == jsonb.NegativeZero && t.Layout() == types.LayoutFloat64:
 		return types.FloatValue(math.Copysign(0, -1)), nil
+	case t.IsFixed() && decimals(doc.Scalar()) > int(t.Scale):
+		return types.Null, pgerror.New(pgerror.DatatypeMismatch,
+			"number %s has more decimals than its field's type", doc.Scalar())
 	}
 	return types.Parse(t, doc.Scalar(), settings)
+}
+
+// decimals counts those of a number, without the zeros at its end.
+func decimals(number string) int {
+	_, fraction, _ := strings.Cut(number, ".")
+	return len(strings.TrimRight(fraction, "0"))
 }
 
 func decodeArray(element types.Type, doc jsonb.Value) (types.Value, error) {
