@@ -59,5 +59,5 @@ func (s defining) ViewCatalog(view *catalog.Relation, invoker uint32) sql.Catalo
 }
 
 func (s defining) SpecOf(e *catalog.External, columns []catalog.Column) table.Spec {
-	return s.conn.db.specOf(e, columns)
+	return s.specOf(e, columns)
 }

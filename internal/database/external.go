@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/table"
@@ -9,22 +10,37 @@ import (
 )
 
 // specOf describes an external table with the given columns to its format.
-func (db *DB) specOf(e *catalog.External, columns []catalog.Column) table.Spec {
+func (s *Statement) specOf(e *catalog.External, columns []catalog.Column) table.Spec {
+	db := s.conn.db
 	spec := table.Spec{
 		Format: e.Format, Location: e.Location, Options: e.Options, Stores: db.namedStores,
-		Columns: catalog.Fields(columns), Declared: e.Declared, Refreshes: e.Refreshes,
+		Columns: catalog.Fields(columns), Declared: e.Declared, Refreshes: e.Refreshes, Pins: &s.pins,
 	}
-	if e.Path != "" {
+	for _, c := range columns {
+		if c.Number < 0 {
+			spec.Unread = append(spec.Unread, c.Name)
+		}
+	}
+	switch {
+	case e.Path == "":
+	case db.versionedFormat(e) != nil && db.namedStores != nil && db.namedStores.Allowed != nil:
+		// Its metadata can name any file, and must not reach the warehouse or another PATH.
+		own := *db.namedStores
+		own.Allowed = append(slices.Clip(own.Allowed), e.Location)
+		spec.Stores = &own
+	default:
 		spec.Stores = db.pathStores
 	}
 	return spec
 }
 
 // openExternal gives an opened relation the rows of an external table.
-func (db *DB) openExternal(ctx context.Context, opened *sql.Relation, r *catalog.Relation, columns []catalog.Column) error {
-	spec := db.specOf(r.External, columns)
+func (s *Statement) openExternal(
+	ctx context.Context, opened *sql.Relation, r *catalog.Relation, columns []catalog.Column,
+) error {
+	spec := s.specOf(r.External, columns)
 	spec.WithFileColumn = r.ColumnNamed(table.FileColumn) == nil
-	rows, err := db.extensions.Formats().Open(ctx, spec)
+	rows, err := s.conn.db.extensions.Formats().Open(ctx, spec)
 	if err != nil {
 		return err
 	}

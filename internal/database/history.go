@@ -42,6 +42,9 @@ func (s *Statement) historyOf(c catalog.Snapshot) history.Reader {
 
 // RelationAsOf implements that method of [sql.PastCatalog].
 func (s *Statement) RelationAsOf(ctx context.Context, schema, name string, at time.Time) (*sql.Relation, error) {
+	if opened, err := s.versionedAsOf(ctx, schema, name, at); opened != nil || err != nil {
+		return opened, err
+	}
 	past, err := s.History(ctx)
 	if err != nil {
 		return nil, err

@@ -47,6 +47,9 @@ func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead b
 	if err := subject.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {
 		return nil, err
 	}
+	if r, err = s.follow(ctx, r); err != nil {
+		return nil, err
+	}
 	opened, err := s.open(ctx, view, r, r.Columns, s.req.Role)
 	if err == nil && !toRead {
 		opened.Permit, opened.Keys = permit(subject, r, r.Columns), write.Keys(view.Catalog, r)
@@ -62,7 +65,7 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		opened.View, opened.Barrier = ddl.StoredQuery(r.View), r.View.Barrier
 		opened.ViewCatalog = viewCatalog{s, r, invoker}
 	case catalog.KindExternalTable:
-		err = s.conn.db.openExternal(ctx, opened, r, columns)
+		err = s.openExternal(ctx, opened, r, columns)
 	case catalog.KindSequence:
 		counter := s.conn.txn.Counter(r.OID)
 		row := []types.Value{types.IntValue(counter.Last), types.IntValue(0), types.BoolValue(counter.Called)}

@@ -13,6 +13,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -57,6 +58,8 @@ type Statement struct {
 	// latest is what had been committed when the statement began. Under
 	// REPEATABLE READ it may be newer than the view.
 	latest catalog.Snapshot
+
+	pins table.Pins
 }
 
 // Statement starts a statement. It reads nothing yet.

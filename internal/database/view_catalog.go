@@ -72,6 +72,9 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 	if err := reader.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {
 		return nil, err
 	}
+	if r, err = v.statement.follow(ctx, r); err != nil {
+		return nil, err
+	}
 	columns := slices.Clone(ref.Columns)
 	for j, then := range columns {
 		now := r.Column(then.Number)

@@ -84,7 +84,7 @@ func (x *execution) openFiles(ctx context.Context, f sql.Files) (plan.Table, err
 	engine := x.session.engine
 	return engine.extensions.Formats().Open(ctx, table.Spec{
 		Format: f.Format, Location: f.Path, Options: f.Options, Stores: engine.stores,
-		Columns: f.Columns, WithFileColumn: true,
+		Columns: f.Columns, WithFileColumn: true, Pins: x.stored.Pins(),
 	})
 }
 

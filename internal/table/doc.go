@@ -14,6 +14,7 @@
 //	member.go              parts of nested fields, as fields of their own
 //	member_reader.go       the reading of those, and of a list's elements as rows
 //	cache.go               the footers and estimates that a node remembers
+//	versioned.go           what formats with a history share: Delta Lake and Iceberg
 //
 // Files need not agree with their table. A field comes from a column, perhaps of
 // a narrower type, or is a constant: a partition's value, or the default of a

@@ -45,6 +45,11 @@ type Spec struct {
 	// Refreshes counts how often the table was refreshed, on any node. A listing
 	// from before the last time is not used.
 	Refreshes int64
+
+	// Pins, if set, are the statement's. Only a [Versioned] format needs them.
+	Pins *Pins
+	// Unread names those of the Columns that only keep a place, so the table need not have them.
+	Unread []string
 }
 
 // Formats is a node's registry of formats, by their names in lower case.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -32,6 +33,15 @@ func (d *definer) infer(spec table.Spec) ([]types.Field, error) {
 	return format.Infer(d.ctx, spec)
 }
 
+// isVersioned reports whether a table is external, and has its columns in its own metadata.
+func (d *definer) isVersioned(e *catalog.External) bool {
+	if e == nil {
+		return false
+	}
+	_, ok := d.req.Extensions.Formats()[e.Format].(table.Versioned)
+	return ok
+}
+
 func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 	if err := d.subject().DemandFiles(); err != nil {
 		return err
@@ -46,6 +56,15 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 	}
 	if r.External.Location, err = d.locate(st); err != nil {
 		return err
+	}
+	if st.Format == "" {
+		if r.External.Format, err = listing.TableFormatAt(d.ctx, d.SpecOf(r.External, nil)); err != nil {
+			return err
+		}
+	}
+	if r.External.Declared && d.isVersioned(r.External) {
+		return pgerror.Unsupported("declaring the columns of a table that is stored as %s", r.External.Format).
+			WithHint("Leave them out. The table's own metadata has them.")
 	}
 	for _, def := range st.Columns {
 		t, serial, err := columnType(def)

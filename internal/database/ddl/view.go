@@ -137,7 +137,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		}
 		ref := view.ReferenceTo(found.schema, found.name)
 		ref.Columns = nil
-		for field, c := range r.Columns {
+		for field, c := range d.boundColumns(r, found.Relation) {
 			read := catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type, Collation: c.Collation}
 			ref.Columns = append(ref.Columns, read)
 			if used[usedField{found.Table, field}] && !slices.Contains(ref.Used, c.Number) {
@@ -150,6 +150,21 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	}
 	view.Query, err = sql.Deparse(query)
 	return q, view, err
+}
+
+// boundColumns returns the columns that a query has found r to have. Those of a
+// table with its own metadata may be newer than the catalog's.
+func (d *definer) boundColumns(r *catalog.Relation, found *sql.Relation) []catalog.Column {
+	if !d.isVersioned(r.External) {
+		return r.Columns
+	}
+	var columns []catalog.Column
+	for _, c := range found.Columns {
+		if !c.Hidden {
+			columns = append(columns, catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type.Dynamic()})
+		}
+	}
+	return columns
 }
 
 // nameRecorder notes what each name in a query turns out to mean.

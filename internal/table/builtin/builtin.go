@@ -9,7 +9,8 @@ import (
 // Formats returns a new registry of them, for a node that has the given cache.
 func Formats(cache *table.Cache) table.Formats {
 	plain := files.NewFormat(cache)
-	formats := table.Formats{"": plain} // without a name, the files' names decide
+	formats := table.Formats{}
+	formats[""] = newUnnamed(plain, formats)
 	for _, name := range table.FileFormats {
 		formats[name] = plain
 	}

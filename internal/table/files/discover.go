@@ -25,8 +25,9 @@ type Named struct {
 }
 
 // Discover returns the tables that a server's PATH gives, named in lower case.
-// A file or a glob is one table. So is a folder of key=value folders, or of
-// files whose columns mostly overlap. Any other folder gives a table for each
+// A file or a glob is one table. So is a Delta Lake or Iceberg folder, and one of
+// key=value folders or of files whose columns mostly overlap.
+// Any other folder gives a table for each
 // child that holds data, or that cannot be listed. The table of the location
 // itself, if there is one, comes last.
 func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver, location string) ([]Named, error) {
@@ -54,6 +55,9 @@ func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver
 		return []Named{{Name: tableName(top), Spec: spec}}, nil
 	}
 	children, err := listing.VisibleChildren(ctx, store, location)
+	if format := listing.TableFormatIn(err, location); format != "" {
+		return []Named{{Name: tableName(top), Spec: table.Spec{Format: format, Location: location}}}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +77,8 @@ func Discover(ctx context.Context, cache *table.Cache, stores *objstore.Resolver
 		}
 		spec := table.Spec{Location: child.Path}
 		switch {
-		case err != nil: // whoever opens it learns why
+		case err != nil: // Unless it is a table's folder, whoever opens it learns why.
+			spec.Format = listing.TableFormatIn(err, child.Path)
 		case !s.holdsData(ctx, l):
 			continue
 		case child.Folder:

@@ -2,6 +2,7 @@ package listing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -14,31 +15,74 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// This file refuses to use the files of a Delta Lake, Iceberg or Hudi table as
-// plain files.
+// This file recognises the folder of a Delta Lake, Iceberg or Hudi table, and refuses
+// to use its files as plain files.
 
-func errTableFormat(folder, kind string) error {
+const hudi = "hudi"
+
+var tableTitles = map[string]string{table.Delta: "Delta Lake", table.Iceberg: "Iceberg", hudi: "Hudi"}
+
+// tableError says that a folder is a table's.
+type tableError struct{ folder, format string }
+
+func errTableFormat(folder, format string) error {
+	return &tableError{strings.TrimSuffix(folder, "/"), format}
+}
+
+func (e *tableError) Error() string {
+	return fmt.Sprintf("folder \"%s\" holds a table of %s: %v", e.folder, tableTitles[e.format], e.Unwrap())
+}
+
+func (e *tableError) Unwrap() error {
 	cause := pgerror.Unsupported("using it as plain files").
 		WithDetail("Only the table's log says which of its files hold its rows.")
-	return fmt.Errorf("folder \"%s\" holds a table of %s: %w", strings.TrimSuffix(folder, "/"), kind, cause)
+	if e.format == hudi {
+		return cause
+	}
+	return cause.WithHint("To read the table, name its folder alone, with no format or as %s.", e.format)
+}
+
+// TableFormatIn returns the format of a table that can be read, if a listing has
+// failed because the location is its folder. Otherwise it returns "".
+func TableFormatIn(err error, location string) string {
+	found, ok := errors.AsType[*tableError](err)
+	if !ok || found.format == hudi || found.folder != strings.TrimSuffix(location, "/") {
+		return ""
+	}
+	return found.format
+}
+
+// TableFormatAt is [TableFormatIn] for a location that has not been listed.
+func TableFormatAt(ctx context.Context, spec table.Spec) (string, error) {
+	spec, err := Locate(spec)
+	if err != nil {
+		return "", err
+	}
+	store, err := spec.Stores.Resolve(ctx, objstore.ResolveRequest{Location: spec.Location, Options: spec.Options})
+	if err != nil {
+		return "", err
+	}
+	// Any other failure is met again by whoever reads the location.
+	_, err = VisibleChildren(ctx, store, spec.Location)
+	return TableFormatIn(err, spec.Location), nil
 }
 
 // tableFormatOf returns the name of the table format whose log o is, if any.
 func tableFormatOf(ctx context.Context, store objstore.Store, o objstore.Object) string {
 	switch name := path.Base(o.Path); {
 	case strings.HasPrefix(name, ".hoodie_partition_metadata"):
-		return "Hudi"
+		return hudi
 	case !o.Folder:
 	case name == "_delta_log":
-		return "Delta Lake"
+		return table.Delta
 	case name == ".hoodie":
-		return "Hudi"
+		return hudi
 	case name == "metadata":
 		// A folder that cannot be listed is reported when it is walked.
 		logs, _ := store.List(ctx, objstore.ListRequest{Path: o.Path})
 		isLog := func(o objstore.Object) bool { return strings.Contains(path.Base(o.Path), ".metadata.json") }
 		if slices.ContainsFunc(logs, isLog) {
-			return "Iceberg"
+			return table.Iceberg
 		}
 	}
 	return ""
