@@ -107,6 +107,9 @@ type Column struct {
 	Name string
 	// ID is the column's permanent number, or 0 if it has none.
 	ID int32
+	// MemberIDs has the IDs of the fields of all the structs in Type, each before
+	// those within it. It is nil if they have none.
+	MemberIDs []int32
 	// Type is Unknown for a column that holds only NULL or, if it is Guessed,
 	// what any type but text takes for NULL.
 	Type types.Type

@@ -21,6 +21,8 @@ type FileHeader struct {
 	Size, Rows    int64
 	Partition     []PartitionValue
 	FirstRowID    int64
+	// EqualityDeletes are the file's.
+	EqualityDeletes []EqualityDeletes
 	// KeyOffsets is set only for a scan that needs its rows' keys.
 	KeyOffsets *roaring.Bitmap
 	// PositionID is the file's. NeedsPositions says that even a scan without row IDs
@@ -44,7 +46,7 @@ func headerOf(file *DataFile) FileHeader {
 	h := FileHeader{
 		Path: file.Object.Path, Version: file.Object.Version, Size: file.Object.Size, Rows: file.Rows,
 		Partition: file.Partition, FirstRowID: file.FirstRowID, Stats: file.Stats,
-		PositionID: file.PositionID, NeedsPositions: file.Deleted != nil,
+		PositionID: file.PositionID, NeedsPositions: file.Deleted != nil, EqualityDeletes: file.EqualityDeletes,
 	}
 	if file.Footer != nil {
 		h.describe(file.Footer)
@@ -93,6 +95,7 @@ type Matcher struct {
 	unnamed   bool
 	positions []int
 	misfits   []int
+	reshapes  map[int]*evolve.Reshape
 }
 
 // NewMatcher returns a matcher for the Fields and the ByName of a [Definition].
@@ -119,14 +122,15 @@ func (m *Matcher) bind(file *FileHeader) (binding, error) {
 	}
 	if m.positions == nil || m.unnamed != file.Unnamed || !slices.EqualFunc(m.columns, file.Columns, sameColumn) {
 		m.columns, m.unnamed, m.positions = file.Columns, file.Unnamed, m.match(file)
-		m.misfits = m.findMisfits()
+		m.misfits, m.reshapes = m.fit()
 	}
-	b.positions, b.misfits = m.positions, m.misfits
+	b.positions, b.misfits, b.reshapes = m.positions, m.misfits, m.reshapes
 	return b, b.checkMisfits()
 }
 
 func sameColumn(a, b format.Column) bool {
-	return a.Name == b.Name && a.ID == b.ID && a.Guessed == b.Guessed && a.Untyped == b.Untyped && a.Type.Equal(b.Type)
+	return a.Name == b.Name && a.ID == b.ID && a.Guessed == b.Guessed && a.Untyped == b.Untyped &&
+		a.Type.Equal(b.Type) && slices.Equal(a.MemberIDs, b.MemberIDs)
 }
 
 func (m *Matcher) match(file *FileHeader) []int {
@@ -137,21 +141,17 @@ func (m *Matcher) match(file *FileHeader) []int {
 			stored = append(stored, i)
 		}
 	}
-	if !m.byName {
-		for _, i := range stored {
-			positions[i] = slices.IndexFunc(file.Columns, func(c format.Column) bool { return c.ID == m.fields[i].ID })
-		}
-		return positions
-	}
-	wanted, held := make([]string, len(stored)), make([]string, len(file.Columns))
+	wanted, held := make([]evolve.Label, len(stored)), make([]evolve.Label, len(file.Columns))
 	for i, field := range stored {
-		wanted[i] = m.fields[field].Name
+		f := &m.fields[field]
+		wanted[i] = evolve.Label{Name: f.Name, ID: f.ID, Names: f.Names}
 	}
 	for i, c := range file.Columns {
-		held[i] = c.Name
+		held[i] = evolve.Label{Name: c.Name, ID: c.ID}
 	}
-	matched := evolve.MatchNames(wanted, held)
-	byPosition := file.Unnamed && !slices.ContainsFunc(matched, func(position int) bool { return position >= 0 })
+	matched := evolve.Match(wanted, held, m.byName)
+	byPosition := m.byName && file.Unnamed &&
+		!slices.ContainsFunc(matched, func(position int) bool { return position >= 0 })
 	for i, field := range stored {
 		positions[field] = matched[i]
 		if byPosition && i < len(held) {
@@ -161,18 +161,26 @@ func (m *Matcher) match(file *FileHeader) []int {
 	return positions
 }
 
-// findMisfits returns the fields whose columns have a type that they cannot be read from.
-func (m *Matcher) findMisfits() []int {
-	var misfits []int
+// fit returns the fields whose columns have a type that they cannot be read from, and
+// how to reshape the columns of the others, where that is needed.
+func (m *Matcher) fit() (misfits []int, reshapes map[int]*evolve.Reshape) {
+	reshapes = map[int]*evolve.Reshape{}
 	for field, position := range m.positions {
 		if position < 0 {
 			continue
 		}
-		if column, f := m.columns[position], m.fields[field]; f.loses(column) || !evolve.Readable(column, f.Type) {
+		column, f := m.columns[position], m.fields[field]
+		var fits bool
+		if f.Members == nil {
+			fits = !f.loses(column) && evolve.Readable(column, f.Type)
+		} else {
+			reshapes[field], fits = evolve.NewReshape(column, f.Type, f.Members, m.byName)
+		}
+		if !fits {
 			misfits = append(misfits, field)
 		}
 	}
-	return misfits
+	return misfits, reshapes
 }
 
 // loses reports whether the field refuses a column because it would alter its values.
@@ -188,6 +196,7 @@ type binding struct {
 	// positions has each field's column, or -1. It is nil until the file is described.
 	positions []int
 	misfits   []int
+	reshapes  map[int]*evolve.Reshape
 }
 
 // checkMisfits fails if a value would have to be read from a column of the wrong type.
@@ -217,6 +226,8 @@ type origin struct {
 	column int
 	// value is in the field's type, and in the dynamic form if that is numeric.
 	value types.Value
+	// reshape, if set, turns the column's values into the field's, or its root's.
+	reshape *evolve.Reshape
 
 	// The rest is for a member. The file holds, in type held, the part of its root that
 	// path leads to. If converts is set, the member is what rest finds in that.
@@ -265,7 +276,7 @@ func (b *binding) origin(field int) origin {
 	if c := &b.file.Columns[position]; c.Type.Is(types.KindUnknown) && !c.Guessed || slices.Contains(b.misfits, field) {
 		return origin{kind: fromConstant, value: types.Null}
 	}
-	return origin{kind: fromColumn, column: position}
+	return origin{kind: fromColumn, column: position, reshape: b.reshapes[field]}
 }
 
 // constant returns the origin's value in type t.
@@ -301,7 +312,7 @@ func (b *binding) columnStats(part *format.Part, field int, o origin) (ColumnSta
 // part is nil for a file that is not described.
 func (b *binding) stats(part *format.Part, field int) format.Stats {
 	t, o := b.fields[field].Type, b.origin(field)
-	if o.converts {
+	if o.converts || o.reshape != nil {
 		return format.Stats{}
 	}
 	switch o.kind {
@@ -351,7 +362,7 @@ func (b *binding) wanted(dst, fields []int) []int {
 func (b *binding) ownBounds(dst, bounds []plan.Bound) []plan.Bound {
 	for _, bound := range bounds {
 		o := b.origin(bound.Field)
-		if o.kind != fromColumn || o.converts {
+		if o.kind != fromColumn || o.converts || o.reshape != nil {
 			continue
 		}
 		held, declared := o.held, b.fields[bound.Field].Type

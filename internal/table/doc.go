@@ -11,6 +11,7 @@
 //	estimate.go, sample.go what the planner is told
 //	splits.go              the work of a scan, cut and packed into splits
 //	reader.go, remote.go   one thread's reading of splits, on any node
+//	equality.go            rows that are deleted by their values
 //	member.go              parts of nested fields, as fields of their own
 //	member_reader.go       the reading of those, and of a list's elements as rows
 //	cache.go               the footers and estimates that a node remembers

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/cache"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table/evolve"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
@@ -160,10 +161,20 @@ func digestFields(d *cache.Digest, fields ...Field) {
 		DigestField(d, f.Name, f.Type)
 		d.Ints(int64(f.Kind), int64(f.ID), int64(f.Root), int64(len(f.Path)))
 		d.Strings(string(f.Default.AppendIdentity(nil)))
+		d.Strings(f.Names...)
+		digestMembers(d, f.Members)
 		for _, step := range f.Path {
 			d.Strings(step.Name)
 			d.Ints(int64(step.Op), int64(step.Position))
 		}
+	}
+}
+
+func digestMembers(d *cache.Digest, members []evolve.Member) {
+	for _, m := range members {
+		d.Ints(int64(m.ID))
+		d.Strings(m.Names...)
+		digestMembers(d, m.Members)
 	}
 }
 

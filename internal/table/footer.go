@@ -242,7 +242,7 @@ func WeighFooter(f *format.File) int {
 		weight += f.Evidence.Weight()
 	}
 	for _, c := range f.Columns {
-		weight += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Layout)
+		weight += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Layout) + 4*len(c.MemberIDs)
 	}
 	for _, part := range f.Parts {
 		weight += len(part.Layout)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table/evolve"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/nested"
 	"github.com/dfd-sql/dfd/objstore"
@@ -55,6 +56,12 @@ type Field struct {
 	// ID names the field in statistics and partition values, and in the files too
 	// unless they are matched by name.
 	ID int32
+	// Names are what the files that have no IDs call the field. If the files are
+	// matched by name, the first stands in for Name.
+	Names []string
+	// Members, if set, says the same of the members of a nested type or an array. A file's
+	// values then take the field's shape, whatever was renamed, dropped or added since.
+	Members []evolve.Member
 	// Default is the value in the files that have nothing else for the field. As
 	// with a partition's value, a numeric is in the dynamic form.
 	Default types.Value
@@ -137,6 +144,8 @@ type DataFile struct {
 	Stats []ColumnStats
 	// Deleted holds the positions in the file of the rows to leave out.
 	Deleted *roaring.Bitmap
+	// EqualityDeletes leave out more rows, by their values.
+	EqualityDeletes []EqualityDeletes
 	// FirstRowID is the RowID of the row at position zero.
 	FirstRowID int64
 	// KeyOffsets, if the file was compacted, has for each position what to add to FirstRowID

@@ -43,15 +43,22 @@ func (b *binding) memberOrigin(field int) origin {
 	if o.kind != fromColumn || !b.file.Columns[o.column].Divisible {
 		return o
 	}
-	held, steps := divide(b.file.Columns[o.column].Type, f.Path)
-	rest := f.Path[steps:]
+	path, left, found := o.reshape.Follow(f.Path)
+	if !found {
+		return origin{kind: fromConstant, value: types.Null}
+	}
+	held, steps := divide(b.file.Columns[o.column].Type, path)
+	rest := path[steps:]
+	if left != nil && (len(rest) > 0 || !left.IsCastTo(f.Type)) {
+		return o
+	}
 	lacksField := len(rest) > 0 && rest[0].Op == nested.Field && held.Form() == types.FormStruct
 	if lacksField || held.Is(types.KindUnknown) {
 		return origin{kind: fromConstant, value: types.Null}
 	}
 	if steps > 0 {
-		o.held, o.path, o.rest = held, f.Path[:steps], rest
-		o.converts = len(rest) > 0 || !isSameMember(held, f.Type)
+		o.held, o.path, o.rest, o.reshape = held, path[:steps], rest, nil
+		o.converts = left == nil && (len(rest) > 0 || !isSameMember(held, f.Type))
 		o.column = len(b.file.Columns) + field - b.firstMember
 	}
 	return o

@@ -68,6 +68,7 @@ type reader struct {
 	piece             *Piece // nil at the end of the split
 	deleted           roaring.IntPeekable
 	shuffle           shuffle
+	keySets           []*keySet
 
 	// batch holds the split's files, if they are remote.
 	batch     *readahead.Batch
@@ -164,10 +165,11 @@ func (r *reader) openPiece(p *Piece) error {
 	if p.File.PositionID != 0 {
 		return r.shuffle.deleted.reset(r.req.Memory, p.Deleted)
 	}
-	if p.Deleted != nil {
-		r.deleted = p.Deleted.Iterator()
+	deleted, err := r.deletedIn(p)
+	if deleted != nil {
+		r.deleted = deleted.Iterator()
 	}
-	return nil
+	return err
 }
 
 // expand queues the parts of a piece whose footer was left to this node.
@@ -361,7 +363,12 @@ func (r *reader) readColumn(out *output, t types.Type, rows []int32) (*vector.Ve
 }
 
 func (r *reader) cast(out *output, v *vector.Vector, t types.Type) (*vector.Vector, error) {
-	v, err := out.caster.Cast(v, t)
+	var err error
+	if out.origin.reshape != nil {
+		v, err = out.caster.Reshape(v, out.origin.reshape)
+	} else {
+		v, err = out.caster.Cast(v, t)
+	}
 	if err != nil {
 		column := &r.open.Columns[out.origin.column]
 		return nil, fmt.Errorf("file \"%s\": column \"%s%s\": %w", r.open.Path, column.Name, column.Path, err)
@@ -374,6 +381,7 @@ func (r *reader) BytesRead() int64 { return r.file.bytes }
 func (r *reader) Close() error {
 	r.parts.Close()
 	r.shuffle.deleted.free(r.req.Memory)
+	r.keepKeySets(nil)
 	r.closeBatch()
 	return nil
 }

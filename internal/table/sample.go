@@ -40,8 +40,10 @@ func windows(files []*DataFile) []Piece {
 	var rows int64
 	for _, file := range files {
 		for _, p := range piecesOf(file) {
+			// The draw must know how many rows a piece yields.
+			p.File.EqualityDeletes = nil
 			if file.PositionID != 0 {
-				p.Deleted = nil // The draw must know how many rows a piece yields.
+				p.Deleted = nil
 			}
 			pieces, rows = append(pieces, p), rows+p.rows()
 		}

@@ -183,7 +183,7 @@ func (f *footer) columns() (columns []format.Column, roots []*tree, err error) {
 		}
 		columns = append(columns, format.Column{Name: root.name, ID: root.id, Type: root.sqlType(), Layout: layout})
 		root.divisible = columns[i].Type.IsNested()
-		columns[i].Divisible = root.divisible
+		columns[i].Divisible, columns[i].MemberIDs = root.divisible, root.memberIDs()
 		columns[i].Untyped = root.isArray() && root.leaves[0].logical == logicalNull
 		roots, rest = append(roots, root), rest[size:]
 	}

@@ -37,6 +37,7 @@ const (
 // node is a value within a column, whichever of the format's layouts holds it.
 type node struct {
 	name     string
+	id       int32 // of a struct's field
 	shape    shape
 	children []*node
 	// byKey has a struct's fields in the order of jsonb's keys.
@@ -158,7 +159,9 @@ func (t *tree) group(f *field, at levels) *node {
 	n := &node{name: f.name, shape: shapeStruct, first: len(t.leaves), defined: at.definition}
 	n.variant, n.variantLike = f.logical == logicalVariant, f.looksLikeVariant()
 	for i := range f.fields {
-		n.children = append(n.children, t.member(&f.fields[i], at))
+		child := t.member(&f.fields[i], at)
+		child.id = f.fields[i].id
+		n.children = append(n.children, child)
 	}
 	n.end, n.byKey = len(t.leaves), slices.Clone(n.children)
 	slices.SortStableFunc(n.byKey, func(a, b *node) int { return jsonb.CompareKeys(a.name, b.name) })

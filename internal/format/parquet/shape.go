@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/nested"
@@ -100,6 +102,28 @@ func (t *tree) appendScalars(dst []format.Stats, n *node, leaves []format.Stats)
 	}
 	for _, member := range n.members() {
 		dst = t.appendScalars(dst, member, leaves)
+	}
+	return dst
+}
+
+// memberIDs returns [format.Column.MemberIDs].
+func (t *tree) memberIDs() []int32 {
+	ids := t.appendIDs(nil, t.node)
+	if !slices.ContainsFunc(ids, func(id int32) bool { return id != 0 }) {
+		return nil
+	}
+	return ids
+}
+
+func (t *tree) appendIDs(dst []int32, n *node) []int32 {
+	if n.shape == shapeLeaf || t.isOpaque(n) {
+		return dst
+	}
+	for _, member := range n.members() {
+		if n.shape == shapeStruct {
+			dst = append(dst, member.id)
+		}
+		dst = t.appendIDs(dst, member)
 	}
 	return dst
 }

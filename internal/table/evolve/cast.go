@@ -119,6 +119,8 @@ type Caster struct {
 
 	flat, out vector.Vector
 	text      []byte
+	// held has a value that is being reshaped, and made what becomes of it.
+	held, made nested.Encoder
 }
 
 // Cast returns src, which it may relabel, in type to.
