@@ -49,6 +49,9 @@ func newTable(cache *Cache, def Definition) *Table {
 // Fields implements [plan.Table].
 func (t *Table) Fields() []types.Field { return t.fields }
 
+// Manifest returns what lists the table's files.
+func (t *Table) Manifest() Manifest { return t.def.Manifest }
+
 // Source implements [plan.Table].
 func (t *Table) Source() plan.Source { return t.source }
 

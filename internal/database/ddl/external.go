@@ -8,7 +8,6 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/table"
-	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -56,11 +55,6 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 	}
 	if r.External.Location, err = d.locate(st); err != nil {
 		return err
-	}
-	if st.Format == "" {
-		if r.External.Format, err = listing.TableFormatAt(d.ctx, d.SpecOf(r.External, nil)); err != nil {
-			return err
-		}
 	}
 	if r.External.Declared && d.isVersioned(r.External) {
 		return pgerror.Unsupported("declaring the columns of a table that is stored as %s", r.External.Format).

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/internal/session/export"
+	"github.com/dfd-sql/dfd/internal/table/files/listing"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -42,6 +43,9 @@ func (c *Copier) copyTo(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 func (c *Copier) copyToFile(
 	ctx context.Context, st *pg.CopyStmt, node *pg.Node, store objstore.Store, path string,
 ) (int64, error) {
+	if err := listing.CheckAncestors(ctx, store, path); err != nil {
+		return 0, err
+	}
 	query, format, err := c.compileCopied(ctx, st, node)
 	if err != nil {
 		return 0, err

@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/delta"
 	"github.com/dfd-sql/dfd/internal/table/files"
 )
 
@@ -11,6 +12,9 @@ func Formats(cache *table.Cache) table.Formats {
 	plain := files.NewFormat(cache)
 	formats := table.Formats{}
 	formats[""] = newUnnamed(plain, formats)
+	formats[table.Delta] = delta.NewFormat(cache)
+	formats["table_snapshots"] = inspection{formats, snapshotColumns, snapshotRows}
+	formats["table_files"] = inspection{formats, fileColumns, fileRows}
 	for _, name := range table.FileFormats {
 		formats[name] = plain
 	}

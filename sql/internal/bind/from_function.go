@@ -165,6 +165,8 @@ func fileFormat(call *pg.FuncCall) (format string, ok bool) {
 		return "", true
 	case "read_parquet", "read_csv", "read_json", "read_xlsx", "read_arrow", "read_avro":
 		return strings.TrimPrefix(name, "read_"), true
+	case "table_snapshots", "table_files":
+		return name, true
 	}
 	return "", false
 }

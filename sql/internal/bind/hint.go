@@ -149,7 +149,7 @@ var foreignFunctions = map[string]string{
 // syntaxFunctions look like functions, but are not in the table.
 var syntaxFunctions = []string{
 	"coalesce", "greatest", "least", "nullif",
-	"read_arrow", "read_avro", "read_csv", "read_json", "read_parquet", "read_xlsx",
+	"read_arrow", "read_avro", "read_csv", "read_json", "read_parquet", "read_xlsx", "table_files", "table_snapshots",
 }
 
 var functionName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
