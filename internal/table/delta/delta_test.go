@@ -166,7 +166,8 @@ func TestPruningOpensNoFile(t *testing.T) {
 		metadata(structOf(field("day", "date"), field("n", "long")), `"partitionColumns":["day"]`))
 	day := func(text string) string { return `"partitionValues":{"day":` + text + `}` }
 	between := func(least, most int) string {
-		return stats(fmt.Sprintf(`{"numRecords":1,"minValues":{"n":%d},"maxValues":{"n":%d},"tightBounds":false}`, least, most))
+		const text = `{"numRecords":1,"minValues":{"n":%d},"maxValues":{"n":%d},"tightBounds":false}`
+		return stats(fmt.Sprintf(text, least, most))
 	}
 	w.commit(w.add("a", "SELECT 1 AS n", day(`"2020-01-01"`), between(1, 1)),
 		w.add("b", "SELECT 2 AS n", day("null"), between(2, 2)),
@@ -211,7 +212,8 @@ func TestHistory(t *testing.T) {
 	w.expect("SELECT version, committed_at::date, operation FROM table_snapshots('"+w.root+"')",
 		"0 2020-01-01 (null), 1 2020-01-02 WRITE, 2 2021-01-01 (null), 3 2022-01-01 (null)")
 	for at, want := range map[string]string{
-		"2020-01-01": "(null)", "2020-01-02": "1", "2020-12-31": "1", "2021-01-01": "3", "2022-01-01": "7", "3000-01-01": "7",
+		"2020-01-01": "(null)", "2020-01-02": "1", "2020-12-31": "1",
+		"2021-01-01": "3", "2022-01-01": "7", "3000-01-01": "7",
 	} {
 		w.expect("SELECT sum(n) FROM t FOR SYSTEM_TIME AS OF '"+at+"'", want)
 	}
@@ -251,7 +253,8 @@ func TestBadInput(t *testing.T) {
 		{metadata(structOf(field("n", "long"), field("n", "long"))), pgerror.DataCorrupted, commit},
 		{metadata(structOf(field("n", "long")), `"partitionColumns":["m"]`), pgerror.DataCorrupted, commit},
 		{
-			metadata(structOf(field("n", "long")), `"partitionColumns":["n"]`) + action("add", "a", `"partitionValues":{"n":"x"}`),
+			metadata(structOf(field("n", "long")), `"partitionColumns":["n"]`) +
+				action("add", "a", `"partitionValues":{"n":"x"}`),
 			pgerror.DataCorrupted, commit,
 		},
 	} {
@@ -264,7 +267,8 @@ func TestBadInput(t *testing.T) {
 	w.commit(w.add("a.parquet", "SELECT 1 AS n"))
 	at := " STORED AS delta LOCATION '" + w.root + "'"
 	w.expectError("CREATE EXTERNAL TABLE u (n int)"+at, pgerror.FeatureNotSupported, "columns")
-	for option, mention := range map[string]string{"version '2'": "version 2", "version 'x'": `"x"`, "header 't'": "header"} {
+	options := map[string]string{"version '2'": "version 2", "version 'x'": `"x"`, "header 't'": "header"}
+	for option, mention := range options {
 		w.expectError("CREATE EXTERNAL TABLE u"+at+" OPTIONS ("+option+")", pgerror.InvalidParameterValue, mention)
 	}
 	w.expectError("SELECT * FROM '"+w.root+"/*.parquet'", pgerror.FeatureNotSupported, "Delta Lake")
