@@ -5,6 +5,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/table/delta"
 	"github.com/dfd-sql/dfd/internal/table/files"
+	"github.com/dfd-sql/dfd/internal/table/iceberg"
 )
 
 // Formats returns a new registry of them, for a node that has the given cache.
@@ -13,6 +14,7 @@ func Formats(cache *table.Cache) table.Formats {
 	formats := table.Formats{}
 	formats[""] = newUnnamed(plain, formats)
 	formats[table.Delta] = delta.NewFormat(cache)
+	formats[table.Iceberg] = iceberg.NewFormat(cache)
 	formats["table_snapshots"] = inspection{formats, snapshotColumns, snapshotRows}
 	formats["table_files"] = inspection{formats, fileColumns, fileRows}
 	for _, name := range table.FileFormats {
