@@ -320,3 +320,53 @@ func TestIcebergObeysAllowedPaths(t *testing.T) {
 		}
 	}
 }
+
+func TestIcebergTableIsMadeAnew(t *testing.T) {
+	m := newMessenger(t)
+	anew := func(generation int) *icebergTable {
+		lake := m.newIceberg(idAndWordSchema, "")
+		lake.more = fmt.Sprintf(`"table-uuid": "%d", "last-updated-ms": %[1]d,`, generation)
+		return lake
+	}
+	// The files have the names and the sizes of those before.
+	for _, generation := range []int{1, 10, 100} {
+		m.check(os.RemoveAll(filepath.Join(m.dir, "t")))
+		lake, id := anew(generation), len(fmt.Sprint(generation))
+		lake.commit(lake.data(idAndWord, fmt.Sprint(id, "|a")))
+		lake.commit()
+		lake.commit()
+		m.expect(fmt.Sprint("SELECT id FROM 'DIR/t' WHERE id = ", id), fmt.Sprintf("[%d]", id))
+	}
+
+	// Failed commits and older tables do not matter. A newer table does.
+	m.put("t/metadata/00001-torn.metadata.json", []byte("{"))
+	for _, generation := range []int{99, 101} {
+		m.expect("SELECT id FROM 'DIR/t'", "[3]")
+		lake := anew(generation)
+		lake.store = func(name string, data []byte) {
+			if filepath.Ext(name) == ".json" {
+				m.put(fmt.Sprintf("t/metadata/00001-%d.metadata.json", generation), data)
+			}
+		}
+		lake.commit()
+	}
+	m.expectError("SELECT id FROM 'DIR/t'", "XX001", "00001-101.metadata.json", "newer table")
+}
+
+func TestIcebergAsPath(t *testing.T) {
+	dir := t.TempDir()
+	m := &messenger{T: t, dir: dir}
+	lake := m.newIceberg(idAndWordSchema, "")
+	data := lake.data(idAndWord, "1|a", "2|b")
+	lake.commit(data)
+	lake.commit(lake.deletePositions(data, 0))
+	for _, path := range []string{dir, filepath.Join(dir, "t")} {
+		engine := open(t, dfd.Options{Warehouse: t.TempDir(), Paths: []string{path}})
+		m.conn = must(pgconn.Connect(t.Context(), serve(t, engine)))
+		m.expect("TABLE t", "[2 b]")
+		const files = "SELECT right(path, 6), records, deleted_records FROM table_files"
+		m.expect(files+"('DIR/t')", "[data/1 2 1]")
+		m.expect(files+"('DIR/t', version => 1)", "[data/1 2 0]")
+		m.check(m.conn.Close(t.Context()))
+	}
+}

@@ -78,9 +78,7 @@ func (h *FileHeader) object() objstore.Object {
 	return objstore.Object{Path: h.Path, Version: h.Version, Size: h.Size}
 }
 
-func (h *FileHeader) openRequest() objstore.OpenRequest {
-	return objstore.OpenRequest{Path: h.Path, Version: h.Version, Size: h.Size}
-}
+func (h *FileHeader) openRequest() objstore.OpenRequest { return requestFor(h.object()) }
 
 // Matcher matches files to the fields of a table. It is quickest where one file
 // has the columns of the one before. It is not safe for concurrent use.

@@ -88,8 +88,7 @@ func (f *Footers) Get(ctx context.Context, object objstore.Object) (*format.File
 		if err != nil {
 			return nil, err
 		}
-		req := objstore.OpenRequest{Path: object.Path, Version: object.Version, Size: object.Size}
-		file, err := readahead.OpenAlone(ctx, store, req)
+		file, err := readahead.OpenAlone(ctx, store, requestFor(object))
 		if err != nil {
 			return nil, err
 		}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/cache"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -49,6 +51,21 @@ func NoVersionAt(location string, at time.Time) error {
 	return pgerror.New(pgerror.InvalidParameterValue, "the table at \"%s\" keeps no version as old as %s",
 		location, at.UTC().Format("2006-01-02 15:04:05.999999-07")).
 		WithHint("table_snapshots lists the versions that it keeps.")
+}
+
+// logged starts a file's version that comes from its table's metadata, and not from its store.
+const logged = "logged:"
+
+// LoggedVersion returns a version for a file of a [Versioned] table, given what the metadata says
+// of its origin. Caches then tell it from an earlier file of the same path and size.
+func LoggedVersion(origin ...string) string { return logged + strings.Join(origin, ":") }
+
+// requestFor returns how to open a file. Its store cannot check a [LoggedVersion].
+func requestFor(file objstore.Object) objstore.OpenRequest {
+	if strings.HasPrefix(file.Version, logged) {
+		file.Version = ""
+	}
+	return objstore.OpenRequest{Path: file.Path, Version: file.Version, Size: file.Size}
 }
 
 // Pins holds the versions that one statement has seen, so that it sees no second

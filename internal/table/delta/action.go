@@ -31,6 +31,8 @@ type action struct {
 type fileAction struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
+	// Modified is only compared, so its type does not matter.
+	Modified json.RawMessage `json:"modificationTime"`
 	// PartitionValues has an empty string for NULL, which the protocol makes the same.
 	PartitionValues map[string]string `json:"partitionValues"`
 	DeletionVector  *deletionVector   `json:"deletionVector"`
@@ -40,6 +42,7 @@ type fileAction struct {
 }
 
 type metadata struct {
+	ID     string `json:"id"`
 	Format struct {
 		Provider string `json:"provider"`
 	} `json:"format"`

@@ -42,6 +42,8 @@ type deletion struct {
 
 type deletionKey struct {
 	table cache.Fingerprint
+	// version is that of the data file.
+	version string
 	deletion
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -353,5 +354,17 @@ func TestInABucket(t *testing.T) {
 	defer mu.Unlock()
 	if got, want := strings.Join(read, " "), path.Base(logName(2, "json")); got != want {
 		t.Errorf("warm statements read %q of the log, want only %q", got, want)
+	}
+}
+
+func TestAFileIsReplacedByOneOfItsNameAndSize(t *testing.T) {
+	w := create(t, numbers...)
+	for i, c := range []struct{ id, modified string }{{"a", "1"}, {"b", "1"}, {"b", "2"}} {
+		w.check(os.RemoveAll(w.root))
+		w.version = 0
+		w.commit(numbers[0], metadata(structOf(field("n", "long")), `"id":`+quote(c.id)),
+			w.add("a", fmt.Sprintf("SELECT %d::bigint AS n", i), `"modificationTime":`+c.modified))
+		w.check(os.Chtimes(w.path(logName(0, "json")), time.Time{}, time.Unix(int64(i), 0)))
+		w.expect(fmt.Sprint("SELECT n FROM t WHERE n = ", i), fmt.Sprint(i))
 	}
 }

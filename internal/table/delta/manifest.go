@@ -81,7 +81,8 @@ func (m *manifest) complete(ctx context.Context, files []*dataFile) ([]*table.Da
 		completed[i] = new(file.DataFile)
 		group.Go(func() (err error) {
 			read := func(ctx context.Context) (*roaring.Bitmap, error) { return m.log.readDeletion(ctx, file) }
-			completed[i].Deleted, err = m.deletions.Get(ctx, deletionKey{m.log.identity, *file.deletion}, read)
+			key := deletionKey{m.log.identity, file.Object.Version, *file.deletion}
+			completed[i].Deleted, err = m.deletions.Get(ctx, key, read)
 			return err
 		})
 	}

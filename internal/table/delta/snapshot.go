@@ -46,7 +46,7 @@ func (f *dataFile) key() fileKey {
 func (s *snapshot) weight() int {
 	weight := 1024 + 4*len(s.metadata.Schema)
 	for _, f := range s.files {
-		weight += int(unsafe.Sizeof(*f)) + len(f.Object.Path) + 64*len(f.Partition)
+		weight += int(unsafe.Sizeof(*f)) + len(f.Object.Path) + len(f.Object.Version) + 64*len(f.Partition)
 		for i := range f.Stats {
 			weight += int(unsafe.Sizeof(f.Stats[i])) + len(f.Stats[i].Min.S) + len(f.Stats[i].Max.S)
 		}
@@ -237,6 +237,7 @@ func (r *replay) finish(ctx context.Context) (*snapshot, error) {
 			if e.file.Partition, err = columns.partitionOf(e.add); err != nil {
 				return nil, inFile(e.source, err)
 			}
+			e.file.Object.Version = table.LoggedVersion(r.metadata.ID, string(e.add.Modified))
 			e.file.Rows, e.file.Stats = columns.statsOf(e.add)
 		}
 		paths[e.file.Object.Path] = true

@@ -3,7 +3,8 @@
 // A table is a tree of files that never change. A commit writes a new root:
 //
 //	locate.go    which metadata file is the root, and where the paths in it lead
-//	metadata.go  that file: schemas, partition specs, snapshots and their names
+//	successor.go whether a newer table has taken over its folder
+//	metadata.go  the root: schemas, partition specs, snapshots and their names
 //	schema.go    a schema as fields, and value.go the values of its types
 //	manifest.go  a snapshot's manifest list, and the manifests, which list files
 //	scan.go      the data files that may match a condition
@@ -43,6 +44,7 @@ const (
 type Format struct {
 	cache     *table.Cache
 	metadata  *cache.Cache[cache.Fingerprint, *metadata]
+	stamps    *cache.Cache[cache.Fingerprint, stamp]
 	lists     *cache.Cache[cache.Fingerprint, *manifestList]
 	manifests *cache.Cache[cache.Fingerprint, *manifest]
 	deletes   *cache.Cache[cache.Fingerprint, *deleteIndex]
@@ -54,6 +56,7 @@ func NewFormat(c *table.Cache) *Format {
 	return &Format{
 		cache:     c,
 		metadata:  cache.New[cache.Fingerprint](32<<20, func(m *metadata) int { return m.weight }),
+		stamps:    cache.New[cache.Fingerprint](4<<20, func(s stamp) int { return 128 + len(s.uuid) }),
 		lists:     cache.New[cache.Fingerprint](32<<20, (*manifestList).weight),
 		manifests: cache.New[cache.Fingerprint](256<<20, (*manifest).weight),
 		deletes:   cache.New[cache.Fingerprint](32<<20, func(x *deleteIndex) int { return x.weight }),

@@ -43,10 +43,11 @@ func (f *Format) findRoot(ctx context.Context, spec table.Spec) (*root, error) {
 		return nil, err
 	}
 	var file objstore.Object
+	var others []objstore.Object
 	if strings.HasSuffix(strings.TrimSuffix(spec.Location, ".gz"), ".json") {
 		file, err = store.Stat(ctx, objstore.StatRequest{Path: spec.Location})
 	} else {
-		file, err = latestMetadata(ctx, store, objstore.Join(spec.Location, "metadata"))
+		file, others, err = latestMetadata(ctx, store, objstore.Join(spec.Location, "metadata"))
 	}
 	if err != nil {
 		return nil, err
@@ -55,18 +56,29 @@ func (f *Format) findRoot(ctx context.Context, spec table.Spec) (*root, error) {
 	if folder, ok := strings.CutSuffix(file.Path, "/metadata/"+path.Base(file.Path)); ok {
 		r.folder = folder
 	}
+	r.metadata, err = f.metadata.Get(ctx, r.keyOfListed(file), func(ctx context.Context) (*metadata, error) {
+		return r.readMetadata(ctx, file.Path)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r, r.checkSuccessors(ctx, others)
+}
+
+func (r *root) keyOfListed(file objstore.Object) cache.Fingerprint {
 	var key cache.Digest
 	key.Map(r.options)
 	table.DigestObject(&key, file)
-	r.metadata, err = f.metadata.Get(ctx, key.Sum(), func(ctx context.Context) (*metadata, error) {
-		data, err := r.read(ctx, file.Path)
-		if err != nil {
-			return nil, err
-		}
-		m, err := parseMetadata(data)
-		return m, blame(file.Path, err)
-	})
-	return r, err
+	return key.Sum()
+}
+
+func (r *root) readMetadata(ctx context.Context, location string) (*metadata, error) {
+	data, err := r.read(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	m, err := parseMetadata(data)
+	return m, blame(location, err)
 }
 
 // metadataName matches v7.metadata.json and 00007-UUID.metadata.json, compressed or not.
@@ -74,16 +86,19 @@ var metadataName = regexp.MustCompile(`^v?(\d{1,18})(-[^.]*)?(\.gz)?\.metadata\.
 
 // latestMetadata returns the metadata file of the highest number. A hint is written after its
 // file and may lag, so it only shows that the latest is missing, or which of two rivals won.
-func latestMetadata(ctx context.Context, store objstore.Store, folder string) (objstore.Object, error) {
+// It also returns the files that may be the latest of other tables.
+func latestMetadata(
+	ctx context.Context, store objstore.Store, folder string,
+) (objstore.Object, []objstore.Object, error) {
 	var none objstore.Object
 	text, err := objstore.Get(ctx, store, objstore.Join(folder, "version-hint.text"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return none, err
+		return none, nil, err
 	}
 	hint := strings.TrimSuffix(strings.TrimSpace(string(text)), ".metadata.json") + ".metadata.json"
 	children, err := store.List(ctx, objstore.ListRequest{Path: folder})
 	if err != nil {
-		return none, err
+		return none, nil, err
 	}
 	var latest []objstore.Object
 	highest := int64(0)
@@ -97,16 +112,17 @@ func latestMetadata(ctx context.Context, store objstore.Store, folder string) (o
 	hinted := slices.IndexFunc(latest, func(o objstore.Object) bool { return path.Base(o.Path) == hint })
 	switch {
 	case versionOf(hint) > highest:
-		return none, pgerror.New(pgerror.UndefinedFile,
+		return none, nil, pgerror.New(pgerror.UndefinedFile,
 			"file \"%s/version-hint.text\" names version %d, whose metadata file is missing", folder, versionOf(hint))
 	case len(latest) == 0:
-		return none, pgerror.New(pgerror.UndefinedFile, "folder \"%s\" has no Iceberg metadata file", folder)
+		return none, nil, pgerror.New(pgerror.UndefinedFile, "folder \"%s\" has no Iceberg metadata file", folder)
 	case len(latest) > 1 && hinted < 0:
-		return none, pgerror.New(pgerror.DataCorrupted,
+		return none, nil, pgerror.New(pgerror.DataCorrupted,
 			"files \"%s\" and \"%s\" both claim to be the table's latest version", latest[0].Path, latest[1].Path).
 			WithHint("Only its catalog knows which was committed. Give that file as the location.")
 	}
-	return latest[max(hinted, 0)], nil
+	file := latest[max(hinted, 0)]
+	return file, otherEnds(children, file), nil
 }
 
 // versionOf returns the number in the name of a metadata file, or -1.

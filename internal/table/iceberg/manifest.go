@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -239,7 +240,7 @@ type metrics struct {
 func (m *manifest) weight() int {
 	weight := 256
 	for _, e := range m.entries {
-		weight += int(unsafe.Sizeof(*e)) + len(e.Path) + len(e.target) + 48*len(e.partition)
+		weight += int(unsafe.Sizeof(*e)) + len(e.Path) + len(e.Version) + len(e.target) + 48*len(e.partition)
 		for i := range e.metrics {
 			weight += int(unsafe.Sizeof(e.metrics[i])) + len(e.metrics[i].lower) + len(e.metrics[i].upper)
 		}
@@ -260,6 +261,7 @@ func (e *entry) metricsOf(id int32) metrics {
 type entryRecord struct {
 	Status   int32  `avro:"status"`
 	Sequence *int64 `avro:"sequence_number"`
+	Snapshot *int64 `avro:"snapshot_id"`
 	File     struct {
 		Content   int32            `avro:"content"`
 		Path      string           `avro:"file_path"`
@@ -348,6 +350,11 @@ func (r *root) entryOf(record *entryRecord, in *manifestFile) (*entry, error) {
 	if record.Sequence != nil {
 		e.sequence = *record.Sequence
 	}
+	added := e.sequence
+	if added == 0 && record.Snapshot != nil {
+		added = *record.Snapshot // Version 1 has no sequence numbers.
+	}
+	e.Version = table.LoggedVersion(r.UUID, strconv.FormatInt(added, 10))
 	if paths := e.metricsOf(pathField); e.target == "" && paths.lower == paths.upper {
 		e.target = paths.lower
 	}

@@ -23,6 +23,7 @@ const (
 // metadata is a metadata file.
 type metadata struct {
 	UUID          string         `json:"table-uuid"`
+	Updated       int64          `json:"last-updated-ms"`
 	Location      string         `json:"location"`
 	Schemas       []*schema      `json:"schemas"`
 	CurrentSchema int            `json:"current-schema-id"`
