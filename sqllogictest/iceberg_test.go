@@ -220,7 +220,6 @@ func TestIcebergPruning(t *testing.T) {
 		// The specification gives these hashes.
 		{"bucket[1000]", "int", types.Int4, "34", 2017239379 % 1000, 0},
 		{"bucket[1000]", "string", types.Text, "iceberg", 1210000089 % 1000, 0},
-		{"bucket[1000]", "decimal(30,2)", decimal(30, 2), "14.20", (-500754589 + 1<<31) % 1000, 0},
 		{"bucket[1000]", "uuid", types.UUID, "f79c3e09-677c-4bbd-a479-3f349cb785e7", 1488055340 % 1000, 0},
 	} {
 		t.Run(c.transform+c.fieldType, func(t *testing.T) {
@@ -232,6 +231,14 @@ func TestIcebergPruning(t *testing.T) {
 			m.expectError("SELECT max(v::text) FROM 'DIR/t'", "58P01", "data/absent")
 		})
 	}
+}
+
+// Pyiceberg hashes -128 as two bytes, where the specification asks for one.
+func TestIcebergDecimalInAnotherBucket(t *testing.T) {
+	m := newMessenger(t)
+	lake := m.newIceberg(icebergFields("1 v decimal(20,2)"), partitionedBy("bucket[3]", 1))
+	lake.commit(lake.data([]parquet.Field{{Name: "v", ID: 1, Type: decimal(20, 2)}}, "-1.28").in(1))
+	m.expect("SELECT v FROM 'DIR/t' WHERE v = -1.28", "[-1.28]")
 }
 
 func TestIcebergPrunesManifestsAndBounds(t *testing.T) {

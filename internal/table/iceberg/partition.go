@@ -193,16 +193,13 @@ func (t transform) mayHold(of types.Type, v types.Value, lower, upper string) bo
 	return first <= own && own <= last
 }
 
+// hashOf leaves out decimals, since writers differ on how many of their bytes to hash.
 func hashOf(t types.Type, v types.Value) (uint32, bool) {
 	switch t.Kind {
 	case types.KindInt4, types.KindInt8, types.KindDate, types.KindTime, types.KindTimestamp, types.KindTimestampTZ:
 		return murmur3.Sum32(binary.LittleEndian.AppendUint64(nil, uint64(v.N))), true
 	case types.KindText, types.KindBytea, types.KindUUID:
 		return murmur3.StringSum32(v.S), true
-	case types.KindNumeric:
-		if t.IsFixed() {
-			return murmur3.Sum32(encodeBig(types.DecimalOf(t, v).BigCoefficient())), true
-		}
 	}
 	return 0, false
 }

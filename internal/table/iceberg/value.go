@@ -86,18 +86,6 @@ func decodeBig(data string) *big.Int {
 	return n
 }
 
-// encodeBig undoes decodeBig, in the fewest bytes.
-func encodeBig(n *big.Int) []byte {
-	if n.Sign() >= 0 {
-		return n.FillBytes(make([]byte, n.BitLen()/8+1))
-	}
-	data := encodeBig(new(big.Int).Not(n))
-	for i := range data {
-		data[i] = ^data[i]
-	}
-	return data
-}
-
 // dynamic returns v in the form that a default or a partition's value has.
 func dynamic(t types.Type, v types.Value) types.Value {
 	if v.Null || !t.IsFixed() {
