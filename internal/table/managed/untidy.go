@@ -12,7 +12,7 @@ import (
 
 const (
 	// Adjacent segments are worth merging once they have so much inline, or so many files.
-	dueSegments = 1024
+	dueSegments = 256
 	dueRows     = 4 * inlineRows
 	dueBytes    = 4 * inlineBytes
 	dueFiles    = 8
