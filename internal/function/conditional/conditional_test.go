@@ -31,8 +31,16 @@ func TestExtremesSkipNullsAndPutNaNLast(t *testing.T) {
 }
 
 func TestRejectRaisesItsArguments(t *testing.T) {
-	_, err := call(Reject, types.Bool, types.TextValue("23514"), types.TextValue("100% wrong"), types.TextValue("(1)"))
-	if e := pgerror.From(err); e.Code != pgerror.CheckViolation || e.Message != "100% wrong" || e.Detail != "Failing row contains (1)." {
+	var args []types.Value
+	for _, text := range []string{"23514", "100% wrong", "(1)", "public", "t", "n", "t_n_check"} {
+		args = append(args, types.TextValue(text))
+	}
+	_, err := call(Reject, types.Bool, args...)
+	e := pgerror.From(err)
+	if e.Code != pgerror.CheckViolation || e.Message != "100% wrong" || e.Detail != "Failing row contains (1)." {
 		t.Errorf("got %+v", e)
+	}
+	if e.Schema != "public" || e.Table != "t" || e.Column != "n" || e.Constraint != "t_n_check" {
+		t.Errorf("got the names of %+v", e)
 	}
 }
