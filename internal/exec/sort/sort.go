@@ -119,7 +119,9 @@ func (j job) sortInMemory(buffers []*buffer, out pipe.Sink) error {
 		if err := sortValues(j.task, rows.Columns[0].Int64s()); err != nil {
 			return err
 		}
-		return j.task.Serial(func(t *pipe.Thread) error { return emitInOrder(t, &rows.Batch, min(rows.Rows, j.limit), out) })
+		first := rows.Like()
+		first.Slice(&rows.Batch, 0, min(rows.Rows, j.limit))
+		return j.task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, first, out) })
 	}
 	order, err := ParallelOrder(j.task, &rows.Batch, j.keys)
 	if err != nil {

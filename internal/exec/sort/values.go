@@ -115,18 +115,3 @@ func insertionSort(values []int64) {
 		values[j] = v
 	}
 }
-
-// emitInOrder pushes rows into out as they are.
-func emitInOrder(t *pipe.Thread, rows *vector.Batch, count int, out pipe.Sink) error {
-	batch := rows.Like()
-	for from := 0; from < count; from += vector.BatchSize {
-		if err := t.Check(); err != nil {
-			return err
-		}
-		batch.Slice(rows, from, min(from+vector.BatchSize, count))
-		if err := out(t, batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
