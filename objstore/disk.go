@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -77,7 +78,7 @@ func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
 	if err != nil {
 		return nil, diskError("open", req.Path, err)
 	}
-	switch info, statErr := file.Stat(); {
+	switch info, statErr := statSettled(file, req); {
 	case statErr != nil:
 		err = diskError("open", req.Path, statErr)
 	case !info.Mode().IsRegular():
@@ -94,6 +95,24 @@ func (Disk) Open(_ context.Context, req OpenRequest) (Reader, error) {
 	}
 	file.Close()
 	return nil, err
+}
+
+// statSettled describes a file, after a moment's wait for an append that is under way.
+// An append changes the time before the size, and in between it looks like a rewrite.
+func statSettled(file *os.File, req OpenRequest) (fs.FileInfo, error) {
+	const attempts, pause = 40, 5 * time.Millisecond
+	info, err := file.Stat()
+	if !strings.HasPrefix(req.Version, growing) {
+		return info, err
+	}
+	for range attempts {
+		if err != nil || info.Size() != req.Size || !rewritten(info, filepath.Dir(req.Path), req.Version) {
+			break
+		}
+		time.Sleep(pause)
+		info, err = file.Stat()
+	}
+	return info, err
 }
 
 // openFresh opens a file that another machine may just have made.
