@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -19,6 +20,20 @@ const (
 
 // IsRemote reports whether a path is in a store where every request takes time.
 func IsRemote(path string) bool { return objstore.Scheme(path) != "" }
+
+// Affinity names the remote data that the split starts with, so that it can go to
+// the node that has cached it. It is empty for a split of local files.
+func (s *Split) Affinity() string {
+	if len(s.Pieces) == 0 || s.Pieces[0].File == nil || !IsRemote(s.Pieces[0].File.Path) {
+		return ""
+	}
+	piece := &s.Pieces[0]
+	position := piece.Share
+	if piece.Part != nil {
+		position = piece.Part.First
+	}
+	return piece.File.Path + "#" + strconv.FormatInt(position, 10)
+}
 
 // IsRemote implements [plan.Prefetcher].
 func (s *Source) IsRemote() bool { return s.Remote }

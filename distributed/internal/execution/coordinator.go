@@ -180,7 +180,7 @@ func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplits], nodes []
 		return c.job.Splits(ctx, scan)
 	})
 	defer stream.Close()
-	d := newDealer(len(nodes))
+	d := newDealer(c.share.nodeNames(nodes))
 	return wants.each(c.share.ctx, func(want wantSplits) error {
 		for d.needsMore(want.Task) {
 			batch, err := stream.Next()

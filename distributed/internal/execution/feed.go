@@ -100,33 +100,50 @@ func (f *feed) receive(g grant) {
 // the rest to whoever asks: several at a time while many are left, which saves
 // round trips, and one by one towards the end, so that the tasks finish together.
 type dealer struct {
-	kept, rest []plan.Split
+	kept []plan.Split
+	rest splitQueues
 	// started says that there have been splits, and ended that no more will come.
 	started, ended bool
 }
 
-func newDealer(tasks int) *dealer { return &dealer{kept: make([]plan.Split, tasks)} }
+// newDealer takes the name of each task's node.
+func newDealer(nodes []string) *dealer {
+	return &dealer{kept: make([]plan.Split, len(nodes)), rest: newSplitQueues(nodes)}
+}
 
 // needsMore reports whether a task has to wait for the table's next batch.
-func (d *dealer) needsMore(task int) bool { return !d.ended && len(d.rest) == 0 && d.kept[task] == nil }
+func (d *dealer) needsMore(task int) bool {
+	return !d.ended && d.rest.count == 0 && d.kept[task] == nil
+}
 
 // add takes a batch that needsMore has asked for.
 func (d *dealer) add(batch plan.SplitBatch) {
-	d.rest, d.ended = batch.Splits, batch.Last
-	if !d.started && len(d.rest) > 0 {
-		d.rest, d.started = d.rest[copy(d.kept, d.rest):], true
+	d.rest.add(batch.Splits)
+	d.ended = batch.Last
+	if d.started || d.rest.count == 0 {
+		return
+	}
+	d.started = true
+	for _, take := range []func(task, n int) []plan.Split{d.rest.takeOwn, d.rest.take} {
+		for task := range d.kept {
+			if d.kept[task] != nil {
+				continue
+			}
+			if first := take(task, 1); len(first) > 0 {
+				d.kept[task] = first[0]
+			}
+		}
 	}
 }
 
 func (d *dealer) deal(want wantSplits) grant {
 	const partOfShare, mostPerThread = 3, 8
 	g := grant{Scan: want.Scan, Task: want.Task}
-	count := max(1, min(len(d.rest)/(partOfShare*len(d.kept)), mostPerThread*want.Threads))
+	count := max(1, min(d.rest.count/(partOfShare*len(d.kept)), mostPerThread*want.Threads))
 	if split := d.kept[want.Task]; split != nil {
 		g.Splits, d.kept[want.Task] = append(g.Splits, split), nil
 	}
-	count = min(count-len(g.Splits), len(d.rest))
-	g.Splits, d.rest = append(g.Splits, d.rest[:count]...), d.rest[count:]
-	g.Last = d.ended && len(d.rest) == 0
+	g.Splits = append(g.Splits, d.rest.take(want.Task, count-len(g.Splits))...)
+	g.Last = d.ended && d.rest.count == 0
 	return g
 }

@@ -16,7 +16,7 @@ func TestDealerGivesEachSplitOnceAndFewerTowardsTheEnd(t *testing.T) {
 	for i := range 100 {
 		splits = append(splits, numberedSplit(i))
 	}
-	d := newDealer(2)
+	d := newDealer([]string{"a", "b"})
 	d.add(plan.SplitBatch{Splits: splits, Last: true})
 	var sizes []int
 	for g := (grant{}); !g.Last; {
