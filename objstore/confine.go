@@ -43,6 +43,14 @@ func (b bounds) confine(ctx context.Context, req ResolveRequest, connect Connect
 	return confined{store, b}, nil
 }
 
+// Permit fails with 42501 if a location is out of bounds. It is for what is reached without a store.
+func (r *Resolver) Permit(location string) error {
+	if r == nil || r.Allowed == nil {
+		return nil
+	}
+	return bounds(r.Allowed).check(location)
+}
+
 // check says the same of a location out of bounds whether or not it exists.
 func (b bounds) check(location string) error {
 	if resolved, ok := canonical(location); ok && slices.ContainsFunc(b, func(prefix string) bool { return within(resolved, prefix) }) {

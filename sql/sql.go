@@ -32,6 +32,8 @@ type (
 	Command = parse.Command
 	// CreateExternalTable is CREATE EXTERNAL TABLE.
 	CreateExternalTable = parse.CreateExternalTable
+	// CreateExternalSchema is CREATE EXTERNAL SCHEMA.
+	CreateExternalSchema = parse.CreateExternalSchema
 	// RefreshTable is REFRESH TABLE.
 	RefreshTable = parse.RefreshTable
 	// RestoreTable is RESTORE TABLE.

@@ -95,7 +95,7 @@ func find[T any](items []T, wanted func(*T) bool) *T {
 	return nil
 }
 
-// Dependencies returns the other relations that r needs. A nil relation has none.
+// Dependencies returns the other relations, and the external schemas, that r needs. A nil relation has none.
 func (r *Relation) Dependencies() (oids []uint32) {
 	if r == nil {
 		return nil
@@ -110,7 +110,7 @@ func (r *Relation) Dependencies() (oids []uint32) {
 	}
 	switch {
 	case r.View != nil:
-		for _, ref := range r.View.References {
+		for _, ref := range slices.Concat(r.View.References, r.View.External) {
 			oids = append(oids, ref.OID)
 		}
 	case r.Index != nil:
@@ -140,6 +140,8 @@ type View struct {
 	Query      string          `json:"query"`
 	References []Reference     `json:"references,omitempty"`
 	Files      []FileReference `json:"files,omitempty"`
+	// External has the tables of external schemas. The OID of each is its schema's.
+	External []Reference `json:"external,omitempty"`
 	// Provided has the provided schema in which the search path found each of some bare names.
 	Provided map[string]string `json:"provided,omitempty"`
 	// Shorthands says that Query can hold them. In a view of format version 1, their words are all names.
@@ -159,6 +161,11 @@ type View struct {
 // ReferenceTo returns what a name meant, as the view's query spells it, or nil.
 func (v *View) ReferenceTo(schema, name string) *Reference {
 	return find(v.References, func(ref *Reference) bool { return ref.Schema == schema && ref.Name == name })
+}
+
+// ExternalReferenceTo is like ReferenceTo, for the tables of external schemas.
+func (v *View) ExternalReferenceTo(schema, name string) *Reference {
+	return find(v.External, func(ref *Reference) bool { return ref.Schema == schema && ref.Name == name })
 }
 
 // Reference is what a name in a view's query meant when the view was made.

@@ -27,6 +27,10 @@ func (r *Relation) Renumbered(oids map[uint32]uint32) *Relation {
 	switch {
 	case r.View != nil:
 		r.View = new(*r.View)
+		r.View.External = slices.Clone(r.View.External)
+		for i := range r.View.External {
+			n.replace(&r.View.External[i].OID)
+		}
 		r.View.References = slices.Clone(r.View.References)
 		for i := range r.View.References {
 			n.replace(&r.View.References[i].OID)

@@ -51,8 +51,10 @@ type Schema struct {
 	Protection
 	Defaults []DefaultPrivileges `json:"defaults,omitempty"`
 
-	// Provided holds the grants on the tables that a provider has for a schema of this
-	// name. They are by the tables' names, since those tables are not in the catalog.
+	// External, if set, is the catalog that has all the schema's tables. Its Format is the kind of catalog.
+	External *External `json:"external,omitempty"`
+	// Provided holds the grants on the tables of an external schema, or on those that a provider has for
+	// a schema of this name. They are by the tables' names, since those tables are not in the catalog.
 	Provided map[string]ACL `json:"provided,omitempty"`
 	// Placeholder says that no CREATE SCHEMA made it: it only holds a provided schema's grants.
 	Placeholder bool `json:"placeholder,omitempty"`

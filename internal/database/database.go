@@ -30,6 +30,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/watch"
 	"github.com/dfd-sql/dfd/internal/extension"
+	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/objstore"
@@ -64,6 +65,7 @@ type DB struct {
 	pathStores, namedStores *objstore.Resolver
 	extensions              *extension.Registry
 	providers               map[string]namespace.Namespace
+	catalogs                *external.Connections
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -86,6 +88,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	db := &DB{store: store, stores: config.Stores, pathStores: config.PathStores, namedStores: config.NamedStores, stop: stop}
 	db.extensions = config.Extensions
 	db.providers = providersOf(db.extensions)
+	db.catalogs = external.NewConnections(config.NamedStores, db.extensions.Formats())
 	db.background.Go(func() { store.Maintain(life) })
 	if config.Password != "" {
 		configure := func(ctx context.Context, req ddl.Request) error {
@@ -130,13 +133,13 @@ func (db *DB) transact(ctx context.Context, work chore) error {
 func (db *DB) Close() error {
 	db.stop()
 	db.background.Wait()
-	return db.store.Close(context.Background())
+	return errors.Join(db.catalogs.Close(), db.store.Close(context.Background()))
 }
 
 // PlanTypes returns a value of each type that tables put in a plan, for the
 // plan's encoding to register.
 func PlanTypes() []any {
-	return []any{managed.Target{}}
+	return append([]any{managed.Target{}}, external.PlanTypes()...)
 }
 
 // Conn is one session's transaction and temporary objects. A transaction starts

@@ -110,7 +110,7 @@ func (s *Statement) Resolver(ctx context.Context) (namespace.Resolver, error) {
 func (s *Statement) resolverOf(c catalog.Snapshot) namespace.Resolver {
 	return namespace.Resolver{
 		Catalog: c, Role: s.req.Role, SearchPath: s.req.SearchPath,
-		System: s.req.System, Provided: s.conn.db.providers,
+		System: s.req.System, Provided: s.conn.db.providers, Externals: s.externals(),
 	}
 }
 

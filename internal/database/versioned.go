@@ -61,15 +61,21 @@ func (s *Statement) versionedAsOf(ctx context.Context, schema, name string, at t
 		return nil, err
 	}
 	found, err := s.resolverOf(view.Catalog).Find(ctx, schema, name)
-	if found == nil || found.Stored == nil {
+	if found == nil || found.IsSystem() {
 		return nil, err
+	}
+	subject := access.As(view.Catalog, s.req.Role)
+	if found.Schema.External != nil {
+		return s.externalAsOf(ctx, found, subject, at)
+	}
+	if found.Stored == nil {
+		return nil, nil
 	}
 	r := found.Stored
 	format := s.conn.db.versionedFormat(r.External)
 	if format == nil {
 		return nil, nil
 	}
-	subject := access.As(view.Catalog, s.req.Role)
 	// An old column may have had the name of another, so grants on columns do not reach the past.
 	if err := subject.Demand(catalog.Select, access.Relation(r)); err != nil {
 		return nil, err

@@ -60,6 +60,9 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 	if err != nil {
 		return nil, err
 	}
+	if ref := v.view.View.ExternalReferenceTo(schema, name); ref != nil {
+		return v.openExternal(ctx, view.Catalog, ref, toRead)
+	}
 	ref := v.view.View.ReferenceTo(schema, name)
 	if ref == nil {
 		return v.openUnstored(ctx, view.Catalog, schema, name, toRead)

@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"sql", "planner", "internal/exec", "internal/access"},
 	{"internal/catalog"},
 	{"source/metrics"},
-	{"internal/extension"},
+	{"internal/extension", "internal/external"},
 	{"internal/table"},
 	{"internal/format"},
 	{"internal/eval", "internal/explain", "internal/warehouse"},

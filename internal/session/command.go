@@ -65,7 +65,7 @@ func (x *execution) compile(ctx context.Context) (*command, error) {
 		return x.compileAlone("PURGE HISTORY"), nil
 	}
 	if isQuery(st.parsed.Node) || st.substrait != nil {
-		return x.compileQuery(ctx, st.parsed.Node)
+		return x.thenWarning(x.compileQuery(ctx, st.parsed.Node))
 	}
 	switch node := st.parsed.Node.GetNode().(type) {
 	case *pg.Node_ExplainStmt:

@@ -33,6 +33,8 @@ type execution struct {
 	input plan.Table
 	// usedCatalog says that something has been looked up in the catalog or among files.
 	usedCatalog atomic.Bool
+	// warnings wait for the end of the statement.
+	warnings warnings
 }
 
 func (s *Session) newExecution(st *Statement, args []types.Value) *execution {

@@ -115,6 +115,7 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 		Catalog: view.Catalog, Commit: view.Commits(), Names: names, Path: names.Path(true),
 		Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
 		Context: func() (context.Context, error) { return x.enter(x.session.ctx) },
+		Warn:    x.warnAfterwards,
 		Size: func(table *catalog.Relation) (rows, bytes int64) {
 			data := view.Data(table.OID)
 			return data.Rows(), data.Size()

@@ -45,6 +45,8 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	switch c := statement.Command.(type) {
 	case *sql.CreateExternalTable:
 		return "CREATE EXTERNAL TABLE", with(d.createExternalTable, c)
+	case *sql.CreateExternalSchema:
+		return "CREATE EXTERNAL SCHEMA", with(d.createExternalSchema, c)
 	case *sql.RefreshTable:
 		return "REFRESH TABLE", with(d.refreshTable, c.Table)
 	case *sql.RestoreTable:

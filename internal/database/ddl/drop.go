@@ -95,6 +95,9 @@ func (d *drop) wholeSchema(s *catalog.Schema) {
 			d.cascadeTo(r)
 		}
 	}
+	for view := range d.catalog().Dependents(s.OID) { // An external schema's tables stay where they are.
+		d.cascadeTo(view)
+	}
 	d.schemas = append(d.schemas, s.OID)
 }
 

@@ -104,6 +104,9 @@ func (d *definer) lookup(name *pg.RangeVar, forgiven bool, missing *pgerror.Erro
 	case found.IsSystem():
 		return nil, pgerror.New(pgerror.InsufficientPrivilege,
 			"permission denied: \"%s\" is a system catalog", found.Name)
+	case found.Stored == nil && found.Schema.External != nil:
+		return nil, pgerror.Unsupported("this statement on table \"%s\" of external schema \"%s\"",
+			found.Name, found.Schema.Name)
 	case found.Stored == nil:
 		return nil, pgerror.New(pgerror.WrongObjectType,
 			"\"%s\" is a table of provided schema \"%s\"", found.Name, found.Schema.Name).
@@ -139,8 +142,8 @@ func (d *definer) home(name *pg.RangeVar) (uint32, error) {
 	case schema == namespace.Temporary:
 		created := &catalog.Schema{OID: catalog.TemporarySchema, Database: d.req.Database, Name: schema}
 		return created.OID, d.did(d.txn.PutSchema(created))
-	case found != nil && d.checkNotProvided(found) != nil:
-		return 0, d.checkNotProvided(found)
+	case found != nil && d.checkHoldsRelations(found) != nil:
+		return 0, d.checkHoldsRelations(found)
 	case found != nil:
 		return found.OID, d.mayCreateIn(found.OID)
 	case schema == "":

@@ -55,7 +55,9 @@ func (d *definer) renameSchema(from, to string) error {
 	}
 	return d.changeSchema(s, func(s *catalog.Schema) {
 		s.Name = to
-		s.Provided = nil // those grants were on the tables of the old name
+		if s.External == nil {
+			s.Provided = nil // those grants were on the tables of the old name
+		}
 	})
 }
 

@@ -139,7 +139,7 @@ func (d *definer) setSchema(st *pg.AlterObjectSchemaStmt) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.checkNotProvided(to), d.mayCreateIn(to.OID)); err != nil {
+	if err := cmp.Or(d.checkHoldsRelations(to), d.mayCreateIn(to.OID)); err != nil {
 		return err
 	}
 	for _, moved := range append(d.catalog().Parts(r), r) {

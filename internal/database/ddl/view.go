@@ -126,6 +126,10 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	used := usedFields(q)
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)
+		if in := d.catalog().SchemaNamed(found.Schema); r == nil && in != nil && in.External != nil {
+			referToExternal(view, in, found, used)
+			continue
+		}
 		if r == nil {
 			if found.schema == "" && !namespace.IsSystem(found.Schema) {
 				view.Provided[found.name] = found.Schema
@@ -150,6 +154,25 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	}
 	view.Query, err = sql.Deparse(query)
 	return q, view, err
+}
+
+// referToExternal notes that a view reads a table of an external schema.
+func referToExternal(view *catalog.View, in *catalog.Schema, found foundRelation, used map[usedField]bool) {
+	if view.ExternalReferenceTo(found.schema, found.name) == nil {
+		view.External = append(view.External, catalog.Reference{Schema: found.schema, Name: found.name, OID: in.OID})
+	}
+	ref := view.ExternalReferenceTo(found.schema, found.name)
+	ref.Columns = nil
+	for field, c := range found.Columns {
+		if c.Hidden {
+			continue
+		}
+		number := int16(field + 1)
+		ref.Columns = append(ref.Columns, catalog.Column{Number: number, Name: c.Name, Type: c.Type.Dynamic()})
+		if used[usedField{found.Table, field}] && !slices.Contains(ref.Used, number) {
+			ref.Used = append(ref.Used, number)
+		}
+	}
 }
 
 // boundColumns returns the columns that a query has found r to have. Those of a

@@ -47,6 +47,10 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 			return
 		}
 		name.Catalogname = "" // the database may have been renamed or copied
+		if ref := view.ExternalReferenceTo(name.Schemaname, name.Relname); ref != nil && c.Schema(ref.OID) != nil {
+			name.Schemaname = c.Schema(ref.OID).Name
+			return
+		}
 		if ref := view.ReferenceTo(name.Schemaname, name.Relname); ref != nil && c.Relation(ref.OID) != nil {
 			r := c.Relation(ref.OID)
 			keepOldNames(name, ref, r)

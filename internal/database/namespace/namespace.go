@@ -2,14 +2,15 @@
 // that does, for queries and for definitions alike.
 //
 // A schema is a namespace, which lists and opens its tables on demand. Tables
-// come from three kinds:
+// come from four kinds:
 //
 //   - The system's, such as pg_catalog, which the session supplies.
 //   - The catalog's own, whose tables are stored.
 //   - A provided one, whose tables something outside the catalog knows. It is
 //     asked for a table only when a statement names that.
+//   - An external one, which is like that, but which SQL has defined.
 //
-// Grants apply to the last two alike. A [Resolver] demands USAGE on a schema
+// Grants apply to the last three alike. A [Resolver] demands USAGE on a schema
 // before it looks inside, and its caller demands what it needs on the [Entry].
 package namespace
 
@@ -56,7 +57,19 @@ type Resolver struct {
 	// System returns one of the system's schemas. If it is nil, they are empty.
 	System func(schema string) Namespace
 	// Provided has the provided schemas by name. Every database has them all.
-	Provided map[string]Namespace
+	Provided  map[string]Namespace
+	Externals Externals
+}
+
+// Outside returns what knows the tables of a provided or an external schema, and nil for any other.
+func (r Resolver) Outside(schema *catalog.Schema) Namespace {
+	switch {
+	case schema == nil:
+		return nil
+	case schema.External != nil:
+		return External{r.Externals, schema}
+	}
+	return r.Provided[schema.Name]
 }
 
 // Entry is a relation that a name leads to.
@@ -175,7 +188,7 @@ func (r Resolver) findIn(ctx context.Context, schema, name string) (*Entry, erro
 
 func (r Resolver) openIn(ctx context.Context, schema, name string) (*Entry, error) {
 	entry := &Entry{Name: name}
-	from := r.Provided[schema]
+	from := r.Outside(r.Schema(schema))
 	switch {
 	case IsSystem(schema) && r.System != nil:
 		from = r.System(schema)
@@ -196,7 +209,7 @@ func (r Resolver) openIn(ctx context.Context, schema, name string) (*Entry, erro
 // stored relation has. A role that may not use the schema gets none.
 func (r Resolver) ListProvided(ctx context.Context, schema *catalog.Schema) ([]string, error) {
 	provider := r.Provided[schema.Name]
-	if provider == nil || r.MayUse(schema) != nil {
+	if provider == nil || schema.External != nil || r.MayUse(schema) != nil {
 		return nil, nil
 	}
 	names, err := provider.Tables(ctx)
@@ -208,6 +221,7 @@ func (r Resolver) ListProvided(ctx context.Context, schema *catalog.Schema) ([]s
 // role may read some column. They are in the order of their schemas and names.
 func (r Resolver) Readable(ctx context.Context) (entries []Entry, _ error) {
 	subject := access.As(r.Catalog, r.Role)
+	listings := r.ListExternal(ctx)
 	for _, schema := range r.Schemas() {
 		if r.MayUse(schema) != nil {
 			continue
@@ -221,6 +235,9 @@ func (r Resolver) Readable(ctx context.Context) (entries []Entry, _ error) {
 		names, err := r.ListProvided(ctx, schema)
 		if err != nil {
 			return entries, err
+		}
+		if listing := listings[schema.OID]; listing != nil {
+			names = listing.Names
 		}
 		for _, name := range names {
 			if subject.May(catalog.Select, access.ProvidedTable(schema, name)) {

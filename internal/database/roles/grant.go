@@ -169,7 +169,7 @@ func (g *grant) onAllIn(schema string, class *access.Class) error {
 			}
 		}
 	}
-	if class != access.Tables || g.Names().Provided[schema] == nil {
+	if class != access.Tables || g.Names().Outside(s) == nil {
 		return nil
 	}
 	// A provider's tables come and go unseen, so this covers those that it will have too.
@@ -184,7 +184,7 @@ func (g *grant) onAllIn(schema string, class *access.Class) error {
 func (g *grant) onProvided(schema string, tables ...string) error {
 	switch {
 	case g.onColumns != nil:
-		return pgerror.Unsupported("a privilege on a column in provided schema \"%s\"", schema).
+		return pgerror.Unsupported("a privilege on a column in schema \"%s\"", schema).
 			WithHint("Grant it on a view that has those columns.")
 	case g.named&^access.Tables.All != 0:
 		return errInvalidPrivilege("USAGE", "table")

@@ -74,7 +74,14 @@ func (e *Editor) giveSchema(s *catalog.Schema, owner uint32) error {
 	if err := e.subject().Demand(catalog.Create, access.Database(e.Catalog().Database())); err != nil {
 		return err
 	}
-	return e.changeSchema(s, func(s *catalog.Schema) { s.Protection = o.GivenTo(owner) })
+	return e.changeSchema(s, func(given *catalog.Schema) {
+		given.Protection = o.GivenTo(owner)
+		if s.External != nil {
+			for name := range s.Provided {
+				access.SetProvided(given, name, access.ProvidedTable(s, name).GivenTo(owner).ACL)
+			}
+		}
+	})
 }
 
 // AlterRelationOwner is ALTER TABLE with OWNER TO.

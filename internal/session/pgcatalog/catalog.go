@@ -24,6 +24,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
@@ -54,6 +55,8 @@ type Stored struct {
 	// Names knows the provided schemas, and Context returns the one in which to ask them.
 	Names   namespace.Resolver
 	Context func() (context.Context, error)
+	// Warn passes a warning on to the client once the statement has run. A query's threads may call it.
+	Warn func(*pgerror.Error)
 	// Path is the search path, with the schemas that are searched implicitly.
 	Path []string
 	// Role is the OID of the current role, and Alias is as in [access.Directory].
@@ -138,6 +141,7 @@ type filler func(m *model, add func(row))
 func (c *Catalog) scan(table *systemTable, fill filler, where plan.Condition) (rows [][]types.Value, err error) {
 	m, err := c.model()
 	if err == nil && fill != nil {
+		m.warnOfUnlisted(table)
 		if slices.Contains(columnTables, table.name) {
 			m = m.withColumns(table, where)
 		}

@@ -38,6 +38,11 @@ func (m *model) dependRows(add func(row)) {
 		switch {
 		case r.View != nil:
 			depend(pgRewriteOID, r.ruleOID(), r.OID, 0, "i")
+			for _, read := range r.View.External {
+				if table := m.externalTable(read); table != nil {
+					depend(pgRewriteOID, r.ruleOID(), table.OID, 0, "n")
+				}
+			}
 			for _, read := range r.View.References {
 				for _, column := range either(len(read.Used) > 0, read.Used, []int16{0}) {
 					depend(pgRewriteOID, r.ruleOID(), read.OID, column, "n")
@@ -69,6 +74,11 @@ func (m *model) eachRead(visit func(view, read *relation, columns []int16)) {
 	m.each(catalog.KindView, func(view *relation) {
 		if view.View == nil {
 			return // one of the system's
+		}
+		for _, ref := range view.View.External {
+			if read := m.externalTable(ref); read != nil {
+				visit(view, read, nil)
+			}
 		}
 		for _, ref := range view.View.References {
 			if read := m.byOID[ref.OID]; read != nil {

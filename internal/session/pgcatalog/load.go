@@ -51,6 +51,9 @@ func (c *Catalog) load() (*model, error) {
 			return nil, err
 		}
 	}
+	if err := m.addExternal(); err != nil {
+		return nil, err
+	}
 	m.link()
 	return m, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // The OIDs of what every PostgreSQL database has.
@@ -43,6 +44,8 @@ type model struct {
 	byName      map[[2]string]*relation
 	constraints map[uint32]*constraint
 	procs       func() []proc
+	// warnings tell of the external schemas whose tables could not be listed.
+	warnings []*pgerror.Error
 }
 
 // relation is a catalog's relation, with what refers to it. An external table

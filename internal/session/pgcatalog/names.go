@@ -227,7 +227,7 @@ func (s *Stored) visible(name string) *catalog.Relation {
 		if in := s.Catalog.SchemaNamed(schema); in != nil && s.Catalog.RelationNamed(in.OID, name) != nil {
 			return s.Catalog.RelationNamed(in.OID, name)
 		}
-		if s.Names.Provided[schema] != nil { // only the model knows its tables
+		if s.Names.Outside(s.Names.Schema(schema)) != nil { // only the model knows its tables
 			return nil
 		}
 	}

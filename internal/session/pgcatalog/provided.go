@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
@@ -86,15 +87,25 @@ var columnTables = []string{"pg_attribute", "columns", "column_privileges", "rol
 func (m *model) withColumns(table *systemTable, where plan.Condition) *model {
 	described := *m
 	described.relations = slices.Clone(m.relations)
+	var describing errgroup.Group
+	describing.SetLimit(mostDescribedAtOnce)
 	for i, r := range m.relations {
 		if r.opened == nil {
 			continue
 		}
 		known := row{"attrelid": number(r.OID), "table_schema": str(r.schema.Name), "table_name": str(r.Name)}
-		if table.mayHold(where, known) {
+		switch {
+		case !table.mayHold(where, known):
+		case r.schema.External == nil:
 			described.relations[i] = r.opened()
+		default:
+			describing.Go(func() error {
+				described.relations[i] = r.opened()
+				return nil
+			})
 		}
 	}
+	_ = describing.Wait() // None fails.
 	return &described
 }
 

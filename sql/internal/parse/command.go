@@ -9,7 +9,7 @@ import (
 )
 
 // Command is a statement that PostgreSQL does not have: a *CreateExternalTable,
-// *RefreshTable, *RestoreTable, *PurgeHistory, *Describe or *ShowTables.
+// *CreateExternalSchema, *RefreshTable, *RestoreTable, *PurgeHistory, *Describe or *ShowTables.
 type Command interface{ command() }
 
 // CreateExternalTable is CREATE EXTERNAL TABLE.
@@ -25,6 +25,17 @@ type CreateExternalTable struct {
 	Options map[string]string
 }
 
+// CreateExternalSchema is CREATE EXTERNAL SCHEMA.
+type CreateExternalSchema struct {
+	Name        string
+	IfNotExists bool
+	// Kind is the word after STORED AS, in lower case.
+	Kind     string
+	Location string
+	// Options has its names in lower case.
+	Options map[string]string
+}
+
 // RefreshTable is REFRESH TABLE.
 type RefreshTable struct{ Table *pg.RangeVar }
 
@@ -34,16 +45,19 @@ type Describe struct{ Query *pg.Node }
 // ShowTables is SHOW TABLES.
 type ShowTables struct{}
 
-func (*CreateExternalTable) command() {}
-func (*RefreshTable) command()        {}
-func (*Describe) command()            {}
-func (*ShowTables) command()          {}
+func (*CreateExternalTable) command()  {}
+func (*CreateExternalSchema) command() {}
+func (*RefreshTable) command()         {}
+func (*Describe) command()             {}
+func (*ShowTables) command()           {}
 
 // command parses s if it is one of dfd's own statements, and otherwise returns nil.
 func (s span) command() (Command, error) {
 	switch first := s.at(0); {
 	case first.is("create") && s.at(1).is("external") && s.at(2).is("table"):
 		return s.from(3).createExternalTable()
+	case first.is("create") && s.at(1).is("external") && s.at(2).is("schema"):
+		return s.from(3).createExternalSchema()
 	case first.is("refresh") && s.at(1).is("table"):
 		return s.from(2).refreshTable()
 	case first.is("restore") && s.at(1).is("table"):
@@ -105,19 +119,41 @@ func (s span) createExternalTable() (Command, error) {
 		}
 		s = s.from(next)
 	}
-	for i, word := range []string{"stored", "as", "", "location"} {
-		if word != "" && !s.at(i).is(word) {
-			return nil, s.at(i).syntaxError()
-		}
+	create.Format, create.Location, err = s.storage(create.Options)
+	return create, err
+}
+
+func (s span) createExternalSchema() (Command, error) {
+	create := &CreateExternalSchema{Options: map[string]string{}}
+	if s.at(0).is("if") && s.at(1).is("not") && s.at(2).is("exists") {
+		create.IfNotExists, s = true, s.from(3)
 	}
-	create.Format = strings.ToLower(s.at(2).text)
-	if !s.at(4).isString() {
-		return nil, s.at(4).syntaxError()
+	if len(s.tokens) == 0 {
+		return nil, s.at(0).syntaxError()
 	}
-	if create.Location, err = s.value(4); err != nil {
+	name, err := s.slice(0, 1).parseAfter("CREATE SCHEMA ")
+	if err != nil {
 		return nil, err
 	}
-	return create, s.from(5).options(create.Options)
+	create.Name = name.GetCreateSchemaStmt().GetSchemaname()
+	create.Kind, create.Location, err = s.from(1).storage(create.Options)
+	return create, err
+}
+
+// storage reads the STORED AS kind LOCATION '...' and the options that end a statement.
+func (s span) storage(options map[string]string) (kind, location string, err error) {
+	for i, word := range []string{"stored", "as", "", "location"} {
+		if word != "" && !s.at(i).is(word) {
+			return "", "", s.at(i).syntaxError()
+		}
+	}
+	if !s.at(4).isString() {
+		return "", "", s.at(4).syntaxError()
+	}
+	if location, err = s.value(4); err != nil {
+		return "", "", err
+	}
+	return strings.ToLower(s.at(2).text), location, s.from(5).options(options)
 }
 
 // afterBrackets returns the position after the bracket that closes the first token.

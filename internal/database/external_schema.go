@@ -1,0 +1,96 @@
+package database
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dfd-sql/dfd/internal/access"
+	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
+)
+
+// This file opens the tables of external schemas for views, and as they were.
+
+func (s *Statement) externals() namespace.Externals {
+	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: &s.pins}
+}
+
+// externalAsOf opens a table of an external schema as it was at a time.
+func (s *Statement) externalAsOf(
+	ctx context.Context, found *namespace.Entry, subject access.Subject, at time.Time,
+) (*sql.Relation, error) {
+	if err := subject.Demand(catalog.Select, found.Object()); err != nil {
+		return nil, err
+	}
+	return namespace.External{Externals: s.externals(), Schema: found.Schema}.OpenAt(ctx, found.Name, at)
+}
+
+// openExternal opens what was a table of an external schema when the view was made.
+func (v viewCatalog) openExternal(
+	ctx context.Context, c catalog.Snapshot, ref *catalog.Reference, toRead bool,
+) (*sql.Relation, error) {
+	schema := c.Schema(ref.OID)
+	if schema == nil {
+		return nil, nil
+	}
+	opened, err := namespace.External{Externals: v.statement.externals(), Schema: schema}.Open(ctx, ref.Name)
+	if opened == nil || err != nil {
+		return nil, err
+	}
+	if ref.Schema != "" {
+		opened.Schema = ref.Schema
+	}
+	if opened, err = guard(&namespace.Entry{Schema: schema, Name: ref.Name, Opened: opened}, v.reader(c), toRead); err != nil {
+		return nil, err
+	}
+	return v.withOldColumns(opened, ref)
+}
+
+// withOldColumns returns a table with the columns that the view found it to have, in their
+// order. If another engine has changed them, the result is a view that picks them by name.
+func (v viewCatalog) withOldColumns(now *sql.Relation, then *catalog.Reference) (*sql.Relation, error) {
+	unchanged := func(a sql.Column, b catalog.Column) bool { return a.Name == b.Name }
+	shown := slices.DeleteFunc(slices.Clone(now.Columns), func(c sql.Column) bool { return c.Hidden })
+	if slices.EqualFunc(shown, then.Columns, unchanged) {
+		return now, nil
+	}
+	old := &sql.Relation{Schema: now.Schema, Name: now.Name, AnyCase: true, ViewCatalog: onlyTable{v, now}}
+	var items []string
+	for _, c := range then.Columns {
+		item := "NULL"
+		if slices.ContainsFunc(shown, func(present sql.Column) bool { return unchanged(present, c) }) {
+			item = text.QuoteIdent(c.Name)
+		} else if slices.Contains(then.Used, c.Number) {
+			return nil, pgerror.New(pgerror.UndefinedColumn,
+				"view \"%s\" reads column \"%s\", which \"%s\" no longer has", v.view.Name, c.Name, now.Name)
+		}
+		items = append(items, item)
+		old.Columns = append(old.Columns, sql.Column{Name: c.Name})
+	}
+	old.View = "SELECT " + strings.Join(items, ", ") + " FROM " + text.QuoteIdent(now.Name)
+	return old, nil
+}
+
+// onlyTable is a catalog in which every name means one table.
+type onlyTable struct {
+	sql.Catalog
+	table *sql.Relation
+}
+
+func (o onlyTable) Relation(ctx context.Context, schema, name string) (*sql.Relation, error) {
+	if o.table.Permit != nil {
+		if err := o.table.Permit("SELECT", sql.AnyColumn); err != nil {
+			return nil, err
+		}
+	}
+	return o.Target(ctx, schema, name)
+}
+
+func (o onlyTable) Target(context.Context, string, string) (*sql.Relation, error) {
+	return o.table, nil
+}
