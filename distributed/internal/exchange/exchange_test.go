@@ -13,6 +13,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"go.uber.org/goleak"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/internal/vector/wire"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
 	"github.com/dfd-sql/dfd/transport/inmem"
@@ -129,7 +131,7 @@ func (r *rig) opener(o *Output, partition int) Opener {
 		if err != nil {
 			return nil, err
 		}
-		return Remote(connection, records, o.Types, transport.Node{Name: "b"}), nil
+		return Remote(connection, records, transport.Node{Name: "b"}), nil
 	}
 }
 
@@ -279,8 +281,20 @@ func TestFailureAndCancellationAreNotTheEnd(t *testing.T) {
 
 func TestStreamWithoutItsEndMarkerIsAnError(t *testing.T) {
 	records, _ := array.NewRecordReader(nil, nil)
-	if _, err := Remote(nil, records, nil, transport.Node{Name: "b"}).next(); pgerror.CodeOf(err) != pgerror.ConnectionFailure {
+	if _, err := Remote(nil, records, transport.Node{Name: "b"}).next(); pgerror.CodeOf(err) != pgerror.ConnectionFailure {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestDamagedFrameIsAnError(t *testing.T) {
+	encoded := wire.Append(nil, &vector.Batch{Rows: 2, Columns: []*vector.Vector{
+		vector.Of(types.Int8, types.IntValue(1), types.IntValue(1000)),
+	}}, wire.Uncompressed)
+	encoded[len(encoded)/2]++
+	records, _ := array.NewRecordReader(recordSchema, []arrow.RecordBatch{recordOf(encoded)})
+	c, err := Remote(nil, records, transport.Node{Name: "b"}).next()
+	if c != nil || pgerror.CodeOf(err) != pgerror.ConnectionFailure || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("got %v and the error %v", c, err)
 	}
 }
 

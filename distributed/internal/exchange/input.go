@@ -8,7 +8,9 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/internal/vector/wire"
 )
 
 // Opener opens one stream, which ends with ctx.
@@ -26,7 +28,7 @@ type Input struct {
 	bytes atomic.Int64
 }
 
-// Bytes returns the size of the frames received so far.
+// Bytes returns the size of the frames that have come over the network so far.
 func (in *Input) Bytes() int64 { return in.bytes.Load() }
 
 // Run implements pipe.Operator.
@@ -94,7 +96,9 @@ func (in *Input) pump(ctx context.Context, open Opener, chunks chan<- *chunk) (e
 		if c == nil {
 			return err
 		}
-		in.bytes.Add(int64(c.bytes))
+		if c.remote {
+			in.bytes.Add(int64(len(c.encoded)))
+		}
 		select {
 		case chunks <- c:
 		case <-ctx.Done():
@@ -106,15 +110,19 @@ func (in *Input) pump(ctx context.Context, open Opener, chunks chan<- *chunk) (e
 
 // cursor cuts chunks into batches for one thread.
 type cursor struct {
-	ctx    context.Context
-	chunks <-chan *chunk
-	batch  *vector.Batch
-	chunk  *chunk
-	row    int
+	ctx     context.Context
+	chunks  <-chan *chunk
+	columns []types.Type
+	chunk   *chunk
+	// A frame in memory is read by slices, up to row so far, and any other by the decoder.
+	slice   *vector.Batch
+	row     int
+	decoder *wire.Decoder
 }
 
 func (in *Input) newCursor(ctx context.Context, chunks <-chan *chunk) *cursor {
-	return &cursor{ctx: ctx, chunks: chunks, batch: vector.NewBatch(plan.TypesOf(in.Node.Cols))}
+	columns := plan.TypesOf(in.Node.Cols)
+	return &cursor{ctx: ctx, chunks: chunks, columns: columns, slice: vector.NewBatch(columns)}
 }
 
 func (c *cursor) drain(t *pipe.Thread, out pipe.Sink) error {
@@ -135,15 +143,41 @@ func (c *cursor) next(t *pipe.Thread) (*vector.Batch, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	if c.chunk == nil || c.row == c.chunk.rows {
+	for {
+		if b, err := c.read(); b != nil || err != nil {
+			return b, err
+		}
 		c.close()
 		if err := t.Block(c.receive); err != nil || c.chunk == nil {
 			return nil, err
 		}
+		if c.chunk.frame != nil {
+			continue
+		}
+		if c.decoder == nil {
+			c.decoder = wire.NewDecoder(c.columns)
+		}
+		if err := c.decoder.Reset(c.chunk.encoded); err != nil {
+			return nil, err
+		}
 	}
-	c.chunk.read(c.batch, c.row)
-	c.row += c.batch.Rows
-	return c.batch, nil
+}
+
+// read returns the next batch of the current chunk, or nil if it has no more.
+func (c *cursor) read() (*vector.Batch, error) {
+	if c.chunk == nil {
+		return nil, nil
+	}
+	if c.chunk.frame == nil {
+		return c.decoder.Next()
+	}
+	rows := &c.chunk.frame.store.Batch
+	if c.row == rows.Rows {
+		return nil, nil
+	}
+	c.slice.Slice(rows, c.row, min(c.row+vector.BatchSize, rows.Rows))
+	c.row += c.slice.Rows
+	return c.slice, nil
 }
 
 func (c *cursor) receive() error {

@@ -4,8 +4,8 @@
 // A producer task pushes batches into a [Writer], which cuts them into the
 // partitions of its [Output] and packs each partition's rows into frames. Each
 // partition has a queue of frames and one reader: a [Stream] on the same node,
-// which reads the frames where they lie, or a transport, which gets them as Arrow
-// records. [Input] is the consumer's operator over its streams.
+// which reads the frames where they lie, or a transport, which gets them encoded
+// by package wire. [Input] is the consumer's operator over its streams.
 //
 // # Flow control
 //
@@ -23,14 +23,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/internal/vector/arrowconv"
+	"github.com/dfd-sql/dfd/internal/vector/wire"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -63,6 +61,8 @@ type Config struct {
 	Limits     Limits
 	Memory     *memory.Pool
 	SpillDir   string
+	// Compression is that of the frames that leave memory.
+	Compression wire.Compression
 	// OnUnwanted is called when the last partition is closed. It must not block.
 	OnUnwanted func()
 }
@@ -70,7 +70,6 @@ type Config struct {
 // Output holds one task's rows until they are read. It is safe for concurrent use.
 type Output struct {
 	Config
-	schema  *arrow.Schema
 	account *memory.Account
 	file    *spill.File
 	spilled atomic.Int64
@@ -100,12 +99,15 @@ type frame struct {
 	extent spill.Extent
 	bytes  int
 	users  int
+	// encoded is set once a transport has asked for a frame that is in memory.
+	encoded  []byte
+	encoding sync.Mutex
 }
 
 // NewOutput returns an empty output, which must be freed.
 func NewOutput(config Config) *Output {
 	o := &Output{
-		Config: config, schema: arrowconv.Schema(config.Types), account: config.Memory.Open(),
+		Config: config, account: config.Memory.Open(),
 		queues: make([]queue, config.Partitions),
 	}
 	o.file = spill.NewFile(config.SpillDir, &o.spilled)
@@ -210,6 +212,7 @@ func (o *Output) drop(f *frame) {
 		return
 	}
 	o.held -= f.bytes
+	memory.Free(o.account, f.encoded)
 	if o.finished || len(o.spare) >= maxSpare {
 		f.store.Free()
 	} else {
@@ -281,10 +284,7 @@ func (o *Output) makeRoom(ctx context.Context, f *frame, targets []queue) (err e
 	if err != nil || verdict != toDisk {
 		return err
 	}
-	f.extent, err = writeRecord(o.file, arrowconv.Record(o.schema, &f.store.Batch))
-	f.store.Free()
-	f.store = nil
-	return err
+	return o.evict(f)
 }
 
 // open claims a partition for its one reader.

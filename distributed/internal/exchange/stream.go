@@ -10,9 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dfd-sql/dfd/distributed/internal/health"
-	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/internal/vector/arrowconv"
 	"github.com/dfd-sql/dfd/transport"
 )
 
@@ -24,30 +21,13 @@ type Stream interface {
 	Close()
 }
 
-// chunk is a frame in a consumer's hands: a store on this node, or else a record.
+// chunk is a frame in a consumer's hands: in this node's memory, or else encoded.
 type chunk struct {
-	rows, bytes int
-	store       *vector.Store
-	record      arrow.RecordBatch
-	release     func()
-}
-
-// recordChunk takes over record.
-func recordChunk(record arrow.RecordBatch) *chunk {
-	c := &chunk{rows: int(record.NumRows()), record: record, release: record.Release}
-	for _, column := range record.Columns() {
-		c.bytes += int(column.Data().SizeInBytes())
-	}
-	return c
-}
-
-// read makes b a batch of the rows from index from on.
-func (c *chunk) read(b *vector.Batch, from int) {
-	if to := min(from+vector.BatchSize, c.rows); c.store != nil {
-		b.Slice(&c.store.Batch, from, to)
-	} else {
-		arrowconv.Read(b, c.record, from, to)
-	}
+	frame   *frame
+	encoded []byte
+	// remote says that it came over the network.
+	remote  bool
+	release func()
 }
 
 // Stream opens a partition for a consumer on this node, until ctx ends.
@@ -67,14 +47,10 @@ func (s *localStream) next() (*chunk, error) {
 		return nil, err
 	}
 	if f.store != nil {
-		return &chunk{rows: f.store.Rows, bytes: f.bytes, store: f.store, release: func() { s.output.giveBack(f) }}, nil
+		return &chunk{frame: f, release: func() { s.output.giveBack(f) }}, nil
 	}
 	defer s.output.giveBack(f)
-	record, err := readRecord(s.output.file, f.extent)
-	if err != nil {
-		return nil, err
-	}
-	return recordChunk(record), nil
+	return s.output.load(f.extent)
 }
 
 func (s *localStream) Close() { s.output.Close(s.partition) }
@@ -107,17 +83,19 @@ func (r *recordReader) Next() bool {
 	}
 	r.chunk, r.err = r.stream.next()
 	r.ended = r.chunk == nil
+	var encoded []byte
 	switch {
-	case r.err != nil:
-		return false
 	case r.ended:
-		r.record = arrowconv.Record(r.output.schema, vector.NewBatch(r.output.Types))
-	case r.chunk.store != nil:
-		r.record = arrowconv.Record(r.output.schema, &r.chunk.store.Batch)
+	case r.chunk.frame != nil:
+		encoded, r.err = r.output.encoding(r.chunk.frame)
 	default:
-		r.record = r.chunk.record
-		r.record.Retain()
+		encoded = r.chunk.encoded
 	}
+	if r.err != nil {
+		r.ended = true
+		return false
+	}
+	r.record = recordOf(encoded)
 	return true
 }
 
@@ -139,21 +117,20 @@ func (r *recordReader) Release() {
 }
 
 func (r *recordReader) Retain()                        { r.retained.Add(1) }
-func (r *recordReader) Schema() *arrow.Schema          { return r.output.schema }
+func (r *recordReader) Schema() *arrow.Schema          { return recordSchema }
 func (r *recordReader) RecordBatch() arrow.RecordBatch { return r.record }
 func (r *recordReader) Record() arrow.RecordBatch      { return r.record }
 func (r *recordReader) Err() error                     { return r.err }
 
 // Remote returns the stream of what [Output.Records] gave a transport on the
 // node from. It takes over records and their connection.
-func Remote(connection io.Closer, records array.RecordReader, columns []types.Type, from transport.Node) Stream {
-	return &remoteStream{connection, records, columns, from}
+func Remote(connection io.Closer, records array.RecordReader, from transport.Node) Stream {
+	return &remoteStream{connection, records, from}
 }
 
 type remoteStream struct {
 	connection io.Closer
 	records    array.RecordReader
-	columns    []types.Type
 	from       transport.Node
 }
 
@@ -165,11 +142,16 @@ func (s *remoteStream) next() (*chunk, error) {
 		return nil, health.Lost(s.from, errors.New("its rows ended without their end marker"))
 	}
 	record := s.records.RecordBatch()
-	if err := arrowconv.Check(record, s.columns); err != nil || record.NumRows() == 0 {
-		return nil, err
+	if record.NumRows() == 0 {
+		return nil, nil
+	}
+	encoded, err := frameIn(record)
+	if err != nil {
+		// Another attempt takes another route.
+		return nil, health.Lost(s.from, err)
 	}
 	record.Retain()
-	return recordChunk(record), nil
+	return &chunk{encoded: encoded, remote: true, release: record.Release}, nil
 }
 
 func (s *remoteStream) Close() {

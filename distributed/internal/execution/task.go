@@ -58,7 +58,8 @@ func (s *share) newTask(key taskKey) (*task, error) {
 	h, partitions := s.host, s.Plan[key.stage].Output.Partitions
 	t.output = exchange.NewOutput(exchange.Config{
 		Types: plan.TypesOf(root.Columns()), Partitions: partitions, Memory: h.Memory, SpillDir: h.SpillDir,
-		Limits: exchange.LimitsFor(h.Memory, partitions*h.Scheduler.Threads()),
+		Limits:      exchange.LimitsFor(h.Memory, partitions*h.Scheduler.Threads()),
+		Compression: s.Plan[key.stage].Output.Compression,
 		OnUnwanted: func() {
 			stop(exchange.ErrUnwanted)
 			t.once.Do(func() { s.spawn(func() error { t.retire(); return nil }) })
@@ -180,5 +181,5 @@ func (s *share) open(ctx context.Context, n *plan.Receive, stream plan.Stream) (
 		connection.Close()
 		return nil, health.Blame(node, err)
 	}
-	return exchange.Remote(connection, records, plan.TypesOf(n.Cols), node), nil
+	return exchange.Remote(connection, records, node), nil
 }

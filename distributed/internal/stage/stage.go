@@ -7,6 +7,7 @@ package stage
 
 import (
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector/wire"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
 )
@@ -46,6 +47,8 @@ type Exchange struct {
 	// Partitions is how many parts each task's output has, of which each
 	// consumer task reads PerConsumer.
 	Partitions, PerConsumer int
+	// Compression is that of the frames that cross the network.
+	Compression wire.Compression
 }
 
 // Head returns how the transport calls this cut.
