@@ -36,8 +36,16 @@ func (e *Engine) Admit(ctx context.Context, c Connection) error {
 // Authenticate checks a user's password, for a front door that has called
 // [Engine.Admit] and then calls [Engine.NewSession]. A wrong password and an unknown
 // user fail alike, with 28P01. While no password is configured, it accepts everybody.
+//
+// After wrong passwords, it makes the user's next attempts wait. A door that knows the
+// client's address calls [Engine.AuthenticateFrom], so that only that host has to.
 func (e *Engine) Authenticate(ctx context.Context, user, password string) error {
-	return e.sessions.CheckPassword(ctx, user, password)
+	return e.AuthenticateFrom(ctx, "", user, password)
+}
+
+// AuthenticateFrom is [Engine.Authenticate] for a client whose host and port are known.
+func (e *Engine) AuthenticateFrom(ctx context.Context, address, user, password string) error {
+	return e.sessions.CheckPassword(ctx, user, address, password)
 }
 
 func newDoorPolicy(options Options, sessions *session.Engine) *door.Policy {

@@ -36,6 +36,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/querylog"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/telemetry"
@@ -52,6 +53,9 @@ type Options struct {
 	// [DefaultRetention], and less than zero means that none is. Among the nodes
 	// that are running, the longest counts.
 	Retention time.Duration
+	// QueryHistory is how long dfd.query_history keeps this engine's statements. Zero
+	// means [DefaultQueryHistory], and less than zero means that none is recorded.
+	QueryHistory time.Duration
 	// Paths are files and folders to present as tables in the schema public.
 	Paths []string
 	// Stores holds a connector for each URL scheme that locations may have,
@@ -103,8 +107,11 @@ type Options struct {
 	Cluster func(NodeInfo) (Cluster, error)
 }
 
-// DefaultRetention is that of [Options] which name none.
-const DefaultRetention = 24 * time.Hour
+// The times of [Options] that name none.
+const (
+	DefaultRetention    = 24 * time.Hour
+	DefaultQueryHistory = 7 * 24 * time.Hour
+)
 
 // NodeInfo is what a node tells its peers of itself.
 type NodeInfo struct {
@@ -132,6 +139,7 @@ type Cluster struct {
 type Engine struct {
 	sessions *session.Engine
 	database *database.DB
+	history  *querylog.Log
 	tls      *tls.Config
 	door     *door.Policy
 }
@@ -192,8 +200,19 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	node.Telemetry = telemetry.New(telemetry.Config{
 		Node: cluster.Name, Traces: options.TracerProvider, Metrics: options.MeterProvider, SlowStatement: options.SlowQuery,
 	})
-	sessions := session.NewEngine(session.Config{Node: node, Stores: named, Database: db, Defaults: defaults, MaxSessions: options.MaxSessions})
-	return &Engine{sessions: sessions, database: db, tls: options.TLS, door: newDoorPolicy(options, sessions)}, nil
+	history, err := querylog.Open(ctx, querylog.Config{
+		Node: cluster.Name, Warehouse: options.Warehouse, Stores: stores, Cache: extensions.Cache(),
+		Keep: max(cmp.Or(options.QueryHistory, DefaultQueryHistory), 0), Telemetry: node.Telemetry,
+	})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	sessions := session.NewEngine(session.Config{
+		Node: node, Stores: named, Database: db, History: history, Defaults: defaults, MaxSessions: options.MaxSessions,
+	})
+	return &Engine{
+		sessions: sessions, database: db, history: history, tls: options.TLS, door: newDoorPolicy(options, sessions),
+	}, nil
 }
 
 func defaultSettings(given map[string]string) (values *settings.Values, err error) {
@@ -219,7 +238,10 @@ func (e *Engine) Serve(ctx context.Context, listener net.Listener) error {
 func (e *Engine) Worker() transport.Worker { return e.sessions.Worker() }
 
 // Close stops the engine's work in the background. Call it once Serve has returned.
-func (e *Engine) Close() error { return e.database.Close() }
+func (e *Engine) Close() error {
+	e.history.Close()
+	return e.database.Close()
+}
 
 // Version returns the release of dfd that the program was built with.
 func Version() string {

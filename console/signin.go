@@ -138,7 +138,7 @@ func (c credentials) role() string {
 
 // checkPassword replies and returns false if the credentials are wrong.
 func (c *Console) checkPassword(w http.ResponseWriter, r *http.Request, given credentials) bool {
-	err := c.engine.Authenticate(r.Context(), given.role(), given.Password)
+	err := c.engine.AuthenticateFrom(r.Context(), r.RemoteAddr, given.role(), given.Password)
 	if err == nil {
 		return true
 	}

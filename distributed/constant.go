@@ -30,6 +30,9 @@ func constantRow(root plan.Node) *vector.Batch {
 	return row
 }
 
+// IsConstant reports whether the query needs no task.
+func (q Query) IsConstant() bool { return constantRow(q.Plan.Root) != nil }
+
 func (n *Node) yieldRow(ctx context.Context, row *vector.Batch, out pipe.Sink) error {
 	task := pipe.Task{Context: ctx, Scheduler: n.config.Scheduler}
 	return task.Serial(func(t *pipe.Thread) error { return out(t, row) })

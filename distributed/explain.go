@@ -39,13 +39,9 @@ func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []stri
 func describe(stages stage.Plan, profile *exec.Profile) []string {
 	measure := explain.Estimate
 	if profile != nil {
-		metrics, tasks := profile.Nodes(), map[int32]int{}
-		for _, s := range stages {
-			plan.Walk(s.Root, func(n plan.Node) { tasks[n.Meta().ID] = s.Tasks })
-		}
+		metrics, tasks := profile.Nodes(), tasksByNode(stages)
 		measure = func(n plan.Node) string { return measured(n, metrics, tasks[n.Meta().ID]) }
 	}
-	shown := make([]bool, len(stages))
 	tree := explain.Lines(stages[0].Root, explain.Options{
 		Note: func(n plan.Node) string {
 			if receive, ok := n.(*plan.Receive); ok {
@@ -53,15 +49,30 @@ func describe(stages stage.Plan, profile *exec.Profile) []string {
 			}
 			return measure(n)
 		},
-		Sender: func(n *plan.Receive) plan.Node {
-			if shown[n.Stage] {
-				return nil
-			}
-			shown[n.Stage] = true
-			return stages[n.Stage].Root
-		},
+		Sender: sendersOnce(stages),
 	})
 	return append([]string{"Stage 0  " + senders(stages[0])}, tree...)
+}
+
+// tasksByNode returns how many tasks run each node, by its ID.
+func tasksByNode(stages stage.Plan) map[int32]int {
+	tasks := map[int32]int{}
+	for _, s := range stages {
+		plan.Walk(s.Root, func(n plan.Node) { tasks[n.Meta().ID] = s.Tasks })
+	}
+	return tasks
+}
+
+// sendersOnce returns what hangs each stage below the first exchange that reads it.
+func sendersOnce(stages stage.Plan) func(*plan.Receive) plan.Node {
+	shown := make([]bool, len(stages))
+	return func(n *plan.Receive) plan.Node {
+		if shown[n.Stage] {
+			return nil
+		}
+		shown[n.Stage] = true
+		return stages[n.Stage].Root
+	}
 }
 
 // senders says who runs a stage, and by what it routes its rows.

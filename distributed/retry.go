@@ -114,6 +114,7 @@ func (n *Node) admit(
 		a := n.prepare(ctx, q, past.lost)
 		if !a.monitoring {
 			a.claim = admission.Estimate(a.stages, n.config.Scheduler.Threads())
+			a.claim = a.claim.AtMost(q.Env.Limits.Memory)
 			a.claim.Alone = past.refusals > 0
 		}
 		return a

@@ -50,7 +50,7 @@ var (
 
 // attach lets a connection use the login, if its password still holds.
 func (l *login) attach(ctx context.Context, engine *dfd.Engine, from *connection, database string) error {
-	if err := engine.Authenticate(ctx, l.user, l.password); err != nil {
+	if err := engine.AuthenticateFrom(ctx, from.Remote.String(), l.user, l.password); err != nil {
 		return err
 	}
 	l.mu.Lock()

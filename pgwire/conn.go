@@ -90,8 +90,7 @@ func (c *conn) handle(message pgproto3.FrontendMessage) {
 	c.text = ""
 	switch m := message.(type) {
 	case *pgproto3.Query:
-		c.text = m.String
-		c.finish(c.session.Query(m.String))
+		c.finish(c.query(m))
 	case *pgproto3.Sync:
 		c.skipping = false
 		c.finish(c.session.Sync())
@@ -110,6 +109,14 @@ func (c *conn) handle(message pgproto3.FrontendMessage) {
 	}
 }
 
+func (c *conn) query(m *pgproto3.Query) error {
+	if err := c.decodeMessage(m); err != nil {
+		return err
+	}
+	c.text = m.String
+	return c.session.Query(m.String)
+}
+
 // finish ends a round trip, whose outcome was err.
 func (c *conn) finish(err error) {
 	if err != nil {
@@ -119,7 +126,7 @@ func (c *conn) finish(err error) {
 		return
 	}
 	for name, value := range c.session.ChangedSettings() {
-		c.out.send(&pgproto3.ParameterStatus{Name: name, Value: value})
+		c.out.send(&pgproto3.ParameterStatus{Name: name, Value: c.shown(value)})
 	}
 	c.out.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Idle())})
 	_ = c.out.flush()
@@ -142,8 +149,9 @@ func (c *conn) fail(err error) {
 func (c *conn) report(severity string, e *pgerror.Error) pgproto3.NoticeResponse {
 	fields := pgproto3.NoticeResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
-		Message: printable(e.Message), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
-		SchemaName: e.Schema, TableName: e.Table, ColumnName: e.Column, ConstraintName: e.Constraint,
+		Message: c.shown(e.Message), Detail: c.shown(e.Detail), Hint: c.shown(e.Hint), Where: c.shown(e.Where),
+		SchemaName: c.shown(e.Schema), TableName: c.shown(e.Table),
+		ColumnName: c.shown(e.Column), ConstraintName: c.shown(e.Constraint),
 	}
 	if e.Offset > 0 && e.Offset <= len(c.text)+1 {
 		fields.Position = int32(utf8.RuneCountInString(c.text[:e.Offset-1]) + 1)

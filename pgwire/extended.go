@@ -9,6 +9,9 @@ import (
 
 // extended acts on a message of the extended query protocol.
 func (c *conn) extended(message pgproto3.FrontendMessage) error {
+	if err := c.decodeMessage(message); err != nil {
+		return err
+	}
 	switch m := message.(type) {
 	case *pgproto3.Parse:
 		c.text = m.Query
@@ -52,6 +55,9 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	}
 	args := make([]session.Argument, len(m.Parameters))
 	for i, data := range m.Parameters {
+		if data, err = decodeValue(c.charset(), statement.Params[i], data, binaryParams[i]); err != nil {
+			return err
+		}
 		args[i] = session.Argument{Data: data, Binary: binaryParams[i]}
 	}
 	portal, err := c.session.Bind(m.DestinationPortal, statement, args)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -18,7 +19,7 @@ func (c *conn) Describe(result *session.Result) {
 	fields := make([]pgproto3.FieldDescription, len(result.Columns))
 	for i, column := range result.Columns {
 		fields[i] = pgproto3.FieldDescription{
-			Name:                 []byte(printable(column.Name)),
+			Name:                 []byte(c.shown(column.Name)),
 			TableOID:             column.Table,
 			TableAttributeNumber: column.Number,
 			DataTypeOID:          column.Type.OID(),
@@ -34,6 +35,7 @@ func (c *conn) Describe(result *session.Result) {
 
 // Rows sends a batch of a result's rows.
 func (c *conn) Rows(result *session.Result, b *vector.Batch) error {
+	c.rows.charset = c.charset()
 	c.rows.start(result, b)
 	defer c.rows.finish()
 	for row := range b.Rows {
@@ -78,6 +80,7 @@ func encodingOf(t types.Type, isBinary bool) encoding {
 type rowEncoder struct {
 	columns  []encodedColumn
 	settings *types.Settings
+	charset  *charset.Charset
 }
 
 type encodedColumn struct {
@@ -126,6 +129,12 @@ func (e *rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
 			dst = c.codec.AppendText(dst, c.Value(row), e.settings)
 		case anyBinary:
 			dst = c.codec.AppendBinary(dst, c.Value(row))
+		}
+		if e.charset.Converts() {
+			var err error
+			if dst, err = encodeValue(e.charset, c.Type, dst, field, c.encoding == anyBinary); err != nil {
+				return dst[:message], err
+			}
 		}
 		if len(dst)-message > maxRow {
 			return dst[:message], pgerror.New(pgerror.ProgramLimitExceeded, "a row of more than %d bytes cannot be sent", maxRow)

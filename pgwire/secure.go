@@ -125,15 +125,20 @@ func (c *conn) authenticate(engine *session.Engine, login *session.Login) error 
 	if err := c.ask(&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)}, &last); err != nil {
 		return err
 	}
-	proof, err := exchange.Conclude(string(last.Data))
-	if errors.Is(err, scram.ErrWrongPassword) {
+	var proof string
+	refusal := engine.TryPassword(c.ctx, login.User, login.Address, func() bool {
+		proof, err = exchange.Conclude(string(last.Data))
+		return err == nil
+	})
+	switch {
+	case errors.Is(err, scram.ErrWrongPassword):
 		slog.Warn("password authentication failed", "user", login.User, "client", login.Address)
-		return session.WrongPassword(login.User)
-	}
-	if err == nil {
+	case err != nil:
+		return err
+	case refusal == nil:
 		c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(proof)})
 	}
-	return err
+	return refusal
 }
 
 // ask sends a step of authentication, and reads the client's answer, which must be short.

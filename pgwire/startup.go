@@ -190,7 +190,7 @@ func splitOptions(options string) []string {
 func (c *conn) greet() {
 	c.out.send(&pgproto3.AuthenticationOk{})
 	for name, value := range c.session.ChangedSettings() {
-		c.out.send(&pgproto3.ParameterStatus{Name: name, Value: value})
+		c.out.send(&pgproto3.ParameterStatus{Name: name, Value: c.shown(value)})
 	}
 	key := c.session.Key()
 	c.out.send(&pgproto3.BackendKeyData{ProcessID: key.PID, SecretKey: binary.BigEndian.AppendUint32(nil, key.Secret)})

@@ -78,6 +78,9 @@ type (
 	ExprRequest = bind.ExprRequest
 )
 
+// OtherDatabaseHint goes with the refusal of PostgreSQL's own ways to reach another server.
+const OtherDatabaseHint = bind.OtherDatabaseHint
+
 // CrossDatabase returns the error for a name that reaches into another database.
 func CrossDatabase(name string) error { return bind.CrossDatabase(name) }
 
@@ -106,6 +109,18 @@ func Comments(text string) []string { return parse.Comments(text) }
 // Redact returns text as it may be shown or logged: without its passwords, nor
 // the secrets in its options and URLs.
 func Redact(text string) string { return objstore.Redact(parse.Redact(text)) }
+
+// MaskLiterals is like [Redact] for text that does not parse, where any literal may be a secret.
+func MaskLiterals(text string) string { return parse.MaskLiterals(text) }
+
+// Normalize returns a statement with a parameter in place of each literal, and without its comments.
+func Normalize(text string) string { return parse.Normalize(text) }
+
+// The results of a statement's Effect.
+const (
+	ChangesRows        = parse.ChangesRows
+	ChangesDefinitions = parse.ChangesDefinitions
+)
 
 // ParseExpr returns the tree of one expression, such as a stored default.
 func ParseExpr(text string) (*pg.Node, error) { return parse.Expr(text) }

@@ -30,14 +30,10 @@ func (f *flags) ensureCertificate() error {
 	if err != nil {
 		return fmt.Errorf("cannot make a certificate: %w", err)
 	}
-	f.tls = serverTLS(certificate)
+	f.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	slog.Info("without --tls-cert, the node has made a certificate that clients cannot verify",
 		"sha256", fmt.Sprintf("%X", sha256.Sum256(certificate.Certificate[0])))
 	return nil
-}
-
-func serverTLS(certificate tls.Certificate) *tls.Config {
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 }
 
 // selfSign returns a certificate for some hosts, each with or without a port. It uses

@@ -38,6 +38,7 @@ type flags struct {
 
 	MaxConnections int           `default:"1000" help:"Clients that the node serves at once; 0 is no limit."`
 	Retention      time.Duration `default:"24h" help:"Time for which deleted rows and dropped tables can be restored; 0 keeps no history."`
+	QueryHistory   time.Duration `default:"168h" help:"Time for which dfd.query_history keeps this node's statements; 0 records none."`
 	DrainTimeout   time.Duration `default:"25s" help:"Time that running work gets to finish after SIGTERM."`
 
 	LogFormat string        `enum:"text,json" default:"text" help:"Form of the log on standard error: text or json."`
@@ -72,6 +73,9 @@ func (f *flags) check() error {
 	}
 	if f.Retention < 0 {
 		return fmt.Errorf("--retention %s: cannot be negative", f.Retention)
+	}
+	if f.QueryHistory < 0 {
+		return fmt.Errorf("--query-history %s: cannot be negative", f.QueryHistory)
 	}
 	if f.SlowQuery < 0 {
 		return fmt.Errorf("--slow-query %s: cannot be negative", f.SlowQuery)

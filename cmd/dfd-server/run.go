@@ -65,7 +65,8 @@ func run(ctx context.Context, f *flags) error {
 		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir,
 		Cluster:        func(node dfd.NodeInfo) (dfd.Cluster, error) { return peers.start(ctx, node) },
 		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery, MaxSessions: f.MaxConnections,
-		Retention: cmp.Or(f.Retention, -1), // To the engine, zero means the default.
+		// To the engine, zero means the default.
+		Retention: cmp.Or(f.Retention, -1), QueryHistory: cmp.Or(f.QueryHistory, -1),
 	})
 	if err != nil {
 		return err

@@ -39,11 +39,11 @@ func (s *security) load() error {
 	if s.TLSCert == "" || s.TLSKey == "" {
 		return errors.New("--tls-cert and --tls-key must be given together")
 	}
-	certificate, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey)
-	if err != nil {
+	files := &certificateFiles{certPath: s.TLSCert, keyPath: s.TLSKey}
+	if err := files.reload(); err != nil {
 		return fmt.Errorf("--tls-cert %s, --tls-key %s: %w", s.TLSCert, s.TLSKey, err)
 	}
-	s.tls = serverTLS(certificate)
+	s.tls = &tls.Config{GetCertificate: files.get, MinVersion: tls.VersionTLS12}
 	return nil
 }
 

@@ -56,7 +56,8 @@ func (s Subject) inherited() []uint32 {
 	return s.reach(func(m catalog.Membership) bool { return m.Inherit })
 }
 
-func (s Subject) groups() []uint32 { return s.reach(func(catalog.Membership) bool { return true }) }
+// Groups returns the subject's role, and all that it is a member of at any depth.
+func (s Subject) Groups() []uint32 { return s.reach(func(catalog.Membership) bool { return true }) }
 
 // ActsAs reports whether the subject has a role's privileges without SET ROLE.
 func (s Subject) ActsAs(role uint32) bool { return s.Superuser || slices.Contains(s.inherited(), role) }
@@ -68,11 +69,11 @@ func (s Subject) MayBecome(role uint32) bool {
 
 // MemberOf reports whether the subject is a role or, however remotely, a member
 // of it. Being a superuser does not count.
-func (s Subject) MemberOf(role uint32) bool { return slices.Contains(s.groups(), role) }
+func (s Subject) MemberOf(role uint32) bool { return slices.Contains(s.Groups(), role) }
 
 // Administers reports whether the subject has the ADMIN option on a role.
 func (s Subject) Administers(role uint32) bool {
-	return s.Superuser || s.OID != role && s.adminAmong(s.groups(), role) != catalog.Public
+	return s.Superuser || s.OID != role && s.adminAmong(s.Groups(), role) != catalog.Public
 }
 
 // Admin returns the role in whose name the subject grants membership of a role,
@@ -95,6 +96,11 @@ func (s Subject) adminAmong(roles []uint32, of uint32) uint32 {
 
 // Watches reports whether the subject may see the text of a role's queries.
 func (s Subject) Watches(role uint32) bool { return s.ActsAs(role) || s.ActsAs(catalog.ReadAllStats) }
+
+// Watched returns the roles that the subject [Subject.Watches], or else that it watches all.
+func (s Subject) Watched() (roles []uint32, all bool) {
+	return s.inherited(), s.ActsAs(catalog.ReadAllStats)
+}
 
 // blanket is what the built-in groups hold on everything of a class.
 var blanket = map[uint32]map[*Class]catalog.Privileges{

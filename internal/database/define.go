@@ -32,7 +32,7 @@ func (s *Statement) definition(ctx context.Context) (ddl.Request, error) {
 		Database: conn.database, OnCommit: conn.onCommit,
 		Identity: req.Identity, Scope: req.Scope, SearchPath: req.SearchPath, Mode: req.Mode, Wait: req.Wait,
 		Runner: req.Runner, Sessions: req.Sessions,
-		Notice: req.Notice, Warn: req.Warn, Become: req.Become, Setting: req.Setting,
+		Notice: req.Notice, Warn: req.Warn, Become: req.Become, Setting: req.Setting, MayStore: req.MayStore,
 	}, err
 }
 

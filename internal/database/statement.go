@@ -42,6 +42,8 @@ type Request struct {
 	Become func(*catalog.Role)
 	// Setting checks a SET that is to be stored.
 	Setting func(context.Context, *pg.VariableSetStmt) (catalog.Setting, error)
+	// MayStore says why the role can neither store nor remove a setting.
+	MayStore func(setting string) error
 	// Sessions serves the statements that need a database to themselves.
 	Sessions ddl.Sessions
 }

@@ -71,7 +71,9 @@ type History interface {
 
 // Request asks for a table.
 type Request struct {
-	Name string
+	// Schema is dfd's name for the catalog, which errors can give.
+	Schema string
+	Name   string
 	// ColumnsOnly says that nothing will be read, so [Table.Rows] may be left out.
 	ColumnsOnly bool
 	// Pins are the statement's, which may ask for one table several times. See [table.Pin].

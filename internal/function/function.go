@@ -14,6 +14,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -126,6 +127,8 @@ type Env struct {
 	User, Database string
 	// Custom holds the settings that applications invent, if some extension wants them.
 	Custom map[string]string
+	// Limits are those of the statement's budget on each node.
+	Limits budget.Limits
 	// Session is nil on a worker.
 	Session Session
 }

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"pgwire"},
 	{"internal/door"},
 	{"internal/session"},
-	{"distributed", "internal/database"},
+	{"distributed", "internal/database", "internal/querylog"},
 	{"sql", "planner", "internal/exec", "internal/access"},
 	{"internal/catalog"},
 	{"source/metrics"},
@@ -41,7 +41,7 @@ var layers = [][]string{
 	{"internal/function", "internal/conceal"},
 	{"internal/vector", "internal/readahead"},
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
-	{"source", "operator", "udf", "transport", "internal/collation"},
+	{"source", "operator", "udf", "transport", "internal/collation", "internal/budget", "internal/charset"},
 	{"objstore"},
 	{"pgerror", "internal/cache", "internal/s3mock", "internal/torture"},
 }

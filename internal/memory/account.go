@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -38,12 +39,16 @@ func (p *Pool) Open() *Account { return p.OpenFor(context.Background()) }
 
 // OpenFor is Open for work that ends with ctx. Filling a large block takes long
 // enough to delay a cancellation, so the account gives that up when ctx ends.
-func (p *Pool) OpenFor(ctx context.Context) *Account { return &Account{pool: p, ctx: ctx} }
+// The account also counts against the budget of ctx, if that has one.
+func (p *Pool) OpenFor(ctx context.Context) *Account {
+	return &Account{pool: p, ctx: ctx, budget: budget.From(ctx)}
+}
 
 // Account is one query's share of a pool. It is safe for concurrent use.
 type Account struct {
-	pool *Pool
-	ctx  context.Context
+	pool   *Pool
+	ctx    context.Context
+	budget *budget.Budget
 	// pager, if not nil, supplies the large blocks.
 	pager *pager
 
@@ -53,10 +58,13 @@ type Account struct {
 }
 
 // Reserve counts n bytes that the caller holds by other means. It fails with
-// 53200 if the pool is exhausted.
+// 53400 if the budget is exhausted, and with 53200 if the pool is.
 func (a *Account) Reserve(n int64) error {
+	if err := a.budget.TakeMemory(n); err != nil {
+		return err
+	}
 	if a.pool.used.Add(n) > a.pool.limit {
-		a.pool.used.Add(-n)
+		a.giveBack(n)
 		return pgerror.New(pgerror.OutOfMemory, "out of memory: a request for %d bytes exceeds the node's limit of %d", n, a.pool.limit).
 			WithHint("Raise --memory-limit.")
 	}
@@ -72,8 +80,16 @@ func (a *Account) Release(n int64) {
 	a.mu.Lock()
 	a.setUsed(a.used - n)
 	a.mu.Unlock()
-	a.pool.used.Add(-n)
+	a.giveBack(n)
 }
+
+func (a *Account) giveBack(n int64) {
+	a.pool.used.Add(-n)
+	a.budget.ReturnMemory(n)
+}
+
+// Budget returns what the account counts against, or nil.
+func (a *Account) Budget() *budget.Budget { return a.budget }
 
 func (a *Account) setUsed(used int64) {
 	switch noticeable := a.pool.limit / 64; {
@@ -94,7 +110,8 @@ const growth = 3
 // The large accounts may all want to grow at once, so they share what is free equally.
 func (a *Account) Comfortable() int {
 	const least = 64 << 10
-	return int(max((a.pool.limit-a.pool.used.Load())/(growth*max(1, a.pool.large.Load())), least))
+	share := (a.pool.limit - a.pool.used.Load()) / max(1, a.pool.large.Load())
+	return int(max(min(share, a.budget.FreeMemory())/growth, least))
 }
 
 // Peak returns the most bytes that the account has held at once.
@@ -111,7 +128,7 @@ func (a *Account) Close() {
 	for first, size := range a.blocks {
 		recycle(first, size)
 	}
-	a.pool.used.Add(-a.used)
+	a.giveBack(a.used)
 	a.setUsed(0)
 	a.blocks = nil
 	if a.pager != nil {

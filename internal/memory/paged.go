@@ -7,6 +7,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -31,7 +32,10 @@ func (a *Account) Paged(file *os.File, written *atomic.Int64) (*Account, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &pager{file: file, written: written, space: space, sizes: map[*byte]int64{}, stop: make(chan struct{})}
+	p := &pager{
+		file: file, written: written, budget: a.budget, space: space,
+		sizes: map[*byte]int64{}, stop: make(chan struct{}),
+	}
 	p.evicting.Go(p.evict)
 	paged := a.pool.OpenFor(a.ctx)
 	paged.pager = p
@@ -47,6 +51,7 @@ func errUnpageable(cause error) error {
 type pager struct {
 	file    *os.File
 	written *atomic.Int64
+	budget  *budget.Budget
 	space   []byte
 	used    atomic.Int64
 
@@ -58,9 +63,13 @@ type pager struct {
 }
 
 func (p *pager) alloc(size int) (*byte, error) {
+	if err := p.budget.TakeDisk(int64(size)); err != nil {
+		return nil, err
+	}
 	offset := p.used.Add(int64(size)) - int64(size)
 	// Taking the disk space now turns a full disk into an error here, and not a fault later.
 	if err := allocateRange(p.file, offset, int64(size), int64(len(p.space))); err != nil {
+		p.budget.ReturnDisk(int64(size))
 		return nil, err
 	}
 	if p.written != nil {
@@ -79,6 +88,7 @@ func (p *pager) free(first *byte) bool {
 	delete(p.sizes, first)
 	p.mu.Unlock()
 	if ok {
+		p.budget.ReturnDisk(size)
 		releaseRange(p.file, int64(uintptr(unsafe.Pointer(first))-uintptr(unsafe.Pointer(&p.space[0]))), size)
 	}
 	return ok
@@ -101,4 +111,7 @@ func (p *pager) close() {
 	close(p.stop)
 	p.evicting.Wait()
 	unmap(p.space)
+	for _, size := range p.sizes {
+		p.budget.ReturnDisk(size)
+	}
 }

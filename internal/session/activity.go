@@ -55,7 +55,7 @@ func (s *Session) describeActivity() pgcatalog.Activity {
 		Connected: s.connected, Started: s.activity.started, Changed: s.activity.changed,
 		Query: s.activity.text,
 	}
-	a.Application, _ = s.settings.Current.Show("application_name") // it exists
+	a.Application = s.settings.Current.Application
 	if s.txn != nil {
 		a.Began = s.txn.began
 	}

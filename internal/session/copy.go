@@ -41,7 +41,7 @@ func (x *execution) runCopy(ctx context.Context, st *pg.CopyStmt) (string, error
 	}
 	c := copier.Copier{
 		Session: copySession{x, writes}, Client: x.session.client, Env: &x.env,
-		Stores: engine.stores, Cache: engine.extensions.Cache(), Memory: engine.memory,
+		Stores: engine.stores, Cache: engine.extensions.Cache(), Memory: engine.memory, Charset: x.settings.Charset,
 	}
 	count, err := c.Run(ctx, st)
 	if err == nil {

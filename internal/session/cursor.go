@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -54,7 +55,7 @@ func (c *cursor) refill(ctx context.Context) error {
 		return errCursorFailed
 	}
 	if c.stream == nil {
-		c.stream = newStream(telemetry.Carry(c.session.ctx, ctx), c.command)
+		c.stream = newStream(c.outlasting(ctx), c.command)
 	}
 	c.passed, c.rows = c.reached(), &vector.Batch{}
 	b, err := c.stream.next(ctx)
@@ -65,17 +66,26 @@ func (c *cursor) refill(ctx context.Context) error {
 	return err
 }
 
+// outlasting returns a context for work that counts as that of a statement, but goes on after it.
+func (c *cursor) outlasting(statement context.Context) context.Context {
+	b := budget.From(statement)
+	if b == nil { // It is the commit that needs the rows.
+		b = budget.New(c.session.values().Limits.Budget())
+	}
+	return budget.Into(telemetry.Carry(c.session.ctx, statement), b)
+}
+
 var errCursorFailed = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "the cursor cannot be run, because its query failed")
 
 // keep appends b to store, which it makes if that is nil. The types are the
 // batches' own, since planning may have narrowed those of the result.
-func (c *cursor) keep(store *vector.Store, b *vector.Batch) (*vector.Store, error) {
+func (c *cursor) keep(ctx context.Context, store *vector.Store, b *vector.Batch) (*vector.Store, error) {
 	if store == nil {
 		columns := make([]types.Type, len(b.Columns))
 		for i, v := range b.Columns {
 			columns[i] = v.Type
 		}
-		c.account = c.session.engine.memory.Open()
+		c.account = c.session.engine.memory.OpenFor(c.outlasting(ctx))
 		store = vector.NewStore(c.account, columns)
 	}
 	return store, store.Append(b)
@@ -85,7 +95,7 @@ func (c *cursor) keep(store *vector.Store, b *vector.Batch) (*vector.Store, erro
 func (c *cursor) runToEnd(ctx context.Context) (tag string, err error) {
 	var store *vector.Store
 	tag, err = c.command.run(ctx, func(b *vector.Batch) (err error) {
-		store, err = c.keep(store, b)
+		store, err = c.keep(ctx, store, b)
 		return err
 	})
 	if c.ended, c.failed = err == nil, err != nil; c.ended && store != nil {
@@ -100,7 +110,7 @@ func (c *cursor) keepRest(ctx context.Context) (err error) {
 	passed := c.passed
 	for !c.ended {
 		if c.rows.Rows > 0 {
-			store, err = c.keep(store, c.rows)
+			store, err = c.keep(ctx, store, c.rows)
 		}
 		if err == nil {
 			err = c.refill(ctx)

@@ -28,6 +28,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/querylog"
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/telemetry"
@@ -45,6 +46,8 @@ type Config struct {
 	Defaults *settings.Values
 	// MaxSessions is how many may be open at once. Zero means no limit.
 	MaxSessions int
+	// History is where the engine records its statements. The caller closes it.
+	History *querylog.Log
 }
 
 // Engine makes sessions. It is safe for concurrent use.
@@ -59,6 +62,9 @@ type Engine struct {
 	started    time.Time
 	telemetry  *telemetry.Telemetry
 	extensions *extension.Registry
+	history    *querylog.Log
+	throttle   *throttle
+	running    runningQueries
 
 	maxSessions   int
 	drainingSince atomic.Pointer[time.Time] // nil until then
@@ -77,8 +83,8 @@ func NewEngine(config Config) *Engine {
 		functions: config.Node.Functions.With(pgcatalog.Funcs()),
 		stores:    config.Stores, database: config.Database,
 		maxSessions: config.MaxSessions, defaults: config.Defaults.ForNode(config.MaxSessions),
-		extensions: config.Node.Extensions,
-		started:    time.Now(), sessions: map[uint32]*Session{},
+		extensions: config.Node.Extensions, history: config.History, throttle: newThrottle(),
+		started: time.Now(), sessions: map[uint32]*Session{},
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	config.Node.Serve = e.database.Locks().Serve

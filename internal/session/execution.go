@@ -42,6 +42,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 	x.env = function.Env{
 		Functions: s.engine.functions, Settings: x.settings.Types, StatementTime: s.activity.started.UnixMicro(),
 		User: x.settings.Identity.Current().Name, Database: s.database.name, Session: x,
+		Limits: x.settings.Limits.Budget(),
 	}
 	x.env.Settings.Now = s.transaction().began.UnixMicro()
 	x.stored = s.stored.Statement(x.request())
@@ -85,8 +86,10 @@ func (x *execution) Set(name string, value *string, local bool) error {
 	case settings.SessionUserSetting:
 		return x.setSessionUser(x.session.ctx, value, local)
 	}
-	if err := x.settings.MaySet(name); err != nil && value != nil {
-		return err
+	if value != nil {
+		if err := x.settings.MaySet(name, *value, x.Settings().Initial); err != nil {
+			return err
+		}
 	}
 	return x.session.set(name, value, local)
 }

@@ -114,9 +114,6 @@ func (x *execution) storedSetting(ctx context.Context, set *pg.VariableSetStmt) 
 	if err != nil {
 		return catalog.Setting{}, err
 	}
-	if err := x.settings.MaySet(set.Name); err != nil {
-		return catalog.Setting{}, err
-	}
 	value, err := x.assignedText(ctx, set)
 	if err == nil && !strings.EqualFold(set.Name, settings.RoleSetting) {
 		_, err = x.settings.With(set.Name, value)

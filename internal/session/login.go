@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,17 +31,29 @@ func (e *Engine) Verifier(ctx context.Context, user string) (*scram.Verifier, er
 	return &verifier, nil
 }
 
-// CheckPassword is for the front doors that are sent the password itself.
-func (e *Engine) CheckPassword(ctx context.Context, user, password string) error {
+// CheckPassword is for the front doors that are sent the password itself. The client's address may be empty.
+func (e *Engine) CheckPassword(ctx context.Context, user, address, password string) error {
 	verifier, err := e.Verifier(ctx, user)
-	if verifier != nil && !verifier.Fits(password) {
-		return WrongPassword(user)
+	switch {
+	case verifier == nil:
+		return err
+	case password == "":
+		return errWrongPassword(user) // No role has that one, and clients try it to learn whether they must ask.
+	}
+	return e.TryPassword(ctx, user, address, func() bool { return verifier.Fits(password) })
+}
+
+// TryPassword calls fits, after a pause if the user's last passwords from that address were wrong.
+func (e *Engine) TryPassword(ctx context.Context, user, address string, fits func() bool) error {
+	right, err := e.throttle.try(ctx, user, address, fits)
+	if err == nil && !right {
+		return errWrongPassword(user)
 	}
 	return err
 }
 
-// WrongPassword returns the one error of every failed attempt, whatever its cause.
-func WrongPassword(user string) error {
+// errWrongPassword returns the one error of every failed attempt, whatever its cause.
+func errWrongPassword(user string) error {
 	return pgerror.New(pgerror.InvalidPassword, "password authentication failed for user \"%s\"", user)
 }
 
@@ -73,19 +86,12 @@ func (s *Session) logIn(ctx context.Context) error {
 
 	values := s.engine.defaults.As(settings.Identity{Session: s.user})
 	// The more specific defaults come later, and so win.
-	defaults := [][]catalog.Setting{c.Cluster().CommonSettings, db.Settings, role.Settings, db.RoleSettings[role.OID]}
-	for _, stored := range defaults {
-		for _, setting := range stored {
-			// A default that has gone bad must not lock its role out.
-			if next, err := s.startingWith(c, values, Assignment(setting)); err == nil {
-				values = next
-			} else {
-				slog.Warn("ignored a default of a role or of the database", "role", role.Name, "cause", err)
-			}
-		}
-	}
+	values = s.withDefaults(c, values, slices.Concat(c.Cluster().CommonSettings, db.Settings))
+	values = values.Inheriting(groupSettings(c, db, role.OID))
+	values = s.withDefaults(c, values, slices.Concat(role.Settings, db.RoleSettings[role.OID]))
+	defaults := values
 	for _, a := range s.login.Settings {
-		if err := values.MaySet(a.Name); err != nil {
+		if err := values.MaySet(a.Name, a.Value, defaults); err != nil {
 			return err
 		}
 		if values, err = s.startingWith(c, values, a); err != nil {
@@ -94,6 +100,18 @@ func (s *Session) logIn(ctx context.Context) error {
 	}
 	s.settings = settings.NewState(values.As(values.Identity))
 	return nil
+}
+
+func (s *Session) withDefaults(c catalog.Snapshot, values *settings.Values, stored []catalog.Setting) *settings.Values {
+	for _, setting := range stored {
+		// A default that has gone bad must not lock its role out.
+		if next, err := s.startingWith(c, values, Assignment(setting)); err == nil {
+			values = next
+		} else {
+			slog.Warn("ignored a default of a role or of the database", "role", s.user.Name, "cause", err)
+		}
+	}
+	return values
 }
 
 func (s *Session) startingWith(c catalog.Snapshot, values *settings.Values, a Assignment) (*settings.Values, error) {

@@ -2,54 +2,108 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"strings"
+	"time"
 
+	"github.com/dfd-sql/dfd/internal/budget"
+	"github.com/dfd-sql/dfd/internal/conceal"
+	"github.com/dfd-sql/dfd/internal/querylog"
+	"github.com/dfd-sql/dfd/internal/session/settings"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// observed is a statement as a [telemetry.Subject].
-type observed struct {
+// report follows a statement to its end, for the metrics, the log, the traces and the query history.
+type report struct {
 	session *Session
-	// text is the statement's own, and message all that the client sent with it.
-	text, message string
+	// statement has only a text if that did not parse. message is all that the client sent with it.
+	statement sql.Statement
+	parsed    bool
+	message   string
+	// settings are those that the statement started with.
+	settings *settings.Values
+	started  time.Time
+	rows     int64
+
+	budget    *budget.Budget
+	telemetry telemetry.Statement
+	ended     bool
 }
 
 // observe begins the report on a statement.
-func (s *Session) observe(text, message string) telemetry.Statement {
-	return s.engine.telemetry.StartStatement(s.ctx, observed{s, text, message})
+func (s *Session) observe(statement sql.Statement, message string) *report {
+	r := &report{
+		session: s, statement: statement, parsed: true, message: message, settings: s.values(), started: time.Now(),
+	}
+	r.budget = budget.New(r.settings.Limits.Budget())
+	r.telemetry = s.engine.telemetry.StartStatement(s.ctx, r)
+	return r
 }
 
 // observeRefusal reports text that failed before it could run, if err is not nil. It returns err.
-func (s *Session) observeRefusal(text string, err error) error {
+func (s *Session) observeRefusal(text string, parsed bool, err error) error {
 	if err != nil {
-		shown := text
-		if pgerror.CodeOf(err) == pgerror.SyntaxError {
-			shown = "" // nothing can tell where its secrets are
-		}
-		report := s.observe(shown, text)
-		report.End(err)
+		r := s.observe(sql.Statement{Text: text}, text)
+		r.parsed = parsed
+		r.end(err)
 	}
 	return err
 }
 
+// into returns a context whose work counts as the statement's.
+func (r *report) into(ctx context.Context) context.Context {
+	return budget.Into(r.telemetry.Into(ctx), r.budget)
+}
+
+// end reports how the statement ended. Further calls do nothing, and so does a nil report.
+func (r *report) end(err error) {
+	if r == nil || r.ended {
+		return
+	}
+	r.ended = true
+	elapsed := time.Since(r.started)
+	if r.settings.Logging.Wants(r.statement, elapsed) {
+		r.telemetry.Log()
+	}
+	r.telemetry.End(err)
+
+	s, role := r.session, r.settings.Identity.Current()
+	entry := querylog.Entry{
+		Started: r.started, Elapsed: elapsed, PID: s.key.PID,
+		User:     querylog.Object{OID: s.user.OID, Name: s.login.User},
+		Role:     querylog.Object{OID: role.OID, Name: role.Name},
+		Database: querylog.Object{OID: s.database.oid, Name: s.database.name},
+		Client:   s.login.Address, Application: r.settings.Application,
+		SQL: r.statement.Text, Parsed: r.parsed, Rows: r.rows, Usage: r.budget.Usage(),
+	}
+	if err := unlessRowsClosed(err); err != nil {
+		entry.Code, entry.Error = pgerror.CodeOf(err), conceal.FileContents(err).Error()
+	}
+	s.engine.history.Append(entry)
+}
+
 // Comments implements [telemetry.Subject].
-func (o observed) Comments() []string {
-	if message := cmp.Or(o.message, o.text); strings.Contains(message, "traceparent") {
+func (r *report) Comments() []string {
+	if message := cmp.Or(r.message, r.statement.Text); strings.Contains(message, "traceparent") {
 		return sql.Comments(message)
 	}
 	return nil
 }
 
 // Details implements [telemetry.Subject].
-func (o observed) Details() telemetry.Details {
-	s, text := o.session, sql.Redact(o.text)
-	application, _ := s.values().Show("application_name") // it exists
-	return telemetry.Details{
-		Text: text, Redacted: text != o.text || text == "",
-		User: s.login.User, Database: s.database.name, Application: application, Client: s.login.Address, PID: s.key.PID,
+func (r *report) Details() telemetry.Details {
+	s := r.session
+	d := telemetry.Details{
+		Redacted: true, User: s.login.User, Database: s.database.name,
+		Application: r.settings.Application, Client: s.login.Address, PID: s.key.PID,
 	}
+	if r.parsed { // Otherwise nothing can tell where its secrets are.
+		d.Text = sql.Redact(r.statement.Text)
+		d.Redacted = d.Text != r.statement.Text
+	}
+	return d
 }
 
 func (e *Engine) reportSessions() {

@@ -7,15 +7,23 @@ import (
 	"github.com/dfd-sql/dfd/internal/session/pgcatalog"
 )
 
-// request is what one node's engine asks of the others: to deliver a signal, to
-// renew their leases on the warehouse or, failing those, to list their sessions.
+// request is what one node's engine asks of the others. With no field set, that is to list their sessions.
 type request struct {
-	Signal     *signal
-	RenewLease bool
+	Signal *signal
+	// RenewLease is about their leases on the warehouse.
+	RenewLease   bool
+	FlushHistory bool
+	// CountUpTo asks for the number of its user's queries that began no later.
+	CountUpTo *runningQuery
+	// Snapshot is the name of one that a session may have exported.
+	Snapshot *string
 }
 
 type reply struct {
 	Delivered bool
+	Flushed   bool
+	Count     int
+	Snapshot  *exportedSnapshot
 	Activity  []pgcatalog.Activity
 }
 
@@ -41,6 +49,12 @@ func (e *Engine) answer(question []byte) []byte {
 		r.Delivered = e.deliver(*req.Signal)
 	case req.RenewLease:
 		e.renewLease()
+	case req.FlushHistory:
+		r.Flushed = e.history.Flush(context.Background()) == nil
+	case req.CountUpTo != nil:
+		r.Count = e.running.countUpTo(*req.CountUpTo)
+	case req.Snapshot != nil:
+		r.Snapshot = e.ownSnapshot(*req.Snapshot)
 	default:
 		r.Activity = e.activity()
 	}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/dfd-sql/dfd/internal/telemetry"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -38,7 +38,7 @@ type Portal struct {
 	born    int
 	created time.Time
 	// report lasts from the first Execute until the last.
-	report telemetry.Statement
+	report *report
 }
 
 // Argument is the value of a parameter. Nil Data is NULL.
@@ -54,7 +54,7 @@ func (s *Session) Bind(name string, st *Statement, args []Argument) (*Portal, er
 		s.ClosePortal("")
 	}
 	p := &Portal{Text: st.Text, statement: st, args: make([]types.Value, len(args))}
-	return p, s.work(st.Text, func(context.Context) (err error) {
+	err := s.work(st.Text, func(context.Context) (err error) {
 		if err := s.admit(st.parsed.Node); err != nil {
 			return err
 		}
@@ -71,6 +71,7 @@ func (s *Session) Bind(name string, st *Statement, args []Argument) (*Portal, er
 		}
 		return s.addPortal(name, p)
 	})
+	return p, s.observeRefusal(st.Text, true, err)
 }
 
 func (a Argument) parse(t types.Type, settings *types.Settings) (types.Value, error) {
@@ -112,7 +113,7 @@ func (s *Session) ClosePortal(name string) {
 	if p := s.portals[name]; p != nil {
 		delete(s.portals, name)
 		if p.cursor != nil {
-			defer p.report.End(nil) // the client wants no more of its rows
+			defer p.report.end(nil) // the client wants no more of its rows
 		}
 		p.dropCursor()
 	}
@@ -145,19 +146,24 @@ func (s *Session) Execute(p *Portal, limit int64, last bool) (suspended bool, er
 	if limit == 0 {
 		limit = math.MaxInt64
 	}
-	if !p.started {
-		p.report = s.observe(p.statement.parsed.Text, p.Text)
+	if p.report == nil {
+		p.report = s.observe(p.statement.parsed, p.Text)
 	}
 	err = s.work(p.Text, func(ctx context.Context) error {
-		tag, err := s.advance(p.report.Into(ctx), p, limit, last)
-		if suspended = err == nil && tag == ""; err != nil || suspended {
+		tag, err := s.advance(p.report.into(ctx), p, limit, last)
+		if err != nil {
 			return err
+		}
+		if suspended = tag == ""; suspended {
+			p.report.rows += limit
+			return nil
 		}
 		if last {
 			if err := s.commitImplicit(ctx); err != nil {
 				return err
 			}
 		}
+		p.report.rows += rowsIn(tag)
 		s.client.Complete(tag)
 		return nil
 	})
@@ -165,7 +171,7 @@ func (s *Session) Execute(p *Portal, limit int64, last bool) (suspended bool, er
 		s.engine.extensions.Cache().ForgetListings() // one may have named a file that has changed or gone
 	}
 	if !suspended {
-		p.report.End(err)
+		p.report.end(err)
 	}
 	return suspended, err
 }
@@ -192,6 +198,12 @@ func (s *Session) advance(ctx context.Context, p *Portal, limit int64, last bool
 		return "", err
 	}
 	return p.tagFor(count), nil
+}
+
+// rowsIn returns the count that a tag ends with, or zero.
+func rowsIn(tag string) int64 {
+	rows, _ := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64)
+	return rows
 }
 
 // tagFor returns the tag of an Execute that sent count rows.

@@ -71,7 +71,13 @@ func (x *execution) run(ctx context.Context, q plan.Query, out pipe.Sink) error 
 	if err != nil {
 		return err
 	}
-	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, out) })
+	return x.runPlanned(ctx, planned, out)
+}
+
+func (x *execution) runPlanned(ctx context.Context, q distributed.Query, out pipe.Sink) error {
+	return x.withinLimit(ctx, q, func() error {
+		return x.remarking(q.Plan.Root, func() error { return x.session.engine.node.Run(ctx, q, out) })
+	})
 }
 
 // RunAtomically is like run, for a write. Nothing counts before its end, so
@@ -82,7 +88,7 @@ func (x *execution) RunAtomically(ctx context.Context, q plan.Query, out func(*v
 		return err
 	}
 	planned.Atomic = true
-	return x.remarking(planned.Plan.Root, func() error { return x.session.engine.node.Run(ctx, planned, sinkOf(out)) })
+	return x.runPlanned(ctx, planned, sinkOf(out))
 }
 
 // stream is like run, for an output, and returns the number of rows.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/conceal"
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -75,7 +76,7 @@ func (s *Session) Query(text string) error {
 		return err
 	})
 	if err != nil {
-		return s.observeRefusal(text, err)
+		return s.observeRefusal(text, false, err)
 	}
 	if len(statements) == 0 {
 		s.client.Complete("")
@@ -107,11 +108,14 @@ func (s *Session) work(text string, step func(ctx context.Context) error) (err e
 		s.activity.running, s.activity.changed = true, now
 	}
 	s.activity.text, s.activity.started = text, now
-	timeout := s.settings.Current.StatementTimeout
+	timeout, limit := s.settings.Current.StatementTimeout, s.settings.Current.Limits.Time
 	s.mu.Unlock()
 
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, func() { interrupt(errTimeout) }).Stop()
+	}
+	if limit > 0 {
+		defer time.AfterFunc(limit, func() { interrupt(errTimeLimit(limit)) }).Stop()
 	}
 	defer func() {
 		// A cancel says that nothing happened, so it must not replace word of a commit that is in doubt.
@@ -174,6 +178,9 @@ func (s *Session) ChangedSettings() iter.Seq2[string, string] {
 	s.reported = s.values()
 	return s.reported.Reported(before)
 }
+
+// Charset returns the encoding that the client has asked for. The session itself takes and gives UTF-8.
+func (s *Session) Charset() *charset.Charset { return s.values().Charset }
 
 func (s *Session) values() *settings.Values { return s.settingsState().Current }
 

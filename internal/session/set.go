@@ -29,7 +29,7 @@ func (x *execution) runSet(ctx context.Context, set *pg.VariableSetStmt) (string
 	case pg.VariableSetKind_VAR_SET_DEFAULT:
 		return "SET", x.Set(set.Name, nil, set.IsLocal)
 	case pg.VariableSetKind_VAR_SET_MULTI:
-		return "SET", s.runSetTransaction(set)
+		return "SET", s.runSetTransaction(ctx, set)
 	}
 	value, err := x.assignedText(ctx, set)
 	if err != nil {
@@ -70,7 +70,7 @@ func (x *execution) assignedText(ctx context.Context, set *pg.VariableSetStmt) (
 	return strings.Join(words, ", "), nil
 }
 
-func (s *Session) runSetTransaction(set *pg.VariableSetStmt) error {
+func (s *Session) runSetTransaction(ctx context.Context, set *pg.VariableSetStmt) error {
 	switch set.Name {
 	case "SESSION CHARACTERISTICS":
 		return s.setModes("default_", set.Args, set.IsLocal)
@@ -79,6 +79,8 @@ func (s *Session) runSetTransaction(set *pg.VariableSetStmt) error {
 			s.warn(pgerror.NoActiveTransaction, "SET TRANSACTION can only be used in transaction blocks")
 		}
 		return s.setModes("", set.Args, true)
+	case "TRANSACTION SNAPSHOT":
+		return s.importSnapshot(ctx, pgtree.ConstantText(set.Args[0].GetAConst()))
 	}
 	return pgerror.Unsupported("SET %s", set.Name)
 }

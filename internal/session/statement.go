@@ -43,9 +43,9 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 	if name == "" {
 		s.CloseStatement("")
 	}
-	err := s.work(text, func(ctx context.Context) error {
-		parsed, err := s.parse(text)
-		if err != nil {
+	var parsed []sql.Statement
+	err := s.work(text, func(ctx context.Context) (err error) {
+		if parsed, err = s.parse(text); err != nil {
 			return err
 		}
 		if len(parsed) > 1 {
@@ -63,7 +63,7 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 		}
 		return s.prepare(ctx, name, st)
 	})
-	return s.observeRefusal(text, err)
+	return s.observeRefusal(text, parsed != nil, err)
 }
 
 func (s *Session) prepare(ctx context.Context, name string, st *Statement) error {

@@ -2,11 +2,13 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database"
+	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
 	"github.com/dfd-sql/dfd/internal/function"
@@ -24,7 +26,7 @@ func (x *execution) request() database.Request {
 	mode := x.settings.Mode
 	return database.Request{
 		Identity: x.identity(), OpenFiles: x.openFiles, Setting: x.storedSetting, Become: x.become,
-		Sessions: otherSessions{x}, System: x.systemSchema,
+		MayStore: x.settings.MayStore, Sessions: otherSessions{x}, System: x.systemSchema,
 		Scope: x.scope(), SearchPath: x.searchPath(),
 		// LOCK TABLE takes no snapshot, so that the one after it sees what the lock has waited for.
 		Repeatable: x.repeatable() && x.statement.parsed.Node.GetLockStmt() == nil,
@@ -59,7 +61,16 @@ func (x *execution) Relation(ctx context.Context, schema, name string) (*sql.Rel
 	if schema == copier.InputSchema {
 		return &sql.Relation{Name: name, Table: x.input}, nil
 	}
-	return x.stored.Relation(ctx, schema, name)
+	return x.unlessRestricted(x.stored.Relation(ctx, schema, name))
+}
+
+// unlessRestricted enforces restrict_nonsystem_relation_kind, with which pg_dump guards against a table that has become a view.
+func (x *execution) unlessRestricted(r *sql.Relation, err error) (*sql.Relation, error) {
+	if r != nil && r.View != "" && !namespace.IsSystem(r.Schema) && slices.Contains(x.settings.Restricted, "view") {
+		return nil, pgerror.New(pgerror.ObjectNotInPrerequisiteState,
+			"access to non-system view \"%s\" is restricted", r.Name)
+	}
+	return r, err
 }
 
 // Target implements [sql.Catalog].
@@ -68,7 +79,7 @@ func (x *execution) Target(ctx context.Context, schema, name string) (*sql.Relat
 		return x.Relation(ctx, schema, name)
 	}
 	x.usedCatalog.Store(true)
-	return x.stored.Target(ctx, schema, name)
+	return x.unlessRestricted(x.stored.Target(ctx, schema, name))
 }
 
 // Files implements [sql.Catalog].

@@ -23,7 +23,7 @@ func (s *Session) PrepareSubstrait(name string, encoded []byte) error {
 		}
 		return s.prepare(ctx, name, &Statement{Text: substraitText, parsed: sql.Statement{Text: substraitText}, substrait: decoded})
 	})
-	return s.observeRefusal(substraitText, err)
+	return s.observeRefusal(substraitText, true, err)
 }
 
 // bindSubstrait binds the statement's plan anew, since nothing says when an extension's table has changed.

@@ -20,7 +20,7 @@ func (x *execution) systemSchema(name string) namespace.Namespace { return syste
 
 func (s systemSchema) Tables(context.Context) (names []string, _ error) {
 	if s.name == namespace.Cluster {
-		return append(distributed.ViewNames(), history.ViewName), nil
+		return append(distributed.ViewNames(), history.ViewName, historyViews[s.name]), nil
 	}
 	for schema, name := range pgcatalog.Names() {
 		if schema == s.name {
@@ -31,6 +31,13 @@ func (s systemSchema) Tables(context.Context) (names []string, _ error) {
 }
 
 func (s systemSchema) Open(ctx context.Context, name string) (*sql.Relation, error) {
+	if name == historyViews[s.name] {
+		view, err := s.x.historyView(ctx, s.name)
+		if err != nil {
+			return nil, err
+		}
+		return s.x.guardSystem(ctx, view)
+	}
 	if s.name == namespace.Cluster {
 		if name == history.ViewName {
 			return s.x.guardSystem(ctx, history.View(s.x.stored.History))

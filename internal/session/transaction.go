@@ -36,6 +36,8 @@ type transaction struct {
 	failed bool
 	// queried says that a statement has read the catalog, which fixes the mode.
 	queried bool
+	// exported has its snapshots by their names. The session's lock guards it.
+	exported map[string]exportedSnapshot
 
 	savepoints     []savepoint
 	savepointsMade int

@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"log/slog"
+	"net/netip"
 	"regexp"
 	"strings"
 	"time"
@@ -76,6 +77,7 @@ type Statement struct {
 	subject   Subject
 	started   time.Time
 	span      trace.Span
+	logged    bool
 }
 
 // traceparentPattern matches sqlcommenter's form, and that of an HTTP header.
@@ -106,6 +108,9 @@ func (s *Statement) Into(ctx context.Context) context.Context {
 	return trace.ContextWithSpan(ctx, s.span)
 }
 
+// Log has the statement logged when it ends, however quick it is.
+func (s *Statement) Log() { s.logged = true }
+
 // End reports how the statement ended. Further calls do nothing.
 func (s *Statement) End(err error) {
 	t := s.telemetry
@@ -120,7 +125,9 @@ func (s *Statement) End(err error) {
 		s.endSpan(err)
 	}
 	if t.slow > 0 && elapsed >= t.slow {
-		s.logSlow(elapsed, err)
+		s.log(slog.LevelWarn, "slow query", elapsed, err)
+	} else if s.logged {
+		s.log(slog.LevelInfo, "statement", elapsed, err)
 	}
 }
 
@@ -129,7 +136,13 @@ func (s *Statement) endSpan(err error) {
 	s.span.SetAttributes(
 		attribute.String("db.system.name", "dfd"), attribute.String("db.query.text", shortened(d.Text)),
 		attribute.String("db.namespace", shortened(d.Database)), attribute.String("user.name", shortened(d.User)),
-		attribute.String("client.address", d.Client), attribute.String("dfd.application_name", shortened(d.Application)))
+		attribute.String("dfd.application_name", shortened(d.Application)))
+	if client, err := netip.ParseAddrPort(d.Client); err == nil {
+		s.span.SetAttributes(
+			attribute.String("client.address", client.Addr().String()), attribute.Int("client.port", int(client.Port())))
+	} else {
+		s.span.SetAttributes(attribute.String("client.address", d.Client))
+	}
 	if err != nil {
 		code := string(pgerror.CodeOf(err))
 		s.span.SetAttributes(attribute.String("error.type", code), attribute.String("db.response.status_code", code))
@@ -142,7 +155,7 @@ func (s *Statement) endSpan(err error) {
 	s.span.End()
 }
 
-func (s *Statement) logSlow(elapsed time.Duration, err error) {
+func (s *Statement) log(level slog.Level, message string, elapsed time.Duration, err error) {
 	d := s.subject.Details()
 	facts := []slog.Attr{
 		slog.Int64("elapsed_ms", elapsed.Milliseconds()), slog.String("outcome", string(outcomeOf(err))),
@@ -154,7 +167,7 @@ func (s *Statement) logSlow(elapsed time.Duration, err error) {
 	if span := s.span.SpanContext(); span.IsSampled() {
 		facts = append(facts, slog.String("trace_id", span.TraceID().String()))
 	}
-	slog.LogAttrs(context.Background(), slog.LevelWarn, "slow query", append(facts, slog.String("sql", shortened(d.Text)))...)
+	slog.LogAttrs(context.Background(), level, message, append(facts, slog.String("sql", shortened(d.Text)))...)
 }
 
 // shortened returns the start of text as a copy, and as valid UTF-8: an exporter drops a whole batch otherwise.

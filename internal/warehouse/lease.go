@@ -171,6 +171,13 @@ func (p *Pin) Err() error {
 		WithDetail("The node was paused, or could not reach the warehouse, for more than %v.", LeaseTime)
 }
 
+// Keep makes the pin protect an earlier version too, once the lease has been renewed.
+func (p *Pin) Keep(version uint64) {
+	p.holder.mu.Lock()
+	defer p.holder.mu.Unlock()
+	p.version = min(p.version, version)
+}
+
 // ReleaseVersion leaves the pin protecting its files alone.
 func (p *Pin) ReleaseVersion() {
 	p.holder.mu.Lock()

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/telemetry"
 )
 
@@ -58,6 +59,7 @@ type Query struct {
 	Profile Profile
 
 	record *Record
+	budget *budget.Budget
 }
 
 // Totals are sums over the queries that have ended.
@@ -67,12 +69,17 @@ type Totals struct{ Retries, ScannedBytes, ExchangedBytes, SpilledBytes int64 }
 type Usage struct {
 	Tasks        int
 	SpilledBytes int64
+	// RemoteCPU is that of the other nodes, and RemotePeak the most memory that one of them held.
+	RemoteCPU  time.Duration
+	RemotePeak int64
 }
 
 // Add counts other towards u.
 func (u *Usage) Add(other Usage) {
 	u.Tasks += other.Tasks
 	u.SpilledBytes += other.SpilledBytes
+	u.RemoteCPU += other.RemoteCPU
+	u.RemotePeak = max(u.RemotePeak, other.RemotePeak)
 }
 
 // Task describes a running task.
@@ -110,6 +117,7 @@ func NewLog() *Log {
 func (l *Log) StartQuery(ctx context.Context, given Query) *Query {
 	q := &given
 	q.SQL, q.TraceID, q.State, q.Started, q.Attempts = shortened(q.SQL), telemetry.TraceID(ctx), Running, time.Now(), 1
+	q.budget = budget.From(ctx)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.queries++
@@ -152,6 +160,10 @@ func (l *Log) EndQuery(q *Query, usage Usage, err error) {
 	if q.record != nil {
 		q.Progress = q.record.Progress()
 	}
+	q.budget.Add(budget.Usage{
+		CPU: q.RemoteCPU, PeakMemory: q.RemotePeak,
+		ScannedBytes: q.ScannedBytes, ExchangedBytes: q.ExchangedBytes, SpilledBytes: q.SpilledBytes,
+	})
 	l.totals.Retries += int64(max(0, q.Attempts-1))
 	l.totals.ScannedBytes += q.ScannedBytes
 	l.totals.ExchangedBytes += q.ExchangedBytes

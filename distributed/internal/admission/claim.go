@@ -15,6 +15,15 @@ type Claim struct {
 	Alone bool
 }
 
+// AtMost returns the claim of a query that may hold only so many bytes. Zero is no limit.
+func (c Claim) AtMost(limit int64) Claim {
+	if limit > 0 {
+		c.Working = min(c.Working, limit)
+		c.Held = min(c.Held, limit-c.Working)
+	}
+	return c
+}
+
 // isNegligible reports whether a queue would cost more than the query.
 func (c Claim) isNegligible() bool { return !c.Alone && c.Working+c.Held < 256<<10 }
 

@@ -23,6 +23,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -60,7 +61,9 @@ type Config struct {
 	Partitions int
 	Limits     Limits
 	Memory     *memory.Pool
-	SpillDir   string
+	// Budget is the statement's, or nil.
+	Budget   *budget.Budget
+	SpillDir string
 	// Compression is that of the frames that leave memory.
 	Compression wire.Compression
 	// OnUnwanted is called when the last partition is closed. It must not block.
@@ -110,7 +113,7 @@ func NewOutput(config Config) *Output {
 		Config: config, account: config.Memory.Open(),
 		queues: make([]queue, config.Partitions),
 	}
-	o.file = spill.NewFile(config.SpillDir, &o.spilled)
+	o.file = spill.NewFile(config.SpillDir, &o.spilled).Within(config.Budget)
 	return o
 }
 

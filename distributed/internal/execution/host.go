@@ -24,6 +24,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/extension"
 	"github.com/dfd-sql/dfd/internal/function"
@@ -109,7 +110,7 @@ func (h *Host) Run(ctx context.Context, session transport.Session) (err error) {
 
 // welcome does for an assignment what its coordinator's session and planner did there.
 func (h *Host) welcome(ctx context.Context, a *assignment) (context.Context, error) {
-	ctx, err := h.Extensions.Enter(ctx, a.Env.User, a.Env.Custom)
+	ctx, err := h.Extensions.Enter(budget.Into(ctx, budget.New(a.Env.Limits)), a.Env.User, a.Env.Custom)
 	for _, s := range a.Plan {
 		if s.Root != nil && err == nil {
 			err = h.Extensions.Link(ctx, s.Root)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
@@ -120,6 +121,10 @@ func (s *share) teardown() report {
 			r.Usage.SpilledBytes += t.output.Spilled()
 			t.output.Free(context.Cause(s.ctx))
 		}
+	}
+	if s.Self != s.Coordinator { // The coordinator's share counts against the statement's own budget.
+		own := budget.From(s.ctx).Usage()
+		r.Usage.RemoteCPU, r.Usage.RemotePeak = own.CPU, own.PeakMemory
 	}
 	r.Readings = s.readings()
 	return r

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/exchange"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -58,6 +59,7 @@ func (s *share) newTask(key taskKey) (*task, error) {
 	h, partitions := s.host, s.Plan[key.stage].Output.Partitions
 	t.output = exchange.NewOutput(exchange.Config{
 		Types: plan.TypesOf(root.Columns()), Partitions: partitions, Memory: h.Memory, SpillDir: h.SpillDir,
+		Budget:      budget.From(s.ctx),
 		Limits:      exchange.LimitsFor(h.Memory, partitions*h.Scheduler.Threads()),
 		Compression: s.Plan[key.stage].Output.Compression,
 		OnUnwanted: func() {

@@ -71,6 +71,7 @@ type Request struct {
 	Notice, Warn func(*pgerror.Error)
 	Become       func(*catalog.Role)
 	Setting      func(context.Context, *pg.VariableSetStmt) (catalog.Setting, error)
+	MayStore     func(setting string) error
 }
 
 // definer runs one statement that defines something. Each step sees the

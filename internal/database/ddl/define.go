@@ -17,6 +17,16 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
+func unsupportedStatement(statement sql.Statement) error {
+	err := pgerror.Unsupported("%s", commandName(statement.Text))
+	switch statement.Node.GetNode().(type) {
+	case *pg.Node_CreateForeignServerStmt, *pg.Node_CreateForeignTableStmt, *pg.Node_CreateFdwStmt,
+		*pg.Node_CreateUserMappingStmt, *pg.Node_ImportForeignSchemaStmt:
+		return err.WithHint(sql.OtherDatabaseHint)
+	}
+	return err
+}
+
 // Run runs a definition, and returns its tag.
 func Run(ctx context.Context, req Request, statement sql.Statement) (string, error) {
 	d := newDefiner(ctx, req)
@@ -24,7 +34,7 @@ func Run(ctx context.Context, req Request, statement sql.Statement) (string, err
 	if run == nil {
 		tag, run = d.change(statement)
 		if run == nil {
-			return "", pgerror.Unsupported("%s", commandName(statement.Text))
+			return "", unsupportedStatement(statement)
 		}
 		if err := d.req.MayChange(tag); err != nil {
 			return "", err
@@ -201,6 +211,8 @@ func (d *definer) Warn(warning *pgerror.Error)  { d.req.Warn(warning) }
 func (d *definer) Setting(set *pg.VariableSetStmt) (catalog.Setting, error) {
 	return d.req.Setting(d.ctx, set)
 }
+
+func (d *definer) MayStore(setting string) error { return d.req.MayStore(setting) }
 
 // did makes the transaction's latest change visible to the rest of the statement.
 func (d *definer) did(err error) error {

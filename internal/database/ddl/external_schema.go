@@ -22,7 +22,9 @@ func (d *definer) createExternalSchema(st *sql.CreateExternalSchema) error {
 	}
 	// A mistake in the definition should show now, and not as a schema without tables.
 	if _, err := connection.Catalog.Tables(d.ctx); err != nil {
-		return err
+		e := pgerror.From(err)
+		e.Message = "cannot create schema \"" + st.Name + "\": " + e.Message
+		return e
 	}
 	oid, err := d.newOID()
 	if err != nil {

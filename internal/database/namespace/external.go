@@ -54,7 +54,7 @@ func (e External) Describe(ctx context.Context, name string) (described *externa
 		return nil, err
 	}
 	err = connection.Browse(ctx, func(ctx context.Context) (err error) {
-		described, err = connection.Open(ctx, external.Request{Name: name, ColumnsOnly: true, Pins: e.Pins})
+		described, err = connection.Open(ctx, external.Request{Schema: e.Schema.Name, Name: name, ColumnsOnly: true, Pins: e.Pins})
 		return err
 	})
 	return described, err
@@ -66,7 +66,7 @@ func (e External) Open(ctx context.Context, name string) (*sql.Relation, error) 
 	if err != nil {
 		return nil, err
 	}
-	opened, err := connection.Open(ctx, external.Request{Name: name, Pins: e.Pins})
+	opened, err := connection.Open(ctx, external.Request{Schema: e.Schema.Name, Name: name, Pins: e.Pins})
 	return e.relation(name, opened), err
 }
 
@@ -80,7 +80,7 @@ func (e External) OpenAt(ctx context.Context, name string, at time.Time) (*sql.R
 	if !ok {
 		return nil, pgerror.Unsupported("FOR SYSTEM_TIME AS OF in a schema that is stored as %s", e.Schema.External.Format)
 	}
-	opened, err := history.OpenAt(ctx, external.Request{Name: name, Pins: e.Pins}, at)
+	opened, err := history.OpenAt(ctx, external.Request{Schema: e.Schema.Name, Name: name, Pins: e.Pins}, at)
 	return e.relation(name, opened), err
 }
 

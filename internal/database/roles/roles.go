@@ -34,6 +34,8 @@ type Statement interface {
 
 	// Setting checks a SET that is to be stored.
 	Setting(*pg.VariableSetStmt) (catalog.Setting, error)
+	// MayStore says why the role can neither store nor remove a setting.
+	MayStore(name string) error
 	Notice(*pgerror.Error)
 	Warn(*pgerror.Error)
 }

@@ -85,10 +85,13 @@ func (e *Editor) alterRoleSettingsIn(database string, role uint32, set *pg.Varia
 
 // withSetting returns a copy of settings, changed by a SET or a RESET.
 func (e *Editor) withSetting(settings []catalog.Setting, set *pg.VariableSetStmt) ([]catalog.Setting, error) {
-	if set.Kind == pg.VariableSetKind_VAR_RESET_ALL {
-		return nil, nil
-	}
 	settings = slices.Clone(settings)
+	if set.Kind == pg.VariableSetKind_VAR_RESET_ALL {
+		return slices.DeleteFunc(settings, func(s catalog.Setting) bool { return e.MayStore(s.Name) == nil }), nil
+	}
+	if err := e.MayStore(set.Name); err != nil {
+		return nil, err
+	}
 	named := func(s catalog.Setting) bool { return strings.EqualFold(s.Name, set.Name) }
 	if set.Kind == pg.VariableSetKind_VAR_RESET || set.Kind == pg.VariableSetKind_VAR_SET_DEFAULT {
 		return slices.DeleteFunc(settings, named), nil

@@ -8,17 +8,18 @@ import (
 )
 
 // Scheduler bounds how many threads compute at once on a node. A thread holds a
-// slot while it works, and takes turns with those that wait, which shares the
-// slots fairly among queries. Threads that have done little so far go first, so a
-// short query is as quick beside a hundred long ones as beside one.
+// slot while it works, and takes turns with those that wait.
+//
+// The turns go round the users first, and then round each user's threads, so nobody
+// gains by running more queries. Threads that have done little so far go before
+// the rest, so a short query is as quick beside a hundred long ones as beside one.
 type Scheduler struct {
 	threads int
 	waiting atomic.Int32
 
-	mu   sync.Mutex
-	free int
-	// Each queue has a channel for each thread, in the order of their arrival.
-	fresh, seasoned []chan struct{}
+	mu              sync.Mutex
+	free            int
+	fresh, seasoned fairQueue
 	// overtaken counts the fresh threads served since the last seasoned one.
 	overtaken int
 }
@@ -30,13 +31,13 @@ func NewScheduler(threads int) *Scheduler { return &Scheduler{threads: threads, 
 func (s *Scheduler) Threads() int { return s.threads }
 
 // Acquire takes a slot for work that belongs to no pipeline, or returns the cause of ctx.
-func (s *Scheduler) Acquire(ctx context.Context) error { return s.acquire(ctx, false) }
+func (s *Scheduler) Acquire(ctx context.Context) error { return s.acquire(ctx, "", false) }
 
 // Release gives back the slot that Acquire took.
 func (s *Scheduler) Release() { s.release() }
 
-// acquire takes a slot, or returns the cause of ctx.
-func (s *Scheduler) acquire(ctx context.Context, fresh bool) error {
+// acquire takes a slot for one of a user's threads, or returns the cause of ctx.
+func (s *Scheduler) acquire(ctx context.Context, user string, fresh bool) error {
 	s.mu.Lock()
 	if s.free > 0 {
 		s.free--
@@ -47,7 +48,7 @@ func (s *Scheduler) acquire(ctx context.Context, fresh bool) error {
 	if fresh {
 		queue = &s.fresh
 	}
-	*queue = append(*queue, granted)
+	queue.push(user, granted)
 	s.waiting.Add(1)
 	s.mu.Unlock()
 
@@ -58,8 +59,7 @@ func (s *Scheduler) acquire(ctx context.Context, fresh bool) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.Index(*queue, granted); i >= 0 {
-		*queue = slices.Delete(*queue, i, i+1)
+	if queue.remove(user, granted) {
 		s.waiting.Add(-1)
 	} else {
 		s.passOn()
@@ -76,10 +76,10 @@ func (s *Scheduler) release() {
 // passOn gives a slot to the next thread, if one waits.
 func (s *Scheduler) passOn() {
 	// A stream of short queries must not starve the long ones.
-	const mostOvertaking = 8
+	const maxOvertaking = 8
 	queue := &s.seasoned
 	switch {
-	case len(s.fresh) > 0 && (len(s.seasoned) == 0 || s.overtaken < mostOvertaking):
+	case len(s.fresh) > 0 && (len(s.seasoned) == 0 || s.overtaken < maxOvertaking):
 		queue = &s.fresh
 		s.overtaken++
 	case len(s.seasoned) > 0:
@@ -88,7 +88,56 @@ func (s *Scheduler) passOn() {
 		s.free++
 		return
 	}
-	close((*queue)[0])
-	*queue = (*queue)[1:]
+	close(queue.pop())
 	s.waiting.Add(-1)
+}
+
+// fairQueue has the users whose threads wait, in the order of their turns.
+type fairQueue []waiters
+
+// waiters has a channel for each of a user's threads, in the order of their arrival.
+type waiters struct {
+	user    string
+	threads []chan struct{}
+}
+
+func (q fairQueue) indexOf(user string) int {
+	return slices.IndexFunc(q, func(w waiters) bool { return w.user == user })
+}
+
+func (q *fairQueue) push(user string, thread chan struct{}) {
+	i := q.indexOf(user)
+	if i < 0 {
+		i = len(*q)
+		*q = append(*q, waiters{user: user})
+	}
+	(*q)[i].threads = append((*q)[i].threads, thread)
+}
+
+// pop returns the first user's first thread, and sends that user to the back.
+func (q *fairQueue) pop() chan struct{} {
+	first := (*q)[0]
+	*q = slices.Delete(*q, 0, 1)
+	if len(first.threads) > 1 {
+		*q = append(*q, waiters{first.user, first.threads[1:]})
+	}
+	return first.threads[0]
+}
+
+// remove reports whether the thread was still waiting.
+func (q *fairQueue) remove(user string, thread chan struct{}) bool {
+	i := q.indexOf(user)
+	if i < 0 {
+		return false
+	}
+	w := &(*q)[i]
+	position := slices.Index(w.threads, thread)
+	if position < 0 {
+		return false
+	}
+	w.threads = slices.Delete(w.threads, position, position+1)
+	if len(w.threads) == 0 {
+		*q = slices.Delete(*q, i, i+1)
+	}
+	return true
 }

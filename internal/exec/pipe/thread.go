@@ -6,7 +6,9 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -47,7 +49,10 @@ type Thread struct {
 
 	task    *Task
 	failure *atomic.Pointer[error] // the first error among the pipeline's threads
+	budget  *budget.Budget
 	holding bool
+	// acquired is when the thread took the slot that it holds.
+	acquired time.Time
 	// batches counts those of the current turn, and turns those that it has used up.
 	batches, turns int
 }
@@ -58,7 +63,7 @@ type Thread struct {
 func (task *Task) Parallel(n int, work func(t *Thread) error) error {
 	var failure atomic.Pointer[error]
 	run := func(id int) {
-		t := &Thread{ID: id, task: task, failure: &failure}
+		t := &Thread{ID: id, task: task, failure: &failure, budget: budget.From(task.Context)}
 		if err := t.run(work); err != nil {
 			failure.CompareAndSwap(nil, &err)
 		}
@@ -114,14 +119,19 @@ func Recover(err *error) {
 }
 
 func (t *Thread) acquire() error {
-	err := t.task.Scheduler.acquire(t.task.Context, t.turns < freshTurns)
-	t.holding = err == nil
+	var user string
+	if t.task.Env != nil {
+		user = t.task.Env.User
+	}
+	err := t.task.Scheduler.acquire(t.task.Context, user, t.turns < freshTurns)
+	t.holding, t.acquired = err == nil, time.Now()
 	return err
 }
 
 func (t *Thread) release() {
 	if t.holding {
 		t.holding = false
+		t.budget.AddCPU(time.Since(t.acquired))
 		t.task.Scheduler.release()
 	}
 }

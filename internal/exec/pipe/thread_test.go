@@ -85,14 +85,14 @@ func TestFreshThreadsOvertakeButStarveNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, order := NewScheduler(1), ""
 		impatient, giveUp := context.WithCancel(t.Context())
-		_ = s.acquire(t.Context(), true)
+		_ = s.acquire(t.Context(), "", true)
 		for _, name := range "LLxssssssssss" {
 			go func() {
 				ctx := t.Context()
 				if name == 'x' {
 					ctx = impatient
 				}
-				if s.acquire(ctx, name != 'L') == nil {
+				if s.acquire(ctx, "", name != 'L') == nil {
 					order += string(name)
 					s.release()
 				}
@@ -104,6 +104,25 @@ func TestFreshThreadsOvertakeButStarveNobody(t *testing.T) {
 		s.release()
 		if synctest.Wait(); order != "ssssssssLssL" || s.free != 1 || s.waiting.Load() != 0 {
 			t.Errorf("the order was %s, and %d slots are free", order, s.free)
+		}
+	})
+}
+
+func TestUsersTakeTurnsHoweverManyThreadsTheyHave(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, order := NewScheduler(1), ""
+		_ = s.acquire(t.Context(), "", false)
+		for _, user := range "aaaaabbc" {
+			go func() {
+				_ = s.acquire(t.Context(), string(user), false)
+				order += string(user)
+				s.release()
+			}()
+			synctest.Wait()
+		}
+		s.release()
+		if synctest.Wait(); order != "abcabaaa" {
+			t.Errorf("the order was %s", order)
 		}
 	})
 }

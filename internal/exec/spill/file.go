@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -22,6 +23,7 @@ import (
 type File struct {
 	dir     string
 	written *atomic.Int64
+	budget  *budget.Budget
 
 	mu   sync.Mutex
 	file *os.File
@@ -32,15 +34,22 @@ type File struct {
 // files if dir is empty. It counts its bytes in written, unless that is nil.
 func NewFile(dir string, written *atomic.Int64) *File { return &File{dir: dir, written: written} }
 
+// Within makes a new file count against a statement's budget, and returns it.
+func (f *File) Within(b *budget.Budget) *File {
+	f.budget = b
+	return f
+}
+
 // Extent is where some bytes lie in a file.
 type Extent struct{ Offset, Length int64 }
 
 // Write appends data.
 func (f *File) Write(data []byte) (Extent, error) {
 	at, err := f.reserve(int64(len(data)))
-	if err == nil {
-		_, err = f.file.WriteAt(data, at.Offset)
+	if err != nil {
+		return at, err
 	}
+	_, err = f.file.WriteAt(data, at.Offset)
 	if f.written != nil {
 		f.written.Add(at.Length)
 	}
@@ -51,6 +60,9 @@ func (f *File) reserve(length int64) (Extent, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.create(); err != nil {
+		return Extent{}, diskError(err)
+	}
+	if err := f.budget.TakeDisk(length); err != nil {
 		return Extent{}, err
 	}
 	f.size += length
@@ -90,6 +102,8 @@ func (f *File) Close() {
 	if f.file != nil {
 		_ = f.file.Close() // nothing in it is wanted any more
 	}
+	f.budget.ReturnDisk(f.size)
+	f.size = 0
 }
 
 func diskError(err error) error {

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 // FileFor returns scratch space that counts towards what task has spilled.
-func FileFor(task *pipe.Task) *File { return NewFile(task.SpillDir, task.Spilled) }
+func FileFor(task *pipe.Task) *File {
+	return NewFile(task.SpillDir, task.Spilled).Within(budget.From(task.Context))
+}
 
 // Rows is a list of rows, of which the first may be on disk. One thread adds
 // to it, and afterwards any number read it.

@@ -70,7 +70,7 @@ func (w *workbooks) describe(file objstore.Reader, path string) (*format.File, e
 	defer account.Close()
 	// The reads of a file to describe end with its statement.
 	s, err := w.load(context.Background(), file, account)
-	if pgerror.CodeOf(err) == pgerror.OutOfMemory {
+	if code := pgerror.CodeOf(err); code == pgerror.OutOfMemory || code == pgerror.ConfigurationLimitExceeded {
 		err = pgerror.New(pgerror.ProgramLimitExceeded, "the sheet inflates to more than %d GB", maxSheetMemory>>30).
 			WithHint("Read a part of it with the option \"range\".")
 	}

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -23,7 +24,10 @@ func formatFuncs() []*function.Func {
 			Name: "pg_encoding_to_char", Args: args(types.Int4), Result: types.Name, Infallible: true,
 			Doc: "The name of the encoding with the given number, or the empty string if the server lacks it.",
 			Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
-				return types.TextValue(map[int64]string{0: "SQL_ASCII", UTF8: "UTF8"}[args[0].N]), nil
+				if c := charset.Numbered(int(args[0].N)); c != nil {
+					return types.TextValue(c.Name), nil
+				}
+				return types.TextValue(""), nil
 			},
 		},
 	}
@@ -39,9 +43,6 @@ func nameSubscript(_ *function.Call, args []types.Value) (types.Value, error) {
 	}
 	return types.TextValue(name[min(i, len(name)):min(i+1, len(name))]), nil
 }
-
-// UTF8 is PostgreSQL's number for the encoding.
-const UTF8 = 6
 
 func formatType(_ *function.Call, args []types.Value) (types.Value, error) {
 	oid, typmod := args[0], args[1]

@@ -28,7 +28,6 @@ func fact(name string, result types.Type, doc string, value func(env *function.E
 }
 
 func identityFuncs() []*function.Func {
-	utf8 := func(*function.Env) types.Value { return types.TextValue("UTF8") }
 	return []*function.Func{
 		fact("current_user", types.Name, "The name of the role whose rights count.",
 			func(env *function.Env) types.Value { return types.TextValue(env.User) }),
@@ -49,8 +48,13 @@ func identityFuncs() []*function.Func {
 			}),
 		fact("pg_is_in_recovery", types.Bool, "False, since every node accepts writes.",
 			func(*function.Env) types.Value { return types.BoolValue(false) }),
-		fact("pg_client_encoding", types.Name, "The encoding of the text that the client is sent.", utf8),
-		fact("getdatabaseencoding", types.Name, "The encoding of stored text.", utf8),
+		fact("pg_client_encoding", types.Name, "The encoding of the text that the client is sent.",
+			func(env *function.Env) types.Value {
+				name, _ := env.Session.Setting("client_encoding") // it exists
+				return types.TextValue(name)
+			}),
+		fact("getdatabaseencoding", types.Name, "The encoding of stored text.",
+			func(*function.Env) types.Value { return types.TextValue("UTF8") }),
 		{
 			Name: "current_schema", Result: types.Name, Volatility: function.Stable, Local: true, Row: currentSchema,
 			Doc: "The first schema of the search path that exists.",

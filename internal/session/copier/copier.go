@@ -9,16 +9,19 @@
 package copier
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
+	"github.com/dfd-sql/dfd/internal/session/export"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -65,6 +68,8 @@ type Copier struct {
 	// Cache is told when writing to a store makes listings stale.
 	Cache  *table.Cache
 	Memory *memory.Pool
+	// Charset is the client's encoding, which is that of the data unless an option names another.
+	Charset *charset.Charset
 }
 
 // Run runs a COPY, and returns the number of its rows.
@@ -137,4 +142,20 @@ func selectFrom(table *pg.RangeVar, columns []sql.Column, where *pg.Node) *pg.No
 		query.TargetList = append(query.TargetList, pg.MakeResTargetNodeWithVal(column, -1))
 	}
 	return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
+}
+
+// charsetOf returns the encoding of a COPY's data.
+func (c *Copier) charsetOf(st *pg.CopyStmt, format dataFormat) (*charset.Charset, error) {
+	chosen := cmp.Or(format.charset, c.Charset)
+	switch {
+	case format.Kind != export.Native && format.charset == nil:
+		return charset.UTF8, nil
+	case !chosen.Converts():
+	case format.Format == copydata.Binary:
+		return nil, pgerror.Unsupported("COPY of anything but text and csv in the encoding %s", chosen.Name)
+	case !st.IsFrom && st.Filename != "":
+		return nil, pgerror.Unsupported("COPY to a file in the encoding %s", chosen.Name).
+			WithHint("Add ENCODING 'UTF8', or use psql's \\copy.")
+	}
+	return chosen, nil
 }

@@ -25,7 +25,7 @@ func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 		notNull := target.NotNull && st.WhereClause == nil
 		columns[i] = copydata.Column{Name: target.Name, Type: target.Type, NotNull: notNull}
 	}
-	format, err := formatOf(st, columns, &c.Env.Settings, false)
+	format, err := c.formatOf(st, columns, false)
 	if err != nil {
 		return 0, err
 	}
@@ -38,7 +38,8 @@ func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 		return 0, err
 	}
 	if st.Filename == "" {
-		return load.all(ctx, c.Client.CopyIn(len(columns), format.Format == copydata.Binary), format.Options)
+		data := c.Client.CopyIn(len(columns), format.Format == copydata.Binary)
+		return load.all(ctx, format.charset.NewReader(data), format.Options)
 	}
 	from, err := c.locate(ctx, st)
 	if err != nil {
@@ -49,7 +50,7 @@ func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 		return 0, err
 	}
 	defer file.Close()
-	return load.all(ctx, io.NewSectionReader(file, 0, file.Size()), format.Options)
+	return load.all(ctx, format.charset.NewReader(io.NewSectionReader(file, 0, file.Size())), format.Options)
 }
 
 // insertOf returns the INSERT that moves rows from InputSchema to a COPY's table.

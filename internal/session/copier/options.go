@@ -8,17 +8,18 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/internal/session/export"
 	"github.com/dfd-sql/dfd/internal/table"
-	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // dataFormat is what the options of a COPY say of its data.
 type dataFormat struct {
 	export.Encoding
+	charset *charset.Charset
 	// These are for a folder.
 	partitionBy []int
 	mode        export.Mode
@@ -36,9 +37,7 @@ var formats = map[string]struct {
 	"json":    {export.JSON, copydata.Binary},
 }
 
-func formatOf(
-	st *pg.CopyStmt, columns []copydata.Column, settings *types.Settings, toFolder bool,
-) (f dataFormat, err error) {
+func (c *Copier) formatOf(st *pg.CopyStmt, columns []copydata.Column, toFolder bool) (f dataFormat, err error) {
 	options, err := pgtree.OptionsOf(st.Options)
 	if err != nil {
 		return f, err
@@ -58,7 +57,7 @@ func formatOf(
 		return f, pgerror.Unsupported("COPY FROM in the format %s", name).
 			WithHint("Use INSERT INTO ... SELECT * FROM read_%s(...).", name)
 	}
-	f.Columns, f.Settings = columns, settings
+	f.Columns, f.Settings = columns, &c.Env.Settings
 	if toFolder && f.Format == copydata.CSV && options["header"] == nil {
 		f.Header = copydata.AnyHeader
 	}
@@ -84,7 +83,8 @@ func formatOf(
 	if options["escape"] == nil {
 		f.Escape = f.Quote
 	}
-	return f, cmp.Or(f.Options.Check(), f.Check())
+	f.charset, err = c.charsetOf(st, f)
+	return f, cmp.Or(err, f.Options.Check(), f.Check())
 }
 
 // applyToFiles applies the options that PostgreSQL does not have.
@@ -176,10 +176,10 @@ func (f *dataFormat) apply(option *pg.DefElem, isFrom bool) (err error) {
 		err = f.force(option, func(c *copydata.Column) { c.ForceNotNull = true })
 	case "FORCE_NULL":
 		err = f.force(option, func(c *copydata.Column) { c.ForceNull = true })
-	case "ENCODING", "ON_ERROR", "LOG_VERBOSITY", "DEFAULT":
-		usual := map[string][]string{
-			"ENCODING": {"utf8", "utf-8"}, "ON_ERROR": {"stop"}, "LOG_VERBOSITY": {"default", "verbose"},
-		}
+	case "ENCODING":
+		f.charset, err = charset.Named(value)
+	case "ON_ERROR", "LOG_VERBOSITY", "DEFAULT":
+		usual := map[string][]string{"ON_ERROR": {"stop"}, "LOG_VERBOSITY": {"default", "verbose"}}
 		if !slices.Contains(usual[name], strings.ToLower(value)) {
 			err = pgerror.Unsupported("COPY with %s '%s'", name, value)
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/dfd-sql/dfd/internal/charset"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/internal/session/export"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -19,7 +21,8 @@ func describeFormat(t *testing.T, text string) string {
 	}
 	st := statements[0].Node.GetCopyStmt()
 	columns := []copydata.Column{{Name: "a", Type: types.Int4}, {Name: "b", Type: types.Text}}
-	f, err := formatOf(st, columns, &types.Settings{}, wantsFolder(st))
+	c := Copier{Env: &function.Env{}, Charset: charset.UTF8}
+	f, err := c.formatOf(st, columns, wantsFolder(st))
 	switch {
 	case err != nil:
 		return string(pgerror.CodeOf(err))

@@ -90,7 +90,7 @@ func (c *Copier) compileCopied(ctx context.Context, st *pg.CopyStmt, node *pg.No
 	if query.Columns == nil {
 		return nil, dataFormat{}, pgerror.New(pgerror.FeatureNotSupported, "COPY query must have a RETURNING clause")
 	}
-	format, err := formatOf(st, query.Columns, &c.Env.Settings, false)
+	format, err := c.formatOf(st, query.Columns, false)
 	return query, format, err
 }
 
@@ -101,7 +101,7 @@ func (c *Copier) copyToClient(ctx context.Context, st *pg.CopyStmt, node *pg.Nod
 	}
 	isBinary := format.Kind != export.JSON && format.Format == copydata.Binary
 	data := c.Client.CopyOut(len(format.Columns), isBinary)
-	rows, err := format.NewEncoder(ctx, c.Env, data)
+	rows, err := format.NewEncoder(ctx, c.Env, format.charset.NewWriter(data))
 	if err != nil {
 		return 0, err
 	}
@@ -133,7 +133,7 @@ func (c *Copier) copyToFolder(
 	if query.Writes {
 		return 0, pgerror.Unsupported("COPY to a folder from a query that changes rows")
 	}
-	format, err := formatOf(st, query.Columns, &c.Env.Settings, true)
+	format, err := c.formatOf(st, query.Columns, true)
 	if err != nil {
 		return 0, err
 	}

@@ -43,6 +43,8 @@ type Session interface {
 	Activity(ctx context.Context) []Activity
 	// Locks lists those of every node. A query's threads may call it.
 	Locks(ctx context.Context) ([]lock.Status, error)
+	// ExportSnapshot is pg_export_snapshot. A query's threads may call it.
+	ExportSnapshot(ctx context.Context) (string, error)
 	Prepared() []Prepared
 	Cursors() []Cursor
 }

@@ -1,8 +1,8 @@
 package pgcatalog
 
 import (
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/collation"
-	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -18,9 +18,9 @@ var collations = []struct {
 	{collation.Default, 100, anyEncoding, "d", ""},
 	{collation.C, 950, anyEncoding, "c", "C"},
 	{collation.POSIX, 951, anyEncoding, "c", "POSIX"},
-	{collation.UCSBasic, 962, system.UTF8, "b", "C"},
-	{collation.PGCUTF8, 811, system.UTF8, "b", "C.UTF-8"},
-	{collation.CUTF8, 12351, system.UTF8, "b", "C.UTF-8"},
+	{collation.UCSBasic, 962, charset.UTF8.Number, "b", "C"},
+	{collation.PGCUTF8, 811, charset.UTF8.Number, "b", "C.UTF-8"},
+	{collation.CUTF8, 12351, charset.UTF8.Number, "b", "C.UTF-8"},
 }
 
 func (m *model) collationRows(add func(row)) {

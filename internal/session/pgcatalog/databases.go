@@ -5,7 +5,7 @@ package pgcatalog
 import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
-	"github.com/dfd-sql/dfd/internal/function/system"
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -20,7 +20,7 @@ func (m *model) databaseRows(add func(row)) {
 			"oid": number(db.OID), "datname": str(db.Name),
 			"datdba": number(access.Database(db).Owner), "datacl": m.aclOf(db.ACL),
 			"datistemplate": truth(db.Template), "datallowconn": truth(!db.Closed), "datconnlimit": number(limit),
-			"encoding": number(system.UTF8), "dattablespace": number(tablespaceOID),
+			"encoding": number(charset.UTF8.Number), "dattablespace": number(tablespaceOID),
 			"datlocprovider": str("b"), "datlocale": str("C.UTF-8"), "datcollversion": str("1"),
 			"datcollate": str("C"), "datctype": str("C"),
 		})

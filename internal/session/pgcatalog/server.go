@@ -60,7 +60,7 @@ func settingRows(state settings.State) filler {
 			boot, _ := d.InBaseUnit(d.Default)
 			add(row{
 				"name": str(d.Name), "setting": str(current), "unit": unlessEmpty(unit), "short_desc": str(d.Doc), "category": str("Ungrouped"),
-				"vartype": str(d.Type), "enumvals": arrayOrNull(d.Choices, str), "context": str(either(d.ReadOnly(), "internal", "user")),
+				"vartype": str(d.Type), "enumvals": arrayOrNull(d.Choices, str), "context": str(either(d.ReadOnly(), "internal", either(d.Guarded(), "superuser", "user"))),
 				"source":   str(either(current != initial, "session", either(initial != boot, "client", "default"))),
 				"boot_val": str(boot), "reset_val": str(initial), "pending_restart": no,
 			})

@@ -1,13 +1,14 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/function"
-	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/types"
 )
 
@@ -22,7 +23,7 @@ func toolFuncs() []*function.Func {
 		define("NULL, since dfd has no such thing.", always(types.Null),
 			"pg_partition_root(regclass) regclass", "pg_relation_filepath(regclass) text", "pg_relation_filenode(regclass) oid",
 			"pg_get_statisticsobjdef_expressions(oid) _text"),
-		[]*function.Func{blockingPIDs},
+		[]*function.Func{blockingPIDs, exportSnapshot, showAllSettings()},
 		define("The schema of temporary tables, or 0 before there is one.", func(m *model, _ []types.Value) (types.Value, error) {
 			return number(either(m.schemaByOID(catalog.TemporarySchema) != nil, catalog.TemporarySchema, 0)), nil
 		}, "pg_my_temp_schema() oid"),
@@ -48,11 +49,8 @@ func toolFuncs() []*function.Func {
 }
 
 func encodingNumber(_ *model, args []types.Value) (types.Value, error) {
-	switch strings.ToUpper(strings.NewReplacer("-", "", "_", "").Replace(args[0].S)) {
-	case "UTF8", "UNICODE":
-		return number(system.UTF8), nil
-	case "SQLASCII":
-		return number(0), nil
+	if c, err := charset.Named(args[0].S); err == nil {
+		return number(c.Number), nil
 	}
 	return number(-1), nil
 }
@@ -96,4 +94,30 @@ func precisionFuncs() (funcs []*function.Func) {
 		}, pair[0]+"(oid, int4) int4")...)
 	}
 	return funcs
+}
+
+var exportSnapshot = &function.Func{
+	Name: "pg_export_snapshot", Result: types.Text, Volatility: function.Volatile, Local: true,
+	Doc: "A name by which other sessions can take the transaction's snapshot, for as long as it runs.",
+	Row: func(c *function.Call, _ []types.Value) (types.Value, error) {
+		id, err := c.Env.Session.(Session).ExportSnapshot(c.Context)
+		return str(id), err
+	},
+}
+
+func showAllSettings() *function.Func {
+	table := systemTables()[[2]string{"pg_catalog", "pg_settings"}]
+	return &function.Func{
+		Name: "pg_show_all_settings", Doc: "The rows of pg_settings.", Volatility: function.Stable, Local: true,
+		Result: types.RecordOf(table.fields...),
+		Set: func(c *function.Call, _ []types.Value, out function.SetWriter) (err error) {
+			settingRows(c.Env.Session.(Session).Settings())(nil, func(r row) {
+				values, incomplete := table.complete(r, 0)
+				if err = cmp.Or(err, incomplete); err == nil {
+					err = out.Write(values...)
+				}
+			})
+			return err
+		},
+	}
 }

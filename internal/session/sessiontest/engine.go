@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function/builtin"
 	"github.com/dfd-sql/dfd/internal/memory"
+	"github.com/dfd-sql/dfd/internal/querylog"
 	"github.com/dfd-sql/dfd/internal/session"
 	"github.com/dfd-sql/dfd/internal/session/settings"
 )
@@ -32,8 +33,13 @@ func NewEngine(t testing.TB) *session.Engine {
 			t.Errorf("the engine still holds %d bytes", pool.Used())
 		}
 	})
+	history, err := querylog.Open(t.Context(), querylog.Config{Warehouse: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(history.Close)
 	return session.NewEngine(session.Config{
 		Node:     distributed.Config{Name: "test", Scheduler: pipe.NewScheduler(1), Memory: pool, Functions: builtin.Table()},
-		Database: db, Defaults: settings.Defaults(),
+		Database: db, Defaults: settings.Defaults(), History: history,
 	})
 }

@@ -14,6 +14,7 @@ func (v *Values) forBinding() Values {
 	b.StatementTimeout, b.IdleInTransactionTimeout, b.IdleTimeout, b.LockTimeout = 0, 0, 0, 0
 	b.Mode, b.DefaultMode, b.MinMessages = Mode{}, Mode{}, ""
 	b.Distribute, b.Joins, b.DisabledRules = "", "", nil
+	b.Application, b.Charset, b.Limits, b.Logging = "", nil, Limits{}, Logging{}
 	b.changed = nil
 	return b
 }

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -32,6 +32,7 @@ type Definition struct {
 	reported   bool // clients are told of each change
 	custom     bool
 	privileged bool // only a superuser may change it
+	limit      bool // only a superuser may raise it
 }
 
 // ReadOnly reports whether the setting cannot be changed.
@@ -71,7 +72,8 @@ func unrecognized(name string) error {
 	return pgerror.New(pgerror.UndefinedObject, "unrecognized configuration parameter \"%s\"", name)
 }
 
-var definitions = slices.SortedFunc(slices.Values(slices.Concat(effective(), identityDefinitions(), fixed(), inert())),
+var definitions = slices.SortedFunc(slices.Values(slices.Concat(
+	effective(), identityDefinitions(), limitDefinitions(), loggingDefinitions(), fixed(), inert())),
 	func(a, b *Definition) int { return compareName(a, b.Name) })
 
 // effective returns the settings that change what the engine does.
@@ -105,12 +107,12 @@ func effective() []*Definition {
 			assign: integer(-15, 3, func(v *Values, n int) { v.Types.ExtraFloatDigits = n - 1 }),
 		},
 		{
-			Name: "application_name", Type: "string", reported: true, assign: anyText,
+			Name: "application_name", Type: "string", reported: true, assign: assignApplication,
 			Doc: "The name of the client, for pg_stat_activity.",
 		},
 		{
 			Name: "client_encoding", Default: "UTF8", Type: "string", reported: true, assign: assignEncoding,
-			Doc: "UTF8, or SQL_ASCII, which is taken as UTF-8.",
+			Doc: "The encoding of the client's text: UTF8, or one with single bytes such as LATIN1.",
 		},
 		{
 			Name: "client_min_messages", Default: "notice", Type: "enum", Doc: "The least severe notices that the client is sent.",
@@ -131,6 +133,10 @@ func effective() []*Definition {
 			Name: "session_replication_role", Default: "origin", Type: "enum", Choices: []string{"origin", "replica", "local"},
 			Doc:    "With replica, foreign keys are neither checked nor acted on. Only a superuser may set it.",
 			assign: choice(func(v *Values) *string { return &v.ReplicationRole }), privileged: true,
+		},
+		{
+			Name: "restrict_nonsystem_relation_kind", Type: "string", List: true, assign: assignRestricted,
+			Doc: "With view among its words, statements can read no view but the system's.",
 		},
 		{
 			Name: "idle_in_transaction_session_timeout", Default: "0", Type: "integer", units: milliseconds,
@@ -202,6 +208,11 @@ func fixed() []*Definition {
 		{Name: "timezone_abbreviations", Default: "Default", Type: "string", assign: text, Doc: "The set of zone abbreviations."},
 		{Name: "block_size", Default: "8192", Type: "integer", Doc: "The unit of pg_class.relpages."},
 		{Name: "standard_conforming_strings", Default: "on", Type: "bool", reported: true, assign: on, Doc: "A backslash in a plain string is itself."},
+		{Name: "backslash_quote", Default: "safe_encoding", Type: "string", assign: text, Doc: "An escape string may hold \\'."},
+		{
+			Name: "tcp_user_timeout", Default: "0", Type: "integer", units: milliseconds,
+			assign: onlyDefault(integer(0, math.MaxInt32, nil)), Doc: "The system's own time-out applies.",
+		},
 		{Name: "array_nulls", Default: "on", Type: "bool", assign: on, Doc: "NULL in an array's text is a null element."},
 		{Name: "transform_null_equals", Default: "off", Type: "bool", assign: on, Doc: "x = NULL is never true."},
 		{Name: "lc_monetary", Default: "C", Type: "string", assign: text, Doc: "The locale of amounts of money."},
@@ -229,22 +240,18 @@ func inert() []*Definition {
 		"enable_partition_pruning", "enable_tidscan", "parallel_leader_participation")
 	add(Definition{Type: "bool", Default: "off", assign: boolean(nil)},
 		"default_transaction_deferrable", "default_with_oids", "jit", "quote_all_identifiers", "transaction_deferrable",
-		"enable_partitionwise_aggregate", "enable_partitionwise_join", "log_duration")
-	add(Definition{Type: "integer", Default: "0", assign: count, units: milliseconds},
-		"client_connection_check_interval", "tcp_user_timeout")
+		"enable_partitionwise_aggregate", "enable_partitionwise_join")
+	add(Definition{Type: "integer", Default: "0", assign: count, units: milliseconds}, "client_connection_check_interval")
 	add(Definition{Type: "integer", Default: "0", assign: count},
 		"max_parallel_workers_per_gather", "max_parallel_workers", "max_parallel_maintenance_workers", "effective_io_concurrency")
 	add(Definition{Type: "integer", Default: "8", assign: count}, "from_collapse_limit", "join_collapse_limit")
 	add(Definition{Type: "integer", Default: "100", assign: count}, "default_statistics_target")
 	add(Definition{Type: "string", Default: "1", assign: anyText},
 		"cursor_tuple_fraction", "hash_mem_multiplier", "random_page_cost", "seq_page_cost")
-	add(Definition{Type: "string", Default: "-1", assign: anyText}, "log_min_duration_statement", "temp_file_limit")
-	add(Definition{Type: "string", Default: "none", assign: anyText}, "log_statement")
-	add(Definition{Type: "string", Default: "safe_encoding", assign: anyText}, "backslash_quote")
 	add(Definition{Type: "string", Default: "pg_catalog.simple", assign: anyText}, "default_text_search_config")
 	add(Definition{Type: "integer", Default: "4MB", assign: count, units: kilobytes}, "maintenance_work_mem", "work_mem",
 		"effective_cache_size", "temp_buffers")
-	add(Definition{Type: "string", assign: anyText}, "default_tablespace", "restrict_nonsystem_relation_kind")
+	add(Definition{Type: "string", assign: anyText}, "default_tablespace")
 	add(Definition{Type: "string", Default: "heap", assign: anyText}, "default_table_access_method")
 	add(Definition{Type: "string", Default: "C", assign: anyText}, "lc_messages")
 	add(Definition{Type: "string", Default: "auto", assign: anyText}, "plan_cache_mode")
@@ -274,14 +281,29 @@ func assignByteaOutput(d *Definition, v *Values, text string) (string, error) {
 	return chosen, err
 }
 
-// assignEncoding ignores case and punctuation, as PostgreSQL does.
-func assignEncoding(_ *Definition, _ *Values, text string) (string, error) {
-	punctuation := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	switch strings.ToLower(strings.Join(strings.FieldsFunc(text, punctuation), "")) {
-	case "utf8", "unicode":
-		return "UTF8", nil
-	case "sqlascii":
-		return "SQL_ASCII", nil
+func assignEncoding(d *Definition, v *Values, text string) (string, error) {
+	chosen, err := charset.Named(text)
+	switch pgerror.CodeOf(err) {
+	case "":
+		v.Charset = chosen
+		return chosen.Name, nil
+	case pgerror.InvalidParameterValue:
+		return "", invalid(d, text)
 	}
-	return "", pgerror.Unsupported("the client encoding \"%s\"", text).WithHint("Use UTF8.")
+	return "", err
+}
+
+func assignApplication(_ *Definition, v *Values, text string) (string, error) {
+	v.Application = text
+	return text, nil
+}
+
+func assignRestricted(d *Definition, v *Values, text string) (string, error) {
+	text, err := names(func(v *Values) *[]string { return &v.Restricted })(d, v, text)
+	for _, kind := range v.Restricted {
+		if kind != "view" && kind != "foreign-table" {
+			return "", invalid(d, text).WithDetail("Unrecognized key word: \"%s\".", kind)
+		}
+	}
+	return text, err
 }

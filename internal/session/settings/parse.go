@@ -108,7 +108,7 @@ func integer(least, most int, store func(*Values, int)) assigner {
 			store(v, int(n))
 		}
 		for _, u := range d.units {
-			if n != 0 && math.Mod(n, u.size) == 0 {
+			if n > 0 && math.Mod(n, u.size) == 0 {
 				return strconv.Itoa(int(n/u.size)) + u.suffix, nil
 			}
 		}

@@ -29,7 +29,7 @@ func TestWhatWouldChangeResultsIsRefused(t *testing.T) {
 		{"dfd.distribut", "always", pgerror.UndefinedObject},
 		{"standard_conforming_strings", "off", pgerror.FeatureNotSupported},
 		{"standard_conforming_strings", "TRUE", ""},
-		{"client_encoding", "LATIN1", pgerror.FeatureNotSupported},
+		{"client_encoding", "SJIS", pgerror.FeatureNotSupported},
 		{"session_authorization", "other", pgerror.CannotChangeParameter},
 	} {
 		if _, err := Defaults().With(test.name, test.value); pgerror.CodeOf(err) != test.want {

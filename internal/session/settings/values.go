@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed"
+	"github.com/dfd-sql/dfd/internal/charset"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -29,20 +30,18 @@ type Values struct {
 	Mode, DefaultMode Mode
 	MinMessages       string
 	ReplicationRole   string
-	Distribute        distributed.Distribute
-	Joins             distributed.JoinDistribution
-	DisabledRules     []string
+	Application       string
+	Charset           *charset.Charset
+	Limits            Limits
+	Logging           Logging
+	// Restricted lists the kinds of relation that no statement may read.
+	Restricted    []string
+	Distribute    distributed.Distribute
+	Joins         distributed.JoinDistribution
+	DisabledRules []string
 
 	// changed holds the settings that were assigned, by name in lower case.
 	changed map[string]string
-}
-
-// MaySet says why the current role cannot change a setting.
-func (v *Values) MaySet(name string) error {
-	if d, err := Lookup(name); err == nil && d.privileged && !v.Identity.Current().Superuser {
-		return pgerror.New(pgerror.InsufficientPrivilege, "permission denied to set parameter \"%s\"", d.Name)
-	}
-	return nil
 }
 
 // Mode is how a transaction reads and writes.
@@ -66,7 +65,7 @@ const (
 func Defaults() *Values {
 	mode := Mode{Isolation: ReadCommitted}
 	return &Values{
-		SearchPath: []string{"$user", "public"}, Mode: mode, DefaultMode: mode, MinMessages: "notice",
+		SearchPath: []string{"$user", "public"}, Mode: mode, DefaultMode: mode, MinMessages: "notice", Charset: charset.UTF8,
 		Distribute: distributed.DistributeAuto, Joins: distributed.JoinAuto, changed: map[string]string{},
 	}
 }

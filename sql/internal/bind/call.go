@@ -57,6 +57,9 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 		*arg = name + " => " + *arg
 	}
 	call := strings.TrimSuffix(name, function.SpreadName("")) + "(" + strings.Join(described, ", ") + ")"
+	if len(best) == 0 && strings.HasPrefix(name, "dblink") {
+		b.report(pgerror.Unsupported("function %s", call).WithHint(OtherDatabaseHint), at)
+	}
 	if b.isMissing(name) {
 		b.unsupported(at, "function %s", call)
 	}

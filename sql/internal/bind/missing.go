@@ -22,3 +22,7 @@ func listed(list, name string) bool { return slices.Contains(strings.Fields(list
 func (b *binder) isMissing(name string) bool {
 	return len(b.env.Functions.Named(name)) == 0 && listed(missingFunctions, name)
 }
+
+// OtherDatabaseHint goes with the refusal of PostgreSQL's own ways to reach another server.
+const OtherDatabaseHint = "To read another PostgreSQL, use " +
+	"CREATE EXTERNAL SCHEMA name STORED AS postgres LOCATION 'postgres://user@host/database'."

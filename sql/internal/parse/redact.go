@@ -19,6 +19,9 @@ var secretWords = []string{"password", "identified", "secret", "token"}
 
 var secretWord = regexp.MustCompile("(?i)" + strings.Join(secretWords, "|"))
 
+// passwordParameter finds a password within a connection string.
+var passwordParameter = regexp.MustCompile(`(?i)password\s*=`)
+
 // Redact returns text with a mask in place of each password or other secret.
 // It is meant for text that does not parse too, as a mistyped ALTER ROLE.
 func Redact(text string) string {
@@ -63,6 +66,8 @@ func (s span) holdsSecretAt(i int) bool {
 		word = s.at(i - 2)
 	}
 	switch {
+	case t.isString() && passwordParameter.MatchString(t.text):
+		return true
 	case !mentionsSecret(word.text) || t.is("null"):
 		return false
 	case t.isString() || t.kind == pg.Token_USCONST:
