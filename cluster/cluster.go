@@ -34,7 +34,8 @@ type Config struct {
 	Advertise string
 	// RPCAddress is where the node's transport listens.
 	RPCAddress string
-	// Join lists gossip addresses of other nodes, for [Cluster.Join].
+	// Join lists gossip addresses of other nodes, for [Cluster.Join]. A host name
+	// stands for all its addresses, which may include this node's own.
 	Join []string
 	// Secret, if set, encrypts the gossip. Only nodes that have the same can join.
 	Secret string
@@ -46,17 +47,23 @@ type Config struct {
 	// Version is the release.
 	Version string
 	Threads int
+
+	// Tests set these.
+	lookup         lookupFunc
+	rejoinInterval time.Duration
 }
 
 // Cluster is one node's view of its cluster. It is safe for concurrent use.
 type Cluster struct {
 	name   string
 	seeds  []string
+	lookup lookupFunc
 	list   *memberlist.Memberlist
 	roster *roster
 	joined atomic.Bool
 	leave  sync.Once
-	closed chan struct{}
+	// stopRejoining ends the search for missing nodes.
+	stopRejoining context.CancelFunc
 }
 
 // Start returns a cluster of this node alone, which others can join. It must be closed.
@@ -70,7 +77,7 @@ func startWith(config Config, create func(*memberlist.Config) (*memberlist.Membe
 		}
 	}
 	settings := memberlist.DefaultLANConfig()
-	settings.Logger = log.New(debugLog{}, "", 0)
+	settings.Logger = log.New(&gossipLog{}, "", 0)
 	settings.GossipInterval = 50 * time.Millisecond
 	settings.PushPullInterval = 5 * time.Second
 	settings.TCPTimeout = 2 * time.Second
@@ -81,7 +88,7 @@ func startWith(config Config, create func(*memberlist.Config) (*memberlist.Membe
 		return nil, err
 	}
 
-	c := &Cluster{name: settings.Name, closed: make(chan struct{}), roster: &roster{name: settings.Name, own: metadata{
+	c := &Cluster{name: settings.Name, lookup: config.lookup, roster: &roster{name: settings.Name, own: metadata{
 		Address:   rpcAddress(config, settings.AdvertiseAddr),
 		Warehouse: config.Warehouse, Protocol: config.Protocol, Version: config.Version, Threads: config.Threads,
 	}}}
@@ -97,7 +104,12 @@ func startWith(config Config, create func(*memberlist.Config) (*memberlist.Membe
 		_ = settings.Transport.Shutdown() // never fails
 		return nil, fmt.Errorf("cannot start gossip: %w", err)
 	}
-	go c.rejoin()
+	if c.lookup == nil {
+		c.lookup = lookupInDNS
+	}
+	var ctx context.Context
+	ctx, c.stopRejoining = context.WithCancel(context.Background())
+	go c.rejoin(ctx, cmp.Or(config.rejoinInterval, time.Second))
 	return c, nil
 }
 
@@ -113,7 +125,7 @@ func (c *Cluster) Members() []transport.Member { return c.roster.members() }
 func (c *Cluster) Join(ctx context.Context) error {
 	const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; len(c.seeds) > 0; pause = min(2*pause, longestPause) {
-		_, err := c.list.Join(c.seeds)
+		err := c.joinSeeds(ctx)
 		if c.list.NumMembers() > 1 {
 			break
 		}
@@ -147,7 +159,7 @@ func (c *Cluster) Drain() {
 // Close tells the peers that this node is leaving, and stops its gossip.
 func (c *Cluster) Close() error {
 	c.leave.Do(func() {
-		close(c.closed)
+		c.stopRejoining()
 		// If they do not hear of it in time, they will find the node dead.
 		_ = c.list.Leave(500 * time.Millisecond)
 	})
@@ -164,12 +176,4 @@ func rpcAddress(config Config, advertised string) string {
 		host = advertised
 	}
 	return net.JoinHostPort(host, port)
-}
-
-// debugLog takes memberlist's own log, which says too much for any other level.
-type debugLog struct{}
-
-func (debugLog) Write(line []byte) (int, error) {
-	slog.Debug(strings.TrimSpace(string(line)))
-	return len(line), nil
 }
