@@ -79,10 +79,10 @@ bench: bin/dfd-server bin/launch bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
 	bin/launch -nodes $(NODES) $(if $(PIN),-pin,-divide-cores) $(addprefix -set ,$(SET)) bin/race run $(RACE_FLAGS) {dsn} $(BENCH_DATA)
 
-# How the network's work grows from 2 to 16 nodes, on the data of "make bench".
+# Checks the answers on up to 100 nodes, and counts the network's work, on the data of "make bench".
 scaling: bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
-	go run ./internal/cmd/scaling $(BENCH_DATA)
+	go run ./internal/cmd/scaling $(addprefix -set ,$(SET)) $(BENCH_DATA)
 
 # Prints both tables even if the first has failures.
 conformance: bin/dfd-server

@@ -40,8 +40,13 @@ type testCluster struct {
 
 // newCluster returns a cluster that must be idle again when the test ends.
 func newCluster(t *testing.T, adjust ...func(*Config)) *testCluster {
+	return newClusterOf(t, "a b c", adjust...)
+}
+
+// newClusterOf is like newCluster, with the nodes that names lists.
+func newClusterOf(t *testing.T, names string, adjust ...func(*Config)) *testCluster {
 	c := &testCluster{network: inmem.NewNetwork(), tables: map[string]plan.Table{}}
-	for _, name := range []string{"a", "b", "c"} {
+	for name := range strings.FieldsSeq(names) {
 		config := Config{
 			Name: name, Version: "v1", Scheduler: pipe.NewScheduler(2),
 			Memory: memory.NewPool(1 << 30), Functions: builtin.Table(),
@@ -123,18 +128,20 @@ func (*testCluster) Files(context.Context, sql.Files) (plan.Table, error) {
 	return nil, pgerror.Unsupported("reading files")
 }
 
-// mode is the two settings.
+// mode is the settings.
 type mode struct {
 	distribute Distribute
 	joins      JoinDistribution
+	adapt      Adaptivity
+	retry      Retry
 }
 
 var (
-	local     = mode{DistributeNever, JoinAuto}
-	auto      = mode{DistributeAuto, JoinAuto}
-	always    = mode{DistributeAlways, JoinAuto}
-	broadcast = mode{DistributeAlways, JoinBroadcast}
-	shuffle   = mode{DistributeAlways, JoinShuffle}
+	local     = mode{distribute: DistributeNever, joins: JoinAuto}
+	auto      = mode{distribute: DistributeAuto, joins: JoinAuto}
+	always    = mode{distribute: DistributeAlways, joins: JoinAuto}
+	broadcast = mode{distribute: DistributeAlways, joins: JoinBroadcast}
+	shuffle   = mode{distribute: DistributeAlways, joins: JoinShuffle}
 )
 
 func (c *testCluster) plan(ctx context.Context, m mode, text string) (Query, error) {
@@ -148,7 +155,9 @@ func (c *testCluster) plan(ctx context.Context, m mode, text string) (Query, err
 		return Query{}, err
 	}
 	planned, err := planner.Plan(ctx, bound.Plan, planner.Options{Env: env})
-	return Query{Plan: planned, Env: env, SQL: text, Distribute: m.distribute, Joins: m.joins}, err
+	return Query{
+		Plan: planned, Env: env, SQL: text, Distribute: m.distribute, Joins: m.joins, Adapt: m.adapt, Retry: m.retry,
+	}, err
 }
 
 // query returns each row as its values with spaces between them.

@@ -3,6 +3,7 @@ package distributed
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []string, err error) {
 	defer pipe.Recover(&err)
 	if !analyze {
-		return describe(n.prepare(ctx, q, nil).stages, nil), nil
+		return describe(n.prepare(ctx, q, retryHistory{}).stages, nil), nil
 	}
 	start := time.Now()
 	o, err := n.run(ctx, q, func(*pipe.Thread, *vector.Batch) error { return nil }, true)
@@ -32,7 +33,7 @@ func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []stri
 	if usage.SpilledBytes > 0 {
 		total += ", and spilled " + byteSize(usage.SpilledBytes)
 	}
-	return append(describe(o.last.stages, o.last.profile), total), nil
+	return slices.Concat(describe(o.last.stagesAsRun(), o.last.profile), changes(o.last), []string{total}), nil
 }
 
 // describe writes stages, with the measurements in profile if it is not nil.
@@ -89,7 +90,7 @@ func senders(s stage.Stage) string {
 		if keys == nil {
 			return "[" + text + ", dealing rows in turn]"
 		}
-		text += ", hashing " + explain.Columns(keys)
+		text += ", hashing " + explain.Columns(keys) + hotKeys(s.Output.Routing.Spread, s.Output.Routing.Copied)
 	}
 	return "[" + text + "]"
 }

@@ -16,7 +16,7 @@ import (
 func (n *Node) ExplainDocument(ctx context.Context, q Query, analyze bool) (d explain.Document, err error) {
 	defer pipe.Recover(&err)
 	if !analyze {
-		return explain.Document{Plan: steps(n.prepare(ctx, q, nil).stages, nil)}, nil
+		return explain.Document{Plan: steps(n.prepare(ctx, q, retryHistory{}).stages, nil)}, nil
 	}
 	start := time.Now()
 	o, err := n.run(ctx, q, func(*pipe.Thread, *vector.Batch) error { return nil }, true)
@@ -24,7 +24,7 @@ func (n *Node) ExplainDocument(ctx context.Context, q Query, analyze bool) (d ex
 		return d, err
 	}
 	d.Timing = &explain.Timing{Triggers: []struct{}{}, Execution: milliseconds(time.Since(start))}
-	d.Plan = steps(o.last.stages, o.last.profile.Nodes())
+	d.Plan = steps(o.last.stagesAsRun(), o.last.profile.Nodes())
 	return d, nil
 }
 

@@ -10,7 +10,8 @@
 //   - codec encodes the stages for the workers;
 //   - execution starts the tasks, feeds them splits and ends them;
 //   - exchange moves the rows between them;
-//   - health notices the loss of a node, after which the query runs again.
+//   - adaptive corrects the plan by the rows that really arrive;
+//   - health notices the loss of a node, after which the query or its tasks run again.
 //
 // Nodes reach each other only through the contract in package transport.
 package distributed
@@ -56,6 +57,8 @@ type Config struct {
 	SpillDir string
 	// Stores finds the object stores that scans and writes use. Nil means only the local disk.
 	Stores *objstore.Resolver
+	// Scratch is where stages keep their output under [RetryTask]. Without it, whole queries run again.
+	Scratch Scratch
 
 	// Transport and Membership are both nil for a node on its own.
 	Transport  transport.Transport
@@ -87,6 +90,7 @@ type Node struct {
 	partitionsPerTask int
 	// hasOwnPlacement says that the program places tasks, and so must be offered every node.
 	hasOwnPlacement bool
+	keptLimits      execution.KeptLimits
 }
 
 // NewNode returns a node that is ready for queries.
@@ -112,6 +116,8 @@ func NewNode(config Config) *Node {
 		n.host.Extensions = extension.NewRegistry(config.Stores, nil)
 	}
 	n.host.Health = &health.Monitor{Ping: n.ping, Tick: health.Tick}
+	n.host.CallRelay = n.relay
+	n.keptLimits = execution.UsualKeptLimits()
 	n.views = n.newViews()
 	n.reportMetrics()
 	return n
@@ -183,6 +189,6 @@ func (w worker) Execute(ctx context.Context, req transport.OpenRequest, partitio
 	return w.node.host.Execute(ctx, req, partition)
 }
 
-func (w worker) Call(_ context.Context, msg []byte) ([]byte, error) { return w.node.serve(msg) }
+func (w worker) Call(ctx context.Context, msg []byte) ([]byte, error) { return w.node.serve(ctx, msg) }
 
 func (worker) Version() int { return ProtocolVersion }

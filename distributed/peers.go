@@ -23,6 +23,7 @@ const (
 	topicQueries
 	topicQuestion
 	topicProfiles
+	topicRelay
 )
 
 type request struct {
@@ -83,6 +84,11 @@ func (n *Node) ping(ctx context.Context, peer transport.Node) error {
 	return err
 }
 
+func (n *Node) relay(ctx context.Context, peer transport.Node, msg []byte) error {
+	_, err := n.callPeer(ctx, peer, request{Topic: topicRelay, Question: msg})
+	return err
+}
+
 func (n *Node) callPeer(ctx context.Context, peer transport.Node, req request) (_ reply, err error) {
 	defer pipe.Recover(&err)
 	msg, err := codec.Encode(n.host.Codec, req)
@@ -96,11 +102,16 @@ func (n *Node) callPeer(ctx context.Context, peer transport.Node, req request) (
 }
 
 // serve answers a peer's call.
-func (n *Node) serve(msg []byte) (_ []byte, err error) {
+func (n *Node) serve(ctx context.Context, msg []byte) (_ []byte, err error) {
 	defer pipe.Recover(&err)
 	req, err := codec.Decode[request](n.host.Codec, msg)
 	if err != nil {
 		return nil, err
+	}
+	if req.Topic == topicRelay {
+		if err := n.host.Relay(ctx, req.Question); err != nil {
+			return nil, err
+		}
 	}
 	return codec.Encode(n.host.Codec, n.replyTo(req))
 }

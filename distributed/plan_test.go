@@ -150,7 +150,7 @@ func TestPlans(t *testing.T) {
 			t.Errorf("%s: %v", test.sql, err)
 			continue
 		}
-		stages := c.nodes[0].prepare(t.Context(), q, nil).stages
+		stages := c.nodes[0].prepare(t.Context(), q, retryHistory{}).stages
 		if got := outline(stages, stages[0].Root); got != test.want {
 			t.Errorf("%s, %v:\n got %s\nwant %s", test.sql, test.mode, got, test.want)
 		}
@@ -196,7 +196,7 @@ func TestSmallQueryTakesOnlyTheNextFewNodes(t *testing.T) {
 			t.Fatal(err)
 		}
 		var names []string
-		for _, node := range c.nodes[0].prepare(t.Context(), q, nil).nodes {
+		for _, node := range c.nodes[0].prepare(t.Context(), q, retryHistory{}).nodes {
 			names = append(names, node.Name)
 		}
 		if got := strings.Join(names, " "); got != want {

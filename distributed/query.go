@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
 	"github.com/dfd-sql/dfd/distributed/internal/spread"
@@ -51,6 +52,8 @@ type Query struct {
 	PID        uint32
 	Distribute Distribute
 	Joins      JoinDistribution
+	Adapt      Adaptivity
+	Retry      Retry
 	// Atomic says that nobody needs a row before the last one is there. The rows
 	// of a spread query are then held until its end, so it can always be run again.
 	Atomic bool
@@ -82,20 +85,33 @@ type attempt struct {
 	profile *exec.Profile
 	// crowded says that other queries ran on this node meanwhile.
 	crowded bool
+
+	// usefulNodes, unless it is 0, is the most nodes that the plan has work for.
+	usefulNodes int
+	// keeps says that the stages keep their output.
+	keeps  bool
+	record *activity.Record
+	// findings are those of earlier attempts, and finding the one that ended this.
+	findings adaptive.Findings
+	finding  *adaptive.Finding
 }
 
-func (n *Node) prepare(ctx context.Context, q Query, avoid []transport.Node) *attempt {
+func (n *Node) prepare(ctx context.Context, q Query, past retryHistory) *attempt {
 	a := &attempt{Query: q, monitoring: n.readsOnlyViews(q.Plan.Root), stages: stage.Plan{stage.Whole(q.Plan.Root)}}
 	if a.monitoring || q.Distribute == DistributeNever || n.config.Transport == nil {
 		return a
 	}
-	a.nodes = n.workers(avoid)
+	a.nodes, a.findings = n.workers(past.lost), past.findings
 	if len(a.nodes) == 1 {
 		return a
 	}
 	options := spread.Options{
 		Tasks: len(a.nodes), PerTask: n.partitionsPerTask, Always: q.Distribute == DistributeAlways,
 		Travels: n.host.Codec.Travels, IsLarge: func(scan *plan.Scan) bool { return a.isLarge(ctx, scan) },
+	}
+	options.Balancer = adaptive.Balancer{
+		Statistics: adaptive.Statistics{Context: ctx, Env: q.Env, Memory: n.config.Memory},
+		Mode:       q.Adapt.Skew, Known: past.findings,
 	}
 	switch q.Joins {
 	case JoinBroadcast:
@@ -105,10 +121,14 @@ func (n *Node) prepare(ctx context.Context, q Query, avoid []transport.Node) *at
 	}
 	a.stages = spread.Cut(q.Plan, options)
 	if len(a.stages) > 1 && !options.Always && !n.hasOwnPlacement {
-		if useful := spread.UsefulNodes(a.stages); useful < len(a.nodes) {
-			a.nodes, options.Tasks = neighbours(a.nodes, useful), useful
+		a.usefulNodes = spread.UsefulNodes(a.stages)
+		if a.usefulNodes < len(a.nodes) {
+			a.nodes, options.Tasks = neighbours(a.nodes, a.usefulNodes), a.usefulNodes
 			a.stages = spread.Cut(q.Plan, options)
 		}
+	}
+	if len(a.stages) > 1 && q.Retry == RetryTask && n.config.Scratch != nil {
+		a.stages, a.keeps = execution.Keepable(a.stages), true
 	}
 	return a
 }
@@ -174,6 +194,7 @@ func (n *Node) try(
 ) (activity.Usage, error) {
 	defer func() { a.crowded = ticket.Leave() }()
 	record := activity.NewRecord(ctx, a.stages)
+	a.record = record
 	n.host.Log.Follow(entry, record)
 	defer record.End()
 	job := execution.Job{
@@ -186,18 +207,31 @@ func (n *Node) try(
 	if len(a.stages) == 1 {
 		return n.runWhole(ctx, a, job, out)
 	}
-	var err error
-	if job.Placement, err = n.place(a); err != nil {
-		return activity.Usage{}, err
-	}
 	held := newResultBuffer(n.host.NewTask(ctx, a.Env, n.config.Memory),
 		plan.TypesOf(a.stages[0].Root.Columns()), a.Atomic, out)
 	defer held.close()
-	usage, err := n.host.Coordinate(ctx, job, held.take)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	job.Judge = n.newJudge(a, record, held, stop)
+	usage, err := n.coordinate(ctx, a, job, held.take)
+	if a.finding != nil {
+		return usage, errReplan
+	}
 	if err == nil {
 		err = held.finish()
 	}
 	return usage, err
+}
+
+func (n *Node) coordinate(ctx context.Context, a *attempt, job execution.Job, out pipe.Sink) (activity.Usage, error) {
+	if a.keeps {
+		return n.coordinateKept(ctx, a, job, out)
+	}
+	var err error
+	if job.Placement, err = n.place(a); err != nil {
+		return activity.Usage{}, err
+	}
+	return n.host.Coordinate(ctx, job, out)
 }
 
 // runWhole runs a job of one stage, which needs no coordination.

@@ -28,6 +28,8 @@ type resultBuffer struct {
 	all      bool
 	file     *spill.File
 	released atomic.Bool
+	// fate is set once, by whichever comes first of release and withdraw.
+	fate atomic.Int32
 
 	// mu is taken only without a slot, since its holder may be waiting for one.
 	mu      sync.Mutex
@@ -75,7 +77,21 @@ func (r *resultBuffer) take(t *pipe.Thread, b *vector.Batch) error {
 	return nil
 }
 
+// The fates of an attempt's rows.
+const (
+	undecided = iota
+	given
+	withdrawn
+)
+
+// withdraw makes sure that no row is ever passed on, unless it is too late for that. It does not block.
+func (r *resultBuffer) withdraw() bool { return r.fate.CompareAndSwap(undecided, withdrawn) }
+
 func (r *resultBuffer) release(t *pipe.Thread) error {
+	if !r.fate.CompareAndSwap(undecided, given) {
+		r.failure = errReplan
+		return r.failure
+	}
 	r.failure = spill.Part{r.rows}.Emit(t, r.out)
 	r.rows.Held.Free()
 	r.released.Store(r.failure == nil)

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
+	"github.com/dfd-sql/dfd/distributed/internal/exchange"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -23,6 +25,8 @@ const (
 	maxLosses = 4
 	// maxRefusals is how many attempts may run out of memory in the company of other queries.
 	maxRefusals = 4
+	// maxDamages is how many attempts may find a kept file damaged, and still be followed by another.
+	maxDamages = 2
 )
 
 // outcome is how a query ended.
@@ -60,6 +64,10 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 		usage, err := n.try(ctx, a, entry, ticket, watched)
 		o.last = a
 		o.usage.Add(usage)
+		if a.finding != nil {
+			past.findings = append(past.findings, *a.finding)
+			continue
+		}
 		if err == nil || ctx.Err() != nil {
 			return o, err
 		}
@@ -76,9 +84,11 @@ func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o
 type retryHistory struct {
 	lost     []transport.Node
 	refusals int
+	damages  int
+	findings adaptive.Findings
 }
 
-func (h retryHistory) count() int { return len(h.lost) + h.refusals }
+func (h retryHistory) count() int { return len(h.lost) + h.refusals + h.damages + len(h.findings) }
 
 // checkRetry notes a failure that another attempt may avoid, and otherwise returns
 // the error for the client. seen says that rows have been given out.
@@ -92,6 +102,12 @@ func (n *Node) checkRetry(a *attempt, err error, seen bool, past *retryHistory) 
 				WithDetail("%v", err).WithHint("Discard those rows, and run the statement again.")
 		}
 		past.lost = append(past.lost, node)
+		return nil
+	}
+	if exchange.IsDamagedKept(err) && !seen && past.damages < maxDamages {
+		// Making just that file again might not give the rows that others have read of it.
+		slog.Warn("a query found a kept file damaged", "attempt", a.id, "cause", err)
+		past.damages++
 		return nil
 	}
 	// A worker may have had company that this node knows nothing of.
@@ -111,7 +127,7 @@ func (n *Node) admit(
 		q.Distribute = DistributeNever
 	}
 	prepare := func() *attempt {
-		a := n.prepare(ctx, q, past.lost)
+		a := n.prepare(ctx, q, past)
 		if !a.monitoring {
 			a.claim = admission.Estimate(a.stages, n.config.Scheduler.Threads())
 			a.claim = a.claim.AtMost(q.Env.Limits.Memory)

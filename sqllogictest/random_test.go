@@ -2,17 +2,19 @@ package sqllogictest
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/internal/torture"
 	"github.com/dfd-sql/dfd/planner"
 	"github.com/dfd-sql/dfd/sqllogictest/internal/randomquery"
 )
 
-// TestRandomQueries checks that neither a planner rule nor the way that a query
+// TestTortureRandomQueries checks that neither a planner rule nor the way that a query
 // is spread changes its answer.
-func TestRandomQueries(t *testing.T) {
+func TestTortureRandomQueries(t *testing.T) {
 	const queries = 300
 	alone, cluster := serve(t, open(t, dfd.Options{Warehouse: t.TempDir()})), serveInMemory(t)
 	session := func(dsn string, settings ...string) *randomquery.Session {
@@ -51,6 +53,20 @@ func TestRandomQueries(t *testing.T) {
 		inTurn = append(inTurn, without(rule))
 	}
 
+	// Each choice that is made while a query runs is forced on and off, and then all are together.
+	var adaptive []variant
+	for _, settings := range []string{
+		"adaptive_joins = always", "adaptive_joins = always, join_distribution = shuffle", "adaptive_joins = never",
+		"adaptive_tasks = always, join_distribution = shuffle", "adaptive_tasks = never",
+		"spread_hot_keys = always, join_distribution = shuffle", "spread_hot_keys = never, join_distribution = shuffle",
+		"adaptive_joins = always, adaptive_tasks = always, spread_hot_keys = always",
+		"retry = task", "retry = task, join_distribution = shuffle, adaptive_tasks = always",
+		"retry = task, adaptive_joins = always, spread_hot_keys = always",
+	} {
+		statement := "SET dfd." + strings.ReplaceAll(settings, ", ", "; SET dfd.")
+		adaptive = append(adaptive, variant{"with " + settings, session(cluster, statement)})
+	}
+
 	for seed := range queries {
 		q := randomquery.New(uint64(seed))
 		want := ask(usual, q)
@@ -60,7 +76,11 @@ func TestRandomQueries(t *testing.T) {
 			}
 			continue
 		}
-		for _, v := range append(always, inTurn[seed%len(inTurn)]) {
+		variants := append(slices.Clone(always), inTurn[seed%len(inTurn)])
+		for i := range torture.Size(2, len(adaptive)) {
+			variants = append(variants, adaptive[(2*seed+i)%len(adaptive)])
+		}
+		for _, v := range variants {
 			if difference := ask(v.Session, q).Difference(want); difference != "" {
 				t.Errorf("query %d, %s: %s\n%s", seed, v.name, q.SQL, difference)
 			}

@@ -112,6 +112,11 @@ func (db *DB) ID() string { return db.store.ID() }
 // Locks returns the node's access to the cluster's locks.
 func (db *DB) Locks() *lock.Service { return db.store.Locks() }
 
+// Scratch is [txn.Store.Scratch].
+func (db *DB) Scratch(ctx context.Context) (prefix string, release func(), err error) {
+	return db.store.Scratch(ctx)
+}
+
 // Catalog returns the catalog as the latest commit left it.
 func (db *DB) Catalog(ctx context.Context) (catalog.Snapshot, error) { return db.store.Catalog(ctx) }
 

@@ -88,6 +88,7 @@ func NewEngine(config Config) *Engine {
 	}
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	config.Node.Serve = e.database.Locks().Serve
+	config.Node.Scratch = e.database.Scratch
 	e.node = distributed.NewNode(config.Node)
 	e.database.Locks().Join(e.node)
 	e.reportSessions()

@@ -31,6 +31,7 @@ type Record struct {
 	mu       sync.Mutex
 	readings [][]Reading // the latest, by stage and task; zero until the task starts
 	local    *Meter
+	notes    map[int][]string // by stage
 }
 
 // outlined is a node of the plan.
@@ -44,7 +45,7 @@ type outlined struct {
 // NewRecord returns the record of a plan that is about to run, and starts a
 // span for each stage. The caller calls [Record.End].
 func NewRecord(ctx context.Context, stages stage.Plan) *Record {
-	r := &Record{readings: make([][]Reading, len(stages))}
+	r := &Record{readings: make([][]Reading, len(stages)), notes: map[int][]string{}}
 	for i, s := range stages {
 		r.readings[i] = make([]Reading, s.Tasks)
 		r.describe(i, s.Root, 0)

@@ -66,6 +66,8 @@ type Config struct {
 	SpillDir string
 	// Compression is that of the frames that leave memory.
 	Compression wire.Compression
+	// Keeper, if not nil, gets the frames, and the output has no readers.
+	Keeper *Keeper
 	// OnUnwanted is called when the last partition is closed. It must not block.
 	OnUnwanted func()
 }
@@ -78,7 +80,7 @@ type Output struct {
 	spilled atomic.Int64
 
 	mu       sync.Mutex
-	changed  chan struct{} // if not nil, closed at the next change
+	room     signal // for producers that wait
 	queues   []queue
 	spare    []*vector.Store
 	held     int // the bytes of the frames in memory
@@ -93,6 +95,8 @@ type queue struct {
 	frames                   []*frame
 	bytes                    int
 	opened, starving, closed bool
+	// arrival wakes the reader. Each has its own, or every frame would wake all of them.
+	arrival signal
 }
 
 // frame is some rows, in memory or else on disk. A broadcast puts one frame in
@@ -139,9 +143,10 @@ func (o *Output) Close(partition int) {
 		o.drop(f)
 	}
 	last := !q.closed
+	q.arrival.raise()
 	*q = queue{opened: q.opened, closed: true}
 	last = last && o.unwanted()
-	o.announce()
+	o.room.raise()
 	o.mu.Unlock()
 	if last {
 		o.OnUnwanted()
@@ -172,19 +177,30 @@ func (o *Output) unwanted() bool {
 	return !slices.ContainsFunc(o.queues, func(q queue) bool { return !q.closed })
 }
 
-func (o *Output) announce() {
-	if o.changed != nil {
-		close(o.changed)
-		o.changed = nil
+// signal wakes those who wait for a change. The output's lock guards it.
+type signal struct{ raised chan struct{} }
+
+func (s *signal) raise() {
+	if s.raised != nil {
+		close(s.raised)
+		s.raised = nil
 	}
 }
 
-// await gives up the lock until something changes.
-func (o *Output) await(ctx context.Context) error {
-	if o.changed == nil {
-		o.changed = make(chan struct{})
+// announce wakes everybody.
+func (o *Output) announce() {
+	o.room.raise()
+	for i := range o.queues {
+		o.queues[i].arrival.raise()
 	}
-	changed := o.changed
+}
+
+// await gives up the lock until s is raised.
+func (o *Output) await(ctx context.Context, s *signal) error {
+	if s.raised == nil {
+		s.raised = make(chan struct{})
+	}
+	changed := s.raised
 	o.mu.Unlock()
 	defer o.mu.Lock()
 	select {
@@ -247,6 +263,9 @@ func (o *Output) admit(targets []queue) admission {
 
 // push queues the rows of store, which it takes over, for the partitions from first up to end.
 func (o *Output) push(ctx context.Context, t *pipe.Thread, store *vector.Store, first, end int) error {
+	if o.Keeper != nil {
+		return o.keep(t, store, first)
+	}
 	f, targets := &frame{store: store, bytes: sizeOf(store), users: 1}, o.queues[first:end]
 	o.mu.Lock()
 	verdict := o.admit(targets)
@@ -266,10 +285,10 @@ func (o *Output) push(ctx context.Context, t *pipe.Thread, store *vector.Store, 
 		if q := &targets[i]; !q.closed {
 			f.users++
 			q.frames, q.bytes, q.starving = append(q.frames, f), q.bytes+f.bytes, false
+			q.arrival.raise()
 		}
 	}
 	o.drop(f)
-	o.announce()
 	if o.unwanted() {
 		return ErrUnwanted
 	}
@@ -280,7 +299,7 @@ func (o *Output) push(ctx context.Context, t *pipe.Thread, store *vector.Store, 
 func (o *Output) makeRoom(ctx context.Context, f *frame, targets []queue) (err error) {
 	o.mu.Lock()
 	for err == nil && o.admit(targets) == wait {
-		err = o.await(ctx)
+		err = o.await(ctx, &o.room)
 	}
 	verdict := o.admit(targets)
 	o.mu.Unlock()
@@ -315,15 +334,15 @@ func (o *Output) borrow(ctx context.Context, partition int) (*frame, error) {
 			f := q.frames[0]
 			q.frames, q.bytes = q.frames[1:], q.bytes-f.bytes
 			o.lent++
-			o.announce()
+			o.room.raise()
 			return f, nil
 		case o.finished:
 			return nil, nil
 		case !q.starving:
 			q.starving = true
-			o.announce()
+			o.room.raise()
 		}
-		if err := o.await(ctx); err != nil {
+		if err := o.await(ctx, &q.arrival); err != nil {
 			return nil, err
 		}
 	}

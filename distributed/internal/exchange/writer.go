@@ -1,8 +1,10 @@
 package exchange
 
 import (
+	"sync"
 	"time"
 
+	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/exec/hashing"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -23,6 +25,12 @@ type Writer struct {
 	// width is how many partitions get each frame: one, or all of them.
 	width   int
 	threads *pipe.Locals[filler]
+	// locks, if not nil, guard frames that all threads fill together.
+	locks []sync.Mutex
+
+	routing     stage.Routing
+	perConsumer int
+	see         func(hashes []uint64)
 }
 
 // filler is one thread's unfinished frames.
@@ -33,6 +41,7 @@ type filler struct {
 	hasher  hashing.Hasher
 	keys    vector.Batch
 	turn    int
+	hot     hotRows
 	sent    time.Time // when a frame was last queued
 }
 
@@ -43,15 +52,36 @@ func NewWriter(task *pipe.Task, output *Output, head transport.Head, keys []int)
 	if head == transport.HeadRepartition {
 		w.width = 1
 	}
-	w.threads = pipe.NewLocals(task, func() (*filler, error) {
-		n := output.Partitions / w.width
-		f := &filler{packers: make([]packer, n), rows: make([][]int32, n), scratch: vector.NewBatch(output.Types)}
-		for i := range f.packers {
-			f.packers[i].copied = map[int]*copiedStrings{}
+	n := output.Partitions / w.width
+	packers := func() []packer {
+		packers := make([]packer, n)
+		for i := range packers {
+			packers[i].copied = map[int]*copiedStrings{}
 		}
-		return f, nil
+		return packers
+	}
+	if n >= sharedFrom {
+		w.locks, packers = make([]sync.Mutex, n), sync.OnceValue(packers)
+	}
+	w.threads = pipe.NewLocals(task, func() (*filler, error) {
+		return &filler{packers: packers(), rows: make([][]int32, n), scratch: vector.NewBatch(output.Types)}, nil
 	})
 	return w
+}
+
+// sharedFrom is the number of partitions from which on a shuffle's threads fill one frame
+// for each together. Frames then stay large, and threads seldom meet at one.
+const sharedFrom = 16
+
+// Filling returns how many frames a writer fills at once.
+func Filling(head transport.Head, partitions, threads int) int {
+	switch {
+	case head != transport.HeadRepartition:
+		return threads
+	case partitions >= sharedFrom:
+		return partitions
+	}
+	return partitions * threads
 }
 
 // Sink returns the sink that takes the rows. It fails with [ErrUnwanted] once
@@ -60,17 +90,30 @@ func (w *Writer) Sink() pipe.Sink { return w.threads.Sink(w.write) }
 
 func (w *Writer) write(f *filler, t *pipe.Thread, b *vector.Batch) error {
 	w.route(f, b)
+	err := w.addRouted(f, t, b)
+	if err == nil && len(f.hot.copied) > 0 {
+		err = w.addRouted(f, t, w.routeCopies(f, b))
+	}
+	if err == nil && w.head == transport.HeadNone && time.Since(f.sent) > trickleInterval {
+		err = w.push(f, t, 0, f.packers[0].take())
+	}
+	return err
+}
+
+// addRouted copies the rows of b that f.rows lists to their frames.
+func (w *Writer) addRouted(f *filler, t *pipe.Thread, b *vector.Batch) error {
 	// Rows with long strings go in by fewer at a time, to keep frames near their size.
 	step := max(1, b.Rows/(1+stringBytes(b)/w.output.Limits.Frame))
 	for i, rows := range f.rows {
 		for ; len(rows) > 0; rows = rows[min(step, len(rows)):] {
-			if err := w.add(f, t, i, b, rows[:min(step, len(rows))]); err != nil {
+			full, err := w.add(f, i, b, rows[:min(step, len(rows))])
+			if err == nil {
+				err = w.push(f, t, i, full)
+			}
+			if err != nil {
 				return err
 			}
 		}
-	}
-	if w.head == transport.HeadNone && time.Since(f.sent) > trickleInterval {
-		return w.push(f, t, 0)
 	}
 	return nil
 }
@@ -92,26 +135,27 @@ func (w *Writer) route(f *filler, b *vector.Batch) {
 		}
 		return
 	}
-	for row, hash := range f.hasher.Hash(f.keys.Pick(b, w.keys).Columns, b.Rows) {
-		rows := &f.rows[hashing.Route(hash, n)]
-		*rows = append(*rows, int32(row))
-	}
+	w.routeByHash(f, b)
 }
 
-// add copies rows of b to frame i, and queues the frame if that fills it.
-func (w *Writer) add(f *filler, t *pipe.Thread, i int, b *vector.Batch, rows []int32) error {
+// add copies rows of b to frame i, and returns the frame if that fills it.
+func (w *Writer) add(f *filler, i int, b *vector.Batch, rows []int32) (full *vector.Store, err error) {
+	if w.locks != nil {
+		w.locks[i].Lock()
+		defer w.locks[i].Unlock()
+	}
 	p := &f.packers[i]
 	if p.store == nil {
 		p.store = w.output.newStore()
 	}
 	if err := p.add(b, rows, f.scratch); err != nil || sizeOf(p.store) < w.output.Limits.Frame {
-		return err
+		return nil, err
 	}
-	return w.push(f, t, i)
+	return p.take(), nil
 }
 
-func (w *Writer) push(f *filler, t *pipe.Thread, i int) error {
-	store := f.packers[i].take()
+// push queues store as a frame of i, unless it is nil.
+func (w *Writer) push(f *filler, t *pipe.Thread, i int, store *vector.Store) error {
 	if store == nil {
 		return nil
 	}
@@ -124,7 +168,7 @@ func (w *Writer) Flush() error {
 	return w.task.Serial(func(t *pipe.Thread) error {
 		for _, f := range w.threads.All() {
 			for i := range f.packers {
-				if err := w.push(f, t, i); err != nil {
+				if err := w.push(f, t, i, f.packers[i].take()); err != nil {
 					return err
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
@@ -42,13 +43,15 @@ type Job struct {
 	Splits func(context.Context, *plan.Scan) plan.SplitBatches
 	// Record gets the measurements of every task.
 	Record *activity.Record
+	// Judge decides what is left to the rows that arrive.
+	Judge *adaptive.Judge
 }
 
 // Coordinate runs a job, and pushes the rows of its first stage into out.
 // When it returns, this node holds nothing of the job any more.
 func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity.Usage, error) {
 	c := &coordinator{
-		job: job, outboxes: make([]mailbox[lazyEncoding], len(job.Nodes)), parts: map[int32][]*keyfilter.Filter{},
+		job: job, outboxes: make([]mailbox[lazyEncoding], len(job.Nodes)), merging: map[int32]partialFilter{},
 	}
 	a := h.assign(job)
 	var err error
@@ -56,6 +59,7 @@ func (h *Host) Coordinate(ctx context.Context, job Job, out pipe.Sink) (activity
 		return activity.Usage{}, err
 	}
 	c.startFeeds()
+	c.share.spawn(c.forwardClosings)
 
 	// The sessions outlast the share, to bring in the reports.
 	sessionCtx, endSessions := context.WithCancel(context.WithoutCancel(ctx))
@@ -88,7 +92,7 @@ func (h *Host) assign(job Job) *assignment {
 	self := slices.IndexFunc(job.Nodes, func(n transport.Node) bool { return n.Name == h.Name })
 	return &assignment{
 		Query: job.Query, Env: *job.Env, Plan: job.Plan, Nodes: job.Nodes, Self: self,
-		Coordinator: self, Claim: job.Claim, Placement: job.Placement,
+		Coordinator: self, Claim: job.Claim, Placement: job.Placement, Checks: job.Judge.Checks,
 		Filters: routeFilters(job.Plan), Tentative: tentativeStages(job.Plan), Traceparents: job.Record.Traceparents(),
 	}
 }
@@ -99,11 +103,12 @@ type coordinator struct {
 	share *share
 	// outboxes hold the messages for each node. A nil one ends the session.
 	outboxes []mailbox[lazyEncoding]
-	wants    map[int32]*mailbox[wantSplits] // by scan
+	feeds    map[int32]*mailbox[message] // by scan
+	closings mailbox[closed]
 
-	mu    sync.Mutex
-	parts map[int32][]*keyfilter.Filter
-	usage activity.Usage
+	mu      sync.Mutex
+	merging map[int32]partialFilter
+	usage   activity.Usage
 }
 
 // dispatch runs the session with a worker.
@@ -163,33 +168,36 @@ func (c *coordinator) encodeAll(ctx context.Context, node int, outbox chan<- []b
 // startFeeds starts a goroutine for each fed scan, which lists its splits when
 // the first is wanted.
 func (c *coordinator) startFeeds() {
-	c.wants = map[int32]*mailbox[wantSplits]{}
+	c.feeds = map[int32]*mailbox[message]{}
 	for i, s := range c.job.Plan {
-		plan.Walk(s.Root, func(n plan.Node) {
-			if scan, ok := n.(*plan.Scan); ok && s.Spread {
-				wants := &mailbox[wantSplits]{}
-				c.wants[scan.ID] = wants
-				c.share.spawn(func() error { return c.feed(scan, wants, c.share.Placement[i]) })
-			}
-		})
+		for _, scan := range s.Scans() {
+			inbox := &mailbox[message]{}
+			c.feeds[scan.ID] = inbox
+			c.share.spawn(func() error { return c.feed(scan, inbox, c.share.Placement[i]) })
+		}
 	}
 }
 
-func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplits], nodes []int) error {
+func (c *coordinator) feed(scan *plan.Scan, inbox *mailbox[message], nodes []int) error {
 	stream := pipe.StreamSplits(c.share.ctx, func(ctx context.Context) plan.SplitBatches {
 		return c.job.Splits(ctx, scan)
 	})
 	defer stream.Close()
-	d := newDealer(c.share.nodeNames(nodes))
-	return wants.each(c.share.ctx, func(want wantSplits) error {
-		for d.needsMore(want.Task) {
-			batch, err := stream.Next()
-			if err != nil {
-				return err
+	d := newRecaller(newDealer(c.share.nodeNames(nodes)), func(task int, m message) { c.send(nodes[task], m) })
+	return inbox.each(c.share.ctx, func(m message) error {
+		switch m := m.(type) {
+		case returned:
+			d.takeBack(m.Splits)
+		case wantSplits:
+			for d.needsMore(m.Task) {
+				batch, err := stream.Next()
+				if err != nil {
+					return err
+				}
+				d.add(batch)
 			}
-			d.add(batch)
+			d.request(m)
 		}
-		c.send(nodes[want.Task], d.deal(want))
 		return nil
 	})
 }
@@ -198,16 +206,22 @@ func (c *coordinator) feed(scan *plan.Scan, wants *mailbox[wantSplits], nodes []
 func (c *coordinator) receive(m message) {
 	switch m := m.(type) {
 	case wantSplits:
-		c.wants[m.Scan].put(m)
+		c.feeds[m.Scan].put(m)
+	case returned:
+		c.feeds[m.Scan].put(m)
 	case closed:
-		c.sendToWorkers(m)
-		c.share.receive(m)
+		c.closings.put(m)
 	case keys:
-		if parts := c.addPart(m); parts != nil {
-			merged := keyfilter.Merge(parts)
-			c.sendToWorkers(keys{ID: m.ID, Filter: pack(merged)})
-			c.share.filters[m.ID].settle(merged)
+		if merged := c.addPart(m); merged != nil {
+			c.distribute(m.ID, merged)
 		}
+	case tally:
+		if decided, reached := c.job.Judge.Count(m.Tally); reached {
+			c.sendToWorkers(verdict{decided})
+			c.share.receive(verdict{decided})
+		}
+	case suspectKeys:
+		c.job.Judge.Examine(m.Stage, m.Sample)
 	case report:
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -216,18 +230,34 @@ func (c *coordinator) receive(m message) {
 	}
 }
 
-// addPart returns the parts of a filter once there is one from every task.
-func (c *coordinator) addPart(part keys) []*keyfilter.Filter {
+// partialFilter is so many parts of a filter, merged. Each part may be as large as
+// the whole, so they are not collected first.
+type partialFilter struct {
+	filter *keyfilter.Filter
+	parts  int
+}
+
+// addPart returns a filter once it has a part from every task.
+func (c *coordinator) addPart(part keys) *keyfilter.Filter {
 	filter := part.Filter.unpack()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.parts[part.ID] = append(c.parts[part.ID], filter)
-	parts := c.parts[part.ID]
-	if len(parts) < c.job.Plan[c.share.Filters[part.ID].Stage].Tasks {
+	before := c.merging[part.ID]
+	merged := partialFilter{mergeInto(before.filter, filter), before.parts + 1}
+	if merged.parts < c.job.Plan[c.share.Filters[part.ID].Stage].Tasks {
+		c.merging[part.ID] = merged
 		return nil
 	}
-	delete(c.parts, part.ID)
-	return parts
+	delete(c.merging, part.ID)
+	return merged.filter
+}
+
+// mergeInto returns the filter of both. The first may be nil.
+func mergeInto(merged, part *keyfilter.Filter) *keyfilter.Filter {
+	if merged == nil {
+		return part
+	}
+	return keyfilter.Merge([]*keyfilter.Filter{merged, part})
 }
 
 // lazyEncoding returns a message's encoding. The first session to need it does the work.

@@ -82,7 +82,7 @@ func (f *feed) askIfLow() {
 	if !f.ended && f.asked == nil && len(f.splits) <= f.low {
 		f.asked = make(chan struct{})
 		f.task.share.send(wantSplits{
-			Scan: f.scan.ID, Task: f.task.task, Threads: f.task.share.host.Scheduler.Threads(),
+			Scan: f.scan.ID, Task: f.task.task, Threads: f.task.share.host.Scheduler.Threads(), Held: len(f.splits),
 		})
 	}
 }
@@ -137,13 +137,18 @@ func (d *dealer) add(batch plan.SplitBatch) {
 }
 
 func (d *dealer) deal(want wantSplits) grant {
-	const partOfShare, mostPerThread = 3, 8
 	g := grant{Scan: want.Scan, Task: want.Task}
-	count := max(1, min(d.rest.count/(partOfShare*len(d.kept)), mostPerThread*want.Threads))
+	count := grantSize(d.rest.count, len(d.kept), want.Threads)
 	if split := d.kept[want.Task]; split != nil {
 		g.Splits, d.kept[want.Task] = append(g.Splits, split), nil
 	}
 	g.Splits = append(g.Splits, d.rest.take(want.Task, count-len(g.Splits))...)
 	g.Last = d.ended && d.rest.count == 0
 	return g
+}
+
+// grantSize returns how many of the splits that are left go to one of so many tasks at a time.
+func grantSize(left, tasks, threads int) int {
+	const partOfShare, mostPerThread = 3, 8
+	return max(1, min(left/(partOfShare*tasks), mostPerThread*threads))
 }

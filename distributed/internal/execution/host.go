@@ -7,8 +7,13 @@
 //
 // Rows go straight from task to task, through package exchange. Everything else
 // is a message between a share and the coordinator: requests for splits, runtime
-// filters, inputs that were closed early, and a last report. A failure ends the
-// share's session, and with that the coordinator ends all the others.
+// filters, what package adaptive needs, inputs that were closed early, and a last
+// report. A failure ends the share's session, and with that the coordinator ends
+// all the others.
+//
+// [Host.CoordinateKept] runs the same tasks another way, in the files named kept_*:
+// stage after stage, with the rows in between kept in a store. Each task is then a
+// share by itself, which can be lost and run again.
 package execution
 
 import (
@@ -44,6 +49,8 @@ type Host struct {
 	Functions *function.Table
 	SpillDir  string
 	Transport transport.Transport
+	// CallRelay hands a message to the [Host.Relay] of another node.
+	CallRelay func(ctx context.Context, to transport.Node, msg []byte) error
 	Health    *health.Monitor
 	Gate      *admission.Gate
 	// Codec knows the [MessageTypes].
@@ -103,6 +110,9 @@ func (h *Host) Run(ctx context.Context, session transport.Session) (err error) {
 		return err
 	}
 	s.spawn(func() error { return outgoing.each(s.ctx, send) })
+	if a.Kept != nil {
+		return s.serveKept(session.Inbox, send)
+	}
 	err = s.serve(session.Inbox)
 	// Even after a failure, which may be only that a peer was told to finish first.
 	return cmp.Or(err, send(s.close()))

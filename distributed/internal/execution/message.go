@@ -5,11 +5,14 @@ import (
 	"sync"
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
+	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
+	"github.com/dfd-sql/dfd/distributed/internal/exchange"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
 )
 
@@ -29,6 +32,9 @@ type assignment struct {
 	Filters           map[int32]filterRoute
 	// Tentative marks the stages whose errors of data may never be raised.
 	Tentative []bool
+	Checks    []adaptive.Check
+	// Kept, if not nil, is the share's one task, in place of those of Placement.
+	Kept *keptTask
 	// Traceparents name the span of each stage, if the query is traced.
 	Traceparents []string
 }
@@ -41,6 +47,8 @@ type (
 	wantSplits struct {
 		Scan          int32
 		Task, Threads int
+		// Held is how many splits it has yet to begin.
+		Held int
 	}
 	// grant gives a task some splits, and says whether they are its last.
 	grant struct {
@@ -48,6 +56,30 @@ type (
 		Task   int
 		Splits []plan.Split
 		Last   bool
+	}
+	// recall asks a task for the splits that it has not begun, and returned is its answer.
+	recall struct {
+		Scan int32
+		Task int
+	}
+	returned struct {
+		Scan   int32
+		Splits []plan.Split
+	}
+	// tally and suspectKeys go to the judge of the checks, and verdict comes from it.
+	tally       struct{ adaptive.Tally }
+	suspectKeys struct {
+		Stage  int
+		Sample adaptive.Sample
+	}
+	verdict struct{ adaptive.Verdict }
+	// stored is the receipt of a keptTask: its output and its parts of runtime filters,
+	// or else the error in its data.
+	stored struct {
+		Output  exchange.Kept
+		Filters []keys
+		Failure *pgerror.Error
+		Report  report
 	}
 	// keys is a runtime filter: one task's part on its way to the coordinator,
 	// and all of it on the way back.
@@ -68,15 +100,24 @@ type (
 	}
 )
 
-func (wantSplits) isMessage() {}
-func (grant) isMessage()      {}
-func (keys) isMessage()       {}
-func (closed) isMessage()     {}
-func (report) isMessage()     {}
+func (wantSplits) isMessage()  {}
+func (grant) isMessage()       {}
+func (recall) isMessage()      {}
+func (returned) isMessage()    {}
+func (tally) isMessage()       {}
+func (suspectKeys) isMessage() {}
+func (verdict) isMessage()     {}
+func (stored) isMessage()      {}
+func (keys) isMessage()        {}
+func (closed) isMessage()      {}
+func (report) isMessage()      {}
 
 // MessageTypes returns a value of each type that a host sends.
 func MessageTypes() []any {
-	return []any{assignment{}, wantSplits{}, grant{}, keys{}, closed{}, report{}}
+	return []any{
+		assignment{}, wantSplits{}, grant{}, recall{}, returned{}, tally{}, suspectKeys{}, verdict{}, stored{},
+		keys{}, relay{}, closed{}, report{},
+	}
 }
 
 func decodeTo(receive func(message), coder *codec.Codec, data []byte) error {
@@ -118,6 +159,14 @@ func (m *mailbox[T]) poll() (item T, arrival <-chan struct{}) {
 		m.arrival = make(chan struct{})
 	}
 	return item, m.arrival
+}
+
+// takeAll returns the items that are there.
+func (m *mailbox[T]) takeAll() (items []T) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	items, m.items = m.items, nil
+	return items
 }
 
 // each hands items to f as they arrive, until f fails or ctx ends.

@@ -32,6 +32,7 @@ type share struct {
 	tasks    map[taskKey]*task
 	feeds    map[feedKey]*feed
 	filters  map[int32]*awaitedFilter
+	verdicts map[int]*awaitedVerdict // by stage
 	tasksRun atomic.Int32
 	spilled  atomic.Int64
 
@@ -50,6 +51,7 @@ func (h *Host) newShare(
 	s := &share{
 		assignment: a, host: h, id: id, ticket: ticket, send: send,
 		tasks: map[taskKey]*task{}, feeds: map[feedKey]*feed{}, filters: awaitedFilters(a),
+		verdicts: awaitedVerdicts(a.Checks),
 	}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	s.close = sync.OnceValue(s.teardown)
@@ -64,6 +66,12 @@ func (h *Host) newShare(
 				return nil, err
 			}
 			s.tasks[t.taskKey] = t
+		}
+	}
+	if a.Kept != nil {
+		if err := s.addKeptTask(); err != nil {
+			s.close()
+			return nil, err
 		}
 	}
 	h.add(s)
@@ -98,6 +106,10 @@ func (s *share) receive(m message) {
 	switch m := m.(type) {
 	case grant:
 		s.feeds[feedKey{m.Scan, m.Task}].receive(m)
+	case recall:
+		s.feeds[feedKey{m.Scan, m.Task}].giveBack()
+	case verdict:
+		s.verdicts[m.Stage].settle(m.Verdict)
 	case keys:
 		s.filters[m.ID].settle(m.Filter.unpack())
 	case closed:

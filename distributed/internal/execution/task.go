@@ -38,6 +38,23 @@ func (s *share) newTask(key taskKey) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
+	t := s.taskOf(key, root)
+	if key.stage == 0 {
+		return t, nil
+	}
+	var stop context.CancelCauseFunc
+	t.ctx, stop = context.WithCancelCause(s.ctx)
+	config := t.outputConfig()
+	config.OnUnwanted = func() {
+		stop(exchange.ErrUnwanted)
+		t.once.Do(func() { s.spawn(func() error { t.retire(); return nil }) })
+	}
+	t.output = exchange.NewOutput(config)
+	return t, nil
+}
+
+// taskOf returns the task that runs root, and adds its feeds to the share.
+func (s *share) taskOf(key taskKey, root plan.Node) *task {
 	t := &task{taskKey: key, share: s, root: root, ctx: s.ctx, settled: map[*plan.Receive]*atomic.Bool{}}
 	t.board = &board{share: s, stage: key.stage}
 	plan.Walk(root, func(n plan.Node) {
@@ -50,24 +67,21 @@ func (s *share) newTask(key taskKey) (*task, error) {
 			}
 		}
 	})
-	if key.stage == 0 {
-		return t, nil
-	}
+	return t
+}
 
-	var stop context.CancelCauseFunc
-	t.ctx, stop = context.WithCancelCause(s.ctx)
-	h, partitions := s.host, s.Plan[key.stage].Output.Partitions
-	t.output = exchange.NewOutput(exchange.Config{
-		Types: plan.TypesOf(root.Columns()), Partitions: partitions, Memory: h.Memory, SpillDir: h.SpillDir,
-		Budget:      budget.From(s.ctx),
-		Limits:      exchange.LimitsFor(h.Memory, partitions*h.Scheduler.Threads()),
-		Compression: s.Plan[key.stage].Output.Compression,
-		OnUnwanted: func() {
-			stop(exchange.ErrUnwanted)
-			t.once.Do(func() { s.spawn(func() error { t.retire(); return nil }) })
-		},
-	})
-	return t, nil
+func (t *task) outputConfig() exchange.Config {
+	h, cut := t.share.host, t.share.Plan[t.stage].Output
+	return exchange.Config{
+		Types: plan.TypesOf(t.root.Columns()), Partitions: cut.Partitions, Memory: h.Memory, SpillDir: h.SpillDir,
+		Limits:      exchange.LimitsFor(h.Memory, exchange.Filling(cut.Head(), cut.Partitions, h.Scheduler.Threads())),
+		Compression: cut.Compression, Budget: budget.From(t.share.ctx),
+	}
+}
+
+// operator returns the task's plan as an operator.
+func (t *task) operator(task *pipe.Task, hooks exec.Hooks) pipe.Operator {
+	return pipe.OperatorFunc(func(out pipe.Sink) error { return exec.Run(task, hooks, t.root, out) })
 }
 
 // start runs a task that has an output, unless it has run or is unwanted.
@@ -76,13 +90,8 @@ func (t *task) start() {
 }
 
 func (t *task) produce() error {
-	cut := t.share.Plan[t.stage].Output
 	err := t.run(func(task *pipe.Task, hooks exec.Hooks) error {
-		w := exchange.NewWriter(task, t.output, cut.Head(), cut.Keys)
-		if err := exec.Run(task, hooks, t.root, w.Sink()); err != nil {
-			return err
-		}
-		return w.Flush()
+		return t.write(task, t.operator(task, hooks), t.output)
 	})
 	if err != nil && !errors.Is(err, exchange.ErrUnwanted) && t.ctx.Err() == nil {
 		t.share.failAt(t.stage, t.share.host.locate(err))

@@ -43,7 +43,10 @@ func (c *cutter) join(n *plan.Join) placed {
 	}
 
 	ways := slices.Concat(c.broadcasts(n, left, right), c.shuffles(n, left, right))
-	if preferred := slices.DeleteFunc(slices.Clone(ways), c.unwelcome); len(preferred) > 0 && c.Prefer != Cheapest {
+	if i := slices.IndexFunc(ways, isShuffle); i >= 0 && c.Balancer.Known.ConcernsJoin(n.ID) {
+		// Its broadcast has proved too large, or its shuffle skewed.
+		ways = ways[i:]
+	} else if preferred := slices.DeleteFunc(slices.Clone(ways), c.unwelcome); len(preferred) > 0 && c.Prefer != Cheapest {
 		ways = preferred
 	} else if len(ways) == 0 || !c.Always && (left.spread || right.spread) {
 		// Besides what it moves, this leaves one node with the work of all.
@@ -57,6 +60,8 @@ func (c *cutter) join(n *plan.Join) placed {
 	}
 	return slices.MinFunc(ways, func(a, b meeting) int { return cmp.Compare(a.cost, b.cost) }).arrange()
 }
+
+func isShuffle(m meeting) bool { return m.exchange == plan.Shuffle }
 
 func (c *cutter) unwelcome(m meeting) bool {
 	return (m.exchange == plan.Shuffle) != (c.Prefer == PreferShuffle)
@@ -113,6 +118,9 @@ func (c *cutter) shuffles(n *plan.Join, left, right placed) []meeting {
 		leftCost, hashLeft := c.hashOn(n, left, keys, leftOf)
 		rightCost, hashRight := c.hashOn(n, right, keys, rightOf)
 		ways = append(ways, meeting{plan.Shuffle, leftCost + rightCost, func() placed {
+			if p, skewed := c.balanced(n, left, right); skewed {
+				return p
+			}
 			left := hashLeft()
 			return afterJoin(n, joined(n, left, hashRight()), left.hash)
 		}})

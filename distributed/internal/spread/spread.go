@@ -14,6 +14,7 @@ package spread
 import (
 	"slices"
 
+	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
 	"github.com/dfd-sql/dfd/internal/plan"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	Travels func(plan.Node) bool
 	// IsLarge reports whether a scan is worth spreading. Always overrides it.
 	IsLarge func(*plan.Scan) bool
+	// Balancer finds hot keys, and knows what earlier attempts at the query have found.
+	Balancer adaptive.Balancer
 }
 
 // Cut returns the stages of a planned query. If nothing is worth spreading,

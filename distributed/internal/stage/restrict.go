@@ -18,8 +18,15 @@ func (p Plan) Task(stage, task int) (plan.Node, error) {
 	return root, w.err
 }
 
+// Restrict is like [Plan.Task], but does not say which streams the task reads.
+func (s Stage) Restrict(task int) (plan.Node, error) {
+	w := walker{stage: s, task: task}
+	root := w.restrict(s.Root)
+	return root, w.err
+}
+
 type walker struct {
-	Plan  Plan
+	Plan  Plan // nil leaves the exchanges as they are
 	stage Stage
 	task  int
 	err   error
@@ -31,7 +38,9 @@ func (w *walker) restrict(n plan.Node) plan.Node {
 		return n
 	}
 	if receive, ok := n.(*plan.Receive); ok {
-		n, w.err = w.connect(receive)
+		if w.Plan != nil {
+			n, w.err = w.connect(receive)
+		}
 		return n
 	}
 	division := n.Traits().Division

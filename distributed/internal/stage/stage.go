@@ -44,6 +44,8 @@ type Exchange struct {
 	Kind plan.ExchangeKind
 	// Keys are the positions of the columns that a shuffle hashes.
 	Keys []int
+	// Routing is set for a shuffle of skewed keys.
+	Routing Routing
 	// Partitions is how many parts each task's output has, of which each
 	// consumer task reads PerConsumer.
 	Partitions, PerConsumer int

@@ -12,16 +12,27 @@ import (
 // counts is what has crossed a cluster's network.
 type counts struct {
 	coordinator string
-	tasks       int64
+	tasks       int
 
 	mu sync.Mutex
-	// connections has each pair of nodes of which the first has dialled the second.
-	connections                   map[[2]string]bool
-	streams                       int
+	// streams counts those that each node reads or serves.
+	streams                       map[string]int
+	frames                        int
 	rowBytes, coordinatorRowBytes int64
 	// Messages pass between the coordinator and its workers. Plans count too.
 	messages     int
 	messageBytes int64
+	// peerBytes is what workers send each other besides rows.
+	peerBytes int64
+}
+
+func (c *counts) mostStreams() (most int) {
+	c.update(func() {
+		for _, streams := range c.streams {
+			most = max(most, streams)
+		}
+	})
+	return most
 }
 
 func (c *counts) update(change func()) {
@@ -45,6 +56,19 @@ func (c counted) Dispatcher(ctx context.Context, query transport.QueryID) transp
 	return dispatcher{c.Transport.Dispatcher(ctx, query), c}
 }
 
+// Call leaves out pings, which depend on how long the run takes.
+func (c counted) Call(ctx context.Context, to transport.Node, msg []byte) ([]byte, error) {
+	const pingBytes = 8
+	switch {
+	case len(msg) <= pingBytes:
+	case c.node == c.coordinator:
+		c.addMessage(msg)
+	default:
+		c.update(func() { c.peerBytes += int64(len(msg)) })
+	}
+	return c.Transport.Call(ctx, to, msg)
+}
+
 type dispatcher struct {
 	inner transport.Dispatcher
 	from  counted
@@ -52,7 +76,6 @@ type dispatcher struct {
 
 func (d dispatcher) Dispatch(ctx context.Context, req transport.DispatchRequest) error {
 	c := d.from
-	c.update(func() { c.connections[[2]string{c.node, req.To.Name}] = true })
 	c.addMessage(req.Plan)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -84,7 +107,10 @@ func (c *counts) relay(ctx context.Context, from <-chan []byte, to chan<- []byte
 }
 
 func (c counted) Open(ctx context.Context, req transport.OpenRequest) (transport.Connection, error) {
-	c.update(func() { c.connections[[2]string{c.node, req.To.Name}] = true; c.streams++ })
+	c.update(func() {
+		c.streams[c.node]++
+		c.streams[req.To.Name]++
+	})
 	opened, err := c.Transport.Open(ctx, req)
 	return connection{opened, c}, err
 }
@@ -114,7 +140,11 @@ func (r records) Next() bool {
 	}
 	c := r.reader
 	c.update(func() {
-		if c.rowBytes += bytes; c.node == c.coordinator {
+		if r.RecordBatch().NumRows() > 0 {
+			c.frames++
+		}
+		c.rowBytes += bytes
+		if c.node == c.coordinator {
 			c.coordinatorRowBytes += bytes
 		}
 	})

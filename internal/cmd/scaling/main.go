@@ -1,22 +1,23 @@
-// Scaling counts what a workload costs on clusters of 2 to 16 nodes, for "make scaling".
+// Scaling counts what a workload costs on clusters of up to 100 nodes, for "make scaling".
 //
-//	scaling FOLDER
+//	scaling [-nodes 4,25,100] [-set NAME=VALUE]... FOLDER
 //
 // The folder is one that the race's generator has made: a folder for each table,
-// and the queries in "queries". All nodes run in this process, on the in-memory
-// transport, so the figures are counts and never times.
+// and the queries in "queries". Each answer must be the same as on one node. All
+// nodes run in this process, on the in-memory transport, so the figures are counts
+// and never times. Every query is made to use every node, however small the data.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-
-	"github.com/apache/arrow-go/v18/arrow/array"
+	"strings"
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/transport"
@@ -24,39 +25,59 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: scaling FOLDER")
+	nodes := flag.String("nodes", "4,25,100", "the sizes of the clusters, between commas")
+	w := workload{settings: []string{"dfd.distribute=always"}, answers: map[string][]string{}}
+	flag.Func("set", "a setting, as NAME=VALUE", func(setting string) error {
+		w.settings = append(w.settings, setting)
+		return nil
+	})
+	flag.Parse()
+	if flag.NArg() != 1 {
+		flag.Usage()
 		os.Exit(2)
 	}
-	if err := report(context.Background(), os.Stdout, os.Args[1], 2, 4, 8, 16); err != nil {
+	w.folder = flag.Arg(0)
+	if err := w.report(context.Background(), os.Stdout, strings.Split(*nodes, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "scaling:", err)
 		os.Exit(1)
 	}
 }
 
-func report(ctx context.Context, out io.Writer, folder string, sizes ...int) error {
-	fmt.Fprintln(out, "| Nodes | Tasks | Connections | Streams | Rows sent, MB | Coordinator: rows received, MB | Messages | Messages, MB |")
-	fmt.Fprintln(out, "|---|---|---|---|---|---|---|---|")
-	for _, size := range sizes {
-		c, err := measure(ctx, folder, size)
+type workload struct {
+	folder   string
+	settings []string
+	// answers has the first that each query has given.
+	answers map[string][]string
+}
+
+func (w workload) report(ctx context.Context, out io.Writer, sizes []string) error {
+	if _, err := w.measure(ctx, 1); err != nil {
+		return fmt.Errorf("on one node: %w", err)
+	}
+	fmt.Fprintln(out, "| Nodes | Tasks | Streams of the busiest node | Frames | Rows sent, MB | "+
+		"Coordinator: rows received, MB | messages | messages, MB | Passed on by peers, MB |")
+	fmt.Fprintln(out, "|---|---|---|---|---|---|---|---|---|")
+	for _, text := range sizes {
+		size, err := strconv.Atoi(text)
+		if err != nil || size < 1 {
+			return fmt.Errorf("%q is not a number of nodes", text)
+		}
+		c, err := w.measure(ctx, size)
 		if err != nil {
 			return fmt.Errorf("on %d nodes: %w", size, err)
 		}
 		megabytes := func(bytes int64) float64 { return float64(bytes) / (1 << 20) }
-		fmt.Fprintf(out, "| %d | %d | %d | %d | %.0f | %.0f | %d | %.1f |\n", size, c.tasks, len(c.connections), c.streams,
-			megabytes(c.rowBytes), megabytes(c.coordinatorRowBytes), c.messages, megabytes(c.messageBytes))
+		fmt.Fprintf(out, "| %d | %d | %d | %d | %.1f | %.1f | %d | %.1f | %.1f |\n",
+			size, c.tasks, c.mostStreams(), c.frames, megabytes(c.rowBytes), megabytes(c.coordinatorRowBytes),
+			c.messages, megabytes(c.messageBytes), megabytes(c.peerBytes))
 	}
 	return nil
 }
 
 // measure runs each query once, on a new cluster.
-func measure(ctx context.Context, folder string, size int) (*counts, error) {
-	queries, _ := filepath.Glob(filepath.Join(folder, "queries", "*.sql"))
-	tables, _ := filepath.Glob(filepath.Join(folder, "*"))
+func (w workload) measure(ctx context.Context, size int) (*counts, error) {
+	tables, _ := filepath.Glob(filepath.Join(w.folder, "*"))
 	tables = slices.DeleteFunc(tables, func(path string) bool { return filepath.Base(path) == "queries" })
-	if len(queries) == 0 {
-		return nil, fmt.Errorf("%s has no queries/*.sql", folder)
-	}
 	warehouse, err := os.MkdirTemp("", "dfd-scaling-")
 	if err != nil {
 		return nil, err
@@ -67,47 +88,68 @@ func measure(ctx context.Context, folder string, size int) (*counts, error) {
 	for i := range members {
 		members[i].Node = transport.Node{Name: strconv.Itoa(i), Address: strconv.Itoa(i)}
 	}
-	network, c := inmem.NewNetwork(), &counts{coordinator: members[size-1].Name, connections: map[[2]string]bool{}}
+	network, c := inmem.NewNetwork(), &counts{coordinator: members[size-1].Name, streams: map[string]int{}}
 	var engine *dfd.Engine
 	for _, m := range members {
 		cluster := dfd.Cluster{Name: m.Name, Membership: members, Transport: counted{network, c, m.Name}}
-		engine, err = dfd.Open(ctx, dfd.Options{
-			Warehouse: warehouse, Paths: tables, Threads: 1,
+		options := dfd.Options{
+			Warehouse: warehouse, Threads: 1,
 			Cluster: func(dfd.NodeInfo) (dfd.Cluster, error) { return cluster, nil },
-		})
-		if err != nil {
+		}
+		if m.Name == c.coordinator {
+			options.Paths = tables // workers never read the catalog
+		}
+		if engine, err = dfd.Open(ctx, options); err != nil {
 			return nil, err
 		}
 		defer engine.Close()
 		network.Register(m.Address, engine.Worker())
 	}
-	c.tasks, err = runAll(ctx, engine, queries)
+	c.tasks, err = w.runAll(ctx, engine)
 	return c, err
 }
 
-// runAll runs the queries in some files, and returns how many tasks they had.
-func runAll(ctx context.Context, engine *dfd.Engine, files []string) (tasks int64, err error) {
+// runAll runs the queries, and returns how many tasks they had.
+func (w workload) runAll(ctx context.Context, engine *dfd.Engine) (tasks int, err error) {
+	files, _ := filepath.Glob(filepath.Join(w.folder, "queries", "*.sql"))
+	if len(files) == 0 {
+		return 0, fmt.Errorf("%s has no queries/*.sql", w.folder)
+	}
 	session, err := engine.NewSession(ctx, dfd.SessionOptions{})
 	if err != nil {
 		return 0, err
 	}
 	defer session.Close()
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err == nil {
-			_, err = session.Exec(ctx, string(text))
+	for _, setting := range w.settings {
+		if _, err := session.Exec(ctx, "SET "+setting); err != nil {
+			return 0, err
 		}
-		if err != nil {
+	}
+	for _, file := range files {
+		if err := w.check(ctx, session, file); err != nil {
 			return 0, fmt.Errorf("%s: %w", file, err)
 		}
 	}
-	rows, err := session.Query(ctx, "SELECT sum(tasks) FROM dfd.queries")
+	sum, err := answerOf(ctx, session, "SELECT sum(tasks) FROM dfd.queries")
 	if err != nil {
 		return 0, err
 	}
-	defer rows.Close()
-	if !rows.Next() {
-		return 0, rows.Err()
+	return strconv.Atoi(sum[0])
+}
+
+// check runs the query in a file, and compares its answer with the first that it gave.
+func (w workload) check(ctx context.Context, session *dfd.Session, file string) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
 	}
-	return rows.RecordBatch().Column(0).(*array.Int64).Value(0), nil
+	got, err := answerOf(ctx, session, string(text))
+	if err != nil {
+		return err
+	}
+	if want, known := w.answers[file]; known {
+		return compare(got, want)
+	}
+	w.answers[file] = got
+	return nil
 }

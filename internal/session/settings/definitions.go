@@ -175,6 +175,26 @@ func effective() []*Definition {
 			assign: choice(func(v *Values) *distributed.Distribute { return &v.Distribute }),
 		},
 		{
+			Name: "dfd.adaptive_joins", Default: "auto", Type: "enum", Choices: []string{"auto", "always", "never"},
+			Doc:    "Whether the rows that arrive may change a join's broadcast or shuffle.",
+			assign: choice(func(v *Values) *distributed.Adapt { return &v.Adapt.Joins }),
+		},
+		{
+			Name: "dfd.adaptive_tasks", Default: "auto", Type: "enum", Choices: []string{"auto", "always", "never"},
+			Doc:    "Whether the rows that arrive decide how many tasks share them.",
+			assign: choice(func(v *Values) *distributed.Adapt { return &v.Adapt.Tasks }),
+		},
+		{
+			Name: "dfd.spread_hot_keys", Default: "auto", Type: "enum", Choices: []string{"auto", "always", "never"},
+			Doc:    "Whether a shuffled join spreads the keys that have many of its rows.",
+			assign: choice(func(v *Values) *distributed.Adapt { return &v.Adapt.Skew }),
+		},
+		{
+			Name: "dfd.retry", Default: "query", Type: "enum", Choices: []string{"query", "task"},
+			Doc:    "What runs again when a node is lost.",
+			assign: choice(func(v *Values) *distributed.Retry { return &v.Retry }),
+		},
+		{
 			Name: "dfd.join_distribution", Default: "auto", Type: "enum", Choices: []string{"auto", "broadcast", "shuffle"},
 			Doc:    "How the rows of a distributed join meet, wherever that is correct.",
 			assign: choice(func(v *Values) *distributed.JoinDistribution { return &v.Joins }),

@@ -38,6 +38,8 @@ type Values struct {
 	Restricted    []string
 	Distribute    distributed.Distribute
 	Joins         distributed.JoinDistribution
+	Adapt         distributed.Adaptivity
+	Retry         distributed.Retry
 	DisabledRules []string
 
 	// changed holds the settings that were assigned, by name in lower case.
