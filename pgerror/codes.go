@@ -17,6 +17,7 @@ const (
 	InvalidGrantOperation           Code = "0LP01"
 	CardinalityViolation            Code = "21000"
 	DataException                   Code = "22000"
+	StringDataLengthMismatch        Code = "22026"
 	StringDataRightTruncation       Code = "22001"
 	NumericValueOutOfRange          Code = "22003"
 	NullValueNotAllowed             Code = "22004"

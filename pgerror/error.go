@@ -24,7 +24,7 @@ type Error struct {
 	// Where says what was going on, such as the line of a COPY.
 	Where string
 	// These name what a row has violated, for programs that must not parse the message.
-	Schema, Table, Column, Constraint string
+	Schema, Table, Column, DataType, Constraint string
 	// Offset is the byte of the query text at fault, counted from 1. Zero means none.
 	Offset int
 }

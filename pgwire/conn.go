@@ -151,7 +151,7 @@ func (c *conn) report(severity string, e *pgerror.Error) pgproto3.NoticeResponse
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: c.shown(e.Message), Detail: c.shown(e.Detail), Hint: c.shown(e.Hint), Where: c.shown(e.Where),
 		SchemaName: c.shown(e.Schema), TableName: c.shown(e.Table),
-		ColumnName: c.shown(e.Column), ConstraintName: c.shown(e.Constraint),
+		ColumnName: c.shown(e.Column), DataTypeName: c.shown(e.DataType), ConstraintName: c.shown(e.Constraint),
 	}
 	if e.Offset > 0 && e.Offset <= len(c.text)+1 {
 		fields.Position = int32(utf8.RuneCountInString(c.text[:e.Offset-1]) + 1)

@@ -22,9 +22,9 @@ func (c *conn) Describe(result *session.Result) {
 			Name:                 []byte(c.shown(column.Name)),
 			TableOID:             column.Table,
 			TableAttributeNumber: column.Number,
-			DataTypeOID:          column.Type.OID(),
+			DataTypeOID:          column.Type.Base().OID(),
 			DataTypeSize:         column.Type.Length(),
-			TypeModifier:         column.Type.Typmod(),
+			TypeModifier:         column.Type.Base().DeclaredTypmod(),
 		}
 		if result.IsBinary(i) {
 			fields[i].Format = pgproto3.BinaryFormat

@@ -148,7 +148,15 @@ func BindExpr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, err
 
 // ResolveType returns the type that name spells, with its modifier. A numeric
 // is in the dynamic form.
-func ResolveType(name *pg.TypeName) (types.Type, error) { return bind.TypeName(name) }
+func ResolveType(name *pg.TypeName, settings *types.Settings) (types.Type, error) {
+	return bind.TypeName(name, settings.UserTypes())
+}
+
+// ExtensionOf returns the OID of the extension whose function a dotted name spells, or 0.
+func ExtensionOf(names []string, user types.UserTypes) uint32 {
+	oid, _ := bind.ExtensionOf(names, user)
+	return oid
+}
 
 // Keyword is a word that the grammar knows.
 type Keyword = parse.Keyword

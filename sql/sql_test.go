@@ -42,7 +42,7 @@ func table(t *testing.T, name, columns string, primaryKey ...int) *sql.Relation 
 	var fields []types.Field
 	for _, element := range statements[0].Node.GetCreateStmt().TableElts {
 		def := element.GetColumnDef()
-		declared, err := sql.ResolveType(def.TypeName)
+		declared, err := sql.ResolveType(def.TypeName, &types.Settings{})
 		if err != nil {
 			t.Fatal(err)
 		}

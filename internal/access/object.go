@@ -58,6 +58,7 @@ func (c *Class) stored(oid uint32, name string, p catalog.Protection) Object {
 
 var relationNouns = map[catalog.Kind]string{
 	catalog.KindView: "view", catalog.KindMaterializedView: "materialized view", catalog.KindIndex: "index",
+	catalog.KindExtension: "extension",
 }
 
 // Relation returns a relation as an object.
@@ -65,7 +66,10 @@ func Relation(r *catalog.Relation) Object {
 	if r.Kind == catalog.KindSequence {
 		return Sequences.stored(r.OID, r.Name, r.Protection)
 	}
-	o := Tables.stored(r.OID, r.Name, r.Protection)
+	if r.IsType() {
+		return Types.stored(r.OID, r.Name, r.Protection)
+	}
+	o := Tables.stored(r.OID, r.ExtensionName(), r.Protection)
 	o.Noun = cmp.Or(relationNouns[r.Kind], "table")
 	return o
 }

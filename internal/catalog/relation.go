@@ -11,8 +11,16 @@ const (
 	KindExternalTable    Kind = "f"
 	KindView             Kind = "v"
 	KindMaterializedView Kind = "m"
+	KindComposite        Kind = "c"
 	KindSequence         Kind = "S"
 	KindIndex            Kind = "i"
+)
+
+// The kinds that PostgreSQL keeps apart from relations.
+const (
+	KindEnum      Kind = "enum"
+	KindDomain    Kind = "domain"
+	KindExtension Kind = "extension"
 )
 
 // Relation is anything that has a name in a schema.
@@ -31,6 +39,8 @@ type Relation struct {
 	Columns     []Column     `json:"columns,omitempty"`
 	LastColumn  int16        `json:"lastColumn,omitempty"`
 	Constraints []Constraint `json:"constraints,omitempty"`
+	// Labels are the values of an enum, in their order.
+	Labels []Label `json:"labels,omitempty"`
 	// SortedBy has the numbers of the columns that the files of a managed table are kept sorted by.
 	SortedBy []int16 `json:"sortedBy,omitempty"`
 
@@ -100,6 +110,7 @@ func (r *Relation) Dependencies() (oids []uint32) {
 	if r == nil {
 		return nil
 	}
+	oids = r.TypesNeeded()
 	for i := range r.Columns {
 		oids = append(oids, r.Columns[i].Sequences()...)
 	}
@@ -238,6 +249,8 @@ const (
 	PrimaryKey ConstraintKind = "p"
 	Unique     ConstraintKind = "u"
 	ForeignKey ConstraintKind = "f"
+	// NotNull is only for a domain, where it has a name.
+	NotNull ConstraintKind = "n"
 )
 
 // Constraint is a constraint of a table, other than NOT NULL.

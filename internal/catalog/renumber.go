@@ -10,7 +10,7 @@ import (
 // replaced by its value: r's own, and those of all that r refers to.
 func (r *Relation) Renumbered(oids map[uint32]uint32) *Relation {
 	n := renumbering(oids)
-	r = r.Clone()
+	r = r.withTypesRenumbered(n)
 	n.replace(&r.OID, &r.Schema)
 	for i := range r.Columns {
 		n.replaceIn(&r.Columns[i].Default)

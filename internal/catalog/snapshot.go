@@ -145,7 +145,7 @@ func (s Snapshot) Apply(changes ...Change) (Snapshot, error) {
 	for _, c := range changes {
 		if old := s.objects.Get(c.OID); !old.Drops() {
 			s.objects, s.names = s.objects.Without(c.OID), s.names.Without(nameKey(old.name()))
-			for _, needed := range old.Relation.Dependencies() {
+			for _, needed := range old.Relation.edges() {
 				s.edges = s.edges.Without(edge(needed, c.OID))
 			}
 		}
@@ -168,7 +168,7 @@ func (s Snapshot) Apply(changes ...Change) (Snapshot, error) {
 			return s, pgerror.New(pgerror.DuplicateTable, "relation \"%s\" already exists", name)
 		}
 		s.objects, s.names = s.objects.With(c.OID, c), s.names.With(key, c.OID)
-		for _, needed := range c.Relation.Dependencies() {
+		for _, needed := range c.Relation.edges() {
 			s.edges = s.edges.With(edge(needed, c.OID), struct{}{})
 		}
 	}

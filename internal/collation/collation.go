@@ -1,11 +1,12 @@
 // Package collation names the collations that dfd has, and says which
 // characters they give a case and a class.
 //
-// Every collation orders text by its bytes, so comparing, sorting and hashing
-// never ask which one holds. They differ only in their [Ctype]: the default
-// knows all of Unicode, as PostgreSQL's built-in C.UTF-8 locale does, and "C"
-// knows ASCII alone. The binder derives the collation of each expression, and
-// a plan shows it only in which variant of a function it calls.
+// Under every collation only the same bytes are equal, so joins, groups and keys
+// never ask which one holds. Most also order by bytes, and differ only in their
+// [Ctype]: the default knows all of Unicode, as PostgreSQL's built-in C.UTF-8
+// locale does, and "C" knows ASCII alone. The [Linguistic] ones order text as a
+// language does. The binder derives the collation of each expression. A plan shows
+// it only in which variant of a function it calls, and in casts of what it orders.
 package collation
 
 import "slices"
@@ -25,7 +26,8 @@ const (
 
 // Lookup returns the collation that a COLLATE clause names.
 func Lookup(name string) (_ Name, found bool) {
-	return Name(name), slices.Contains([]Name{Default, C, POSIX, UCSBasic, PGCUTF8, CUTF8}, Name(name))
+	return Name(name), slices.Contains([]Name{Default, C, POSIX, UCSBasic, PGCUTF8, CUTF8}, Name(name)) ||
+		slices.Contains(Linguistic(), Name(name))
 }
 
 // Ctype returns the characters that have a case and a class under n.

@@ -44,7 +44,7 @@ func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead b
 	if r == nil {
 		return guard(found, subject, toRead)
 	}
-	if err := subject.Demand(catalog.Select, access.Relation(r)); err != nil && toRead {
+	if err := subject.Demand(catalog.Select, access.Relation(r)); err != nil && toRead && !r.IsType() {
 		return nil, err
 	}
 	if r, err = s.follow(ctx, r); err != nil {
@@ -70,6 +70,8 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 		counter := s.conn.txn.Counter(r.OID)
 		row := []types.Value{types.IntValue(counter.Last), types.IntValue(0), types.BoolValue(counter.Called)}
 		opened.Table = memory.Local(catalog.Fields(r.Columns), [][]types.Value{row})
+	case catalog.KindComposite:
+		err = pgerror.New(pgerror.WrongObjectType, "\"%s\" is a composite type", r.Name)
 	case catalog.KindIndex:
 		err = pgerror.New(pgerror.WrongObjectType, "cannot open relation \"%s\"", r.Name).WithDetail("This operation is not supported for indexes.")
 	default:

@@ -15,6 +15,8 @@ func (t *Table) derivedCast(from, to types.Type) (Cast, bool) {
 		f.Compile = t.compileArrayCast
 		context, ok := t.partContext(from.Element(), to.Element())
 		return Cast{context, f}, ok
+	case types.AreVersions(from, to):
+		return versionCast(from, to), from.SameKind(to)
 	case from.Is(types.KindRecord) && to.Is(types.KindRecord) && len(from.Fields()) == len(to.Fields()):
 		f.Compile = t.compileRecordCast
 		context := Implicit

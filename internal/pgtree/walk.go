@@ -2,23 +2,31 @@ package pgtree
 
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // EachNode visits every node of a tree, parents first.
 func EachNode(m protoreflect.Message, visit func(*pg.Node)) {
-	if node, ok := m.Interface().(*pg.Node); ok {
-		visit(node)
-	}
+	EachMessage(m, func(part proto.Message) {
+		if node, ok := part.(*pg.Node); ok {
+			visit(node)
+		}
+	})
+}
+
+// EachMessage is like EachNode, but also visits the parts that no node wraps, such as the name of a type.
+func EachMessage(m protoreflect.Message, visit func(proto.Message)) {
+	visit(m.Interface())
 	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		switch {
 		case field.Message() == nil:
 		case field.IsList():
 			for i := range value.List().Len() {
-				EachNode(value.List().Get(i).Message(), visit)
+				EachMessage(value.List().Get(i).Message(), visit)
 			}
 		default:
-			EachNode(value.Message(), visit)
+			EachMessage(value.Message(), visit)
 		}
 		return true
 	})

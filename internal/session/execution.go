@@ -48,6 +48,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 	x.stored = s.stored.Statement(x.request())
 	x.catalog = pgcatalog.New(&x.env, x)
 	x.env.Settings.SetObjectNames(x.catalog)
+	x.env.Settings.SetUserTypes(x.catalog)
 	return x
 }
 

@@ -59,8 +59,13 @@ func (s *Session) Bind(name string, st *Statement, args []Argument) (*Portal, er
 			return err
 		}
 		x := s.newExecution(st, nil)
+		st.refreshParams(&x.env.Settings)
 		for i, arg := range args {
-			if p.args[i], err = arg.parse(st.Params[i], &x.env.Settings); err != nil {
+			p.args[i], err = arg.parse(st.Params[i], &x.env.Settings)
+			if err == nil && st.Params[i].HasDomain() {
+				err = x.catalog.CheckDomains(st.Params[i], p.args[i])
+			}
+			if err != nil {
 				e := pgerror.From(err)
 				e.Where = fmt.Sprintf("parameter $%d", i+1)
 				return e

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -56,8 +57,12 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 			st.parsed = parsed[0]
 		}
 		for i, oid := range paramOIDs {
-			var known bool
-			if st.Params[i], known = types.ByOID(oid); !known && oid != 0 || st.Params[i].Polymorphic() {
+			t, known := types.ByOID(oid)
+			if oid >= catalog.FirstOID {
+				t, known = s.newExecution(st, nil).env.Settings.TypeWithOID(oid)
+			}
+			st.Params[i] = t
+			if !known && oid != 0 || t.Polymorphic() {
 				return pgerror.Unsupported("the type with OID %d, of parameter $%d,", oid, i+1)
 			}
 		}
@@ -119,15 +124,30 @@ func (s *Session) Describe(st *Statement) (*Result, error) {
 	return st.result.clone(), nil
 }
 
+// refreshParams gives the parameters of users' types what ALTER TYPE has since made of those.
+func (st *Statement) refreshParams(settings *types.Settings) {
+	for i, t := range st.Params {
+		if t.UserOID() == 0 {
+			continue
+		}
+		if current, found := settings.TypeWithOID(t.OID()); found && current != t {
+			st.Params[i], st.binding = current, nil
+		}
+	}
+}
+
 // runPrepare is PREPARE.
 func (s *Session) runPrepare(ctx context.Context, text string, prepare *pg.PrepareStmt) (string, error) {
 	st := &Statement{Text: text, parsed: sql.Statement{Text: text, Node: prepare.Query}, fromSQL: true}
 	for _, name := range prepare.Argtypes {
-		t, err := sql.ResolveType(name.GetTypeName())
+		t, err := sql.ResolveType(name.GetTypeName(), &s.newExecution(st, nil).env.Settings)
 		if err != nil {
 			return "", err
 		}
-		st.Params = append(st.Params, t.WithTypmod(-1))
+		if t.Domain() == nil {
+			t = t.WithTypmod(-1)
+		}
+		st.Params = append(st.Params, t)
 	}
 	return "PREPARE", s.prepare(ctx, prepare.Name, st)
 }
@@ -157,6 +177,7 @@ func (x *execution) resolveExecute(ctx context.Context, execute *pg.ExecuteStmt)
 		return nil, nil, pgerror.New(pgerror.SyntaxError, "wrong number of parameters for prepared statement \"%s\"", execute.Name).
 			WithDetail("Expected %d parameters but got %d.", len(st.Params), len(execute.Params))
 	}
+	st.refreshParams(&x.env.Settings)
 	args := make([]types.Value, len(st.Params))
 	for i, t := range st.Params {
 		if args[i], err = x.evaluate(ctx, sql.ExprRequest{Expr: execute.Params[i], Clause: "EXECUTE parameters", Type: t}); err != nil {

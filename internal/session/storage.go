@@ -123,7 +123,7 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 		return pgcatalog.Stored{}, err
 	}
 	return pgcatalog.Stored{
-		Catalog: view.Catalog, Commit: view.Commits(), Names: names, Path: names.Path(true),
+		Catalog: view.Catalog, Committed: view.Committed(), Commit: view.Commits(), Names: names, Path: names.Path(true),
 		Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
 		Context: func() (context.Context, error) { return x.enter(x.session.ctx) },
 		Warn:    x.warnAfterwards,

@@ -97,6 +97,15 @@ func weighEstimate(stats plan.FieldStats) int {
 func DigestField(d *cache.Digest, name string, t types.Type) {
 	d.Strings(name)
 	d.Ints(int64(t.OID()), int64(t.Mod), int64(t.Digits), int64(t.Scale))
+	if definition := t.Element().Definition(); definition != nil {
+		d.Strings(definition.Labels...)
+		for _, number := range definition.Numbers {
+			d.Ints(int64(number))
+		}
+	}
+	for _, field := range t.Element().Fields() {
+		DigestField(d, field.Name, field.Type)
+	}
 	if t.IsNested() {
 		d.Ints(int64(t.Form()), int64(len(t.Members())))
 	}

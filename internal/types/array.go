@@ -171,7 +171,7 @@ func (arrayCodec) parseBinary(t Type, data []byte) (Value, error) {
 		return Null, invalidBinary(t)
 	case numDims > MaxDims:
 		return Null, tooManyDims(numDims)
-	case oid != t.Element().OID():
+	case namesOtherType(oid, t.Element()):
 		return Null, pgerror.New(pgerror.DatatypeMismatch,
 			"binary data has array element type %d instead of expected %d (%s)", oid, t.Element().OID(), t.Element())
 	}

@@ -29,6 +29,8 @@ func codecOf(t Type) codec {
 		return numberCodec(t)
 	case CategoryDatetime, CategoryTimespan:
 		return datetimeCodec(t)
+	case CategoryRange:
+		return rangeCodec{}
 	}
 	return stringCodec(t)
 }
@@ -73,7 +75,7 @@ func (c *Codec) AppendText(dst []byte, v Value, s *Settings) []byte {
 func (c *Codec) AppendBinary(dst []byte, v Value) []byte { return c.codec.appendBinary(dst, c.t, v) }
 
 func invalidText(t Type, text string) *pgerror.Error {
-	return pgerror.New(pgerror.InvalidTextRepresentation, "invalid input syntax for type %s: \"%s\"", t, text)
+	return pgerror.New(pgerror.InvalidTextRepresentation, "invalid input syntax for type %s: \"%s\"", t.Base(), text)
 }
 
 func invalidBinary(t Type) *pgerror.Error {

@@ -2,7 +2,7 @@ package types
 
 import (
 	"encoding/binary"
-	"slices"
+	"math"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -11,19 +11,29 @@ import (
 // label, so that it stays the same when other labels are added.
 func EnumOf(definition Definition) Type { return Type{Kind: KindEnum}.Defined(definition) }
 
+// Rank returns the position of a label among those of an enum.
+func (t Type) Rank(label string) (rank int, found bool) {
+	rank, found = t.Base().nested.ranks[label]
+	return rank, found
+}
+
 type enumCodec struct{}
 
+// key puts last a label that t lacks, which only an old snapshot can meet.
 func (enumCodec) key(dst []byte, t Type, v Value) []byte {
-	return binary.BigEndian.AppendUint32(dst, uint32(slices.Index(t.Definition().Labels, v.S)))
+	if rank, found := t.Rank(v.S); found {
+		return binary.BigEndian.AppendUint32(dst, uint32(rank))
+	}
+	return appendBytesKey(binary.BigEndian.AppendUint32(dst, math.MaxUint32), v.S)
 }
 
 func (enumCodec) parse(t Type, text string, _ *Settings) (Value, error) {
-	labels := t.Definition().Labels
-	i := slices.Index(labels, text)
-	if i < 0 {
-		return Null, pgerror.New(pgerror.InvalidTextRepresentation, "invalid input value for enum %s: \"%s\"", t, text)
+	rank, found := t.Rank(text)
+	if !found {
+		return Null, pgerror.New(pgerror.InvalidTextRepresentation,
+			"invalid input value for enum %s: \"%s\"", t.Base(), text)
 	}
-	return TextValue(labels[i]), nil
+	return TextValue(t.Definition().Labels[rank]), nil
 }
 
 func (enumCodec) appendText(dst []byte, _ Type, v Value, _ *Settings) []byte {

@@ -7,7 +7,7 @@ import (
 
 // FormatType returns the name of t with its modifier, as format_type prints it.
 func FormatType(t Type) string {
-	if t.Definition() != nil {
+	if t.named() != nil {
 		return t.String()
 	}
 	if t.IsArray() && !t.Polymorphic() {
@@ -18,9 +18,14 @@ func FormatType(t Type) string {
 		if t.Kind == KindBpchar {
 			return t.Name() // a bare "character" would mean character(1)
 		}
+		if t.Kind == KindBit {
+			return `"bit"` // and a bare bit, bit(1)
+		}
 		return name
 	}
 	switch t.Kind {
+	case KindBit, KindVarbit:
+		return fmt.Sprintf("%s(%d)", name, typmod)
 	case KindVarchar, KindBpchar:
 		return fmt.Sprintf("%s(%d)", name, typmod-typmodHeader)
 	case KindNumeric:

@@ -1,6 +1,9 @@
 package types
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Kind names a type without its modifiers. The numbers are not stable: what is
 // stored uses OIDs.
@@ -45,6 +48,17 @@ const (
 	KindRegRole
 	KindXID
 	KindACLItem
+	KindBit
+	KindVarbit
+	KindInet
+	KindCIDR
+	KindInt4Range
+	KindInt8Range
+	KindNumRange
+	KindDateRange
+	KindTSRange
+	KindTSTZRange
+	KindCollated
 	KindRecord
 	KindArray
 	KindEnum
@@ -52,6 +66,7 @@ const (
 	KindAny
 	KindAnyElement
 	KindAnyNonArray
+	KindAnyEnum
 	KindAnyCompatible
 	kindCount
 )
@@ -89,11 +104,16 @@ var (
 	RegNamespace       = Type{Kind: KindRegNamespace}
 	RegRole            = Type{Kind: KindRegRole}
 	XID                = Type{Kind: KindXID}
+	Bit                = Type{Kind: KindBit}
+	Varbit             = Type{Kind: KindVarbit}
+	Inet               = Type{Kind: KindInet}
+	CIDR               = Type{Kind: KindCIDR}
 	Record             = Type{Kind: KindRecord}
 	Void               = Type{Kind: KindVoid}
 	Any                = Type{Kind: KindAny}
 	AnyElement         = Type{Kind: KindAnyElement}
 	AnyNonArray        = Type{Kind: KindAnyNonArray}
+	AnyEnum            = Type{Kind: KindAnyEnum}
 	AnyCompatible      = Type{Kind: KindAnyCompatible}
 	AnyArray           = ArrayOf(AnyElement)
 	AnyCompatibleArray = ArrayOf(AnyCompatible)
@@ -115,6 +135,11 @@ const (
 	CategoryPseudo   Category = 'P'
 	CategoryArray    Category = 'A'
 	CategoryEnum     Category = 'E'
+	CategoryBits     Category = 'V'
+	CategoryNetwork  Category = 'I'
+	CategoryRange    Category = 'R'
+	// CategoryComposite is only for the catalogs. Every record is resolved as a pseudo-type.
+	CategoryComposite Category = 'C'
 )
 
 type kindInfo struct {
@@ -166,6 +191,17 @@ var kinds = [kindCount]kindInfo{
 	KindRegRole:       {"regrole", "regrole", 4096, 4097, 4, CategoryNumeric, LayoutBytes, false, false},
 	KindXID:           {"xid", "xid", 28, 1011, 4, CategoryUser, LayoutInt64, false, false},
 	KindACLItem:       {"aclitem", "aclitem", 1033, 1034, 16, CategoryUser, LayoutBytes, false, true},
+	KindBit:           {"bit", "bit", 1560, 1561, -1, CategoryBits, LayoutBytes, false, true},
+	KindVarbit:        {"varbit", "bit varying", 1562, 1563, -1, CategoryBits, LayoutBytes, true, true},
+	KindInet:          {"inet", "inet", 869, 1041, -1, CategoryNetwork, LayoutBytes, true, true},
+	KindCIDR:          {"cidr", "cidr", 650, 651, -1, CategoryNetwork, LayoutBytes, false, true},
+	KindInt4Range:     {"int4range", "int4range", 3904, 3905, -1, CategoryRange, LayoutBytes, false, false},
+	KindInt8Range:     {"int8range", "int8range", 3926, 3927, -1, CategoryRange, LayoutBytes, false, false},
+	KindNumRange:      {"numrange", "numrange", 3906, 3907, -1, CategoryRange, LayoutBytes, false, false},
+	KindDateRange:     {"daterange", "daterange", 3912, 3913, -1, CategoryRange, LayoutBytes, false, false},
+	KindTSRange:       {"tsrange", "tsrange", 3908, 3909, -1, CategoryRange, LayoutBytes, false, false},
+	KindTSTZRange:     {"tstzrange", "tstzrange", 3910, 3911, -1, CategoryRange, LayoutBytes, false, false},
+	KindCollated:      {"", "", 0, 0, -1, CategoryInternal, LayoutBytes, false, false},
 	KindRecord:        {"record", "record", 2249, 2287, -1, CategoryPseudo, LayoutBytes, false, false},
 	KindArray:         {"", "", 0, 0, -1, CategoryArray, LayoutBytes, false, false},
 	KindEnum:          {"", "", 0, 0, 4, CategoryEnum, LayoutBytes, false, false},
@@ -173,23 +209,30 @@ var kinds = [kindCount]kindInfo{
 	KindAny:           {"any", "\"any\"", 2276, 0, 4, CategoryPseudo, LayoutBytes, false, false},
 	KindAnyElement:    {"anyelement", "anyelement", 2283, 2277, 4, CategoryPseudo, LayoutBytes, false, false},
 	KindAnyNonArray:   {"anynonarray", "anynonarray", 2776, 0, 4, CategoryPseudo, LayoutBytes, false, false},
+	KindAnyEnum:       {"anyenum", "anyenum", 3500, 0, 4, CategoryPseudo, LayoutBytes, false, false},
 	KindAnyCompatible: {"anycompatible", "anycompatible", 5077, 5078, 4, CategoryPseudo, LayoutBytes, false, false},
 }
 
 // Name returns the name in pg_type of t or, for an array, of its elements.
 func (t Type) Name() string {
+	if domain := t.Domain(); domain != nil {
+		return domain.Name
+	}
 	element := t.Element()
-	if definition := element.Definition(); definition != nil {
+	if definition := element.named(); definition != nil {
 		return definition.Name
 	}
 	return kinds[element.Kind].name
 }
 
+// named returns the definition that gives t its name and its OID, or nil.
+func (t Type) named() *Definition { return cmp.Or(t.Domain(), t.Definition()) }
+
 // String returns the name that error messages use, without modifiers.
 func (t Type) String() string {
 	switch {
-	case t.Definition() != nil:
-		return t.Definition().Name
+	case t.named() != nil:
+		return t.named().Name
 	case !t.IsArray():
 		return kinds[t.Kind].sqlName
 	case t.Element().Is(KindAnyElement):
@@ -203,12 +246,12 @@ func (t Type) String() string {
 // OID returns PostgreSQL's number for t, or 0 for an array type that it lacks.
 func (t Type) OID() uint32 {
 	switch element := t.Element(); {
-	case t.Definition() != nil:
-		return t.Definition().OID
+	case t.named() != nil:
+		return t.named().OID
 	case !t.IsArray():
 		return kinds[t.Kind].oid
-	case element.Definition() != nil:
-		return element.Definition().ArrayOID
+	case element.named() != nil:
+		return element.named().ArrayOID
 	default:
 		return kinds[element.Kind].arrayOID
 	}

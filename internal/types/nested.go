@@ -7,6 +7,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -19,12 +20,19 @@ type Definition struct {
 	Name     string `json:"name"`
 	// Labels are the values of an enum, in their order.
 	Labels []string `json:"labels,omitempty"`
+	// Numbers has a number for each label or field, which no change to the type disturbs.
+	Numbers []uint32 `json:"numbers,omitempty"`
+	// Collations is empty, or has one for each field.
+	Collations []collation.Name `json:"collations,omitempty"`
 }
 
 // Defined returns the type that has the given definition, and whose values are held as
-// those of t are. It is a composite type if t is a record, and otherwise a domain.
+// those of t are. It is a composite type if t is a record.
 func (t Type) Defined(definition Definition) Type {
 	definition.Labels = append([]string(nil), definition.Labels...)
+	definition.Numbers = append([]uint32(nil), definition.Numbers...)
+	definition.Collations = append([]collation.Name(nil), definition.Collations...)
+	t = t.Base()
 	var parts nested
 	if t.nested != nil {
 		parts = *t.nested
@@ -34,7 +42,7 @@ func (t Type) Defined(definition Definition) Type {
 	return t
 }
 
-// Definition returns the definition of t, which the caller must not change, or nil.
+// Definition returns the definition of t or, for a domain, of its base. It may be nil, and must not be changed.
 func (t Type) Definition() *Definition {
 	if t.nested == nil {
 		return nil
@@ -51,6 +59,7 @@ type Parts struct {
 	Element    *Type
 	Fields     []Field
 	Definition *Definition
+	Domain     *Definition
 	// Form and Members are set for a nested type.
 	Form    Form
 	Members []Field
@@ -60,7 +69,7 @@ type Parts struct {
 func (t Type) Parts() Parts {
 	p := Parts{
 		Kind: t.Kind, Digits: t.Digits, Scale: t.Scale, Mod: t.Mod, Fields: t.Fields(), Definition: t.Definition(),
-		Form: t.Form(), Members: t.Members(),
+		Domain: t.Domain(), Form: t.Form(), Members: t.Members(),
 	}
 	if t.IsArray() {
 		p.Element = &t.nested.element
@@ -78,11 +87,15 @@ func (p Parts) Type() (Type, error) {
 		t = RecordOf(p.Fields...)
 	case p.Kind == KindJSONB && p.Form.holds(len(p.Members)):
 		t = shaped(p.Form, p.Members)
-	case p.Kind >= kindCount, p.Kind == KindArray, p.Kind == KindEnum && p.Definition == nil, p.Form != NoForm:
+	case p.Kind >= kindCount, p.Kind == KindArray, p.Kind == KindEnum && p.Definition == nil, p.Form != NoForm,
+		p.Kind == KindCollated && (p.Definition == nil || len(p.Definition.Collations) != 1):
 		return Type{}, pgerror.New(pgerror.DataCorrupted, "the description of a type is incomplete")
 	}
 	if p.Definition != nil {
 		t = t.Defined(*p.Definition)
+	}
+	if p.Domain != nil {
+		t = t.InDomain(*p.Domain)
 	}
 	t.Digits, t.Scale, t.Mod = p.Digits, p.Scale, p.Mod
 	return t, nil
@@ -97,6 +110,11 @@ type nested struct {
 	definition *Definition
 	form       Form
 	members    []Field
+	// domain is set for a domain, whose other parts are those of its base.
+	domain *Definition
+	base   *nested
+	// ranks has the position of each of an enum's labels.
+	ranks map[string]int
 
 	// serial stands for this object in the keys of those that hold it, which keeps a
 	// key as short as the type's own list of parts.
@@ -121,7 +139,7 @@ var interned = struct {
 
 // intern returns the one object that equals n, or nil if n holds nothing. It may keep n's lists.
 func intern(n nested) *nested {
-	if len(n.fields) == 0 && n.definition == nil && n.form == NoForm {
+	if len(n.fields) == 0 && n.definition == nil && n.domain == nil && n.form == NoForm {
 		if !n.hasElement {
 			return nil
 		}
@@ -140,6 +158,12 @@ func intern(n nested) *nested {
 	fresh.serial = interned.lastSerial
 	// A list with spare room would let one caller's append overwrite another's.
 	fresh.fields, fresh.members = slices.Clip(fresh.fields), slices.Clip(fresh.members)
+	if n.definition != nil && n.domain == nil {
+		fresh.ranks = make(map[string]int, len(n.definition.Labels))
+		for rank, label := range n.definition.Labels {
+			fresh.ranks[label] = rank
+		}
+	}
 	interned.byKey[key] = weak.Make(fresh)
 	runtime.AddCleanup(fresh, forget, key)
 	return fresh
@@ -186,13 +210,25 @@ func (n *nested) key() string {
 		text(f.Name)
 		part(f.Type)
 	}
-	if d := n.definition; d != nil {
-		key = append(key, 'd')
+	for i, d := range [...]*Definition{n.definition, n.domain} {
+		if d == nil {
+			continue
+		}
+		key = append(key, 'd', byte(i))
 		number(uint64(d.OID))
 		number(uint64(d.ArrayOID))
 		text(d.Name)
+		for _, length := range [...]int{len(d.Labels), len(d.Numbers), len(d.Collations)} {
+			number(uint64(length))
+		}
 		for _, label := range d.Labels {
 			text(label)
+		}
+		for _, n := range d.Numbers {
+			number(uint64(n))
+		}
+		for _, name := range d.Collations {
+			text(string(name))
 		}
 	}
 	return string(key)

@@ -41,8 +41,8 @@ func (v Value) ObjectID() uint32 { return binary.BigEndian.Uint32([]byte(v.S[:oi
 
 const oidSize = 4
 
-// SetObjectNames lets values of regclass and its kin be made under s. It is
-// the one part of the settings that does not travel to workers.
+// SetObjectNames lets values of regclass and its kin be made under s. The
+// names do not travel to workers.
 func (s *Settings) SetObjectNames(names ObjectNames) { s.names = names }
 
 // Object returns the value of t, which is regclass or its kin, for an OID.

@@ -52,7 +52,7 @@ func anonymousRecordInput() error {
 }
 
 func (recordCodec) parse(t Type, text string, s *Settings) (Value, error) {
-	if len(t.Fields()) == 0 {
+	if len(t.Fields()) == 0 && t.Definition() == nil {
 		return Null, anonymousRecordInput()
 	}
 	malformed := func(detail string) error {
@@ -68,7 +68,7 @@ func (recordCodec) parse(t Type, text string, s *Settings) (Value, error) {
 		if rest[0] == ')' {
 			return Null, malformed("Too few columns.")
 		}
-		fields[i], rest = cutRecordField(rest[1:])
+		fields[i], rest = cutField(rest[1:], ",)")
 		if rest == "" {
 			return Null, malformed("Unexpected end of input.")
 		}
@@ -79,7 +79,10 @@ func (recordCodec) parse(t Type, text string, s *Settings) (Value, error) {
 			}
 		}
 	}
-	if rest[0] != ')' {
+	if len(fields) == 0 {
+		rest = rest[1:]
+	}
+	if !strings.HasPrefix(rest, ")") {
 		return Null, malformed("Too many columns.")
 	}
 	if strings.TrimLeft(rest[1:], itemSpace) != "" {
@@ -88,14 +91,14 @@ func (recordCodec) parse(t Type, text string, s *Settings) (Value, error) {
 	return RecordValue(fields)
 }
 
-// cutRecordField returns the unquoted text of the first field in s, and the
+// cutField returns the unquoted text of the first field in s, and the
 // rest from the delimiter on, which is empty if there is no delimiter.
-func cutRecordField(s string) (field Value, rest string) {
+func cutField(s, delimiters string) (field Value, rest string) {
 	var text []byte
 	quoted := false
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
-		case !quoted && (c == ',' || c == ')'):
+		case !quoted && strings.IndexByte(delimiters, c) >= 0:
 			if i == 0 {
 				return Null, s
 			}
@@ -122,7 +125,7 @@ func (recordCodec) appendBinary(dst []byte, t Type, v Value) []byte {
 }
 
 func (recordCodec) parseBinary(t Type, data []byte) (Value, error) {
-	if len(t.Fields()) == 0 {
+	if len(t.Fields()) == 0 && t.Definition() == nil {
 		return Null, anonymousRecordInput()
 	}
 	r := wireReader{data: data}
@@ -132,7 +135,7 @@ func (recordCodec) parseBinary(t Type, data []byte) (Value, error) {
 	}
 	fields := make([]Value, len(t.Fields()))
 	for i, f := range t.Fields() {
-		if oid := uint32(r.int32()); oid != f.Type.OID() && !r.short {
+		if oid := uint32(r.int32()); namesOtherType(oid, f.Type) && !r.short {
 			return Null, pgerror.New(pgerror.DatatypeMismatch,
 				"binary data has type %d instead of expected %d (%s) in record column %d",
 				oid, f.Type.OID(), f.Type, i+1)

@@ -17,4 +17,5 @@ type Settings struct {
 	Now int64
 
 	names ObjectNames
+	user  UserTypes
 }

@@ -16,6 +16,7 @@ type Stored struct {
 	Element    *Stored       `json:"element,omitempty"`
 	Fields     []StoredField `json:"fields,omitempty"`
 	Definition *Definition   `json:"definition,omitempty"`
+	Domain     *Definition   `json:"domain,omitempty"`
 	// Form names that of a nested type, whose members are then the Fields.
 	Form string `json:"form,omitempty"`
 }
@@ -35,7 +36,7 @@ func (t Type) Stored() Stored {
 	if builtin, ok := ByOID(s.OID); ok && builtin.nested == t.nested {
 		return s
 	}
-	s.OID, s.Definition = kinds[t.Kind].oid, t.Definition()
+	s.OID, s.Definition, s.Domain = kinds[t.Kind].oid, t.Definition(), t.Domain()
 	switch t.Kind {
 	case KindArray:
 		s.Element = new(t.nested.element.Stored())
@@ -58,7 +59,38 @@ func (s Stored) Type() (Type, error) {
 	if s.Definition != nil {
 		t = t.Defined(*s.Definition)
 	}
+	if s.Domain != nil {
+		t = t.InDomain(*s.Domain)
+	}
 	return t.WithTypmod(s.Typmod), nil
+}
+
+// Renumbered returns t with other OIDs for the users' types in it: the values of oids, for their keys.
+func (t Type) Renumbered(oids map[uint32]uint32) Type {
+	if t.UserOID() == 0 {
+		return t
+	}
+	s := t.Stored()
+	s.renumber(oids)
+	renumbered, _ := s.Type() // It has the parts of a sound type.
+	return renumbered
+}
+
+func (s *Stored) renumber(oids map[uint32]uint32) {
+	for _, d := range [...]**Definition{&s.Definition, &s.Domain} {
+		if *d != nil && oids[(*d).OID] != 0 {
+			changed := **d
+			changed.OID = oids[changed.OID]
+			changed.ArrayOID = changed.OID | ArrayBit
+			*d = &changed
+		}
+	}
+	if s.Element != nil {
+		s.Element.renumber(oids)
+	}
+	for i := range s.Fields {
+		s.Fields[i].Type.renumber(oids)
+	}
 }
 
 // held returns the type in which the values of s are held.

@@ -15,6 +15,12 @@ func stringCodec(t Type) codec {
 		return arrayCodec{}
 	case KindEnum:
 		return enumCodec{}
+	case KindBit, KindVarbit:
+		return bitCodec{}
+	case KindInet, KindCIDR:
+		return networkCodec{}
+	case KindCollated:
+		return collatedCodec{}
 	case KindChar:
 		return charCodec{}
 	case KindBytea:

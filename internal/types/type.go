@@ -75,8 +75,9 @@ func (t Type) Fields() []Field {
 
 // ArrayOf returns the type of arrays, of any dimensions, whose elements are t. An array of
 // arrays only has more dimensions, so it is of the same type. A nested element loses its shape.
+// A domain over an array is an element like any other.
 func ArrayOf(t Type) Type {
-	if t.IsArray() {
+	if t.IsArray() && t.Domain() == nil {
 		return t
 	}
 	element := t.Plain().Dynamic().WithTypmod(-1)
@@ -98,7 +99,16 @@ func (t Type) Element() Type {
 func (t Type) Is(k Kind) bool { return t.Kind == k }
 
 // SameKind reports whether t and u, and their elements if they are arrays, are of one kind.
-func (t Type) SameKind(u Type) bool { return t.Kind == u.Kind && t.Element().Kind == u.Element().Kind }
+// Each enum and each composite type is a kind of its own, which an anonymous record shares.
+func (t Type) SameKind(u Type) bool {
+	switch {
+	case t.Kind != u.Kind:
+		return false
+	case t.IsArray():
+		return t.Element().SameKind(u.Element())
+	}
+	return t.Definition() == nil || u.Definition() == nil || t.Definition().OID == u.Definition().OID
+}
 
 // IsFixed reports whether t is a numeric in the fixed form.
 func (t Type) IsFixed() bool { return t.Digits != 0 }
@@ -131,11 +141,13 @@ func (t Type) Interchangeable(u Type) bool {
 	switch {
 	case t.Kind != u.Kind || t.Scale != u.Scale || t.Layout() != u.Layout():
 		return false
-	case t.nested == u.nested:
+	case t.Base().nested == u.Base().nested:
 		return true
 	case t.IsArray():
 		return t.Element().Interchangeable(u.Element())
-	case t.Is(KindEnum):
+	case t.Is(KindEnum), t.Is(KindCollated):
+		return false
+	case AreVersions(t, u) && t.SameKind(u) && !slices.Equal(t.Definition().Numbers, u.Definition().Numbers):
 		return false
 	}
 	return slices.EqualFunc(t.Fields(), u.Fields(), func(a, b Field) bool { return a.Type.Interchangeable(b.Type) })

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -51,7 +52,7 @@ func (d *definer) addColumn(table *catalog.Relation, cmd *pg.AlterTableCmd) erro
 		return err
 	}
 	c := table.ColumnNamed(def.Colname)
-	if c.Default != "" {
+	if c.Default != "" || c.Type.Domain() != nil && d.view.Data(table.OID).Rows() > 0 {
 		if err := d.fillColumn(old, table, c); err != nil {
 			return err
 		}
@@ -71,7 +72,7 @@ func errColumnExists(table *catalog.Relation, name string) *pgerror.Error {
 // fillColumn gives the existing rows the default of a new column. If that is
 // the same for them all, no row is touched.
 func (d *definer) fillColumn(old, table *catalog.Relation, c *catalog.Column) error {
-	expr, err := sql.ParseExpr(c.Default)
+	expr, err := sql.ParseExpr(cmp.Or(c.Default, d.catalog().DomainRules(c.Type.OID()).Default, "NULL"))
 	if err != nil {
 		return err
 	}
@@ -121,12 +122,12 @@ func generatedFrom(table *catalog.Relation, column int16) (generated []catalog.C
 func (d *definer) retypeColumn(table *catalog.Relation, c *catalog.Column, cmd *pg.AlterTableCmd) (err error) {
 	def, old := cmd.Def.GetColumnDef(), d.catalog().Relation(table.OID)
 	serial := false
-	if c.Type, serial, err = columnType(def); err != nil {
+	if c.Type, serial, err = d.columnType(def); err != nil {
 		return err
 	} else if serial {
 		return pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", pgtree.Strings(def.TypeName.Names)[0])
 	}
-	if c.Collation, err = columnCollation(def, c.Type); err != nil {
+	if c.Collation, err = d.columnCollation(def, c.Type); err != nil {
 		return err
 	}
 	if err := d.checkRetype(old, c); err != nil {

@@ -82,9 +82,9 @@ func appendColumn(r *catalog.Relation, c catalog.Column) (*catalog.Column, error
 		return nil, pgerror.New(pgerror.DuplicateColumn, "column \"%s\" specified more than once", c.Name)
 	case r.LastColumn >= maxColumns && r.External == nil || r.LastColumn == 1<<15-1:
 		return nil, pgerror.New(pgerror.TooManyColumns, "tables can have at most %d columns", r.LastColumn)
-	case element.Category() == types.CategoryPseudo || element.Is(types.KindUnknown):
+	case element.Category() == types.CategoryPseudo && c.Type.UserOID() == 0 || element.Is(types.KindUnknown):
 		return nil, pgerror.New(pgerror.InvalidTableDefinition, "column \"%s\" has pseudo-type %s", c.Name, c.Type)
-	case c.Type.OID() == 0, element.IsObjectName() && r.Managed():
+	case c.Type.OID() == 0, r.Managed() && c.Type.Contains(types.Type.IsObjectName):
 		return nil, pgerror.Unsupported("storing column \"%s\" of type %s", c.Name, c.Type)
 	}
 	r.LastColumn++
@@ -94,7 +94,7 @@ func appendColumn(r *catalog.Relation, c catalog.Column) (*catalog.Column, error
 }
 
 // columnType returns the type that a column is declared with, and whether it is a serial.
-func columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
+func (d *definer) columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
 	if names := pgtree.Strings(def.TypeName.GetNames()); len(names) == 1 {
 		t, serial = map[string]types.Type{
 			"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4, "serial4": types.Int4,
@@ -106,7 +106,7 @@ func columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
 		return t, true, pgerror.New(pgerror.FeatureNotSupported, "array of serial is not implemented").
 			At(int(def.TypeName.Location))
 	case !serial:
-		if t, err = sql.ResolveType(def.TypeName); err != nil {
+		if t, err = d.resolveType(def.TypeName); err != nil {
 			return t, false, err
 		}
 	}
@@ -114,15 +114,15 @@ func columnType(def *pg.ColumnDef) (t types.Type, serial bool, err error) {
 }
 
 // columnCollation returns the collation that a column of type t is declared with, if any.
-func columnCollation(def *pg.ColumnDef, t types.Type) (collation.Name, error) {
+func (d *definer) columnCollation(def *pg.ColumnDef, t types.Type) (collation.Name, error) {
 	if def.CollClause == nil {
-		return "", nil
+		return d.catalog().DomainRules(t.UserOID()).Collation, nil
 	}
 	return sql.ResolveCollation(def.CollClause, t)
 }
 
 func (b *tableBuilder) column(def *pg.ColumnDef) error {
-	t, serial, err := columnType(def)
+	t, serial, err := b.columnType(def)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (b *tableBuilder) column(def *pg.ColumnDef) error {
 	if err != nil {
 		return err
 	}
-	if c.Collation, err = columnCollation(def, t); err != nil {
+	if c.Collation, err = b.columnCollation(def, t); err != nil {
 		return err
 	}
 	if serial {

@@ -64,6 +64,9 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	case *sql.PurgeHistory:
 		return "PURGE HISTORY", with(d.purgeHistory, c)
 	}
+	if tag, run := d.typeChange(statement.Node); run != nil {
+		return tag, run
+	}
 	switch n := statement.Node.GetNode().(type) {
 	case *pg.Node_CreatedbStmt:
 		return "CREATE DATABASE", with(d.createDatabase, n.CreatedbStmt)
@@ -219,8 +222,6 @@ func (d *definer) did(err error) error {
 	d.view = d.Refresh()
 	return err
 }
-
-func (d *definer) put(r *catalog.Relation) error { return d.did(d.txn.Put(r)) }
 
 // reshape puts a changed copy of a table whose columns or constraints differ.
 func (d *definer) reshape(r *catalog.Relation) error {

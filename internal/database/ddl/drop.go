@@ -75,7 +75,7 @@ type drop struct {
 
 func (d *definer) newDrop() *drop { return &drop{definer: d, marked: map[uint32]bool{}} }
 
-func describe(r *catalog.Relation) string { return noun(r.Kind) + " " + r.Name }
+func describe(r *catalog.Relation) string { return noun(r.Kind) + " " + r.ExtensionName() }
 
 func (d *drop) namedSchema(name string, forgiven bool) (string, error) {
 	s, err := d.ownedSchema(name, forgiven)
@@ -153,6 +153,9 @@ func (d *drop) run() error {
 				d.cascadeTo(r)
 			}
 		}
+		if err := d.usesOf(d.queue[i]); err != nil {
+			return err
+		}
 	}
 	for _, r := range d.queue {
 		if err := d.detach(r); err != nil {
@@ -195,7 +198,7 @@ func (d *drop) detach(r *catalog.Relation) error {
 }
 
 func (d *drop) detachFrom(table, r *catalog.Relation) error {
-	if d.marked[table.OID] || table.Kind != catalog.KindTable {
+	if d.marked[table.OID] || table.Kind != catalog.KindTable && table.Kind != catalog.KindDomain {
 		return nil
 	}
 	table, before := table.Clone(), len(d.cascaded)

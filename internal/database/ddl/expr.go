@@ -55,7 +55,7 @@ func renameIn(text, from, to string) (string, error) {
 // storedText returns the text of an expression that has been bound, such that
 // it means the same whatever is renamed and whatever the search path is.
 func (d *definer) storedText(table *catalog.Relation, expr *pg.Node) (text string, err error) {
-	expr = withBareColumns(table, expr)
+	expr = d.pinned(withBareColumns(table, expr))
 	pgtree.EachNode(expr.ProtoReflect(), func(node *pg.Node) {
 		call := node.GetFuncCall()
 		if call == nil || len(call.Args) == 0 || err != nil {
@@ -149,7 +149,7 @@ func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *
 		err = pgerror.New(pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression").
 			At(int(ref.Location))
 	})
-	if err != nil || expr.GetAConst().GetIsnull() {
+	if err != nil || expr.GetAConst().GetIsnull() && c.Type.Domain() == nil {
 		return "", err
 	}
 	if _, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {

@@ -61,7 +61,7 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 			WithHint("Leave them out. The table's own metadata has them.")
 	}
 	for _, def := range st.Columns {
-		t, serial, err := columnType(def)
+		t, serial, err := d.columnType(def)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 				At(int(def.Location))
 		}
 		c := catalog.Column{Name: def.Colname, Type: t}
-		if c.Collation, err = columnCollation(def, t); err != nil {
+		if c.Collation, err = d.columnCollation(def, t); err != nil {
 			return err
 		}
 		if _, err := appendColumn(r, c); err != nil {

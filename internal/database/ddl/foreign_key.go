@@ -135,7 +135,7 @@ func checkActions(c *catalog.Constraint, child *catalog.Relation) error {
 func (d *definer) checkKeyTypes(c *catalog.Constraint, child, parent *catalog.Relation) error {
 	for i, number := range c.Columns {
 		from, to := child.Column(number), parent.Column(c.Foreign.Columns[i])
-		if !d.canRefer(from.Type.WithTypmod(-1), to.Type.WithTypmod(-1)) {
+		if !d.canRefer(from.Type.Base().WithTypmod(-1), to.Type.Base().WithTypmod(-1)) {
 			return pgerror.New(pgerror.DatatypeMismatch, "foreign key constraint \"%s\" cannot be implemented", c.Name).
 				WithDetail("Key columns \"%s\" and \"%s\" are of incompatible types: %s and %s.",
 					from.Name, to.Name, from.Type, to.Type)

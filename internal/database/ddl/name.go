@@ -25,6 +25,8 @@ func noun(kind catalog.Kind) string {
 	return map[catalog.Kind]string{
 		catalog.KindTable: "table", catalog.KindExternalTable: "foreign table", catalog.KindView: "view",
 		catalog.KindMaterializedView: "materialized view", catalog.KindSequence: "sequence", catalog.KindIndex: "index",
+		catalog.KindComposite: "composite type", catalog.KindEnum: "type", catalog.KindDomain: "type",
+		catalog.KindExtension: "extension",
 	}[kind]
 }
 
@@ -177,8 +179,8 @@ func (d *definer) newRelation(name *pg.RangeVar, kind catalog.Kind, forgiven boo
 	if err != nil {
 		return nil, err
 	}
-	if d.catalog().RelationNamed(schema, name.Relname) != nil {
-		return nil, d.skipping(forgiven, errRelationExists(name.Relname))
+	if other := d.catalog().RelationNamed(schema, name.Relname); other != nil {
+		return nil, d.skipping(forgiven && other.InClass(), errTaken(&catalog.Relation{Kind: kind}, other))
 	}
 	return d.newRelationIn(schema, name.Relname, kind, d.req.Role)
 }

@@ -65,8 +65,8 @@ func (d *definer) renameRelation(r *catalog.Relation, name string) error {
 	if err := d.mayCreateIn(r.Schema); err != nil {
 		return err
 	}
-	if d.catalog().RelationNamed(r.Schema, name) != nil {
-		return errRelationExists(name)
+	if other := d.catalog().RelationNamed(r.Schema, name); other != nil {
+		return errTaken(r, other)
 	}
 	r.Name = name
 	return d.put(r)

@@ -117,7 +117,8 @@ func (d *definer) restore(r *restoration) error {
 }
 
 func sameType(a, b *catalog.Column) bool {
-	return a.Type.Equal(b.Type) && a.Type.Typmod() == b.Type.Typmod() && a.Collation == b.Collation
+	isUsers := a.Type.UserOID() != 0 && a.Type.OID() == b.Type.OID() // ALTER TYPE leaves it the same type.
+	return (isUsers || a.Type.Equal(b.Type)) && a.Type.Typmod() == b.Type.Typmod() && a.Collation == b.Collation
 }
 
 func holdsSameValues(a, b catalog.Column) bool {

@@ -44,7 +44,9 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 					return err
 				}
 				d.txn.Restart(r.OID, txn.Counter{Last: r.Sequence.Start})
-			case r.Kind != catalog.KindTable || listed[r.OID]:
+			case listed[r.OID] || !slices.ContainsFunc(r.Constraints, func(c catalog.Constraint) bool {
+				return c.Foreign != nil && c.Foreign.Table == tables[i].OID
+			}):
 			case st.Behavior != pg.DropBehavior_DROP_CASCADE:
 				return pgerror.New(pgerror.FeatureNotSupported,
 					"cannot truncate a table referenced in a foreign key constraint").

@@ -125,22 +125,30 @@ func (d *definer) changeSchema(s *catalog.Schema, change func(*catalog.Schema)) 
 // setSchema moves a relation, with its indexes and sequences.
 func (d *definer) setSchema(st *pg.AlterObjectSchemaStmt) error {
 	r, err := d.alteredRelation(st.Relation, st.ObjectType, st.MissingOk)
-	switch {
-	case r == nil:
+	if r == nil {
 		return err
-	case r.Temporary() || st.Newschema == namespace.Temporary:
+	}
+	return d.moveRelation(r, st.Newschema)
+}
+
+func (d *definer) moveRelation(r *catalog.Relation, schema string) error {
+	switch {
+	case r.Temporary() || schema == namespace.Temporary:
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	case r.Index != nil:
 		return pgerror.New(pgerror.WrongObjectType, "cannot change schema of index \"%s\"", r.Name)
 	case r.PartOf() != 0:
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot move an owned sequence into another schema")
 	}
-	to, err := d.anySchema(st.Newschema, false)
+	to, err := d.anySchema(schema, false)
 	if err != nil {
 		return err
 	}
 	if err := cmp.Or(d.checkHoldsRelations(to), d.mayCreateIn(to.OID)); err != nil {
 		return err
+	}
+	if other := d.catalog().RelationNamed(to.OID, r.Name); other != nil && other.OID != r.OID && r.IsType() {
+		return errTaken(r, other)
 	}
 	for _, moved := range append(d.catalog().Parts(r), r) {
 		moved = moved.Clone()

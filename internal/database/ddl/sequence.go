@@ -195,7 +195,7 @@ func (o sequenceOptions) apply(s catalog.Sequence) (_ catalog.Sequence, err erro
 	t, _ := types.ByOID(s.Type)
 	wasLeast, wasGreatest := types.IntegerRange(t)
 	if as := o["as"]; as != nil {
-		if t, err = sql.ResolveType(as.Arg.GetTypeName()); err != nil {
+		if t, err = sql.ResolveType(as.Arg.GetTypeName(), &types.Settings{}); err != nil {
 			return s, err
 		} else if !t.IsInteger() {
 			return s, invalidOption("sequence type must be smallint, integer, or bigint")

@@ -145,6 +145,6 @@ func scalarNamed(name string) (types.Type, bool) {
 	if err != nil || node.GetTypeCast().GetArg().GetAConst() == nil {
 		return types.Unknown, false
 	}
-	t, err := sql.ResolveType(node.GetTypeCast().TypeName)
+	t, err := sql.ResolveType(node.GetTypeCast().TypeName, &types.Settings{})
 	return t, err == nil && slices.Contains(memberKinds, t.Kind)
 }

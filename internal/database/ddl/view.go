@@ -152,7 +152,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 	for _, f := range q.Fields {
 		view.Outputs = append(view.Outputs, f.Name)
 	}
-	view.Query, err = sql.Deparse(query)
+	view.Query, err = sql.Deparse(d.pinned(query))
 	return q, view, err
 }
 

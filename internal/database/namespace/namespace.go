@@ -179,7 +179,7 @@ func (r Resolver) search(ctx context.Context, name string, find finder) (*Entry,
 
 func (r Resolver) findIn(ctx context.Context, schema, name string) (*Entry, error) {
 	if in := r.Catalog.SchemaNamed(schema); in != nil {
-		if stored := r.Catalog.RelationNamed(in.OID, name); stored != nil {
+		if stored := r.Catalog.RelationNamed(in.OID, name); stored != nil && stored.InClass() {
 			return &Entry{Schema: in, Name: name, Stored: stored}, nil
 		}
 	}
@@ -228,7 +228,7 @@ func (r Resolver) Readable(ctx context.Context) (entries []Entry, _ error) {
 		}
 		first := len(entries)
 		for stored := range r.Catalog.Relations(schema.OID) {
-			if stored.Index == nil && stored.Sequence == nil && subject.MayAnyColumn(catalog.Select, stored) {
+			if stored.HasType() && !stored.IsType() && subject.MayAnyColumn(catalog.Select, stored) {
 				entries = append(entries, Entry{Schema: schema, Name: stored.Name, Stored: stored})
 			}
 		}

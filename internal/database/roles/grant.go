@@ -31,6 +31,7 @@ var classes = map[pg.ObjectType]*access.Class{
 	pg.ObjectType_OBJECT_SCHEMA: access.Schemas, pg.ObjectType_OBJECT_DATABASE: access.Databases,
 	pg.ObjectType_OBJECT_FUNCTION: access.Functions, pg.ObjectType_OBJECT_PROCEDURE: access.Functions,
 	pg.ObjectType_OBJECT_ROUTINE: access.Functions, pg.ObjectType_OBJECT_TYPE: access.Types,
+	pg.ObjectType_OBJECT_DOMAIN: access.Types,
 }
 
 func grantTag(isGrant bool) string {
@@ -87,7 +88,7 @@ func (e *Editor) checkGrantedBy(spec *pg.RoleSpec) error {
 func (e *Editor) grant(st *pg.GrantStmt) error {
 	class := classes[st.Objtype]
 	namesFunctions := class == access.Functions && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT
-	if class == nil || class == access.Types || namesFunctions {
+	if class == nil || namesFunctions {
 		return pgerror.Unsupported("%s ON %s", grantTag(st.IsGrant), pgtree.ObjectWords(st.Objtype))
 	}
 	valid := class.All
@@ -104,6 +105,8 @@ func (e *Editor) grant(st *pg.GrantStmt) error {
 			err = g.onAllIn(name, class)
 		case class == access.Databases:
 			err = g.onDatabase(name)
+		case class == access.Types:
+			err = g.onType(object)
 		case class == access.Schemas:
 			err = g.onSchema(name)
 		default:
@@ -163,7 +166,7 @@ func (g *grant) onAllIn(schema string, class *access.Class) error {
 		return err
 	}
 	for r := range g.Catalog().Relations(s.OID) {
-		if r.Index == nil && access.Relation(r).Class == class {
+		if r.Index == nil && r.InClass() && access.Relation(r).Class == class {
 			if err := g.onRelation(r); err != nil {
 				return err
 			}

@@ -29,6 +29,8 @@ type Statement interface {
 	// also refuses the system's schemas, and returns one that has an OID.
 	FindRelation(name *pg.RangeVar) (*namespace.Entry, error)
 	FindSchema(name string) (*catalog.Schema, error)
+	// FindType returns the user's type that a statement on an object of some kind names.
+	FindType(name *pg.Node, object pg.ObjectType) (*catalog.Relation, error)
 	// Names returns what finds names for the statement.
 	Names() namespace.Resolver
 

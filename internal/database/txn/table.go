@@ -18,7 +18,7 @@ import (
 func managedColumns(columns []catalog.Column) (result []managed.Column, err error) {
 	result = make([]managed.Column, len(columns))
 	for i, c := range columns {
-		result[i] = managed.Column{ID: int32(c.Number), Name: c.Name, Type: managed.Form(c.Type), Missing: types.Null}
+		result[i] = managed.Column{ID: int32(c.Number), Name: c.Name, Type: managed.Form(c.Type.Base()), Missing: types.Null}
 		if c.Missing != nil {
 			if result[i].Missing, err = types.ParseBinary(result[i].Type, c.Missing); err != nil {
 				return nil, err

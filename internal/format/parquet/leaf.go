@@ -162,4 +162,6 @@ func storedAsText(t types.Type) bool {
 }
 
 // isPlainText reports whether values of t are their own text form.
-func isPlainText(t types.Type) bool { return t.Category() == types.CategoryString }
+func isPlainText(t types.Type) bool {
+	return t.Category() == types.CategoryString || t.Is(types.KindEnum)
+}

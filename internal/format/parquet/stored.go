@@ -22,6 +22,8 @@ type storedColumn struct {
 	// value is the type in which the field's values, or a list's elements, are stored.
 	// A fixed numeric is a DECIMAL of its digits.
 	value types.Type
+	// noted is the type that dfd reads the column back in.
+	noted types.Type
 	// shredder is set for a nested type, whose leaves are stored columns of their own.
 	shredder *shredder
 }
@@ -29,10 +31,12 @@ type storedColumn struct {
 // noID is the field ID of a node that has none.
 const noID = -1
 
-func storeExactly(f Field) storedColumn { return storedColumn{Field: f, value: f.Type} }
+func storeExactly(f Field) storedColumn { return storedColumn{Field: f, value: f.Type, noted: f.Type} }
 
 func storePortably(f Field) storedColumn {
+	f.Type = f.Type.Unchecked()
 	c := storeExactly(f)
+	c.noted = withoutUserTypes(f.Type)
 	// The two vectors of the system catalogs count from 0, which a list cannot.
 	if f.Type.IsArray() && f.Type.OID() == types.ArrayOf(f.Type.Element()).OID() {
 		c.isList, c.value = true, f.Type.Element()
@@ -41,6 +45,17 @@ func storePortably(f Field) storedColumn {
 		c.value = decimalFor(c.value)
 	}
 	return c
+}
+
+// withoutUserTypes puts text in the place of an enum or a composite type, which a file may outlive.
+func withoutUserTypes(t types.Type) types.Type {
+	switch {
+	case t.UserOID() == 0 && t.OID() != 0:
+		return t
+	case t.IsArray():
+		return types.ArrayOf(types.Text)
+	}
+	return types.Text
 }
 
 // decimalFor returns the DECIMAL for a numeric. It does not depend on how many digits
@@ -100,7 +115,7 @@ func (c *storedColumn) errShape() error {
 }
 
 func (c *storedColumn) node() (schema.Node, error) {
-	if t := c.Type; t.Element().Is(types.KindRecord) {
+	if t := c.Type; t.Element().Is(types.KindRecord) && t.Element().Definition() == nil {
 		return nil, pgerror.Unsupported("writing column \"%s\" of type %s to Parquet", c.Name, t)
 	}
 	id := cmp.Or(c.ID, noID)

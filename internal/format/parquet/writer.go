@@ -116,7 +116,7 @@ func newWriter(out io.Writer, fields []Field, compression string, store func(Fie
 		if nodes[i], err = columns[i].node(); err != nil {
 			return nil, err
 		}
-		stored[i] = storedType{Name: f.Name, Stored: f.Type.Stored()}
+		stored[i] = storedType{Name: f.Name, Stored: columns[i].noted.Stored()}
 	}
 	root, err := schema.NewGroupNode("schema", arrow.Repetitions.Required, nodes, -1)
 	if err != nil {

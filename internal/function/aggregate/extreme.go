@@ -19,7 +19,7 @@ func extremeFuncs() []*function.Func {
 	for _, t := range []types.Type{
 		types.Int2, types.Int4, types.Int8, types.Numeric, types.Float4, types.Float8, types.OID,
 		types.Date, types.Time, types.TimeTZ, types.Timestamp, types.TimestampTZ, types.Interval,
-		types.Text, types.Bpchar, types.AnyArray,
+		types.Text, types.Bpchar, types.Inet, types.AnyArray, types.AnyEnum,
 	} {
 		funcs = append(funcs,
 			extreme("min", "The least of the values that are not NULL.", t, least),

@@ -59,7 +59,8 @@ func syntaxFuncs() []*function.Func {
 }
 
 func construct(c *function.Call, args []types.Value) (types.Value, error) {
-	if len(args) == 0 || !c.Args[0].IsArray() {
+	// An element can be an array, if it is of a domain.
+	if len(args) == 0 || !c.Args[0].IsArray() || c.Args[0].Element().IsArray() != c.Result.Element().IsArray() {
 		return types.ArrayValue(args)
 	}
 	// A NULL subarray has no dimensions, and so counts as an empty one.

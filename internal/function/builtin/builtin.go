@@ -8,14 +8,19 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/aggregate"
 	"github.com/dfd-sql/dfd/internal/function/array"
+	"github.com/dfd-sql/dfd/internal/function/bitstring"
 	"github.com/dfd-sql/dfd/internal/function/conditional"
+	"github.com/dfd-sql/dfd/internal/function/contrib"
 	"github.com/dfd-sql/dfd/internal/function/datetime"
 	"github.com/dfd-sql/dfd/internal/function/json"
 	"github.com/dfd-sql/dfd/internal/function/mysql"
+	"github.com/dfd-sql/dfd/internal/function/network"
 	"github.com/dfd-sql/dfd/internal/function/number"
+	"github.com/dfd-sql/dfd/internal/function/ranges"
 	"github.com/dfd-sql/dfd/internal/function/regex"
 	"github.com/dfd-sql/dfd/internal/function/system"
 	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/function/usertype"
 	"github.com/dfd-sql/dfd/internal/function/window"
 )
 
@@ -36,6 +41,11 @@ var Table = sync.OnceValue(func() *function.Table {
 			function.WithASCIITwins(regex.Funcs()),
 			json.Funcs(),
 			mysql.Funcs(),
+			bitstring.Funcs(),
+			network.Funcs(),
+			ranges.Funcs(),
+			usertype.Funcs(),
+			contrib.Funcs(),
 		),
 		slices.Concat(
 			number.Casts(),
@@ -43,6 +53,8 @@ var Table = sync.OnceValue(func() *function.Table {
 			system.Casts(),
 			datetime.Casts(),
 			json.Casts(),
+			bitstring.Casts(),
+			network.Casts(),
 		),
 	)
 })

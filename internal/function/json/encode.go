@@ -13,13 +13,14 @@ import (
 
 // encoder writes SQL values as JSON text.
 type encoder struct {
-	settings types.Settings
-	flavour  flavour
-	scratch  []byte
+	// settings have dates as JSON does, and session as they are within other types, such as ranges.
+	settings, session types.Settings
+	flavour           flavour
+	scratch           []byte
 }
 
 func newEncoder(c *function.Call, f flavour) *encoder {
-	e := &encoder{settings: c.Env.Settings, flavour: f}
+	e := &encoder{settings: c.Env.Settings, session: c.Env.Settings, flavour: f}
 	e.settings.DateStyle.Output = datetime.OutputXSD
 	return e
 }
@@ -39,6 +40,8 @@ func (e *encoder) append(dst []byte, t types.Type, v types.Value, separator stri
 		return append(dst, v.S...)
 	case t.Kind == types.KindJSONB:
 		return jsonb.Value(v.S).AppendText(dst)
+	case t.IsRange():
+		return rawjson.AppendString(dst, types.Format(t, v, &e.session))
 	case t.Kind == types.KindBool:
 		return strconv.AppendBool(dst, v.Bool())
 	}

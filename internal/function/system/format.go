@@ -12,11 +12,14 @@ func formatFuncs() []*function.Func {
 			Name: "pg_typeof", Args: args(types.Any), Result: types.RegType, CalledOnNull: true, Infallible: true,
 			Doc: "The type of a value.",
 			Row: func(c *function.Call, _ []types.Value) (types.Value, error) {
-				return types.ObjectValue(c.Args[0].OID(), c.Args[0].String()), nil
+				// The binder answers for users' types, so a domain here is one that the planner has left behind.
+				t := c.Args[0].Unchecked()
+				return types.ObjectValue(t.OID(), t.String()), nil
 			},
 		},
 		{
 			Name: "format_type", Args: args(types.OID, types.Int4), Result: types.Text, CalledOnNull: true, Infallible: true,
+			Volatility: function.Stable, Local: true,
 			Doc: "The name in SQL of the type with the given OID and modifier.", Row: formatType,
 		},
 		{Name: NameSubscript, Args: args(types.Name, types.Int4), Result: types.Char, Infallible: true, Row: nameSubscript},
@@ -44,9 +47,9 @@ func nameSubscript(_ *function.Call, args []types.Value) (types.Value, error) {
 	return types.TextValue(name[min(i, len(name)):min(i+1, len(name))]), nil
 }
 
-func formatType(_ *function.Call, args []types.Value) (types.Value, error) {
+func formatType(c *function.Call, args []types.Value) (types.Value, error) {
 	oid, typmod := args[0], args[1]
-	t, known := types.ByOID(uint32(oid.N))
+	t, known := c.Env.Settings.TypeWithOID(uint32(oid.N))
 	switch {
 	case oid.Null:
 		return types.Null, nil
@@ -54,6 +57,8 @@ func formatType(_ *function.Call, args []types.Value) (types.Value, error) {
 		return types.TextValue("-"), nil
 	case !known:
 		return types.TextValue("???"), nil
+	case t.UserOID() != 0:
+		return types.TextValue(c.Env.Settings.UserTypes().ShowType(t)), nil
 	case typmod.Null:
 		return types.TextValue(t.String()), nil
 	}

@@ -30,6 +30,10 @@ func Casts() []function.Cast {
 			add(to, types.Char, function.Assignment, function.Func{Compile: function.CompileTextCast, Infallible: true})
 		}
 	}
+	collated := types.Type{Kind: types.KindCollated}
+	for _, t := range params(types.Text, types.Varchar, types.Bpchar, types.Name) {
+		add(t, collated, function.Explicit, function.Func{Compile: compileStringCast, Infallible: true})
+	}
 	add(types.Char, types.Text, function.Implicit, function.Func{Compile: function.CompileTextCast, Infallible: true})
 	add(types.Char, types.Int4, function.Explicit, function.Func{Row: charToInt, Infallible: true})
 	add(types.Int4, types.Char, function.Explicit, function.Func{Row: intToChar})

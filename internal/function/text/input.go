@@ -28,7 +28,11 @@ func tryInput(c *function.Call, args []types.Value) (fault *pgerror.Error, err e
 	if err != nil {
 		return nil, err
 	}
-	if _, err = types.Parse(t, args[0].S, &c.Env.Settings); err == nil || pgerror.CodeOf(err) == pgerror.FeatureNotSupported {
+	value, err := types.Parse(t, args[0].S, &c.Env.Settings)
+	if err == nil && t.HasDomain() {
+		err = c.Env.Settings.UserTypes().CheckDomains(t, value)
+	}
+	if err == nil || pgerror.CodeOf(err) == pgerror.FeatureNotSupported {
 		return nil, err
 	}
 	return pgerror.From(err), context.Cause(c.Context)

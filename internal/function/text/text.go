@@ -23,7 +23,7 @@ import (
 
 // Funcs returns the functions of strings.
 func Funcs() []*function.Func {
-	return slices.Concat(likeFuncs(), substringFuncs(), measureFuncs(), concatFuncs(), caseFuncs(), quoteFuncs(),
+	return slices.Concat(likeFuncs(), substringFuncs(), measureFuncs(), concatFuncs(), caseFuncs(), languageFuncs(), quoteFuncs(),
 		editFuncs(), trimFuncs(), formatFuncs(), unicodeFuncs(), encodeFuncs(), charsetFuncs(), binaryFuncs(), uuidFuncs(), inputFuncs())
 }
 

@@ -23,7 +23,7 @@ func (c *Copier) copyFrom(ctx context.Context, st *pg.CopyStmt) (int64, error) {
 	columns := make([]copydata.Column, len(targets))
 	for i, target := range targets {
 		notNull := target.NotNull && st.WhereClause == nil
-		columns[i] = copydata.Column{Name: target.Name, Type: target.Type, NotNull: notNull}
+		columns[i] = copydata.Column{Name: target.Name, Type: target.Type.Unchecked(), NotNull: notNull}
 	}
 	format, err := c.formatOf(st, columns, false)
 	if err != nil {

@@ -52,6 +52,8 @@ type Session interface {
 // Stored is the warehouse as a statement sees it.
 type Stored struct {
 	Catalog catalog.Snapshot
+	// Committed is the catalog without the transaction's own changes.
+	Committed catalog.Snapshot
 	// Commit is the number of the latest commit.
 	Commit uint64
 	// Names knows the provided schemas, and Context returns the one in which to ask them.
@@ -173,6 +175,9 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		return preparedRows(c.session.Prepared())
 	case "pg_cursors":
 		return cursorRows(c.session.Cursors())
+	}
+	if fill := userTypeRowsOf(table); fill != nil {
+		return fill
 	}
 	return map[string]filler{
 		"pg_namespace": (*model).namespaceRows, "pg_class": (*model).classRows, "pg_attribute": (*model).attributeRows,

@@ -8,19 +8,29 @@ import (
 
 const anyEncoding = -1
 
-// collations describes each collation as PostgreSQL does. The provider is the
-// database's (d), the C library (c) or built in (b).
-var collations = []struct {
+// describedCollation is a collation as PostgreSQL describes it. The provider is the
+// database's (d), the C library (c), ICU (i) or built in (b).
+type describedCollation struct {
 	name             collation.Name
 	oid, encoding    int
 	provider, locale string
-}{
+}
+
+var collations = append([]describedCollation{
 	{collation.Default, 100, anyEncoding, "d", ""},
 	{collation.C, 950, anyEncoding, "c", "C"},
 	{collation.POSIX, 951, anyEncoding, "c", "POSIX"},
 	{collation.UCSBasic, 962, charset.UTF8.Number, "b", "C"},
 	{collation.PGCUTF8, 811, charset.UTF8.Number, "b", "C.UTF-8"},
 	{collation.CUTF8, 12351, charset.UTF8.Number, "b", "C.UTF-8"},
+}, linguisticCollations()...)
+
+func linguisticCollations() (all []describedCollation) {
+	const firstOID = 12400
+	for i, name := range collation.Linguistic() {
+		all = append(all, describedCollation{name, firstOID + i, anyEncoding, "i", name.Locale()})
+	}
+	return all
 }
 
 func (m *model) collationRows(add func(row)) {
@@ -33,6 +43,8 @@ func (m *model) collationRows(add func(row)) {
 		switch c.provider {
 		case "c":
 			r["collcollate"], r["collctype"] = str(c.locale), str(c.locale)
+		case "i":
+			r["colllocale"] = str(c.locale)
 		case "b":
 			r["colllocale"], r["collversion"] = str(c.locale), str("1")
 		}

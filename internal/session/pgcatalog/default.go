@@ -35,7 +35,7 @@ func (m *model) defaultOf(c catalog.Column) string {
 	switch node := expr.GetNode().(type) {
 	case *pg.Node_AConst:
 		if category := c.Type.Category(); node.AConst.GetSval() != nil && category != types.CategoryNumeric && category != types.CategoryBoolean {
-			return text + "::" + types.FormatType(c.Type.WithTypmod(-1))
+			return text + "::" + m.stored.showType(c.Type.Base().WithTypmod(-1))
 		}
 	case *pg.Node_SqlvalueFunction, *pg.Node_TypeCast, *pg.Node_AArrayExpr, *pg.Node_CoalesceExpr:
 	default:

@@ -103,7 +103,7 @@ func constraintDefinition(m *model, args []types.Value) (types.Value, error) {
 	if k := m.constraints[uint32(args[0].N)]; k != nil {
 		return str(m.definitionOf(k)), nil
 	}
-	return types.Null, nil
+	return m.domainConstraintDefinition(uint32(args[0].N)), nil
 }
 
 func indexDefinition(m *model, r *relation, rest []types.Value) types.Value {
@@ -143,8 +143,9 @@ func factFuncs() []*function.Func {
 		define("Whether a relation's bare name finds it.",
 			ofRelation(func(m *model, r *relation, _ []types.Value) types.Value { return truth(m.visible(r.Name) == r) }),
 			"pg_table_is_visible(oid) bool"),
+		define("Whether a type's bare name finds it.", typeIsVisible, "pg_type_is_visible(oid) bool"),
 		define("True, since all such objects are in pg_catalog.", always(yes),
-			"pg_type_is_visible(oid) bool", "pg_function_is_visible(oid) bool", "pg_collation_is_visible(oid) bool",
+			"pg_function_is_visible(oid) bool", "pg_collation_is_visible(oid) bool",
 			"pg_operator_is_visible(oid) bool", "pg_opclass_is_visible(oid) bool", "pg_conversion_is_visible(oid) bool"),
 		define("The name of a role.", func(m *model, args []types.Value) (types.Value, error) {
 			return str(m.roleName(uint32(args[0].N))), nil
@@ -189,7 +190,7 @@ func objectComment(m *model, args []types.Value) (types.Value, error) {
 	if p, ok := m.procByOID(oid); ok && in("pg_proc") {
 		return unlessEmpty(p.Doc), nil
 	}
-	return types.Null, nil
+	return m.typeComment(oid, args[len(args)-1].S), nil
 }
 
 // absentFuncs describe kinds of object of which dfd has none.

@@ -38,7 +38,10 @@ func (c *Catalog) load() (*model, error) {
 			m.schemas = append(m.schemas, schema)
 		}
 		for source := range stored.Catalog.Relations(schema.OID) {
-			r := &relation{Relation: *source, schema: schema, rows: -1, writable: source.Kind == catalog.KindTable}
+			if !source.InClass() {
+				continue
+			}
+			r := &relation{Relation: *stored.spelled(source), schema: schema, rows: -1, writable: source.Kind == catalog.KindTable}
 			if source.Managed() {
 				r.rows, r.bytes = stored.Size(source)
 			}

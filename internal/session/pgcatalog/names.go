@@ -19,7 +19,10 @@ var routineTypes = map[uint32]string{2275: "cstring", 2279: "trigger", 2281: "in
 // NameObject implements [types.ObjectNames].
 func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 	if kind == types.KindRegType {
-		t, ok := types.ByOID(oid)
+		t, ok := c.env.Settings.TypeWithOID(oid)
+		if t.UserOID() != 0 {
+			return c.ShowType(t), nil
+		}
 		return either(ok, t.String(), routineTypes[oid]), nil
 	}
 	if kind == types.KindRegClass {
@@ -53,7 +56,7 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 }
 
 // FindType implements [types.ObjectNames].
-func (*Catalog) FindType(name string) (types.Type, error) { return parseType(name) }
+func (c *Catalog) FindType(name string) (types.Type, error) { return parseType(c.env, name) }
 
 // FindObject implements [types.ObjectNames].
 func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
@@ -63,7 +66,7 @@ func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 				return oid, nil
 			}
 		}
-		t, err := parseType(name)
+		t, err := parseType(c.env, name)
 		return t.OID(), err
 	}
 	if kind == types.KindRegClass {
@@ -155,7 +158,7 @@ func (m *model) findProc(spelled string, withArgs bool) (uint32, error) {
 	if withArgs {
 		var args []uint32
 		for word := range strings.FieldsFuncSeq(strings.TrimRight(list, ") "), func(r rune) bool { return r == ',' }) {
-			t, err := parseType(word)
+			t, err := parseType(m.env, word)
 			if err != nil {
 				return 0, err
 			}
@@ -173,12 +176,12 @@ func (m *model) findProc(spelled string, withArgs bool) (uint32, error) {
 }
 
 // parseType reads any of SQL's spellings of a type.
-func parseType(name string) (types.Type, error) {
+func parseType(env *function.Env, name string) (types.Type, error) {
 	node, err := sql.ParseExpr("NULL::" + name)
 	if err != nil || node.GetTypeCast().GetArg().GetAConst() == nil {
 		return types.Type{}, pgerror.New(pgerror.SyntaxError, "invalid type name \"%s\"", name)
 	}
-	t, err := sql.ResolveType(node.GetTypeCast().TypeName)
+	t, err := sql.ResolveType(node.GetTypeCast().TypeName, &env.Settings)
 	if err != nil {
 		// The position is in text that the client never sent.
 		e := pgerror.From(err)
@@ -194,7 +197,7 @@ func parseType(name string) (types.Type, error) {
 func (c *Catalog) nameStored(oid uint32) (name string, found bool) {
 	stored, err := c.session.Stored()
 	r := stored.Catalog.Relation(oid)
-	if err != nil || r == nil {
+	if err != nil || r == nil || !r.InClass() {
 		return "", false
 	}
 	if name = text.QuoteIdent(r.Name); stored.visible(r.Name) != r {
@@ -224,8 +227,10 @@ func (s *Stored) visible(name string) *catalog.Relation {
 		if systemTables()[[2]string{schema, name}] != nil {
 			return nil
 		}
-		if in := s.Catalog.SchemaNamed(schema); in != nil && s.Catalog.RelationNamed(in.OID, name) != nil {
-			return s.Catalog.RelationNamed(in.OID, name)
+		if in := s.Catalog.SchemaNamed(schema); in != nil {
+			if r := s.Catalog.RelationNamed(in.OID, name); r != nil && r.InClass() {
+				return r
+			}
 		}
 		if s.Names.Outside(s.Names.Schema(schema)) != nil { // only the model knows its tables
 			return nil

@@ -38,7 +38,7 @@ func privilegeFuncs() []*function.Func {
 		inquiries("has_schema_privilege", "a schema", "text", inquiry.aboutSchema),
 		inquiries("has_database_privilege", "a database", "text", inquiry.aboutDatabase),
 		inquiries("has_function_privilege", "a function", "text", everybodys(access.Functions)),
-		inquiries("has_type_privilege", "a type", "text", everybodys(access.Types)),
+		inquiries("has_type_privilege", "a type", "text", inquiry.aboutType),
 		inquiries("pg_has_role", "another role (MEMBER, USAGE or SET)", "name", inquiry.aboutRole),
 		define("The privileges that a kind of object starts with.", startingPrivileges, "acldefault(char, oid) _aclitem"),
 		[]*function.Func{explodeFunc()},

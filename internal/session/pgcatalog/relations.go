@@ -27,8 +27,8 @@ func (m *model) classRows(add func(row)) {
 		}
 		add(row{
 			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID),
-			"relowner": number(r.object().Owner), "relacl": m.aclOf(r.ACL), "reloptions": m.optionsOf(r),
-			"relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
+			"relowner": number(r.object().Owner), "relacl": either(r.IsType(), types.Null, m.aclOf(r.ACL)), "reloptions": m.optionsOf(r),
+			"reltype": number(r.rowType()), "relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
 			"relam":          number(r.accessMethod()),
 			"relpages":       number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
@@ -91,7 +91,7 @@ func (m *model) attributeRows(add func(row)) {
 			}
 			add(row{
 				"attrelid": number(r.OID), "attname": str(c.Name), "attnum": number(c.Number), "attislocal": yes, "attcacheoff": number(-1),
-				"atttypid": number(c.Type.OID()), "atttypmod": number(c.Type.Typmod()), "attlen": number(c.Type.Length()),
+				"atttypid": number(c.Type.OID()), "atttypmod": number(c.Type.DeclaredTypmod()), "attlen": number(c.Type.Length()),
 				"attndims": number(either(c.Type.IsArray(), 1, 0)), "attcollation": collationOf(c.Type, c.Collation),
 				"attbyval": byValue(c.Type), "attalign": alignmentOf(c.Type), "attstorage": storageOf(c.Type),
 				"attnotnull": truth(c.NotNull), "atthasdef": truth(hasDefault(c)),
@@ -132,6 +132,7 @@ func (m *model) eachConstraint(visit func(*constraint)) {
 }
 
 func (m *model) constraintRows(add func(row)) {
+	defer m.domainConstraintRows(add)
 	m.eachConstraint(func(k *constraint) {
 		r := row{
 			"oid": number(k.OID), "conname": str(k.Name), "connamespace": number(k.table.schema.OID), "contype": str(k.Kind),
@@ -205,12 +206,13 @@ func (m *model) descriptionRows(add func(row)) {
 		describe(pgNamespaceOID, s.OID, 0, s.Comment)
 	}
 	for _, r := range m.relations {
-		describe(pgClassOID, r.OID, 0, r.Comment)
+		describe(pgClassOID, r.OID, 0, either(r.IsType(), "", r.Comment))
 		for _, c := range r.Columns {
 			describe(pgClassOID, r.OID, c.Number, c.Comment)
 		}
 	}
 	m.eachConstraint(func(k *constraint) { describe(pgConstraintOID, k.OID, 0, k.Comment) })
+	m.eachTypeComment(func(class, oid uint32, comment string) { describe(class, oid, 0, comment) })
 	for _, p := range m.procs() {
 		describe(pgProcOID, p.oid, 0, p.Doc)
 	}

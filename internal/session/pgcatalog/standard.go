@@ -62,19 +62,18 @@ func (m *model) standardColumnRows(add func(row)) {
 			}
 			r := row{
 				"column_name": str(c.Name), "ordinal_position": number(c.Number), "dtd_identifier": str(strconv.Itoa(int(c.Number))),
-				"data_type": str(either(c.Type.IsArray(), "ARRAY", c.Type.String())), "is_nullable": yesOrNo(!c.NotNull),
+				"is_nullable":  yesOrNo(!c.NotNull),
 				"is_generated": str(either(c.Generated, "ALWAYS", "NEVER")), "is_updatable": yesOrNo(table.writable),
 				"is_identity": yesOrNo(c.Identity != ""), "identity_cycle": str("NO"), "is_self_referencing": str("NO"),
 				either(c.Generated, "generation_expression", "column_default"): unlessEmpty(m.defaultOf(c)),
 			}
-			maps.Copy(r, precisionOf(c.Type))
+			m.describeColumnType(r, c.Type)
 			if c.Identity != "" {
 				m.addIdentity(r, table, c)
 			}
 			if c.Collation != "" && c.Collation != collation.Default {
 				m.naming(r, "collation", m.schemaByOID(pgCatalogOID), string(c.Collation))
 			}
-			m.naming(r, "udt", m.schemaByOID(pgCatalogOID), internalName(c.Type))
 			add(m.naming(r, "table", table.schema, table.Name))
 		}
 	}
@@ -105,6 +104,8 @@ func precisionOf(t types.Type) row {
 			r["numeric_precision"], r["numeric_scale"] = number(precision), number(scale)
 		}
 		return r
+	case t.Category() == types.CategoryBits && typmod >= 0:
+		return row{"character_maximum_length": number(typmod)}
 	case t.Category() == types.CategoryString && typmod >= 0:
 		return row{"character_maximum_length": number(typmod - lengthHeader), "character_octet_length": number(4 * (typmod - lengthHeader))}
 	case t.Category() == types.CategoryString && t.Kind != types.KindName:
@@ -188,6 +189,7 @@ func (m *model) standardReferenceRows(add func(row)) {
 }
 
 func (m *model) standardCheckRows(add func(row)) {
+	m.standardDomainCheckRows(add)
 	m.eachConstraint(func(k *constraint) {
 		if k.Kind == catalog.Check {
 			add(m.naming(row{"check_clause": str("(" + k.Expr + ")")}, "constraint", k.table.schema, k.Name))
@@ -229,7 +231,7 @@ func (m *model) standardElementRows(add func(row)) {
 		for _, c := range either(table.hasRows(), table.Columns, nil) {
 			if id := strconv.Itoa(int(c.Number)); isArray(c.Type) {
 				r := row{"object_type": str("TABLE"), "collection_type_identifier": str(id), "dtd_identifier": str("a" + id)}
-				add(m.naming(m.typed(r, "udt", c.Type.Element()), "object", table.schema, table.Name))
+				add(m.naming(m.describeType(r, "udt", c.Type.Element().WithTypmod(-1)), "object", table.schema, table.Name))
 			}
 		}
 	}

@@ -71,10 +71,10 @@ func procDefinition(p proc) types.Value {
 		p.Name, p.arguments(), p.result()))
 }
 
-func typeList(_ *model, args []types.Value) (types.Value, error) {
+func typeList(m *model, args []types.Value) (types.Value, error) {
 	var names []string
 	for _, oid := range args[0].Elements().All() {
-		t, known := types.ByOID(uint32(oid.N))
+		t, known := m.env.Settings.TypeWithOID(uint32(oid.N))
 		names = append(names, either(known, t.String(), "???"))
 	}
 	return str(strings.Join(names, ", ")), nil

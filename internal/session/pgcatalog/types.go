@@ -15,7 +15,9 @@ func allTypes() []types.Type {
 func typeName(t types.Type) types.Value { return types.ObjectValue(t.OID(), t.String()) }
 
 // isArray reports whether PostgreSQL takes t for the array type of its elements.
-func isArray(t types.Type) bool { return t.IsArray() && !t.IsVector() && !t.Polymorphic() }
+func isArray(t types.Type) bool {
+	return t.IsArray() && !t.IsVector() && !t.Polymorphic() && t.Domain() == nil
+}
 
 // internalName returns pg_type.typname.
 func internalName(t types.Type) string {
@@ -36,8 +38,18 @@ func ioName(t types.Type, role string) string {
 	if isArray(t) {
 		return "array_" + role
 	}
+	if t.IsRange() {
+		return "range_" + role
+	}
+	if t.Is(types.KindEnum) || t.Is(types.KindAnyEnum) {
+		return "enum_" + role
+	}
+	if t.Is(types.KindRecord) {
+		return "record_" + role
+	}
 	category := t.Category()
 	joined := isPseudo(t) || category == types.CategoryDatetime || category == types.CategoryTimespan ||
+		category == types.CategoryBits || category == types.CategoryNetwork ||
 		slices.Contains([]types.Kind{types.KindNumeric, types.KindUUID, types.KindJSON, types.KindJSONB}, t.Kind)
 	return internalName(t) + either(joined, "_", "") + role
 }
@@ -58,7 +70,7 @@ func alignmentOf(t types.Type) types.Value {
 }
 
 func storageOf(t types.Type) types.Value {
-	if t.Is(types.KindNumeric) {
+	if t.Is(types.KindNumeric) || t.Category() == types.CategoryNetwork {
 		return str("m")
 	}
 	return str(either(t.Length() == -1 && !t.IsVector(), "x", "p"))
@@ -70,7 +82,7 @@ func (m *model) typeRows(add func(row)) {
 		r := row{
 			"oid": number(t.OID()), "typname": str(internalName(t)), "typnamespace": number(pgCatalogOID), "typowner": number(ownerOID),
 			"typlen": number(t.Length()), "typbyval": byValue(t), "typalign": alignmentOf(t), "typstorage": storageOf(t),
-			"typtype":     str(either(pseudo || t.Is(types.KindUnknown), "p", "b")),
+			"typtype":     str(either(pseudo || t.Is(types.KindUnknown), "p", either(t.IsRange(), "r", "b"))),
 			"typcategory": str(string(either(pseudo, types.CategoryPseudo, t.Category()))), "typispreferred": truth(t.Preferred()),
 			"typisdefined": yes, "typdelim": str(","), "typtypmod": number(-1), "typcollation": collationOf(t, ""),
 		}
@@ -81,9 +93,14 @@ func (m *model) typeRows(add func(row)) {
 		default:
 			r["typarray"] = number(types.ArrayOf(t).OID())
 		}
-		for _, io := range ioColumns {
-			r[io[0]] = m.procsNamed(ioName(t, io[1]))[0].reference()
-		}
+		m.addIO(r, t)
 		add(r)
+	}
+	m.userTypeRows(add)
+}
+
+func (m *model) addIO(r row, t types.Type) {
+	for _, io := range ioColumns {
+		r[io[0]] = m.procsNamed(ioName(t, io[1]))[0].reference()
 	}
 }

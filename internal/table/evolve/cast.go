@@ -78,6 +78,8 @@ func Castable(from, to types.Type) bool {
 // relabels reports whether every value of from is, as it stands, the same value of to.
 func relabels(from, to types.Type) bool {
 	switch {
+	case types.AreVersions(from, to):
+		return types.Migrate(from, to) == nil
 	case from.Is(types.KindNumeric) && to.Is(types.KindNumeric):
 		precision, _, limited := types.NumericPrecision(to.Typmod())
 		return from.Interchangeable(to) && (!limited || from.Mod == to.Mod || from.IsFixed() && int(from.Digits) <= precision)
@@ -142,11 +144,15 @@ func (c *Caster) Cast(src *vector.Vector, to types.Type) (*vector.Vector, error)
 	if !mayRound && castAll(&c.out, src) {
 		return &c.out, nil
 	}
+	convert := types.Migrate(src.Type, to)
+	if convert == nil {
+		convert = func(v types.Value) (types.Value, error) { return c.castValue(v, src.Type, to) }
+	}
 	for i := range src.Len() {
 		if src.IsNull(i) {
 			continue
 		}
-		v, err := c.castValue(src.Value(i), src.Type, to)
+		v, err := convert(src.Value(i))
 		if err != nil {
 			return nil, err
 		}

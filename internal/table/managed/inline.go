@@ -25,7 +25,7 @@ type Column struct {
 // Form returns the form in which values of a declared type are held.
 func Form(declared types.Type) types.Type {
 	if declared.Is(types.KindNumeric) {
-		return types.NumericFor(declared.Typmod())
+		return types.NumericFor(declared.Typmod()).InDomainOf(declared)
 	}
 	return declared
 }
@@ -111,11 +111,18 @@ func (in *Inline) UnmarshalJSON(data []byte) error {
 
 // appendRows appends the live rows of an inline segment as values of the given
 // columns, each followed by its locator.
-func (s *Segment) appendRows(rows [][]types.Value, columns []Column) [][]types.Value {
+func (s *Segment) appendRows(rows [][]types.Value, columns []Column) ([][]types.Value, error) {
 	from := make([]int, len(columns))
+	migrations := map[int]types.Migration{}
 	for i, c := range columns {
 		if from[i] = i; i >= len(s.Inline.columns) || s.Inline.columns[i].ID != c.ID {
 			from[i] = slices.IndexFunc(s.Inline.columns, func(held Column) bool { return held.ID == c.ID })
+		}
+		if from[i] < 0 {
+			continue
+		}
+		if migrate := types.Migrate(s.Inline.columns[from[i]].Type, c.Type); migrate != nil {
+			migrations[i] = migrate
 		}
 	}
 	values := make([]types.Value, 0, int(s.live())*(len(columns)+1))
@@ -131,8 +138,17 @@ func (s *Segment) appendRows(rows [][]types.Value, columns []Column) [][]types.V
 				values = append(values, held[j])
 			}
 		}
+		for i, migrate := range migrations {
+			if values[start+i].Null {
+				continue
+			}
+			var err error
+			if values[start+i], err = migrate(values[start+i]); err != nil {
+				return nil, err
+			}
+		}
 		values = append(values, types.IntValue(int64(s.First)+int64(position)))
 		rows = append(rows, slices.Clip(values[start:]))
 	}
-	return rows
+	return rows, nil
 }

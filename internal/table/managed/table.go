@@ -75,8 +75,11 @@ func (m *manifest) Files(ctx context.Context, where plan.Condition) iter.Seq2[*t
 	if files != nil {
 		return files.Files(ctx, where)
 	}
-	files = m.list()
-	if err := m.describeOld(ctx, files); err != nil {
+	files, err := m.list()
+	if err == nil {
+		err = m.describeOld(ctx, files)
+	}
+	if err != nil {
 		return table.FailedFiles(err)
 	}
 	m.mu.Lock()
@@ -85,8 +88,7 @@ func (m *manifest) Files(ctx context.Context, where plan.Condition) iter.Seq2[*t
 	return files.Files(ctx, where)
 }
 
-func (m *manifest) list() table.FileList {
-	var files table.FileList
+func (m *manifest) list() (files table.FileList, err error) {
 	var run *table.DataFile // takes the rows of the next inline segment
 	for s := range m.data.Segments() {
 		if s.Inline == nil {
@@ -97,9 +99,11 @@ func (m *manifest) list() table.FileList {
 			run = &table.DataFile{}
 			files = append(files, run)
 		}
-		run.Inline = s.appendRows(run.Inline, m.columns)
+		if run.Inline, err = s.appendRows(run.Inline, m.columns); err != nil {
+			return nil, err
+		}
 	}
-	return files
+	return files, nil
 }
 
 func (m *manifest) dataFile(s *Segment) *table.DataFile {

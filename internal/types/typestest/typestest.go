@@ -18,7 +18,7 @@ var names = rapid.SampledFrom([]string{"", "a", "b", "ab", "é\""})
 func draw(t *rapid.T, depth int) types.Type {
 	sorts := []string{"built-in", "modified", "fixed", "enum"}
 	if depth > 0 {
-		sorts = append(sorts, "array", "record", "record", "defined")
+		sorts = append(sorts, "array", "record", "record", "defined", "domain")
 	}
 	switch rapid.SampledFrom(sorts).Draw(t, "sort") {
 	case "modified":
@@ -37,6 +37,8 @@ func draw(t *rapid.T, depth int) types.Type {
 			fields[i] = types.Field{Name: names.Draw(t, "field"), Type: draw(t, depth-1)}
 		}
 		return types.RecordOf(fields...)
+	case "domain":
+		return draw(t, depth-1).InDomain(definition(t))
 	case "defined":
 		return draw(t, depth-1).Defined(definition(t))
 	}

@@ -31,7 +31,12 @@ func Schema(columns []types.Field) *arrow.Schema {
 
 // Field returns the field that holds values of t.
 func Field(name string, t types.Type) arrow.Field {
-	metadata := arrow.NewMetadata([]string{TypeKey}, []string{types.FormatType(t)})
+	t = t.Unchecked()
+	named := t
+	if t.Is(types.KindEnum) { // Whoever reads the field may lack the type.
+		named = types.Text
+	}
+	metadata := arrow.NewMetadata([]string{TypeKey}, []string{types.FormatType(named)})
 	return arrow.Field{Name: name, Type: dataType(t), Nullable: true, Metadata: metadata}
 }
 
@@ -149,7 +154,7 @@ func textualType(f arrow.Field) (types.Type, error) {
 		name = before + after
 	}
 	for _, t := range types.All() {
-		if !t.Polymorphic() && (t.String() == name || !t.IsArray() && t.Name() == name) {
+		if !t.Polymorphic() && (t.String() == name || types.FormatType(t) == name || !t.IsArray() && t.Name() == name) {
 			return t, nil
 		}
 	}

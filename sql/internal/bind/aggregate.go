@@ -53,6 +53,9 @@ func (b *binder) aggregateFunc(r resolved, syntax *pg.FuncCall) plan.Expr {
 	if call.distinct {
 		b.checkDistinctAggregate(call)
 	}
+	if call.distinct && len(call.order) == 0 && r.f.Aggregate.OrderMatters {
+		call.order = b.distinctOrder(call.args)
+	}
 	operands := call.operands()
 	lv := b.aggregateLevel(operands[call.direct:], "aggregate functions", at)
 	if inner, found := b.find(lv, fromAggregate, operands...); found {
@@ -179,7 +182,7 @@ func (b *binder) aggregateOperands(input plan.Node) (*projection, []plan.Aggrega
 		}
 		calls[i].Args = append(p.columns(call.args[:call.direct]), mapSlice(call.args[call.direct:], operand)...)
 		for _, key := range call.order {
-			calls[i].OrderBy = append(calls[i].OrderBy, plan.SortKey{Column: operand(key.expr), Descending: key.descending, NullsFirst: key.nullsFirst})
+			calls[i].OrderBy = append(calls[i].OrderBy, p.sortKey(operand(key.expr), key))
 		}
 	}
 	return p, calls

@@ -31,7 +31,7 @@ func (b *binder) arrayExpr(syntax *pg.A_ArrayExpr, to types.Type) plan.Expr {
 	switch {
 	case to.IsArray() && !isShapeless(to):
 		part := to.Element()
-		if slices.ContainsFunc(elements, func(e plan.Expr) bool { return e.Type().IsArray() }) {
+		if slices.ContainsFunc(elements, func(e plan.Expr) bool { return e.Type().IsArray() }) && !part.IsArray() {
 			part = to
 		}
 		return b.arrayOf(mapSlice(elements, func(e plan.Expr) plan.Expr { return b.cast(e, part, b.locate(e)) }), part)
@@ -44,7 +44,7 @@ func (b *binder) arrayExpr(syntax *pg.A_ArrayExpr, to types.Type) plan.Expr {
 
 // arrayOf returns the array of parts, which are elements or subarrays of the given type.
 func (b *binder) arrayOf(parts []plan.Expr, part types.Type) plan.Expr {
-	parts = mapSlice(parts, func(e plan.Expr) plan.Expr { return b.fit(e, part.Dynamic()) })
+	parts = mapSlice(parts, func(e plan.Expr) plan.Expr { return b.fit(e, withoutDomain(part).Dynamic()) })
 	return b.builtinCall(array.Construct, types.ArrayOf(part), parts...)
 }
 
@@ -57,7 +57,7 @@ func leadingSubscripts(steps []*pg.Node) (indices []*pg.A_Indices, rest []*pg.No
 }
 
 func (b *binder) subscript(e plan.Expr, indices []*pg.A_Indices, at int32) plan.Expr {
-	t := e.Type()
+	t := e.Type().Base()
 	if t.IsNested() {
 		return b.nestedSubscripts(e, indices, at)
 	}

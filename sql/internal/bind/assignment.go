@@ -64,6 +64,7 @@ func (w *writer) assignPart(whole plan.Expr, t types.Type, steps []*pg.Node, val
 		return invalid()
 	}
 	defer w.leave()
+	t = t.Base() // A domain checks the value once it is whole.
 	indices, rest := leadingSubscripts(steps)
 	switch {
 	case t.IsNested():
@@ -77,7 +78,7 @@ func (w *writer) assignPart(whole plan.Expr, t types.Type, steps []*pg.Node, val
 			return w.fail(item.Location, pgerror.UndefinedColumn, "column \"%s\" has no field \"%s\"", item.Name, stringOf(steps[0]))
 		}
 		part := w.assignPart(w.cloneSubqueries(w.field(whole, i)), t.Fields()[i].Type, steps[1:], value, item)
-		return w.builtinCall(array.AssignField, t, whole, part, integer(i))
+		return w.builtinCall(array.AssignField, t, whole, w.assign(part, t.Fields()[i].Type, item.Name), integer(i))
 	case t.Is(types.KindJSONB):
 		part := w.assignPart(plan.Null(t), t, rest, value, item)
 		return w.builtinCall(json.AssignSubscript, t, append([]plan.Expr{whole, part}, w.jsonSubscripts(indices)...)...)
@@ -88,7 +89,8 @@ func (w *writer) assignPart(whole plan.Expr, t types.Type, steps []*pg.Node, val
 		name, partType = array.AssignSlice, t
 	}
 	current := w.cloneSubqueries(w.builtinCall(array.Subscript, partType, append([]plan.Expr{whole}, bounds...)...))
-	return w.builtinCall(name, t, append([]plan.Expr{whole, w.assignPart(current, partType, rest, value, item)}, bounds...)...)
+	part := w.assign(w.assignPart(current, partType, rest, value, item), partType, item.Name)
+	return w.builtinCall(name, t, append([]plan.Expr{whole, part}, bounds...)...)
 }
 
 func (w *writer) update(stmt *pg.UpdateStmt) change {
@@ -131,7 +133,7 @@ func (w *writer) setClause(items []*pg.Node, once func(plan.Expr) plan.Expr) []p
 		}
 		assigned[i], values[i] = item, w.store(i, values[i], item, value)
 	}
-	return values
+	return w.checkAssembled(values)
 }
 
 // assignedRow binds the right side of SET (a, b) = ....

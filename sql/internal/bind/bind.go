@@ -72,6 +72,13 @@ type binder struct {
 	// hasCollate says that a COLLATE clause was met. asciiOnly is set within [Builder.InASCII].
 	hasCollate, asciiOnly bool
 
+	// domains has the constraints of those that values have been converted to.
+	domains map[types.Type]*domainTest
+	// literals has the untyped literal that each of some fields of row constructors was.
+	literals map[plan.Expr]plan.Expr
+	// onLiteral is [Scope.OnLiteral].
+	onLiteral func(*pg.A_Const, types.Type)
+
 	relations []*Relation
 	// usesShapes is [Query.UsesShapes].
 	usesShapes bool
@@ -96,7 +103,7 @@ func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 		ctx: ctx, env: scope.Env, catalog: scope.Catalog, suggestions: scope.Readable, isDatabase: scope.IsDatabase, ids: ids,
 		prepared: scope.Prepared, params: slices.Clone(scope.Params),
 		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
-		derivations: map[plan.Expr]derivation{},
+		derivations: map[plan.Expr]derivation{}, onLiteral: scope.OnLiteral,
 	}
 }
 
@@ -125,6 +132,7 @@ func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) 
 // Expr binds an expression that stands outside any query.
 func Expr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, error) {
 	b := newBinder(ctx, scope, cmp.Or(req.IDs, &plan.IDs{}))
+	b.onLiteral = req.OnLiteral
 	table := &rangeVar{name: req.Table}
 	for _, c := range req.Columns {
 		table.columns = append(table.columns, column{Column: c, name: c.Name, collation: declaredAs(req.Collations[c.Name])})

@@ -101,7 +101,9 @@ type SortKey struct {
 }
 
 func (u Builder) sortKeys(keys []SortKey) []sortKey {
-	return mapSlice(keys, func(k SortKey) sortKey { return sortKey{u.key(k.Expr), k.Descending, k.NullsFirst} })
+	return mapSlice(keys, func(k SortKey) sortKey {
+		return sortKey{expr: u.key(k.Expr), descending: k.Descending, nullsFirst: k.NullsFirst}
+	})
 }
 
 // key returns e as something that rows are ordered or told apart by.

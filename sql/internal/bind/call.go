@@ -66,7 +66,7 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 	if len(best) == 0 {
 		missing := pgerror.New(pgerror.UndefinedFunction, "function %s does not exist", call).
 			WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
-		b.report(b.hintAtFunction(missing, name), at)
+		b.report(hintAtExtension(b.hintAtFunction(missing, name), name), at)
 	}
 	b.report(pgerror.New(pgerror.AmbiguousFunction, "function %s is not unique", call).
 		WithHint("Could not choose a best candidate function. You might need to add explicit type casts."), at)
@@ -103,6 +103,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 			return e
 		}
 	}
+	if name == "pg_typeof" && len(args) == 1 && args[0].Type().UserOID() != 0 {
+		return b.userTypeOf(args[0].Type(), at)
+	}
 	if syntax.FuncVariadic {
 		name, args = b.spread(name, args)
 	}
@@ -120,9 +123,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 	}
 	switch {
 	case syntax.Over != nil:
-		return b.derived(b.windowFunc(r, syntax), common)
+		return b.derived(b.outOfOrder(b.windowFunc(b.inOrderOf(r), syntax), r.result), common)
 	case r.f.Aggregate != nil:
-		return b.derived(b.aggregateFunc(r, syntax), common)
+		return b.derived(b.outOfOrder(b.aggregateFunc(b.inOrderOf(r), syntax), r.result), common)
 	}
 	return b.derived(plain(r), common)
 }
@@ -130,6 +133,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 // functionName returns the name of a function. All are built in, so no other schema has any.
 func (b *binder) functionName(syntax *pg.FuncCall) string {
 	names := stringsOf(syntax.Funcname)
+	if extension, name := ExtensionOf(names, b.env.Settings.UserTypes()); extension != 0 {
+		return name
+	}
 	name := names[len(names)-1]
 	if len(names) > 1 && !slices.Contains([]string{"pg_catalog", "information_schema", parse.Schema}, names[len(names)-2]) || isInternal(name) {
 		b.fail(syntax.Location, pgerror.UndefinedFunction, "function %s does not exist", strings.Join(names, "."))

@@ -14,7 +14,7 @@ import (
 
 // derivation is the collation of an expression, and how it came by it.
 //
-// All collations have one order, so plans do not hold them. The binder notes
+// Plans do not hold collations. The binder notes
 // the derivation of what reads a column or has a COLLATE clause, and works out
 // the rest from those when a function needs to know.
 type derivation struct {
@@ -85,7 +85,7 @@ func ResolveCollation(clause *pg.CollateClause, t types.Type) (collation.Name, e
 	name, found := collation.Lookup(lastString(clause.Collname))
 	if !found {
 		err := pgerror.Unsupported("collation \"%s\"", lastString(clause.Collname))
-		return "", err.WithHint("Text is ordered by its bytes, as COLLATE \"C\" does.").At(int(clause.Location))
+		return "", err.WithHint("pg_collation lists those that there are, such as \"und-x-icu\".").At(int(clause.Location))
 	}
 	return name, nil
 }
@@ -162,6 +162,12 @@ func (b *binder) merge(x, y derivation) derivation {
 		return y
 	case y.name == collation.Default:
 		return x
+	}
+	// The conflict matters to an order only if one side has a language's.
+	for _, d := range [...]derivation{x, y} {
+		if d.name.IsLinguistic() {
+			return derivation{d.name, indeterminate}
+		}
 	}
 	return derivation{strength: indeterminate}
 }

@@ -27,13 +27,23 @@ func isBytewise(symbol string) bool {
 
 // compare binds a comparison, with both sides converted to one type.
 func (b *binder) compare(op plan.CompareOp, left, right plan.Expr, at int32) plan.Expr {
+	e := b.compareBytes(op, left, right, at)
+	if c, ok := e.(*plan.Compare); ok && plan.Lt <= op && op <= plan.Ge {
+		sides, _ := b.inOrder(c.Left.Type(), c.Left, c.Right)
+		c.Left, c.Right = sides[0], sides[1]
+	}
+	return e
+}
+
+// compareBytes is compare without regard to any collation.
+func (b *binder) compareBytes(op plan.CompareOp, left, right plan.Expr, at int32) plan.Expr {
 	t, ok := b.comparisonType(left, right)
 	if !ok {
 		symbol := op.String()
 		if op >= plan.Distinct {
 			symbol = "="
 		}
-		if l, r := left.Type(), right.Type(); sameKind(l, r) && l.Element().Is(types.KindRecord) && l.Comparable() && r.Comparable() {
+		if l, r := left.Type(), right.Type(); l.Kind == r.Kind && areRecords(l, r) && l.Comparable() && r.Comparable() {
 			return b.fail(nowhere, pgerror.DatatypeMismatch, "cannot compare records with dissimilar columns")
 		}
 		return b.noOperator(symbol, []plan.Expr{left, right}, at)
@@ -70,12 +80,14 @@ func (b *binder) comparisonType(left, right plan.Expr) (types.Type, bool) {
 	either := func(k types.Kind) bool { return l.Is(k) || r.Is(k) }
 	switch {
 	case isNull(left) && isExact(l) && isExact(r):
-		return r.WithTypmod(-1), true
+		return r.Base().WithTypmod(-1), true
 	case isNull(right) && isExact(l) && isExact(r):
-		return l.WithTypmod(-1), true
+		return l.Base().WithTypmod(-1), true
 	case isExact(l) && isExact(r) && either(types.KindNumeric):
 		return types.ComparableNumeric(exactType(left), exactType(right)), true
-	case sameKind(l, r):
+	case sameKind(l, r) && types.AreVersions(l, r):
+		return bare(b.latestOf(l, r)), l.Comparable()
+	case sameKind(l, r), l.Kind == r.Kind && areRecords(l, r):
 		return bare(l), l.Comparable() && l.Interchangeable(r)
 	case l.IsArray() || r.IsArray():
 		return l, false
@@ -95,6 +107,10 @@ func (b *binder) comparisonType(left, right plan.Expr) (types.Type, bool) {
 		return bare(l), true
 	}
 	return types.OID, b.castable(l, types.OID, function.Implicit) && b.castable(r, types.OID, function.Implicit)
+}
+
+func areRecords(a, b types.Type) bool {
+	return a.Element().Is(types.KindRecord) && b.Element().Is(types.KindRecord)
 }
 
 func exactType(e plan.Expr) types.Type { return naturalType(e, types.Numeric) }
@@ -254,7 +270,7 @@ func (b *binder) nullIfEqual(value, other plan.Expr, at int32) plan.Expr {
 	default:
 		value = b.fit(value, naturalType(value, compared))
 	}
-	t := value.Type()
+	t := value.Type().Base()
 	result := &plan.Case{Whens: []plan.When{{Cond: equal, Result: plan.Null(t)}}, Else: value, T: t}
 	return uses.around(b.derived(result, b.deriveCommon(value, other)))
 }

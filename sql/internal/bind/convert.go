@@ -26,7 +26,7 @@ func sameKind(a, b types.Type) bool { return a.SameKind(b) }
 
 // isShapeless reports whether t is a record whose fields are not known, or an array of such.
 func isShapeless(t types.Type) bool {
-	return t.Element().Is(types.KindRecord) && len(t.Element().Fields()) == 0
+	return t.Element().Is(types.KindRecord) && len(t.Element().Fields()) == 0 && t.Element().Definition() == nil
 }
 
 // withFields returns t, which is a record or an array of records, with other fields.
@@ -37,8 +37,8 @@ func withFields(t types.Type, fields []types.Field) types.Type {
 	return types.RecordOf(fields...)
 }
 
-// bare returns t without a modifier, a shape or a numeric's fixed form.
-func bare(t types.Type) types.Type { return t.Plain().Dynamic().WithTypmod(-1) }
+// bare returns t without a modifier, a shape, a domain or a numeric's fixed form.
+func bare(t types.Type) types.Type { return withoutDomain(t).Plain().Dynamic().WithTypmod(-1) }
 
 // typed makes e text if nothing gave it a type.
 func (b *binder) typed(e plan.Expr) plan.Expr {
@@ -62,6 +62,18 @@ func (b *binder) castable(from, to types.Type, context function.CastContext) boo
 func (b *binder) fit(e plan.Expr, to types.Type) plan.Expr { return b.convert(e, to, false) }
 
 func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
+	if row, ok := constructorFor(e, to); ok && isComposite(to) {
+		return b.rebuild(row, to, func(arg plan.Expr, t types.Type) plan.Expr { return b.convert(arg, t, explicit) })
+	}
+	converted := b.convertValue(e, to, explicit)
+	if !to.HasDomain() || b.err != nil {
+		return converted
+	}
+	return b.intoDomains(b.relabel(converted, to), e.Type())
+}
+
+// convertValue is convert without the constraints of domains.
+func (b *binder) convertValue(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 	if param, ok := e.(*plan.Param); ok && isUntyped(e) {
 		e = b.like(param, b.infer(param, to))
 	}
@@ -79,7 +91,8 @@ func (b *binder) convert(e plan.Expr, to types.Type, explicit bool) plan.Expr {
 		}
 	}
 	// A constructor is converted field by field, so that a NULL can take any type.
-	if row, ok := e.(*plan.Call); ok && row.Func.Name == array.Row && to.Is(types.KindRecord) && len(row.Args) == len(to.Fields()) {
+	if row, ok := e.(*plan.Call); ok && row.Func.Name == array.Row && to.Is(types.KindRecord) && !isComposite(to) &&
+		len(row.Args) == len(to.Fields()) {
 		args := make([]plan.Expr, len(row.Args))
 		for i, arg := range row.Args {
 			args[i] = b.convert(arg, to.Fields()[i].Type, explicit)
@@ -125,6 +138,9 @@ func (b *binder) parseLiteral(c *plan.Const, to types.Type) plan.Expr {
 		to = bare(to)
 		value, err = types.Parse(to, c.Value.S, &b.env.Settings)
 	}
+	if err == nil && to.UserOID() != 0 {
+		err = b.readLiteral(c, to)
+	}
 	if err != nil {
 		b.report(err, b.locate(c))
 		return plan.Null(to)
@@ -168,7 +184,7 @@ func naturalType(e plan.Expr, to types.Type) types.Type {
 	}
 	switch {
 	case sameKind(from, to):
-		return from
+		return withoutDomain(from)
 	case to.Is(types.KindNumeric):
 		return types.NumericCast(from, -1)
 	}
@@ -190,6 +206,14 @@ func (b *binder) argumentOf(construct string, e plan.Expr, to types.Type) plan.E
 
 // assign converts e to exactly the type of the named column.
 func (b *binder) assign(e plan.Expr, to types.Type, column string) plan.Expr {
+	if row, ok := constructorFor(e, to); ok && isComposite(to) {
+		return b.rebuild(row, to, func(arg plan.Expr, t types.Type) plan.Expr {
+			if !b.castable(arg.Type(), t, function.Assignment) && !isComposite(t) {
+				return b.fail(b.locate(arg), pgerror.CannotCoerce, "cannot cast type record to %s", to)
+			}
+			return b.assign(arg, t, column)
+		})
+	}
 	if !b.castable(e.Type(), to, function.Assignment) {
 		e = b.report(pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" is of type %s but expression is of type %s", column, to, e.Type()).
 			WithHint("You will need to rewrite or cast the expression."), b.locate(e))
@@ -207,25 +231,22 @@ func (b *binder) typeCast(syntax *pg.TypeCast) plan.Expr {
 		at = syntax.TypeName.Location
 	}
 	if elements := syntax.Arg.GetAArrayExpr(); elements != nil && to.IsArray() {
-		return b.cast(b.arrayExpr(elements, to), to, at)
-	}
-	if row := syntax.Arg.GetRowExpr(); row != nil && to.Is(types.KindRecord) && len(to.Fields()) > 0 {
-		fields := b.rowFields(row)
-		if len(fields) != len(to.Fields()) {
-			return b.fail(at, pgerror.CannotCoerce, "cannot cast type record to %s", lastString(syntax.TypeName.Names))
-		}
-		for i, field := range to.Fields() {
-			fields[i] = target{name: field.Name, expr: b.cast(fields[i].expr, field.Type, at)}
-		}
-		return b.record(fields)
+		return b.cast(b.arrayExpr(elements, to.Base()), to, at)
 	}
 	return b.cast(b.expr(syntax.Arg), to, at)
 }
 
 // cast converts e as the query asks.
 func (b *binder) cast(e plan.Expr, to types.Type, at int32) plan.Expr {
+	if row, ok := constructorFor(e, to); ok {
+		return b.rebuild(row, to, func(arg plan.Expr, t types.Type) plan.Expr {
+			return b.fit(b.cast(arg, t, at), t.Dynamic())
+		})
+	}
 	from := e.Type()
 	switch {
+	case to.Domain() != nil:
+		return b.castToDomain(e, to, at)
 	case to.Is(types.KindUnknown) && isUntyped(e):
 		return e
 	case to.Polymorphic() || to.Is(types.KindUnknown):

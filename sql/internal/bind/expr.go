@@ -109,7 +109,7 @@ func (b *binder) literal(c *pg.A_Const) plan.Expr {
 	case *pg.A_Const_Sval:
 		return &plan.Const{T: types.Unknown, Value: types.TextValue(v.Sval.Sval)}
 	case *pg.A_Const_Bsval:
-		return b.unsupported(c.Location, "a bit string")
+		return b.bitString(c)
 	}
 	return plan.Null(types.Unknown)
 }
@@ -243,7 +243,8 @@ func (b *binder) extreme(name string, args []plan.Expr) plan.Expr {
 	if !t.Comparable() {
 		return b.fail(nowhere, pgerror.UndefinedFunction, "could not identify a comparison function for type %s", t)
 	}
-	return b.builtinCall(name, t, args...)
+	ordered, orderType := b.inOrder(t, args...)
+	return b.outOfOrder(b.builtinCall(name, orderType, ordered...), t, args...)
 }
 
 // valueFunction binds the functions that SQL writes without brackets.

@@ -149,7 +149,7 @@ func (b *binder) namedRelation(name *pg.RangeVar) source {
 
 func (b *binder) table(found *Relation, name *pg.RangeVar) source {
 	rel := b.scan(found)
-	table := &rangeVar{name: name.Relname, schema: found.Schema}
+	table := &rangeVar{name: name.Relname, schema: found.Schema, relation: found.OID}
 	for _, position := range found.PrimaryKey {
 		table.primaryKey = append(table.primaryKey, rel.columns[position].Column)
 	}
@@ -192,6 +192,7 @@ func (b *binder) scan(table *Relation) relation {
 			declared := table.Columns[i]
 			c.name, c.number, c.hidden = declared.Name, cmp.Or(declared.Number, c.number), declared.Hidden
 			c.collation = declaredAs(declared.Collation)
+			field.Type = field.Type.InDomainOf(declared.Type)
 		}
 		c.Column = b.ids.Column(c.name, field.Type)
 		columns[i] = c

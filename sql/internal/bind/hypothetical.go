@@ -67,6 +67,7 @@ func (b *binder) hypotheticalRow(name string, syntax *pg.FuncCall) ([]plan.Expr,
 	row, keys := b.exprs(syntax.Args), make([]sortKey, len(syntax.AggOrder))
 	for i, node := range syntax.AggOrder {
 		pair, _ := b.unify("WITHIN GROUP", []plan.Expr{b.expr(node.GetSortBy().Node), row[i]})
+		pair, _ = b.inOrder(pair[0].Type(), pair...)
 		keys[i], row[i] = b.sortKey(pair[0], node.GetSortBy()), pair[1]
 	}
 	return row, keys

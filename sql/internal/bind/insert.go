@@ -63,7 +63,7 @@ func (in *insertion) given(values []plan.Expr) []plan.Expr {
 		}
 		row[i] = in.store(i, row[i], in.items[j], value)
 	}
-	return row
+	return in.checkAssembled(row)
 }
 
 // withDefaults fills in the columns of row that are nil.

@@ -154,6 +154,8 @@ type rangeVar struct {
 	// schema is set for a table that has no alias.
 	schema  string
 	columns []column
+	// relation is the OID of a table, which is also that of its rows' type.
+	relation uint32
 	// primaryKey determines the other columns, so grouping by it groups by them.
 	primaryKey []plan.Column
 	// scalar marks a function whose one column is also its whole row.

@@ -211,7 +211,7 @@ func (b *binder) wholeRow(lv *level, table *rangeVar) plan.Expr {
 	if table.scalar {
 		return fields[0].expr
 	}
-	row := b.record(fields)
+	row := b.asRowOf(table.relation, b.record(fields))
 	if table.padded == nil {
 		return row
 	}

@@ -43,6 +43,9 @@ func (b *binder) operation(syntax *pg.A_Expr) plan.Expr {
 // operator binds an operator of two arguments.
 func (b *binder) operator(symbol string, left, right plan.Expr, at int32) plan.Expr {
 	if op, ok := comparisonOf(symbol); ok && (!isBytewise(symbol) || b.castable(left.Type(), types.Text, function.Implicit)) {
+		if isBytewise(symbol) {
+			return b.compareBytes(op, left, right, at)
+		}
 		return b.compare(op, left, right, at)
 	}
 	// Between strings, @@ is text search, and must not be taken for the JSON operator.

@@ -14,6 +14,8 @@ import (
 type sortKey struct {
 	expr                   plan.Expr
 	descending, nullsFirst bool
+	// collated is the type to order in, or unknown for that of expr.
+	collated types.Type
 }
 
 func sortExprs(keys []sortKey) []plan.Expr {
@@ -22,7 +24,8 @@ func sortExprs(keys []sortKey) []plan.Expr {
 
 func equalSortKeys(a, b []sortKey) bool {
 	return slices.EqualFunc(a, b, func(a, b sortKey) bool {
-		return a.descending == b.descending && a.nullsFirst == b.nullsFirst && plan.Equal(a.expr, b.expr)
+		return a.descending == b.descending && a.nullsFirst == b.nullsFirst && a.collated == b.collated &&
+			plan.Equal(a.expr, b.expr)
 	})
 }
 
@@ -41,6 +44,9 @@ func (b *binder) sortKey(e plan.Expr, by *pg.SortBy) sortKey {
 		by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST && key.descending
 	if t := key.expr.Type(); !t.Comparable() {
 		b.fail(startOf(by.Node), pgerror.UndefinedFunction, "could not identify an ordering operator for type %s", t)
+	}
+	if t := b.orderType(key.expr.Type(), key.expr); t != key.expr.Type() && !isBytewise(lastString(by.UseOp)) {
+		key.collated = t
 	}
 	return key
 }
@@ -73,8 +79,11 @@ func (b *binder) keyExpr(s *selection, node *pg.Node, place clause) plan.Expr {
 	i := b.namedTarget(s, node, place)
 	if i < 0 {
 		e := b.exprIn(place, node)
-		if i = slices.IndexFunc(s.targets, func(t target) bool { return b.same(t.expr, e) }); i < 0 {
-			if j := slices.IndexFunc(s.order, func(k sortKey) bool { return b.same(k.expr, e) }); j >= 0 {
+		same := func(other plan.Expr) bool {
+			return b.same(other, e) && (place != inOrderBy || b.derive(other).name.Locale() == b.derive(e).name.Locale())
+		}
+		if i = slices.IndexFunc(s.targets, func(t target) bool { return same(t.expr) }); i < 0 {
+			if j := slices.IndexFunc(s.order, func(k sortKey) bool { return same(k.expr) }); j >= 0 {
 				return s.order[j].expr
 			}
 			return b.typed(e)

@@ -183,7 +183,7 @@ type deduction struct{ element, compatible types.Type }
 func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 	var d deduction
 	var compatibles []plan.Expr
-	var scalarElement, scalarCompatible bool
+	var scalarElement, scalarCompatible, wantsEnum bool
 	for i, param := range params {
 		if !param.Polymorphic() || param.Kind == types.KindAny {
 			continue
@@ -192,6 +192,7 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 		if param.IsArray() || param.Kind == types.KindAnyNonArray {
 			scalarElement, scalarCompatible = scalarElement || !isCompatible, scalarCompatible || isCompatible
 		}
+		wantsEnum = wantsEnum || param.Is(types.KindAnyEnum)
 		if arg.Is(types.KindUnknown) {
 			continue
 		}
@@ -213,7 +214,7 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 	var misfit plan.Expr
 	d.compatible, misfit = b.commonKind(compatibles)
 	nestsArrays := scalarElement && d.element.IsArray() || scalarCompatible && d.compatible.IsArray()
-	return d, misfit == nil && !nestsArrays &&
+	return d, misfit == nil && !nestsArrays && (!wantsEnum || d.element.Is(types.KindEnum)) &&
 		!slices.ContainsFunc(compatibles, func(e plan.Expr) bool { return !b.castable(e.Type(), d.compatible, function.Implicit) })
 }
 
@@ -221,6 +222,8 @@ func (b *binder) deduce(params, args []types.Type) (deduction, bool) {
 func (d deduction) apply(t types.Type) types.Type {
 	actual := d.element
 	switch {
+	case t.UserOID() != 0:
+		return t
 	case len(t.Fields()) > 0:
 		return types.RecordOf(mapSlice(t.Fields(), func(f types.Field) types.Field {
 			return types.Field{Name: f.Name, Type: d.apply(f.Type)}
@@ -304,5 +307,5 @@ func (b *binder) instantiate(c candidate, given []plan.Expr, at int32) resolved 
 	for i := range args {
 		args[i] = b.fit(args[i], params[i])
 	}
-	return resolved{b.collated(c.f, args, at), args, result.WithTypmod(-1)}
+	return b.inLanguage(resolved{b.collated(c.f, args, at), args, result.WithTypmod(-1)})
 }

@@ -25,7 +25,7 @@ func (b *binder) param(ref *pg.ParamRef) plan.Expr {
 
 // infer gives an untyped parameter the type that its surroundings call for.
 func (b *binder) infer(param *plan.Param, t types.Type) plan.Expr {
-	t = bare(t)
+	t = bare(t).Unchecked()
 	known := &b.params[param.Number-1]
 	if !known.Is(types.KindUnknown) && !sameKind(*known, t) {
 		return b.report(pgerror.New(pgerror.AmbiguousParameter, "inconsistent types deduced for parameter $%d", param.Number).

@@ -14,6 +14,8 @@ type projection struct {
 	input plan.Node
 	has   plan.ColumnSet
 	added []plan.Item
+	// collated are computed from those, to order by.
+	collated []plan.Item
 }
 
 func (b *binder) project(input plan.Node) *projection {
@@ -48,17 +50,27 @@ func (p *projection) fresh(name string, e plan.Expr) plan.Column {
 func (p *projection) columns(exprs []plan.Expr) []plan.Column { return mapSlice(exprs, p.column) }
 
 func (p *projection) sortKeys(keys []sortKey) []plan.SortKey {
-	return mapSlice(keys, func(k sortKey) plan.SortKey {
-		return plan.SortKey{Column: p.column(k.expr), Descending: k.descending, NullsFirst: k.nullsFirst}
-	})
+	return mapSlice(keys, func(k sortKey) plan.SortKey { return p.sortKey(p.column(k.expr), k) })
+}
+
+// sortKey orders by a column that holds the expression of k.
+func (p *projection) sortKey(c plan.Column, k sortKey) plan.SortKey {
+	if k.collated != types.Unknown {
+		item := plan.Item{Column: p.b.ids.Column(c.Name, k.collated), Expr: &plan.Cast{Arg: c.Ref(), T: k.collated}}
+		p.collated, c = append(p.collated, item), item.Column
+	}
+	return plan.SortKey{Column: c, Descending: k.descending, NullsFirst: k.nullsFirst}
 }
 
 // node returns the input with the added columns.
 func (p *projection) node() plan.Node {
-	if len(p.added) == 0 {
-		return p.input
+	node := p.input
+	for _, items := range [...][]plan.Item{p.added, p.collated} {
+		if len(items) > 0 {
+			node = &plan.Project{Input: node, Items: append(plan.Keep(node.Columns()...), items...)}
+		}
 	}
-	return &plan.Project{Input: p.input, Items: append(plan.Keep(p.input.Columns()...), p.added...)}
+	return node
 }
 
 // only returns a node that yields just the given columns of input.

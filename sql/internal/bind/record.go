@@ -42,6 +42,7 @@ func (b *binder) record(fields []target) plan.Expr {
 	for i, field := range fields {
 		e := b.typed(field.expr)
 		args[i] = b.fit(e, e.Type().Dynamic())
+		b.noteLiteral(args[i], field.expr)
 		described[i] = types.Field{Name: field.name, Type: args[i].Type()}
 	}
 	if !b.grow(countFields(described)) {
@@ -69,7 +70,8 @@ func (b *binder) field(record plan.Expr, i int) plan.Expr {
 	if call, ok := record.(*plan.Call); ok && call.Func.Name == array.Row {
 		return call.Args[i]
 	}
-	return b.builtinCall(array.Field, record.Type().Element().Fields()[i].Type, record, integer(i))
+	field := b.builtinCall(array.Field, record.Type().Element().Fields()[i].Type, record, integer(i))
+	return b.derived(field, declaredAs(fieldCollation(record.Type(), i)))
 }
 
 // fieldsOfRecord returns each field of a record, which is computed anew for each.
@@ -143,6 +145,9 @@ func (b *binder) selectField(e plan.Expr, name string, at int32) plan.Expr {
 	}
 	if call := cmp.Or(b.castOrField(name, e, at), b.attributeCall(e, name, at)); call != nil {
 		return call
+	}
+	if isComposite(t) {
+		return b.fail(at, pgerror.UndefinedColumn, "column \"%s\" not found in data type %s", name, t)
 	}
 	if t.Is(types.KindRecord) {
 		return b.fail(at, pgerror.UndefinedColumn, "could not identify column \"%s\" in record data type", name)

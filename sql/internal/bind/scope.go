@@ -24,6 +24,8 @@ type Scope struct {
 	// those that are unknown or missing are inferred.
 	Prepared bool
 	Params   []types.Type
+	// OnLiteral, if not nil, is told of each string that is read as a value of a user's type.
+	OnLiteral func(*pg.A_Const, types.Type)
 }
 
 // Catalog finds the relations and files that a statement names. It also guards
@@ -175,4 +177,6 @@ type ExprRequest struct {
 	// assignment to a column called Target would.
 	Type   types.Type
 	Target string
+	// OnLiteral is as in a [Scope].
+	OnLiteral func(*pg.A_Const, types.Type)
 }

@@ -180,7 +180,8 @@ func (b *binder) lower(node plan.Node, s *selection, columns []column) relation 
 	}
 	order, distinctOn := p.sortKeys(s.order), distinct(p.columns(s.distinctOn))
 	if s.distinct && len(s.distinctOn) == 0 {
-		grouped := distinct(p.columns(exprsOf(s.targets)))
+		sorted := mapSlice(order, func(k plan.SortKey) plan.Column { return k.Column })
+		grouped := distinct(append(p.columns(exprsOf(s.targets)), sorted...))
 		node = &plan.Aggregate{Input: p.node(), Keys: grouped}
 	} else {
 		node = p.node()

@@ -21,16 +21,22 @@ const (
 )
 
 // TypeName returns the type that name spells.
-func TypeName(name *pg.TypeName) (types.Type, error) {
+func TypeName(name *pg.TypeName, user types.UserTypes) (types.Type, error) {
 	names, at := stringsOf(name.Names), int(name.Location)
-	last := names[len(names)-1]
+	schema, last := splitName(names)
 	t, ok := types.ByName(last)
+	if schema != "pg_catalog" && (!ok || schema != "") {
+		var err error
+		if t, ok, err = user.LookupType(schema, last); err != nil {
+			return t, pgerror.From(err).At(at)
+		}
+	}
 	switch {
 	case name.Setof || name.PctType:
 		return t, pgerror.Unsupported("SETOF or %%TYPE").At(at)
 	case !ok && listed(missingTypes, last):
 		return t, pgerror.Unsupported("type %s", last).At(at)
-	case !ok || len(names) > 1 && names[len(names)-2] != "pg_catalog":
+	case !ok:
 		return t, pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", strings.Join(names, ".")).At(at)
 	}
 	if len(name.Typmods) > 0 {
@@ -65,7 +71,15 @@ func typeModifier(t types.Type, nodes []*pg.Node) (int32, error) {
 		}
 		args[i] = int(value.N)
 	}
-	switch t.Element().Kind {
+	kind := t.Element().Kind
+	if t.UserOID() != 0 {
+		kind = types.KindUnknown
+	}
+	switch kind {
+	case types.KindBit, types.KindVarbit:
+		if len(args) == 1 && args[0] >= 1 && args[0] <= 8*maxStringLength {
+			return int32(args[0]), nil
+		}
 	case types.KindNumeric:
 		if len(args) <= 2 {
 			return types.NumericTypmod(args[0], append(args, 0)[1])
@@ -97,9 +111,9 @@ func typeModifier(t types.Type, nodes []*pg.Node) (int32, error) {
 	return 0, pgerror.New(pgerror.InvalidParameterValue, "invalid type modifier for type %s", t.Element())
 }
 
-// typeName is TypeName, but also knows the type of each relation's rows.
+// typeName is TypeName, but also knows the rows of the relations that are not in the catalog.
 func (b *binder) typeName(name *pg.TypeName) types.Type {
-	t, err := TypeName(name)
+	t, err := TypeName(name, b.env.Settings.UserTypes())
 	if pgerror.CodeOf(err) == pgerror.UndefinedObject && b.catalog != nil && len(name.Typmods) == 0 {
 		if row, ok := b.rowType(stringsOf(name.Names)); ok {
 			if len(name.ArrayBounds) > 0 {

@@ -15,7 +15,9 @@ func (b *binder) commonKind(exprs []plan.Expr) (types.Type, plan.Expr) {
 	common := types.Unknown
 	for _, e := range exprs {
 		switch t := e.Type(); {
-		case t.Is(types.KindUnknown) || sameKind(t, common):
+		case t.Is(types.KindUnknown):
+		case sameKind(t, common):
+			common = b.latestOf(common, t)
 		case common.Is(types.KindUnknown):
 			common = t
 		case t.Category() != common.Category():
@@ -32,14 +34,15 @@ func (b *binder) commonKind(exprs []plan.Expr) (types.Type, plan.Expr) {
 
 // convertsTo reports whether e converts implicitly to the kind of t. Any record is a record.
 func (b *binder) convertsTo(e plan.Expr, t types.Type) bool {
-	return sameKind(e.Type(), t) || b.castable(e.Type(), t, function.Implicit)
+	_, isConstructor := constructorFor(e, t)
+	return sameKind(e.Type(), t) && (isConstructor || !isComposite(t)) || b.castable(e.Type(), t, function.Implicit)
 }
 
 // unify converts exprs to one type, as the branches of the named construct.
 func (b *binder) unify(construct string, exprs []plan.Expr) ([]plan.Expr, types.Type) {
 	exprs, t := b.unifyKinds(construct, exprs)
 	for i, e := range exprs {
-		exprs[i] = b.fit(e, t)
+		exprs[i] = b.fit(e, withoutDomain(t))
 	}
 	return exprs, t
 }
@@ -76,10 +79,12 @@ func (b *binder) unifyKinds(construct string, exprs []plan.Expr) ([]plan.Expr, t
 	if common.Is(types.KindJSONB) {
 		common = commonShape(converted)
 	}
-	if common.Element().Is(types.KindRecord) && b.err == nil {
+	if kind.UserOID() != 0 && !kind.Element().IsArray() {
+		common = kind
+	} else if common.Element().Is(types.KindRecord) && b.err == nil {
 		common = withFields(common, b.commonFields(construct, common.Element().Fields(), converted))
 	}
-	return converted, common
+	return converted, commonDomain(common, exprs)
 }
 
 // commonFields returns fields with types that hold those of all the records.

@@ -10,7 +10,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
-	"github.com/dfd-sql/dfd/sql/internal/parse"
 )
 
 // writer binds one INSERT, UPDATE, DELETE or MERGE.
@@ -145,21 +144,15 @@ func (w *writer) oldValues() []plan.Expr {
 // row, all of which it may read.
 func (w *writer) stored(text string, place clause, row []column) plan.Expr {
 	row = mapSlice(row, func(c column) column { c.denied = nil; return c })
-	e := invalid()
-	w.inStoredText(func() {
-		node, err := parse.Expr(text)
-		if err != nil {
-			w.report(err, nowhere)
-			return
-		}
-		e = w.standalone(node, place, &rangeVar{name: w.table.Name, columns: row})
-	})
-	return e
+	return w.storedExpr(text, place, &rangeVar{name: w.table.Name, columns: row})
 }
 
 // defaultOf returns the default of the column at index i. A generated column's is filled in last.
 func (w *writer) defaultOf(i int) plan.Expr {
 	c := w.table.Columns[i]
+	if c.Default == "" && c.Type.Domain() != nil {
+		return w.domainDefault(c)
+	}
 	if c.Default == "" || c.Generated {
 		return plan.Null(c.Type)
 	}
