@@ -56,6 +56,7 @@ type Engine struct {
 	version    string
 	functions  *function.Table
 	memory     *memory.Pool
+	trees      *treeBudget
 	stores     *objstore.Resolver
 	database   *database.DB
 	defaults   *settings.Values
@@ -86,6 +87,7 @@ func NewEngine(config Config) *Engine {
 		extensions: config.Node.Extensions, history: config.History, throttle: newThrottle(),
 		started: time.Now(), sessions: map[uint32]*Session{},
 	}
+	e.trees = newTreeBudget(e.memory)
 	config.Node.Functions, config.Node.Answer = e.functions, e.answer
 	config.Node.Serve = e.database.Locks().Serve
 	config.Node.Scratch = e.database.Scratch

@@ -37,6 +37,7 @@ type Session struct {
 	reported   *settings.Values // as the client last heard of them
 	idleTimer  *time.Timer
 	caller     context.Context // nil outside of [Session.Within]
+	treeRoom   func()          // if not nil, ends the counting of a long statement's trees
 
 	// mu guards what a query's threads and other sessions reach.
 	mu        sync.Mutex
@@ -60,6 +61,7 @@ func (s *Session) Key() Key { return s.key }
 func (s *Session) Close() {
 	defer s.engine.unregister(s)
 	defer s.stored.Close()
+	defer s.releaseTrees()
 	s.stopIdling()
 	s.rollback()
 	s.closePortals(func(*Portal) bool { return true })
@@ -71,8 +73,9 @@ func (s *Session) Query(text string) error {
 	s.CloseStatement("")
 	s.ClosePortal("")
 	var statements []sql.Statement
-	err := s.work(text, func(context.Context) (err error) {
-		statements, err = s.parse(text)
+	defer s.releaseTrees()
+	err := s.work(text, func(ctx context.Context) (err error) {
+		statements, err = s.parse(ctx, text)
 		return err
 	})
 	if err != nil {

@@ -46,7 +46,7 @@ func (s *Session) Prepare(name, text string, paramOIDs []uint32) error {
 	}
 	var parsed []sql.Statement
 	err := s.work(text, func(ctx context.Context) (err error) {
-		if parsed, err = s.parse(text); err != nil {
+		if parsed, err = s.parse(ctx, text); err != nil {
 			return err
 		}
 		if len(parsed) > 1 {

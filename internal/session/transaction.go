@@ -101,6 +101,7 @@ func (s *Session) admit(statement *pg.Node) error {
 
 // Sync commits an implicit transaction.
 func (s *Session) Sync() error {
+	defer s.releaseTrees()
 	if s.txn == nil || s.txn.explicit {
 		return nil
 	}
