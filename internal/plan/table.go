@@ -116,6 +116,8 @@ type FieldStats struct {
 	Min, Max types.Value
 	// Distinct is the number of different values, or 0 if it is unknown.
 	Distinct float64
+	// Clustered says that the values mostly ascend from one part of the table to the next.
+	Clustered bool
 	// Sample, if not nil, is flat and holds at most a batch of rows spread over
 	// the table: the same rows for each field. Nobody changes it.
 	Sample *vector.Vector

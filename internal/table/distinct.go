@@ -2,6 +2,7 @@ package table
 
 import (
 	"hash/maphash"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -60,7 +61,7 @@ func (c *DistinctCounter) Estimate() int64 {
 	case c.halvings == 0:
 		return int64(seen.distinct())
 	case seen.repeats():
-		return int64(min(seen.population(), most))
+		return int64(min(seen.population(most), most))
 	}
 	return int64(most)
 }
@@ -84,17 +85,49 @@ func (f *frequencies[T]) distinct() float64 { return float64(len(f.counts)) }
 // repeats reports whether enough values recur to tell anything of the population.
 func (f *frequencies[T]) repeats() bool { return f.total-f.distinct() > 2 }
 
-// population is Chao's estimate of the number of values that the sample was
-// drawn from: those seen once and twice tell of those never seen.
-func (f *frequencies[T]) population() float64 {
-	var once, twice float64
+// seen returns how many values occur once, twice and three times.
+func (f *frequencies[T]) seen() (once, twice, thrice float64) {
 	for _, count := range f.counts {
 		switch count {
 		case 1:
 			once++
 		case 2:
 			twice++
+		case 3:
+			thrice++
 		}
 	}
-	return f.distinct() + once*(once-1)/(2*(twice+1))
+	return once, twice, thrice
+}
+
+// population estimates the number of values in so many rows, from which the sample was drawn.
+//
+// Those seen once and twice tell of those never seen, by Chao's estimate, if all are about equally
+// common. Under skew that is only a lower bound, often by a factor of ten. Fisher's fit of a gamma
+// distribution to the frequencies follows a long tail, and errs as far the other way.
+func (f *frequencies[T]) population(rows float64) float64 {
+	once, twice, thrice := f.seen()
+	chao := f.distinct() + once*(once-1)/(2*(twice+1))
+	const fewestOnce = 10
+	if once < fewestOnce || rows <= f.total {
+		return chao
+	}
+	rate, common := 2*(twice+1)/once, f.distinct()-once-twice
+	expected := once / rate * (math.Expm1(rate) - rate - rate*rate/2)
+	if common < expected+3*math.Sqrt(expected)+2 {
+		return chao
+	}
+	const tiny, heaviestTail = 1e-9, -0.9
+	slope := min(max(3*max(thrice, common/3)/(twice+1)-rate, tiny), 1)
+	shape := max(rate/slope-1, heaviestTail) + tiny
+	fisher := f.distinct() - once/(shape*slope)*math.Expm1(-shape*math.Log1p(slope*(rows/f.total-1)))
+	return math.Sqrt(chao * max(chao, fisher))
+}
+
+// rareShare returns the share of the sample that is not taken up by a few common values.
+func (f *frequencies[T]) rareShare() float64 {
+	if once, twice, thrice := f.seen(); once >= f.total/10 && f.total > 0 {
+		return (once + 2*twice + 3*thrice) / f.total
+	}
+	return 1
 }

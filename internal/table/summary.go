@@ -57,6 +57,7 @@ func (t *Table) summarize(files []*DataFile, field int) (summary, error) {
 	}
 	s.NotNull, s.HasRange, s.Min, s.Max = all.NoNulls, all.HasRange && !all.OnlyNulls, all.Min, all.Max
 	s.clustered = ascents > 0 && 2*ascents >= parts-1
+	s.Clustered = s.clustered
 	return s, nil
 }
 
@@ -111,15 +112,15 @@ func (s *summary) distinctOfSample(t types.Type, drawn *sample) float64 {
 	// A run of equal values is one draw from the population, and a NULL is none.
 	drawsPerRow := seen.total / float64(drawn.values.Len()) * drawn.changeRate
 	most := s.mostValues(t, s.rows*drawsPerRow)
-	estimate, counted := s.fromCounts(drawsPerRow)
+	estimate, counted := s.fromCounts(drawsPerRow * seen.rareShare())
 	switch {
 	case counted:
 	case !seen.repeats():
 		estimate = most
 	case s.clustered:
-		estimate = seen.population() * (s.rows / drawn.coveredRows)
+		estimate = seen.population(drawn.coveredRows*drawsPerRow) * (s.rows / drawn.coveredRows)
 	default:
-		estimate = seen.population()
+		estimate = seen.population(s.rows * drawsPerRow)
 	}
 	return math.Round(max(min(estimate, most), least))
 }
