@@ -90,6 +90,17 @@ func (c counted) Stats(context.Context, int) plan.FieldStats {
 	return plan.FieldStats{Distinct: c.distinct}
 }
 
+// ascending is a table that claims a million rows, in the order of its first column.
+type ascending struct{ plan.Table }
+
+func (ascending) Rows() float64 { return 1e6 }
+
+func (ascending) Stats(_ context.Context, field int) plan.FieldStats {
+	return plan.FieldStats{
+		HasRange: true, Min: types.IntValue(0), Max: types.IntValue(4999), Distinct: 5000, Clustered: field == 0,
+	}
+}
+
 func (s shop) Relation(_ context.Context, _, name string) (*sql.Relation, error) {
 	relation := &sql.Relation{Name: name, Table: s[name]}
 	for _, f := range s[name].Fields() {
@@ -157,6 +168,7 @@ func TestKeysGuideEstimates(t *testing.T) {
 func TestGoldenPlans(t *testing.T) {
 	catalog := newShop()
 	catalog["clicks"], catalog["carts"] = openClicks(t), newCarts()
+	catalog["log"] = ascending{catalog["orders"]}
 	catalog.addKeyed()
 	for _, rule := range planner.Rules() {
 		t.Run(rule, func(t *testing.T) {

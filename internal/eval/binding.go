@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"context"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -49,6 +50,7 @@ func (n *letNode) eval(b *vector.Batch) (*vector.Vector, error) {
 // anyElementNode tests the elements of many arrays at once, each beside a copy
 // of its row.
 type anyElementNode struct {
+	ctx      context.Context
 	array    node
 	rows     subset
 	test     widened
@@ -64,7 +66,9 @@ func (c *compiler) compileAnyElement(e *plan.AnyElement) (node, error) {
 	}
 	rows, inner := c.newSubset(e.Test)
 	test, err := inner.compileWidened(e.Test, e.Element)
-	return &anyElementNode{array: array, rows: rows, test: test, elements: vector.New(e.Element.T), out: vector.New(types.Bool)}, err
+	return &anyElementNode{
+		ctx: c.Context, array: array, rows: rows, test: test, elements: vector.New(e.Element.T), out: vector.New(types.Bool),
+	}, err
 }
 
 func (n *anyElementNode) eval(b *vector.Batch) (*vector.Vector, error) {
@@ -112,5 +116,5 @@ func (n *anyElementNode) testElements(b *vector.Batch) error {
 		}
 	}
 	n.owners = n.owners[:0]
-	return nil
+	return context.Cause(n.ctx)
 }

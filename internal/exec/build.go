@@ -25,6 +25,8 @@ type builder struct {
 	root plan.Node
 	// shared lists the With and Recursive nodes around the one being built.
 	shared *sharedRows
+	// outer has the left rows of the nearest batched lateral join around it.
+	outer *join.OuterRows
 	// cutScan is the scan that gets the cutoff of the nearest sort above.
 	cutScan *plan.Scan
 	cutoff  *keyfilter.Cutoff
@@ -66,6 +68,8 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 		op = b.scan(n, want)
 	case *plan.Values:
 		op, have = b.values(n), n.Cols
+	case *plan.OuterRows:
+		op, have = b.outerRows(n), n.Cols
 	case *plan.Filter:
 		op, err = b.filter(n, want)
 	case *plan.Project:
@@ -144,9 +148,12 @@ func (b builder) join(n *plan.Join, want []plan.Column) (pipe.Operator, error) {
 	if !n.Lateral {
 		return join.NewHash(b.task, n, want, b.hooks.Filters, b.build)
 	}
-	return join.NewLateral(b.task, n, want, b.build, func(right plan.Node, want []plan.Column) (pipe.Operator, error) {
-		return b.repeated().build(right, want)
-	})
+	buildRight := func(right plan.Node, want []plan.Column, outer *join.OuterRows) (pipe.Operator, error) {
+		inner := b.repeated()
+		inner.outer = outer
+		return inner.build(right, want)
+	}
+	return join.NewLateral(b.task, n, want, b.build, buildRight)
 }
 
 func (b builder) custom(n *plan.Custom) (_ pipe.Operator, err error) {

@@ -3,11 +3,9 @@ package exec
 import (
 	"sync"
 
-	"github.com/dfd-sql/dfd/internal/exec/group"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/spill"
 	"github.com/dfd-sql/dfd/internal/plan"
-	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -61,55 +59,4 @@ func (b builder) readShared(n *plan.Shared, want []plan.Column) (pipe.Operator, 
 		}
 		return b.pick(rows.Source(b.task, shared.ordered), positions).Run(out)
 	}), nil
-}
-
-// recursive is the operator for a plan.Recursive. It yields each round before it
-// starts the next, so a LIMIT above it can end a recursion that has no end.
-type recursive struct {
-	builder
-	node *plan.Recursive
-}
-
-func (r *recursive) Run(out pipe.Sink) error {
-	columns := plan.TypesOf(r.node.Cols)
-	previous, current := vector.NewStore(r.task.Memory, columns), vector.NewStore(r.task.Memory, columns)
-	seen := group.NewTable(r.task.Memory, columns)
-	defer previous.Free()
-	defer current.Free()
-	defer seen.Free()
-
-	step := r.builder
-	step.shared = &sharedRows{
-		key: r.node.Key, columns: r.node.Cols, outer: r.shared,
-		rows: func() (spill.Part, error) { return spill.Part{spill.NewRows(nil, previous)}, nil },
-	}
-	round, err := r.build(r.node.Seed, r.node.SeedFrom)
-	for err == nil {
-		if err = r.collect(round, current, seen); err != nil || current.Rows == 0 {
-			break
-		}
-		if err = r.task.Serial(func(t *pipe.Thread) error { return pipe.Emit(t, &current.Batch, out) }); err != nil {
-			break
-		}
-		previous, current = current, previous
-		current.Clear()
-		round, err = step.repeated().build(r.node.Step, r.node.StepFrom)
-	}
-	return err
-}
-
-func (r *recursive) collect(round pipe.Operator, into *vector.Store, seen *group.Table) error {
-	var mu sync.Mutex
-	return round.Run(func(_ *pipe.Thread, b *vector.Batch) error {
-		mu.Lock()
-		defer mu.Unlock()
-		if !r.node.Distinct {
-			return into.Append(b)
-		}
-		fresh, err := seen.Insert(b)
-		if err != nil {
-			return err
-		}
-		return into.AppendRows(b, fresh)
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -52,9 +53,14 @@ func (b builder) project(n *plan.Project, want []plan.Column) (pipe.Operator, []
 	wanted := plan.SetOf(want...)
 	var have []plan.Column
 	var exprs []plan.Expr
+	// strings are the positions of the computed columns that can be of any size.
+	var strings []int
 	computes := false
 	for _, item := range n.Items {
 		if wanted.Has(item.ID) || plan.IsVolatile(item.Expr) {
+			if !item.Kept() && item.T.Layout() == types.LayoutBytes {
+				strings = append(strings, len(have))
+			}
 			have, exprs, computes = append(have, item.Column), append(exprs, item.Expr), computes || !item.Kept()
 		}
 	}
@@ -70,6 +76,8 @@ func (b builder) project(n *plan.Project, want []plan.Column) (pipe.Operator, []
 	type state struct {
 		*eval.Projection
 		thread *pipe.Thread
+		pacer  pipe.Pacer
+		made   vector.Batch
 	}
 	locals := pipe.NewLocals(b.task, func() (p *state, err error) {
 		p, scope := &state{}, b.scope(columns)
@@ -80,11 +88,22 @@ func (b builder) project(n *plan.Project, want []plan.Column) (pipe.Operator, []
 	return pipe.OperatorFunc(func(out pipe.Sink) error {
 		return input.Run(locals.Sink(func(p *state, t *pipe.Thread, batch *vector.Batch) error {
 			p.thread = t
-			results, err := p.Eval(batch)
-			if err != nil {
-				return err
+			project := func(piece *vector.Batch) (int, error) {
+				results, err := p.Eval(piece)
+				if err != nil {
+					return 0, err
+				}
+				bytes := pipe.LongBytes(p.made.Pick(results, strings).Columns)
+				if err := out(t, results); err != nil || piece == batch {
+					return bytes, err
+				}
+				return bytes, t.Check()
 			}
-			return out(t, results)
+			if len(strings) > 0 {
+				return p.pacer.Each(batch, project)
+			}
+			_, err := project(batch)
+			return err
 		}))
 	}), have, err
 }
@@ -168,6 +187,25 @@ func (b builder) values(n *plan.Values) pipe.Operator {
 				}
 			}
 			return nil
+		})
+	})
+}
+
+func (b builder) outerRows(n *plan.OuterRows) pipe.Operator {
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		projection, err := eval.NewProjection(b.scope(b.outer.Columns), n.Values)
+		if err != nil {
+			return err
+		}
+		return b.task.Serial(func(t *pipe.Thread) error {
+			values, err := projection.Eval(b.outer.Rows)
+			if err != nil {
+				return err
+			}
+			numbers := vector.New(types.Int4)
+			numbers.Reset(values.Rows)
+			copy(numbers.Int32s(), vector.AllRows(values.Rows))
+			return out(t, &vector.Batch{Rows: values.Rows, Columns: append(slices.Clip(values.Columns), numbers)})
 		})
 	})
 }

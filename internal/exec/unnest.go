@@ -201,6 +201,11 @@ func (u *unnester) flush() error {
 		return nil
 	}
 	u.repeated.Gather(&u.input, u.parents)
+	if u.parents[0] == u.parents[len(u.parents)-1] {
+		for _, column := range u.repeated.Columns {
+			column.Const = column.Dict == nil
+		}
+	}
 	for _, column := range u.made.Columns {
 		column.Truncate(len(u.parents))
 	}

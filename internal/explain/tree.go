@@ -109,6 +109,8 @@ func describe(n plan.Node) (title string, details []string) {
 		return "Unnest " + list(n.Calls, func(c plan.SetCall) string {
 			return c.Func.Name + "(" + Columns(c.Args) + ")"
 		}), nil
+	case *plan.OuterRows:
+		return "Outer rows (" + Columns(n.Cols) + ")", nil
 	case *plan.With:
 		return "With " + n.Name, nil
 	case *plan.Shared:
@@ -145,12 +147,16 @@ func windowCall(c plan.WindowCall) string {
 func describeJoin(n *plan.Join) (title string, details []string) {
 	method := "Loop"
 	switch {
+	case n.IsBatched():
+		method = "Batch-by-batch"
 	case n.Lateral:
 		method = "Row-by-row"
 	case len(n.Keys) > 0:
 		method = "Hash"
 	case n.Kind.IsAsOf():
 		method = "Sorted"
+	case len(n.Searches) > 0:
+		method = "Search"
 	}
 	title = fmt.Sprintf("%s join, %s", method, n.Kind) + prefixed(" on ", list(n.Keys, func(k plan.JoinKey) string {
 		op := plan.Eq
@@ -169,8 +175,24 @@ func describeJoin(n *plan.Join) (title string, details []string) {
 		details = labelled("nearest by ", Expr(&plan.Compare{Op: n.AsOf.Op, Left: n.AsOf.Left, Right: n.AsOf.Right}))
 	}
 	return title, slices.Concat(details,
-		labelled("where ", conditions(n.On)), labelled("marks ", Expr(n.Test)),
+		labelled("where ", conditions(n.On)), labelled("marks ", Expr(n.Test)), searches(n.Searches),
 		labelled("only if ", Expr(n.Guard)), labelled("offers keys ", keyFilters(n.KeyFilters)))
+}
+
+// searches names the terms of the first few.
+func searches(all []plan.Search) (lines []string) {
+	const shown = 4
+	for _, s := range all[:min(len(all), shown)] {
+		var terms []plan.Expr
+		for _, i := range s.Terms {
+			terms = append(terms, s.Conds[i])
+		}
+		lines = append(lines, labelled("searches by ", conditions(terms))...)
+	}
+	if len(all) > shown {
+		lines = append(lines, fmt.Sprintf("and in %d more ways", len(all)-shown))
+	}
+	return lines
 }
 
 func item(it plan.Item) string {

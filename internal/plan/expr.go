@@ -77,6 +77,9 @@ func (op CompareOp) Negated() CompareOp {
 	return [...]CompareOp{Ne, Eq, Ge, Gt, Le, Lt, NotDistinct, Distinct}[op]
 }
 
+// IsInequality reports whether op is one of the four that ask about order.
+func (op CompareOp) IsInequality() bool { return op >= Lt && op <= Ge }
+
 func (op CompareOp) String() string {
 	return [...]string{"=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"}[op]
 }

@@ -45,6 +45,9 @@ type Join struct {
 	// Guard, on a lateral join, picks the left rows that Right may run for. The
 	// others have no match.
 	Guard Expr
+	// Owner, if its ID is not zero, says that a lateral join is batched: Right reads the left side
+	// only through [OuterRows], runs for many rows at once, and has their numbers in this column.
+	Owner Column
 
 	// The planner sets the rest, moving equalities out of On.
 	Keys []JoinKey
@@ -55,6 +58,19 @@ type Join struct {
 	// BuildLeft says that the left input goes into the hash table, not the right.
 	BuildLeft  bool
 	KeyFilters []KeyFilter
+	// Searches, if there are any, are quicker ways to the pairs that satisfy On and do not make
+	// Test false. Each such pair is found by some search, and by only one if the join yields pairs.
+	Searches []Search
+}
+
+// Search is the pairs of a join that have equal keys and satisfy Conds.
+type Search struct {
+	Conds []Expr
+	// Terms are the positions in Conds of what an index can answer: conditions on one side, and
+	// comparisons of one side with the other. Those are equalities, and at most two inequalities.
+	Terms []int
+	// Unknown says that Test is true for none of the pairs. Such searches come last.
+	Unknown bool
 }
 
 // Inequality compares a value of the left row with one of the right row. Op is
@@ -69,6 +85,9 @@ type JoinKey struct {
 	Left, Right Column
 	NullsEqual  bool
 }
+
+// IsBatched reports whether the join has an Owner.
+func (n *Join) IsBatched() bool { return n.Owner.ID != 0 }
 
 // Columns returns the left input's, and then the right input's or the mark.
 func (n *Join) Columns() []Column { return appendColumns(nil, n) }
@@ -97,11 +116,15 @@ func (n *Join) describe(d *description) {
 	d.expr(&n.AsOf.Left)
 	d.expr(&n.AsOf.Right)
 	d.expr(&n.Guard)
+	d.use(&n.Owner)
 	for i := range elements(d, &n.Keys) {
 		d.use(&n.Keys[i].Left)
 		d.use(&n.Keys[i].Right)
 	}
 	describeKeyFilters(d, &n.KeyFilters)
+	for i := range elements(d, &n.Searches) {
+		d.exprs(&n.Searches[i].Conds)
+	}
 	if n.Kind == MarkJoin {
 		d.define(&n.Mark)
 	} else {

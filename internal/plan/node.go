@@ -22,6 +22,7 @@ func NodeTypes() []Node {
 		&Filter{},
 		&Join{},
 		&Limit{},
+		&OuterRows{},
 		&Project{},
 		&Receive{},
 		&Recursive{},

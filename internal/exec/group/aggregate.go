@@ -84,6 +84,8 @@ type local struct {
 	flushed, passed pipe.Sink
 	states, rows    *spill.Partitioner
 	rowsInTable     int
+	// stateWidth is a guess at the long strings that the calls may keep for a group.
+	stateWidth int
 	// passing says that the table is not worth using.
 	passing bool
 }
@@ -137,6 +139,11 @@ func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
 	if l.passing {
 		return l.passed(t, b)
 	}
+	return pipe.InPieces(t, b, pipe.PieceBytes, l.addToTable)
+}
+
+func (l *local) addToTable(t *pipe.Thread, b *vector.Batch) error {
+	l.stateWidth = max(l.stateWidth, pipe.LongBytes(b.Columns[len(l.node.Keys):])/b.Rows)
 	if err := l.groups.addInput(t, b); err != nil {
 		return err
 	}
@@ -149,7 +156,7 @@ func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
 
 func (l *local) isFull() bool {
 	table := l.groups.table
-	size := table.Keys.Size() + table.Len()*bytesPerState*(1+len(l.node.Calls))
+	size := table.Keys.Size() + table.Len()*(bytesPerState*(1+len(l.node.Calls))+l.stateWidth)
 	return table.Len() > maxLocalGroups-vector.BatchSize || l.task.IsTight(2*size*l.task.Threads())
 }
 

@@ -40,6 +40,9 @@ func NewTable(account *memory.Account, keys []types.Type) *Table {
 // Len returns the number of groups.
 func (t *Table) Len() int { return t.Keys.Rows }
 
+// Size returns about how many bytes the table takes.
+func (t *Table) Size() int { return t.Keys.Size() + 8*len(t.slots) }
+
 // Clear drops every group, and keeps the memory.
 func (t *Table) Clear() {
 	t.Keys.Clear()
@@ -238,16 +241,18 @@ func (t *Table) reserve(groups int) error {
 		return err
 	}
 	mask := uint64(size - 1)
-	for _, slot := range t.slots {
-		if slot != 0 {
-			at := slot >> 32 & mask
-			for slots[at] != 0 {
-				at = (at + 1) & mask
+	err = t.account.InSteps(len(t.slots), func(from, to int) {
+		for _, slot := range t.slots[from:to] {
+			if slot != 0 {
+				at := slot >> 32 & mask
+				for slots[at] != 0 {
+					at = (at + 1) & mask
+				}
+				slots[at] = slot
 			}
-			slots[at] = slot
 		}
-	}
+	})
 	memory.Free(t.account, t.slots)
 	t.slots = slots
-	return nil
+	return err
 }

@@ -5,12 +5,16 @@
 // gives each row a chain of candidates (index.go). The chains are unrolled into
 // batches of pairs, and the pairs that fail the condition are dropped
 // (probe.go). What is left is yielded, or only noted, as the kind of join
-// requires (output.go). A join without equalities is the same with a coarser
-// index, so there is no separate nested loop. A build side that does not fit in
-// memory is joined a partition at a time (spill.go). An as-of join sorts each
-// chain, enters it at the nearest row, and stops at the first match (asof.go).
+// requires (output.go). A join without equalities has one chain of all the rows,
+// so there is no separate nested loop. A build side that does not fit in memory
+// is joined a partition at a time (spill.go).
 //
-// [Lateral] is the fallback that runs a subquery once for each row.
+// Where chains turn out to be long, the plan's searches take their place (search.go).
+// Each has an index of its own, by further equalities and by inequalities (ranges.go),
+// and a batch goes through one after another. An as-of join is a search that stops at
+// its first match (asof.go).
+//
+// [Lateral] is the fallback that runs a subquery once for each row, or for each batch.
 package join
 
 import (
@@ -39,6 +43,7 @@ type Hash struct {
 	build, probe side
 	rows         *vector.Store
 	index        *index
+	searches     []*search
 	right        *rightFacts
 
 	// level is how many times the inputs were partitioned to get to this join.
@@ -93,7 +98,7 @@ func (j *Hash) Run(out pipe.Sink) error {
 	if err != nil {
 		return j.failIfNeeded(err)
 	}
-	if spilled && plan.IsOrdered(j.node) {
+	if spilled && (plan.IsOrdered(j.node) || len(j.node.Keys) == 0 && j.needsWholeBuildSide()) {
 		return j.joinPaged(slices.Concat(parts...), out)
 	}
 	if spilled {
@@ -139,17 +144,52 @@ func (j *Hash) joinInMemory(out pipe.Sink) error {
 	if j.rows.Rows == 0 && (!j.probe.tracked || j.node.Kind == plan.SemiJoin || j.node.Kind == plan.AsOfJoin) {
 		return nil
 	}
+	keys := keySet{task: j.task, Batch: new(vector.Batch).Pick(&j.rows.Batch, j.build.keys)}
+	for _, key := range j.node.Keys {
+		keys.nullsEqual = append(keys.nullsEqual, key.NullsEqual)
+	}
 	var err error
-	if j.index, err = j.newIndex(); err != nil {
+	if j.index, err = keys.newIndex(); err != nil {
 		return err
 	}
 	defer j.index.free(j.task.Memory)
 
+	j.searches = nil
+	if j.node.Kind.IsAsOf() || len(j.node.Searches) > 0 && j.index.hasChainsAbove(j.longChain()) {
+		if j.build.tracked && !j.node.Kind.YieldsRight() {
+			return j.joinTurned(out)
+		}
+		for _, planned := range plannedSearches(j.node) {
+			s := j.newSearch(planned)
+			defer s.free(j.task.Memory)
+			j.searches = append(j.searches, s)
+		}
+	}
 	probers := pipe.NewLocals(j.task, func() (*prober, error) { return j.newProber(out) })
 	if err := j.probe.input.Run(probers.Sink((*prober).join)); err != nil || !j.build.tracked {
 		return err
 	}
 	return j.finishBuildSide(probers)
+}
+
+// longChain returns the length from which searching a chain beats trying its rows.
+func (j *Hash) longChain() int {
+	const forAllMatches, forAnyMatch = 10, 32
+	if j.stopsAtFirstMatch() {
+		return forAnyMatch
+	}
+	return forAllMatches
+}
+
+// joinTurned has the stored left rows probe the right ones after all. A left row can stop at
+// its first match, where a right row would have to visit every left row that it matches.
+func (j Hash) joinTurned(out pipe.Sink) error {
+	node, left := *j.node, spill.Part{spill.NewRows(nil, j.rows)}
+	node.BuildLeft, node.KeyFilters = false, nil
+	j.node, j.inMemory = &node, false
+	j.build, j.probe = j.probe, j.build
+	j.probe.input = left.Source(j.task, false)
+	return j.Run(out)
 }
 
 // failIfNeeded returns the error of the build side, unless that is a subquery
@@ -180,18 +220,15 @@ func (j *Hash) publishFilters(filterOf func(column, shares int) *keyfilter.Filte
 	return nil
 }
 
-// conditions returns what a pair of candidates must still satisfy to match.
-func (j *Hash) conditions() []plan.Expr {
-	var conds []plan.Expr
+// equalities returns the keys as conditions.
+func (j *Hash) equalities() []plan.Expr {
+	conds := make([]plan.Expr, len(j.node.Keys))
 	for i, key := range j.node.Keys {
-		if i == j.index.exactKey {
-			continue
-		}
 		op := plan.Eq
 		if key.NullsEqual {
 			op = plan.NotDistinct
 		}
-		conds = append(conds, &plan.Compare{Op: op, Left: key.Left.Ref(), Right: key.Right.Ref()})
+		conds[i] = &plan.Compare{Op: op, Left: key.Left.Ref(), Right: key.Right.Ref()}
 	}
-	return append(conds, j.node.On...)
+	return conds
 }

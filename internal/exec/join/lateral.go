@@ -5,20 +5,22 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 // Lateral is the operator for a lateral plan.Join. For each left row it puts
-// that row's values into the right plan as constants, and runs it. It keeps the
-// left rows' order, and may assume that the join has no On and that its Test is
+// that row's values into the right plan as constants, and runs it. A batched
+// join runs it for many rows at once (batched.go). It keeps the left rows' order,
+// and may assume that the join has no On and that its Test is
 // a column of the right side.
 type Lateral struct {
 	task       *pipe.Task
 	node       *plan.Join
 	output     []plan.Column
-	buildRight BuildInput
+	buildRight BuildRight
 
 	input       pipe.Operator
 	left, right []plan.Column
@@ -26,9 +28,14 @@ type Lateral struct {
 	repeatable  bool
 }
 
+// BuildRight is [BuildInput] for one run of a lateral join's right side. outer is nil unless the join is batched.
+type BuildRight func(node plan.Node, columns []plan.Column, outer *OuterRows) (pipe.Operator, error)
+
 // NewLateral returns the join for node that yields the given columns.
 // buildRight is called concurrently, once for each run of the right side.
-func NewLateral(task *pipe.Task, node *plan.Join, output []plan.Column, buildLeft, buildRight BuildInput) (*Lateral, error) {
+func NewLateral(
+	task *pipe.Task, node *plan.Join, output []plan.Column, buildLeft BuildInput, buildRight BuildRight,
+) (*Lateral, error) {
 	j := &Lateral{task: task, node: node, output: output, buildRight: buildRight, repeatable: !plan.HasVolatile(node.Right)}
 	j.outer = plan.OuterColumns(node.Right)
 	needed := plan.SetOf(output...).Union(plan.Operands(node)).Union(plan.SetOf(j.outer...))
@@ -54,6 +61,11 @@ type runner struct {
 	known map[string]span
 	key   []byte
 
+	// In a batched join, order lists the rows, and starts says where those of each allowed left row begin.
+	pacer         pipe.Pacer
+	allowed       *vector.Batch
+	order, starts []int32
+
 	result   *assembler
 	pending  pairs
 	outcomes []outcome
@@ -66,6 +78,7 @@ func (j *Lateral) Run(out pipe.Sink) error {
 		r := &runner{Lateral: j, out: out, known: map[string]span{}, marks: vector.New(types.Bool)}
 		r.rows = vector.NewStore(j.task.Memory, plan.TypesOf(j.right))
 		r.result = newAssembler(j.output, j.left, j.right, r.rows)
+		r.allowed = vector.NewBatch(plan.TypesOf(j.left))
 		var conds []plan.Expr
 		if j.node.Guard != nil {
 			conds = append(conds, j.node.Guard)
@@ -73,9 +86,14 @@ func (j *Lateral) Run(out pipe.Sink) error {
 		r.guard, err = eval.NewPredicate(eval.Scope{Context: j.task.Context, Env: j.task.Env, Input: j.left}, conds)
 		return r, err
 	})
-	err := j.input.Run(runners.Sink((*runner).join))
+	join := (*runner).join
+	if j.node.IsBatched() {
+		join = (*runner).joinBatched
+	}
+	err := j.input.Run(runners.Sink(join))
 	for _, r := range runners.All() {
 		r.rows.Free()
+		memory.Free(j.task.Memory, r.order)
 	}
 	return err
 }
@@ -118,23 +136,28 @@ func (r *runner) resultFor(t *pipe.Thread, b *vector.Batch, row int) (span, erro
 	if found, ok := r.known[string(r.key)]; ok {
 		return found, nil
 	}
-	right, err := r.buildRight(plan.RewriteExprs(r.node.Right, plan.Substituter(values)), r.right)
-	if err != nil {
-		return span{}, err
-	}
 	found := span{from: int32(r.rows.Rows)}
+	err := r.runRight(t, plan.RewriteExprs(r.node.Right, plan.Substituter(values)), nil)
+	if found.to = int32(r.rows.Rows); r.repeatable {
+		r.known[string(r.key)] = found
+	}
+	return found, err
+}
+
+// runRight appends the rows of one run of the right side to the store.
+func (r *runner) runRight(t *pipe.Thread, node plan.Node, outer *OuterRows) error {
+	right, err := r.buildRight(node, r.right, outer)
+	if err != nil {
+		return err
+	}
 	var mu sync.Mutex
-	err = t.Block(func() error {
+	return t.Block(func() error {
 		return right.Run(func(_ *pipe.Thread, b *vector.Batch) error {
 			mu.Lock()
 			defer mu.Unlock()
 			return r.rows.Append(b)
 		})
 	})
-	if found.to = int32(r.rows.Rows); r.repeatable {
-		r.known[string(r.key)] = found
-	}
-	return found, err
 }
 
 // add queues the output for one left row.
@@ -151,7 +174,7 @@ func (r *runner) add(t *pipe.Thread, b *vector.Batch, row int32, found span) err
 		return nil
 	}
 	for partner := found.from; partner < found.to; partner++ {
-		if err := r.queue(t, b, row, partner, matched); err != nil {
+		if err := r.queue(t, b, row, r.rightRow(partner), matched); err != nil {
 			return err
 		}
 	}
@@ -164,7 +187,8 @@ func (r *runner) outcomeOf(found span) outcome {
 		if r.node.Test == nil {
 			return matched
 		}
-		best = max(best, outcomeOf(r.rows.Columns[positionOf(r.node.Test, r.right)], int(row)))
+		tests := r.rows.Columns[plan.IndexOf(r.right, r.node.Test.(*plan.Ref).ID)]
+		best = max(best, outcomeOf(tests, int(r.rightRow(row))))
 	}
 	return best
 }

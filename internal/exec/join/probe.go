@@ -1,6 +1,8 @@
 package join
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/memory"
@@ -24,14 +26,21 @@ type prober struct {
 	*Hash
 	out pipe.Sink
 
+	keys     vector.Batch
 	chains   candidates
 	unrolled pairs
+	// Without searchers, condition tests the candidates of the join's keys.
+	condition *pairFilter
+	searchers []*searcher
+	cursor    *rangeCursor
+	others    []bool
+	// credit is how many more pairs may be tried in place of the searches, while trying is set.
+	credit int
+	trying bool
 
-	condition      eval.Predicate // nil if every candidate matches
-	conditionInput *assembler
-	test           *eval.Projection
-	testInput      *assembler
-	result         *assembler
+	test      *eval.Projection
+	testInput *assembler
+	result    *assembler
 
 	// The outcomes of the current batch, and of all build rows on this thread.
 	probeOutcomes, buildOutcomes []outcome
@@ -39,19 +48,28 @@ type prober struct {
 	// row beside it.
 	partners []int32
 	// done marks the probe rows whose further matches could change nothing.
-	done     []bool
+	done []bool
+	// best is the highest outcome that further matches can give.
+	best     outcome
 	selected []int32
 	marks    *vector.Vector
 }
 
 func (j *Hash) newProber(out pipe.Sink) (_ *prober, err error) {
 	p := &prober{Hash: j, out: out, result: j.newAssembler(j.output), marks: vector.New(types.Bool)}
-	if conds := j.conditions(); len(conds) > 0 {
-		var scope eval.Scope
-		scope, p.conditionInput = j.scopeOf(conds...)
-		if p.condition, err = eval.NewPredicate(scope, conds); err != nil {
+	if p.condition, err = j.newPairFilter(j.index.unproven(j.equalities()), j.node.On); err != nil {
+		return nil, err
+	}
+	for _, shared := range j.searches {
+		s := &searcher{search: shared}
+		if s.filter, s.operands, err = s.probeTerms.compile(j.scope(j.probe.columns)); err != nil {
 			return nil, err
 		}
+		p.searchers = append(p.searchers, s)
+	}
+	if len(j.searches) > 0 {
+		p.cursor = &rangeCursor{}
+		p.credit, p.trying = j.rows.Rows/j.task.Threads(), !j.node.Kind.YieldsRight()
 	}
 	if j.node.Test != nil {
 		var scope eval.Scope
@@ -69,7 +87,38 @@ func (j *Hash) newProber(out pipe.Sink) (_ *prober, err error) {
 func (j *Hash) scopeOf(exprs ...plan.Expr) (eval.Scope, *assembler) {
 	reads := plan.Reads(exprs...)
 	columns := append(reads.Pick(j.probe.columns), reads.Pick(j.build.columns)...)
-	return eval.Scope{Context: j.task.Context, Env: j.task.Env, Memory: j.task.Memory, Input: columns}, j.newAssembler(columns)
+	return j.scope(columns), j.newAssembler(columns)
+}
+
+func (j *Hash) scope(input []plan.Column) eval.Scope {
+	return eval.Scope{Context: j.task.Context, Env: j.task.Env, Memory: j.task.Memory, Input: input}
+}
+
+// pairFilter drops the pairs that fail some conditions.
+type pairFilter struct {
+	predicate eval.Predicate // nil if there are none
+	input     *assembler
+}
+
+func (j *Hash) newPairFilter(equalities, others []plan.Expr) (f *pairFilter, err error) {
+	f = &pairFilter{}
+	if conds := slices.Concat(equalities, others); len(conds) > 0 {
+		var scope eval.Scope
+		scope, f.input = j.scopeOf(conds...)
+		f.predicate, err = eval.NewPredicate(scope, conds)
+	}
+	return f, err
+}
+
+func (f *pairFilter) apply(probe *vector.Batch, found *pairs) error {
+	if f.predicate == nil {
+		return nil
+	}
+	passed, err := f.predicate.Select(f.input.pairs(probe, found))
+	if err == nil {
+		found.keep(passed)
+	}
+	return err
 }
 
 // yieldsProbeRowsOnce reports whether the output is the probe rows, in their
@@ -84,15 +133,68 @@ func (j *Hash) stopsAtFirstMatch() bool { return !j.node.Kind.YieldsRight() || j
 
 func (p *prober) join(t *pipe.Thread, b *vector.Batch) error {
 	p.startBatch(b.Rows)
-	p.index.lookup.find(b, &p.chains)
-	for first := true; len(p.chains.probe) > 0; first = false {
-		found := p.nextPairs(first)
-		if p.condition != nil {
-			passed, err := p.condition.Select(p.conditionInput.pairs(b, found))
-			if err != nil {
-				return err
-			}
-			found.keep(passed)
+	if err := p.findMatches(t, b); err != nil || !p.probe.tracked {
+		return err
+	}
+	return p.yieldTracked(t, &p.probe, b, p.probeOutcomes)
+}
+
+// findMatches puts off the searches of a join that asks only whether there is a match. One of the first
+// candidates often settles that, so it tries those until they have cost as much as an index would.
+func (p *prober) findMatches(t *pipe.Thread, b *vector.Batch) error {
+	if len(p.searchers) == 0 {
+		return p.followKeys(t, b, p.condition)
+	}
+	if p.trying {
+		const triesPerRow = 3
+		p.credit += triesPerRow * b.Rows
+		if err := p.followKeys(t, b, p.condition); err != nil || p.credit >= 0 {
+			return err
+		}
+		p.trying = false
+	}
+	for _, s := range p.searchers {
+		if s.Unknown && p.best == matched {
+			p.settleForUnknown()
+		}
+		if p.stopsAtFirstMatch() && !slices.Contains(p.done, false) {
+			break
+		}
+		if err := p.runSearch(t, b, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settleForUnknown is called once no pair is left that could make a mark true.
+func (p *prober) settleForUnknown() {
+	p.best = unknown
+	for row, o := range p.probeOutcomes {
+		p.done[row] = o >= unknown
+	}
+}
+
+// followKeys joins a batch by the index of the join's keys.
+func (p *prober) followKeys(t *pipe.Thread, b *vector.Batch, condition *pairFilter) error {
+	p.index.lookup.find(p.keys.Pick(b, p.probe.keys), &p.chains)
+	return p.follow(t, b, condition, func(found *pairs, share int) { p.index.unroll(&p.chains.pairs, found, share) })
+}
+
+// follow takes candidates off the chains until they end, a batch at a time and the same number from each.
+func (p *prober) follow(t *pipe.Thread, b *vector.Batch, condition *pairFilter, unroll func(*pairs, int)) error {
+	for first := true; len(p.chains.probe) > 0 && (!p.trying || p.credit >= 0); first = false {
+		share := vector.BatchSize / len(p.chains.probe)
+		if first && p.probe.tracked && p.stopsAtFirstMatch() {
+			share = 1 // the first candidate usually settles it
+		}
+		found := &p.unrolled
+		found.resize(share * len(p.chains.probe))
+		found.once = share == 1
+		unroll(found, share)
+		p.credit -= len(found.probe)
+		if err := condition.apply(b, found); err != nil {
+			return err
 		}
 		if len(found.probe) > 0 {
 			if err := p.accept(t, b, found); err != nil {
@@ -104,10 +206,7 @@ func (p *prober) join(t *pipe.Thread, b *vector.Batch) error {
 			return err
 		}
 	}
-	if !p.probe.tracked {
-		return nil
-	}
-	return p.yieldTracked(t, &p.probe, b, p.probeOutcomes)
+	return nil
 }
 
 func (p *prober) startBatch(rows int) {
@@ -117,40 +216,11 @@ func (p *prober) startBatch(rows int) {
 	p.probeOutcomes, p.done = vector.Sized(p.probeOutcomes, rows), vector.Sized(p.done, rows)
 	clear(p.probeOutcomes)
 	clear(p.done)
+	p.best = matched
 	if p.yieldsProbeRowsOnce() {
 		p.partners = vector.Sized(p.partners, rows)
 		clear(p.partners)
 	}
-}
-
-// nextPairs takes up to a batch of candidates off the chains, the same number from each.
-func (p *prober) nextPairs(first bool) *pairs {
-	chains, found, next := &p.chains.pairs, &p.unrolled, p.index.next
-	if next == nil {
-		*chains, *found = *found, *chains
-		chains.truncate(0)
-		found.once = true
-		return found
-	}
-	share := vector.BatchSize / len(chains.probe)
-	if first && p.probe.tracked && p.stopsAtFirstMatch() {
-		share = 1 // the first candidate usually settles it
-	}
-	found.resize(share * len(chains.probe))
-	n, open := 0, 0
-	for i, probeRow := range chains.probe {
-		buildRow := chains.build[i]
-		for end := n + share; n < end && buildRow != noRow; n++ {
-			found.probe[n], found.build[n] = probeRow, buildRow
-			buildRow = next[buildRow]
-		}
-		chains.probe[open], chains.build[open] = probeRow, buildRow
-		open += vector.Bit(buildRow != noRow)
-	}
-	chains.truncate(open)
-	found.truncate(n)
-	found.once = share == 1
-	return found
 }
 
 func (p *prober) dropFinishedChains() {
@@ -241,7 +311,7 @@ func (p *prober) noteTests(b *vector.Batch, found *pairs) error {
 	for i, row := range rows {
 		outcomes[row] = max(outcomes[row], outcomeOf(results.Columns[0], i))
 		if p.probe.tracked {
-			p.done[row] = outcomes[row] == matched
+			p.done[row] = outcomes[row] >= p.best
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 // its own. That is a perfect hash which keeps the keys' order, and it takes two
 // bits per possible key where an array of rows would take 32.
 type rankLookup struct {
-	key    int // position in the probe batch
+	key    int // position among the keys
 	least  int64
 	beyond uint64 // the first offset from least that is past every key
 	words  []rankWord
@@ -39,15 +39,15 @@ const (
 )
 
 // newRankIndex indexes the key at position i, or returns nil if it does not suit.
-func (j *Hash) newRankIndex(i int) (*index, error) {
-	values := j.rows.Columns[j.build.keys[i]]
+func (k keySet) newRankIndex(i int) (*index, error) {
+	values := k.Columns[i]
 	if values.Type.Layout() == types.LayoutInt32 {
-		return buildRankIndex(j, i, values.Int32s(), values.Nulls)
+		return buildRankIndex(k, i, values.Int32s(), values.Nulls)
 	}
-	return buildRankIndex(j, i, values.Int64s(), values.Nulls)
+	return buildRankIndex(k, i, values.Int64s(), values.Nulls)
 }
 
-func buildRankIndex[T int32 | int64](j *Hash, key int, keys []T, nulls []bool) (_ *index, err error) {
+func buildRankIndex[T int32 | int64](set keySet, key int, keys []T, nulls []bool) (_ *index, err error) {
 	least, most, rows := int64(math.MaxInt64), int64(math.MinInt64), 0
 	for i, k := range keys {
 		if nulls == nil || !nulls[i] {
@@ -57,8 +57,8 @@ func buildRankIndex[T int32 | int64](j *Hash, key int, keys []T, nulls []bool) (
 	if rows == 0 || uint64(most-least) > uint64(rows+512)*maxKeysPerRow {
 		return nil, nil
 	}
-	account := j.task.Memory
-	l := &rankLookup{key: j.probe.keys[key], least: least, beyond: uint64(most-least) + 1}
+	account := set.task.Memory
+	l := &rankLookup{key: key, least: least, beyond: uint64(most-least) + 1}
 	if l.words, err = memory.Zeroed[rankWord](account, int(l.beyond/32)+1); err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func buildRankIndex[T int32 | int64](j *Hash, key int, keys []T, nulls []bool) (
 		l.words[i].before = int32(distinct)
 		distinct += bits.OnesCount32(l.words[i].present)
 	}
-	if len(j.node.Keys) > 1 && rows > distinct*maxChain {
+	if len(set.Columns) > 1 && rows > distinct*maxChain {
 		l.free(account)
 		return nil, nil
 	}
@@ -88,7 +88,12 @@ func buildRankIndex[T int32 | int64](j *Hash, key int, keys []T, nulls []bool) (
 		}
 	}
 	// Going from the last row to the first leaves each chain in the rows' order.
-	return idx, account.InSteps(len(keys), func(from, to int) { chain(l, idx.next, keys, nulls, len(keys)-to, len(keys)-from) })
+	err = account.InSteps(len(keys), func(from, to int) { chain(l, idx.next, keys, nulls, len(keys)-to, len(keys)-from) })
+	if err == nil && len(set.Columns) > 1 && idx.hasChainsAbove(2*maxChain) {
+		idx.free(account)
+		return nil, nil
+	}
+	return idx, err
 }
 
 func markPresent[T int32 | int64](l *rankLookup, keys []T, nulls []bool, from, to int) {
@@ -109,6 +114,8 @@ func chain[T int32 | int64](l *rankLookup, next []int32, keys []T, nulls []bool,
 				next[i] = *head
 			}
 			*head = int32(i)
+		} else if next != nil {
+			next[i] = noRow
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Si
 		switch splits := part.level <= spill.MaxLevel && build.Len() <= total/2; {
 		case splits:
 			err = part.joinParts(build, probes[i], out)
-		case j.node.Kind.IsAsOf(): // A chunk cannot know whether another has a nearer row.
+		case j.needsWholeBuildSide():
 			part.probe.input = probes[i].Source(j.task, false)
 			err = part.joinPaged(build, out)
 		default:
@@ -36,6 +36,12 @@ func (j *Hash) joinPartitions(file *spill.File, builds []spill.Part, out pipe.Si
 		}
 	}
 	return nil
+}
+
+// needsWholeBuildSide reports whether chunks will not do. One cannot know whether another has a
+// nearer row, and a search for any match must start from the left rows.
+func (j *Hash) needsWholeBuildSide() bool {
+	return j.node.Kind.IsAsOf() || len(j.node.Searches) > 0 && !j.node.Kind.YieldsRight() && j.probe.isLeft
 }
 
 // joinPaged is for a probe side whose order partitions would lose, or a build side
@@ -56,8 +62,11 @@ func (j Hash) joinPaged(build spill.Part, out pipe.Sink) error {
 
 func (j *Hash) spec(file *spill.File, s *side) spill.Spec {
 	indexPerRow := 12
-	if j.node.Kind.IsAsOf() {
-		indexPerRow += asOfBytesPerRow
+	for _, search := range plannedSearches(j.node) {
+		// Most rows have no NULL, and so are in few of the searches for one.
+		if !search.Unknown {
+			indexPerRow += searchBytesPerRow
+		}
 	}
 	return spill.Spec{Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level, PerRow: indexPerRow}
 }

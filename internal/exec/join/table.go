@@ -14,7 +14,6 @@ import (
 // hash, and below it one more than the first row of its chain; zero is empty.
 // Rows whose keys differ can share a chain, so candidates are always compared.
 type tableLookup struct {
-	keys  []int // positions in the probe batch
 	slots []uint64
 }
 
@@ -23,12 +22,7 @@ const saltMask = 0xFFFFFFFF << 32
 // hashScratch is one thread's memory for hashing batches.
 type hashScratch struct {
 	hasher hashing.Hasher
-	keys   vector.Batch
 	slots  []uint64
-}
-
-func (s *hashScratch) hash(b *vector.Batch, keys []int) []uint64 {
-	return s.hasher.Hash(s.keys.Pick(b, keys).Columns, b.Rows)
 }
 
 // loadSlots returns each hash's first slot. No load waits for another, so their
@@ -41,9 +35,9 @@ func (s *hashScratch) loadSlots(slots, hashes []uint64) []uint64 {
 	return s.slots
 }
 
-func (j *Hash) newHashIndex() (_ *index, err error) {
-	account, rows := j.task.Memory, j.rows.Rows
-	l := &tableLookup{keys: j.probe.keys}
+func (k keySet) newHashIndex() (_ *index, err error) {
+	account, rows := k.task.Memory, k.Rows
+	l := &tableLookup{}
 	idx := &index{lookup: l, exactKey: -1}
 	if l.slots, err = memory.Zeroed[uint64](account, 1<<bits.Len(uint(2*rows))); err != nil {
 		return nil, err
@@ -51,14 +45,16 @@ func (j *Hash) newHashIndex() (_ *index, err error) {
 	if idx.next, err = memory.Alloc[int32](account, rows); err != nil {
 		return nil, err
 	}
-	scratch := pipe.NewLocals(j.task, func() (*hashScratch, error) { return &hashScratch{}, nil })
+	scratch := pipe.NewLocals(k.task, func() (*hashScratch, error) { return &hashScratch{}, nil })
 	var chained atomic.Bool
-	err = j.task.EachBatch(&j.rows.Batch, func(t *pipe.Thread, first int, b *vector.Batch) error {
+	err = k.task.EachBatch(k.Batch, func(t *pipe.Thread, first int, b *vector.Batch) error {
 		s, _ := scratch.Get(t)
-		hashes := s.hash(b, j.build.keys)
+		hashes := s.hasher.Hash(b.Columns, b.Rows)
 		s.loadSlots(l.slots, hashes)
 		for r := len(hashes) - 1; r >= 0; r-- {
-			if j.canMatch(s.keys.Columns, r) && l.insert(hashes[r], int32(first+r), idx.next) && !chained.Load() {
+			if !k.canMatch(b.Columns, r) {
+				idx.next[first+r] = noRow
+			} else if l.insert(hashes[r], int32(first+r), idx.next) && !chained.Load() {
 				chained.Store(true)
 			}
 		}
@@ -72,9 +68,9 @@ func (j *Hash) newHashIndex() (_ *index, err error) {
 }
 
 // canMatch reports whether no key of a row is a NULL that equals nothing.
-func (j *Hash) canMatch(keys []*vector.Vector, row int) bool {
+func (k keySet) canMatch(keys []*vector.Vector, row int) bool {
 	for i, key := range keys {
-		if key.IsNull(row) && !j.node.Keys[i].NullsEqual {
+		if key.IsNull(row) && !k.nullsEqual[i] {
 			return false
 		}
 	}
@@ -98,7 +94,7 @@ func (l *tableLookup) insert(hash uint64, row int32, next []int32) bool {
 }
 
 func (l *tableLookup) find(b *vector.Batch, c *candidates) {
-	hashes := c.hashing.hash(b, l.keys)
+	hashes := c.hashing.hasher.Hash(b.Columns, b.Rows)
 	mask, n := uint64(len(l.slots)-1), 0
 	c.resize(b.Rows)
 	for i, slot := range c.hashing.loadSlots(l.slots, hashes) {

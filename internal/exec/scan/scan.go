@@ -57,6 +57,7 @@ func (s *Scan) Run(out pipe.Sink) error {
 		}
 		feed, stopFeed = own, own.close
 	}
+	threads = min(threads, s.affordableThreads())
 	early := s.HeadStarts.take(s.Node)
 	if early != nil {
 		defer early.Close()
@@ -80,6 +81,13 @@ func (s *Scan) Run(out pipe.Sink) error {
 			}
 		}
 	})
+}
+
+// affordableThreads returns how many readers fit in memory. Each holds a page and a
+// dictionary for every column, which most writers let grow to a megabyte.
+func (s *Scan) affordableThreads() int {
+	const bytesPerColumn = 2 << 20
+	return max(1, s.Task.Memory.Comfortable()/(bytesPerColumn*max(len(s.Node.Cols), 1)))
 }
 
 // scanner is one thread's part of a scan.

@@ -31,7 +31,11 @@ func newBuffer(j job) *buffer {
 	return &buffer{job: j, rows: vector.NewStore(j.task.Memory, j.columns)}
 }
 
-func (b *buffer) add(t *pipe.Thread, batch *vector.Batch) (err error) {
+func (b *buffer) add(t *pipe.Thread, batch *vector.Batch) error {
+	return pipe.InPieces(t, batch, pipe.PieceBytes, b.addPiece)
+}
+
+func (b *buffer) addPiece(t *pipe.Thread, batch *vector.Batch) (err error) {
 	if b.bound != nil {
 		err = b.rows.AppendRows(batch, b.bound.better(batch))
 	} else {

@@ -64,6 +64,10 @@ func (p *Partitioner) Empty() bool { return !p.isSplit() && p.parts[0].Len() == 
 
 // Add is a pipe.Sink.
 func (p *Partitioner) Add(t *pipe.Thread, b *vector.Batch) error {
+	return pipe.InPieces(t, b, pipe.PieceBytes, p.add)
+}
+
+func (p *Partitioner) add(t *pipe.Thread, b *vector.Batch) error {
 	if err := p.keep(t, b); err != nil {
 		return err
 	}

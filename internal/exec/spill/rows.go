@@ -95,15 +95,19 @@ func (r *Rows) free() {
 	r.chunks, r.chunkRows, r.chunkSize = nil, 0, 0
 }
 
+// blockBytes bounds the long strings of a block, since a merge holds a block of each of its runs.
+const blockBytes = 256 << 10
+
 // Writer returns a sink that adds flat batches straight to the part on disk.
 func (r *Rows) Writer() pipe.Sink {
 	var data []byte
-	return func(_ *pipe.Thread, b *vector.Batch) error {
+	write := func(_ *pipe.Thread, b *vector.Batch) error {
 		data = appendBlock(data[:0], b)
 		at, err := r.file.Write(data)
 		r.blocks = append(r.blocks, block{at, b.Rows})
 		return err
 	}
+	return func(t *pipe.Thread, b *vector.Batch) error { return pipe.InPieces(t, b, blockBytes, write) }
 }
 
 func (r *Rows) batches() int {

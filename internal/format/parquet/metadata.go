@@ -178,7 +178,7 @@ type extent struct{ offset, length int64 }
 type chunkMeta struct {
 	external, encrypted      bool
 	codec                    codec.Codec
-	values                   int64
+	values, uncompressed     int64
 	pages                    extent
 	stats                    statistics
 	bloom                    extent
@@ -215,6 +215,8 @@ func (m *chunkMeta) readColumnMetaData(r *thrift.Reader) {
 			m.codec = codec.Codec(r.Int())
 		case 5:
 			m.values = r.Int()
+		case 6:
+			m.uncompressed = r.Int()
 		case 7:
 			m.pages.length = r.Int()
 		case 9, 11: // the first data page and the dictionary page, which may claim to be at 0

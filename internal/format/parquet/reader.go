@@ -24,6 +24,8 @@ type reader struct {
 	first int64
 	n     int
 	spans []span
+	// longestRun is the most rows in a run.
+	longestRun int64
 }
 
 // span is the rows of a row group from one position up to another.
@@ -109,8 +111,21 @@ func (r *reader) Open(ctx context.Context, req format.OpenRequest) (bool, error)
 			return false, r.blame(req.Columns[position].Name, err)
 		}
 	}
+	r.longestRun = longestRun(r.columns[:len(req.Wanted)], req.Part.Rows)
 	err := r.prepare(&req)
 	return err == nil, err
+}
+
+// longestRun shortens the runs of wide rows, since a run holds on to all the pages that it touches.
+func longestRun(columns []*column, rows int64) int64 {
+	const runBytes = 8 << 20
+	width := 1.0
+	for _, c := range columns {
+		for i := range c.metas {
+			width += float64(max(c.metas[i].uncompressed, 0)) / float64(max(rows, 1))
+		}
+	}
+	return int64(max(1, min(runBytes/width, vector.BatchSize)))
 }
 
 func (r *reader) Next() (first int64, n int, err error) {
@@ -121,7 +136,7 @@ func (r *reader) Next() (first int64, n int, err error) {
 		return 0, 0, nil
 	}
 	s := &r.spans[0]
-	r.first, r.n = s.from, int(min(s.to-s.from, vector.BatchSize))
+	r.first, r.n = s.from, int(min(s.to-s.from, r.longestRun))
 	s.from += int64(r.n)
 	return r.origin + r.first, r.n, nil
 }

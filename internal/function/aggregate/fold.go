@@ -10,6 +10,8 @@ import (
 // pointers. The zero S stands for no rows. Rows with a NULL are skipped.
 type Fold[S any] struct {
 	Add func(s *S, args []types.Value) error
+	// AddAll, if set, takes the place of Add, for a whole batch of floats without NULLs.
+	AddAll func(states []S, groups []int32, args [][]float64) error
 	// Merge adds the rows behind other, of which there may be none.
 	Merge  func(s, other *S) error
 	Result func(s *S) (types.Value, error)
@@ -27,9 +29,18 @@ type folder[S any] struct {
 	fold    Fold[S]
 	row     []types.Value
 	partial [1]S
+
+	// The rows without a NULL, for AddAll.
+	nulls        []bool
+	kept, groups []int32
+	floats       [][]float64
+	buffers      [][]float64
 }
 
 func (f *folder[S]) Update(groups []int32, args []*vector.Vector) error {
+	if f.fold.AddAll != nil {
+		return f.addAll(groups, args)
+	}
 rows:
 	for i, g := range groups {
 		for j, arg := range args {
@@ -42,6 +53,30 @@ rows:
 		}
 	}
 	return nil
+}
+
+func (f *folder[S]) addAll(groups []int32, args []*vector.Vector) error {
+	f.floats, f.nulls = f.floats[:0], vector.Sized(f.nulls, len(groups))
+	clear(f.nulls)
+	hasNulls := false
+	for _, arg := range args {
+		f.floats = append(f.floats, arg.Float64s()[:len(groups)])
+		if arg.Nulls != nil {
+			hasNulls = true
+			vector.Or(f.nulls, arg.Nulls[:len(groups)])
+		}
+	}
+	if !hasNulls {
+		return f.fold.AddAll(f.states, groups, f.floats)
+	}
+	f.kept = vector.Select(f.kept, f.nulls, false)
+	f.groups, f.buffers = vector.Sized(f.groups, len(f.kept)), vector.Sized(f.buffers, len(args))
+	vector.Gather(f.groups, groups, f.kept)
+	for i, values := range f.floats {
+		f.buffers[i] = vector.Sized(f.buffers[i], len(f.kept))
+		vector.Gather(f.buffers[i], values, f.kept)
+	}
+	return f.fold.AddAll(f.states, f.groups, f.buffers)
 }
 
 func (f *folder[S]) Result(first int, out *vector.Vector) error {

@@ -16,14 +16,30 @@ func medianFuncs() []*function.Func {
 			Doc: "The middle value, or the mean of the two middle ones.",
 		}
 	}
-	exact := Collect(func(_ *function.Call, rows Rows) (types.Value, error) {
+	wide := Collect(func(_ *function.Call, rows Rows) (types.Value, error) {
 		if rows = rows.withoutNulls(0); rows.Len() == 0 {
 			return types.Null, nil
 		}
-		return numericMedian(rows), nil
+		column := rows.columns[0]
+		low, high := middle(rows.rows, func(a, b int32) int { return column.Decimal(int(a)).Compare(column.Decimal(int(b))) })
+		return exactMean(column.Decimal(int(low)), column.Decimal(int(high))), nil
 	})
-	exact.OrderMatters = false
-	return []*function.Func{median(types.Float8, selecting(floatMedian)), median(types.Numeric, exact)}
+	exact := median(types.Numeric, &function.Aggregate{New: func(c *function.Call) function.Accumulator {
+		if c.Args[0].Layout() == types.LayoutInt64 {
+			return selecting(fixedMedian).New(c)
+		}
+		return wide.New(c)
+	}})
+	exact.Resolve = resolveTo(types.Numeric)
+	return []*function.Func{median(types.Float8, selecting(floatMedian)), exact}
+}
+
+func fixedMedian(_ types.Value, values ordered) (types.Value, error) {
+	if values.Len() == 0 {
+		return types.Null, nil
+	}
+	low, high := values.At((values.Len()-1)/2), values.At(values.Len()/2)
+	return exactMean(types.DecimalOf(values.Type(), low), types.DecimalOf(values.Type(), high)), nil
 }
 
 func floatMedian(_ types.Value, values ordered) (types.Value, error) {
@@ -37,11 +53,9 @@ func floatMedian(_ types.Value, values ordered) (types.Value, error) {
 	return types.FloatValue(low/2 + high/2), nil
 }
 
-// numericMedian keeps the scale of the values, unless the mean needs one more digit.
-func numericMedian(rows Rows) types.Value {
-	column := rows.columns[0]
-	low, high := middle(rows.rows, func(a, b int32) int { return column.Decimal(int(a)).Compare(column.Decimal(int(b))) })
-	sum := column.Decimal(int(low)).Add(column.Decimal(int(high)))
+// exactMean keeps the scale of two values, unless their mean needs one more digit.
+func exactMean(a, b decimal.Decimal) types.Value {
+	sum := a.Add(b)
 	mean := sum.Mul(decimal.New(types.Int128Of(5), 1)).Trim()
 	return types.DecimalValue(mean.Round(max(mean.Scale(), sum.Scale())))
 }

@@ -19,6 +19,9 @@ func percentileFuncs() []*function.Func {
 	return append(funcs, &function.Func{
 		Name: "mode", Args: []types.Type{types.AnyElement}, Result: types.AnyElement, Infallible: true, Aggregate: withinGroup(0, mode),
 		Doc: "The most frequent value, or the first in the order among equally frequent ones.",
+	}, &function.Func{
+		Name: "mode of counts", Args: []types.Type{types.AnyElement, types.Int8}, Result: types.AnyElement,
+		Infallible: true, Resolve: plannerOnly, Aggregate: Collect(modeOfCounts),
 	})
 }
 
@@ -130,6 +133,17 @@ func mode(c *function.Call, rows Rows) (types.Value, error) {
 		}
 		if length := i - start + 1; length > bestLength {
 			best, bestLength = rows.Value(start, 0), length
+		}
+	}
+	return best, nil
+}
+
+// modeOfCounts is mode over distinct values, each beside its count.
+func modeOfCounts(_ *function.Call, rows Rows) (types.Value, error) {
+	best, most := types.Null, int64(0)
+	for i := range rows.Len() {
+		if value, count := rows.Value(i, 0), rows.Value(i, 1).N; count > most && !value.Null {
+			best, most = value, count
 		}
 	}
 	return best, nil

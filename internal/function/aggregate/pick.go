@@ -64,6 +64,18 @@ type picker struct {
 	// laterWins settles ties between values that are equal but look different, as PostgreSQL does.
 	laterWins bool
 	key       []byte
+	// leaders takes the place of a key where the last argument is an integer.
+	leaders *perGroup[leader]
+	winners []int32
+}
+
+// leader is the best that a group has seen of an integer.
+type leader struct {
+	// word is less for a better value.
+	word int64
+	// row is one more than the row of the current batch that has it, or zero.
+	row  int32
+	seen bool
 }
 
 func newPicker(c *function.Call, direction int) *picker {
@@ -72,6 +84,10 @@ func newPicker(c *function.Call, direction int) *picker {
 		p.held = append(p.held, newLists[byte](c.Memory))
 	}
 	by := c.Args[len(c.Args)-1]
+	if layout := by.Layout(); direction != earliest && (layout == types.LayoutInt32 || layout == types.LayoutInt64) {
+		p.leaders = &perGroup[leader]{account: c.Memory}
+		return p
+	}
 	p.laterWins = len(c.Args) == 1 && by.NeedsKey() && !by.Is(types.KindBpchar)
 	p.keyed = direction != earliest && (by.Layout() != types.LayoutBytes || by.NeedsKey() && !by.Is(types.KindNumeric))
 	if p.keyed {
@@ -86,10 +102,18 @@ func (p *picker) Grow(n int) error {
 			return err
 		}
 	}
+	if p.leaders != nil {
+		if err := p.leaders.Grow(n); err != nil {
+			return err
+		}
+	}
 	return p.perGroup.Grow(n)
 }
 
 func (p *picker) Update(groups []int32, args []*vector.Vector) error {
+	if p.leaders != nil {
+		return p.updateLeaders(groups, args)
+	}
 	by := args[len(args)-1]
 	for i, group := range groups {
 		g := int(group)
@@ -106,6 +130,41 @@ func (p *picker) Update(groups []int32, args []*vector.Vector) error {
 		}
 	}
 	return nil
+}
+
+// updateLeaders finds each group's best row of a batch first, and copies only that.
+func (p *picker) updateLeaders(groups []int32, args []*vector.Vector) error {
+	leaders, invert := p.leaders.states, -int64(vector.Bit(p.direction == greatest))
+	if by := args[len(args)-1]; by.Type.Layout() == types.LayoutInt32 {
+		findLeaders(leaders, groups, by.Int32s(), invert, args[0], by)
+	} else {
+		findLeaders(leaders, groups, by.Int64s(), invert, args[0], by)
+	}
+	p.winners = p.winners[:0]
+	for i, g := range groups {
+		if leaders[g].row == int32(i+1) {
+			leaders[g].row, p.states[g] = 0, true
+			p.winners = append(p.winners, int32(i))
+		}
+	}
+	for j, arg := range args {
+		p.held[j].touch(groups, p.winners)
+		for _, row := range p.winners {
+			if err := p.held[j].set(int(groups[row]), rowBytes(arg, int(row))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func findLeaders[T int32 | int64](leaders []leader, groups []int32, values []T, invert int64, first, by *vector.Vector) {
+	for i, g := range groups {
+		l, word := &leaders[g], int64(values[i])^invert
+		if (word < l.word || !l.seen) && !first.IsNull(i) && !by.IsNull(i) {
+			*l = leader{word: word, row: int32(i + 1), seen: true}
+		}
+	}
 }
 
 // beats reports whether a row wins against the last thing that its group holds.
@@ -177,6 +236,9 @@ func (p *picker) Merge(groups []int32, states []*vector.Vector) error {
 
 func (p *picker) Clear() {
 	p.perGroup.Clear()
+	if p.leaders != nil {
+		p.leaders.Clear()
+	}
 	for i := range p.held {
 		p.held[i].Clear()
 	}

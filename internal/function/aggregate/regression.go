@@ -13,8 +13,26 @@ type pairMoments struct {
 	products float64 // of the deviations of the two
 }
 
-func (p *pairMoments) add(args []types.Value) error {
-	y, x, before := args[0].Float(), args[1].Float(), *p
+// addPairs is [addMoments] for pairs.
+func addPairs(states []pairMoments, groups []int32, args [][]float64) error {
+	ys, xs := args[0][:len(groups)], args[1][:len(groups)]
+	for i, g := range groups {
+		p, y, x := &states[g], ys[i], xs[i]
+		count, ySum, xSum := p.x.count+1, p.y.sum+y, p.x.sum+x
+		yOffset, xOffset, weight := float64(y*count)-ySum, float64(x*count)-xSum, 1/(count*p.x.count)
+		yDeviations, xDeviations := p.y.deviations+yOffset*yOffset*weight, p.x.deviations+xOffset*xOffset*weight
+		if yDeviations+xDeviations <= math.MaxFloat64 {
+			p.y, p.x = moments{count, ySum, yDeviations}, moments{count, xSum, xDeviations}
+			p.products += xOffset * yOffset * weight
+		} else if err := p.add(y, x); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pairMoments) add(y, x float64) error {
+	before := *p
 	yOffset, xOffset := p.y.advance(y), p.x.advance(x)
 	if before.x.count > 0 {
 		weight := 1 / (p.x.count * before.x.count)
@@ -53,7 +71,7 @@ func regressionFuncs() []*function.Func {
 	overPairs := func(name, doc string, t types.Type, result func(*pairMoments) (types.Value, error)) *function.Func {
 		return &function.Func{
 			Name: name, Args: []types.Type{types.Float8, types.Float8}, Result: t, Doc: doc,
-			Aggregate: Fold[pairMoments]{Add: (*pairMoments).add, Merge: (*pairMoments).merge, Result: result}.Aggregate(),
+			Aggregate: Fold[pairMoments]{AddAll: addPairs, Merge: (*pairMoments).merge, Result: result}.Aggregate(),
 		}
 	}
 	// A statistic is NULL without any pair, and where it says that it is not defined.

@@ -32,6 +32,8 @@ func (p *perGroup[S]) wanted(first int, out *vector.Vector) []S {
 type lists[T any] struct {
 	perGroup[place]
 	blocks [][]T // the last is filled up to its length
+	// touched only keeps the loads of touch from being optimised away.
+	touched uint32
 }
 
 type place struct{ block, offset, length, capacity uint32 }
@@ -47,6 +49,15 @@ func (l *lists[T]) get(group int) []T {
 		return nil
 	}
 	return l.blocks[p.block][p.offset : p.offset+p.length : p.offset+p.capacity]
+}
+
+// touch loads the places of some rows' groups, so that their cache misses overlap.
+func (l *lists[T]) touch(groups, rows []int32) {
+	var sum uint32
+	for _, row := range rows {
+		sum += l.states[groups[row]].length
+	}
+	l.touched = sum
 }
 
 // resize returns a group's list at a new length. Added elements are arbitrary.

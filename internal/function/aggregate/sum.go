@@ -224,6 +224,10 @@ func (s *floatSum[F]) Update(groups []int32, args []*vector.Vector) error {
 	}
 	for i, g := range groups {
 		t, sum := &totals[g], F(values[i])
+		if added := t.sum + sum; added-added == 0 && t.seen { // the difference is zero if it is finite
+			t.sum = added
+			continue
+		}
 		if t.seen { // otherwise a lone negative zero would lose its sign
 			sum += t.sum
 		}

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -36,7 +37,7 @@ func varianceFuncs() []*function.Func {
 		for _, t := range []types.Type{types.Float4, types.Float8} {
 			funcs = append(funcs, &function.Func{
 				Name: s.name, Args: []types.Type{t}, Result: types.Float8,
-				Aggregate: Fold[moments]{Add: (*moments).add, Merge: (*moments).merge, Result: s.approximate}.Aggregate(),
+				Aggregate: Fold[moments]{AddAll: addMoments, Merge: (*moments).merge, Result: s.approximate}.Aggregate(),
 			})
 		}
 	}
@@ -57,10 +58,19 @@ func squareType(t types.Type) types.Type {
 func square(v, out *vector.Vector) {
 	out.Reset(v.Len())
 	out.Nulls = v.Nulls
-	if v.Type.Layout() == types.LayoutInt32 {
-		squares := out.Int64s()
-		for i, n := range v.Int32s() {
-			squares[i] = int64(n) * int64(n)
+	switch from, to := v.Type.Layout(), out.Type.Layout(); {
+	case from == types.LayoutInt32:
+		squareNarrow(out.Int64s(), v.Int32s())
+		return
+	case from == types.LayoutInt64 && to == types.LayoutInt64:
+		squareNarrow(out.Int64s(), v.Int64s())
+		return
+	case from == types.LayoutInt64 && to == types.LayoutInt128:
+		squares := out.Int128s()
+		for i, n := range v.Int64s() {
+			size := uint64(max(n, -n))
+			high, low := bits.Mul64(size, size)
+			squares[i] = types.Int128{Lo: low, Hi: int64(high)}
 		}
 		return
 	}
@@ -69,6 +79,12 @@ func square(v, out *vector.Vector) {
 			d := exactAt(v, i)
 			out.SetDecimal(i, d.Mul(d))
 		}
+	}
+}
+
+func squareNarrow[T int32 | int64](squares []int64, values []T) {
+	for i, n := range values {
+		squares[i] = int64(n) * int64(n)
 	}
 }
 
@@ -95,8 +111,23 @@ func (s spread) exact(count int64, sums []*vector.Vector, i int, out *vector.Vec
 // Youngs and Cramer, which unlike a plain sum of squares does not cancel.
 type moments struct{ count, sum, deviations float64 }
 
-func (m *moments) add(args []types.Value) error {
-	x, before := args[0].Float(), *m
+// addMoments leaves to [moments.add] each group's first value, and whatever is not finite.
+func addMoments(states []moments, groups []int32, args [][]float64) error {
+	for i, x := range args[0][:len(groups)] {
+		m := &states[groups[i]]
+		count, sum := m.count+1, m.sum+x
+		offset := float64(x*count) - sum
+		if deviations := m.deviations + offset*offset/(count*m.count); deviations <= math.MaxFloat64 {
+			*m = moments{count, sum, deviations}
+		} else if err := m.add(x); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *moments) add(x float64) error {
+	before := *m
 	if offset := m.advance(x); before.count > 0 {
 		m.deviations += offset * offset / (m.count * before.count)
 	}

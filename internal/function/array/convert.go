@@ -14,6 +14,8 @@ func convertFuncs() []*function.Func {
 	return []*function.Func{
 		{Name: "unnest", Args: params(types.AnyArray), Result: types.AnyElement, Set: unnest, Infallible: true,
 			Doc: "Lists the elements of an array as rows."},
+		{Name: "distinct elements", Args: params(types.AnyArray), Result: types.AnyElement, Set: distinctElements,
+			Infallible: true},
 		{Name: "array_to_string", Args: params(types.AnyArray, text), Result: text, Row: join, Volatility: function.Stable,
 			Doc: "Joins the elements of an array with a delimiter, leaving NULLs out or writing the last argument for them."},
 		{Name: "array_to_string", Args: params(types.AnyArray, text, text), Result: text, Row: join,

@@ -12,14 +12,15 @@ import (
 // their arguments. Both steps can then be shared among threads and nodes, and can
 // spill, however few the groups are. Calls with different arguments each get a
 // grouping of their own, as do the other calls, and the second step reads their union.
+// A mode is split likewise, and its first step counts each value.
 func SplitDistinct(c *rule.Context, root plan.Node) plan.Node {
 	return rule.BottomUp(root, func(n plan.Node) plan.Node {
 		a, ok := n.(*plan.Aggregate)
 		if !ok {
 			return n
 		}
-		if !slices.ContainsFunc(a.Calls, isSplittable) ||
-			plan.IsOrdered(a.Input) && slices.ContainsFunc(a.Calls, needsOrder) {
+		split, others := rule.Split(a.Calls, isSplittable)
+		if len(split) == 0 || plan.IsOrdered(a.Input) && slices.ContainsFunc(others, needsOrder) {
 			return n
 		}
 		if branches := branchesOf(c, a); len(branches) == 1 {
@@ -37,7 +38,21 @@ func needsOrder(call plan.AggregateCall) bool {
 	return len(call.OrderBy) > 0 || call.Func.Aggregate.OrderMatters
 }
 
-func isSplittable(call plan.AggregateCall) bool { return call.Distinct && !needsOrder(call) }
+func isSplittable(call plan.AggregateCall) bool {
+	return call.Distinct && !needsOrder(call) || isMode(call)
+}
+
+func isMode(call plan.AggregateCall) bool {
+	return call.Func.Name == "mode" && call.Func.Aggregate.WithinGroup && !rule.HasVariants(call.Args[0])
+}
+
+// modeOfCounts returns the second step of a mode, and has first count its values.
+func modeOfCounts(c *rule.Context, call plan.AggregateCall, first *plan.Aggregate) plan.AggregateCall {
+	count := plan.AggregateCall{Column: c.IDs.Column("count", types.Int8), Func: sharer{Context: c}.overload("count")}
+	first.Calls = append(first.Calls, count)
+	call.Func, call.Args = c.Env.Functions.Named("mode of counts")[0], []plan.Column{call.Args[0], count.Column}
+	return call
+}
 
 // branch is a grouping, and the calls that read its groups.
 type branch struct {
@@ -59,6 +74,9 @@ func branchesOf(c *rule.Context, a *plan.Aggregate) (branches []*branch) {
 			})
 		}
 		call.Distinct = false
+		if isMode(call) {
+			call = modeOfCounts(c, call, branches[i].first)
+		}
 		branches[i].second = append(branches[i].second, call)
 	}
 	if len(others) == 0 {
@@ -68,7 +86,7 @@ func branchesOf(c *rule.Context, a *plan.Aggregate) (branches []*branch) {
 	// one goes along with a grouping, and only to spare sharing the input.
 	if only := branches[0]; len(branches)+len(others) == 2 && hasSteps(others[0]) && mayReorder(others, 0) {
 		step := firstStep(c, others[0])
-		only.first.Calls = []plan.AggregateCall{step}
+		only.first.Calls = append(only.first.Calls, step)
 		only.second = append(only.second, secondStep(c, others[0], step.Column))
 		return branches
 	}

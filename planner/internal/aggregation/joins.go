@@ -71,6 +71,45 @@ func (o aggregateOverJoin) definition(c plan.Column) plan.Expr {
 	return plan.Substitute(c.Ref(), o.definitions)
 }
 
+// choiceOf recognises a call of CASE WHEN c THEN x END, where only x reads the side whose columns
+// are own. The choice can then be made among the results for that side's groups.
+func (o aggregateOverJoin) choiceOf(call plan.AggregateCall, own plan.ColumnSet) *plan.Case {
+	if len(call.Args) != 1 {
+		return nil
+	}
+	choice, ok := o.definition(call.Args[0]).(*plan.Case)
+	if !ok || len(choice.Whens) != 1 || plan.Reads(choice.Whens[0].Cond).Intersects(own) ||
+		!choice.Whens[0].Result.Type().Interchangeable(choice.T) {
+		return nil
+	}
+	otherwise, ok := choice.Else.(*plan.Const)
+	addsZero := ok && call.Func.Name == "sum" && otherwise.Value == types.Value{} && otherwise.T.Layout() != types.LayoutBytes
+	if !ok || !otherwise.Value.Null && !addsZero {
+		return nil
+	}
+	return choice
+}
+
+// choosing returns a choice as it is made among the results of a first step.
+func choosing(choice *plan.Case, results plan.Column) plan.Expr {
+	var otherwise plan.Expr = plan.Null(results.T)
+	if !choice.Else.(*plan.Const).Value.Null {
+		otherwise = &plan.Cast{Arg: choice.Else, T: results.T}
+	}
+	when := plan.When{Cond: choice.Whens[0].Cond, Result: results.Ref()}
+	return &plan.Case{Whens: []plan.When{when}, Else: otherwise, T: results.T}
+}
+
+// columnFor returns a column whose definition is e.
+func (o aggregateOverJoin) columnFor(c *rule.Context, e plan.Expr) plan.Column {
+	if ref, ok := e.(*plan.Ref); ok {
+		return ref.Column
+	}
+	column := c.IDs.Column("", e.Type())
+	o.definitions[column.ID] = e
+	return column
+}
+
 // push returns the aggregate in two steps if that is cheaper, and otherwise as it is.
 func (o aggregateOverJoin) push(e *estimate.Estimator) plan.Node {
 	join := *o.join
@@ -96,15 +135,40 @@ func (o aggregateOverJoin) push(e *estimate.Estimator) plan.Node {
 	}
 
 	first, second := &plan.Aggregate{}, &plan.Aggregate{Keys: o.Keys}
+	pivots := 0
 	for _, call := range o.Calls {
+		choice := o.choiceOf(call, own)
+		if choice != nil {
+			pivots++
+			call.Args = []plan.Column{o.columnFor(e.Context, choice.Whens[0].Result)}
+		}
+		filter := call.Filter
+		if filter.ID != 0 && !plan.Reads(o.definition(filter)).Intersects(own) {
+			call.Filter = plan.Column{}
+		}
 		if padded && len(call.Args) == 0 ||
 			slices.ContainsFunc(call.Args, func(arg plan.Column) bool { return !lower(arg) }) ||
 			call.Filter.ID != 0 && !lower(call.Filter) {
 			return o.Aggregate
 		}
 		step := firstStep(e.Context, call)
-		first.Calls = append(first.Calls, step)
-		second.Calls = append(second.Calls, secondStep(e.Context, call, step.Column))
+		if i := indexOfCall(first.Calls, call); i >= 0 {
+			step = first.Calls[i]
+		} else {
+			first.Calls = append(first.Calls, step)
+		}
+		results := step.Column
+		if choice != nil {
+			results = e.IDs.Column(step.Name, step.T)
+			late = append(late, plan.Item{Column: results, Expr: choosing(choice, step.Column)})
+		}
+		combined := secondStep(e.Context, call, results)
+		if filter.ID != call.Filter.ID {
+			pivots++
+			combined.Filter = e.IDs.Column(filter.Name, filter.T)
+			late = append(late, plan.Item{Column: combined.Filter, Expr: o.definition(filter)})
+		}
+		second.Calls = append(second.Calls, combined)
 	}
 	keys := plan.Reads(join.On...)
 	for _, key := range o.Keys {
@@ -121,7 +185,7 @@ func (o aggregateOverJoin) push(e *estimate.Estimator) plan.Node {
 	}
 
 	kept := e.Rows(first) / rows
-	later := joinCost + groupingCost(o.Keys, e.Rows(o.Aggregate))
+	later := joinCost + pivotCost*float64(pivots) + groupingCost(o.Keys, e.Rows(o.Aggregate))
 	if !mayReorder(o.Calls, rows) || groupingCost(first.Keys, e.Rows(first))+kept*(groupCost+later) > worthwhile*later {
 		return o.Aggregate
 	}
@@ -133,6 +197,8 @@ func (o aggregateOverJoin) push(e *estimate.Estimator) plan.Node {
 // Costs are for one row, in units of a join's.
 const (
 	joinCost = 1.0
+	// pivotCost is for a CASE or a FILTER.
+	pivotCost = 0.5
 	// groupCost is for making a group, and passing it on.
 	groupCost = 2.0
 	// worthwhile is the share of the cost that must be undercut, since estimates err.

@@ -49,7 +49,8 @@ func ChooseBuildSides(_ *rule.Context, root plan.Node) plan.Node {
 				swap(j)
 			}
 		case j.Kind.IsAsOf(): // It searches among the right rows.
-		case len(j.Keys) > 0 && !j.NullAware && !plan.IsOrdered(j):
+		case j.NullAware || plan.IsOrdered(j):
+		case len(j.Keys) > 0 || len(j.Searches) > 0 && j.Kind.YieldsRight():
 			j.BuildLeft = left*trackingPenalty < right
 		}
 	})

@@ -54,6 +54,14 @@ func (f filterPusher) push(n plan.Node, column plan.Column) plan.Node {
 		}
 	case *plan.Aggregate:
 		return plan.MapInputs(n, into)
+	case *plan.Window:
+		if plan.IndexOf(n.PartitionBy, column.ID) >= 0 {
+			return plan.MapInputs(n, into)
+		}
+	case *plan.Sort:
+		if n.Limit == 0 {
+			return plan.MapInputs(n, into)
+		}
 	case *plan.Union:
 		at, i := plan.IndexOf(n.Cols, column.ID), -1
 		return plan.MapInputs(n, func(input plan.Node) plan.Node {

@@ -40,6 +40,9 @@ func (p pusher) pushIntoJoin(n *plan.Join, conds []plan.Expr) plan.Node {
 		})
 		toRight = append(toRight, implied...)
 	}
+	if !j.Lateral && (j.Kind == plan.InnerJoin || j.Kind == plan.SemiJoin) {
+		j.Left, j.Right = strengthenAll(j.Left, j.On), strengthenAll(j.Right, j.On)
+	}
 	j.Left, j.Right = p.push(j.Left, toLeft), p.push(j.Right, toRight)
 	return rule.Where(&j, conds...)
 }
@@ -86,6 +89,23 @@ func strengthen(j plan.Join, conds []plan.Expr) plan.Join {
 		j.Kind = plan.InnerJoin
 	}
 	return j
+}
+
+// strengthenAll is strengthen for all the joins at the top of n, given the condition of a join above them.
+func strengthenAll(n plan.Node, conds []plan.Expr) plan.Node {
+	j, ok := n.(*plan.Join)
+	if !ok || j.Lateral || j.Kind.IsAsOf() || j.Kind > plan.FullJoin || len(conds) == 0 {
+		return n
+	}
+	if strong := strengthen(*j, conds); strong.Kind != j.Kind {
+		j = new(strong)
+	}
+	return plan.MapInputs(j, func(input plan.Node) plan.Node {
+		if j.Kind == plan.InnerJoin || j.Kind == plan.LeftJoin && input == j.Left {
+			return strengthenAll(input, conds)
+		}
+		return input
+	})
 }
 
 // withImplied adds, for each comparison of a column with constants in conds,

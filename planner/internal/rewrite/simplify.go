@@ -90,6 +90,8 @@ func (s simplifier) expr(e plan.Expr) plan.Expr {
 		return s.compare(e)
 	case *plan.InList:
 		return s.inList(e)
+	case *plan.AnyElement:
+		return s.anyElement(e)
 	default:
 		return e
 	}

@@ -102,8 +102,16 @@ func (c *Context) NeverNull(n plan.Node, column plan.Column) bool {
 // Equality recognises a condition that equates an expression of left columns
 // with one of right columns.
 func Equality(cond plan.Expr, left, right plan.ColumnSet) (*plan.Compare, bool) {
+	if c, ok := cond.(*plan.Compare); !ok || c.Op != plan.Eq && c.Op != plan.NotDistinct {
+		return nil, false
+	}
+	return Comparison(cond, left, right)
+}
+
+// Comparison is Equality for any operator. The result has the left columns on its left.
+func Comparison(cond plan.Expr, left, right plan.ColumnSet) (*plan.Compare, bool) {
 	c, ok := cond.(*plan.Compare)
-	if !ok || c.Op != plan.Eq && c.Op != plan.NotDistinct || plan.IsVolatile(c) {
+	if !ok || plan.IsVolatile(c) {
 		return nil, false
 	}
 	only := func(e plan.Expr, side, other plan.ColumnSet) bool {
@@ -111,7 +119,7 @@ func Equality(cond plan.Expr, left, right plan.ColumnSet) (*plan.Compare, bool) 
 		return reads.Intersects(side) && !reads.Intersects(other)
 	}
 	if only(c.Left, right, left) {
-		c = &plan.Compare{Op: c.Op, Left: c.Right, Right: c.Left}
+		c = &plan.Compare{Op: c.Op.Flipped(), Left: c.Right, Right: c.Left}
 	}
 	return c, only(c.Left, left, right) && only(c.Right, right, left)
 }

@@ -138,16 +138,12 @@ func sameValues(left, right []plan.Column) []plan.Expr {
 func PrepareLateral(c *rule.Context, n plan.Node) plan.Node {
 	return rule.BottomUp(n, func(n plan.Node) plan.Node {
 		original, ok := n.(*plan.Join)
-		if !ok || !original.Lateral {
+		if !ok || !original.Lateral || original.IsBatched() {
 			return n
 		}
-		j := *original
-		j.Right, j.On = rule.Where(j.Right, j.On...), nil
+		j := withConditionOnRight(c, *original)
 		switch {
 		case j.Test != nil:
-			var test plan.Column
-			j.Right, test = c.Compute(j.Right, "test", j.Test)
-			j.Test = test.Ref()
 		case j.Kind == plan.SingleJoin:
 			j.Right = &plan.Limit{Input: j.Right, Count: plan.Int8(2)}
 		case !j.Kind.YieldsRight():
@@ -155,4 +151,15 @@ func PrepareLateral(c *rule.Context, n plan.Node) plan.Node {
 		}
 		return &j
 	})
+}
+
+// withConditionOnRight moves a lateral join's condition into its right side, and makes its test a column of that.
+func withConditionOnRight(c *rule.Context, j plan.Join) plan.Join {
+	j.Right, j.On = rule.Where(j.Right, j.On...), nil
+	if j.Test != nil {
+		var test plan.Column
+		j.Right, test = c.Compute(j.Right, "test", j.Test)
+		j.Test = test.Ref()
+	}
+	return j
 }

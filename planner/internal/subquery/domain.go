@@ -16,6 +16,8 @@ type dependent struct {
 	source plan.Node
 	// harmless says that the right side may run for other values too.
 	harmless bool
+	// batched says that the domain is a batch of left rows, and the last of outer their number.
+	batched bool
 	// stuck is set if some part of the right side cannot be freed of them.
 	stuck bool
 }
@@ -79,6 +81,10 @@ func (d *dependent) withoutSubqueries(n plan.Node, needed plan.ColumnSet) plan.N
 
 // domain returns a new plan for the distinct outer values, and its columns.
 func (d *dependent) domain() (plan.Node, []plan.Column) {
+	if d.batched {
+		rows := d.outerRows()
+		return rows, rows.Cols
+	}
 	nodes, repeatable := 0, !plan.HasVolatile(d.source)
 	plan.Walk(d.source, func(n plan.Node) {
 		nodes++

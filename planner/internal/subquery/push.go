@@ -33,7 +33,7 @@ func (d *dependent) push(n plan.Node) (_ plan.Node, copies []plan.Column) {
 		return n, copies
 	case *plan.Window:
 		n.Input, copies = d.push(n.Input)
-		n.PartitionBy = append(missing(copies, n.PartitionBy), n.PartitionBy...)
+		n.PartitionBy = append(missing(d.identifying(copies), n.PartitionBy), n.PartitionBy...)
 		return n, copies
 	case *plan.Aggregate:
 		return d.pushIntoAggregate(n)
@@ -64,6 +64,9 @@ func (d *dependent) pushIntoIndependent(n plan.Node) (plan.Node, []plan.Column) 
 	// A join would lose the order, which an aggregate above may depend on.
 	d.stuck = d.stuck || plan.IsOrdered(n)
 	domain, copies := d.domain()
+	if d.batched && isOneRow(n) && len(n.Columns()) == 0 {
+		return domain, copies
+	}
 	return &plan.Join{Left: n, Right: domain}, copies
 }
 
@@ -87,11 +90,15 @@ func (d *dependent) pushIntoFilter(n *plan.Filter) (plan.Node, []plan.Column) {
 
 func (d *dependent) pushIntoAggregate(n *plan.Aggregate) (plan.Node, []plan.Column) {
 	grouped, copies, items := d.groupByDomain(n)
-	if len(n.Keys) > 0 {
+	if len(n.Keys) > 0 && !d.batched {
 		return grouped, copies
 	}
 	domain, all := d.domain()
-	joined := &plan.Join{Kind: plan.LeftJoin, Left: domain, Right: grouped, On: sameValues(all, copies)}
+	on := sameValues(d.identifying(all), d.identifying(copies))
+	if len(n.Keys) > 0 {
+		return &plan.Join{Left: grouped, Right: domain, On: on}, all
+	}
+	joined := &plan.Join{Kind: plan.LeftJoin, Left: domain, Right: grouped, On: on}
 	return &plan.Project{Input: joined, Items: append(plan.Keep(all...), items...)}, all
 }
 
@@ -100,7 +107,7 @@ func (d *dependent) pushIntoAggregate(n *plan.Aggregate) (plan.Node, []plan.Colu
 func (d *dependent) groupByDomain(n *plan.Aggregate) (_ plan.Node, copies []plan.Column, items []plan.Item) {
 	input, copies := d.push(n.Input)
 	grouped := &plan.Aggregate{
-		Input: input, Keys: append(missing(copies, n.Keys), n.Keys...), Calls: slices.Clone(n.Calls),
+		Input: input, Keys: append(missing(d.identifying(copies), n.Keys), n.Keys...), Calls: slices.Clone(n.Calls),
 	}
 	if len(n.Keys) > 0 {
 		return grouped, copies, nil
@@ -135,6 +142,12 @@ func (d *dependent) resultOfNoRows(call plan.AggregateCall) types.Value {
 
 // pushIntoLimit numbers the rows for each outer value, and keeps a range of the numbers.
 func (d *dependent) pushIntoLimit(n *plan.Limit) (plan.Node, []plan.Column) {
+	// What can fail must not be computed for the rows beyond the limit.
+	canFail := func(it plan.Item) bool { return d.CanFail(it.Expr) }
+	if p, ok := n.Input.(*plan.Project); ok && slices.ContainsFunc(p.Items, canFail) {
+		n.Input = p.Input
+		return d.push(&plan.Project{Input: n, Items: p.Items})
+	}
 	count, hasCount := rule.RowCount(n.Count)
 	offset, hasOffset := rule.RowCount(n.Offset)
 	input, order, ok := exposeOrder(n.Input)
@@ -152,7 +165,9 @@ func (d *dependent) pushIntoLimit(n *plan.Limit) (plan.Node, []plan.Column) {
 	if hasCount {
 		conds = append(conds, &plan.Compare{Op: plan.Le, Left: number.Ref(), Right: plan.Int8(offset + count)})
 	}
-	numbered := &plan.Window{Input: input, PartitionBy: copies, OrderBy: order, Calls: []plan.WindowCall{number}}
+	numbered := &plan.Window{
+		Input: input, PartitionBy: d.identifying(copies), OrderBy: order, Calls: []plan.WindowCall{number},
+	}
 	limited := rule.Where(numbered, conds...)
 	if len(order) > 0 && (!hasCount || count > 1) {
 		limited = &plan.Sort{Input: limited, Keys: []plan.SortKey{{Column: number.Column}}}
@@ -206,7 +221,7 @@ func (d *dependent) pushIntoJoin(n *plan.Join) (plan.Node, []plan.Column) {
 		n.Right = plan.RewriteExprs(n.Right, plan.Substituter(d.definitions(copies)))
 	case rightDepends || n.Kind == plan.FullJoin:
 		n.Right, rightCopies = d.push(n.Right)
-		n.On = append(sameValues(copies, rightCopies), n.On...)
+		n.On = append(sameValues(d.identifying(copies), d.identifying(rightCopies)), n.On...)
 	}
 	joined := d.substitute(n, copies)
 	if n.Kind != plan.FullJoin {
