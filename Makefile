@@ -20,6 +20,7 @@ NODES := 1
 SET :=
 PIN :=
 RACE_FLAGS :=
+GROWTH_FLAGS :=
 BENCH_DATA := data/$(SUITE)-$(SCALE)
 
 # For conformance: outside test suites, which are not part of this repository.
@@ -27,7 +28,7 @@ SHARED := ../shared
 CONFORMANCE := $(SHARED)/conformance/run-slt {dsn} $(SHARED)/conformance/slt
 
 # Go decides for itself whether a program is out of date.
-.PHONY: build sample run test race torture faults fuzz lint bench scaling conformance compare bin/dfd-server bin/launch bin/race
+.PHONY: build sample run test race torture faults fuzz lint bench growth scaling conformance compare bin/dfd-server bin/launch bin/race
 
 build: bin/dfd-server
 
@@ -78,6 +79,10 @@ test-examples-tpch: bin/race
 bench: bin/dfd-server bin/launch bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
 	bin/launch -nodes $(NODES) $(if $(PIN),-pin,-divide-cores) $(addprefix -set ,$(SET)) bin/race run $(RACE_FLAGS) {dsn} $(BENCH_DATA)
+
+# What takes too much more time or memory at ten times the size; see bench/README.md.
+growth:
+	go run ./internal/cmd/growth $(GROWTH_FLAGS)
 
 # Checks the answers on up to 100 nodes, and counts the network's work, on the data of "make bench".
 scaling: bin/race
