@@ -88,6 +88,11 @@ type Options struct {
 	// SpillDir takes what does not fit in memory. Empty means the system's
 	// folder for temporary files.
 	SpillDir string
+	// CacheSize is the bytes of remote files to keep on the disk. Zero means none.
+	CacheSize int64
+	// CacheDir gets a private folder for those, which several engines may share.
+	// Empty means the user's folder for caches, or else that for temporary files.
+	CacheDir string
 	// MaxSessions is how many sessions may be open at once, over all front doors.
 	// One more is refused with SQLSTATE 53300. Zero means no limit.
 	MaxSessions int
@@ -160,7 +165,11 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		return nil, err
 	}
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	stores := &objstore.Resolver{Schemes: schemes(options.Stores)}
+	connectors, err := schemes(options)
+	if err != nil {
+		return nil, err
+	}
+	stores := &objstore.Resolver{Schemes: connectors}
 	named, known, err := confine(stores, options)
 	if err != nil {
 		return nil, err

@@ -140,6 +140,12 @@ func (c confined) Open(ctx context.Context, req OpenRequest) (Reader, error) {
 	return c.store.Open(ctx, req)
 }
 
+// Caches passes on whether the store reads through the disk cache.
+func (c confined) Caches() bool {
+	store, ok := c.store.(interface{ Caches() bool })
+	return ok && store.Caches()
+}
+
 func (c confined) Create(ctx context.Context, req CreateRequest) (Writer, error) {
 	if err := c.checkEntry(req.Path); err != nil {
 		return nil, err

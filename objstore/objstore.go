@@ -69,6 +69,9 @@ type OpenRequest struct {
 	// anything else is an error, from Open or from a read.
 	Version string
 	Size    int64
+	// Lineage may stand in for a Version that is not known. It tells a cache the object
+	// from an earlier one of the same path and size. A store ignores it.
+	Lineage string
 }
 
 // CreateRequest asks to write an object, and any folders that it needs.

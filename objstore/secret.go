@@ -2,6 +2,7 @@ package objstore
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -9,8 +10,8 @@ import (
 const SecretOption = "url_secret"
 
 // CutSecret takes the parts that may be secret out of a URL: the "user:password@"
-// before its host and, from a web address, the "?query" that may hold a
-// signature. It returns the rest, which is safe to show, and those parts joined.
+// before its host and, from a web address or one of Azure's, the "?query" that may
+// hold a signature. It returns the rest, which is safe to show, and those parts joined.
 func CutSecret(location string) (public, secret string) {
 	scheme := Scheme(location)
 	if scheme == "" || scheme == "file" {
@@ -21,13 +22,27 @@ func CutSecret(location string) (public, secret string) {
 	if i := strings.IndexByte(rest, '?'); i >= 0 && (scheme == "http" || scheme == "https") {
 		rest, query = rest[:i], rest[i:]
 	}
+	isAzure := slices.Contains(azureSchemes, scheme)
+	if isAzure {
+		query = signedQuery.FindString(rest)
+		rest = rest[:len(rest)-len(query)]
+	}
 	host, _, _ := strings.Cut(rest, "/")
-	if scheme == "s3" && strings.Contains(host, ":") {
+	switch hasColon := strings.Contains(host, ":"); {
+	case hasColon && (isAzure || scheme == "s3" || scheme == "gs" || scheme == "gcs"):
 		host = rest // no bucket has a colon, and a secret key may have slashes
+	case isAzure:
+		host = "" // what stands before the @ is a container
 	}
 	user := rest[:strings.LastIndexByte(host, '@')+1]
 	return start + rest[len(user):], user + query
 }
+
+var (
+	azureSchemes = []string{"az", "azure", "abfs", "abfss", "wasb", "wasbs"}
+	// signedQuery tells a shared access signature from the question mark of a glob.
+	signedQuery = regexp.MustCompile(`\?([^?]*&)?sig=[^?]*$`)
+)
 
 var urlPattern = regexp.MustCompile(`\b[a-zA-Z][a-zA-Z0-9]*://[^\s'"]+`)
 

@@ -16,7 +16,7 @@ import (
 )
 
 type flags struct {
-	Paths []string `arg:"" optional:"" name:"path" help:"Files, folders or s3:// URLs to serve as tables."`
+	Paths []string `arg:"" optional:"" name:"path" help:"Files, folders or URLs (s3://, gs://, az://) to serve as tables."`
 
 	Listen       string   `default:"127.0.0.1:5433" help:"Address for PostgreSQL clients."`
 	RPCListen    string   `name:"rpc-listen" default:"127.0.0.1:0" help:"Address for the other nodes' requests; port 0 is any free one."`
@@ -29,10 +29,14 @@ type flags struct {
 
 	security
 
-	Warehouse   string   `default:"./dfd-data" help:"Folder or s3:// URL of the catalog and the managed tables, the same on every node."`
+	Warehouse   string   `default:"./dfd-data" help:"Folder or bucket URL of the catalog and the managed tables, the same on every node."`
 	Threads     int      `placeholder:"N" help:"Threads that compute at once. The default is one for each core."`
 	MemoryLimit byteSize `placeholder:"SIZE" help:"Memory that queries may hold, such as 512MB. The default is 70% of all."`
 	SpillDir    string   `placeholder:"FOLDER" help:"Folder for what does not fit in memory. The default is the system's temporary folder."`
+
+	CacheDir  string     `placeholder:"FOLDER" help:"Folder for copies of remote files. The default is the user's cache folder."`
+	CacheSize sizeOrZero `default:"10GB" placeholder:"SIZE" help:"Disk that those copies may take, by default 10GB; 0 keeps none."`
+
 	// A value may hold commas, as a search path does.
 	Set map[string]string `placeholder:"NAME=VALUE" mapsep:";" help:"Default of a session setting. Repeatable."`
 
@@ -119,4 +123,15 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 	}
 	*b = byteSize(n)
 	return nil
+}
+
+// sizeOrZero is a [byteSize] of something that can be switched off.
+type sizeOrZero byteSize
+
+func (s *sizeOrZero) UnmarshalText(text []byte) error {
+	if strings.TrimRight(strings.ToUpper(string(text)), "KMGTIB ") == "0" {
+		*s = 0
+		return nil
+	}
+	return (*byteSize)(s).UnmarshalText(text)
 }

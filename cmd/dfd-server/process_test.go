@@ -49,6 +49,7 @@ func command(t *testing.T, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir
 	cmd.Env = []string{asServer + "=1", "DFD_LISTEN=127.0.0.1:0", "DFD_HTTP_LISTEN=127.0.0.1:0", "DFD_GOSSIP_LISTEN=127.0.0.1:0"}
+	cmd.Env = append(cmd.Env, "DFD_CACHE_DIR="+t.TempDir())
 	return cmd
 }
 

@@ -63,6 +63,7 @@ func run(ctx context.Context, f *flags) error {
 		Password: f.password, Insecure: f.Insecure, AllowPaths: f.AllowPath,
 		TLS: f.tls, TLSOptional: f.TLSCert == "", BehindTLSProxy: f.BehindTLSProxy,
 		Threads: f.Threads, MemoryLimit: int64(f.MemoryLimit), SpillDir: f.SpillDir,
+		CacheDir: f.CacheDir, CacheSize: int64(f.CacheSize), Stores: cloudStores(),
 		Cluster:        func(node dfd.NodeInfo) (dfd.Cluster, error) { return peers.start(ctx, node) },
 		TracerProvider: traces, MeterProvider: meters, SlowQuery: f.SlowQuery, MaxSessions: f.MaxConnections,
 		// To the engine, zero means the default.

@@ -39,7 +39,7 @@ var layers = [][]string{
 	{"internal/eval", "internal/explain", "internal/warehouse"},
 	{"internal/plan"},
 	{"internal/function", "internal/conceal"},
-	{"internal/vector", "internal/readahead"},
+	{"internal/vector", "internal/readahead", "internal/diskcache"},
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
 	{"source", "operator", "udf", "transport", "internal/collation", "internal/budget", "internal/charset"},
 	{"objstore"},

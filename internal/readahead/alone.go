@@ -19,6 +19,7 @@ func OpenAlone(ctx context.Context, store objstore.Store, req objstore.OpenReque
 	}
 	b := NewBatch(ctx, memory.NewPool(aloneMemory).Open())
 	f := &File{batch: b, size: object.Size(), opened: object, object: func() (objstore.Reader, error) { return object, nil }}
+	f.cached, _ = object.(cachedReader)
 	b.files[req.Path] = f
 	return alone{f}, nil
 }

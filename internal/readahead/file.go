@@ -24,7 +24,8 @@ type File struct {
 	size   int64
 	object func() (objstore.Reader, error)
 	opened objstore.Reader
-	lent   *File // the lender's, or nil
+	cached cachedReader // or nil
+	lent   *File        // the lender's, or nil
 
 	streams []*stream
 	// missed is the last read that no stream held, and the end of a sequence of so many.
@@ -55,11 +56,13 @@ func (f *File) Size() int64 { return f.size }
 
 // Expect starts fetching ranges that will soon be read, each from front to back.
 func (f *File) Expect(ranges []Range) {
+	ranges = slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool {
+		isWithin := r.Offset >= 0 && r.Length > 0 && r.Offset <= f.size-r.Length
+		return !isWithin || f.cached != nil && f.cached.Holds(r.Offset, r.Length)
+	})
 	f.batch.mu.Lock()
 	defer f.batch.mu.Unlock()
-	ranges = slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool {
-		return r.Offset < 0 || r.Length <= 0 || r.Offset > f.size-r.Length || f.streamOf(r) != nil || f.borrowed(r) != nil
-	})
+	ranges = slices.DeleteFunc(ranges, func(r Range) bool { return f.streamOf(r) != nil || f.borrowed(r) != nil })
 	for _, r := range coalesce(ranges) {
 		f.fetchUpTo(f.addStream(r), r.Offset+1)
 	}
@@ -165,6 +168,9 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 func (f *File) fill(p []byte, r Range) error {
 	b, blocks := f.batch, []*block{f.borrowed(r)}
 	if blocks[0] == nil {
+		if f.readCached(p, r) {
+			return nil
+		}
 		blocks = f.claim(r)
 		defer func() {
 			b.mu.Lock()
@@ -190,6 +196,18 @@ func (f *File) fill(p []byte, r Range) error {
 		return nil
 	}
 	return b.wait(func() error { return f.read(p[at-r.Offset:], at) })
+}
+
+// readCached reports whether it has filled p from the disk cache. It leaves a
+// stream's bytes to the stream, which would otherwise stand still.
+func (f *File) readCached(p []byte, r Range) bool {
+	if f.cached == nil || r.Offset < 0 || f.batch.ctx.Err() != nil {
+		return false
+	}
+	f.batch.mu.Lock()
+	streamed := f.streamOf(r) != nil
+	f.batch.mu.Unlock()
+	return !streamed && f.cached.ReadCached(p, r.Offset) == len(p)
 }
 
 // claim moves a stream along to a read, and returns the blocks that hold the

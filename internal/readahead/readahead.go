@@ -8,7 +8,8 @@
 // reader, and those behind are freed. So is any run of reads that follow each other.
 //
 // All of it is only a hint. A read that nobody expected, or for which there is
-// no memory, goes straight to the store.
+// no memory, goes straight to the store. What the disk cache holds is not fetched
+// ahead, but read as a local file is.
 package readahead
 
 import (
@@ -85,6 +86,18 @@ func (b *Batch) Limit(bytes int64) { b.limit = min(b.limit, bytes) }
 // the same versions of files. The lender must stay as it is until the borrower is closed.
 func (b *Batch) Borrow(lender *Batch) { b.lender = lender }
 
+// cachingStore is a store that may read through the disk cache. If it does, it opens
+// an object of a known size with no request.
+type cachingStore interface{ Caches() bool }
+
+// cachedReader is what such a store opens.
+type cachedReader interface {
+	// Holds reports whether ReadCached is likely to serve all of a range.
+	Holds(offset, length int64) bool
+	// ReadCached fills as much of the start of p as the disk has.
+	ReadCached(p []byte, offset int64) int
+}
+
 // Open returns the batch's file for an object whose size is known. It makes no request.
 func (b *Batch) Open(store objstore.Store, req objstore.OpenRequest) *File {
 	b.mu.Lock()
@@ -98,6 +111,10 @@ func (b *Batch) Open(store objstore.Store, req objstore.OpenRequest) *File {
 			f.opened, err = store.Open(b.ctx, req)
 			return f.opened, err
 		})
+		if caching, ok := store.(cachingStore); ok && caching.Caches() && req.Size > 0 {
+			opened, _ := f.object() // the first read reports a failure
+			f.cached, _ = opened.(cachedReader)
+		}
 		b.files[req.Path] = f
 	}
 	return b.files[req.Path]

@@ -63,7 +63,7 @@ func LoggedVersion(origin ...string) string { return logged + strings.Join(origi
 // requestFor returns how to open a file. Its store cannot check a [LoggedVersion].
 func requestFor(file objstore.Object) objstore.OpenRequest {
 	if strings.HasPrefix(file.Version, logged) {
-		file.Version = ""
+		return objstore.OpenRequest{Path: file.Path, Lineage: file.Version, Size: file.Size}
 	}
 	return objstore.OpenRequest{Path: file.Path, Version: file.Version, Size: file.Size}
 }

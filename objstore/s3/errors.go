@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"regexp"
 
@@ -98,7 +97,7 @@ func (s *store) explain(verb string, o object, id *identity, a answer) error {
 	case a.code == "NoSuchKey", a.code == "NotFound" && (verb == "read" || verb == "remove"):
 		return remote.Missing(o.path)
 	case a.status == http.StatusPreconditionFailed && verb == "write":
-		return fmt.Errorf("%w: %w", pgerror.New(pgerror.DuplicateFile, "could not write \"%s\"", o.path), fs.ErrExist)
+		return remote.Exists(o.path)
 	case a.status == http.StatusPreconditionFailed, a.status == http.StatusRequestedRangeNotSatisfiable:
 		return remote.Changed(o.path)
 	case a.denied():

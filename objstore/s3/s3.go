@@ -32,7 +32,6 @@ import (
 
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/objstore/internal/remote"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // mostStores bounds the sets of options whose credentials are remembered.
@@ -61,12 +60,14 @@ func Connector() objstore.Connector {
 			stores[o] = &store{
 				destination: d, identities: identities{options: o, destination: d}, regions: map[string]string{},
 			}
+			stores[o].Folders = remote.Folders{Locate: remote.Locate, Get: stores[o].get, Page: stores[o].page}
 		}
 		return stores[o], nil
 	}
 }
 
 type store struct {
+	remote.Folders
 	destination destination
 	identities  identities
 
@@ -78,9 +79,8 @@ type store struct {
 type object struct{ path, bucket, key string }
 
 func parse(path string) object {
-	_, rest, _ := strings.Cut(path, "://")
-	bucket, key, _ := strings.Cut(rest, "/")
-	return object{path, bucket, key}
+	at := remote.Locate(path)
+	return object{path, at.Bucket, at.Key}
 }
 
 // inDirectoryBucket reports whether o is in S3 Express, which lists keys in no
@@ -106,7 +106,7 @@ func (s *store) get(ctx context.Context, req remote.Request) (remote.Response, e
 	}
 	// Amazon denies a missing key to whoever may not list the whole bucket. A
 	// policy that is scoped to a prefix may still let a listing tell.
-	first, listErr := s.firstKey(ctx, o, o.key)
+	first, listErr := s.FirstKey(ctx, req.Path, o.key)
 	if listErr != nil {
 		return got, err
 	} else if first != o.key {
@@ -139,36 +139,8 @@ func (s *store) getOnce(ctx context.Context, o object, req remote.Request) (remo
 	return got, failure, nil
 }
 
-func (s *store) Open(ctx context.Context, req objstore.OpenRequest) (objstore.Reader, error) {
-	return remote.Open(ctx, s.get, req)
-}
-
-func isDenial(err error) bool {
-	return err != nil && pgerror.CodeOf(err) == pgerror.InsufficientPrivilege
-}
-
-func (s *store) Stat(ctx context.Context, req objstore.StatRequest) (objstore.Object, error) {
-	o := parse(req.Path)
-	found, err := objstore.Object{}, remote.Missing(req.Path)
-	named := o.key != "" && !strings.HasSuffix(o.key, "/")
-	if named {
-		found, err = remote.Stat(ctx, s.get, req.Path)
-		// Some tools mark a folder with an empty object, and a policy for
-		// "events/*" does not cover the key "events".
-		mayBeFolder := err == nil && found.Size == 0 || errors.Is(err, fs.ErrNotExist) || isDenial(err)
-		if !mayBeFolder {
-			return found, err
-		}
-	}
-	first, listErr := s.firstKey(ctx, o, o.prefix())
-	switch {
-	case listErr != nil && (!named || !isDenial(listErr)):
-		return objstore.Object{}, listErr
-	case first != "" || o.key == "":
-		return objstore.Object{Path: req.Path, Folder: true}, nil
-	}
-	return found, err
-}
+// Origin tells the store from any other at which the same path means another object, for a cache.
+func (s *store) Origin() string { return s.destination.name() }
 
 func (s *store) Delete(ctx context.Context, req objstore.DeleteRequest) error {
 	o := parse(req.Path)

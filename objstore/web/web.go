@@ -52,6 +52,9 @@ func (s *store) Open(ctx context.Context, req objstore.OpenRequest) (objstore.Re
 	return remote.Open(ctx, s.get, req)
 }
 
+// Origin has what the paths leave out of their addresses, for a cache to tell them apart.
+func (s *store) Origin() string { return s.secret }
+
 func (s *store) List(_ context.Context, req objstore.ListRequest) ([]objstore.Object, error) {
 	return nil, pgerror.Unsupported("listing the files at \"%s\"", req.Path).WithHint("A web address must name one file.")
 }

@@ -14,6 +14,16 @@ func Missing(path string) error {
 	return fmt.Errorf("%w: %w", pgerror.New(pgerror.UndefinedFile, "could not open \"%s\"", path), fs.ErrNotExist)
 }
 
+// Exists is the error for a conditional write that has lost.
+func Exists(path string) error {
+	return fmt.Errorf("%w: %w", pgerror.New(pgerror.DuplicateFile, "could not write \"%s\"", path), fs.ErrExist)
+}
+
+// NotAListing is the error for an answer that an SDK would take for an empty listing.
+func NotAListing(path string) error {
+	return Failed("list", path, errors.New("the answer is not a listing"))
+}
+
 // Changed is the error for an object that is no longer the one that was listed.
 func Changed(path string) error {
 	return pgerror.New(pgerror.IOError, "file \"%s\" has changed since it was listed", path).WithHint("Run the statement again.")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/objstore"
@@ -53,18 +54,20 @@ func start(ctx context.Context, get Get, path string, n int64) (object objstore.
 			return err
 		}
 		object, head = got.Object, make([]byte, min(n, got.Size))
-		return got.readInto(head, 0)
+		return got.readInto(0, head)
 	})
 	return object, head, err
 }
 
-func (r *Response) readInto(p []byte, offset int64) error {
+func (r *Response) readInto(offset int64, parts ...[]byte) error {
 	defer r.Body.Close()
 	if r.Offset != offset {
 		return Failed("read", r.Path, errors.New("the server does not send the range that is asked for"))
 	}
-	if _, err := io.ReadFull(r.Body, p); err != nil {
-		return Transient(Failed("read", r.Path, err))
+	for _, part := range parts {
+		if _, err := io.ReadFull(r.Body, part); err != nil {
+			return Transient(Failed("read", r.Path, err))
+		}
 	}
 	return nil
 }
@@ -108,7 +111,7 @@ func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
 	n := int(max(0, min(int64(len(p)), r.size-offset)))
 	held := copy(p[:n], r.head[min(offset, int64(len(r.head))):])
 	if held < n {
-		if err := Retry(r.ctx, func() error { return r.read(p[held:n], offset+int64(held)) }); err != nil {
+		if err := r.ReadParts([][]byte{p[held:n]}, offset+int64(held)); err != nil {
 			return 0, err
 		}
 	}
@@ -118,8 +121,26 @@ func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, nil
 }
 
-func (r *reader) read(p []byte, offset int64) error {
-	req := Request{Path: r.path, Offset: offset, Length: int64(len(p))}
+// ReadParts fills buffers with the consecutive bytes from an offset on, by one request.
+func (r *reader) ReadParts(parts [][]byte, offset int64) error {
+	return Retry(r.ctx, func() error { return r.read(parts, offset) })
+}
+
+// Version returns that of the bytes that were read, if a cache can trust it. A
+// date and a weak tag may stay the same when the bytes change.
+func (r *reader) Version() string {
+	version := r.version.Load()
+	if version == nil || strings.HasPrefix(*version, "W/") || strings.HasSuffix(*version, " GMT") {
+		return ""
+	}
+	return *version
+}
+
+func (r *reader) read(parts [][]byte, offset int64) error {
+	req := Request{Path: r.path, Offset: offset}
+	for _, part := range parts {
+		req.Length += int64(len(part))
+	}
 	if version := r.version.Load(); version != nil {
 		req.Version = *version
 	}
@@ -132,5 +153,5 @@ func (r *reader) read(p []byte, offset int64) error {
 		got.Body.Close()
 		return Changed(r.path)
 	}
-	return got.readInto(p, offset)
+	return got.readInto(offset, parts...)
 }

@@ -1,5 +1,6 @@
 // Package remote is what the stores that speak HTTP have in common: their
-// connections, their retries, and reading one version of an object by range.
+// connections, their retries, reading one version of an object by range, and
+// folders over flat keys. [Store] is all of a store but the calls of its SDK.
 package remote
 
 import (
