@@ -3,6 +3,8 @@ package table
 import (
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/format/arrow"
@@ -91,6 +93,20 @@ func explainFailure(file objstore.Reader, path, formatName string, failure error
 
 // ListingOption gives the seconds for which a remote listing is used again.
 const ListingOption = "listing_seconds"
+
+// ListingLifetime returns the value of [ListingOption] among some options.
+func ListingLifetime(options map[string]string) (time.Duration, error) {
+	text, given := options[ListingOption]
+	if !given {
+		return 30 * time.Second, nil
+	}
+	seconds, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return 0, pgerror.New(pgerror.InvalidParameterValue,
+			"option \"%s\" must be a whole number, not \"%s\"", ListingOption, text)
+	}
+	return time.Duration(seconds) * time.Second, nil
+}
 
 var storeOptions = []string{
 	"endpoint", "region", "profile", "anonymous", "requester_pays", ListingOption, objstore.SecretOption,

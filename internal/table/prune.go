@@ -32,6 +32,19 @@ func (m *Matcher) MayMatch(file *DataFile, where plan.Condition) bool {
 	return false
 }
 
+// ConditionOn returns a condition without its tests of fields beyond the first so many. Those
+// are the parts of nested columns, which only the scan knows.
+func ConditionOn(c plan.Condition, fields int) plan.Condition {
+	if c.Field >= fields {
+		return plan.Condition{}
+	}
+	c.Operands = slices.Clone(c.Operands)
+	for i, operand := range c.Operands {
+		c.Operands[i] = ConditionOn(operand, fields)
+	}
+	return c
+}
+
 // mayMatch reports whether a part might have a row for which a condition holds.
 // The part is nil for a file that is not described.
 func (b *binding) mayMatch(part *format.Part, c *plan.Condition) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -20,6 +21,17 @@ const (
 
 // IsRemote reports whether a path is in a store where every request takes time.
 func IsRemote(path string) bool { return objstore.Scheme(path) != "" }
+
+// UsualSpelling returns a path without Hadoop's names for the disk and for S3.
+func UsualSpelling(location string) string {
+	switch scheme, rest, _ := strings.Cut(location, ":"); scheme {
+	case "file":
+		return strings.TrimPrefix(rest, "//")
+	case "s3a", "s3n":
+		return "s3:" + rest
+	}
+	return location
+}
 
 // Affinity names the remote data that the split starts with, so that it can go to
 // the node that has cached it. It is empty for a split of local files.

@@ -26,7 +26,7 @@ func (m *manifest) Files(ctx context.Context, where plan.Condition) iter.Seq2[*t
 	const batchFiles = 1024
 	return func(yield func(*table.DataFile, error) bool) {
 		matcher := table.NewMatcher(m.fields, true)
-		where := within(where, len(m.fields))
+		where := table.ConditionOn(where, len(m.fields))
 		var left []*dataFile
 		for batch := range slices.Chunk(m.snapshot.files, batchFiles) {
 			left = left[:0]
@@ -47,19 +47,6 @@ func (m *manifest) Files(ctx context.Context, where plan.Condition) iter.Seq2[*t
 			}
 		}
 	}
-}
-
-// within returns a condition without its tests of fields beyond the first so many. Those
-// are the parts of nested columns, which only the scan knows.
-func within(c plan.Condition, fields int) plan.Condition {
-	if c.Field >= fields {
-		return plan.Condition{}
-	}
-	c.Operands = slices.Clone(c.Operands)
-	for i, operand := range c.Operands {
-		c.Operands[i] = within(operand, fields)
-	}
-	return c
 }
 
 // complete returns files with their deleted rows.

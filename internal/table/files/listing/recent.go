@@ -2,18 +2,13 @@ package listing
 
 import (
 	"context"
-	"strconv"
 	"time"
 	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/cache"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/objstore"
-	"github.com/dfd-sql/dfd/pgerror"
 )
-
-// defaultLifetime is how long a remote listing is used, unless an option says.
-const defaultLifetime = 30 * time.Second
 
 // Lister lists local files afresh each time, and remote ones every so often. It
 // is safe for concurrent use.
@@ -66,17 +61,24 @@ func NewLister() *Lister {
 // List lists the location of a spec that has passed [Locate]. A recent listing
 // answers only if it is of the same [table.Cache.ListingEpoch], and not with afresh.
 func (ls *Lister) List(ctx context.Context, spec table.Spec, epoch int64, afresh bool) (*Listing, error) {
+	return ls.listRecent(ctx, spec, epoch, afresh, ls.listWhole)
+}
+
+func (ls *Lister) listRecent(
+	ctx context.Context, spec table.Spec, epoch int64, afresh bool,
+	listNow func(context.Context, table.Spec) (*Listing, error),
+) (*Listing, error) {
 	if !table.IsRemote(spec.Location) {
-		return ls.listWhole(ctx, spec)
+		return listNow(ctx, spec)
 	}
-	lifetime, err := lifetimeOf(spec.Options)
+	lifetime, err := table.ListingLifetime(spec.Options)
 	if err != nil {
 		return nil, err
 	}
 	key := recentKey{location: keyOf(spec), refreshes: spec.Refreshes, epoch: epoch}
 	list := func(ctx context.Context) (recentListing, error) {
 		at := time.Now()
-		l, err := ls.listWhole(ctx, spec)
+		l, err := listNow(ctx, spec)
 		return recentListing{Listing: l, at: at}, err
 	}
 	oldest := time.Now().Add(-lifetime)
@@ -97,17 +99,4 @@ func (ls *Lister) List(ctx context.Context, spec table.Spec, epoch int64, afresh
 			return recent.Listing, nil
 		}
 	}
-}
-
-func lifetimeOf(options map[string]string) (time.Duration, error) {
-	text, given := options[table.ListingOption]
-	if !given {
-		return defaultLifetime, nil
-	}
-	seconds, err := strconv.ParseUint(text, 10, 32)
-	if err != nil {
-		return 0, pgerror.New(pgerror.InvalidParameterValue,
-			"option \"%s\" must be a whole number, not \"%s\"", table.ListingOption, text)
-	}
-	return time.Duration(seconds) * time.Second, nil
 }
