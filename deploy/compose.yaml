@@ -13,6 +13,7 @@ x-node: &node
     DFD_WAREHOUSE: s3://dfd/warehouse
     DFD_JOIN: node1:7946,node2:7946,node3:7946
     DFD_MEMORY_LIMIT: 2GB # the three share one machine
+    DFD_CACHE_SIZE: 2GB # in each container's /tmp, beside its spills
     AWS_ENDPOINT_URL: http://store:9000
     AWS_ACCESS_KEY_ID: dfd
     AWS_SECRET_ACCESS_KEY: ${STORE_PASSWORD:?a password for MinIO, of at least 8 characters}
@@ -29,7 +30,7 @@ services:
     ports: ["127.0.0.1:5435:5433", "127.0.0.1:8435:8433"]
 
   store:
-    image: minio/minio:RELEASE.2025-04-22T22-12-26Z
+    image: quay.io/minio/minio:RELEASE.2025-04-22T22-12-26Z
     # A folder at the top of the drive is a bucket.
     entrypoint: [sh, -c, "mkdir -p /data/dfd && exec minio server /data"]
     environment:

@@ -18,7 +18,7 @@ spec:
         prometheus.io/port: "8433"
     spec:
       enableServiceLinks: false # they would be variables that start with DFD_
-      terminationGracePeriodSeconds: 40 # longer than --drain-timeout
+      terminationGracePeriodSeconds: 40 # longer than the preStop pause and --drain-timeout together
       containers:
         - name: dfd
           image: dfd:latest
@@ -28,6 +28,9 @@ spec:
             - --join=dfd-gossip:7946
             - --advertise=$(POD_IP)
             - --log-format=json
+            - --spill-dir=/tmp
+            - --cache-dir=/cache
+            - --cache-size=18GB # below the limit of its volume
             # Each pod makes a certificate that clients cannot verify. Mount a real one, and add:
             # - --tls-cert=/tls/tls.crt
             # - --tls-key=/tls/tls.key
@@ -45,7 +48,10 @@ spec:
             - { name: sql, containerPort: 5433 }
             - { name: http, containerPort: 8433 }
           resources: # the threads and the memory limit follow from the limits
-            limits: { cpu: "4", memory: 16Gi }
+            limits: { cpu: "4", memory: 16Gi, ephemeral-storage: 72Gi }
+          lifecycle:
+            preStop: # New clients still arrive until the service has dropped the pod.
+              sleep: { seconds: 5 }
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
@@ -64,9 +70,12 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: spill, mountPath: /tmp }
+            - { name: cache, mountPath: /cache }
       volumes:
         - name: spill
-          emptyDir: {}
+          emptyDir: { sizeLimit: 50Gi }
+        - name: cache
+          emptyDir: { sizeLimit: 20Gi }
 ---
 # What clients and browsers connect to.
 apiVersion: v1
