@@ -78,6 +78,7 @@ func start(t testing.TB, o Options, join []string) *Node {
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}
+	cmd.Env = append(cmd.Env, "DFD_CACHE_DIR="+t.TempDir())
 	cmd.Env = append(cmd.Env, o.Env...)
 	user := url.User("dfd")
 	if o.Password != "" {
