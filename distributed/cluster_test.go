@@ -33,6 +33,7 @@ type testCluster struct {
 	nodes   []*Node
 	network *inmem.Network
 	tables  map[string]plan.Table
+	tuning  Tuning
 
 	mu      sync.Mutex
 	members []transport.Member
@@ -46,6 +47,8 @@ func newCluster(t *testing.T, adjust ...func(*Config)) *testCluster {
 // newClusterOf is like newCluster, with the nodes that names lists.
 func newClusterOf(t *testing.T, names string, adjust ...func(*Config)) *testCluster {
 	c := &testCluster{network: inmem.NewNetwork(), tables: map[string]plan.Table{}}
+	// A measured speed would make plans depend on the machine's load.
+	c.tuning.LinkSpeed = 100_000
 	for name := range strings.FieldsSeq(names) {
 		config := Config{
 			Name: name, Version: "v1", Scheduler: pipe.NewScheduler(2),
@@ -157,6 +160,7 @@ func (c *testCluster) plan(ctx context.Context, m mode, text string) (Query, err
 	planned, err := planner.Plan(ctx, bound.Plan, planner.Options{Env: env})
 	return Query{
 		Plan: planned, Env: env, SQL: text, Distribute: m.distribute, Joins: m.joins, Adapt: m.adapt, Retry: m.retry,
+		Tuning: c.tuning,
 	}, err
 }
 

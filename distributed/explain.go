@@ -13,6 +13,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/explain"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/internal/vector/wire"
 )
 
 // Explain returns the lines that describe how the query would run: a tree in
@@ -21,7 +22,8 @@ import (
 func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []string, err error) {
 	defer pipe.Recover(&err)
 	if !analyze {
-		return describe(n.prepare(ctx, q, retryHistory{}).stages, nil), nil
+		a := n.prepare(ctx, q, retryHistory{})
+		return append(describe(a.stages, nil), a.linkNote()...), nil
 	}
 	start := time.Now()
 	o, err := n.run(ctx, q, func(*pipe.Thread, *vector.Batch) error { return nil }, true)
@@ -33,7 +35,8 @@ func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []stri
 	if usage.SpilledBytes > 0 {
 		total += ", and spilled " + byteSize(usage.SpilledBytes)
 	}
-	return slices.Concat(describe(o.last.stagesAsRun(), o.last.profile), changes(o.last), []string{total}), nil
+	tree := describe(o.last.stagesAsRun(), o.last.profile)
+	return slices.Concat(tree, o.last.linkNote(), changes(o.last), []string{total}), nil
 }
 
 // describe writes stages, with the measurements in profile if it is not nil.
@@ -81,6 +84,9 @@ func senders(s stage.Stage) string {
 	text := "1 task on the coordinator"
 	if s.Spread {
 		text = counted(int64(s.Tasks), "task")
+	}
+	if s.Output.Compression != wire.Uncompressed {
+		text += ", compressing with " + s.Output.Compression.String()
 	}
 	if s.Output.Kind == plan.Shuffle {
 		var keys []plan.Column

@@ -4,6 +4,7 @@
 // data, that is the plan as it stands. Otherwise the query takes this way
 // through the packages under internal:
 //
+//   - gauge measures the network;
 //   - spread decides where each part of the plan runs, and cuts it into stages;
 //   - stage restricts a stage to the partitions of one task;
 //   - admission lets the query start once there is memory for it;
@@ -28,6 +29,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/codec"
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
+	"github.com/dfd-sql/dfd/distributed/internal/gauge"
 	"github.com/dfd-sql/dfd/distributed/internal/health"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/extension"
@@ -85,6 +87,7 @@ type Config struct {
 type Node struct {
 	config Config
 	host   *execution.Host
+	gauge  gauge.Gauge
 	views  map[string]func(Watcher) plan.Table
 	// partitionsPerTask is 1 outside tests, because a task's threads share all its work anyway.
 	partitionsPerTask int

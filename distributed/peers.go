@@ -24,6 +24,7 @@ const (
 	topicQuestion
 	topicProfiles
 	topicRelay
+	topicEcho
 )
 
 type request struct {
@@ -127,6 +128,8 @@ func (n *Node) replyTo(req request) (r reply) {
 		r.Queries = n.host.Log.Queries()
 	case topicProfiles:
 		r.Queries = n.host.Log.Profiles()
+	case topicEcho:
+		r.Answer = req.Question
 	case topicQuestion:
 		if n.config.Answer != nil {
 			r.Answer = n.config.Answer(req.Question)

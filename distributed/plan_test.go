@@ -98,13 +98,18 @@ func TestPlans(t *testing.T) {
 			auto, "SELECT count(DISTINCT k), count(DISTINCT s) FROM big",
 			"aggregate(union(final(GATHER(partial(REUSE(big)))), final(GATHER(partial(REUSE(big))))))",
 		},
-		{auto, "SELECT array_agg(id) FROM (SELECT id FROM big ORDER BY k) t", "aggregate(MERGE(sort(big)))"},
+		{auto, "SELECT max(s) FROM (SELECT s FROM middling ORDER BY k OFFSET 1) t", "aggregate(limit(MERGE(sort(middling))))"},
+		{
+			auto, "SELECT array_agg(id) FROM (SELECT id FROM big ORDER BY k) t",
+			"aggregate(MERGE(sort(SHUFFLE(rangeassign(REUSE(big), BROADCAST(rangesample(REUSE(big))))))))",
+		},
 
 		// Order, limits and windows.
 		{auto, "SELECT * FROM big ORDER BY k LIMIT 5", "limit(MERGE(sort(big)))"},
 		{always, "SELECT * FROM big LIMIT 5", "limit(GATHER(limit(big)))"},
 		{always, "SELECT * FROM big OFFSET 5", "limit(GATHER(big))"},
-		{auto, "SELECT rank() OVER (ORDER BY id) FROM big", "window(GATHER(big))"},
+		{auto, "SELECT sum(k) OVER (ORDER BY id RANGE 5 PRECEDING) FROM big", "window(GATHER(big))"},
+		{auto, "SELECT sum(k) OVER () FROM big", "GATHER(inner(REUSE(big), BROADCAST(final(GATHER(partial(REUSE(big)))))))"},
 		{auto, "SELECT rank() OVER (PARTITION BY k ORDER BY id) FROM big", "GATHER(window(SHUFFLE(big)))"},
 
 		// Joins.

@@ -54,6 +54,7 @@ type Query struct {
 	Joins      JoinDistribution
 	Adapt      Adaptivity
 	Retry      Retry
+	Tuning
 	// Atomic says that nobody needs a row before the last one is there. The rows
 	// of a spread query are then held until its end, so it can always be run again.
 	Atomic bool
@@ -77,6 +78,7 @@ type attempt struct {
 	monitoring bool
 	nodes      []transport.Node
 	stages     stage.Plan
+	linkSpeed  float64  // that the stages were cut for
 	listed     sync.Map // *plan.Scan to the only plan.SplitBatch, which cutting the plan had to list
 
 	id    transport.QueryID
@@ -119,12 +121,12 @@ func (n *Node) prepare(ctx context.Context, q Query, past retryHistory) *attempt
 	case JoinShuffle:
 		options.Prefer = spread.PreferShuffle
 	}
-	a.stages = spread.Cut(q.Plan, options)
+	a.stages = n.cut(ctx, a, options)
 	if len(a.stages) > 1 && !options.Always && !n.hasOwnPlacement {
 		a.usefulNodes = spread.UsefulNodes(a.stages)
 		if a.usefulNodes < len(a.nodes) {
 			a.nodes, options.Tasks = neighbours(a.nodes, a.usefulNodes), a.usefulNodes
-			a.stages = spread.Cut(q.Plan, options)
+			a.stages = n.cut(ctx, a, options)
 		}
 	}
 	if len(a.stages) > 1 && q.Retry == RetryTask && n.config.Scratch != nil {

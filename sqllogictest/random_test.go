@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/distributed"
 	"github.com/dfd-sql/dfd/internal/torture"
 	"github.com/dfd-sql/dfd/planner"
 	"github.com/dfd-sql/dfd/sqllogictest/internal/randomquery"
@@ -47,7 +48,22 @@ func TestTortureRandomQueries(t *testing.T) {
 	spread := func(exchange string) variant {
 		return variant{"with " + exchange, session(cluster, "SET dfd.join_distribution = "+exchange)}
 	}
-	usual, always := session(alone), []variant{without(planner.Rules()...), spread("broadcast"), spread("shuffle")}
+	cutting := func(forced, disabled []string, compression string) variant {
+		settings := []string{
+			"SET dfd.forced_rules = '" + strings.Join(forced, ",") + "'",
+			"SET dfd.disabled_rules = '" + strings.Join(disabled, ",") + "'",
+			"SET dfd.exchange_compression = " + compression,
+		}
+		return variant{"after " + strings.Join(settings, "; "), session(cluster, settings...)}
+	}
+	// With stay_local forced, nothing would be left for the others to do.
+	spreading := slices.DeleteFunc(distributed.Rules(), func(rule string) bool { return rule == "stay_local" })
+	usual := session(alone)
+	always := []variant{without(planner.Rules()...), spread("broadcast"), spread("shuffle"), cutting(spreading, nil, "s2")}
+	cutInTurn := []variant{cutting(nil, distributed.Rules(), "none")}
+	for _, rule := range distributed.Rules() {
+		cutInTurn = append(cutInTurn, cutting([]string{rule}, nil, "zstd"))
+	}
 	var inTurn []variant
 	for _, rule := range planner.Rules() {
 		inTurn = append(inTurn, without(rule))
@@ -76,7 +92,7 @@ func TestTortureRandomQueries(t *testing.T) {
 			}
 			continue
 		}
-		variants := append(slices.Clone(always), inTurn[seed%len(inTurn)])
+		variants := append(slices.Clone(always), inTurn[seed%len(inTurn)], cutInTurn[seed%len(cutInTurn)])
 		for i := range torture.Size(2, len(adaptive)) {
 			variants = append(variants, adaptive[(2*seed+i)%len(adaptive)])
 		}

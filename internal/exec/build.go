@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/exec/scan"
+	"github.com/dfd-sql/dfd/internal/exec/sort"
 	"github.com/dfd-sql/dfd/internal/exec/window"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -92,6 +93,21 @@ func (b builder) operator(node plan.Node, want []plan.Column) (op pipe.Operator,
 		have = inputColumns(n, n.Input, want)
 		op, err = b.build(n.Input, have)
 		op, have = window.New(b.task, n, have, op)
+	case *plan.Label:
+		op, have, err = b.label(n, want)
+	case *plan.RangeSample:
+		op, err = b.build(n.Input, n.Keys)
+		op, have = sort.Sample(b.task, n, op), n.Columns()
+	case *plan.RangeAssign:
+		op, have, err = b.rangeAssign(n, want)
+	case *plan.RangeSummary:
+		op, err = b.rangeSummary(n)
+		have = n.Cols
+	case *plan.RangeCarry:
+		op, err = b.build(n.Input, n.Input.Columns())
+		op, have = window.Carry(b.task, n, op), n.Cols
+	case *plan.RangeWindow:
+		op, have, err = b.rangeWindow(n, want)
 	case *plan.With:
 		op, err = b.with(n, want)
 	case *plan.Shared:

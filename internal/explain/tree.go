@@ -103,6 +103,21 @@ func describe(n plan.Node) (title string, details []string) {
 	case *plan.Window:
 		title = "Window" + prefixed(" per ", Columns(n.PartitionBy)) + prefixed(" in order of ", SortKeys(n.OrderBy))
 		return title, []string{list(n.Calls, windowCall)}
+	case *plan.Label:
+		if len(n.Keys) > 0 {
+			return fmt.Sprintf("Hash %s into %d buckets", Columns(n.Keys), n.Buckets), nil
+		}
+		return "Number the rows", nil
+	case *plan.RangeSample:
+		return "Sample" + prefixed(" ", Columns(n.Keys)), nil
+	case *plan.RangeAssign:
+		return fmt.Sprintf("Cut into %d ranges", n.Count) + prefixed(" of ", SortKeys(n.Keys)), nil
+	case *plan.RangeSummary:
+		return "Summarize each range", nil
+	case *plan.RangeCarry:
+		return "Carry totals from range to range", nil
+	case *plan.RangeWindow:
+		return "Window by ranges" + prefixed(" in order of ", SortKeys(n.OrderBy)), []string{list(n.Calls, windowCall)}
 	case *plan.Union:
 		return "Union all", nil
 	case *plan.Unnest:

@@ -92,14 +92,18 @@ func (n *Window) describe(d *description) {
 	d.uses(&n.PartitionBy)
 	describeSortKeys(d, &n.OrderBy)
 	for i := range elements(d, &n.Calls) {
-		call := &n.Calls[i]
-		d.calls(call.Func)
-		d.uses(&call.Args)
-		d.use(&call.Filter)
-		d.use(&call.Frame.Start.Offset)
-		d.use(&call.Frame.End.Offset)
-		d.define(&call.Column)
+		n.Calls[i].describe(d, usedParts, definedParts)
 	}
+}
+
+// describe gives the call's operands one role, and its result another.
+func (c *WindowCall) describe(d *description, operands, result part) {
+	d.calls(c.Func)
+	d.columns(&c.Args, operands)
+	d.column(&c.Filter, operands)
+	d.column(&c.Frame.Start.Offset, operands)
+	d.column(&c.Frame.End.Offset, operands)
+	d.column(&c.Column, result)
 }
 
 // Traits implements [Node].

@@ -61,7 +61,7 @@ func (x *execution) plan(ctx context.Context, q plan.Query) (distributed.Query, 
 	telemetry.End(span, err)
 	return distributed.Query{
 		Plan: q, Env: &x.env, SQL: sql.Redact(x.statement.parsed.Text), Distribute: x.settings.Distribute, Joins: x.settings.Joins,
-		Adapt: x.settings.Adapt, Retry: x.settings.Retry,
+		Adapt: x.settings.Adapt, Retry: x.settings.Retry, Tuning: x.settings.Tuning,
 		PID: x.session.key.PID,
 	}, err
 }

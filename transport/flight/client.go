@@ -18,7 +18,7 @@ import (
 
 // Call implements transport.Transport.
 func (t *Transport) Call(ctx context.Context, to transport.Node, msg []byte) ([]byte, error) {
-	client, err := t.client(to)
+	client, err := t.client(to, lane(len(msg) <= smallCall))
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ type dispatcher struct {
 }
 
 func (d dispatcher) Dispatch(ctx context.Context, req transport.DispatchRequest) error {
-	client, err := d.transport.client(req.To)
+	client, err := d.transport.client(req.To, bulk)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (d dispatcher) send(ctx context.Context, stream flight.FlightService_DoExch
 
 // Open implements transport.Transport.
 func (t *Transport) Open(ctx context.Context, req transport.OpenRequest) (transport.Connection, error) {
-	client, err := t.client(req.To)
+	client, err := t.client(req.To, bulk)
 	if err != nil {
 		return nil, err
 	}

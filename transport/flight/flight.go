@@ -1,9 +1,10 @@
 // Package flight is the transport between processes: Arrow Flight over gRPC.
 //
 // A session is a DoExchange stream, a partition is a DoGet stream, and a call is
-// a DoAction. All that one node asks of another shares one HTTP/2 connection,
-// whose window for each stream is that stream's credit: a stalled stream holds
-// up no other.
+// a DoAction. What one node asks of another shares one HTTP/2 connection, whose
+// window for each stream is that stream's credit: a stalled stream holds up no
+// other. Small calls have a second connection. On a slow link a ping would
+// otherwise wait behind megabytes of rows, and its node be taken for dead.
 //
 // A node runs whatever plan it is sent. So without [WithSecret], the listener
 // belongs on loopback or on a network that only the nodes can reach. Even on
@@ -37,6 +38,8 @@ const (
 	connectionWindow = 1 << 30
 	// bufferSize makes for few system calls in a frame of rows.
 	bufferSize = 256 << 10
+	// smallCall is the largest message that takes the express lane.
+	smallCall = 16 << 10
 	// A silent peer is pinged after pingAfter, the least that gRPC allows, and
 	// given up for lost after as long again.
 	pingAfter = 10 * time.Second
@@ -50,9 +53,23 @@ type Transport struct {
 	security credentials.TransportCredentials
 
 	mu     sync.Mutex
-	peers  map[string]*grpc.ClientConn // by address
+	peers  map[route]*grpc.ClientConn
 	closed bool
 }
+
+// route names a connection.
+type route struct {
+	address string
+	lane    lane
+}
+
+// lane tells the connections to one node apart.
+type lane bool
+
+const (
+	bulk    lane = false
+	express lane = true
+)
 
 // Listen returns a transport with a TCP listener at address, in which port 0
 // picks a free port. Peers that connect wait until [Transport.Serve] is called.
@@ -82,7 +99,7 @@ func New(listener net.Listener, options ...Option) (*Transport, error) {
 		grpc.ForceServerCodecV2(newCodec()), experimental.BufferPool(buffers),
 		grpc.WaitForHandlers(true), grpc.Creds(security),
 	)
-	return &Transport{listener: listener, server: server, security: security, peers: map[string]*grpc.ClientConn{}}, nil
+	return &Transport{listener: listener, server: server, security: security, peers: map[route]*grpc.ClientConn{}}, nil
 }
 
 // Address returns the host and port that the transport listens at.
@@ -112,13 +129,13 @@ func (t *Transport) Close() error {
 }
 
 // client returns the client of a node, which connects when it is first used.
-func (t *Transport) client(to transport.Node) (flight.Client, error) {
+func (t *Transport) client(to transport.Node, l lane) (flight.Client, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
 		return nil, pgerror.New(pgerror.ConnectionFailure, "cannot reach node %s: this node is shutting down", to.Name)
 	}
-	conn := t.peers[to.Address]
+	conn := t.peers[route{to.Address, l}]
 	if conn != nil && conn.GetState() == connectivity.TransientFailure {
 		// It would fail at once until its next retry, though the node may be back.
 		conn.Close()
@@ -136,7 +153,7 @@ func (t *Transport) client(to transport.Node) (flight.Client, error) {
 		if err != nil {
 			return nil, fromStatus(context.Background(), to, err)
 		}
-		t.peers[to.Address] = conn
+		t.peers[route{to.Address, l}] = conn
 	}
 	return flight.NewClientFromConn(conn, nil), nil
 }

@@ -6,25 +6,35 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 )
 
-// fewGroups is the most groups that the coordinator is left to finish alone.
-const fewGroups = 1 << 15
+// fewGroups returns the most groups that the coordinator is left to finish alone. Their
+// number is often underestimated, and among a few tasks a shuffle costs little.
+func (c *cutter) fewGroups() float64 { return float64(min(c.Tasks<<11, 1<<15)) }
 
 // aggregate has each task aggregate its own rows first where it can, so that
 // only partial results travel.
 func (c *cutter) aggregate(n *plan.Aggregate) placed {
 	p := c.input(n, n.Input)
-	switch {
+	if p.ranged != nil && slices.ContainsFunc(n.Calls, takesInputOrder) {
+		p = c.gather(p)
+	}
+	switch k, countable := c.countingOf(n); {
 	case !p.spread || p.hashedWithin(n.Keys):
+	case countable && c.chooses(countValues, func() bool { return c.repeatsValues(k) }):
+		return c.byCounts(k, p)
 	case !slices.ContainsFunc(n.Calls, needsEveryRow):
 		return c.inTwoPhases(n, p)
 	case !slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return !call.Distinct }):
 		// No call counts a row twice, so no task need send one twice.
 		keys := plan.Operands(n).Pick(p.node.Columns())
-		p.node = &plan.Aggregate{Info: c.info(p.node.Meta().Estimate), Input: p.node, Keys: keys, Phase: plan.Partial}
+		p = p.under(&plan.Aggregate{Info: c.info(p.node.Meta().Estimate), Keys: keys, Phase: plan.Partial})
 	}
 	p = c.together(p, n.Keys).under(n)
 	p.ordered = false
 	return p
+}
+
+func takesInputOrder(call plan.AggregateCall) bool {
+	return call.Func.Aggregate.OrderMatters && len(call.OrderBy) == 0
 }
 
 // needsEveryRow reports whether a call cannot be finished from partial results.
@@ -33,8 +43,9 @@ func needsEveryRow(call plan.AggregateCall) bool {
 	return call.Func.Aggregate.State == nil || call.Distinct || len(call.OrderBy) > 0
 }
 
-func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
-	partial, final := *n, *n
+// phasesOf returns the two halves of n, whose input is p.
+func (c *cutter) phasesOf(n *plan.Aggregate, p placed) (partial, final *plan.Aggregate) {
+	partial, final = new(*n), new(*n)
 	partial.Info = c.info(min(n.Estimate*float64(c.Tasks), max(n.Estimate, p.node.Meta().Estimate)))
 	partial.Phase, partial.Calls = plan.Partial, slices.Clone(n.Calls)
 	final.Phase, final.Calls = plan.Final, slices.Clone(n.Calls)
@@ -44,11 +55,16 @@ func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
 		}
 		final.Calls[i].State, final.Calls[i].Filter = partial.Calls[i].State, plan.Column{}
 	}
-	p = p.under(&partial)
-	if len(n.Keys) > 0 && (n.Estimate > fewGroups && !isMereGuess(n) || c.Prefer == PreferShuffle) {
-		return c.shuffle(p, n.Keys).under(&final)
+	return partial, final
+}
+
+func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
+	partial, final := c.phasesOf(n, p)
+	p = p.under(partial)
+	if len(n.Keys) > 0 && (n.Estimate > c.fewGroups() && !isMereGuess(n) || c.Prefer == PreferShuffle) {
+		return c.shuffle(p, c.hashKeys(n.Keys)).under(final)
 	}
-	return c.gather(p).under(&final)
+	return c.gather(p).under(final)
 }
 
 // isMereGuess reports whether the groups of n are estimated from no statistics at

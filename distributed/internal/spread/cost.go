@@ -12,7 +12,7 @@ const streamCost = 64 << 10
 
 // sendCost is what it costs to send an input of a join to so many tasks, in so many copies.
 func (c *cutter) sendCost(n *plan.Join, p placed, consumers, copies int) float64 {
-	cost := bytesInto(n, p) * float64(copies)
+	cost := bytesInto(n, p) * float64(copies) * c.byteCost()
 	switch {
 	case c.Always: // the data stands in for much more
 	case p.spread:

@@ -12,6 +12,9 @@ func (c *cutter) gather(p placed) placed {
 	if !p.spread {
 		return p
 	}
+	if p.ranged != nil {
+		return placed{node: c.merge(p, []plan.SortKey{{Column: p.ranged.number}}).node}
+	}
 	return placed{node: c.cut(p, stage.Exchange{Kind: plan.Gather, Partitions: 1})}
 }
 
@@ -56,13 +59,29 @@ func (c *cutter) together(p placed, keys []plan.Column) placed {
 	case len(keys) == 0:
 		return c.gather(p)
 	}
-	return c.shuffle(p, keys)
+	return c.shuffle(p, c.hashKeys(keys))
+}
+
+// readers leaves the rows of p where they are, and returns them so many times. Each
+// reader has the columns of p, so no two may meet under those.
+func (c *cutter) readers(p placed, count int) []placed {
+	source := c.cut(p, stage.Exchange{Kind: plan.Reuse, Partitions: count})
+	readers := make([]placed, count)
+	for i := range readers {
+		receive := *source
+		receive.Info, receive.Reader, receive.InOrder = c.info(source.Estimate), i, p.ordered
+		readers[i] = placed{node: &receive, spread: p.spread, hash: p.hash}
+	}
+	return readers
 }
 
 // cut makes a stage of p, and returns the node that reads it.
 func (c *cutter) cut(p placed, output stage.Exchange) *plan.Receive {
 	s := stage.Whole(p.node)
 	s.Output = output
+	if output.Kind != plan.Reuse {
+		s.Output.Compression = c.Compression
+	}
 	if p.spread {
 		s.Spread, s.Tasks, s.PerTask = true, c.Tasks, c.PerTask
 	}

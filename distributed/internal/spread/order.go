@@ -9,9 +9,24 @@ import (
 // smallLimit is how many rows one node reads sooner than it could ask others for them.
 const smallLimit = 1 << 19
 
-// sort has each task sort its own rows, or pick its own top ones, and merges them.
 func (c *cutter) sort(n *plan.Sort) placed {
-	p := c.place(n.Input).under(n)
+	if r, ok := c.rankingOf(n); ok && c.chooses(topGroups, func() bool { return c.mayStandOut(r) }) {
+		return c.topGroups(r)
+	}
+	if late, ok := c.latePayload(n); ok {
+		return c.withLateColumns(n, late)
+	}
+	p := c.place(n.Input)
+	inRanges := p.ranged != nil && len(p.ranged.keys) > 0 && len(n.Keys) > 0 && p.ranged.keys[0] == n.Keys[0]
+	if p.spread && n.Limit == 0 && !inRanges && c.chooses(sortByRanges, func() bool { return c.mergingIsDearer(p) }) {
+		p, _ = c.intoRanges(p, n.Keys)
+	}
+	return c.sorted(p, n)
+}
+
+// sorted has each task sort its own rows of p as n does, or pick its own top ones, and merges them.
+func (c *cutter) sorted(p placed, n *plan.Sort) placed {
+	p = p.under(n)
 	if p.spread {
 		return c.merge(p, n.Keys)
 	}

@@ -9,6 +9,9 @@
 //
 // Rows that have an order are always on the coordinator, and stay there for as
 // long as the order lasts.
+//
+// The [Rules] send less, or leave less to the coordinator, at the price of more stages. Most have
+// each task keep its rows, and read them once to learn something and again to act on it.
 package spread
 
 import (
@@ -16,7 +19,9 @@ import (
 
 	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/vector/wire"
 )
 
 // Preference says which exchange a join gets wherever that is correct.
@@ -43,6 +48,17 @@ type Options struct {
 	IsLarge func(*plan.Scan) bool
 	// Balancer finds hot keys, and knows what earlier attempts at the query have found.
 	Balancer adaptive.Balancer
+
+	// Disabled and Forced name [Rules] to apply nowhere, and wherever they are correct.
+	Disabled, Forced []string
+	Functions        *function.Table
+	Stats            func(table plan.Table, field int) plan.FieldStats
+	// LinkSpeed is the bytes a second between two nodes, or zero if they are too many to matter.
+	LinkSpeed   float64
+	Compression wire.Compression
+	// Threads is how many a node has. FitsOneNode reports whether it has the memory for a plan.
+	Threads     int
+	FitsOneNode func(plan.Node) bool
 }
 
 // Cut returns the stages of a planned query. If nothing is worth spreading,
@@ -50,19 +66,34 @@ type Options struct {
 func Cut(q plan.Query, options Options) stage.Plan {
 	c := &cutter{Options: options, ids: q.IDs, stages: make(stage.Plan, 1)}
 	plan.Walk(q.Root, func(n plan.Node) { c.ids.Last = max(c.ids.Last, n.Meta().ID) })
+	c.origins, c.ready = lineage{}, map[plan.Node]placed{}
+	c.origins.add(q.Root)
 	root := c.gather(c.place(q.Root))
+	if len(root.node.Columns()) > len(q.Root.Columns()) {
+		root = c.keep(root, q.Root.Columns()...)
+	}
 	if !slices.ContainsFunc(c.stages, func(s stage.Stage) bool { return s.Spread }) {
 		return stage.Plan{stage.Whole(q.Root)}
 	}
 	c.stages[0] = stage.Whole(root.node)
+	if c.chooses(stayLocal, func() bool { return c.isSlowerSpread(q.Root) }) {
+		return stage.Plan{stage.Whole(q.Root)}
+	}
 	return renumber(c.stages)
 }
 
 type cutter struct {
 	Options
-	ids    plan.IDs
-	stages stage.Plan
-	withs  *with
+	ids     plan.IDs
+	stages  stage.Plan
+	withs   *with
+	origins lineage
+	// path leads from the root to the node being placed.
+	path []plan.Node
+	// ready holds the nodes that a rule has placed ahead of those above them.
+	ready map[plan.Node]placed
+	// tentative says that the stages are only cut to see what they would send.
+	tentative bool
 }
 
 // placed is a plan, with what is known of where its rows are.
@@ -81,12 +112,18 @@ type placed struct {
 	// pinned says that the rows come from what only the coordinator has, such
 	// as a system view. They go elsewhere only to meet rows that are spread.
 	pinned bool
+	// ranged, if not nil, is the order of a window. SQL does not promise it, but one
+	// node gives it and queries rely on it, so a gather keeps it.
+	ranged *ranging
 }
 
 // under returns where the rows of n are, if it leaves those of p where they are.
 func (p placed) under(n plan.Node) placed {
 	input := p.node
 	p.node = plan.MapInputs(n, func(plan.Node) plan.Node { return input })
+	if n.Traits().OrderFrom == nil {
+		p.ranged = nil
+	}
 	return p
 }
 
@@ -99,6 +136,11 @@ func (p placed) hashedWithin(columns []plan.Column) bool {
 }
 
 func (c *cutter) place(n plan.Node) placed {
+	if p, ok := c.ready[n]; ok {
+		return p
+	}
+	c.path = append(c.path, n)
+	defer func() { c.path = c.path[:len(c.path)-1] }()
 	switch n := n.(type) {
 	case *plan.Scan:
 		if c.Travels(n) && (c.Always || c.IsLarge(n)) {
@@ -114,7 +156,7 @@ func (c *cutter) place(n plan.Node) placed {
 	case *plan.Limit:
 		return c.limit(n)
 	case *plan.Window:
-		return c.together(c.input(n, n.Input), n.PartitionBy).under(n)
+		return c.window(n)
 	case *plan.Union:
 		return c.union(n)
 	case *plan.Aggregate:
@@ -165,6 +207,11 @@ func (c *cutter) input(n, input plan.Node) placed {
 
 func (c *cutter) project(n *plan.Project) placed {
 	p := c.inPlace(n)
+	if p.ranged != nil {
+		project := *p.node.(*plan.Project)
+		project.Items = slices.Concat(n.Items, plan.Keep(p.ranged.number))
+		p.node = &project
+	}
 	for _, item := range n.Items {
 		if ref, ok := item.Expr.(*plan.Ref); ok && !item.Kept() {
 			p.hash = alias(p.hash, ref.Column, item.Column)

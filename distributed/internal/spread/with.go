@@ -80,7 +80,7 @@ func (c *cutter) shared(n *plan.Shared) placed {
 	w, reader := c.withs.find(n.Key), new(*n)
 	w.readers = append(w.readers, reader)
 	p := w.def
-	p.node, p.divisible = reader, false
+	p.node, p.divisible, p.ranged = reader, false, nil
 	for i, from := range n.From {
 		p.hash = alias(p.hash, from, n.Cols[i])
 	}

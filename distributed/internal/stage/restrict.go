@@ -43,6 +43,11 @@ func (w *walker) restrict(n plan.Node) plan.Node {
 		}
 		return n
 	}
+	if label, ok := n.(*plan.Label); ok {
+		own := *label
+		own.Task = w.task
+		return &own
+	}
 	division := n.Traits().Division
 	if w.stage.Partitions() == 1 || division == plan.Stateless {
 		return n

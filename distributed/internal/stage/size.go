@@ -10,13 +10,19 @@ func Bytes(n plan.Node) float64 { return n.Meta().Estimate * RowWidth(n) }
 
 // RowWidth estimates the bytes in each of a node's rows.
 func RowWidth(n plan.Node) float64 {
-	const typicalString = 16
-	width := 1
+	width := 1.0
 	for _, c := range n.Columns() {
-		width += c.T.Layout().Size()
-		if c.T.Layout() == types.LayoutBytes {
-			width += typicalString
-		}
+		width += ColumnWidth(c)
+	}
+	return width
+}
+
+// ColumnWidth estimates the bytes that a column adds to each row.
+func ColumnWidth(c plan.Column) float64 {
+	const typicalString = 16
+	width := c.T.Layout().Size()
+	if c.T.Layout() == types.LayoutBytes {
+		width += typicalString
 	}
 	return float64(width)
 }

@@ -14,6 +14,8 @@
 package pipe
 
 import (
+	"sync"
+
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
@@ -91,6 +93,16 @@ func Emit(t *Thread, src *vector.Batch, out Sink) error {
 		}
 	}
 	return nil
+}
+
+// Collect runs an operator that has few rows, and appends them to a store.
+func Collect(op Operator, into *vector.Store) error {
+	var mu sync.Mutex
+	return op.Run(func(_ *Thread, b *vector.Batch) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return into.Append(b)
+	})
 }
 
 // EachBatch cuts rows, which may be any number, into batches, and runs work on

@@ -2,6 +2,7 @@ package sort
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -26,13 +27,14 @@ type merger struct {
 	keys    []Key
 	cursors []*cursor
 	// heap holds the cursors that have rows left, the least first.
-	heap   []*cursor
-	output *vector.Batch
-	slice  vector.Vector
+	heap         []*cursor
+	output, rest *vector.Batch
+	slice        vector.Vector
+	lastKey      []byte
 }
 
 func newMerger(columns []types.Type, keys []Key, streams []Stream) *merger {
-	m := &merger{keys: keys, output: vector.NewBatch(columns)}
+	m := &merger{keys: keys, output: vector.NewBatch(columns), rest: vector.NewBatch(columns)}
 	for i, stream := range streams {
 		m.cursors = append(m.cursors, &cursor{stream: stream, rank: i})
 	}
@@ -63,8 +65,7 @@ func (m *merger) run(t *pipe.Thread, out pipe.Sink) error {
 		m.sift(i)
 	}
 	for len(m.heap) > 0 {
-		m.build(m.take())
-		if err := out(t, m.output); err != nil {
+		if err := out(t, m.nextBatch()); err != nil {
 			return err
 		}
 		if c := m.heap[0]; c.next == c.batch.Rows {
@@ -92,6 +93,21 @@ func (m *merger) refill(t *pipe.Thread, c *cursor) (more bool, err error) {
 			return true, nil
 		}
 	}
+}
+
+// nextBatch passes the rest of the least cursor's batch on as it is, if no other
+// row comes between. That is the rule where each stream has ranges of its own.
+func (m *merger) nextBatch() *vector.Batch {
+	c := m.heap[0]
+	last := cursor{rank: c.rank, key: appendRowKey(m.lastKey[:0], m.keys, c.batch, c.batch.Rows-1)}
+	m.lastKey = last.key
+	if slices.ContainsFunc(m.heap[1:min(3, len(m.heap))], func(other *cursor) bool { return other.before(&last) }) {
+		m.build(m.take())
+		return m.output
+	}
+	m.rest.Slice(c.batch, c.next, c.batch.Rows)
+	c.next = c.batch.Rows
+	return m.rest
 }
 
 // take places rows until the output is full, or the least cursor needs a new
@@ -126,22 +142,25 @@ func (m *merger) build(rows int) {
 	}
 }
 
-// encode sets the cursor's key to bytes that order as its next row does.
-func (m *merger) encode(c *cursor) {
-	c.key = c.key[:0]
-	for _, key := range m.keys {
-		v := c.batch.Columns[key.Position]
-		value := v.Value(c.next)
-		if c.key = append(c.key, byte(vector.Bit(value.Null != key.NullsFirst))); value.Null {
+// encode sets the cursor's key to that of its next row.
+func (m *merger) encode(c *cursor) { c.key = appendRowKey(c.key[:0], m.keys, c.batch, c.next) }
+
+// appendRowKey appends bytes that order as a row does.
+func appendRowKey(dst []byte, keys []Key, b *vector.Batch, row int) []byte {
+	for _, key := range keys {
+		v := b.Columns[key.Position]
+		value := v.Value(row)
+		dst = append(dst, byte(vector.Bit(value.Null != key.NullsFirst)))
+		if value.Null {
 			continue
 		}
-		start := len(c.key)
-		if c.key = types.AppendKey(c.key, v.Type, value); key.Descending {
-			for i := start; i < len(c.key); i++ {
-				c.key[i] = ^c.key[i]
-			}
+		start := len(dst)
+		dst = types.AppendKey(dst, v.Type, value)
+		for i := start; key.Descending && i < len(dst); i++ {
+			dst[i] = ^dst[i]
 		}
 	}
+	return dst
 }
 
 func (c *cursor) before(other *cursor) bool {

@@ -67,13 +67,16 @@ func (n *ntile) compute(_ *pipe.Thread, rows span, out *vector.Vector) error {
 		if parts <= 0 {
 			return pgerror.New(pgerror.InvalidArgumentForNtile, "argument of ntile must be greater than zero")
 		}
-		// The first parts take one more row each, until the rest come out even.
-		size, larger := (partition.to-partition.from)/parts, (partition.to-partition.from)%parts
-		if place := row - n.first; place < larger*(size+1) {
-			tiles[i] = place/(size+1) + 1
-		} else {
-			tiles[i] = (place-larger)/size + 1
-		}
+		tiles[i] = tileOf(int64(row-n.first), int64(partition.len()), int64(parts))
 	}
 	return nil
+}
+
+// tileOf gives the first parts one more row each, until the rest come out even.
+func tileOf(place, rows, parts int64) int32 {
+	size, larger := rows/parts, rows%parts
+	if place < larger*(size+1) {
+		return int32(place/(size+1) + 1)
+	}
+	return int32((place-larger)/size + 1)
 }

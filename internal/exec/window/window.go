@@ -8,6 +8,8 @@
 // No frame costs more than O(log n) a row. An aggregate over frames that only
 // grow keeps one running state (running.go). Any other merges a few nodes of a
 // tree of partial states (tree.go).
+//
+// Several tasks share a window that has no partitions by ranges (summary.go).
 package window
 
 import (

@@ -31,7 +31,8 @@ func medianFuncs() []*function.Func {
 		return wide.New(c)
 	}})
 	exact.Resolve = resolveTo(types.Numeric)
-	return []*function.Func{median(types.Float8, selecting(floatMedian)), exact}
+	ofFloats := median(types.Float8, selecting(floatMedian))
+	return []*function.Func{ofFloats, ofCounts(*ofFloats, floatMedian), exact, ofCounts(*exact, fixedMedian)}
 }
 
 func fixedMedian(_ types.Value, values ordered) (types.Value, error) {

@@ -78,6 +78,7 @@ func percentile(name, doc string, t types.Type, find quantile) []*function.Func 
 			return finish(first, sortedRows{rows.withoutNulls(1)})
 		})
 		funcs := []*function.Func{{Name: name, Args: args, Result: result, Aggregate: sorted, Doc: doc}}
+		funcs = append(funcs, ofCounts(*funcs[0], finish))
 		if t.Kind != types.KindInterval {
 			funcs = append(funcs, &function.Func{Name: name + " by selection", Args: args, Result: result, Resolve: plannerOnly, Aggregate: selecting(finish)})
 		}

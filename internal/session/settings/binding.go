@@ -1,6 +1,10 @@
 package settings
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/dfd-sql/dfd/distributed"
+)
 
 // BindsLike reports whether every statement means the same under v as under other.
 func (v *Values) BindsLike(other *Values) bool {
@@ -13,7 +17,7 @@ func (v *Values) forBinding() Values {
 	b := *v
 	b.StatementTimeout, b.IdleInTransactionTimeout, b.IdleTimeout, b.LockTimeout = 0, 0, 0, 0
 	b.Mode, b.DefaultMode, b.MinMessages = Mode{}, Mode{}, ""
-	b.Distribute, b.Joins, b.DisabledRules = "", "", nil
+	b.Distribute, b.Joins, b.Tuning = "", "", distributed.Tuning{}
 	b.Application, b.Charset, b.Limits, b.Logging = "", nil, Limits{}, Logging{}
 	b.changed = nil
 	return b

@@ -204,8 +204,23 @@ func effective() []*Definition {
 			Doc: "The grammar of queries.", assign: choice[string](nil),
 		},
 		{
-			Name: "dfd.disabled_rules", Type: "string", List: true, Doc: "The planner's rules to leave out, between commas.",
+			Name: "dfd.disabled_rules", Type: "string", List: true, Doc: "The rules of planning and distribution to leave out, between commas.",
 			assign: names(func(v *Values) *[]string { return &v.DisabledRules }),
+		},
+		{
+			Name: "dfd.forced_rules", Type: "string", List: true,
+			Doc:    "The rules of distribution to apply wherever they are correct, between commas.",
+			assign: names(func(v *Values) *[]string { return &v.ForcedRules }),
+		},
+		{
+			Name: "dfd.link_speed", Default: "0", Type: "integer",
+			Doc:    "The megabits a second between two nodes that plans reckon with. 0 has it measured.",
+			assign: integer(0, math.MaxInt32, func(v *Values, n int) { v.LinkSpeed = n }),
+		},
+		{
+			Name: "dfd.exchange_compression", Default: "auto", Type: "enum", Choices: []string{"auto", "none", "s2", "zstd"},
+			Doc:    "How rows are compressed between nodes.",
+			assign: choice(func(v *Values) *distributed.Compression { return &v.Compression }),
 		},
 	}
 }

@@ -35,12 +35,12 @@ type Values struct {
 	Limits            Limits
 	Logging           Logging
 	// Restricted lists the kinds of relation that no statement may read.
-	Restricted    []string
-	Distribute    distributed.Distribute
-	Joins         distributed.JoinDistribution
-	Adapt         distributed.Adaptivity
-	Retry         distributed.Retry
-	DisabledRules []string
+	Restricted []string
+	Distribute distributed.Distribute
+	Joins      distributed.JoinDistribution
+	Adapt      distributed.Adaptivity
+	Retry      distributed.Retry
+	distributed.Tuning
 
 	// changed holds the settings that were assigned, by name in lower case.
 	changed map[string]string
