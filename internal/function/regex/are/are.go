@@ -7,7 +7,7 @@
 //
 //   - Deterministic automata, built lazily (automaton.go) from a program of
 //     instructions (program.go), find where the match starts and ends. They
-//     take linear time.
+//     take linear time, also over all the matches of a text (search.go).
 //   - If groups are wanted, the match is divided among the parts of the
 //     expression from the top down (divide.go), by running each part's automata.
 //
@@ -21,8 +21,6 @@ package are
 
 import (
 	"context"
-	"iter"
-	"slices"
 
 	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -89,7 +87,9 @@ type Regexp struct {
 	*runner
 	// groups holds the whole match and then each group.
 	groups []Span
-	starts []int32
+	// firstBytes, unless nil, marks the bytes with which a match might start.
+	firstBytes *[256]bool
+	search
 	// cuts is a stack of lists of positions.
 	cuts []int32
 }
@@ -102,8 +102,14 @@ func Compile(ctx context.Context, pattern string, options Options) (*Regexp, err
 		return nil, err
 	}
 	r, err := newRunner(ctx, root, p.lookarounds, p.Ctype)
-	groups := make([]Span, len(p.groups)+1)
-	return &Regexp{root: root, ignoreCase: p.IgnoreCase, ctype: p.Ctype, runner: r, groups: groups}, err
+	if err != nil {
+		return nil, err
+	}
+	re := &Regexp{root: root, ignoreCase: p.IgnoreCase, ctype: p.Ctype, runner: r, groups: make([]Span, len(p.groups)+1)}
+	if root.traits&hasBackref == 0 {
+		re.firstBytes = firstBytesOf(root.automata[forward])
+	}
+	return re, nil
 }
 
 func invalid(reason string) error {
@@ -128,66 +134,4 @@ func (re *Regexp) Match(s string) bool {
 	}
 	re.text = s
 	return re.scan(re.anywhere[forward], 0, len(s), true, nil) >= 0
-}
-
-// Matches yields the matches in s that start at offset from or later and do not
-// overlap: the whole match and, if withGroups is set, each group. The slice is reused.
-func (re *Regexp) Matches(s string, from int, withGroups bool) iter.Seq[[]Span] {
-	return func(yield func([]Span) bool) {
-		re.text, re.starts = s, re.starts[:0]
-		if re.root.anchored() {
-			re.starts = append(re.starts, 0)
-		} else if from <= len(s) {
-			re.scan(re.anywhere[backward], len(s), from, false, &re.starts)
-		}
-		for _, start := range slices.Backward(re.starts) {
-			if int(start) < from || int(start) == len(s) && !re.triesEnd(from) || !re.matchAt(int(start), withGroups) {
-				continue
-			}
-			if from = re.groups[0].End; from == int(start) {
-				_, from = re.read(from, forward)
-			}
-			if !yield(re.groups) {
-				return
-			}
-		}
-	}
-}
-
-// triesEnd reports whether a search from the given offset considers an empty
-// match at the end of the text. With back-references, PostgreSQL goes from one
-// possible end of a match to the next, and stops at one before the last character.
-func (re *Regexp) triesEnd(from int) bool {
-	for re.root.traits&hasBackref != 0 && from < len(re.text) {
-		end := re.scan(re.anywhere[forward], from, len(re.text), true, nil)
-		if end < 0 || end == len(re.text) {
-			break
-		}
-		if _, from = re.read(end, forward); from == len(re.text) {
-			return false
-		}
-	}
-	return true
-}
-
-// matchAt finds the preferred match that begins at start.
-func (re *Regexp) matchAt(start int, withGroups bool) bool {
-	whole, shortest := re.root.automata[forward], re.root.traits&prefersShort != 0
-	for i := range re.groups {
-		re.groups[i] = Unmatched
-	}
-	if re.root.traits&hasBackref == 0 {
-		end := re.scan(whole, start, len(re.text), shortest, nil)
-		re.groups[0] = Span{start, end}
-		return end >= 0 && (!withGroups || re.divide(re.root, start, end))
-	}
-	re.cuts = re.cuts[:0]
-	re.scan(whole, start, len(re.text), false, &re.cuts)
-	for _, end := range inPreferredOrder(re.cuts, re.root) {
-		if re.divide(re.root, start, int(end)) {
-			re.groups[0] = Span{start, int(end)}
-			return true
-		}
-	}
-	return false
 }

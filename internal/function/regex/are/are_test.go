@@ -143,3 +143,36 @@ func BenchmarkGroups(b *testing.B) {
 		}
 	}
 }
+
+func allMatches(t rapid.TB, pattern, s string) (spans [][]int) {
+	re, err := are.Compile(context.Background(), pattern, are.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for match := range re.Matches(s, 0, false) {
+		spans = append(spans, []int{match[0].Start, match[0].End})
+	}
+	return spans
+}
+
+// These patterns make a search guess wrongly where matches start, and read far past their ends.
+func TestEveryMatchAgreesWithPOSIX(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := rapid.SampledFrom([]string{`a(.*c)?`, `a((..)*c)?`, `é|[ab]+c`, `ab*é`, `b|a.*ca`, `aaab`}).Draw(t, "pattern")
+		s := rapid.StringMatching(`([abé]{0,150}c?){2}`).Draw(t, "s") + strings.Repeat("ab", 100)
+		got, want := allMatches(t, pattern, s), regexp.MustCompilePOSIX(pattern).FindAllStringIndex(s, -1)
+		if !slices.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("%s on %q: got %v, want %v", pattern, s, got, want)
+		}
+	})
+}
+
+// Reading on to the end from each match would take minutes.
+func TestManyMatchesTakeLinearTime(t *testing.T) {
+	s := strings.Repeat("a", 300_000)
+	for pattern, want := range map[string]int{`a([ab]*c)?`: len(s), `a((aaa)*c)?`: len(s), `a+c`: 0} {
+		if got := len(allMatches(t, pattern, s)); got != want {
+			t.Errorf("%s matches %d times, want %d", pattern, got, want)
+		}
+	}
+}

@@ -62,6 +62,7 @@ type runner struct {
 	cached    []*automaton // those that have states
 	cacheSize int
 	work      int // since the context was last checked
+	reached   int // where the last scan stopped
 }
 
 const (
@@ -138,7 +139,7 @@ func (r *runner) spend(work int) {
 func (r *runner) scan(a *automaton, at, limit int, stopAtFirst bool, all *[]int32) int {
 	d, origin, found := a.program.direction, at, -1
 	for s := r.start(a, at); !s.dead && r.err == nil; {
-		s, at = r.glide(s, at, limit, d)
+		s, at, found = r.glide(s, at, limit, d, found, all == nil && !stopAtFirst)
 		if s.way >= oneWayOut && (!s.matched || all == nil && !stopAtFirst) {
 			if to := r.skip(s, at, limit, d); to != at && s.matched {
 				// Stopping one short leaves the last match to the step below.
@@ -167,13 +168,15 @@ func (r *runner) scan(a *automaton, at, limit int, stopAtFirst bool, all *[]int3
 		}
 		at = beyond
 	}
+	r.reached = at
 	r.spend((at-origin)*d.stride() + 1)
 	return found
 }
 
 // glide reads on for as long as characters are ASCII, and lead to known states
-// that neither match nor end the scan. That is most of most texts.
-func (r *runner) glide(s *state, at, limit int, d direction) (*state, int) {
+// that do not end the scan. That is most of most texts. It stops before a match
+// unless only the last one counts, whose position it then returns in place of found.
+func (r *runner) glide(s *state, at, limit int, d direction, found int, lastCounts bool) (*state, int, int) {
 	text, stride, table := r.text, d.stride(), s.next
 	for ; at != limit; at += stride {
 		c := text[at-int(d)]
@@ -181,8 +184,14 @@ func (r *runner) glide(s *state, at, limit int, d direction) (*state, int) {
 			break
 		}
 		next := table[r.asciiSymbols[c]]
-		if next == nil || next.dead || next.matched {
+		if next == nil || next.dead {
 			break
+		}
+		if next.matched {
+			if !lastCounts {
+				break
+			}
+			found = at
 		}
 		// While the state stays the same, one step need not wait for the one before.
 		if next != s {
@@ -191,7 +200,7 @@ func (r *runner) glide(s *state, at, limit int, d direction) (*state, int) {
 			break
 		}
 	}
-	return s, at
+	return s, at, found
 }
 
 // explore finds out which characters lead away from s, as few do within .* or [^/]+.
