@@ -50,6 +50,18 @@ func (c *compiler) compileCall(f *function.Func, args []plan.Expr, result types.
 	return n, err
 }
 
+// chainedArgs appends the arguments of e, with those of any call that it chains with in that call's place.
+func chainedArgs(dst []plan.Expr, e *plan.Call) []plan.Expr {
+	for _, arg := range e.Args {
+		if inner, ok := arg.(*plan.Call); ok && e.Func.Chains && inner.Func.Chains && inner.Func.Name == e.Func.Name {
+			dst = chainedArgs(dst, inner)
+		} else {
+			dst = append(dst, arg)
+		}
+	}
+	return dst
+}
+
 func (n *callNode) eval(b *vector.Batch) (*vector.Vector, error) {
 	if err := evalAll(n.args, b, n.values); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -104,6 +105,10 @@ func (c *comparer) compareStrings(out []bool, a, b *vector.Vector) {
 	case a.Type.Is(types.KindNumeric):
 		for i := range out {
 			out[i] = !a.IsNull(i) && !b.IsNull(i) && c.holds(a.Decimal(i).Compare(b.Decimal(i)))
+		}
+	case a.Type.Is(types.KindInterval):
+		for i := range out {
+			out[i] = c.holds(datetime.DecodeInterval(a.String(i)).Compare(datetime.DecodeInterval(b.String(i))))
 		}
 	case a.Type.NeedsKey():
 		c.compareKeys(out, a, b)

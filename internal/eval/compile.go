@@ -5,7 +5,8 @@
 // promises that a part runs only for some rows (a branch of CASE, a later term
 // of AND), that part is a branch: it gathers those rows of the columns that it
 // reads, and so cannot fail on any other row. A part that reads a single string
-// column runs once per dictionary entry when that column has a dictionary.
+// column runs once per dictionary entry when that column has a dictionary,
+// and once per run of rows that repeat a long value.
 package eval
 
 import (
@@ -127,6 +128,10 @@ type compiler struct {
 	large  *largeValues
 	// inDictionary is set below a dictionaryNode, where another would gain nothing.
 	inDictionary bool
+	// overRows has the compiler that the expressions of each string column share, for when it has no dictionary.
+	overRows map[plan.ColumnID]*compiler
+	// lazy is set in such a compiler, since any of its expressions may be passed over for a batch.
+	lazy bool
 }
 
 func newCompiler(scope Scope) *compiler {
@@ -164,6 +169,9 @@ func (c *compiler) compile(e plan.Expr) (node, error) {
 	}
 	for _, s := range c.shared {
 		if plan.Equal(s.expr, e) {
+			if s.lazy {
+				return s, nil
+			}
 			return reusedNode{s}, nil
 		}
 	}
@@ -171,7 +179,7 @@ func (c *compiler) compile(e plan.Expr) (node, error) {
 	if err != nil || len(c.shared) >= maxShared || plan.IsVolatile(e) {
 		return n, err
 	}
-	s := &sharedNode{node: n, expr: e}
+	s := &sharedNode{node: n, expr: e, lazy: c.lazy}
 	c.shared = append(c.shared, s)
 	return s, nil
 }
@@ -204,7 +212,7 @@ func (c *compiler) compileOperator(e plan.Expr) (node, error) {
 	}
 	switch e := e.(type) {
 	case *plan.Call:
-		return c.compileCall(e.Func, e.Args, e.T, false)
+		return c.compileCall(e.Func, chainedArgs(nil, e), e.T, false)
 	case *plan.Cast:
 		return c.compileCast(e)
 	case *plan.Compare:
@@ -255,10 +263,14 @@ type sharedNode struct {
 	node
 	expr plan.Expr
 	last *vector.Vector
+	// lazy says that any use may be the first, and that last is cleared between batches.
+	lazy bool
 }
 
 func (n *sharedNode) eval(b *vector.Batch) (_ *vector.Vector, err error) {
-	n.last, err = n.node.eval(b)
+	if !n.lazy || n.last == nil {
+		n.last, err = n.node.eval(b)
+	}
 	return n.last, err
 }
 

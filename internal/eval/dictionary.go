@@ -12,9 +12,17 @@ import (
 // dictionary, and then looks each row's result up by its code.
 type dictionaryNode struct {
 	position int
-	inner    node
-	single   vector.Batch
-	entries  *vector.Vector
+	// byRow serves a column that has no dictionary. It shares its parts with the other expressions
+	// of the column, whose first has their compiler as leads, to make them forget the last batch.
+	byRow node
+	leads *compiler
+	runs  runs
+	// byEntry is made by compileByEntry when it is first needed.
+	byEntry        node
+	compileByEntry func() (node, error)
+
+	single  vector.Batch
+	entries *vector.Vector
 
 	id   uint64
 	seen int // rows met with this dictionary
@@ -51,28 +59,59 @@ func (c *compiler) compileOverDictionary(e plan.Expr, column plan.Column) (node,
 	if err != nil {
 		return nil, err
 	}
-	inner := c.over([]plan.Column{column})
-	inner.inDictionary = true
 	n := &dictionaryNode{
-		position: position,
-		single:   vector.Batch{Columns: make([]*vector.Vector, 1)},
-		entries:  vector.New(column.T),
-		results:  vector.New(e.Type()),
-		out:      vector.New(e.Type()),
+		position:       position,
+		compileByEntry: func() (node, error) { return c.overAlone(column).compile(e) },
+		single:         vector.Batch{Columns: make([]*vector.Vector, 1)},
+		entries:        vector.New(column.T),
+		results:        vector.New(e.Type()),
+		out:            vector.New(e.Type()),
 	}
-	n.inner, err = inner.compile(e)
+	if c.overRows == nil {
+		c.overRows = map[plan.ColumnID]*compiler{}
+	}
+	if c.overRows[column.ID] == nil {
+		n.leads = c.overAlone(column)
+		n.leads.lazy = true
+		c.overRows[column.ID] = n.leads
+	}
+	n.byRow, err = c.overRows[column.ID].compile(e)
 	return n, err
 }
 
-func (n *dictionaryNode) evalInner(v *vector.Vector) (*vector.Vector, error) {
+func (c *compiler) overAlone(column plan.Column) *compiler {
+	inner := c.over([]plan.Column{column})
+	inner.inDictionary = true
+	return inner
+}
+
+func (n *dictionaryNode) evalOver(inner node, v *vector.Vector) (*vector.Vector, error) {
 	n.single.Rows, n.single.Columns[0] = v.Len(), v
-	return n.inner.eval(&n.single)
+	return inner.eval(&n.single)
+}
+
+// evalRows runs the expression on each row, or once for each run of one long value.
+func (n *dictionaryNode) evalRows(v *vector.Vector) (*vector.Vector, error) {
+	if !n.runs.find(v) {
+		return n.evalOver(n.byRow, v)
+	}
+	results, err := n.evalOver(n.byRow, &n.runs.values)
+	if err != nil {
+		return nil, err
+	}
+	n.out.Gather(results, n.runs.ofRow)
+	return n.out, nil
 }
 
 func (n *dictionaryNode) eval(b *vector.Batch) (*vector.Vector, error) {
+	if n.leads != nil {
+		for _, shared := range n.leads.shared {
+			shared.last = nil
+		}
+	}
 	v := b.Columns[n.position]
 	if v.Dict == nil || !n.prepare(v) {
-		return n.evalInner(v)
+		return n.evalRows(v)
 	}
 	if n.recoded != nil && v.Nulls == nil {
 		n.out.ResetCodes(b.Rows, n.recoded)
@@ -110,6 +149,13 @@ func (n *dictionaryNode) prepare(v *vector.Vector) bool {
 }
 
 func (n *dictionaryNode) computeResults(values *vector.Vector) error {
+	if n.byEntry == nil {
+		inner, err := n.compileByEntry()
+		if err != nil {
+			return err
+		}
+		n.byEntry = inner
+	}
 	size := values.Len()
 	n.results.Reset(size + 1)
 	for from := 0; from < size; from += vector.BatchSize {
@@ -134,7 +180,7 @@ func (n *dictionaryNode) computeResults(values *vector.Vector) error {
 
 // storeResults evaluates entries into results, from index first on.
 func (n *dictionaryNode) storeResults(first int) error {
-	v, err := n.evalInner(n.entries)
+	v, err := n.evalOver(n.byEntry, n.entries)
 	if err != nil {
 		return err
 	}

@@ -142,6 +142,30 @@ func (c *setCall) WriteSeries(first, step int64, count uint64) error {
 	return nil
 }
 
+func (c *setCall) WriteItems(items types.Items) error {
+	for _, item := range items.All() {
+		if err := c.Write(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unnester) WriteItems(items types.Items) error {
+	for next := 0; next < items.Len(); {
+		n := min(items.Len()-next, vector.BatchSize-len(u.parents))
+		at := u.addRows(n)
+		for i := range n {
+			u.made.Columns[0].Set(at+i, items.At(next+i))
+		}
+		next += n
+		if err := u.flushIfFull(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (u *unnester) Write(row ...types.Value) error {
 	at := u.addRows(1)
 	for i, value := range row {

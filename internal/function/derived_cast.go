@@ -51,37 +51,6 @@ func (t *Table) partContext(from, to types.Type) (CastContext, bool) {
 	return c.Context, ok
 }
 
-// CompileTextCast makes the kernel of a cast that prints its argument and
-// parses the text as the result.
-func CompileTextCast(c *Call) (Kernel, error) {
-	var text []byte
-	toString := c.Result.Category() == types.CategoryString
-	return RowKernel(c, func(c *Call, args []types.Value) (types.Value, error) {
-		text = types.AppendText(text[:0], c.Args[0], args[0], &c.Env.Settings)
-		if err := types.CheckSize(len(text)); err != nil {
-			return types.Null, err
-		}
-		if c.Result.Is(types.KindInterval) {
-			return parseThenFit(c, types.BytesValue(text).S)
-		}
-		if !toString {
-			return types.Parse(c.Result, types.BytesValue(text).S, &c.Env.Settings)
-		}
-		s, err := types.FitString(c.Result, types.BytesValue(text).S, c.Explicit)
-		return types.TextValue(s), err
-	}), nil
-}
-
-// parseThenFit reads an interval. Only in a literal does the modifier give a bare number its unit.
-func parseThenFit(c *Call, text string) (types.Value, error) {
-	v, err := types.Parse(types.Interval, text, &c.Env.Settings)
-	if err != nil {
-		return types.Null, err
-	}
-	iv, err := v.Interval().Fit(c.Result.Typmod())
-	return types.IntervalValue(iv), err
-}
-
 // valueCast converts one value. The result lasts until the next call.
 type valueCast func(types.Value) (types.Value, error)
 

@@ -43,6 +43,8 @@ type Func struct {
 	// arguments' own types (an untyped literal has its parameter's), and returns
 	// the types to convert them to, and the result's.
 	Resolve func(args []types.Type) (params []types.Type, result types.Type, err error)
+	// Refine, if set, gives the result's type for a call whose last argument is a constant other than NULL.
+	Refine func(args []types.Type, last types.Value) types.Type
 
 	Volatility Volatility
 	// CalledOnNull says that the function handles NULL arguments itself.
@@ -61,6 +63,8 @@ type Func struct {
 	// row at a time: the result depends on what they have done for the same row, or
 	// the function must not run on rows that nothing will read.
 	Stepwise bool
+	// Chains says that the kernel takes any number of arguments, and that f(f(a, b), c) is f(a, b, c).
+	Chains bool
 	// Doc is one sentence for the manual. One overload of a name is enough.
 	Doc string
 
@@ -91,7 +95,7 @@ type RowFunc func(c *Call, args []types.Value) (types.Value, error)
 // Kernel computes a batch of values. The arguments are flat. out arrives reset
 // to the batch's length and, unless the function is CalledOnNull, with Nulls
 // already marking the rows that have a NULL argument. A kernel may compute
-// anything for those rows, but must not fail on them.
+// anything for those rows, but must not fail on them. out may borrow the arguments' strings.
 type Kernel func(args []*vector.Vector, out *vector.Vector) error
 
 // SetFunc writes the rows for one set of arguments to out, and returns any
@@ -105,6 +109,8 @@ type SetWriter interface {
 	Write(row ...types.Value) error
 	// WriteSeries adds count rows of one integer: first, first+step and so on.
 	WriteSeries(first, step int64, count uint64) error
+	// WriteItems adds a row of one value for each item.
+	WriteItems(items types.Items) error
 }
 
 // Signature identifies the overload among all functions.
@@ -155,6 +161,8 @@ type Call struct {
 	// State is for a Row or Set function to keep things between rows, as a
 	// kernel can in its closure.
 	State any
+
+	buffer []byte
 }
 
 // Yields is called by a kernel whose results can be far larger than its
@@ -180,29 +188,4 @@ func (f *Func) Kernel(c *Call) (Kernel, error) {
 		return f.Compile(c)
 	}
 	return RowKernel(c, f.Row), nil
-}
-
-// RowKernel runs f on each row that is not already NULL in the output. A
-// Compile hook can pass it a closure, to keep state such as a parsed pattern.
-func RowKernel(c *Call, f RowFunc) Kernel {
-	row := make([]types.Value, len(c.Args))
-	return func(args []*vector.Vector, out *vector.Vector) error {
-		for i := range out.Len() {
-			if out.IsNull(i) {
-				continue
-			}
-			for j, arg := range args {
-				row[j] = arg.Value(i)
-			}
-			value, err := f(c, row)
-			if err != nil {
-				return err
-			}
-			if err := c.Yields(len(value.S)); err != nil {
-				return err
-			}
-			out.Set(i, value)
-		}
-		return nil
-	}
 }

@@ -3,6 +3,7 @@ package types
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"unsafe"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -83,27 +84,57 @@ func encodeItems(header []byte, count int, item func(int) Value) (Value, error) 
 	if err := CheckSize(size); err != nil {
 		return Null, err
 	}
-	b := make([]byte, size)
-	slots := b[copy(b, header):]
-	binary.LittleEndian.PutUint32(slots, uint32(count))
-	slots = slots[slotSize:]
-	data := slots[slotSize*count:][:0]
+	var w ItemWriter
+	w.start(append(make([]byte, 0, size), header...), count)
 	for i := range count {
-		var kind uint32
-		switch v := item(i); {
-		case v.Null:
-			kind = slotNull
-		case v.N == 0:
-			data = append(data, v.S...)
-		case itemSize(v) == 4:
-			kind, data = slotInteger, binary.LittleEndian.AppendUint32(data, uint32(v.N))
-		default:
-			kind, data = slotInteger, binary.LittleEndian.AppendUint64(data, uint64(v.N))
-		}
-		binary.LittleEndian.PutUint32(slots[i*slotSize:], kind|uint32(len(data)))
+		w.Add(item(i))
 	}
-	return BytesValue(b), nil
+	return BytesValue(w.encoded), nil
 }
+
+// ItemWriter encodes items whose number is known. It can be used again, and keeps its memory.
+type ItemWriter struct {
+	encoded []byte
+	// The next slot, and the first item's bytes, are at these offsets.
+	slot, data int
+}
+
+// StartArray begins an array of one dimension that starts at 1. The last one is then no longer valid.
+func (w *ItemWriter) StartArray(count int) {
+	if count == 0 {
+		w.start(append(w.encoded[:0], 0), 0)
+		return
+	}
+	const dims, lower = 1, 1
+	w.start(binary.LittleEndian.AppendUint64(append(w.encoded[:0], dims), lower|uint64(count)<<32), count)
+}
+
+func (w *ItemWriter) start(header []byte, count int) {
+	b := binary.LittleEndian.AppendUint32(header, uint32(count))
+	w.slot, w.data = len(b), len(b)+slotSize*count
+	w.encoded = slices.Grow(b, slotSize*count)[:w.data]
+}
+
+// Add writes the next item. A numeric must be in the dynamic form.
+func (w *ItemWriter) Add(v Value) {
+	var kind uint32
+	b := w.encoded
+	switch {
+	case v.Null:
+		kind = slotNull
+	case v.N == 0:
+		b = append(b, v.S...)
+	case v.N == int64(int32(v.N)):
+		kind, b = slotInteger, binary.LittleEndian.AppendUint32(b, uint32(v.N))
+	default:
+		kind, b = slotInteger, binary.LittleEndian.AppendUint64(b, uint64(v.N))
+	}
+	binary.LittleEndian.PutUint32(b[w.slot:], kind|uint32(len(b)-w.data))
+	w.encoded, w.slot = b, w.slot+slotSize
+}
+
+// Value returns what has been written, unless it is too large.
+func (w *ItemWriter) Value() (Value, error) { return BytesValue(w.encoded), CheckSize(len(w.encoded)) }
 
 func itemSize(v Value) int {
 	switch {

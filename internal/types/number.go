@@ -3,9 +3,9 @@ package types
 import (
 	"encoding/binary"
 	"math"
-	"strconv"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/types/decimal"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -81,8 +81,13 @@ type integerCodec struct{}
 
 func (integerCodec) parse(t Type, text string, _ *Settings) (Value, error) {
 	least, greatest := IntegerRange(t)
-	digits, negative := cutNumberSign(trimNumber(text))
 	unsigned := least == 0
+	if d, ok := decimal.ParsePlain(text); ok && d.Scale() == 0 && !unsigned {
+		if n, _ := d.Coefficient(); least <= int64(n.Lo) && int64(n.Lo) <= greatest {
+			return IntValue(int64(n.Lo)), nil
+		}
+	}
+	digits, negative := cutNumberSign(trimNumber(text))
 	base := uint64(10)
 	if len(digits) > 1 && digits[0] == '0' {
 		switch prefix := digits[1] | ' '; {
@@ -143,7 +148,7 @@ func parseMagnitude(digits string, base uint64) (n uint64, ok bool) {
 }
 
 func (integerCodec) appendText(dst []byte, _ Type, v Value, _ *Settings) []byte {
-	return strconv.AppendInt(dst, v.N, 10)
+	return decimal.AppendScaled(dst, v.N, 0)
 }
 
 func (integerCodec) parseBinary(t Type, data []byte) (Value, error) {

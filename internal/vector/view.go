@@ -51,10 +51,21 @@ var inlineMasks = func() (masks [MaxInline + 1]View) {
 	return masks
 }()
 
+// inlineView reads b with loads that may overlap, which beats a copy of variable length.
 func inlineView(b []byte) View {
-	w := View{Head: uint64(len(b))}
-	copy(w.inline()[:], b)
-	return w
+	n := uint64(len(b))
+	switch {
+	case n >= 8:
+		first, last := binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint64(b[n-8:])
+		return View{n | uint64(first)<<32, last >> (8 * (MaxInline - n) & 63)}
+	case n >= 4:
+		first, last := binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint32(b[n-4:])
+		return View{n | uint64(first)<<32, uint64(last) >> (8 * (8 - n) & 63)}
+	case n > 0:
+		first := uint64(b[0]) | uint64(b[n/2])<<(n/2*8&63) | uint64(b[n-1])<<((n-1)*8&63)
+		return View{Head: n | first<<32}
+	}
+	return View{}
 }
 
 func (w *View) inline() *[MaxInline]byte {
@@ -71,6 +82,16 @@ func (w *View) Bytes(buffers [][]byte) []byte {
 		return w.inline()[:n]
 	}
 	return buffers[uint32(w.Tail)][w.Tail>>32:][:n]
+}
+
+// Append appends the string to dst, and may overwrite its spare capacity.
+func (w *View) Append(dst []byte, buffers [][]byte) []byte {
+	n := uint32(w.Head)
+	if n <= MaxInline {
+		// A copy of a fixed size needs no call.
+		return append(dst, w.inline()[:]...)[:len(dst)+int(n)]
+	}
+	return append(dst, buffers[uint32(w.Tail)][w.Tail>>32:][:n]...)
 }
 
 // EqualViews reports whether two strings are the same.
@@ -126,7 +147,23 @@ func (v *Vector) SetBytes(i int, b []byte) {
 	}
 	offset := len(v.heap)
 	v.heap = append(v.heap, b...)
-	v.Views()[i] = MakeView(v.heap, len(v.Buffers)-1, offset, len(b))
+	v.Views()[i] = LongView(v.heap, len(v.Buffers)-1, offset, len(b))
+}
+
+// SetPart makes row i the string s without copying it, if that is long and lies
+// within row i of src, and reports whether it did. v must share the buffers of src.
+func (v *Vector) SetPart(i int, s string, src *Vector) bool {
+	w := &src.Views()[i]
+	if len(s) <= MaxInline || len(s) > w.Len() {
+		return false
+	}
+	index, start := int(uint32(w.Tail)), int(w.Tail>>32)
+	offset := uintptr(unsafe.Pointer(unsafe.StringData(s))) - uintptr(unsafe.Pointer(&src.Buffers[index][start]))
+	if offset > uintptr(w.Len()-len(s)) {
+		return false
+	}
+	v.Views()[i] = LongView(src.Buffers[index], index, start+int(offset), len(s))
+	return true
 }
 
 // AddBuffer lets the views of a writable vector point into buffer, and returns
@@ -138,4 +175,4 @@ func (v *Vector) AddBuffer(buffer []byte) int {
 }
 
 // ShareBuffers lets a vector that was just reset hold views that are valid in src.
-func (v *Vector) ShareBuffers(src *Vector) { v.Buffers = src.Buffers }
+func (v *Vector) ShareBuffers(src *Vector) { v.Buffers, v.heapListed = src.Buffers, false }

@@ -96,6 +96,7 @@ type nestedColumn struct {
 	row           int64 // where the cursors stand
 
 	items    []types.Value
+	arrays   types.ItemWriter
 	json     nested.Encoder
 	variants variant.Decoder
 	out      vector.Vector
@@ -152,8 +153,14 @@ func (c *nestedColumn) read(first int64, n int, rows []int32) (*vector.Vector, e
 	}
 	c.out.Type = c.as
 	c.out.Reset(len(rows))
-	for i, row := range rows {
-		c.skipTo(first + int64(row))
+	for i := 0; i < len(rows); i++ {
+		if c.isPlainArray() {
+			i = c.readArrays(first, rows, i)
+			if i == len(rows) {
+				break
+			}
+		}
+		c.skipTo(first + int64(rows[i]))
 		c.at = i
 		if !c.follow(0, c.elements.repetition) {
 			c.out.Set(i, types.Null)

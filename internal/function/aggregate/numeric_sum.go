@@ -16,6 +16,10 @@ type numericTotal struct {
 
 // add reports false, and changes nothing, unless one machine addition does the job.
 func (t *numericTotal) add(coefficient types.Int128, scale int32) bool {
+	// Quotients differ in scale. One of 67 bits has room for 18 more digits.
+	if gap := t.scale - scale; gap > 0 && gap <= types.MaxDigits64 && uint64(coefficient.Hi+8) < 16 {
+		coefficient, scale = coefficient.Mul(decimal.Pow10(int(gap))), t.scale
+	}
 	sum, ok := t.coefficient.AddChecked(coefficient)
 	// The zero of "CASE ... ELSE 0" is common, and needs no rescaling.
 	aligned := t.scale == scale || t.scale > scale && coefficient == types.Int128{}

@@ -35,3 +35,20 @@ func lowerBound(array types.Value) int {
 	}
 	return array.Dim(0).Lower
 }
+
+// building makes a function that writes its arrays in memory that it keeps between rows.
+func building(
+	f func(w *types.ItemWriter, args []types.Value) (types.Value, error),
+) func(*function.Call) (function.Kernel, error) {
+	return func(c *function.Call) (function.Kernel, error) {
+		var w types.ItemWriter
+		return function.RowKernel(c, func(_ *function.Call, args []types.Value) (types.Value, error) {
+			return f(&w, args)
+		}), nil
+	}
+}
+
+// stateless adapts a kernel that needs nothing from its call.
+func stateless(k function.Kernel) func(*function.Call) (function.Kernel, error) {
+	return func(*function.Call) (function.Kernel, error) { return k, nil }
+}

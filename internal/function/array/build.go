@@ -24,7 +24,7 @@ func buildFuncs() []*function.Func {
 		{Name: "array_fill", Args: params(types.AnyElement, ints), Result: types.AnyArray, Row: fill, CalledOnNull: true,
 			Doc: "Returns an array of copies of a value, with the given lengths and lower bounds."},
 		{Name: "array_fill", Args: params(types.AnyElement, ints, ints), Result: types.AnyArray, Row: fill, CalledOnNull: true},
-		{Name: "trim_array", Args: params(types.AnyArray, types.Int4), Result: types.AnyArray, Row: trim,
+		{Name: "trim_array", Args: params(types.AnyArray, types.Int4), Result: types.AnyArray, Compile: building(trim),
 			Doc: "Removes items from the end of an array."},
 		{Name: "array_shuffle", Args: params(types.AnyArray), Result: types.AnyArray, Row: shuffle,
 			Volatility: function.Volatile, Doc: "Puts the items of an array in random order."},
@@ -106,12 +106,12 @@ func itemCount(array types.Value) int {
 	return array.Dim(0).Length
 }
 
-func trim(c *function.Call, args []types.Value) (types.Value, error) {
+func trim(w *types.ItemWriter, args []types.Value) (types.Value, error) {
 	n, count := int(args[1].N), itemCount(args[0])
 	if n < 0 || n > count {
 		return types.Null, subscriptError("number of elements to trim must be between 0 and %d", count)
 	}
-	return slice(c, []types.Value{args[0], OpenBound, types.IntValue(lowerBound(args[0]) + count - n - 1)})
+	return slice(w, []types.Value{args[0], OpenBound, types.IntValue(lowerBound(args[0]) + count - n - 1)})
 }
 
 func shuffle(_ *function.Call, args []types.Value) (types.Value, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -37,6 +38,9 @@ type searcher struct {
 	element     types.Type
 	sought, key []byte
 	set         map[string]bool
+	// verbatim says that equal elements are equal as Go values, so that value can stand in for sought.
+	verbatim bool
+	value    types.Value
 }
 
 // searching makes a function whose first argument is an array to search. It
@@ -44,6 +48,7 @@ type searcher struct {
 func searching(f func(*searcher, []types.Value) (types.Value, error)) func(*function.Call) (function.Kernel, error) {
 	return func(c *function.Call) (function.Kernel, error) {
 		s := &searcher{element: c.Args[0].Element(), set: map[string]bool{}}
+		s.verbatim = !s.element.NeedsKey() && s.element.Layout() != types.LayoutFloat64
 		if !s.element.Comparable() {
 			return nil, pgerror.New(pgerror.UndefinedFunction, "could not identify an equality operator for type %s", s.element)
 		}
@@ -64,8 +69,19 @@ func (s *searcher) keyOf(v types.Value) []byte {
 	return s.key
 }
 
-func (s *searcher) seek(v types.Value)         { s.sought = append(s.sought[:0], s.keyOf(v)...) }
-func (s *searcher) matches(v types.Value) bool { return bytes.Equal(s.keyOf(v), s.sought) }
+func (s *searcher) seek(v types.Value) {
+	if s.verbatim {
+		s.value = v
+	} else {
+		s.sought = append(s.sought[:0], s.keyOf(v)...)
+	}
+}
+func (s *searcher) matches(v types.Value) bool {
+	if s.verbatim {
+		return v.N == s.value.N && v.Null == s.value.Null && v.S == s.value.S
+	}
+	return bytes.Equal(s.keyOf(v), s.sought)
+}
 
 // countFound returns how many elements of probes are not NULL and are in array.
 func (s *searcher) countFound(array, probes types.Items) (found int) {
@@ -78,9 +94,11 @@ func (s *searcher) countFound(array, probes types.Items) (found int) {
 		}
 	}
 	for _, probe := range probes.All() {
-		if s.seek(probe); probes.Len() > fewProbes && s.set[string(s.sought)] ||
-			probes.Len() <= fewProbes && !probe.Null && s.find(array, 0) >= 0 {
-			found++
+		if probes.Len() > fewProbes {
+			found += vector.Bit(s.set[string(s.keyOf(probe))])
+		} else if !probe.Null {
+			s.seek(probe)
+			found += vector.Bit(s.find(array, 0) >= 0)
 		}
 	}
 	return found

@@ -5,23 +5,45 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-func subscript(_ *function.Call, args []types.Value) (types.Value, error) {
-	array, subscripts := args[0], args[1:]
-	if array.NumDims() != len(subscripts) {
-		return types.Null, nil
+// subscript is a kernel, since it runs on every row of large tables.
+func subscript(args []*vector.Vector, out *vector.Vector) error {
+	arrays, isString := args[0], out.Type.Layout() == types.LayoutBytes
+	if isString {
+		out.ShareBuffers(arrays)
 	}
-	offset := 0
-	for i, s := range subscripts {
-		d := array.Dim(i)
-		if int(s.N) < d.Lower || int(s.N) > d.Upper() {
-			return types.Null, nil
+	for row := range out.Len() {
+		if out.IsNull(row) {
+			continue
 		}
-		offset = offset*d.Length + int(s.N) - d.Lower
+		array, element := types.TextValue(arrays.String(row)), types.Null
+		if offset, ok := offsetOf(array, args[1:], row); ok {
+			element = array.Elements().At(offset)
+		}
+		if len(element.S) <= vector.MaxInline || !out.SetPart(row, element.S, arrays) {
+			out.Set(row, element)
+		}
 	}
-	return array.Elements().At(offset), nil
+	return nil
+}
+
+// offsetOf returns where in row-major order the element is that a row of subscripts names, if there is one.
+func offsetOf(array types.Value, subscripts []*vector.Vector, row int) (offset int, ok bool) {
+	if array.NumDims() != len(subscripts) {
+		return 0, false
+	}
+	for i, v := range subscripts {
+		d := array.Dim(i)
+		index := int(v.Int32s()[row]) - d.Lower
+		if index < 0 || index >= d.Length {
+			return 0, false
+		}
+		offset = offset*d.Length + index
+	}
+	return offset, true
 }
 
 // region returns the part of dims that pairs of bounds name. An open bound, or
@@ -57,7 +79,10 @@ func offsets(dims, part []types.Dim) []int {
 	return found
 }
 
-func slice(_ *function.Call, args []types.Value) (types.Value, error) {
+func slice(w *types.ItemWriter, args []types.Value) (types.Value, error) {
+	if args[0].NumDims() == 1 && len(args) == 3 {
+		return sliceList(w, args[0], args[1], args[2])
+	}
 	dims, bounds := args[0].Dims(), args[1:]
 	if len(bounds) > 2*len(dims) {
 		return emptyArray()
@@ -77,6 +102,20 @@ func slice(_ *function.Call, args []types.Value) (types.Value, error) {
 		elements = append(elements, args[0].Elements().At(offset))
 	}
 	return types.ShapedArrayValue(shape, elements)
+}
+
+// sliceList is slice for one dimension.
+func sliceList(w *types.ItemWriter, array, lower, upper types.Value) (types.Value, error) {
+	d, elements := array.Dim(0), array.Elements()
+	first, last := d.Lower, int(min(upper.N, int64(d.Upper())))
+	if lower != OpenBound {
+		first = max(first, int(lower.N))
+	}
+	w.StartArray(max(last-first+1, 0))
+	for i := first; i <= last; i++ {
+		w.Add(elements.At(i - d.Lower))
+	}
+	return w.Value()
 }
 
 func checkSubscripts(subscripts []types.Value) error {

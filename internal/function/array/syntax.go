@@ -39,8 +39,8 @@ var OpenBound = types.Value{N: math.MaxInt64}
 func syntaxFuncs() []*function.Func {
 	funcs := []*function.Func{
 		{Name: Construct, Row: construct, CalledOnNull: true},
-		{Name: Subscript, Row: subscript, Infallible: true},
-		{Name: Slice, Row: slice, Infallible: true},
+		{Name: Subscript, Compile: stateless(subscript), Infallible: true},
+		{Name: Slice, Compile: building(slice), Infallible: true},
 		{Name: AssignElement, Row: assignElement, CalledOnNull: true},
 		{Name: AssignSlice, Row: assignSlice, CalledOnNull: true},
 		{Name: Row, Row: row, CalledOnNull: true, Infallible: true},

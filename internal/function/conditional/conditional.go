@@ -54,23 +54,6 @@ func Funcs() []*function.Func {
 	}...)
 }
 
-// extreme returns the function that keeps the argument that compares to the others with the given sign.
-func extreme(name string, sign int, doc string) *function.Func {
-	return &function.Func{
-		Name: name, Args: []types.Type{types.AnyCompatible}, Variadic: true, Result: types.AnyCompatible,
-		CalledOnNull: true, Infallible: true, Doc: doc,
-		Row: func(c *function.Call, args []types.Value) (types.Value, error) {
-			best := types.Null
-			for _, v := range args {
-				if !v.Null && (best.Null || types.Compare(c.Result, v, best)*sign > 0) {
-					best = v
-				}
-			}
-			return best, nil
-		},
-	}
-}
-
 // SampledShare checks the percentage of a TABLESAMPLE, and returns it as a fraction of 1.
 func SampledShare(percentage types.Value) (float64, error) {
 	p := percentage.Float()

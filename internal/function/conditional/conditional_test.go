@@ -6,11 +6,23 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-func call(name string, result types.Type, args ...types.Value) (types.Value, error) {
-	return function.NewTable(Funcs(), nil).Named(name)[0].Row(&function.Call{Result: result}, args)
+func call(name string, t types.Type, args ...types.Value) (types.Value, error) {
+	kernel, err := function.NewTable(Funcs(), nil).Named(name)[0].Kernel(&function.Call{Result: t})
+	if err != nil {
+		return types.Null, err
+	}
+	var columns []*vector.Vector
+	for _, arg := range args {
+		columns = append(columns, vector.Of(t, arg))
+	}
+	out := vector.New(t)
+	out.Reset(1)
+	err = kernel(columns, out)
+	return out.Value(0), err
 }
 
 func TestExtremesSkipNullsAndPutNaNLast(t *testing.T) {
@@ -35,7 +47,7 @@ func TestRejectRaisesItsArguments(t *testing.T) {
 	for _, text := range []string{"23514", "100% wrong", "(1)", "public", "t", "n", "t_n_check"} {
 		args = append(args, types.TextValue(text))
 	}
-	_, err := call(Reject, types.Bool, args...)
+	_, err := call(Reject, types.Text, args...)
 	e := pgerror.From(err)
 	if e.Code != pgerror.CheckViolation || e.Message != "100% wrong" || e.Detail != "Failing row contains (1)." {
 		t.Errorf("got %+v", e)

@@ -20,7 +20,7 @@ func Casts() []function.Cast {
 		add(function.Implicit, withShortcut(datesToTimestamps, cast(sqlDate, ts, inZone(dateToTimestamp))))
 		add(function.Assignment,
 			infallible(withShortcut(timestampsToDates, cast(ts, sqlDate, inZone(timestampToDate)))),
-			infallible(clockCast(ts, sqlTime, func(t calendar.TimeTZ) int64 { return t.Micros })))
+			infallible(clockCast(ts.Type, types.Time, func(t calendar.TimeTZ) types.Value { return types.IntValue(t.Micros) })))
 	}
 	add(function.Implicit,
 		withShortcut(timestampsToInstants, cast(sqlTimestamp, sqlTimestampTZ, inZone(toInstant))),
@@ -32,7 +32,7 @@ func Casts() []function.Cast {
 		infallible(refit(sqlTimestamp)), infallible(refit(sqlTimestampTZ)))
 	add(function.Assignment,
 		withShortcut(instantsToTimestamps, cast(sqlTimestampTZ, sqlTimestamp, inZone(toLocal))),
-		infallible(clockCast(sqlTimestampTZ, sqlTimeTZ, func(t calendar.TimeTZ) calendar.TimeTZ { return t })),
+		infallible(clockCast(types.TimestampTZ, types.TimeTZ, types.TimeTZValue)),
 		infallible(cast(sqlTimeTZ, sqlTime, func(_ *function.Call, t calendar.TimeTZ) (int64, error) { return t.Micros, nil })),
 		cast(sqlInterval, sqlTime, intervalToTime))
 	return casts
@@ -48,13 +48,30 @@ func conversionFunctions() []*function.Func {
 }
 
 func cast[A, R any](from sqlType[A], to sqlType[R], f func(*function.Call, A) (R, error)) *function.Func {
-	return define(function.CastName, to.Type, []types.Type{from.Type}, func(c *function.Call, args []types.Value) (types.Value, error) {
-		result, err := f(c, from.get(args[0]))
-		if err != nil {
-			return types.Null, err
+	return fitted(unary(function.CastName, from, to, f))
+}
+
+// fitted makes a cast round its results to their type's modifier.
+func fitted(f *function.Func) *function.Func {
+	plain := *f
+	f.Row, f.Compile = nil, func(c *function.Call) (function.Kernel, error) {
+		convert, err := plain.Kernel(c)
+		if err != nil || c.Result.Typmod() < 0 {
+			return convert, err
 		}
-		return fit(c.Result, to.put(result))
-	})
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			err := convert(args, out)
+			for i := 0; i < out.Len() && err == nil; i++ {
+				if !out.IsNull(i) {
+					var v types.Value
+					v, err = fit(c.Result, out.Value(i))
+					out.Set(i, v)
+				}
+			}
+			return err
+		}, nil
+	}
+	return f
 }
 
 func refit[T any](t sqlType[T]) *function.Func {
@@ -62,23 +79,22 @@ func refit[T any](t sqlType[T]) *function.Func {
 }
 
 // clockCast takes the time of day from a timestamp. An infinite one has none.
-func clockCast[R any](from sqlType[int64], to sqlType[R], f func(calendar.TimeTZ) R) *function.Func {
-	return define(function.CastName, to.Type, []types.Type{from.Type}, func(c *function.Call, args []types.Value) (types.Value, error) {
+func clockCast(from, to types.Type, f func(calendar.TimeTZ) types.Value) *function.Func {
+	row := func(c *function.Call, args []types.Value) (types.Value, error) {
 		ts := args[0].N
 		if !calendar.IsFinite(ts) {
 			return types.Null, nil
 		}
 		clock := calendar.TimeTZ{Offset: zoneOf(c).At(ts).Offset}
 		clock.Micros = calendar.FloorMod(ts+int64(clock.Offset)*calendar.Second, calendar.Day)
-		return fit(c.Result, to.put(f(clock)))
-	})
+		return f(clock), nil
+	}
+	return fitted(define(function.CastName, to, []types.Type{from}, row))
 }
 
 // fit rounds a value to its type's modifier.
 func fit(t types.Type, v types.Value) (types.Value, error) {
 	switch typmod := t.Typmod(); {
-	case typmod < 0:
-		return v, nil
 	case t.Kind == types.KindInterval:
 		iv, err := v.Interval().Fit(typmod)
 		return types.IntervalValue(iv), err
@@ -176,20 +192,21 @@ func outOfRange(format string, args ...any) error {
 	return pgerror.New(pgerror.DatetimeFieldOverflow, format, args...)
 }
 
-func datesToTimestamps(offset int64, args []*vector.Vector, out *vector.Vector) bool {
+func datesToTimestamps(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	dates := args[0].Int32s()
 	result := out.Int64s()[:len(dates)]
 	for i, date := range dates {
-		result[i] = int64(date)*calendar.Day - offset
+		result[i] = int64(date) * calendar.Day
 	}
+	z.makeInstants(result)
 	return ordinaryDates(args[0])
 }
 
-func timestampsToDates(offset int64, args []*vector.Vector, out *vector.Vector) bool {
-	timestamps := args[0].Int64s()
+func timestampsToDates(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
+	timestamps := z.local(args[0].Int64s())
 	result := out.Int32s()[:len(timestamps)]
 	for i, ts := range timestamps {
-		result[i] = int32(dayOf(ts + offset))
+		result[i] = int32(dayOf(ts))
 	}
 	return ordinaryTimestamps(args[0])
 }
@@ -200,19 +217,13 @@ func dayOf(ts int64) int64 {
 	return int64(uint64(ts-calendar.MinTimestamp)/uint64(calendar.Day)) + calendar.MinDate
 }
 
-func timestampsToInstants(offset int64, args []*vector.Vector, out *vector.Vector) bool {
-	return shiftTimestamps(args[0], -offset, out)
+func timestampsToInstants(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
+	copy(out.Int64s(), args[0].Int64s())
+	z.makeInstants(out.Int64s())
+	return ordinaryTimestamps(args[0])
 }
 
-func instantsToTimestamps(offset int64, args []*vector.Vector, out *vector.Vector) bool {
-	return shiftTimestamps(args[0], offset, out)
-}
-
-func shiftTimestamps(v *vector.Vector, by int64, out *vector.Vector) bool {
-	timestamps := v.Int64s()
-	result := out.Int64s()[:len(timestamps)]
-	for i, ts := range timestamps {
-		result[i] = ts + by
-	}
-	return ordinaryTimestamps(v)
+func instantsToTimestamps(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
+	copy(out.Int64s(), z.local(args[0].Int64s()))
+	return ordinaryTimestamps(args[0])
 }

@@ -26,26 +26,38 @@ func Funcs() []*function.Func {
 	)
 }
 
-// sqlType ties a SQL type to the Go type that stands for it.
+// sqlType ties a SQL type to the Go type that stands for it, as which it reads and writes a row.
 type sqlType[T any] struct {
 	types.Type
-	get func(types.Value) T
-	put func(T) types.Value
+	get func(v *vector.Vector, i int) T
+	set func(v *vector.Vector, i int, value T)
 }
 
-func getInt[T int32 | int64](v types.Value) T { return T(v.N) }
+// heldAs returns a type whose layout is T.
+func heldAs[T vector.Element](t types.Type) sqlType[T] {
+	return sqlType[T]{t,
+		func(v *vector.Vector, i int) T { return vector.Values[T](v)[i] },
+		func(v *vector.Vector, i int, value T) { vector.Values[T](v)[i] = value },
+	}
+}
 
 var (
-	sqlBool        = sqlType[bool]{types.Bool, types.Value.Bool, types.BoolValue}
-	sqlInt         = sqlType[int32]{types.Int4, getInt[int32], types.IntValue[int32]}
-	sqlFloat       = sqlType[float64]{types.Float8, types.Value.Float, types.FloatValue}
-	sqlText        = sqlType[string]{types.Text, func(v types.Value) string { return v.S }, types.TextValue}
-	sqlDate        = sqlType[int32]{types.Date, getInt[int32], types.IntValue[int32]}
-	sqlTime        = sqlType[int64]{types.Time, getInt[int64], types.IntValue[int64]}
-	sqlTimestamp   = sqlType[int64]{types.Timestamp, getInt[int64], types.IntValue[int64]}
-	sqlTimestampTZ = sqlType[int64]{types.TimestampTZ, getInt[int64], types.IntValue[int64]}
-	sqlTimeTZ      = sqlType[calendar.TimeTZ]{types.TimeTZ, types.Value.TimeTZ, types.TimeTZValue}
-	sqlInterval    = sqlType[calendar.Interval]{types.Interval, types.Value.Interval, types.IntervalValue}
+	sqlInt         = heldAs[int32](types.Int4)
+	sqlFloat       = heldAs[float64](types.Float8)
+	sqlDate        = heldAs[int32](types.Date)
+	sqlTime        = heldAs[int64](types.Time)
+	sqlTimestamp   = heldAs[int64](types.Timestamp)
+	sqlTimestampTZ = heldAs[int64](types.TimestampTZ)
+	sqlText        = sqlType[string]{types.Text, (*vector.Vector).String, (*vector.Vector).SetString}
+
+	sqlTimeTZ = sqlType[calendar.TimeTZ]{types.TimeTZ,
+		func(v *vector.Vector, i int) calendar.TimeTZ { return calendar.DecodeTimeTZ(v.String(i)) },
+		func(v *vector.Vector, i int, t calendar.TimeTZ) { v.SetBytes(i, t.Encode(make([]byte, 0, 12))) },
+	}
+	sqlInterval = sqlType[calendar.Interval]{types.Interval,
+		func(v *vector.Vector, i int) calendar.Interval { return calendar.DecodeInterval(v.String(i)) },
+		func(v *vector.Vector, i int, iv calendar.Interval) { v.SetBytes(i, iv.Encode(make([]byte, 0, 16))) },
+	}
 
 	bothTimestamps = []sqlType[int64]{sqlTimestamp, sqlTimestampTZ}
 )
@@ -73,17 +85,46 @@ func define(name string, result types.Type, args []types.Type, row function.RowF
 }
 
 func unary[A, R any](name string, a sqlType[A], r sqlType[R], f func(*function.Call, A) (R, error)) *function.Func {
-	return define(name, r.Type, []types.Type{a.Type}, func(c *function.Call, args []types.Value) (types.Value, error) {
-		result, err := f(c, a.get(args[0]))
-		return r.put(result), err
-	})
+	defined := define(name, r.Type, []types.Type{a.Type}, nil)
+	defined.Compile = func(c *function.Call) (function.Kernel, error) {
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			for i := range out.Len() {
+				if out.IsNull(i) {
+					continue
+				}
+				result, err := f(c, a.get(args[0], i))
+				if err != nil {
+					return err
+				}
+				r.set(out, i, result)
+			}
+			return nil
+		}, nil
+	}
+	return defined
 }
 
-func binary[A, B, R any](name string, a sqlType[A], b sqlType[B], r sqlType[R], f func(calendar.Zone, A, B) (R, error)) *function.Func {
-	return define(name, r.Type, []types.Type{a.Type, b.Type}, func(c *function.Call, args []types.Value) (types.Value, error) {
-		result, err := f(zoneOf(c), a.get(args[0]), b.get(args[1]))
-		return r.put(result), err
-	})
+func binary[A, B, R any](
+	name string, a sqlType[A], b sqlType[B], r sqlType[R], f func(calendar.Zone, A, B) (R, error),
+) *function.Func {
+	defined := define(name, r.Type, []types.Type{a.Type, b.Type}, nil)
+	defined.Compile = func(c *function.Call) (function.Kernel, error) {
+		zone := zoneOf(c)
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			for i := range out.Len() {
+				if out.IsNull(i) {
+					continue
+				}
+				result, err := f(zone, a.get(args[0], i), b.get(args[1], i))
+				if err != nil {
+					return err
+				}
+				r.set(out, i, result)
+			}
+			return nil
+		}, nil
+	}
+	return defined
 }
 
 // zoneless adapts a function of two values that has no use for the zone.
@@ -100,62 +141,3 @@ func infallible(f *function.Func) *function.Func {
 	f.Infallible = true
 	return f
 }
-
-// shortcut computes a whole batch in a zone whose offset never changes, and
-// reports whether it could. It may meet any value at all in the slot of a NULL.
-type shortcut func(offset int64, args []*vector.Vector, out *vector.Vector) (done bool)
-
-// withShortcut makes f try s on each batch first.
-func withShortcut(s shortcut, f *function.Func) *function.Func {
-	row := f.Row
-	f.Row, f.Compile = nil, func(c *function.Call) (function.Kernel, error) {
-		full := function.RowKernel(c, row)
-		offset, fixed := zoneOf(c).Fixed()
-		if !fixed || c.Result.Typmod() >= 0 {
-			return full, nil
-		}
-		return func(args []*vector.Vector, out *vector.Vector) error {
-			if out.Len() == 0 || s(offset, args, out) {
-				return nil
-			}
-			return full(args, out)
-		}, nil
-	}
-	return f
-}
-
-// constant returns the value of a vector that is known to have only one.
-func constant(v *vector.Vector) (types.Value, bool) {
-	if !v.Const || v.IsNull(0) {
-		return types.Null, false
-	}
-	return v.Value(0), true
-}
-
-// Ordinary values lie within some 2,000 years of 1970, which is far enough from
-// every limit that a shortcut may add two of them unchecked.
-const (
-	ordinaryTimestampBits = 56
-	ordinaryDateBits      = 20
-)
-
-// ordinary reports whether every row is NULL, or fits in a signed number of
-// bits beside its sign.
-func ordinary[T int32 | int64](v *vector.Vector, bits uint) bool {
-	var all T
-	values, half := vector.Values[T](v), T(1)<<bits
-	if v.Nulls == nil {
-		for _, n := range values {
-			all |= n + half
-		}
-	} else {
-		for i, null := range v.Nulls[:len(values)] {
-			all |= (values[i] + half) & T(vector.Bit(null)-1)
-		}
-	}
-	return all>>(bits+1) == 0
-}
-
-func ordinaryDates(v *vector.Vector) bool { return ordinary[int32](v, ordinaryDateBits) }
-
-func ordinaryTimestamps(v *vector.Vector) bool { return ordinary[int64](v, ordinaryTimestampBits) }

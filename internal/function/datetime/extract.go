@@ -71,7 +71,10 @@ func extract(c *function.Call, args []types.Value) (types.Value, error) {
 		return fieldOfInfinity(t, unit, types.DecimalValue(decimal.Inf(sign))), nil
 	}
 	field, err := exactField(t, unit, zoneOf(c), args[1])
-	return types.DecimalValue(field), err
+	if err != nil {
+		return types.Null, err
+	}
+	return c.Built(field.Encode(c.Buffer()))
 }
 
 func datePart(c *function.Call, args []types.Value) (_ types.Value, err error) {
@@ -118,11 +121,14 @@ func fixedExtract(t types.Type, name string, unit calendar.Unit, digits int) *fu
 	})
 	f.Doc = "Returns extract(" + name + " from a finite value)."
 	f.Resolve = func([]types.Type) ([]types.Type, types.Type, error) { return f.Args, result, nil }
-	return withShortcut(func(offset int64, args []*vector.Vector, out *vector.Vector) bool {
+	return withShortcut(func(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
 		if result.Layout() == types.LayoutInt64 {
-			return scaledFields(out.Int64s(), unit, offset, args[0])
+			return scaledFields(out.Int64s(), unit, z, args[0])
 		}
-		return t.Kind != types.KindInterval && epochs(out.Int128s(), args[0])
+		if t.Kind == types.KindInterval {
+			return intervalEpochs(out.Int128s(), args[0])
+		}
+		return epochs(out.Int128s(), args[0])
 	}, f)
 }
 
@@ -133,7 +139,19 @@ func epochs(result []types.Int128, timestamps *vector.Vector) bool {
 	return ordinaryTimestamps(timestamps)
 }
 
-func dateParts(offset int64, args []*vector.Vector, out *vector.Vector) bool {
+// intervalEpochs serves intervals that have no months, as the differences of timestamps do.
+func intervalEpochs(result []types.Int128, intervals *vector.Vector) bool {
+	for i := range result {
+		length, fixed := fixedLength(calendar.DecodeInterval(intervals.String(i)))
+		if !fixed && !intervals.IsNull(i) {
+			return false
+		}
+		result[i] = types.Int128Of(length)
+	}
+	return true
+}
+
+func dateParts(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	name, ok := constant(args[0])
 	unit, _ := calendar.LookupField(name.S)
 	t := args[1].Type
@@ -143,7 +161,7 @@ func dateParts(offset int64, args []*vector.Vector, out *vector.Vector) bool {
 	}
 	// The integers go where the floats will be.
 	fields, result := out.Int64s(), out.Float64s()
-	if !scaledFields(fields, unit, offset, args[1]) {
+	if !scaledFields(fields, unit, z, args[1]) {
 		return false
 	}
 	divisor := math.Pow10(fieldScale(t, unit))
@@ -154,7 +172,7 @@ func dateParts(offset int64, args []*vector.Vector, out *vector.Vector) bool {
 }
 
 // scaledFields is scaledField for a vector of ordinary dates or timestamps.
-func scaledFields(result []int64, unit calendar.Unit, offset int64, v *vector.Vector) bool {
+func scaledFields(result []int64, unit calendar.Unit, z *clocks, v *vector.Vector) bool {
 	if v.Type.Kind == types.KindDate && ordinaryDates(v) {
 		dateFields(result, unit, v.Int32s())
 		return true
@@ -167,12 +185,12 @@ func scaledFields(result []int64, unit calendar.Unit, offset int64, v *vector.Ve
 	case unit == calendar.UnitEpoch:
 		copy(result, timestamps)
 	case unit < calendar.UnitDay:
-		for i, ts := range timestamps {
-			result[i] = clockField(unit, calendar.FloorMod(ts+offset, calendar.Day))
+		for i, ts := range z.local(timestamps) {
+			result[i] = clockField(unit, calendar.FloorMod(ts, calendar.Day))
 		}
 	default:
-		for i, ts := range timestamps {
-			result[i] = dayOf(ts + offset)
+		for i, ts := range z.local(timestamps) {
+			result[i] = dayOf(ts)
 		}
 		dateFields(result, unit, result)
 	}

@@ -21,7 +21,7 @@ func intervalFunctions() []*function.Func {
 	}
 	for _, t := range []types.Type{types.Date, types.Timestamp, types.TimestampTZ, types.Interval} {
 		funcs = append(funcs, documented("Reports whether a date, timestamp or interval is neither of the infinities.",
-			infallible(define("isfinite", sqlBool.Type, []types.Type{t}, func(_ *function.Call, args []types.Value) (types.Value, error) {
+			infallible(define("isfinite", types.Bool, []types.Type{t}, func(_ *function.Call, args []types.Value) (types.Value, error) {
 				return types.BoolValue(infiniteSign(t, args[0]) == 0), nil
 			}))))
 	}

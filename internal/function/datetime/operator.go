@@ -71,7 +71,7 @@ func addDays(sign int64) func(calendar.Zone, int32, int32) (int32, error) {
 }
 
 func addDaysToDates(sign int32) shortcut {
-	return func(_ int64, args []*vector.Vector, out *vector.Vector) bool {
+	return func(_ *clocks, args []*vector.Vector, out *vector.Vector) bool {
 		addScaled(out.Int32s(), args[0].Int32s(), args[1].Int32s(), sign)
 		return ordinaryDates(args[0]) && ordinaryDates(args[1])
 	}
@@ -84,7 +84,7 @@ func subtractDates(_ calendar.Zone, a, b int32) (int32, error) {
 	return a - b, nil
 }
 
-func subtractDateVectors(_ int64, args []*vector.Vector, out *vector.Vector) bool {
+func subtractDateVectors(_ *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	addScaled(out.Int32s(), args[0].Int32s(), args[1].Int32s(), -1)
 	return ordinaryDates(args[0]) && ordinaryDates(args[1])
 }
@@ -106,18 +106,35 @@ func shiftDate(shift func(calendar.Zone, int64, calendar.Interval) (int64, error
 	}
 }
 
-// addInterval adds a constant interval of fixed length to dates or timestamps.
+// addInterval adds a constant interval to dates or timestamps.
 func addInterval(sign int64) shortcut {
-	return func(_ int64, args []*vector.Vector, out *vector.Vector) bool {
+	return func(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
+		const mostMonths = 12_000
 		value, ok := constant(args[1])
-		length, fixed := fixedLength(value.Interval())
-		if !ok || !fixed || max(length, -length)>>ordinaryTimestampBits != 0 {
+		iv := value.Interval()
+		months := sign * int64(iv.Months)
+		iv.Months = 0
+		length, short := fixedLength(iv)
+		// Where the offset changes, a day need not have 24 hours.
+		offset, fixed := z.Fixed()
+		if !ok || !short || max(length, -length)>>ordinaryTimestampBits != 0 || max(months, -months) > mostMonths ||
+			!fixed && (months != 0 || iv.Days != 0) {
 			return false
 		}
+		result, timestamps := out.Int64s(), out.Int64s()
 		if args[0].Type.Kind == types.KindDate {
-			return datesToTimestamps(-sign*length, args, out)
+			ok = datesToTimestamps(z, args, out)
+		} else {
+			timestamps, ok = args[0].Int64s()[:len(result)], ordinaryTimestamps(args[0])
 		}
-		return shiftTimestamps(args[0], sign*length, out)
+		for i, ts := range timestamps {
+			if months != 0 {
+				day := dayOf(ts + offset)
+				ts += (calendar.AddMonths(day, months) - day) * calendar.Day
+			}
+			result[i] = ts + sign*length
+		}
+		return ok
 	}
 }
 
@@ -129,12 +146,10 @@ func fixedLength(iv calendar.Interval) (int64, bool) {
 		iv.Micros > -1<<ordinaryTimestampBits && iv.Micros < 1<<ordinaryTimestampBits
 }
 
-func subtractTimestampVectors(_ int64, args []*vector.Vector, out *vector.Vector) bool {
-	var space [16]byte
+func subtractTimestampVectors(_ *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	b := args[1].Int64s()
 	for i, a := range args[0].Int64s() {
-		iv := calendar.Interval{Days: int32((a - b[i]) / calendar.Day), Micros: (a - b[i]) % calendar.Day}
-		out.SetBytes(i, iv.Encode(space[:0]))
+		sqlInterval.set(out, i, calendar.Interval{Days: int32((a - b[i]) / calendar.Day), Micros: (a - b[i]) % calendar.Day})
 	}
 	return ordinaryTimestamps(args[0]) && ordinaryTimestamps(args[1])
 }

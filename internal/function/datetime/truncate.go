@@ -86,7 +86,7 @@ func truncateDate(unit calendar.Unit, days int64) int64 {
 	return calendar.DateOf(year, 1, 1)
 }
 
-func truncateVector(offset int64, args []*vector.Vector, out *vector.Vector) bool {
+func truncateVector(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	name, ok := constant(args[0])
 	unit, known := calendar.LookupUnit(name.S)
 	if !ok || !known || unit > calendar.UnitMillennium || !ordinaryTimestamps(args[1]) {
@@ -94,13 +94,24 @@ func truncateVector(offset int64, args []*vector.Vector, out *vector.Vector) boo
 	}
 	timestamps := args[1].Int64s()
 	result := out.Int64s()[:len(timestamps)]
-	if unit <= calendar.UnitDay {
-		binTimestamps(result, timestamps, unit.Micros(), -offset)
+	local := z.local(timestamps)[:len(timestamps)]
+	switch {
+	case unit < calendar.UnitDay:
+		length := unit.Micros()
+		for i, ts := range timestamps {
+			result[i] = ts - calendar.FloorMod(local[i], length)
+		}
 		return true
+	case unit == calendar.UnitDay:
+		for i, ts := range local {
+			result[i] = dayOf(ts) * calendar.Day
+		}
+	default:
+		for i, ts := range local {
+			result[i] = truncateDate(unit, dayOf(ts)) * calendar.Day
+		}
 	}
-	for i, ts := range timestamps {
-		result[i] = truncateDate(unit, dayOf(ts+offset))*calendar.Day - offset
-	}
+	z.makeInstants(result)
 	return true
 }
 
@@ -204,7 +215,7 @@ func bucketDate(c *function.Call, args []types.Value) (_ types.Value, err error)
 	return types.IntValue(date), err
 }
 
-func binVector(_ int64, args []*vector.Vector, out *vector.Vector) bool {
+func binVector(_ *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	stride, ok := constant(args[0])
 	length, fixed := fixedLength(stride.Interval())
 	origin := types.IntValue(weekOrigin)

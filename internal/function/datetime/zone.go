@@ -6,6 +6,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 	calendar "github.com/dfd-sql/dfd/internal/types/datetime"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -28,6 +29,9 @@ func zoneFunctions() []*function.Func {
 				}
 				return atZone(c, from, zone, args[1])
 			}), nil
+		}
+		if from != to {
+			named = withShortcut(atNamedZone, named)
 		}
 		funcs = append(funcs,
 			documented("Converts to or from the time in a zone, as AT TIME ZONE does.", stable(named)),
@@ -80,6 +84,22 @@ func withZoneArgument(position int, f *function.Func, body func(calendar.Zone, [
 		}), nil
 	}
 	return f
+}
+
+// atNamedZone is the shortcut of AT TIME ZONE for a constant name.
+func atNamedZone(z *clocks, args []*vector.Vector, out *vector.Vector) bool {
+	name, ok := constant(args[0])
+	if !ok {
+		return false
+	}
+	var err error
+	if z.Zone, err = z.named.lookup(name.S); err != nil {
+		return false
+	}
+	if isZoned(args[1].Type) {
+		return instantsToTimestamps(z, args[1:], out)
+	}
+	return timestampsToInstants(z, args[1:], out)
 }
 
 func atZone(c *function.Call, from types.Type, zone calendar.Zone, v types.Value) (_ types.Value, err error) {

@@ -56,7 +56,7 @@ func (f flavour) convert(c *function.Call, args []types.Value) (types.Value, err
 }
 
 func (f flavour) buildArray(c *function.Call, args []types.Value) (types.Value, error) {
-	e, text := newEncoder(c, f), []byte("[")
+	e, text := newEncoder(c, f), append(make([]byte, 0, 16*len(args)), '[')
 	for i, v := range args {
 		if i > 0 {
 			text = append(text, ", "...)
@@ -79,7 +79,7 @@ func (f flavour) buildObject(c *function.Call, args []types.Value) (types.Value,
 
 // object writes keys and values that come in turn.
 func (e *encoder) object(ts []types.Type, items []types.Value) (text []byte, err error) {
-	text = []byte("{")
+	text = append(make([]byte, 0, 16*len(items)), '{')
 	for i := 0; i < len(items) && err == nil; i += 2 {
 		if i > 0 {
 			text = append(text, ", "...)

@@ -1,7 +1,6 @@
 package json
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/types/rawjson"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 func readFuncs[D document[D]](f flavour) []*function.Func {
@@ -34,13 +34,20 @@ func readFuncs[D document[D]](f flavour) []*function.Func {
 		const field, element, path = "a field of a JSON object", "an element of a JSON array", "the part of a JSON value at a path"
 		variadic := getter(f.name("extract_path"+form.suffix), text, getPath[D], path)
 		variadic.Variadic = true
+		byIndex := func(name, what string) *function.Func {
+			indexing := getter(name, types.Int4, getElement[D], what)
+			if f == textual {
+				indexing.Row, indexing.Compile = nil, indexText(indexing.Row, form.output)
+			}
+			return indexing
+		}
 		each, elements := f.name("each"+form.suffix), f.name("array_elements"+form.suffix)
 		funcs = append(funcs, variadic, function.Spread(variadic),
 			getter("->"+form.symbol, text, getField[D], field+", or "+element),
-			getter("->"+form.symbol, types.Int4, getElement[D], field+", or "+element),
+			byIndex("->"+form.symbol, field+", or "+element),
 			getter("#>"+form.symbol, types.ArrayOf(text), getPathArray[D], path),
 			getter(f.name("object_field"+form.suffix), text, getField[D], field),
-			getter(f.name("array_element"+form.suffix), types.Int4, getElement[D], element),
+			byIndex(f.name("array_element"+form.suffix), element),
 			&function.Func{Name: each, Args: params(doc), Set: listMembers(each, form.output),
 				Result: types.RecordOf(types.Field{Name: "key", Type: text}, types.Field{Name: "value", Type: form.result}),
 				Doc:    "Lists the keys of a JSON object and their values" + form.as + "."},
@@ -96,6 +103,36 @@ func getElement[D document[D]](d D, keys []types.Value) (D, bool) {
 	return elementAt(d, int(keys[0].N))
 }
 
+// indexText wraps the function that takes an element from a json array, which reads all the text before it.
+// Where rows repeat one long array, each element is found by reading on from the one before.
+func indexText[D document[D]](row function.RowFunc, out output[D]) func(*function.Call) (function.Kernel, error) {
+	const long = 256
+	return func(c *function.Call) (function.Kernel, error) {
+		var cursor rawjson.Cursor
+		var last string
+		kernel := function.RowKernel(c, func(c *function.Call, args []types.Value) (types.Value, error) {
+			doc, index := args[0].S, int(args[1].N)
+			if len(doc) < long || index < 0 || rawjson.Value(doc).Kind() != rawjson.Array {
+				return row(c, args)
+			}
+			if doc != last {
+				if err := rawjson.Value(doc).CheckEscapes(); err != nil {
+					return types.Null, err
+				}
+				last, cursor = doc, rawjson.NewCursor(rawjson.Value(doc))
+			}
+			if element, ok := cursor.Seek(index); ok {
+				return out(D(element))
+			}
+			return types.Null, nil
+		})
+		return func(args []*vector.Vector, results *vector.Vector) error {
+			last = "" // It was borrowed from another batch.
+			return kernel(args, results)
+		}, nil
+	}
+}
+
 // elementAt counts from the end if i is negative.
 func elementAt[D document[D]](d D, i int) (D, bool) {
 	if d.Kind() != rawjson.Array {
@@ -133,9 +170,13 @@ func getPath[D document[D]](d D, path []types.Value) (_ D, ok bool) {
 }
 
 func getPathArray[D document[D]](d D, keys []types.Value) (D, bool) {
-	path := keys[0].Elements().Values()
-	if slices.Contains(path, types.Null) {
-		return "", false
+	var short [4]types.Value
+	path := short[:0]
+	for _, key := range keys[0].Elements().All() {
+		if key.Null {
+			return "", false
+		}
+		path = append(path, key)
 	}
 	return getPath(d, path)
 }

@@ -174,23 +174,15 @@ func toNumeric(c *function.Call, read func(v *vector.Vector, i int) decimal.Deci
 }
 
 func castNumeric(c *function.Call) function.Kernel {
-	const exactDigits = 15 // every integer of so many digits is a float64
-	switch from := c.Args[0]; {
-	case c.Result.Kind == types.KindNumeric:
-		return toNumeric(c, (*vector.Vector).Decimal)
-	case c.Result.Kind == types.KindInt8:
-		return numericToInteger[int64]
-	case c.Result.IsInteger():
-		return numericToInteger[int32]
-	case c.Result.Kind == types.KindFloat8 && from.IsFixed() && from.Digits <= exactDigits:
-		divisor := math.Pow10(int(from.Scale))
-		return func(args []*vector.Vector, out *vector.Vector) error {
-			a, result := operand[int64, float64](args, out)
-			for i, n := range a {
-				result[i] = float64(n) / divisor
-			}
-			return nil
-		}
+	switch to := c.Result; {
+	case to.Kind == types.KindNumeric:
+		return fitScaled(to).orElse(toNumeric(c, (*vector.Vector).Decimal))
+	case to.Kind == types.KindInt8:
+		return fitScaled(to).orElse(numericToInteger[int64])
+	case to.IsInteger():
+		return fitScaled(to).orElse(numericToInteger[int32])
+	case to.Kind == types.KindFloat8:
+		return scaledToFloat().orElse(numericToFloat)
 	}
 	return numericToFloat
 }

@@ -13,9 +13,9 @@ import (
 func floatFuncs() []*function.Func {
 	ceil := totalFloat("ceil", "The least integer that is not below the argument.", math.Ceil)
 	cbrt := totalFloat("cbrt", "The cube root.", math.Cbrt)
-	sqrt := floatUnary("sqrt", "The square root.", floatSqrt)
+	sqrt := withLoop(squareRoots, floatUnary("sqrt", "The square root.", floatSqrt))
 	log10 := floatUnary("log10", "The logarithm to base ten.", logarithm(elementary.Log10))
-	power := floatBinary("power", "The first argument raised to the second.", floatPower)
+	power := withLoop(squares, floatBinary("power", "The first argument raised to the second.", floatPower))
 	return []*function.Func{
 		ceil, alias("ceiling", ceil), cbrt, alias("||/", cbrt), sqrt, alias("|/", sqrt),
 		log10, alias("log", log10), power, alias("pow", power), alias("^", power),
@@ -71,11 +71,38 @@ func totalFloat(name, doc string, f func(float64) float64) *function.Func {
 func floatBinary(name, doc string, f func(a, b float64) (float64, error)) *function.Func {
 	return &function.Func{
 		Name: name, Args: []types.Type{types.Float8, types.Float8}, Result: types.Float8, Doc: doc,
-		Row: func(_ *function.Call, args []types.Value) (types.Value, error) {
-			result, err := f(args[0].Float(), args[1].Float())
-			return types.FloatValue(result), err
-		},
+		Compile: always(func(args []*vector.Vector, out *vector.Vector) (err error) {
+			a, b, result := operands[float64, float64](args, out)
+			for i := range result {
+				if out.IsNull(i) {
+					continue
+				}
+				if result[i], err = f(a[i], b[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
 	}
+}
+
+func withLoop(fast attempt, f *function.Func) *function.Func {
+	return withAttempt(func() attempt { return fast }, f)
+}
+
+func squareRoots(args []*vector.Vector, out *vector.Vector) bool {
+	a, result := operand[float64, float64](args, out)
+	negatives := 0
+	for i, x := range a {
+		negatives |= vector.Bit(x < 0)
+		result[i] = math.Sqrt(x)
+	}
+	return negatives == 0
+}
+
+// squares serves the commonest power.
+func squares(args []*vector.Vector, out *vector.Vector) bool {
+	return args[1].Const && args[1].Float64s()[0] == 2 && mulFloat([]*vector.Vector{args[0], args[0]}, out)
 }
 
 func floatSqrt(x float64) (float64, error) {

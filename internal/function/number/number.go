@@ -33,17 +33,29 @@ func integerTypes() []types.Type { return []types.Type{types.Int2, types.Int4, t
 // attempt computes a batch, and reports whether every row is surely right.
 type attempt func(args []*vector.Vector, out *vector.Vector) bool
 
+// orElse returns the kernel that runs careful on the batches that fast gives up on.
+func (fast attempt) orElse(careful function.Kernel) function.Kernel {
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		if fast(args, out) {
+			return nil
+		}
+		return careful(args, out)
+	}
+}
+
+// withAttempt makes f try the attempt that create returns on each batch first.
+func withAttempt(create func() attempt, f *function.Func) *function.Func {
+	compile := f.Compile
+	f.Compile = func(c *function.Call) (function.Kernel, error) {
+		careful, err := compile(c)
+		return create().orElse(careful), err
+	}
+	return f
+}
+
 // optimistic returns a Compile hook that runs row only on the batches that fast gives up on.
 func optimistic(fast attempt, row function.RowFunc) func(*function.Call) (function.Kernel, error) {
-	return func(c *function.Call) (function.Kernel, error) {
-		careful := function.RowKernel(c, row)
-		return func(args []*vector.Vector, out *vector.Vector) error {
-			if fast(args, out) {
-				return nil
-			}
-			return careful(args, out)
-		}, nil
-	}
+	return func(c *function.Call) (function.Kernel, error) { return fast.orElse(function.RowKernel(c, row)), nil }
 }
 
 // always returns a Compile hook for a kernel that needs nothing of its call.

@@ -11,16 +11,16 @@ import (
 
 func numericOperators() []*function.Func {
 	pair := []types.Type{types.Numeric, types.Numeric}
-	modulo := numericBinary("%", "", decimal.Decimal.Mod)
-	abs := sameForm("abs", decimal.Decimal.Abs)
+	modulo := withAttempt(moduloScaled, numericBinary("%", "", decimal.Decimal.Mod))
+	abs := sameForm("abs", decimal.Decimal.Abs, absInt[int64])
 	return []*function.Func{
 		{Name: "+", Args: pair, Result: types.Numeric, Infallible: true, Resolve: resolveSum, Compile: compileAdd},
 		{Name: "-", Args: pair, Result: types.Numeric, Infallible: true, Resolve: resolveSum, Compile: compileSub},
 		{Name: "*", Args: pair, Result: types.Numeric, Infallible: true, Resolve: resolveProduct, Compile: compileMul},
-		numericBinary("/", "", decimal.Decimal.Div),
+		withAttempt(divideScaled, numericBinary("/", "", decimal.Decimal.Div)),
 		modulo, alias("mod", modulo), abs, alias("@", abs),
-		sameForm("-", decimal.Decimal.Neg),
-		sameForm("+", func(d decimal.Decimal) decimal.Decimal { return d }),
+		sameForm("-", decimal.Decimal.Neg, negateInt[int64]),
+		sameForm("+", func(d decimal.Decimal) decimal.Decimal { return d }, nil),
 	}
 }
 
@@ -172,7 +172,8 @@ func numericBinary(name, doc string, f func(a, b decimal.Decimal) (decimal.Decim
 }
 
 // sameForm returns a function of one numeric that keeps its digits and scale.
-func sameForm(name string, f func(decimal.Decimal) decimal.Decimal) *function.Func {
+// fixed64, unless nil, is its loop for that form.
+func sameForm(name string, f func(decimal.Decimal) decimal.Decimal, fixed64 attempt) *function.Func {
 	return &function.Func{
 		Name: name, Args: []types.Type{types.Numeric}, Result: types.Numeric, Infallible: true,
 		Resolve: func(args []types.Type) ([]types.Type, types.Type, error) {
@@ -180,7 +181,11 @@ func sameForm(name string, f func(decimal.Decimal) decimal.Decimal) *function.Fu
 			return params, params[0], nil
 		},
 		Compile: func(c *function.Call) (function.Kernel, error) {
-			return unaryKernel(c, infallibly(f)), nil
+			kernel := unaryKernel(c, infallibly(f))
+			if fixed64 != nil && c.Result.Layout() == types.LayoutInt64 {
+				kernel = fixed64.orElse(kernel)
+			}
+			return kernel, nil
 		},
 	}
 }

@@ -11,19 +11,19 @@ import (
 )
 
 func numericFuncs() []*function.Func {
-	ceil := toWhole("ceil", decimal.Decimal.Ceil)
+	ceil := withAttempt(upward.attempt, toWhole("ceil", decimal.Decimal.Ceil))
 	power := numericBinary("power", "", decimal.Decimal.Power)
 	log10 := numericUnary("log10", func(d decimal.Decimal) (decimal.Decimal, error) { return d.Log(decimal.FromInt64(10)) })
 	trim := numericUnary("trim_scale", infallibly(decimal.Decimal.Trim))
 	trim.Doc, trim.Infallible = "The value without the zeros that end its fraction.", true
 	return []*function.Func{
 		ceil, alias("ceiling", ceil), power, alias("pow", power), alias("^", power), log10, alias("log", log10), trim,
-		toWhole("floor", decimal.Decimal.Floor),
-		toWhole("round", func(d decimal.Decimal) decimal.Decimal { return d.Round(0) }),
-		toWhole("trunc", func(d decimal.Decimal) decimal.Decimal { return d.Trunc(0) }),
+		withAttempt(downward.attempt, toWhole("floor", decimal.Decimal.Floor)),
+		withAttempt(halfAway.attempt, toWhole("round", func(d decimal.Decimal) decimal.Decimal { return d.Round(0) })),
+		withAttempt(towardZero.attempt, toWhole("trunc", func(d decimal.Decimal) decimal.Decimal { return d.Trunc(0) })),
 		toWhole("sign", numericSign),
-		toPlaces("round", decimal.Decimal.Round),
-		toPlaces("trunc", decimal.Decimal.Trunc),
+		withAttempt(halfAway.attempt, toPlaces("round", decimal.Decimal.Round)),
+		withAttempt(towardZero.attempt, toPlaces("trunc", decimal.Decimal.Trunc)),
 		numericUnary("sqrt", decimal.Decimal.Sqrt),
 		numericUnary("exp", decimal.Decimal.Exp),
 		numericUnary("ln", decimal.Decimal.Ln),
@@ -70,6 +70,13 @@ func toPlaces(name string, f func(d decimal.Decimal, scale int) decimal.Decimal)
 		Resolve: func(args []types.Type) ([]types.Type, types.Type, error) {
 			params, _ := ownForms(args[:1])
 			return append(params, types.Int4), types.Numeric, nil
+		},
+		Refine: func(args []types.Type, places types.Value) types.Type {
+			if !args[0].IsFixed() || places.N < 0 {
+				return types.Numeric
+			}
+			// Rounding can carry into one more digit.
+			return types.NumericOfDigits(int(args[0].Digits-args[0].Scale)+1+int(places.N), int(places.N))
 		},
 		Compile: func(c *function.Call) (function.Kernel, error) {
 			return func(args []*vector.Vector, out *vector.Vector) error {

@@ -100,7 +100,7 @@ func isLetter(c byte) bool { return (c|caseBit)-'a' < letters }
 func isDigit(c byte) bool  { return c-'0' < 10 }
 
 func initcap(call *function.Call, args []types.Value) (types.Value, error) {
-	result := make([]byte, 0, len(args[0].S))
+	result := call.Buffer()
 	next := toUpper
 	for _, c := range args[0].S {
 		inWord := false
@@ -116,5 +116,5 @@ func initcap(call *function.Call, args []types.Value) (types.Value, error) {
 			next = toLower
 		}
 	}
-	return types.BytesValue(result), types.CheckSize(len(result))
+	return call.Built(result)
 }

@@ -16,6 +16,9 @@ func concatFuncs() []*function.Func {
 		{Name: "||", Args: params(bytea, bytea), Result: bytea, Compile: compileJoin, Infallible: true},
 		{Name: "textcat", Args: params(text, text), Result: text, Compile: compileJoin, Infallible: true, Doc: "Joins two strings."},
 	}
+	for _, f := range funcs {
+		f.Chains = true
+	}
 	for _, f := range []*function.Func{
 		{Name: "concat", Args: params(types.Any), Result: text, Row: concat, Volatility: function.Stable,
 			Doc: "Joins the text forms of the arguments that are not NULL."},
@@ -42,23 +45,27 @@ func resolveAsText(args []types.Type) ([]types.Type, types.Type, error) {
 }
 
 func compileJoin(c *function.Call) (function.Kernel, error) {
-	var joined []byte
+	var buffer []byte
 	return func(args []*vector.Vector, out *vector.Vector) error {
-		lefts, rights := args[0].Views(), args[1].Views()
+		joined := buffer
 		for i := range out.Len() {
 			if out.IsNull(i) {
 				continue
 			}
-			a, b := lefts[i].Bytes(args[0].Buffers), rights[i].Bytes(args[1].Buffers)
-			if err := types.CheckSize(len(a) + len(b)); err != nil {
+			joined = joined[:0]
+			for _, arg := range args {
+				w := &arg.Views()[i]
+				if size := len(joined) + w.Len(); size > types.MaxValueSize {
+					return types.CheckSize(size)
+				}
+				joined = w.Append(joined, arg.Buffers)
+			}
+			if err := c.Yields(len(joined)); err != nil {
 				return err
 			}
-			if err := c.Yields(len(a) + len(b)); err != nil {
-				return err
-			}
-			joined = append(append(joined[:0], a...), b...)
 			out.SetBytes(i, joined)
 		}
+		buffer = joined
 		return nil
 	}, nil
 }
@@ -75,8 +82,7 @@ func concatWithSeparator(c *function.Call, args []types.Value) (types.Value, err
 }
 
 func joinValues(c *function.Call, ts []types.Type, values []types.Value, separator string) (types.Value, error) {
-	var text []byte
-	before := ""
+	text, before := c.Buffer(), ""
 	for i, v := range values {
 		if v.Null {
 			continue
@@ -84,9 +90,14 @@ func joinValues(c *function.Call, ts []types.Type, values []types.Value, separat
 		if err := types.CheckSize(len(text) + len(before) + len(v.S)); err != nil {
 			return types.Null, err
 		}
-		text, before = types.AppendText(append(text, before...), ts[i], v, &c.Env.Settings), separator
+		text, before = append(text, before...), separator
+		if ts[i].Is(types.KindText) {
+			text = append(text, v.S...)
+		} else {
+			text = types.AppendText(text, ts[i], v, &c.Env.Settings)
+		}
 	}
-	return types.BytesValue(text), nil
+	return c.Built(text)
 }
 
 func countNulls(null bool) function.RowFunc {

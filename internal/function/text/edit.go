@@ -8,6 +8,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -16,7 +17,7 @@ func editFuncs() []*function.Func {
 	funcs := []*function.Func{
 		{Name: "replace", Args: params(text, text, text), Result: text, Row: replace, Infallible: true,
 			Doc: "Replaces every occurrence of one substring with another."},
-		{Name: "translate", Args: params(text, text, text), Result: text, Row: translate, Infallible: true,
+		{Name: "translate", Args: params(text, text, text), Result: text, Compile: compileTranslate, Infallible: true,
 			Doc: "Replaces each character of one set with the matching one of another, or drops it if that is shorter."},
 		{Name: "reverse", Args: params(text), Result: text, Row: reverse, Infallible: true,
 			Doc: "Reverses the characters of a string."},
@@ -37,9 +38,10 @@ func editFuncs() []*function.Func {
 	return funcs
 }
 
-func replace(_ *function.Call, args []types.Value) (types.Value, error) {
+func replace(c *function.Call, args []types.Value) (types.Value, error) {
 	s, from, to := args[0].S, args[1].S, args[2].S
-	if from == "" {
+	at := strings.Index(s, from)
+	if from == "" || at < 0 {
 		return args[0], nil
 	}
 	if len(s)*len(to) > types.MaxValueSize {
@@ -47,47 +49,82 @@ func replace(_ *function.Call, args []types.Value) (types.Value, error) {
 			return types.Null, err
 		}
 	}
-	return types.TextValue(strings.ReplaceAll(s, from, to)), nil
+	b := c.Buffer()
+	for ; at >= 0; at = strings.Index(s, from) {
+		b = append(append(b, s[:at]...), to...)
+		s = s[at+len(from):]
+	}
+	return c.Built(append(b, s...))
 }
 
-func translate(_ *function.Call, args []types.Value) (types.Value, error) {
-	indexOf, to := runeIndex(args[1].S), []rune(args[2].S)
-	b := make([]byte, 0, len(args[0].S))
-	for _, r := range args[0].S {
-		if i := indexOf(r); i < 0 {
-			b = utf8.AppendRune(b, r)
-		} else if i < len(to) {
-			b = utf8.AppendRune(b, to[i])
+// translation maps each character of a set to another, or to none.
+type translation struct {
+	from, to string
+	ascii    [utf8.RuneSelf]rune
+	others   map[rune]rune
+}
+
+// dropped stands for a character that has no replacement.
+const dropped = -1
+
+func (t *translation) reset(from, to string) {
+	t.from, t.to = strings.Clone(from), strings.Clone(to)
+	for r := range t.ascii {
+		t.ascii[r] = rune(r)
+	}
+	clear(t.others)
+	replacements := []rune(to)
+	// The first mention of a character counts.
+	for i, r := range slices.Backward([]rune(from)) {
+		replacement := rune(dropped)
+		if i < len(replacements) {
+			replacement = replacements[i]
+		}
+		if r < utf8.RuneSelf {
+			t.ascii[r] = replacement
+		} else {
+			t.others[r] = replacement
 		}
 	}
-	return types.BytesValue(b), types.CheckSize(len(b))
 }
 
-// longSet is the size from which searching a set for each character of a string costs more than indexing it.
-const longSet = 256
-
-// runeIndex returns what finds the first position of a character in set, or -1.
-func runeIndex(set string) func(rune) int {
-	runes := []rune(set)
-	if len(runes) < longSet {
-		return func(r rune) int { return slices.Index(runes, r) }
-	}
-	after := map[rune]int{}
-	for i, r := range slices.Backward(runes) {
-		after[r] = i + 1
-	}
-	return func(r rune) int { return after[r] - 1 }
+func compileTranslate(c *function.Call) (function.Kernel, error) {
+	t := &translation{others: map[rune]rune{}}
+	t.reset("", "")
+	return function.RowKernel(c, t.apply), nil
 }
 
-func reverse(_ *function.Call, args []types.Value) (types.Value, error) {
+func (t *translation) apply(c *function.Call, args []types.Value) (types.Value, error) {
+	if args[1].S != t.from || args[2].S != t.to {
+		t.reset(args[1].S, args[2].S)
+	}
+	b := c.Buffer()
+	for _, r := range args[0].S {
+		if r < utf8.RuneSelf {
+			r = t.ascii[r]
+		} else if replacement, found := t.others[r]; found {
+			r = replacement
+		}
+		if r != dropped {
+			b = utf8.AppendRune(b, r)
+		}
+	}
+	return c.Built(b)
+}
+
+func reverse(c *function.Call, args []types.Value) (types.Value, error) {
 	s := args[0].S
-	b := make([]byte, len(s))
+	b := vector.Sized(c.Buffer(), len(s))
 	for s != "" {
+		if s[0] < utf8.RuneSelf {
+			b[len(s)-1], s = s[0], s[1:]
+			continue
+		}
 		_, size := utf8.DecodeRuneInString(s)
 		copy(b[len(s)-size:], s[:size])
 		s = s[size:]
 	}
-	return types.BytesValue(b), nil
+	return c.Built(b)
 }
 
 // maxBuiltSize is the longest string that PostgreSQL builds: it counts a header.
@@ -97,12 +134,23 @@ func tooLong() error {
 	return pgerror.New(pgerror.ProgramLimitExceeded, "requested length too large: a value cannot be larger than %d bytes", types.MaxValueSize)
 }
 
-func repeat(_ *function.Call, args []types.Value) (types.Value, error) {
+func repeat(c *function.Call, args []types.Value) (types.Value, error) {
 	count := max(int(args[1].N), 0)
 	if count*len(args[0].S) > maxBuiltSize {
 		return types.Null, tooLong()
 	}
-	return types.TextValue(strings.Repeat(args[0].S, count)), nil
+	return c.Built(appendRepeated(c.Buffer(), args[0].S, count))
+}
+
+// appendRepeated appends count copies of s, doubling what it has.
+func appendRepeated(dst []byte, s string, count int) []byte {
+	start, size := len(dst), count*len(s)
+	dst = slices.Grow(dst, size)[:start+size]
+	copies := dst[start:]
+	for done := copy(copies, s); done < size; {
+		done += copy(copies[done:], copies[:done])
+	}
+	return dst
 }
 
 func splitPart(_ *function.Call, args []types.Value) (types.Value, error) {
@@ -117,16 +165,21 @@ func splitPart(_ *function.Call, args []types.Value) (types.Value, error) {
 	case n < 0:
 		n += strings.Count(s, delimiter) + 2
 	}
-	for field := range strings.SplitSeq(s, delimiter) {
-		if n--; n == 0 {
+	for ; n > 0; n-- {
+		field, rest, found := strings.Cut(s, delimiter)
+		if n == 1 {
 			return types.TextValue(field), nil
 		}
+		if !found {
+			break
+		}
+		s = rest
 	}
 	return types.TextValue(""), nil
 }
 
 func pad(where ends) function.RowFunc {
-	return func(_ *function.Call, args []types.Value) (types.Value, error) {
+	return func(c *function.Call, args []types.Value) (types.Value, error) {
 		s, length, fill := args[0].S, max(int(args[1].N), 0), args[2].S
 		missing := length - inCharacters.count(bytesOf(s))
 		if missing <= 0 || fill == "" {
@@ -136,15 +189,17 @@ func pad(where ends) function.RowFunc {
 			return types.Null, tooLong()
 		}
 		width := max(inCharacters.count(bytesOf(fill)), 1)
-		padding := strings.Repeat(fill, missing/width) + fill[:inCharacters.offset(bytesOf(fill), missing%width)]
+		before, after := s, ""
 		if where == atStart {
-			return types.TextValue(padding + s), nil
+			before, after = "", s
 		}
-		return types.TextValue(s + padding), nil
+		b := appendRepeated(append(c.Buffer(), before...), fill, missing/width)
+		b = append(b, fill[:inCharacters.offset(bytesOf(fill), missing%width)]...)
+		return c.Built(append(b, after...))
 	}
 }
 
-func (u unit) overlay(_ *function.Call, args []types.Value) (types.Value, error) {
+func (u unit) overlay(c *function.Call, args []types.Value) (types.Value, error) {
 	s, inserted, start := args[0].S, args[1].S, int(args[2].N)
 	end := start + u.count(bytesOf(inserted))
 	if len(args) > 3 {
@@ -156,5 +211,6 @@ func (u unit) overlay(_ *function.Call, args []types.Value) (types.Value, error)
 	case end > math.MaxInt32:
 		return types.Null, integerOutOfRange()
 	}
-	return checked(s[:u.offset(bytesOf(s), start-1)] + inserted + s[u.offset(bytesOf(s), max(end-1, 0)):])
+	b := append(append(c.Buffer(), s[:u.offset(bytesOf(s), start-1)]...), inserted...)
+	return c.Built(append(b, s[u.offset(bytesOf(s), max(end-1, 0)):]...))
 }

@@ -48,15 +48,15 @@ func digest(newHash func() hash.Hash) func(*function.Call) (function.Kernel, err
 	}
 }
 
-func encode(_ *function.Call, args []types.Value) (types.Value, error) {
+func encode(call *function.Call, args []types.Value) (types.Value, error) {
 	data := bytesOf(args[0].S)
-	var b []byte
+	b := call.Buffer()
 	switch strings.ToLower(args[1].S) {
 	case "hex":
 		if err := types.CheckSize(2 * len(data)); err != nil {
 			return types.Null, err
 		}
-		b = hex.AppendEncode(nil, data)
+		b = hex.AppendEncode(b, data)
 	case "base64":
 		const bytesPerLine = 57
 		for ; len(data) >= bytesPerLine; data = data[bytesPerLine:] {
@@ -77,7 +77,7 @@ func encode(_ *function.Call, args []types.Value) (types.Value, error) {
 	default:
 		return types.Null, badParameter("unrecognized encoding: \"%s\"", args[1].S)
 	}
-	return types.BytesValue(b), types.CheckSize(len(b))
+	return call.Built(b)
 }
 
 func decode(_ *function.Call, args []types.Value) (types.Value, error) {

@@ -37,7 +37,11 @@ func measureFuncs() []*function.Func {
 func characterLength(args []*vector.Vector, out *vector.Vector) error {
 	views, buffers, results := args[0].Views(), args[0].Buffers, out.Int32s()
 	for i := range results {
-		results[i] = int32(inCharacters.count(views[i].Bytes(buffers)))
+		if w := &views[i]; w.Len() <= vector.MaxInline && (w.Head|w.Tail)&highBits == 0 {
+			results[i] = int32(w.Len())
+		} else {
+			results[i] = int32(inCharacters.count(w.Bytes(buffers)))
+		}
 	}
 	return nil
 }

@@ -46,6 +46,9 @@ func (e ends) trimKernel(u unit) function.Kernel {
 	}
 }
 
+// longSet is the size from which a set is worth ridding of repeats before it is searched for each character.
+const longSet = 256
+
 // distinct returns each unit of set once.
 func (u unit) distinct(set []byte) []byte {
 	if u == inCharacters {

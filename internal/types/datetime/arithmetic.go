@@ -113,7 +113,7 @@ func (z Zone) Add(ts int64, iv Interval) (int64, error) {
 	start, ok := ts, true
 	if iv.Months != 0 {
 		days, clock := Split(z.Local(ts))
-		ts, ok = z.Join(addMonths(days, int64(iv.Months)), clock)
+		ts, ok = z.Join(AddMonths(days, int64(iv.Months)), clock)
 	}
 	if ok && iv.Days != 0 {
 		days, clock := Split(z.Local(ts))
@@ -123,7 +123,7 @@ func (z Zone) Add(ts int64, iv Interval) (int64, error) {
 	ts = c.Add(ts, iv.Micros)
 	if !ok || c.Overflow || !ValidTimestamp(ts) {
 		days, _ := Split(start)
-		return 0, OutOfRange(addMonths(days, int64(iv.Months))+int64(iv.Days)+iv.Micros/Day, ErrTimestampRange)
+		return 0, OutOfRange(AddMonths(days, int64(iv.Months))+int64(iv.Days)+iv.Micros/Day, ErrTimestampRange)
 	}
 	return ts, nil
 }
@@ -145,8 +145,8 @@ func (z Zone) Join(days, clock int64) (instant int64, ok bool) {
 	return instant, ok && ValidTimestamp(instant)
 }
 
-// addMonths moves to the same day of another month, or to its last.
-func addMonths(days, months int64) int64 {
+// AddMonths moves to the same day of another month, or to its last.
+func AddMonths(days, months int64) int64 {
 	year, month, day := Civil(days)
 	month += months - 1
 	year, month = year+FloorDiv(month, 12), FloorMod(month, 12)+1

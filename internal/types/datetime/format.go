@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"encoding/binary"
 	"strconv"
 	"time"
 )
@@ -18,7 +19,8 @@ func appendCivil(dst []byte, year, month, day int64, style DateStyle) []byte {
 	separator := byte('-')
 	switch style.Output {
 	case OutputISO, OutputXSD:
-		return appendTwo(append(appendTwo(append(appendYear(dst, year), '-'), month), '-'), day)
+		dst = binary.LittleEndian.AppendUint32(appendYear(dst, year), '-'|pairOf(month)<<8|'-'<<24)
+		return appendTwo(dst, day)
 	case OutputSQL:
 		separator = '/'
 	case OutputGerman:
@@ -33,7 +35,7 @@ func appendCivil(dst []byte, year, month, day int64, style DateStyle) []byte {
 // AppendTime appends the text form of a time of day.
 func AppendTime(dst []byte, clock int64) []byte {
 	hour, minute, micros := SplitClock(clock)
-	dst = append(appendTwo(append(appendAtLeastTwo(dst, hour), ':'), minute), ':')
+	dst = binary.LittleEndian.AppendUint32(appendAtLeastTwo(dst, hour), ':'|pairOf(minute)<<8|':'<<24)
 	return appendFraction(appendTwo(dst, micros/Second), micros%Second)
 }
 
@@ -98,11 +100,22 @@ func appendEra(dst []byte, year int64) []byte {
 }
 
 func appendYear(dst []byte, year int64) []byte {
-	return appendTwo(appendAtLeastTwo(dst, year/100), year%100)
+	if year > 9999 {
+		return strconv.AppendInt(dst, year, 10)
+	}
+	return binary.LittleEndian.AppendUint32(dst, pairOf(year/100)|pairOf(year%100)<<16)
+}
+
+// pairOf returns the two digits of a number below 100, the first in the lower byte.
+func pairOf(n int64) uint32 {
+	tens := uint32(n) * 103 >> 10
+	return tens | (uint32(n)-10*tens)<<8 | '0'<<8 | '0'
 }
 
 // appendTwo appends a number below 100 as two digits.
-func appendTwo(dst []byte, n int64) []byte { return append(dst, '0'+byte(n)/10, '0'+byte(n)%10) }
+func appendTwo(dst []byte, n int64) []byte {
+	return binary.LittleEndian.AppendUint16(dst, uint16(pairOf(n)))
+}
 
 // appendAtLeastTwo appends a number that is not negative as at least two digits.
 func appendAtLeastTwo(dst []byte, n int64) []byte {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"unsafe"
 )
 
 // Interval is a span of time. Its parts stay apart because months, and days in
@@ -66,14 +67,15 @@ func (iv Interval) Encode(dst []byte) []byte {
 }
 
 // DecodeInterval reverses Encode. It tolerates the arbitrary bytes of a NULL.
-func DecodeInterval(s string) Interval {
-	var b [16]byte
-	copy(b[:], s)
-	return Interval{
-		Micros: int64(binary.LittleEndian.Uint64(b[:])),
-		Days:   int32(binary.LittleEndian.Uint32(b[8:])),
-		Months: int32(binary.LittleEndian.Uint32(b[12:])),
+func DecodeInterval(s string) (iv Interval) {
+	b := unsafe.Slice(unsafe.StringData(s), len(s))
+	if len(b) >= 12 {
+		iv.Micros, iv.Days = int64(binary.LittleEndian.Uint64(b)), int32(binary.LittleEndian.Uint32(b[8:]))
 	}
+	if len(b) >= 16 {
+		iv.Months = int32(binary.LittleEndian.Uint32(b[12:]))
+	}
+	return iv
 }
 
 // Interval returns the finite interval with the given parts, unless they or the

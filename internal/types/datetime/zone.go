@@ -21,6 +21,8 @@ type rules struct {
 	// periods is the history of a named zone, and ends the second at which each but the last ends.
 	periods []Period
 	ends    []int64
+	// firsts has the index of the period at the start of each stretch of time since 1970, to spare a search.
+	firsts []uint16
 	// recurring marks a POSIX zone, whose periods are standard and daylight.
 	recurring          bool
 	standard, daylight Period
@@ -162,8 +164,19 @@ func (r *rules) periodAt(second int64) Period {
 	return periodOf(time.Unix(second, 0).In(r.location))
 }
 
+// stretchBits makes a stretch 48 days, in which few zones change twice.
+const stretchBits = 22
+
 func (r *rules) periodIndex(second int64) int {
-	i, _ := slices.BinarySearch(r.ends, second+1)
+	stretch := uint64(second) >> stretchBits
+	if stretch >= uint64(len(r.firsts)) {
+		i, _ := slices.BinarySearch(r.ends, second+1)
+		return i
+	}
+	i := int(r.firsts[stretch])
+	for i < len(r.ends) && r.ends[i] <= second {
+		i++
+	}
 	return i
 }
 

@@ -52,6 +52,9 @@ func namedZone(name string, location *time.Location) Zone {
 	if len(r.ends) == 0 {
 		r.standard, r.location = r.periods[0], nil
 	}
+	for start := int64(0); len(r.ends) > 0 && start < historyEnd; start += 1 << stretchBits {
+		r.firsts = append(r.firsts, uint16(r.periodIndex(start)))
+	}
 	return Zone{r}
 }
 

@@ -1,6 +1,10 @@
 package decimal
 
-import "math/big"
+import (
+	"math"
+	"math/big"
+	"math/bits"
+)
 
 // An inexact result gets at least minSignificant digits, within maxChosenScale.
 const (
@@ -75,15 +79,41 @@ func (d Decimal) Div(e Decimal) (Decimal, error) {
 	if d.class != finite || e.class != finite || e.IsZero() {
 		return d.divideSpecial(e)
 	}
-	dWeight, dLead := d.leadingGroup()
-	eWeight, eLead := e.leadingGroup()
-	weight := dWeight - eWeight
-	if dLead <= eLead {
-		weight--
-	}
-	scale := max(minSignificant-weight*groupDigits, d.Scale(), e.Scale())
+	scale := max(quotientScale(d.leadingGroup(), e.leadingGroup()), d.Scale(), e.Scale())
 	return d.divide(e, min(scale, maxChosenScale), halfAway), nil
 }
+
+// quotientScale returns the scale at which a quotient has enough significant digits.
+func quotientScale(dividend, divisor group) int {
+	weight := dividend.weight - divisor.weight
+	if dividend.digit <= divisor.digit {
+		weight--
+	}
+	return minSignificant - weight*groupDigits
+}
+
+// Quotient is [Decimal.Div] for coefficients of 64 bits at scales of at most 38.
+// It reports false if y is zero, or if the work would need more than 128 bits.
+func Quotient(x int64, xScale int, y int64, yScale int) (Decimal, bool) {
+	a, b := uint64(max(x, -x)), uint64(max(y, -y))
+	scale := max(quotientScale(leadingGroup64(a, xScale), leadingGroup64(b, yScale)), xScale, yScale)
+	shift := scale + yScale - xScale
+	// A digit takes less than 10/3 bits.
+	if b == 0 || 3*bits.Len64(a)+10*shift > 3*maxShiftedBits || b > math.MaxInt64 {
+		return Decimal{}, false
+	}
+	dividend := powersOfTen[shift].Mul(Int128{Lo: a}).Add(Int128{Lo: b / 2})
+	var quotient Int128
+	high := uint64(dividend.Hi)
+	if high >= b {
+		quotient.Hi, high = int64(high/b), high%b
+	}
+	quotient.Lo, _ = bits.Div64(high, dividend.Lo, b)
+	return New(quotient.negatedIf((x^y)>>63), scale), true
+}
+
+// maxShiftedBits leaves room in an Int128 for the sign, and for rounding up.
+const maxShiftedBits = 126
 
 // DivTrunc returns the whole part of d divided by e.
 func (d Decimal) DivTrunc(e Decimal) (Decimal, error) {
@@ -120,26 +150,41 @@ func (d Decimal) divideSpecial(e Decimal) (Decimal, error) {
 	return Decimal{}, nil
 }
 
-// leadingGroup writes the magnitude of d in base 10,000, and returns its first
-// digit and that digit's power. Both are zero for zero.
-func (d Decimal) leadingGroup() (weight int, lead uint64) {
-	digits := d.Digits()
-	if digits == 0 {
-		return 0, 0
+// group is the first digit of a number in base 10,000, and that digit's power. Both are zero for zero.
+type group struct {
+	digit  uint64
+	weight int
+}
+
+func (d Decimal) leadingGroup() group {
+	n := d.small.Abs()
+	if d.large == nil && n.Hi == 0 {
+		return leadingGroup64(n.Lo, d.Scale())
 	}
-	weight = (digits - d.Scale() - 1) >> 2
-	switch below := d.Scale() + weight*groupDigits; {
-	case d.large != nil:
-		n := new(big.Int).Quo(d.large, bigPow10(below))
-		return weight, n.Abs(n).Uint64()
-	case below <= 0:
-		return weight, d.small.Abs().Lo * powersOfTen[-below].Lo
-	case digits <= 18:
-		return weight, d.small.Abs().Lo / powersOfTen[below].Lo
-	default:
-		quotient, _ := d.small.Abs().quoRem(powersOfTen[below])
-		return weight, quotient.Lo
+	weight := (d.Digits() - d.Scale() - 1) >> 2
+	below := d.Scale() + weight*groupDigits
+	if d.large != nil {
+		digit := new(big.Int).Quo(d.large, bigPow10(below))
+		return group{digit.Abs(digit).Uint64(), weight}
 	}
+	digit, _ := n.quoRem(powersOfTen[below])
+	return group{digit.Lo, weight}
+}
+
+func leadingGroup64(n uint64, scale int) group {
+	const base = 10000
+	if n == 0 {
+		return group{}
+	}
+	// The last group is filled up with zeros, and a number that this could overflow has more groups.
+	weight := -((scale + groupDigits - 1) >> 2)
+	for ; n >= 1e16; n /= base {
+		weight++
+	}
+	for n *= powersOfTen[-scale&(groupDigits-1)].Lo; n >= base; n /= base {
+		weight++
+	}
+	return group{n, weight}
 }
 
 // divide returns a finite d over a finite e that is not zero, at the given scale.
@@ -154,13 +199,7 @@ func (d Decimal) divide(e Decimal, scale int, mode rounding) Decimal {
 		}
 		return FromBig(divideBig(d.bigAt(common), e.bigAt(common-int32(scale)), mode), scale)
 	}
-	sign := (x.Hi ^ y.Hi) >> 63
-	y = y.Abs()
-	quotient, remainder := x.Abs().quoRem(y)
-	if mode.goesAway(remainder != Int128{}, !remainder.Less(y.Sub(remainder))) {
-		quotient = quotient.Add(Int128{Lo: 1})
-	}
-	return New(quotient.negatedIf(sign), scale)
+	return New(mode.divide(x, y), scale)
 }
 
 func divideBig(x, y *big.Int, mode rounding) *big.Int {

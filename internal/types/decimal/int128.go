@@ -14,8 +14,11 @@ type Int128 struct {
 	Hi int64
 }
 
-// maxDigits is the most decimal digits that always fit an Int128.
-const maxDigits = 38
+// The most decimal digits that always fit an Int128, and an int64.
+const (
+	maxDigits   = 38
+	maxDigits64 = 18
+)
 
 var powersOfTen = func() (powers [maxDigits + 1]Int128) {
 	powers[0].Lo = 1
@@ -94,6 +97,17 @@ func (a Int128) negatedIf(sign int64) Int128 {
 func (a Int128) Mul(b Int128) Int128 {
 	hi, lo := bits.Mul64(a.Lo, b.Lo)
 	return Int128{Lo: lo, Hi: int64(hi) + a.Hi*int64(b.Lo) + int64(a.Lo)*b.Hi}
+}
+
+// shifted returns a, which is not negative, times 2^n.
+func (a Int128) shifted(n int) Int128 {
+	hi, lo := uint64(a.Hi), a.Lo
+	if n < 0 {
+		by := uint(-n)
+		return Int128{Lo: lo>>by | hi<<(64-by) | hi>>(by-64), Hi: int64(hi >> by)}
+	}
+	by := uint(n)
+	return Int128{Lo: lo << by, Hi: int64(hi<<by | lo>>(64-by) | lo<<(by-64))}
 }
 
 // quoRem divides a, which is not negative, by b, which is positive.

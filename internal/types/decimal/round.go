@@ -15,6 +15,22 @@ func (r rounding) goesAway(inexact, halfOrMore bool) bool {
 	return r == halfAway && halfOrMore || r == awayFromZero && inexact
 }
 
+// divide returns x over y, which is not zero.
+func (r rounding) divide(x, y Int128) Int128 {
+	sign := (x.Hi ^ y.Hi) >> 63
+	y = y.Abs()
+	quotient, remainder := x.Abs().quoRem(y)
+	var away uint64
+	switch r {
+	case halfAway:
+		// This goes either way as often, so it must not branch.
+		away = uint64(^remainder.Sub(y.Sub(remainder)).Hi) >> 63
+	case awayFromZero:
+		away = min(remainder.Lo|uint64(remainder.Hi), 1)
+	}
+	return quotient.Add(Int128{Lo: away}).negatedIf(sign)
+}
+
 // Round returns d with the given number of digits after the point, rounding
 // halves away from zero. A negative number rounds to tens, hundreds and so on.
 func (d Decimal) Round(scale int) Decimal { return d.rescale(scale, halfAway) }
@@ -31,15 +47,22 @@ func (d Decimal) Ceil() Decimal {
 }
 
 // Floor returns the greatest integer that is not above d.
-func (d Decimal) Floor() Decimal { return d.Neg().Ceil().Neg() }
+func (d Decimal) Floor() Decimal {
+	if d.Sign() < 0 {
+		return d.rescale(0, awayFromZero)
+	}
+	return d.Trunc(0)
+}
 
 func (d Decimal) rescale(scale int, mode rounding) Decimal {
 	scale = max(min(scale, MaxScale), -MaxWhole-1)
 	switch {
-	case d.class != finite:
+	case d.class != finite || scale == d.Scale():
 		return d
 	case scale < 0:
 		return d.Shift(scale).rescale(0, mode).Shift(-scale)
+	case scale < d.Scale() && d.large == nil && d.Scale()-scale <= maxDigits:
+		return New(mode.divide(d.small, powersOfTen[d.Scale()-scale]), scale)
 	case scale < d.Scale():
 		return d.divide(FromInt64(1), scale, mode)
 	}

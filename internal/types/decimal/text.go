@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -14,6 +13,9 @@ import (
 // Parse reads PostgreSQL's text form: digits with an optional point and
 // exponent, an integer with a prefix such as 0x, NaN or an infinity.
 func Parse(text string) (Decimal, error) {
+	if d, ok := ParsePlain(text); ok {
+		return d, nil
+	}
 	trimmed := strings.Trim(text, " \t\n\r\f\v")
 	s, negative := strings.CutPrefix(trimmed, "-")
 	if !negative {
@@ -40,6 +42,30 @@ func Parse(text string) (Decimal, error) {
 		d = d.Neg()
 	}
 	return d, err
+}
+
+// ParsePlain is a short cut for the usual text: up to 18 digits, perhaps with a minus sign and a point among them.
+func ParsePlain(text string) (Decimal, bool) {
+	s, negative := strings.CutPrefix(text, "-")
+	if s == "" || len(s) > maxDigits64 {
+		return Decimal{}, false
+	}
+	var n int64
+	scale := 0
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c-'0' <= 9:
+			n = n*10 + int64(c-'0')
+		case c == '.' && scale == 0 && i+1 < len(s):
+			scale = len(s) - i - 1
+		default:
+			return Decimal{}, false
+		}
+	}
+	if negative {
+		n = -n
+	}
+	return New(Int128Of(n), scale), true
 }
 
 func parsePrefixed(s string) (d Decimal, ok bool, err error) {
@@ -129,6 +155,9 @@ func (d Decimal) String() string { return string(d.AppendText(nil)) }
 
 // AppendText appends PostgreSQL's text form of d.
 func (d Decimal) AppendText(dst []byte) []byte {
+	if d.isSmall() && d.small.IsInt64() && d.scale <= maxDigits64 {
+		return AppendScaled(dst, int64(d.small.Lo), d.Scale())
+	}
 	if d.Sign() < 0 {
 		dst = append(dst, '-')
 	}
@@ -158,12 +187,11 @@ func (d Decimal) appendDigits(dst []byte) []byte {
 	}
 	n := d.small.Abs()
 	if n.Hi == 0 {
-		return strconv.AppendUint(dst, n.Lo, 10)
+		return AppendDigits(dst, n.Lo, 1)
 	}
 	const lowDigits = 19
 	high, low := n.quoRem(powersOfTen[lowDigits])
-	dst = strconv.AppendUint(dst, high.Lo, 10)
-	return padDigits(strconv.AppendUint(dst, low.Lo, 10), len(dst), lowDigits)
+	return AppendDigits(AppendDigits(dst, high.Lo, 1), low.Lo, lowDigits)
 }
 
 // padDigits puts zeros before the digits from start on, until there are width of them.
@@ -181,46 +209,3 @@ func padDigits(dst []byte, start, width int) []byte {
 }
 
 func trimZeros(digits []byte) []byte { return bytes.TrimRight(digits, "0") }
-
-// FromFloat returns f rounded to the digits that a float of its size, 32 or 64
-// bits, always preserves.
-func FromFloat(f float64, size int) Decimal {
-	switch {
-	case f == 0:
-		return Decimal{}
-	case math.IsNaN(f):
-		return NaN()
-	case f < 0:
-		return FromFloat(-f, size).Neg()
-	case math.IsInf(f, 1):
-		return Inf(1)
-	}
-	precision := 15
-	if size == 32 {
-		precision = 6
-	}
-	var buf [32]byte
-	text := strconv.AppendFloat(buf[:0], f, 'e', precision-1, 64)
-	exponent, _ := parseExponent(string(text[precision+2:]))
-	text[1] = text[0] // over the point
-	digits := trimZeros(text[1 : precision+1])
-	return fromDigits(digits).Shift(exponent + 1 - len(digits))
-}
-
-// Float64 returns the nearest float: an infinity if d is too large, and zero if it is too small.
-func (d Decimal) Float64() float64 {
-	// Dividing one exact float by another rounds correctly.
-	if n := d.small.Abs(); d.isSmall() && n.Hi == 0 && n.Lo <= 1<<53 && d.scale <= 22 {
-		return float64(int64(d.small.Lo)) / math.Pow10(d.Scale())
-	}
-	return d.parseFloat(64)
-}
-
-// Float32 is Float64 for the smaller size.
-func (d Decimal) Float32() float32 { return float32(d.parseFloat(32)) }
-
-func (d Decimal) parseFloat(size int) float64 {
-	var buf [2 * maxDigits]byte
-	f, _ := strconv.ParseFloat(string(d.AppendText(buf[:0])), size) // a range error comes with the infinity
-	return f
-}

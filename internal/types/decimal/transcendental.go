@@ -32,7 +32,7 @@ func (d Decimal) Sqrt() (Decimal, error) {
 	if d.class != finite {
 		return d, nil
 	}
-	weight, _ := d.leadingGroup()
+	weight := d.leadingGroup().weight
 	return d.SqrtAt(chooseScale(weight*groupDigits/2+1, d)), nil
 }
 

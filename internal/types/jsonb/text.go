@@ -19,6 +19,12 @@ func Parse(text string) (Value, error) {
 // From encodes JSON that is known to be valid.
 func From(text rawjson.Value) (Value, error) {
 	b := Builder{data: make([]byte, 0, min(2*len(text), 1<<20))}
+	return b.From(text)
+}
+
+// From is the function [From] in the memory of b, which it resets.
+func (b *Builder) From(text rawjson.Value) (Value, error) {
+	b.Reset()
 	for token, rest := text.Token(); token != "" && b.err == nil; token, rest = rest.Token() {
 		if token == "}" || token == "]" {
 			b.Close()
@@ -50,7 +56,7 @@ func From(text rawjson.Value) (Value, error) {
 // plainNumber rewrites a JSON number as numeric would print it.
 func plainNumber(text string) (string, error) {
 	const maxWholeDigits, maxScale = 131072, 16383
-	e := strings.IndexAny(text, "eE")
+	e := max(strings.IndexByte(text, 'e'), strings.IndexByte(text, 'E'))
 	if e < 0 && len(text) < maxScale && !strings.HasPrefix(text, "-0") {
 		return text, nil
 	}

@@ -19,16 +19,19 @@ const (
 // AppendString appends s as a JSON string.
 func AppendString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
-	for i := range len(s) {
-		if c := s[i]; c >= ' ' && c != '"' && c != '\\' {
-			dst = append(dst, c)
-		} else if j := strings.IndexByte(escapedCharacters, c); j >= 0 {
+	for {
+		end := plainEnd(s, 0)
+		dst = append(dst, s[:end]...)
+		if end == len(s) {
+			return append(dst, '"')
+		}
+		if j := strings.IndexByte(escapedCharacters, s[end]); j >= 0 {
 			dst = append(dst, '\\', escapeLetters[j])
 		} else {
-			dst = fmt.Appendf(dst, `\u%04x`, c)
+			dst = fmt.Appendf(dst, `\u%04x`, s[end])
 		}
+		s = s[end+1:]
 	}
-	return append(dst, '"')
 }
 
 // Text returns the characters of a string, and any other value as JSON. It
@@ -39,12 +42,12 @@ func (v Value) Text() (string, error) {
 		return s, nil
 	}
 	s = s[1 : len(s)-1]
-	var text []byte
+	if strings.IndexByte(s, '\\') < 0 {
+		return s, nil
+	}
+	text := make([]byte, 0, len(s))
 	for {
 		plain, rest, found := strings.Cut(s, `\`)
-		if !found && text == nil {
-			return s, nil
-		}
 		text = append(text, plain...)
 		if !found {
 			return string(text), nil
@@ -75,7 +78,7 @@ func (v Value) Text() (string, error) {
 
 // CheckEscapes returns the error that Text gives for any string within v.
 func (v Value) CheckEscapes() error {
-	if !strings.Contains(string(v), `\u`) {
+	if strings.IndexByte(string(v), '\\') < 0 || !strings.Contains(string(v), `\u`) {
 		return nil
 	}
 	for token, rest := v.Token(); token != ""; token, rest = rest.Token() {

@@ -6,10 +6,8 @@
 package rawjson
 
 import (
-	"encoding/json"
 	"iter"
 	"strings"
-	"unsafe"
 
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -33,19 +31,6 @@ func (k Kind) String() string {
 	return [...]string{"null", "string", "number", "boolean", "array", "object"}[k]
 }
 
-// Check returns an error unless text is one JSON value.
-func Check(text string) error {
-	data := unsafe.Slice(unsafe.StringData(text), len(text))
-	if json.Valid(data) {
-		return nil
-	}
-	err := json.Unmarshal(data, new(json.RawMessage))
-	if strings.Contains(err.Error(), "max depth") {
-		return pgerror.New(pgerror.StatementTooComplex, "JSON is nested too deeply: the limit is 10000 levels")
-	}
-	return invalid(err.Error())
-}
-
 func invalid(detail string) error {
 	return pgerror.New(pgerror.InvalidTextRepresentation, "invalid input syntax for type json").WithDetail("%s", detail)
 }
@@ -55,7 +40,7 @@ type Value string
 
 // Kind returns the type of v.
 func (v Value) Kind() Kind {
-	switch v.skipSeparators()[0] {
+	switch v[separatorsEnd(string(v), 0)] {
 	case '{':
 		return Object
 	case '[':
@@ -70,59 +55,31 @@ func (v Value) Kind() Kind {
 	return Number
 }
 
-// skipSeparators drops leading white space, commas and colons. Valid JSON can
-// be read without them.
-func (v Value) skipSeparators() Value {
-	for v != "" && (v[0] <= ' ' || v[0] == ',' || v[0] == ':') {
-		v = v[1:]
-	}
-	return v
-}
-
 // Token cuts off the first scalar or bracket. It is empty at the end of v.
 func (v Value) Token() (token, rest Value) {
-	v = v.skipSeparators()
-	if v == "" {
+	start := separatorsEnd(string(v), 0)
+	if start == len(v) {
 		return "", ""
 	}
-	end := 1
-	switch v[0] {
+	end := start + 1
+	switch v[start] {
 	case '{', '}', '[', ']':
 	case '"':
-		for ; v[end] != '"'; end++ {
-			if v[end] == '\\' {
-				end++
-			}
-		}
-		end++
+		end = stringEnd(string(v), start)
 	default:
-		for end < len(v) && v[end] > ' ' && v[end] != ',' && v[end] != '}' && v[end] != ']' {
-			end++
-		}
+		end = wordEnd(string(v), start)
 	}
-	return v[:end], v[end:]
+	return v[start:end], v[end:]
 }
 
 // cut cuts off the first whole value. It is empty at a closing bracket.
 func (v Value) cut() (first, rest Value) {
-	v = v.skipSeparators()
-	rest = v
-	for depth := 0; ; {
-		var token Value
-		token, rest = rest.Token()
-		switch token[0] {
-		case '{', '[':
-			depth++
-		case '}', ']':
-			depth--
-		}
-		if depth < 0 {
-			return "", rest
-		}
-		if depth == 0 {
-			return v[:len(v)-len(rest)], rest
-		}
+	start := separatorsEnd(string(v), 0)
+	if v[start] == '}' || v[start] == ']' {
+		return "", v[start+1:]
 	}
+	end := valueEnd(string(v), start)
+	return v[start:end], v[end:]
 }
 
 // Trim returns v without the white space around it.
@@ -171,21 +128,56 @@ func (v Value) Len() int {
 
 // Index returns the element of an array at i, counted from zero, if there is one.
 func (v Value) Index(i int) (Value, bool) {
-	for element := range v.Elements() {
-		if i == 0 {
-			return element, true
-		}
-		i--
+	cursor := NewCursor(v)
+	return cursor.Seek(i)
+}
+
+// Cursor finds the elements of an array, and is quick if they are asked for in order.
+type Cursor struct {
+	array Value
+	// current is the element at index, and rest is what follows it.
+	current, rest Value
+	index         int
+}
+
+// NewCursor returns a cursor that stands before the first element.
+func NewCursor(array Value) Cursor {
+	_, rest := array.Token()
+	return Cursor{array: array, rest: rest, index: -1}
+}
+
+// Seek returns the element at i, counted from zero, if there is one.
+func (c *Cursor) Seek(i int) (Value, bool) {
+	if i < c.index {
+		*c = NewCursor(c.array)
 	}
-	return "", false
+	for c.index < i {
+		next, rest := c.rest.cut()
+		if next == "" {
+			return "", false
+		}
+		c.current, c.rest, c.index = next, rest, c.index+1
+	}
+	return c.current, i >= 0
 }
 
 // Field returns the last member of an object that has the given key, if any does.
 func (v Value) Field(name string) (found Value, ok bool) {
-	for key, value := range v.Members() {
-		if text, err := key.Text(); err == nil && text == name {
-			found, ok = value, true
+	s := string(v)
+	for i := separatorsEnd(s, separatorsEnd(s, 0)+1); s[i] != '}'; {
+		end := plainEnd(s, i+1)
+		matches := s[i+1:end] == name
+		if s[end] != '"' {
+			end = stringEnd(s, i) - 1
+			key, err := v[i : end+1].Text()
+			matches = err == nil && key == name
 		}
+		start := separatorsEnd(s, end+1)
+		end = valueEnd(s, start)
+		if matches {
+			found, ok = v[start:end], true
+		}
+		i = separatorsEnd(s, end)
 	}
 	return found, ok
 }

@@ -307,5 +307,10 @@ func (b *binder) instantiate(c candidate, given []plan.Expr, at int32) resolved 
 	for i := range args {
 		args[i] = b.fit(args[i], params[i])
 	}
+	if c.f.Refine != nil {
+		if last, ok := args[len(args)-1].(*plan.Const); ok && !last.Value.Null {
+			result = c.f.Refine(params, last.Value)
+		}
+	}
 	return b.inLanguage(resolved{b.collated(c.f, args, at), args, result.WithTypmod(-1)})
 }

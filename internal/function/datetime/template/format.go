@@ -1,9 +1,11 @@
 package template
 
 import (
+	"cmp"
 	"strconv"
 
 	calendar "github.com/dfd-sql/dfd/internal/types/datetime"
+	"github.com/dfd-sql/dfd/internal/types/decimal"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -44,6 +46,8 @@ func (t Template) AppendInterval(dst []byte, iv calendar.Interval) ([]byte, erro
 func (t Template) append(dst []byte, s *subject) []byte {
 	for i := range t {
 		switch it := &t[i]; {
+		case it.field <= separator && len(it.text) == 1:
+			dst = append(dst, it.text[0])
 		case it.field <= separator:
 			dst = append(dst, it.text...)
 		case it.field == fieldQuarter && s.month == 0:
@@ -84,21 +88,17 @@ func (it *item) appendNumber(dst []byte, s *subject) []byte {
 }
 
 func (it *item) number(s *subject) int64 {
-	hour, minute, micros := calendar.SplitClock(s.clock)
 	switch it.field {
 	case fieldHour12:
-		if hour%12 == 0 {
-			return 12
-		}
-		return hour % 12
+		return cmp.Or(s.clock/calendar.Hour%12, 12)
 	case fieldHour24:
-		return hour
+		return s.clock / calendar.Hour
 	case fieldMinute:
-		return minute
+		return s.clock / calendar.Minute % 60
 	case fieldSecond:
-		return micros / calendar.Second
+		return s.clock / calendar.Second % 60
 	case fieldDecimals:
-		return micros % calendar.Second / powersOfTen[6-it.digits]
+		return s.clock % calendar.Second / powersOfTen[6-it.digits]
 	case fieldSecondOfDay:
 		return s.clock / calendar.Second
 	case fieldCentury:
@@ -247,8 +247,5 @@ func appendPadded(dst []byte, n int64, width int) []byte {
 	if n < 0 {
 		dst, n, width = append(dst, '-'), -n, width-1
 	}
-	for ; width > 1 && n < powersOfTen[width-1]; width-- {
-		dst = append(dst, '0')
-	}
-	return strconv.AppendInt(dst, n, 10)
+	return decimal.AppendDigits(dst, uint64(n), max(width, 1))
 }

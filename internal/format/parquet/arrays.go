@@ -1,0 +1,61 @@
+package parquet
+
+import "github.com/dfd-sql/dfd/internal/vector"
+
+// isPlainArray reports whether the selection is a whole column of lists, whose elements go into arrays as they are.
+func (c *nestedColumn) isPlainArray() bool {
+	if !c.as.IsArray() || !c.tree.isArray() || len(c.path) > 0 || c.elements != (levels{}) {
+		return false
+	}
+	return !c.cursors[0].leaf.sqlType.IsFixed()
+}
+
+// readArrays reads rows of such a column from index i on, for as long as they end within
+// the slots that the cursor has in hand. It returns the index of the first that it leaves.
+func (c *nestedColumn) readArrays(first int64, rows []int32, i int) int {
+	k, defined := c.cursors[0], c.tree.defined
+	if !k.fill() {
+		return i
+	}
+	definitions, repetitions := k.definitions, k.repetitions[:len(k.definitions)]
+	base, start := k.batch.Len()-len(definitions), 0
+	for ; i < len(rows); c.row++ {
+		end := start + 1
+		for end < len(repetitions) && repetitions[end] != 0 {
+			end++
+		}
+		if end >= len(repetitions) {
+			break
+		}
+		if c.row == first+int64(rows[i]) {
+			if definitions[start] < defined {
+				c.out.MakeNulls()[i] = true
+			} else if !c.setArray(i, k.batch, base+start, (end-start)*vector.Bit(definitions[start] > defined)) {
+				break
+			}
+			i++
+		}
+		start = end
+	}
+	k.definitions, k.repetitions = definitions[start:], repetitions[start:]
+	return i
+}
+
+// setArray makes row i the array of count elements from one on, and reports false if that is too large.
+func (c *nestedColumn) setArray(i int, elements *vector.Vector, from, count int) bool {
+	c.arrays.StartArray(count)
+	size := 0
+	for at := from; at < from+count; at++ {
+		element := elements.Value(at)
+		size += len(element.S)
+		if size > maxNestedSize {
+			return false
+		}
+		c.arrays.Add(element)
+	}
+	array, err := c.arrays.Value()
+	if err == nil {
+		c.out.SetString(i, array.S)
+	}
+	return err == nil
+}
