@@ -3,7 +3,6 @@ package pgwire
 import (
 	"encoding/binary"
 	"math"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -50,49 +49,28 @@ func (c *conn) Rows(result *session.Result, b *vector.Batch) error {
 	return nil
 }
 
-// encoding is how the values of a column are written. The commonest types skip
-// the detour through a [types.Value].
-type encoding uint8
-
-const (
-	anyText encoding = iota
-	anyBinary
-	int32Text
-	int64Text
-	verbatim
-)
-
-func encodingOf(t types.Type, isBinary bool) encoding {
-	switch {
-	case t.Is(types.KindText), t.Is(types.KindVarchar), t.Is(types.KindName):
-		return verbatim
-	case isBinary:
-		return anyBinary
-	case t.Is(types.KindInt2), t.Is(types.KindInt4):
-		return int32Text
-	case t.Is(types.KindInt8):
-		return int64Text
-	}
-	return anyText
-}
-
 // rowEncoder writes the rows of one batch at a time as DataRow messages.
 type rowEncoder struct {
-	columns  []encodedColumn
-	settings *types.Settings
-	charset  *charset.Charset
+	columns []encodedColumn
+	charset *charset.Charset
 }
 
 type encodedColumn struct {
 	*vector.Vector
-	encoding encoding
+	// A column has a printer, unless it is sent in a binary form that differs from its text.
+	isBinary bool
+	printer  vector.Printer
 	codec    types.Codec
 }
 
 func (e *rowEncoder) start(result *session.Result, b *vector.Batch) {
-	e.settings, e.columns = &result.Settings, e.columns[:0]
+	e.columns = e.columns[:0]
 	for i, v := range b.Columns {
-		e.columns = append(e.columns, encodedColumn{v, encodingOf(v.Type, result.IsBinary(i)), types.CodecOf(v.Type)})
+		isText := v.Type.Is(types.KindText) || v.Type.Is(types.KindVarchar) || v.Type.Is(types.KindName)
+		e.columns = append(e.columns, encodedColumn{
+			Vector: v, isBinary: result.IsBinary(i) && !isText,
+			printer: vector.NewPrinter(v, v.Type, &result.Settings), codec: types.CodecOf(v.Type),
+		})
 	}
 }
 
@@ -114,25 +92,14 @@ func (e *rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
 			continue
 		}
 		field := len(dst)
-		switch c.encoding {
-		case int32Text:
-			dst = strconv.AppendInt(dst, int64(c.Int32s()[row]), 10)
-		case int64Text:
-			dst = strconv.AppendInt(dst, c.Int64s()[row], 10)
-		case verbatim:
-			if c.Dict != nil {
-				dst = append(dst, c.Dict.Values.Bytes(int(c.Codes()[row]))...)
-			} else {
-				dst = append(dst, c.Bytes(row)...)
-			}
-		case anyText:
-			dst = c.codec.AppendText(dst, c.Value(row), e.settings)
-		case anyBinary:
+		if c.isBinary {
 			dst = c.codec.AppendBinary(dst, c.Value(row))
+		} else {
+			dst = c.printer.Append(dst, row)
 		}
 		if e.charset.Converts() {
 			var err error
-			if dst, err = encodeValue(e.charset, c.Type, dst, field, c.encoding == anyBinary); err != nil {
+			if dst, err = encodeValue(e.charset, c.Type, dst, field, c.isBinary); err != nil {
 				return dst[:message], err
 			}
 		}

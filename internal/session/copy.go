@@ -7,6 +7,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/database"
 	"github.com/dfd-sql/dfd/internal/database/write"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/copier"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
@@ -78,6 +79,9 @@ func (s copySession) Compile(ctx context.Context, node *pg.Node) (*copier.Query,
 	query.Run = func(ctx context.Context, out func(*vector.Batch) error) error {
 		_, err := c.run(ctx, out)
 		return err
+	}
+	if !c.writes {
+		query.RunParallel = func(ctx context.Context, out pipe.Sink) error { return s.x.run(ctx, c.query.Plan, out) }
 	}
 	if c.result != nil {
 		query.Columns = make([]copydata.Column, len(c.result.Columns))

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -12,6 +13,11 @@ import (
 
 // maxBloomProbes bounds the reads that one bound may spend on a Bloom filter.
 const maxBloomProbes = 64
+
+// A Bloom filter is blocks of eight words, in each of which a value sets the bit that a salt chooses.
+const blockSize = 32
+
+var salts = [...]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
 
 // sought returns the values that b wants, if they are few.
 func sought(b *plan.Bound) []types.Value {
@@ -30,7 +36,7 @@ func usesBloom(l *leaf, m *chunkMeta, b *plan.Bound) bool {
 
 // bloomAdmits reports whether a chunk's Bloom filter might hold a value that b wants.
 func (r *reader) bloomAdmits(l *leaf, m *chunkMeta, b *plan.Bound) (bool, error) {
-	const headerSize, blockSize = 32, 32
+	const headerSize = 32
 	if !usesBloom(l, m, b) {
 		return true, nil
 	}
@@ -81,10 +87,32 @@ func (l *leaf) hash(v types.Value) uint64 {
 }
 
 func blockHolds(block []uint32, hash uint32) bool {
-	for i, salt := range [...]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31} {
+	for i, salt := range salts {
 		if block[i]>>(hash*salt>>27)&1 == 0 {
 			return false
 		}
 	}
 	return true
+}
+
+// appendBloom appends the filter of some hashes, after its header. With two bytes for
+// each, a lookup reads a column in vain in about one row group of a thousand.
+func appendBloom(dst []byte, hashes []uint64) []byte {
+	size := 1 << bits.Len(uint(max(2*len(hashes), blockSize)-1))
+	filter := make([]byte, size)
+	words, blocks := as[uint32](filter), uint64(size/blockSize)
+	for _, hash := range hashes {
+		block := (*[len(salts)]uint32)(words[(hash>>32*blocks>>32)*uint64(len(salts)):])
+		for i, salt := range &salts {
+			block[i] |= 1 << (uint32(hash) * salt >> 27)
+		}
+	}
+	out := thrift.Writer{Data: dst}
+	out.Message(func() {
+		out.Int32(1, int64(size))
+		for id := 2; id <= 4; id++ { // the algorithm, the hash and the compression
+			out.Member(id, 1)
+		}
+	})
+	return append(out.Data, filter...)
 }

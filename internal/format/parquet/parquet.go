@@ -27,8 +27,12 @@
 // No length or offset in a file is believed before it is checked. Damage is
 // reported as XX001, naming the file.
 //
-// Writing is arrow-go's work; writer.go only feeds it, in the types that stored.go chooses,
-// and with the levels that shred.go gives nested values.
+// Writing goes down through these:
+//
+//	writer.go              the file, to which streams add row groups; write_metadata.go has its footer
+//	stored.go, shred.go    the types in which columns are stored, and the levels of nested values
+//	write_stream.go        one goroutine's rows, as the values and levels of each leaf
+//	write_chunk.go         one leaf's pages, with write_dictionary.go and write_summary.go
 package parquet
 
 import (

@@ -2,9 +2,7 @@ package parquet
 
 import (
 	"fmt"
-
-	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/schema"
+	"slices"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
@@ -17,96 +15,107 @@ import (
 // Every member is optional, but for a map's key.
 type shredder struct {
 	name    string
+	id      int32
 	t       types.Type
 	members []*shredder
 	// leaves are all those at or below this member.
 	leaves []*shreddedLeaf
 	// At the definition level absent the member is NULL, and repeats adds an element to a list or a map.
-	absent, repeats int16
+	absent, repeats uint16
 }
 
 // shreddedLeaf collects the slots of one batch.
 type shreddedLeaf struct {
 	storedColumn
-	definitions, repetitions []int16
+	path  []string
+	most  levels
+	slots slotLevels
 	// values are those of the slots that have one.
 	values []types.Value
 }
 
-// newShredder takes a field whose name is its whole path, and the levels above it.
-func newShredder(name string, f Field, absent, repeats int16, store func(Field) storedColumn) *shredder {
-	s := &shredder{name: name, t: f.Type, absent: absent, repeats: repeats}
+// newShredder takes the member's path in the file's schema, a field that is named
+// by its path in the value, and the levels above it.
+func newShredder(path []string, f Field, absent, repeats uint16, store func(Field) storedColumn) *shredder {
+	s := &shredder{name: path[len(path)-1], id: f.ID, t: f.Type, absent: absent, repeats: repeats}
 	members, below := f.Type.Members(), absent+1
 	if element, isList := f.Type.ListElement(); isList {
 		members = []types.Field{{Name: "element", Type: element}}
 	}
 	if len(members) == 0 {
-		s.leaves = []*shreddedLeaf{{storedColumn: store(f)}}
+		s.leaves = []*shreddedLeaf{{storedColumn: store(f), path: path, most: levels{uint32(below), uint32(repeats)}}}
 		return s
 	}
 	if f.Type.Form() != types.FormStruct {
 		s.repeats, below = repeats+1, below+1
+		path = append(slices.Clip(path), entryNames[s.collection()])
 	}
 	for i, m := range members {
 		level := below
 		if f.Type.Form() == types.FormMap && i == 0 {
 			level-- // A key is there whenever its entry is.
 		}
-		member := newShredder(m.Name, Field{Name: f.Name + "." + m.Name, Type: m.Type}, level, s.repeats, store)
+		inner := Field{Name: f.Name + "." + m.Name, Type: m.Type, ID: f.member(i).ID, Members: f.member(i).Members}
+		member := newShredder(append(slices.Clip(path), m.Name), inner, level, s.repeats, store)
 		s.members, s.leaves = append(s.members, member), append(s.leaves, member.leaves...)
 	}
 	return s
 }
 
-// node returns the member's schema, which lies so deep in the column's.
-func (s *shredder) node(repetition arrow.Repetition, id int32, depth int) (schema.Node, error) {
-	if depth > maxNesting {
+// collection returns the logical type of a member that is a list or a map.
+func (s *shredder) collection() logical {
+	if s.t.Form() == types.FormMap {
+		return logicalMap
+	}
+	return logicalList
+}
+
+// appendSchema appends the member's elements, which lie so deep in the column's.
+func (s *shredder) appendSchema(schema []element, own repetition, depth int) (_ []element, err error) {
+	switch {
+	case depth > maxNesting:
 		return nil, pgerror.New(pgerror.ProgramLimitExceeded,
 			"column \"%.60s\" would be nested more than %d deep: cast it to jsonb", s.leaves[0].Name, maxNesting)
-	}
-	if len(s.members) == 0 {
-		return primitiveNode(s.name, repetition, s.leaves[0].value, id)
-	}
-	isStruct, isMap := s.t.Form() == types.FormStruct, s.t.Form() == types.FormMap
-	if !isStruct {
+	case len(s.members) == 0:
+		e := leafElement(s.name, s.id, s.leaves[0].value)
+		e.repetition = own
+		return append(schema, e), nil
+	case s.t.Form() == types.FormStruct:
+		children := int64(len(s.members))
+		schema = append(schema, element{name: s.name, id: s.id, physical: physicalGroup, repetition: own, children: children})
+	default:
+		schema = appendCollection(schema, s.name, s.id, s.collection())
 		depth++
 	}
-	fields := make(schema.FieldList, len(s.members))
 	for i, member := range s.members {
-		own := arrow.Repetitions.Optional
-		if isMap && i == 0 {
-			own = arrow.Repetitions.Required
+		own := optional
+		if s.t.Form() == types.FormMap && i == 0 {
+			own = required
 		}
-		var err error
-		if fields[i], err = member.node(own, noID, depth+1); err != nil {
+		if schema, err = member.appendSchema(schema, own, depth+1); err != nil {
 			return nil, err
 		}
 	}
-	switch {
-	case isStruct:
-		return schema.NewGroupNode(s.name, repetition, fields, id)
-	case isMap:
-		return collectionNode(s.name, "key_value", schema.MapLogicalType{}, fields, id)
-	}
-	return collectionNode(s.name, "list", schema.NewListLogicalType(), fields, id)
+	return schema, nil
 }
 
 func (s *shredder) reset() {
 	for _, l := range s.leaves {
 		clear(l.values)
-		l.definitions, l.repetitions, l.values = l.definitions[:0], l.repetitions[:0], l.values[:0]
+		l.values = l.values[:0]
+		l.slots.reset()
 	}
 }
 
 // addSlot gives each leaf a slot, in which only a leaf that is s itself can have a value.
-func (s *shredder) addSlot(definition, repetition int16) {
+func (s *shredder) addSlot(definition, repetition uint16) {
 	for _, l := range s.leaves {
-		l.definitions, l.repetitions = append(l.definitions, definition), append(l.repetitions, repetition)
+		l.slots.add(definition, repetition)
 	}
 }
 
 // add takes one value apart. Its first slots get the given repetition level.
-func (s *shredder) add(doc jsonb.Value, repetition int16) error {
+func (s *shredder) add(doc jsonb.Value, repetition uint16) error {
 	switch {
 	case doc.Kind() == rawjson.Null:
 		s.addSlot(s.absent, repetition)
@@ -135,7 +144,7 @@ func (s *shredder) add(doc jsonb.Value, repetition int16) error {
 	return nil
 }
 
-func (s *shredder) addFields(doc jsonb.Value, repetition int16) error {
+func (s *shredder) addFields(doc jsonb.Value, repetition uint16) error {
 	found := 0
 	for _, field := range s.members {
 		member, has := doc.Field(field.name)
@@ -154,7 +163,7 @@ func (s *shredder) addFields(doc jsonb.Value, repetition int16) error {
 	return nil
 }
 
-func (s *shredder) addEntries(doc jsonb.Value, repetition int16) error {
+func (s *shredder) addEntries(doc jsonb.Value, repetition uint16) error {
 	for key, value := range doc.Members() {
 		if err := s.members[0].add(key, repetition); err != nil {
 			return err

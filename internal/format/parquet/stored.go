@@ -1,10 +1,7 @@
 package parquet
 
 import (
-	"cmp"
-
-	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/schema"
+	"encoding/binary"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -27,9 +24,6 @@ type storedColumn struct {
 	// shredder is set for a nested type, whose leaves are stored columns of their own.
 	shredder *shredder
 }
-
-// noID is the field ID of a node that has none.
-const noID = -1
 
 func storeExactly(f Field) storedColumn { return storedColumn{Field: f, value: f.Type, noted: f.Type} }
 
@@ -74,28 +68,41 @@ func decimalFor(t types.Type) types.Type {
 	return types.Fixed(most, defaultScale)
 }
 
-// fitDecimals fills dst with numerics, none of them NULL, in the stored type. It rounds as an assignment does.
-func (c *storedColumn) fitDecimals(dst, src *vector.Vector) error {
+// storeDecimals fills dst with numerics, none of them NULL, in the stored type. It rounds as an
+// assignment does. One of 128 bits becomes a string, which has its highest byte first.
+func (c *storedColumn) storeDecimals(dst, src *vector.Vector) error {
+	isWide := c.value.Layout() == types.LayoutInt128
 	dst.Type = c.value
-	dst.Reset(src.Len())
-	widens := src.Type.Layout() == types.LayoutInt64 && c.value.Layout() == types.LayoutInt128
-	if widens && src.Type.Scale == c.value.Scale {
-		wide := dst.Int128s()
-		for i, n := range src.Int64s() {
-			wide[i] = types.Int128Of(n)
-		}
-		return nil
+	if isWide {
+		dst.Type = types.Bytea
 	}
+	dst.Reset(src.Len())
+	var flat vector.Vector
+	src = src.Flat(&flat)
+	fits := src.Type.IsFixed() && src.Type.Scale == c.value.Scale && src.Type.Digits <= c.value.Digits
 	for i := range src.Len() {
-		number := types.DecimalOf(src.Type, src.Value(i))
-		fitted, err := types.NumericValue(c.value, number)
-		if err != nil {
-			return c.errDecimal(number.String())
+		number := src.Decimal(i)
+		if !fits {
+			fitted, err := types.FitNumeric(c.value, number)
+			if err != nil {
+				return c.errDecimal(number.String())
+			}
+			number = fitted
 		}
-		dst.Set(i, fitted)
+		if !isWide {
+			dst.SetDecimal(i, number)
+			continue
+		}
+		n, _ := number.Coefficient()
+		var stored [wideDecimalSize]byte
+		binary.BigEndian.PutUint64(stored[:], uint64(n.Hi))
+		binary.BigEndian.PutUint64(stored[8:], n.Lo)
+		dst.SetBytes(i, stored[:])
 	}
 	return nil
 }
+
+const wideDecimalSize = 16
 
 func (c *storedColumn) errDecimal(number string) error {
 	brackets := ""
@@ -114,68 +121,92 @@ func (c *storedColumn) errShape() error {
 			"which a Parquet list cannot: cast the column to text, or use to_jsonb", c.Name)
 }
 
-func (c *storedColumn) node() (schema.Node, error) {
-	if t := c.Type; t.Element().Is(types.KindRecord) && t.Element().Definition() == nil {
-		return nil, pgerror.Unsupported("writing column \"%s\" of type %s to Parquet", c.Name, t)
+// member returns what a field says of the member at a position, which may be nothing.
+func (f Field) member(i int) Field {
+	if i < len(f.Members) {
+		return f.Members[i]
 	}
-	id := cmp.Or(c.ID, noID)
-	if c.shredder != nil {
-		return c.shredder.node(arrow.Repetitions.Optional, id, 0)
-	}
-	if !c.isList {
-		return primitiveNode(c.Name, arrow.Repetitions.Optional, c.value, id)
-	}
-	element, err := primitiveNode("element", arrow.Repetitions.Optional, c.value, noID)
-	if err != nil {
-		return nil, err
-	}
-	return collectionNode(c.Name, "list", schema.NewListLogicalType(), schema.FieldList{element}, id)
+	return Field{}
 }
 
-// collectionNode returns a list or a map, whose repeated group has the given name and fields.
-func collectionNode(
-	name, entryName string, logical schema.LogicalType, fields schema.FieldList, id int32,
-) (schema.Node, error) {
-	entry, err := schema.NewGroupNode(entryName, arrow.Repetitions.Repeated, fields, noID)
-	if err != nil {
-		return nil, err
+// leaves describes those of a top-level column.
+func (c *storedColumn) leaves() (leaves []*writtenLeaf) {
+	switch {
+	case c.shredder != nil:
+		for _, l := range c.shredder.leaves {
+			leaves = append(leaves, &writtenLeaf{element: leafElement("", 0, l.value), path: l.path, most: l.most})
+		}
+		return leaves
+	case c.isList:
+		most := levels{definition: uint32(presentElement), repetition: 1}
+		return []*writtenLeaf{{element: leafElement("", 0, c.value), path: []string{c.Name, "list", "element"}, most: most}}
 	}
-	return schema.NewGroupNodeLogical(name, arrow.Repetitions.Optional, schema.FieldList{entry}, logical, id)
+	return []*writtenLeaf{{
+		element: leafElement("", 0, c.value), path: []string{c.Name}, most: levels{definition: 1},
+		unique: c.Unique, sought: c.Sought && hashesVerbatim(c.Type),
+	}}
 }
 
-func primitiveNode(name string, repetition arrow.Repetition, t types.Type, id int32) (schema.Node, error) {
-	var logical schema.LogicalType = schema.NoLogicalType{}
-	physical, length := arrow.Types.Int64, -1
+// appendSchema appends the elements of a top-level column.
+func (c *storedColumn) appendSchema(schema []element) ([]element, error) {
+	switch {
+	case c.Type.Element().Is(types.KindRecord) && c.Type.Element().Definition() == nil:
+		return nil, pgerror.Unsupported("writing column \"%s\" of type %s to Parquet", c.Name, c.Type)
+	case c.shredder != nil:
+		return c.shredder.appendSchema(schema, optional, 0)
+	case c.isList:
+		schema = appendCollection(schema, c.Name, c.ID, logicalList)
+		return append(schema, leafElement("element", c.member(0).ID, c.value)), nil
+	}
+	return append(schema, leafElement(c.Name, c.ID, c.value)), nil
+}
+
+// entryNames has the name of the repeated group in a list and in a map.
+var entryNames = map[logical]string{logicalList: "list", logicalMap: "key_value"}
+
+// appendCollection appends a list or a map, up to its members.
+func appendCollection(schema []element, name string, id int32, kind logical) []element {
+	outer := element{name: name, id: id, physical: physicalGroup, repetition: optional, children: 1}
+	outer.logical = kind
+	entry := element{name: entryNames[kind], physical: physicalGroup, repetition: repeated, children: 1}
+	if kind == logicalMap {
+		entry.children = 2
+	}
+	return append(schema, outer, entry)
+}
+
+func leafElement(name string, id int32, t types.Type) element {
+	e := element{name: name, id: id, physical: physicalInt64, repetition: optional}
 	switch {
 	case t.Is(types.KindJSON), t.Is(types.KindJSONB):
-		physical, logical = arrow.Types.ByteArray, schema.JSONLogicalType{}
+		e.physical, e.logical = physicalBytes, logicalJSON
 	case storedAsText(t):
-		physical, logical = arrow.Types.ByteArray, schema.StringLogicalType{}
+		e.physical, e.logical = physicalBytes, logicalString
 	case t.IsFixed():
-		logical = schema.NewDecimalLogicalType(int32(t.Digits), int32(t.Scale))
+		e.logical, e.precision, e.scale = logicalDecimal, int64(t.Digits), int64(t.Scale)
 		if t.Layout() == types.LayoutInt128 {
-			physical, length = arrow.Types.FixedLenByteArray, 16
+			e.physical, e.length = physicalFixedBytes, wideDecimalSize
 		}
 	case t.Is(types.KindBool):
-		physical = arrow.Types.Boolean
+		e.physical = physicalBoolean
 	case t.Is(types.KindInt2):
-		physical, logical = arrow.Types.Int32, schema.NewIntLogicalType(16, true)
+		e.physical, e.logical, e.bits = physicalInt32, logicalInteger, 16
 	case t.Is(types.KindInt4):
-		physical = arrow.Types.Int32
+		e.physical = physicalInt32
 	case t.Is(types.KindFloat4):
-		physical = arrow.Types.Float
+		e.physical = physicalFloat
 	case t.Is(types.KindFloat8):
-		physical = arrow.Types.Double
+		e.physical = physicalDouble
 	case t.Is(types.KindBytea):
-		physical = arrow.Types.ByteArray
+		e.physical = physicalBytes
 	case t.Is(types.KindUUID):
-		physical, logical, length = arrow.Types.FixedLenByteArray, schema.UUIDLogicalType{}, 16
+		e.physical, e.logical, e.length = physicalFixedBytes, logicalUUID, 16
 	case t.Is(types.KindDate):
-		physical, logical = arrow.Types.Int32, schema.DateLogicalType{}
+		e.physical, e.logical = physicalInt32, logicalDate
 	case t.Is(types.KindTime):
-		logical = schema.NewTimeLogicalType(false, schema.TimeUnitMicros)
+		e.logical, e.unit = logicalTime, micros
 	case t.Is(types.KindTimestamp), t.Is(types.KindTimestampTZ):
-		logical = schema.NewTimestampLogicalType(t.Is(types.KindTimestampTZ), schema.TimeUnitMicros)
+		e.logical, e.unit, e.utc = logicalTimestamp, micros, t.Is(types.KindTimestampTZ)
 	}
-	return schema.NewPrimitiveNodeLogical(name, repetition, logical, physical, length, id)
+	return e
 }

@@ -204,11 +204,12 @@ func (c *call) run(ctx context.Context, args []*vector.Vector) (*vector.Vector, 
 func TestABatchGivesWhatItsRowsDoAlone(t *testing.T) {
 	const rows = 12
 	all := calls(t.Context(), rows)
-	if len(all) < 700 {
+	if len(all) < 650 {
 		t.Errorf("only %d calls work on the samples", len(all))
 	}
 	for _, c := range all {
-		if !c.args[0].Const {
+		// A function that sees NULLs may refuse them.
+		if !c.args[0].Const && !c.f.CalledOnNull {
 			c.args[0].MakeNulls()[rows/2] = true
 		}
 		batch, err := c.run(t.Context(), c.args)

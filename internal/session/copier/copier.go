@@ -17,6 +17,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/charset"
+	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -51,6 +52,8 @@ type Query struct {
 	Writes bool
 	Plan   plan.Query
 	Run    func(ctx context.Context, out func(*vector.Batch) error) error
+	// RunParallel, unless nil, is Run for a sink that the query's threads may all be in at once.
+	RunParallel func(ctx context.Context, out pipe.Sink) error
 }
 
 // Client is the other end of STDIN and STDOUT.

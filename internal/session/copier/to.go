@@ -56,7 +56,12 @@ func (c *Copier) copyToFile(
 			return 0, err
 		}
 		defer file.Abort()
-		if err := query.Run(ctx, file.Write); err != nil {
+		if query.RunParallel != nil {
+			err = query.RunParallel(ctx, file.Sink)
+		} else {
+			err = query.Run(ctx, file.Write)
+		}
+		if err != nil {
 			return 0, err
 		}
 		return file.Commit()

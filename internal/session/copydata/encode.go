@@ -1,12 +1,15 @@
 package copydata
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"math"
 	"strings"
+	"unicode"
 
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
 )
 
@@ -21,7 +24,34 @@ type Encoder struct {
 	special [256]bool
 	line    []byte // holds the header of binary data until the first write
 	scratch []byte
-	codecs  []types.Codec // for the batch being written
+	columns []encodedColumn // of the batch being written
+	// sparesNumbers says that no option gives a meaning to the text of a number, a date or a time.
+	sparesNumbers bool
+}
+
+type encodedColumn struct {
+	*vector.Vector
+	printer vector.Printer
+	codec   types.Codec
+	// harmless says that no value can need quotes or escapes.
+	harmless bool
+}
+
+// numberMarks is all that the text of a number or a date holds, beside letters and digits.
+const numberMarks = "+-./: "
+
+func occursInNumbers(c rune) bool {
+	return unicode.IsLetter(c) || unicode.IsDigit(c) || strings.ContainsRune(numberMarks, c)
+}
+
+// isNumber reports whether t is a number, a date or a time that is printed with no name of a zone.
+func isNumber(t types.Type, settings *types.Settings) bool {
+	switch t.Kind {
+	case types.KindBool, types.KindInt2, types.KindInt4, types.KindInt8, types.KindNumeric,
+		types.KindFloat4, types.KindFloat8, types.KindDate, types.KindTime, types.KindTimestamp:
+		return true
+	}
+	return t.Is(types.KindTimestampTZ) && settings.DateStyle.Output == datetime.OutputISO
 }
 
 // NewEncoder starts the data.
@@ -34,6 +64,8 @@ func NewEncoder(w io.Writer, options Options) (*Encoder, error) {
 	for _, c := range special {
 		e.special[c] = true
 	}
+	nullIsNoNumber := e.Null == "" || strings.ContainsFunc(e.Null, func(c rune) bool { return !occursInNumbers(c) })
+	e.sparesNumbers = nullIsNoNumber && !bytes.ContainsFunc(special, occursInNumbers)
 	if e.Format == Binary {
 		e.line = append([]byte(signature), make([]byte, 8)...)
 	}
@@ -41,25 +73,37 @@ func NewEncoder(w io.Writer, options Options) (*Encoder, error) {
 		return e, nil
 	}
 	for i, column := range e.Columns {
-		start := e.startField(i)
-		e.line = append(e.line, column.Name...)
-		e.protect(start, false)
+		if i > 0 {
+			e.line = append(e.line, e.Delimiter)
+		}
+		e.line = e.protect(append(e.line, column.Name...), len(e.line), false)
 	}
 	e.line = append(e.line, '\n')
 	return e, e.flush()
 }
 
+// Fork returns an encoder of more rows of the same data, which needs no Close.
+// What it writes to w belongs after all that e has written by now.
+func (e *Encoder) Fork(w io.Writer) (*Encoder, error) {
+	fork := *e
+	fork.w, fork.line, fork.scratch, fork.columns = w, nil, nil, nil
+	return &fork, e.flush()
+}
+
 // Write writes the rows of b.
 func (e *Encoder) Write(b *vector.Batch) error {
-	e.codecs = e.codecs[:0]
-	for _, v := range b.Columns {
-		e.codecs = append(e.codecs, types.CodecOf(v.Type))
+	e.columns = e.columns[:0]
+	for i, v := range b.Columns {
+		e.columns = append(e.columns, encodedColumn{
+			Vector: v, printer: vector.NewPrinter(v, v.Type, e.Settings), codec: types.CodecOf(v.Type),
+			harmless: e.sparesNumbers && isNumber(v.Type, e.Settings) && !e.Columns[i].ForceQuote,
+		})
 	}
 	for row := range b.Rows {
 		if e.Format == Binary {
 			e.appendBinary(b, row)
 		} else {
-			e.appendLine(b, row)
+			e.appendLine(row)
 		}
 		if err := e.flush(); err != nil {
 			return err
@@ -88,75 +132,81 @@ func (e *Encoder) appendBinary(b *vector.Batch, row int) {
 	for i, v := range b.Columns {
 		if e.line = binary.BigEndian.AppendUint32(e.line, math.MaxUint32); !v.IsNull(row) {
 			start := len(e.line)
-			e.line = e.codecs[i].AppendBinary(e.line, v.Value(row))
+			e.line = e.columns[i].codec.AppendBinary(e.line, v.Value(row))
 			binary.BigEndian.PutUint32(e.line[start-4:], uint32(len(e.line)-start))
 		}
 	}
 }
 
-func (e *Encoder) appendLine(b *vector.Batch, row int) {
-	for i, v := range b.Columns {
-		start := e.startField(i)
-		if v.IsNull(row) {
-			e.line = append(e.line, e.Null...)
-			continue
+func (e *Encoder) appendLine(row int) {
+	line := e.line
+	for i := range e.columns {
+		if i > 0 {
+			line = append(line, e.Delimiter)
 		}
-		e.line = e.codecs[i].AppendText(e.line, v.Value(row), e.Settings)
-		e.protect(start, e.Columns[i].ForceQuote)
+		switch c := &e.columns[i]; {
+		case c.IsNull(row):
+			line = append(line, e.Null...)
+		case c.harmless:
+			line = c.printer.Append(line, row)
+		default:
+			line = e.protect(c.printer.Append(line, row), len(line), e.Columns[i].ForceQuote)
+		}
 	}
-	e.line = append(e.line, '\n')
-}
-
-func (e *Encoder) startField(i int) int {
-	if i > 0 {
-		e.line = append(e.line, e.Delimiter)
-	}
-	return len(e.line)
+	e.line = append(line, '\n')
 }
 
 // protect escapes or quotes the field that the line holds from start on, if a
 // reader would otherwise take it for something else.
-func (e *Encoder) protect(start int, needed bool) {
-	field := e.line[start:]
-	specials := 0
-	for _, c := range field {
-		specials += vector.Bit(e.special[c])
-	}
-	needed = needed || specials > 0
+func (e *Encoder) protect(line []byte, start int, needed bool) []byte {
+	field := line[start:]
+	needed = needed || e.hasSpecial(field)
 	if e.Format == CSV {
 		needed = needed || string(field) == e.Null || len(e.Columns) == 1 && string(field) == endMarker
 		needed = needed || e.QuoteTextNull && string(field) == `\N`
 	}
 	if !needed {
-		return
+		return line
 	}
-	e.scratch, e.line = append(e.scratch[:0], field...), e.line[:start]
+	e.scratch = append(e.scratch[:0], field...)
 	if e.Format == CSV {
-		e.appendQuoted(e.scratch)
-	} else {
-		e.appendEscaped(e.scratch)
+		return e.appendQuoted(line[:start], e.scratch)
 	}
+	return e.appendEscaped(line[:start], e.scratch)
 }
 
-func (e *Encoder) appendQuoted(field []byte) {
-	e.line = append(e.line, e.Quote)
+func (e *Encoder) hasSpecial(field []byte) bool {
+	bit := func(c byte) int { return vector.Bit(e.special[c]) }
+	found := 0
+	for ; len(field) >= 4; field = field[4:] {
+		found |= bit(field[0]) | bit(field[1]) | bit(field[2]) | bit(field[3])
+	}
+	for _, c := range field {
+		found |= bit(c)
+	}
+	return found != 0
+}
+
+func (e *Encoder) appendQuoted(line, field []byte) []byte {
+	line = append(line, e.Quote)
 	for _, c := range field {
 		if c == e.Quote || c == e.Escape {
-			e.line = append(e.line, e.Escape)
+			line = append(line, e.Escape)
 		}
-		e.line = append(e.line, c)
+		line = append(line, c)
 	}
-	e.line = append(e.line, e.Quote)
+	return append(line, e.Quote)
 }
 
-func (e *Encoder) appendEscaped(field []byte) {
+func (e *Encoder) appendEscaped(line, field []byte) []byte {
 	for _, c := range field {
 		if e.special[c] {
-			e.line = append(e.line, '\\')
+			line = append(line, '\\')
 			if i := strings.IndexByte(controlBytes, c); i >= 0 {
 				c = controlLetters[i]
 			}
 		}
-		e.line = append(e.line, c)
+		line = append(line, c)
 	}
+	return line
 }

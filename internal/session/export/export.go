@@ -22,6 +22,8 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -128,8 +130,16 @@ type File struct {
 	// The encoder's bytes go through buffer, and then through packer if there is one.
 	buffer *bufio.Writer
 	packer io.WriteCloser
-	rows   int64
+	rows   atomic.Int64
+
+	// The threads that use Sink have lanes, and take turns at buffer.
+	lanes lanes
+	turn  sync.Mutex
+	// moreRows returns an encoder for a lane of any kind but Parquet.
+	moreRows func(w io.Writer) (Encoder, error)
 }
+
+const bufferSize = 256 << 10
 
 type countingWriter struct {
 	io.Writer
@@ -158,28 +168,37 @@ func (f *Encoding) Create(ctx context.Context, env *function.Env, store objstore
 		file.packer, err = zstd.NewWriter(out, zstd.WithEncoderConcurrency(1))
 		out = file.packer
 	}
-	if file.buffer = bufio.NewWriterSize(out, 256<<10); err == nil {
+	if file.buffer = bufio.NewWriterSize(out, bufferSize); err == nil {
 		file.encoder, err = f.NewEncoder(ctx, env, file.buffer)
 	}
 	if err != nil {
 		object.Abort()
 		return nil, err
 	}
+	file.moreRows = func(w io.Writer) (Encoder, error) { return f.NewEncoder(ctx, env, w) }
 	if text, ok := file.encoder.(*copydata.Encoder); ok {
 		text.QuoteTextNull = true // A file may be read as a table, and not by COPY.
+		file.moreRows = func(w io.Writer) (Encoder, error) {
+			file.turn.Lock()
+			defer file.turn.Unlock()
+			return text.Fork(w)
+		}
 	}
 	return file, nil
 }
 
 // Write adds rows.
 func (f *File) Write(b *vector.Batch) error {
-	f.rows += int64(b.Rows)
+	f.rows.Add(int64(b.Rows))
 	return f.encoder.Write(b)
 }
 
 // Commit makes the file durable and visible, and returns its number of rows.
 func (f *File) Commit() (rows int64, err error) {
-	if err = f.encoder.Close(); err == nil {
+	if err = f.lanes.flush(); err == nil {
+		err = f.encoder.Close()
+	}
+	if err == nil {
 		err = f.buffer.Flush()
 	}
 	if err == nil && f.packer != nil {
@@ -188,7 +207,7 @@ func (f *File) Commit() (rows int64, err error) {
 	if err == nil {
 		_, err = f.object.Commit()
 	}
-	return f.rows, err
+	return f.rows.Load(), err
 }
 
 // Abort discards the file. It does nothing after a Commit that succeeded.

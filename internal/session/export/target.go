@@ -3,6 +3,7 @@ package export
 import (
 	"context"
 	"fmt"
+	"sort"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -82,16 +83,15 @@ func (w *writer) Write(b *vector.Batch) error {
 				return err
 			}
 		}
-		for to = from + 1; to < b.Rows && w.hasKey(keys, to); {
-			to++
-		}
+		// The rows of a key come together.
+		to = from + 1 + sort.Search(b.Rows-from-1, func(i int) bool { return !w.hasKey(keys, from+1+i) })
 		run := stored
 		if to-from < b.Rows {
 			if w.run == nil {
 				w.run = stored.Like()
 			}
 			run = w.run
-			run.Gather(stored, vector.AllRows(to)[from:])
+			run.Slice(stored, from, to)
 		}
 		if err := w.file.Write(run); err != nil {
 			return err

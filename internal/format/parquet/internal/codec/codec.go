@@ -1,4 +1,4 @@
-// Package codec decompresses Parquet's pages into buffers of a known size.
+// Package codec compresses Parquet's pages, and decompresses them into buffers of a known size.
 package codec
 
 import (

@@ -1,7 +1,7 @@
-// Package thrift reads Thrift's compact protocol, in which Parquet keeps its
+// Package thrift reads and writes Thrift's compact protocol, in which Parquet keeps its
 // footers and page headers.
 //
-// It suits bytes that nobody vouches for: it allocates nothing, believes no
+// The reader suits bytes that nobody vouches for: it allocates nothing, believes no
 // length that the input cannot back, and bounds nesting. The first error
 // sticks, and later reads return zeros, so callers check once at the end:
 //
