@@ -152,6 +152,7 @@ func TestKeysGuideEstimates(t *testing.T) {
 		"SELECT * FROM counts JOIN parts ON p_id = n_part":                               100,
 		"SELECT * FROM counts JOIN stocks ON (s_part, s_store) = (n_part, n_store)":      100,
 		"SELECT * FROM counts LEFT JOIN stocks ON s_part = n_part AND s_store = n_store": 100,
+		"SELECT * FROM orders JOIN customers ON o_id BETWEEN c_id AND c_id + 3":          4 * 5000,
 	} {
 		planned, err := catalog.plan(t, query)
 		if err != nil {

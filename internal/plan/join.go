@@ -136,7 +136,7 @@ func (n *Join) describe(d *description) {
 func (n *Join) Traits() Traits {
 	// An as-of join may take any of the matches that are equally near.
 	traits := Traits{Scoped: n.Lateral, Pure: true, Deterministic: !n.Kind.IsAsOf()}
-	if !n.Lateral {
+	if !n.Lateral || n.IsBatched() {
 		traits.Division = Stateless
 	}
 	// The joins that stand for subqueries must not disturb the query around them.

@@ -19,4 +19,6 @@ func (n *OuterRows) describe(d *description) {
 }
 
 // Traits implements [Node].
-func (n *OuterRows) Traits() Traits { return Traits{Pure: true, Deterministic: true} }
+func (n *OuterRows) Traits() Traits {
+	return Traits{Division: Stateless, Pure: true, Deterministic: true}
+}

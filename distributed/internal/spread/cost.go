@@ -38,7 +38,7 @@ func bytesInto(n *plan.Join, p placed) float64 {
 	return rows * stage.RowWidth(p.node)
 }
 
-func triesEveryPair(n *plan.Join) bool { return len(n.Keys) == 0 && !n.Kind.IsAsOf() }
+func triesEveryPair(n *plan.Join) bool { return len(n.Keys)+len(n.Searches) == 0 && !n.Kind.IsAsOf() }
 
 // largeScan is how many bytes take about as long to scan as tasks take to start on other nodes.
 const largeScan = 4 << 20

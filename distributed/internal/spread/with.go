@@ -88,9 +88,23 @@ func (c *cutter) shared(n *plan.Shared) placed {
 }
 
 func (c *cutter) lateral(n *plan.Join) placed {
-	left := c.gather(c.place(n.Left))
+	left := c.place(n.Left)
+	if left.spread && n.IsBatched() && c.Travels(n) && c.needsOnlyOuterRows(n.Right) {
+		return placed{node: joined(n, left, placed{node: n.Right}), spread: true, hash: left.hash}
+	}
+	left = c.gather(left)
 	node := c.repeating(n.Right, nil, func(right plan.Node) plan.Node { return joined(n, left, placed{node: right}) })
 	return placed{node: node, ordered: left.ordered, pinned: left.pinned}
+}
+
+// needsOnlyOuterRows reports whether any task can run all of a lateral join's right side by itself.
+func (c *cutter) needsOnlyOuterRows(right plan.Node) bool {
+	only := true
+	plan.Walk(right, func(n plan.Node) {
+		_, isOuter := n.(*plan.OuterRows)
+		only = only && (isOuter || len(plan.Inputs(n)) > 0) && n.Traits().Division == plan.Stateless && c.Travels(n)
+	})
+	return only
 }
 
 // recursive counts its rows as ordered, because they come round by round and

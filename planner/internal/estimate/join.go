@@ -38,10 +38,11 @@ func (e *Estimator) pairShare(j *plan.Join) float64 {
 	left, right := rule.Outputs(j.Left), rule.Outputs(j.Right)
 	share, combinations, largest, ceiling := 1.0, 1.0, 1.0, maxRows
 	var compared []plan.Column
-	for _, cond := range j.On {
+	shares := e.Shares(j.On)
+	for i, cond := range j.On {
 		equal, ok := rule.Equality(cond, left, right)
 		if !ok {
-			share *= e.Selectivity(cond)
+			share *= shares[i]
 			continue
 		}
 		a, b := e.DistinctOf(equal.Left), e.DistinctOf(equal.Right)

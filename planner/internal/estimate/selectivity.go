@@ -18,10 +18,51 @@ const (
 // by their form.
 func (e *Estimator) Selectivity(conds ...plan.Expr) float64 {
 	share := 1.0
-	for _, cond := range conds {
-		share *= e.share(cond)
+	for _, own := range e.Shares(conds) {
+		share *= own
 	}
 	return share
+}
+
+// Shares returns the share of rows that each of conds passes, of those that the others do.
+func (e *Estimator) Shares(conds []plan.Expr) []float64 {
+	// A table of periods or bands has about one for any value, and seldom more than a few.
+	const matchingRanges = 4
+	shares := make([]float64, len(conds))
+	for i, cond := range conds {
+		shares[i] = e.share(cond)
+		if i == 0 {
+			continue
+		}
+		if low, high, ok := boundsOfOneValue(conds[i-1], cond); ok {
+			ranges := max(e.DistinctOf(low), e.DistinctOf(high))
+			shares[i] = min(shares[i], matchingRanges/ranges/rangeShare)
+		}
+	}
+	return shares
+}
+
+// boundsOfOneValue recognises two inequalities that put a value between two others, neither a constant.
+func boundsOfOneValue(first, second plan.Expr) (low, high plan.Expr, ok bool) {
+	sides := func(cond plan.Expr) (lesser, greater plan.Expr) {
+		c, ok := cond.(*plan.Compare)
+		switch {
+		case !ok || !c.Op.IsInequality() || plan.Reads(c.Left).Empty() || plan.Reads(c.Right).Empty():
+			return nil, nil
+		case c.Op == plan.Lt || c.Op == plan.Le:
+			return c.Left, c.Right
+		}
+		return c.Right, c.Left
+	}
+	a, b := sides(first)
+	if a == nil {
+		return nil, nil, false
+	}
+	c, d := sides(second)
+	if plan.Equal(b, c) {
+		return a, d, true
+	}
+	return c, b, plan.Equal(d, a)
 }
 
 func (e *Estimator) share(cond plan.Expr) float64 {

@@ -156,8 +156,9 @@ func (g *graph) connect() {
 	for _, columns := range rule.EqualClasses(equalities) {
 		others = append(others, g.addClass(columns)...)
 	}
-	for _, e := range others {
-		c := condition{expr: e, reads: g.relationsOf(plan.Reads(e)), selectivity: g.Selectivity(e)}
+	shares := g.Shares(others)
+	for i, e := range others {
+		c := condition{expr: e, reads: g.relationsOf(plan.Reads(e)), selectivity: shares[i]}
 		if compare, ok := e.(*plan.Compare); ok {
 			c.equates = compare.Op == plan.Eq || compare.Op == plan.NotDistinct
 		}
