@@ -23,7 +23,7 @@ func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []stri
 	defer pipe.Recover(&err)
 	if !analyze {
 		a := n.prepare(ctx, q, retryHistory{})
-		return append(describe(a.stages, nil), a.linkNote()...), nil
+		return append(describe(a.stages, nil, q.Restricted), a.linkNote()...), nil
 	}
 	start := time.Now()
 	o, err := n.run(ctx, q, func(*pipe.Thread, *vector.Batch) error { return nil }, true)
@@ -32,17 +32,22 @@ func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []stri
 	}
 	usage := o.usage
 	total := fmt.Sprintf("Ran %s in %.1f ms", counted(int64(usage.Tasks), "task"), milliseconds(time.Since(start)))
+	if q.Restricted { // The stages as they ran have been chosen by the rows.
+		return append(describe(n.prepare(ctx, q, retryHistory{}).stages, nil, true), fmt.Sprintf("Ran in %.1f ms", milliseconds(time.Since(start)))), nil
+	}
 	if usage.SpilledBytes > 0 {
 		total += ", and spilled " + byteSize(usage.SpilledBytes)
 	}
-	tree := describe(o.last.stagesAsRun(), o.last.profile)
+	tree := describe(o.last.stagesAsRun(), o.last.profile, false)
 	return slices.Concat(tree, o.last.linkNote(), changes(o.last), []string{total}), nil
 }
 
-// describe writes stages, with the measurements in profile if it is not nil.
-func describe(stages stage.Plan, profile *exec.Profile) []string {
+// describe writes stages, with the measurements in profile if it is not nil. A restricted query gets no figures.
+func describe(stages stage.Plan, profile *exec.Profile, restricted bool) []string {
 	measure := explain.Estimate
-	if profile != nil {
+	if restricted {
+		measure = func(plan.Node) string { return "" }
+	} else if profile != nil {
 		metrics, tasks := profile.Nodes(), tasksByNode(stages)
 		measure = func(n plan.Node) string { return measured(n, metrics, tasks[n.Meta().ID]) }
 	}

@@ -15,8 +15,14 @@ import (
 // ExplainDocument is like [Node.Explain], for EXPLAIN (FORMAT JSON).
 func (n *Node) ExplainDocument(ctx context.Context, q Query, analyze bool) (d explain.Document, err error) {
 	defer pipe.Recover(&err)
+	if !analyze || q.Restricted {
+		d.Plan = steps(n.prepare(ctx, q, retryHistory{}).stages, nil)
+	}
+	if q.Restricted {
+		forgetEstimates(&d.Plan)
+	}
 	if !analyze {
-		return explain.Document{Plan: steps(n.prepare(ctx, q, retryHistory{}).stages, nil)}, nil
+		return d, nil
 	}
 	start := time.Now()
 	o, err := n.run(ctx, q, func(*pipe.Thread, *vector.Batch) error { return nil }, true)
@@ -24,8 +30,17 @@ func (n *Node) ExplainDocument(ctx context.Context, q Query, analyze bool) (d ex
 		return d, err
 	}
 	d.Timing = &explain.Timing{Triggers: []struct{}{}, Execution: milliseconds(time.Since(start))}
-	d.Plan = steps(o.last.stagesAsRun(), o.last.profile.Nodes())
+	if !q.Restricted {
+		d.Plan = steps(o.last.stagesAsRun(), o.last.profile.Nodes())
+	}
 	return d, nil
+}
+
+func forgetEstimates(step *explain.Step) {
+	step.Rows, step.TotalCost = 0, 0
+	for i := range step.Inputs {
+		forgetEstimates(&step.Inputs[i])
+	}
 }
 
 // steps describes stages, with their nodes' metrics unless those are nil.

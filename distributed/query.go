@@ -58,6 +58,8 @@ type Query struct {
 	// Atomic says that nobody needs a row before the last one is there. The rows
 	// of a spread query are then held until its end, so it can always be run again.
 	Atomic bool
+	// Restricted says that the plan reads rows which its user may not see. Counts and estimates would tell of them.
+	Restricted bool
 }
 
 // Run pushes the query's rows into out. It returns the first error, which is

@@ -23,7 +23,7 @@ func (n *Node) View(name string, watches Watcher) plan.Table {
 	return nil
 }
 
-// Watcher reports whether the reader of a view may see what a user's queries say.
+// Watcher reports whether the reader of a view may see what a user's queries say. The empty name stands for all users.
 type Watcher func(ctx context.Context, user string) bool
 
 // view marks a table as one of the schema dfd.
@@ -79,8 +79,12 @@ func (n *Node) newView(
 // conceal takes from a reply, which may be nil, all that quotes a query which the reader may not see.
 func conceal(ctx context.Context, r *reply, watches Watcher) {
 	for i := 0; r != nil && i < len(r.Queries); i++ {
-		if q := &r.Queries[i]; !watches(ctx, q.User) {
+		q := &r.Queries[i]
+		if !watches(ctx, q.User) {
 			q.SQL, q.Error, q.Profile = "<insufficient privilege>", "", activity.Profile{}
+		}
+		if q.Restricted && !watches(ctx, "") {
+			q.Usage, q.Progress, q.Profile = activity.Usage{}, activity.Progress{}, activity.Profile{}
 		}
 	}
 }

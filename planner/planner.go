@@ -54,6 +54,7 @@ var steps = []step{
 	{"push_aggregates", aggregation.PushBelowJoins},
 	{"group_by_unique", aggregation.GroupByUniqueKeys},
 	{"seek_extremes", aggregation.SeekExtremes},
+	{"", rewrite.RemoveBarriers},
 	{"push_limits", rewrite.PushLimits},
 	{"", physical.Estimate},
 	{"", physical.PrepareAsOf},

@@ -17,6 +17,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/collation"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
@@ -76,6 +77,22 @@ type (
 	LockStrength = bind.LockStrength
 	// ExprRequest asks for an expression that stands outside any query.
 	ExprRequest = bind.ExprRequest
+	// Routines finds SQL functions.
+	Routines = bind.Routines
+	// Routine is a SQL function.
+	Routine = bind.Routine
+	// Parameter is an input of a Routine.
+	Parameter = bind.Parameter
+	// Body is the statements of a Routine.
+	Body = bind.Body
+	// Calls says what becomes of a statement's calls of routines.
+	Calls = bind.Calls
+	// RowSecurity is the policies of a table that apply to a role.
+	RowSecurity = bind.RowSecurity
+	// Policy is one of those.
+	Policy = bind.Policy
+	// Condition is the USING or the WITH CHECK of a Policy.
+	Condition = bind.Condition
 )
 
 // OtherDatabaseHint goes with the refusal of PostgreSQL's own ways to reach another server.
@@ -156,6 +173,21 @@ func ResolveType(name *pg.TypeName, settings *types.Settings) (types.Type, error
 func ExtensionOf(names []string, user types.UserTypes) uint32 {
 	oid, _ := bind.ExtensionOf(names, user)
 	return oid
+}
+
+// CheckBody binds the statements of a routine that is being made, and checks its result.
+func CheckBody(ctx context.Context, routine *Routine, statements []*pg.Node, scope Scope) ([]*Query, error) {
+	return bind.CheckBody(ctx, routine, statements, scope)
+}
+
+// CheckPolicy binds a condition of a policy that is being made, and returns its references to the table's row.
+func CheckPolicy(ctx context.Context, condition *pg.Node, table *Relation, scope Scope) (*Query, []*pg.ColumnRef, error) {
+	return bind.CheckPolicy(ctx, condition, table, scope)
+}
+
+// NotUpdatable says why a view with some query cannot be written, or returns "" if it can.
+func NotUpdatable(query *pg.SelectStmt, functions *function.Table) string {
+	return bind.NotUpdatable(query, functions)
 }
 
 // Keyword is a word that the grammar knows.

@@ -15,7 +15,7 @@ type Class struct {
 	All, Public catalog.Privileges
 }
 
-// The classes. Users make no functions or types, but may set default privileges for them.
+// The classes.
 var (
 	Tables = &Class{
 		Noun: "relation", Code: "r",
@@ -63,6 +63,9 @@ var relationNouns = map[catalog.Kind]string{
 
 // Relation returns a relation as an object.
 func Relation(r *catalog.Relation) Object {
+	if r.Function != nil {
+		return Functions.stored(r.OID, r.Name, r.Protection)
+	}
 	if r.Kind == catalog.KindSequence {
 		return Sequences.stored(r.OID, r.Name, r.Protection)
 	}

@@ -14,6 +14,8 @@ const (
 	KindComposite        Kind = "c"
 	KindSequence         Kind = "S"
 	KindIndex            Kind = "i"
+	// KindFunction is no relkind. A function is kept as a relation is, but has a name apart from theirs.
+	KindFunction Kind = "function"
 )
 
 // The kinds that PostgreSQL keeps apart from relations.
@@ -44,11 +46,17 @@ type Relation struct {
 	// SortedBy has the numbers of the columns that the files of a managed table are kept sorted by.
 	SortedBy []int16 `json:"sortedBy,omitempty"`
 
+	RowSecurity RowSecurity `json:"rowSecurity,omitzero"`
+	// These are only recorded. ReplicaIdentity is PostgreSQL's relreplident, or empty for the default.
+	Unlogged        bool   `json:"unlogged,omitempty"`
+	ReplicaIdentity string `json:"replicaIdentity,omitempty"`
+
 	// Each of these is set for its own kinds alone.
 	External *External `json:"external,omitempty"`
 	View     *View     `json:"view,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
 	Index    *Index    `json:"index,omitempty"`
+	Function *Function `json:"function,omitempty"`
 }
 
 // Temporary reports whether r ends with its session.
@@ -68,11 +76,12 @@ func (r *Relation) PartOf() uint32 {
 	return 0
 }
 
-// Clone returns a copy whose own fields, columns and constraints can be
+// Clone returns a copy whose own fields, columns, constraints and policies can be
 // assigned to. What those point to is still shared.
 func (r *Relation) Clone() *Relation {
 	c := *r
 	c.Columns, c.Constraints = slices.Clone(r.Columns), slices.Clone(r.Constraints)
+	c.RowSecurity.Policies = slices.Clone(r.RowSecurity.Policies)
 	return &c
 }
 
@@ -119,6 +128,12 @@ func (r *Relation) Dependencies() (oids []uint32) {
 			oids = append(oids, c.Foreign.Table)
 		}
 	}
+	for i := range r.RowSecurity.Policies {
+		oids = append(oids, r.RowSecurity.Policies[i].Dependencies()...)
+	}
+	for i := 0; r.Function != nil && i < len(r.Function.Parameters); i++ {
+		oids = append(oids, (&Column{Default: r.Function.Parameters[i].Default}).Sequences()...)
+	}
 	switch {
 	case r.View != nil:
 		for _, ref := range slices.Concat(r.View.References, r.View.External) {
@@ -146,7 +161,7 @@ type External struct {
 	Refreshes int64 `json:"refreshes,omitempty"`
 }
 
-// View is the query of a view or a materialised view.
+// View is the query of a view or a materialised view, or the like of a function or a policy.
 type View struct {
 	Query      string          `json:"query"`
 	References []Reference     `json:"references,omitempty"`
@@ -163,6 +178,8 @@ type View struct {
 	Invoker bool `json:"invoker,omitempty"`
 	// Barrier keeps a query's own expressions from the rows that the view leaves out.
 	Barrier bool `json:"barrier,omitempty"`
+	// CheckOption is "local", "cascaded" or empty.
+	CheckOption string `json:"checkOption,omitempty"`
 	// Outputs are the query's own names for its columns, which the view's may differ from.
 	Outputs []string `json:"outputs,omitempty"`
 	// Unpopulated says that a materialised view was made or refreshed WITH NO DATA.
@@ -189,6 +206,8 @@ type Reference struct {
 	// those that the query reads.
 	Columns []Column `json:"columns,omitempty"`
 	Used    []int16  `json:"used,omitempty"`
+	// GroupedByKey says that the query reads other columns of groups that the primary key makes.
+	GroupedByKey bool `json:"groupedByKey,omitempty"`
 }
 
 // FileReference is what a path in a view's query meant when the view was made.
@@ -225,6 +244,9 @@ type Index struct {
 	NullsNotDistinct bool `json:"nullsNotDistinct,omitempty"`
 	// Where is the text of a partial index's condition.
 	Where string `json:"where,omitempty"`
+	// These are only recorded, from CLUSTER ON and REPLICA IDENTITY.
+	Clustered       bool `json:"clustered,omitempty"`
+	ReplicaIdentity bool `json:"replicaIdentity,omitempty"`
 	// Verified says that all the rows obey a unique index. In a warehouse of
 	// format version 1, only those that were written since are known to.
 	Verified bool `json:"verified,omitempty"`

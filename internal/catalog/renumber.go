@@ -24,17 +24,17 @@ func (r *Relation) Renumbered(oids map[uint32]uint32) *Relation {
 			n.replace(&c.Foreign.Table)
 		}
 	}
+	for i := range r.RowSecurity.Policies {
+		p := &r.RowSecurity.Policies[i]
+		n.replace(&p.OID)
+		p.Using, p.Check = n.view(p.Using), n.view(p.Check)
+	}
+	if r.Function != nil {
+		r.Function.renumber(n)
+	}
 	switch {
 	case r.View != nil:
-		r.View = new(*r.View)
-		r.View.External = slices.Clone(r.View.External)
-		for i := range r.View.External {
-			n.replace(&r.View.External[i].OID)
-		}
-		r.View.References = slices.Clone(r.View.References)
-		for i := range r.View.References {
-			n.replace(&r.View.References[i].OID)
-		}
+		r.View = n.view(r.View)
 	case r.Sequence != nil:
 		r.Sequence = new(*r.Sequence)
 		n.replace(&r.Sequence.Table)
@@ -51,6 +51,23 @@ func (n renumbering) replace(oids ...*uint32) {
 	for _, oid := range oids {
 		*oid = cmp.Or(n[*oid], *oid)
 	}
+}
+
+// view returns a renumbered copy of v, which may be nil.
+func (n renumbering) view(v *View) *View {
+	if v == nil {
+		return nil
+	}
+	v = new(*v)
+	v.External = slices.Clone(v.External)
+	for i := range v.External {
+		n.replace(&v.External[i].OID)
+	}
+	v.References = slices.Clone(v.References)
+	for i := range v.References {
+		n.replace(&v.References[i].OID)
+	}
+	return v
 }
 
 // replaceIn renumbers the sequences that the text of an expression names.

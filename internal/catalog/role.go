@@ -38,9 +38,10 @@ type Role struct {
 	CreateDB   bool `json:"createDB,omitempty"`
 	// Inherit is what the role's new memberships have, unless they say otherwise.
 	Inherit bool `json:"inherit,omitempty"`
-	// These two are recorded, and allow nothing.
+	// Replication is recorded, and allows nothing.
 	Replication bool `json:"replication,omitempty"`
-	BypassRLS   bool `json:"bypassRLS,omitempty"`
+	// BypassRLS exempts the role from every policy.
+	BypassRLS bool `json:"bypassRLS,omitempty"`
 
 	// Verifier checks the password, and is in PostgreSQL's form for SCRAM. Empty is no password.
 	Verifier string `json:"verifier,omitempty"`
@@ -142,6 +143,9 @@ func (c Change) Mentions() (roles []uint32) {
 		protection = c.Relation.Protection
 		for _, column := range c.Relation.Columns {
 			grants = append(grants, column.ACL...)
+		}
+		for _, policy := range c.Relation.RowSecurity.Policies {
+			roles = append(roles, policy.Roles...)
 		}
 	case c.Schema != nil:
 		protection, defaults = c.Schema.Protection, c.Schema.Defaults

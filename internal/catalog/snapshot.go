@@ -110,6 +110,8 @@ func (c Change) name() (namespace uint32, name string) {
 		return roleNames, c.Role.Name
 	case c.Database != nil:
 		return databaseNames, c.Database.Name
+	case c.Relation.Function != nil:
+		return c.Relation.Schema, functionKey(c.Relation.Name, c.Relation.Function)
 	}
 	return c.Relation.Schema, c.Relation.Name
 }
@@ -164,6 +166,9 @@ func (s Snapshot) Apply(changes ...Change) (Snapshot, error) {
 			return s, pgerror.New(pgerror.DuplicateObject, "role \"%s\" already exists", name)
 		case taken && c.Database != nil:
 			return s, pgerror.New(pgerror.DuplicateDatabase, "database \"%s\" already exists", name)
+		case taken && c.Relation.Function != nil:
+			return s, pgerror.New(pgerror.DuplicateFunction,
+				"function \"%s\" already exists with same argument types", c.Relation.Name)
 		case taken:
 			return s, pgerror.New(pgerror.DuplicateTable, "relation \"%s\" already exists", name)
 		}
@@ -228,11 +233,11 @@ func (s Snapshot) Schemas() iter.Seq[*Schema] {
 	}
 }
 
-// Relations yields the relations of a schema in the order of their names.
+// Relations yields the relations of a schema in the order of their names, without its functions.
 func (s Snapshot) Relations(schema uint32) iter.Seq[*Relation] {
 	return func(yield func(*Relation) bool) {
-		for oid := range s.namesIn(schema) {
-			if r := s.Relation(oid); r == nil || !yield(r) {
+		for r := range s.Members(schema) {
+			if r.Function == nil && !yield(r) {
 				return
 			}
 		}

@@ -138,13 +138,13 @@ func (s Snapshot) Extension(name string) *Relation {
 }
 
 // Stored SQL must keep its meaning through renames, and on any search path. So it qualifies
-// a user's type, or a function of an extension, by a schema that spells that object's OID.
+// a user's type or function, or a function of an extension, by a schema that spells that object's OID.
 const pinPrefix = "pg_object_"
 
 // pinnedName also matches quoted text, so that what is inside it is passed over.
-var pinnedName = regexp.MustCompile(`'[^']*'|"[^"]*"|\b` + pinPrefix + `(\d+)\.((?:"[^"]*")+|\w+)`)
+var pinnedName = regexp.MustCompile(`'[^']*'|"[^"]*"|\b` + pinPrefix + `(\d+)\.((?:"[^"]*")+|[\w$[:^ascii:]]+)`)
 
-// PinSchema returns the qualifier by which stored SQL names a type or an extension's function.
+// PinSchema returns the qualifier by which stored SQL names a type or a function.
 func PinSchema(oid uint32) string { return pinPrefix + strconv.FormatUint(uint64(oid), 10) }
 
 // PinnedOID undoes [PinSchema]. It returns 0 for any other name.
@@ -171,7 +171,7 @@ func ReplacePins(text string, spell func(oid uint32, name string) string) string
 	})
 }
 
-// PinsIn returns the types and extensions that some stored SQL names.
+// PinsIn returns the types, functions and extensions that some stored SQL names.
 func PinsIn(text string) (oids []uint32) {
 	ReplacePins(text, func(oid uint32, name string) string {
 		oids = append(oids, oid)
@@ -197,14 +197,32 @@ func (r *Relation) Texts() (texts []*string) {
 			texts = append(texts, &r.Index.Keys[i].Expr)
 		}
 	}
+	for i := range r.RowSecurity.Policies {
+		for _, condition := range r.RowSecurity.Policies[i].Conditions() {
+			texts = append(texts, &condition.Query)
+		}
+	}
+	for i := 0; r.Function != nil && i < len(r.Function.Parameters); i++ {
+		texts = append(texts, &r.Function.Parameters[i].Default)
+	}
 	return texts
 }
 
 // CloneTexts is like [Relation.Clone], but the copy shares none of its [Relation.Texts].
 func (r *Relation) CloneTexts() *Relation {
 	r = r.Clone()
-	if r.View != nil {
-		r.View = new(*r.View)
+	views := []**View{&r.View}
+	for i := range r.RowSecurity.Policies {
+		views = append(views, &r.RowSecurity.Policies[i].Using, &r.RowSecurity.Policies[i].Check)
+	}
+	for _, view := range views {
+		if *view != nil {
+			*view = new(**view)
+		}
+	}
+	if r.Function != nil {
+		r.Function = new(*r.Function)
+		r.Function.Parameters = slices.Clone(r.Function.Parameters)
 	}
 	if r.Index != nil {
 		r.Index = new(*r.Index)
@@ -213,8 +231,9 @@ func (r *Relation) CloneTexts() *Relation {
 	return r
 }
 
-// TypesNeeded returns the users' types that r has columns of, and the types and extensions that its SQL names.
+// TypesNeeded returns the users' types of r's columns or parameters, and all that its SQL pins.
 func (r *Relation) TypesNeeded() (oids []uint32) {
+	oids = r.Function.typesNeeded()
 	for i := range r.Columns {
 		if oid := r.Columns[i].Type.UserOID(); oid != 0 {
 			oids = append(oids, oid)

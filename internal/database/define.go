@@ -31,7 +31,7 @@ func (s *Statement) definition(ctx context.Context) (ddl.Request, error) {
 		Store: conn.db.store, Txn: conn.txn, Extensions: conn.db.extensions,
 		Database: conn.database, OnCommit: conn.onCommit,
 		Identity: req.Identity, Scope: req.Scope, SearchPath: req.SearchPath, Mode: req.Mode, Wait: req.Wait,
-		Runner: req.Runner, Sessions: req.Sessions,
+		Runner: req.Runner, Sessions: req.Sessions, SkipsBodies: req.SkipsBodies,
 		Notice: req.Notice, Warn: req.Warn, Become: req.Become, Setting: req.Setting, MayStore: req.MayStore,
 	}, err
 }

@@ -14,7 +14,7 @@ func (s *Statement) specOf(e *catalog.External, columns []catalog.Column) table.
 	db := s.conn.db
 	spec := table.Spec{
 		Format: e.Format, Location: e.Location, Options: e.Options, Stores: db.namedStores,
-		Columns: catalog.Fields(columns), Declared: e.Declared, Refreshes: e.Refreshes, Pins: &s.pins,
+		Columns: catalog.Fields(columns), Declared: e.Declared, Refreshes: e.Refreshes, Pins: s.pins,
 	}
 	for _, c := range columns {
 		if c.Number < 0 {

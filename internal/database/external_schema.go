@@ -17,7 +17,7 @@ import (
 // This file opens the tables of external schemas for views, and as they were.
 
 func (s *Statement) externals() namespace.Externals {
-	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: &s.pins}
+	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: s.pins}
 }
 
 // externalAsOf opens a table of an external schema as it was at a time.

@@ -69,6 +69,7 @@ func (s *Statement) RelationAsOf(ctx context.Context, schema, name string, at ti
 	}
 	if t.Live != nil {
 		opened.Permit = permit(subject, t.Live, history.WithGrantsOf(t.Live, t.Then.Columns))
+		opened.RowSecurity = s.pastSecurity(subject, t.Live, t.Then.Columns)
 	}
 	return opened, nil
 }

@@ -50,11 +50,22 @@ func (s *Statement) openNamed(ctx context.Context, schema, name string, toRead b
 	if r, err = s.follow(ctx, r); err != nil {
 		return nil, err
 	}
-	opened, err := s.open(ctx, view, r, r.Columns, s.req.Role)
-	if err == nil && !toRead {
+	return s.openFor(ctx, view, r, subject, s.req.Role, toRead)
+}
+
+// openFor presents r as it is, with the policies and, unless it is only to be read, the rights of a subject.
+func (s *Statement) openFor(
+	ctx context.Context, view txn.View, r *catalog.Relation, subject access.Subject, invoker uint32, toRead bool,
+) (*sql.Relation, error) {
+	opened, err := s.open(ctx, view, r, r.Columns, invoker)
+	if err != nil {
+		return nil, err
+	}
+	opened.RowSecurity = s.rowSecurity(subject, r, r.Columns, invoker)
+	if !toRead {
 		opened.Permit, opened.Keys = permit(subject, r, r.Columns), write.Keys(view.Catalog, r)
 	}
-	return opened, err
+	return opened, nil
 }
 
 // open presents r with the given columns. If it is a view, invoker is as in [viewCatalog].
@@ -63,7 +74,7 @@ func (s *Statement) open(ctx context.Context, view txn.View, r *catalog.Relation
 	switch r.Kind {
 	case catalog.KindView:
 		opened.View, opened.Barrier = ddl.StoredQuery(r.View), r.View.Barrier
-		opened.ViewCatalog = viewCatalog{s, r, invoker}
+		opened.ViewCatalog, opened.CheckOption = viewCatalog{s, r, invoker}, r.View.CheckOption
 	case catalog.KindExternalTable:
 		err = s.openExternal(ctx, opened, r, columns)
 	case catalog.KindSequence:

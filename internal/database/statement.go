@@ -29,6 +29,8 @@ type Request struct {
 	SearchPath []string
 	// Repeatable keeps the whole transaction to one snapshot.
 	Repeatable bool
+	// RefusesPolicies and SkipsBodies say that row_security and check_function_bodies are off.
+	RefusesPolicies, SkipsBodies bool
 	write.Mode
 	// Wait says how long to wait for a lock.
 	Wait txn.Wait
@@ -61,11 +63,13 @@ type Statement struct {
 	// REPEATABLE READ it may be newer than the view.
 	latest catalog.Snapshot
 
-	pins table.Pins
+	pins *table.Pins
 }
 
 // Statement starts a statement. It reads nothing yet.
-func (c *Conn) Statement(req Request) *Statement { return &Statement{conn: c, req: req} }
+func (c *Conn) Statement(req Request) *Statement {
+	return &Statement{conn: c, req: req, pins: &table.Pins{}}
+}
 
 // View returns the statement's snapshot, which it takes if need be.
 func (s *Statement) View(ctx context.Context) (_ txn.View, err error) {
@@ -119,7 +123,7 @@ func (s *Statement) resolverOf(c catalog.Snapshot) namespace.Resolver {
 // Writes returns what runs the statement's changes to rows.
 func (s *Statement) Writes() *write.Statement {
 	return write.Start(write.Config{
-		Store: s.conn.db.store, Txn: s.conn.txn, Runner: s.req.Runner, Env: s.req.Scope.Env,
+		Store: s.conn.db.store, Txn: s.conn.txn, Runner: s.req.Runner, Env: s.req.Scope.Env, Routines: s.Routines(),
 		Role: s.req.Role, Wait: s.req.Wait, Mode: s.req.Mode,
 	})
 }

@@ -15,7 +15,7 @@ import (
 // This file opens the external tables whose own metadata has their columns and their history.
 
 // Pins returns the versions that the statement has seen of such tables.
-func (s *Statement) Pins() *table.Pins { return &s.pins }
+func (s *Statement) Pins() *table.Pins { return s.pins }
 
 // versionedFormat returns the format of such a table, and nil for any other relation.
 func (db *DB) versionedFormat(e *catalog.External) table.Versioned {
@@ -94,5 +94,9 @@ func (s *Statement) versionedAsOf(ctx context.Context, schema, name string, at t
 	if then, err = s.follow(ctx, then); err != nil {
 		return nil, err
 	}
-	return s.open(ctx, view, then, then.Columns, s.req.Role)
+	opened, err := s.open(ctx, view, then, then.Columns, s.req.Role)
+	if err == nil {
+		opened.RowSecurity = s.pastSecurity(subject, r, then.Columns)
+	}
+	return opened, err
 }

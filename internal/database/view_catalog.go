@@ -97,14 +97,25 @@ func (v viewCatalog) open(ctx context.Context, schema, name string, toRead bool)
 			columns[j].Number = -then.Number // it keeps its place, and matches no data
 		}
 	}
+	if reader.IsRestricted(r) { // A policy may read columns that are newer than the view.
+		columns = append(columns, addedSince(r, ref.Columns)...)
+	}
 	opened, err := v.statement.open(ctx, view, r, columns, v.invoker)
-	if err == nil && schema != "" {
-		opened.Schema = schema
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && !toRead {
+	for i := len(ref.Columns); i < len(columns); i++ {
+		opened.Columns[i].Name, opened.Columns[i].Hidden = "", true
+	}
+	opened.Schema = cmp.Or(schema, opened.Schema)
+	opened.RowSecurity = v.statement.rowSecurity(reader, r, columns, v.invoker)
+	if !toRead {
 		opened.Permit = permit(reader, r, columns)
+		opened.Current = func(ctx context.Context) (*sql.Relation, error) {
+			return v.statement.openFor(ctx, view, r, reader, v.invoker, false)
+		}
 	}
-	return opened, err
+	return opened, nil
 }
 
 // openUnstored opens what was the system's or a provider's when the view was made.

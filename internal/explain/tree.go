@@ -118,6 +118,8 @@ func describe(n plan.Node) (title string, details []string) {
 		return "Carry totals from range to range", nil
 	case *plan.RangeWindow:
 		return "Window by ranges" + prefixed(" in order of ", SortKeys(n.OrderBy)), []string{list(n.Calls, windowCall)}
+	case *plan.Barrier:
+		return "Barrier", nil
 	case *plan.Union:
 		return "Union all", nil
 	case *plan.Unnest:

@@ -126,6 +126,14 @@ func IsVolatile(e Expr) bool {
 	})
 }
 
+// IsImmutable reports whether e depends on nothing but the columns that it reads.
+func IsImmutable(e Expr) bool {
+	return !HasSubquery(e) && !Contains(e, func(e Expr) bool {
+		call, ok := e.(*Call)
+		return ok && call.Func.Volatility != function.Immutable
+	})
+}
+
 // HasVolatile reports whether any function in or below n is volatile.
 func HasVolatile(n Node) bool { return Calls(n, isVolatile) }
 

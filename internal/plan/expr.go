@@ -128,7 +128,7 @@ type Coalesce struct {
 
 // Let computes Value once and makes it the column Name within Body. It keeps
 // syntax that uses an operand twice, such as NULLIF, from repeating one that is
-// volatile or large. Body holds no Subquery that reads Name.
+// volatile or large. So does an inlined function, whose subqueries may read Name.
 type Let struct {
 	Name  Column
 	Value Expr

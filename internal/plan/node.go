@@ -18,6 +18,7 @@ type Node interface {
 func NodeTypes() []Node {
 	return []Node{
 		&Aggregate{},
+		&Barrier{},
 		&Custom{},
 		&Filter{},
 		&Join{},

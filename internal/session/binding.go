@@ -75,7 +75,7 @@ func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error)
 
 // reuse returns the query as x must run it, or nil if it has to be bound again.
 func (b *binding) reuse(ctx context.Context, x *execution) *sql.Query {
-	if b.readsPast || !b.settings.BindsLike(x.settings) {
+	if b.readsPast || b.query.Transient || !b.settings.BindsLike(x.settings) {
 		return nil
 	}
 	if b.catalog == nil {

@@ -72,6 +72,10 @@ func (x *execution) compile(ctx context.Context) (*command, error) {
 		return x.compileExplain(ctx, node.ExplainStmt)
 	case *pg.Node_ExecuteStmt:
 		return x.compileExecute(ctx, node.ExecuteStmt)
+	case *pg.Node_CreateTableAsStmt:
+		if node.CreateTableAsStmt.Query.GetExecuteStmt() != nil && x.args != nil {
+			return x.compileCreateAsExecute(ctx, node.CreateTableAsStmt)
+		}
 	case *pg.Node_DeclareCursorStmt:
 		return x.compileDeclare(ctx, node.DeclareCursorStmt)
 	case *pg.Node_CreatedbStmt:

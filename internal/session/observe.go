@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dfd-sql/dfd/internal/budget"
@@ -30,6 +31,17 @@ type report struct {
 	budget    *budget.Budget
 	telemetry telemetry.Statement
 	ended     bool
+	// restricted says that the statement has read rows which its user may not see.
+	restricted atomic.Bool
+}
+
+type reportKey struct{}
+
+// concealUsage keeps from the history how much a context's statement has read.
+func concealUsage(ctx context.Context) {
+	if r, ok := ctx.Value(reportKey{}).(*report); ok {
+		r.restricted.Store(true)
+	}
 }
 
 // observe begins the report on a statement.
@@ -54,6 +66,7 @@ func (s *Session) observeRefusal(text string, parsed bool, err error) error {
 
 // into returns a context whose work counts as the statement's.
 func (r *report) into(ctx context.Context) context.Context {
+	ctx = context.WithValue(ctx, reportKey{}, r)
 	return budget.Into(r.telemetry.Into(ctx), r.budget)
 }
 
@@ -76,7 +89,10 @@ func (r *report) end(err error) {
 		Role:     querylog.Object{OID: role.OID, Name: role.Name},
 		Database: querylog.Object{OID: s.database.oid, Name: s.database.name},
 		Client:   s.login.Address, Application: r.settings.Application,
-		SQL: r.statement.Text, Parsed: r.parsed, Rows: r.rows, Usage: r.budget.Usage(),
+		SQL: r.statement.Text, Parsed: r.parsed, Rows: r.rows,
+	}
+	if !r.restricted.Load() {
+		entry.Usage = r.budget.Usage()
 	}
 	if err := unlessRowsClosed(err); err != nil {
 		entry.Code, entry.Error = pgerror.CodeOf(err), conceal.FileContents(err).Error()

@@ -56,13 +56,17 @@ func (x *execution) plan(ctx context.Context, q plan.Query) (distributed.Query, 
 	if len(x.args) > 0 {
 		q = plan.BindParams(q, x.args)
 	}
+	restricted := !x.superuser() && plan.HasBarrier(q.Root)
+	if restricted {
+		concealUsage(ctx)
+	}
 	span := telemetry.Start(ctx, "plan")
 	q, err := planner.Plan(ctx, q, planner.Options{Env: &x.env, Disabled: x.settings.DisabledRules, Extensions: x.session.engine.extensions.Rewriter()})
 	telemetry.End(span, err)
 	return distributed.Query{
 		Plan: q, Env: &x.env, SQL: sql.Redact(x.statement.parsed.Text), Distribute: x.settings.Distribute, Joins: x.settings.Joins,
 		Adapt: x.settings.Adapt, Retry: x.settings.Retry, Tuning: x.settings.Tuning,
-		PID: x.session.key.PID,
+		PID: x.session.key.PID, Restricted: restricted,
 	}, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -205,6 +206,21 @@ func (x *execution) compileExecute(ctx context.Context, execute *pg.ExecuteStmt)
 	if !st.result.sameTypes(c.result) {
 		return nil, ErrResultChanged
 	}
+	return c, nil
+}
+
+// compileCreateAsExecute compiles CREATE TABLE AS EXECUTE, as that statement with the prepared query in it.
+func (x *execution) compileCreateAsExecute(ctx context.Context, create *pg.CreateTableAsStmt) (*command, error) {
+	prepared, args, err := x.resolveExecute(ctx, create.Query.GetExecuteStmt())
+	if err != nil {
+		return nil, err
+	}
+	create = proto.CloneOf(create)
+	create.Query = prepared.parsed.Node
+	parsed := sql.Statement{Text: x.statement.parsed.Text, Node: &pg.Node{Node: &pg.Node_CreateTableAsStmt{CreateTableAsStmt: create}}}
+	st := &Statement{Text: x.statement.Text, Params: prepared.Params, parsed: parsed, prepared: prepared.prepared}
+	c := utility(x.session.newExecution(st, args).define)
+	c.writes = true
 	return c, nil
 }
 

@@ -29,7 +29,8 @@ func (x *execution) request() database.Request {
 		MayStore: x.settings.MayStore, Sessions: otherSessions{x}, System: x.systemSchema,
 		Scope: x.scope(), SearchPath: x.searchPath(),
 		// LOCK TABLE takes no snapshot, so that the one after it sees what the lock has waited for.
-		Repeatable: x.repeatable() && x.statement.parsed.Node.GetLockStmt() == nil,
+		Repeatable:      x.repeatable() && x.statement.parsed.Node.GetLockStmt() == nil,
+		RefusesPolicies: !x.settings.RowSecurity, SkipsBodies: !x.settings.CheckFunctionBodies,
 		Mode: write.Mode{
 			ReadOnly: mode.ReadOnly, Serializable: mode.Isolation == settings.Serializable,
 			Replica: x.settings.ReplicationRole == "replica",
@@ -126,7 +127,7 @@ func (x *execution) Stored() (pgcatalog.Stored, error) {
 		Catalog: view.Catalog, Committed: view.Committed(), Commit: view.Commits(), Names: names, Path: names.Path(true),
 		Role: x.identity().Role, Alias: x.session.alias, Counter: x.session.stored.Counter,
 		Context: func() (context.Context, error) { return x.enter(x.session.ctx) },
-		Warn:    x.warnAfterwards,
+		Warn:    x.warnAfterwards, Routines: routines{x},
 		Size: func(table *catalog.Relation) (rows, bytes int64) {
 			data := view.Data(table.OID)
 			return data.Rows(), data.Size()

@@ -287,7 +287,7 @@ var builtinsByName, builtinsByOID = func() (map[string]Type, map[uint32]Type) {
 	byName, byOID := map[string]Type{}, map[uint32]Type{}
 	for _, t := range builtins {
 		name := t.Name()
-		if t.IsVector() {
+		if t.IsVector() || t.Polymorphic() {
 			name = t.String()
 		} else if t.IsArray() {
 			name = "_" + name

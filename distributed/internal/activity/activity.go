@@ -53,6 +53,8 @@ type Query struct {
 	Error         string
 	PID           uint32
 	TraceID       string
+	// Restricted says that not even its user may see what was measured of it.
+	Restricted bool
 	Usage
 	Progress
 	// Profile is set by [Log.Profiles] alone.

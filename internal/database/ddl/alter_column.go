@@ -24,8 +24,8 @@ func (d *definer) columnChange(
 	switch command {
 	case pg.AlterTableType_AT_DropColumn:
 		return d.dropColumn
-	case pg.AlterTableType_AT_AlterColumnType:
-		return d.retypeColumn
+	case pg.AlterTableType_AT_SetExpression, pg.AlterTableType_AT_DropExpression:
+		return d.alterExpression
 	case pg.AlterTableType_AT_ColumnDefault:
 		return d.setDefault
 	case pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
@@ -81,8 +81,8 @@ func (d *definer) fillColumn(old, table *catalog.Relation, c *catalog.Column) er
 	if err != nil {
 		return err
 	}
-	if c.Generated || plan.IsVolatile(bound) {
-		return d.rewrite(old, table, c.Number, req)
+	if c.Generated || plan.IsVolatile(bound) || plan.HasSubquery(bound) {
+		return d.rewrite(old, table, map[int16]sql.ExprRequest{c.Number: req})
 	}
 	value, err := eval.Constant(d.ctx, d.req.Scope.Env, bound)
 	if err != nil {
@@ -119,42 +119,30 @@ func generatedFrom(table *catalog.Relation, column int16) (generated []catalog.C
 	return generated, nil
 }
 
-func (d *definer) retypeColumn(table *catalog.Relation, c *catalog.Column, cmd *pg.AlterTableCmd) (err error) {
-	def, old := cmd.Def.GetColumnDef(), d.catalog().Relation(table.OID)
+// retypeColumn changes c, which is in a copy of its table, and returns what computes its values from a row of old.
+func (d *definer) retypeColumn(old *catalog.Relation, c *catalog.Column, def *pg.ColumnDef) (req sql.ExprRequest, err error) {
 	serial := false
 	if c.Type, serial, err = d.columnType(def); err != nil {
-		return err
+		return req, err
 	} else if serial {
-		return pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", pgtree.Strings(def.TypeName.Names)[0])
+		return req, pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", pgtree.Strings(def.TypeName.Names)[0])
 	}
 	if c.Collation, err = d.columnCollation(def, c.Type); err != nil {
-		return err
+		return req, err
 	}
-	if err := d.checkRetype(old, c); err != nil {
-		return err
+	if err := d.checkRetype(d.catalog().Relation(old.OID), c); err != nil {
+		return req, err
 	}
-	req := sql.ExprRequest{Expr: def.RawDefault, Clause: inTransform, Type: managed.Form(c.Type), Target: c.Name}
+	req = sql.ExprRequest{Expr: def.RawDefault, Clause: inTransform, Type: managed.Form(c.Type), Target: c.Name}
 	if req.Expr == nil {
 		req.Expr = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(c.Name)}, -1)
 		if _, err := d.bind(req, old); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
-			return pgerror.New(pgerror.DatatypeMismatch,
+			return req, pgerror.New(pgerror.DatatypeMismatch,
 				"column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type).
 				WithHint("You might need to specify \"USING %s::%s\".", c.Name, types.FormatType(c.Type))
 		}
 	}
-	if err := d.rewrite(old, table, c.Number, req); err != nil {
-		return err
-	}
-	if c.Identity != "" {
-		as := &pg.DefElem{Arg: &pg.Node{Node: &pg.Node_TypeName{TypeName: def.TypeName}}}
-		if err := d.changeSequence(d.catalog().Relation(c.Sequences()[0]), sequenceOptions{"as": as}); err != nil {
-			return err
-		}
-	}
-	if err := d.verifyColumn(table, c); err != nil {
-		return err
-	}
-	return d.verifyKeysOn(table, c.Number)
+	return req, nil
 }
 
 // checkRetype says why a column of table cannot become c.
@@ -169,6 +157,9 @@ func (d *definer) checkRetype(table *catalog.Relation, c *catalog.Column) error 
 		return pgerror.New(pgerror.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 			WithDetail("%s depends on column \"%s\".", describe(views[0]), c.Name)
 	}
+	if err := d.checkNotInPolicies(table, c); err != nil {
+		return err
+	}
 	if generated, err := generatedFrom(table, c.Number); err != nil {
 		return err
 	} else if generated != nil {
@@ -181,7 +172,7 @@ func (d *definer) checkRetype(table *catalog.Relation, c *catalog.Column) error 
 	if err != nil {
 		return err
 	}
-	if _, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
+	if _, err := d.check(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
 		return pgerror.New(pgerror.DatatypeMismatch,
 			"default for column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type)
 	}

@@ -33,19 +33,70 @@ func (d *definer) alterTable(st *pg.AlterTableStmt) error {
 	if r == nil {
 		return err
 	}
-	// What is dropped goes first, so that its name is free for what is added.
-	for _, dropping := range []bool{true, false} {
-		for _, node := range st.Cmds {
-			cmd := node.GetAlterTableCmd()
-			if drops := cmd.Subtype == pg.AlterTableType_AT_DropColumn || cmd.Subtype == pg.AlterTableType_AT_DropConstraint; drops != dropping {
-				continue
+	var passes [passCount][]*pg.AlterTableCmd
+	for _, node := range st.Cmds {
+		cmd := node.GetAlterTableCmd()
+		pass := passOf(r, cmd)
+		passes[pass] = append(passes[pass], cmd)
+	}
+	for pass, commands := range passes {
+		if pass == retyping && commands != nil {
+			if err := d.retypeColumns(r, commands); err != nil {
+				return err
 			}
+			continue
+		}
+		for _, cmd := range commands {
 			if err := d.alter(d.catalog().Relation(r.OID).Clone(), cmd); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// As in PostgreSQL, the commands of one statement run by their kinds, and not as they are listed.
+// So a name that is dropped is free to be added, and a constraint may precede its column.
+const (
+	dropping = iota
+	retyping
+	addingColumns
+	addingKeys
+	alteringOtherwise
+	passCount
+)
+
+func passOf(table *catalog.Relation, cmd *pg.AlterTableCmd) int {
+	isOld := table.ColumnNamed(cmd.Name) != nil
+	switch kind := cmd.Def.GetConstraint().GetContype(); cmd.Subtype {
+	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_DropConstraint:
+		return dropping
+	case pg.AlterTableType_AT_DropNotNull, pg.AlterTableType_AT_DropIdentity, pg.AlterTableType_AT_DropExpression,
+		pg.AlterTableType_AT_ColumnDefault:
+		if isOld && cmd.Def == nil {
+			return dropping
+		}
+	case pg.AlterTableType_AT_AlterColumnType:
+		if isOld {
+			return retyping
+		}
+	case pg.AlterTableType_AT_AddColumn:
+		return addingColumns
+	case pg.AlterTableType_AT_AddConstraint:
+		if kind == pg.ConstrType_CONSTR_PRIMARY || kind == pg.ConstrType_CONSTR_UNIQUE {
+			return addingKeys
+		}
+	}
+	return alteringOtherwise
+}
+
+// checkAlterable says why a relation's columns and constraints cannot be changed.
+func checkAlterable(table *catalog.Relation) error {
+	if table.External != nil {
+		return pgerror.Unsupported("changing the columns or constraints of external table \"%s\"", table.Name).
+			WithHint("REFRESH TABLE reads its columns from the files again.")
+	}
+	return expect(table, catalog.KindTable)
 }
 
 // alter applies one command to table, which is a copy, and puts it.
@@ -57,17 +108,18 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 		return d.alterOptions(table, cmd)
 	case pg.AlterTableType_AT_GenericOptions:
 		return d.alterExternalOptions(table, cmd.Def.GetList().GetItems())
-	case pg.AlterTableType_AT_SetStatistics,
-		pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions, pg.AlterTableType_AT_SetStorage,
-		pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
-		return nil // these tune PostgreSQL's storage, and change no result
+	case pg.AlterTableType_AT_EnableRowSecurity, pg.AlterTableType_AT_DisableRowSecurity,
+		pg.AlterTableType_AT_ForceRowSecurity, pg.AlterTableType_AT_NoForceRowSecurity:
+		return d.switchRowSecurity(table, cmd.Subtype)
+	case pg.AlterTableType_AT_AlterColumnType:
+		return d.retypeColumns(table, []*pg.AlterTableCmd{cmd})
 	}
-	switch {
-	case table.External != nil:
-		return pgerror.Unsupported("changing the columns or constraints of external table \"%s\"", table.Name).
-			WithHint("REFRESH TABLE reads its columns from the files again.")
-	case table.Kind != catalog.KindTable:
-		return expect(table, catalog.KindTable)
+	if change := d.storageChange(cmd.Subtype); change != nil {
+		return change(table, cmd)
+	}
+	isViewDefault := table.Kind == catalog.KindView && cmd.Subtype == pg.AlterTableType_AT_ColumnDefault
+	if err := checkAlterable(table); err != nil && !isViewDefault {
+		return err
 	}
 	switch cmd.Subtype {
 	case pg.AlterTableType_AT_AddColumn:
@@ -93,7 +145,9 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 func (d *definer) alterOptions(r *catalog.Relation, cmd *pg.AlterTableCmd) (err error) {
 	options, reset := cmd.Def.GetList().GetItems(), cmd.Subtype == pg.AlterTableType_AT_ResetRelOptions
 	if r.Kind == catalog.KindView {
-		r.View, err = withViewOptions(*r.View, options, reset)
+		if r.View, err = withViewOptions(*r.View, options, reset); err == nil {
+			err = d.checkCheckOption(r.View)
+		}
 	} else {
 		err = setTableOptions(r, options, reset)
 	}
@@ -103,7 +157,7 @@ func (d *definer) alterOptions(r *catalog.Relation, cmd *pg.AlterTableCmd) (err 
 	return d.put(r)
 }
 
-// wordsOf turns a name from the parser, such as EnableRowSecurity, into upper-case words.
+// wordsOf turns a name from the parser, such as AddInherit, into upper-case words.
 func wordsOf(name string) string {
 	var words strings.Builder
 	for i, r := range name {

@@ -29,7 +29,11 @@ func (c declaredConstraint) columns(table *catalog.Relation, list []*pg.Node) ([
 
 // addConstraint changes table, which is a copy, and puts it.
 func (d *definer) addConstraint(table *catalog.Relation, declared declaredConstraint) (err error) {
-	if table.ConstraintNamed(declared.Conname) != nil {
+	if taken := table.ConstraintNamed(declared.Conname); taken != nil {
+		isKey := declared.Contype == pg.ConstrType_CONSTR_PRIMARY || declared.Contype == pg.ConstrType_CONSTR_UNIQUE
+		if isKey && taken.Index != 0 {
+			return errRelationExists(declared.Conname)
+		}
 		return errConstraintExists(table, declared.Conname)
 	}
 	c := catalog.Constraint{
@@ -53,6 +57,9 @@ func (d *definer) addConstraint(table *catalog.Relation, declared declaredConstr
 		return err
 	}
 	table.Constraints = append(table.Constraints, c)
+	if err := d.checkLogged(table); err != nil {
+		return err
+	}
 	return d.reshape(table)
 }
 

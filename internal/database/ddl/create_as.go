@@ -26,7 +26,7 @@ func (d *definer) selectInto(statement *pg.Node) error {
 // createTableAs makes a table or a materialised view.
 func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 	if st.Query.GetSelectStmt() == nil {
-		return pgerror.Unsupported("CREATE TABLE AS EXECUTE")
+		return pgerror.New(pgerror.WrongObjectType, "prepared statement is not a SELECT")
 	}
 	r, err := d.newRelation(st.Into.Rel, kindOf(st.Objtype), st.IfNotExists)
 	if r == nil {
@@ -79,7 +79,8 @@ func (d *definer) refreshView(st *pg.RefreshMatViewStmt) error {
 	if err != nil {
 		return err
 	}
-	scope := sql.Scope{Env: d.req.Scope.Env, Catalog: d.ViewCatalog(r, owner.OID)}
+	scope := d.scope(d.ViewCatalog(r, owner.OID))
+	scope.Stored, scope.IsDatabase = true, nil
 	q, err := sql.BindQuery(d.ctx, statements[0].Node, scope)
 	if err != nil {
 		return err

@@ -108,7 +108,7 @@ func contentsOf(c catalog.Snapshot) (schemas []*catalog.Schema, relations []*cat
 	for schema := range c.Schemas() {
 		if schema.OID != catalog.TemporarySchema {
 			schemas = append(schemas, schema)
-			relations = slices.AppendSeq(relations, c.Relations(schema.OID))
+			relations = slices.AppendSeq(relations, c.Members(schema.OID))
 		}
 	}
 	return schemas, relations
@@ -124,6 +124,9 @@ func (d *definer) numberCopies(schemas []*catalog.Schema, relations []*catalog.R
 		copies[r.OID] = 0
 		for _, c := range r.Constraints {
 			copies[c.OID] = 0
+		}
+		for _, p := range r.RowSecurity.Policies {
+			copies[p.OID] = 0
 		}
 	}
 	for _, old := range slices.Sorted(maps.Keys(copies)) {

@@ -62,8 +62,9 @@ type Request struct {
 
 	// The rest is as in the Request of package database. Only [Run] needs more than the identity.
 	access.Identity
-	Scope      sql.Scope
-	SearchPath []string
+	Scope       sql.Scope
+	SearchPath  []string
+	SkipsBodies bool
 	write.Mode
 	Wait         txn.Wait
 	Runner       write.Runner
@@ -84,6 +85,8 @@ type definer struct {
 	view txn.View
 	// rows counts those that CREATE TABLE AS stored, and is otherwise negative.
 	rows int64
+	// calls has the SQL functions that the statement's calls have turned out to mean.
+	calls map[callSite]uint32
 }
 
 func newDefiner(ctx context.Context, req Request) *definer {
@@ -105,7 +108,7 @@ func ApplyOnCommit(ctx context.Context, req Request) error {
 func DropTemporary(ctx context.Context, req Request) error {
 	d := newDefiner(ctx, req)
 	drop := d.newDrop()
-	for r := range d.catalog().Relations(catalog.TemporarySchema) {
+	for r := range d.catalog().Members(catalog.TemporarySchema) {
 		drop.mark(r)
 	}
 	return drop.run()

@@ -67,6 +67,12 @@ func (d *definer) change(statement sql.Statement) (tag string, run func() error)
 	if tag, run := d.typeChange(statement.Node); run != nil {
 		return tag, run
 	}
+	if tag, run := d.functionChange(statement.Node); run != nil {
+		return tag, run
+	}
+	if tag, run := d.policyChange(statement.Node); run != nil {
+		return tag, run
+	}
 	switch n := statement.Node.GetNode().(type) {
 	case *pg.Node_CreatedbStmt:
 		return "CREATE DATABASE", with(d.createDatabase, n.CreatedbStmt)

@@ -90,14 +90,12 @@ func (d *drop) namedSchema(name string, forgiven bool) (string, error) {
 }
 
 func (d *drop) wholeSchema(s *catalog.Schema) {
-	for r := range d.catalog().Relations(s.OID) {
+	for r := range d.catalog().Members(s.OID) {
 		if r.PartOf() == 0 {
 			d.cascadeTo(r)
 		}
 	}
-	for view := range d.catalog().Dependents(s.OID) { // An external schema's tables stay where they are.
-		d.cascadeTo(view)
-	}
+	d.markDependents(s.OID) // An external schema's tables stay where they are.
 	d.schemas = append(d.schemas, s.OID)
 }
 
@@ -145,21 +143,20 @@ func (d *drop) cascadeTo(r *catalog.Relation) {
 
 // run drops what is marked.
 func (d *drop) run() error {
-	for i := 0; i < len(d.queue); i++ {
-		for r := range d.catalog().Dependents(d.queue[i].OID) {
-			if r.PartOf() == d.queue[i].OID {
-				d.mark(r)
-			} else if r.View != nil {
-				d.cascadeTo(r)
-			}
+	// Detaching may drop a column, and so mark more.
+	for spread, detached := 0, 0; detached < len(d.queue); detached++ {
+		for ; spread < len(d.queue); spread++ {
+			d.markDependents(d.queue[spread].OID)
 		}
-		if err := d.usesOf(d.queue[i]); err != nil {
+		if err := d.detach(d.queue[detached]); err != nil {
 			return err
 		}
 	}
-	for _, r := range d.queue {
-		if err := d.detach(r); err != nil {
-			return err
+	for _, schema := range d.schemas {
+		for table := range d.catalog().Dependents(schema) {
+			if err := d.detachParts(table.OID, schema); err != nil {
+				return err
+			}
 		}
 	}
 	oids := d.schemas
@@ -174,7 +171,17 @@ func (d *drop) run() error {
 	return d.did(nil)
 }
 
-// detach takes from the tables that stay the foreign keys and defaults that need r.
+func (d *drop) markDependents(needed uint32) {
+	for r := range d.catalog().Dependents(needed) {
+		if r.PartOf() == needed {
+			d.mark(r)
+		} else if goesWith(r, needed) {
+			d.cascadeTo(r)
+		}
+	}
+}
+
+// detach takes from the tables that stay the constraints, defaults and policies that need r.
 func (d *drop) detach(r *catalog.Relation) error {
 	needed := r.OID
 	if r.Index != nil {
@@ -188,6 +195,9 @@ func (d *drop) detach(r *catalog.Relation) error {
 	}
 	for table := range d.catalog().Dependents(needed) {
 		if err := d.detachFrom(table, r); err != nil {
+			return err
+		}
+		if err := d.detachParts(table.OID, r.OID); err != nil {
 			return err
 		}
 	}
@@ -209,11 +219,6 @@ func (d *drop) detachFrom(table, r *catalog.Relation) error {
 		}
 		return needs
 	})
-	for i := range table.Columns {
-		if c := &table.Columns[i]; slices.Contains(c.Sequences(), r.OID) {
-			c.Default, d.cascaded = "", append(d.cascaded, "default value for column "+c.Name+" of "+describe(table))
-		}
-	}
 	if len(d.cascaded) == before {
 		return nil
 	}
@@ -233,6 +238,13 @@ func (d *drop) restsOn(key *catalog.Foreign, r *catalog.Relation) bool {
 // constraint removes a constraint from a table, and marks its index.
 func (d *drop) constraint(oid uint32, name string) error {
 	table := d.catalog().Relation(oid).Clone()
+	groupsByKey := func(ref catalog.Reference) bool { return ref.OID == oid && ref.GroupedByKey }
+	for r := range d.catalog().Dependents(oid) {
+		if r.View != nil && table.ConstraintNamed(name).Kind == catalog.PrimaryKey &&
+			slices.ContainsFunc(r.View.References, groupsByKey) {
+			d.cascadeTo(r)
+		}
+	}
 	if index := d.catalog().Relation(table.ConstraintNamed(name).Index); index != nil {
 		d.mark(index)
 	}
@@ -250,6 +262,9 @@ func (d *drop) column(oid uint32, number int16) error {
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := d.policiesReading(oid, number); err != nil {
 		return err
 	}
 	table := d.catalog().Relation(oid).Clone()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/collation"
-	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/managed"
@@ -55,7 +54,7 @@ func renameIn(text, from, to string) (string, error) {
 // storedText returns the text of an expression that has been bound, such that
 // it means the same whatever is renamed and whatever the search path is.
 func (d *definer) storedText(table *catalog.Relation, expr *pg.Node) (text string, err error) {
-	expr = d.pinned(withBareColumns(table, expr))
+	expr = withBareColumns(table, d.pinned(expr))
 	pgtree.EachNode(expr.ProtoReflect(), func(node *pg.Node) {
 		call := node.GetFuncCall()
 		if call == nil || len(call.Args) == 0 || err != nil {
@@ -114,6 +113,24 @@ const (
 
 // bind binds an expression over the given columns, which req need not list.
 func (d *definer) bind(req sql.ExprRequest, table *catalog.Relation) (plan.Expr, error) {
+	return d.bindIn(d.scope(d.req.Scope.Catalog), req, table)
+}
+
+// check is like bind, for an expression that is to be stored. The result cannot be run.
+func (d *definer) check(req sql.ExprRequest, table *catalog.Relation) (plan.Expr, error) {
+	return d.bindIn(d.notingScope(d.req.Scope.Catalog), req, table)
+}
+
+// isImmutable reports whether an expression that has been checked is declared immutable, or is so once inlined.
+func (d *definer) isImmutable(checked plan.Expr, req sql.ExprRequest, table *catalog.Relation) bool {
+	if plan.IsImmutable(checked) {
+		return true
+	}
+	inlined, err := d.bind(req, table)
+	return err == nil && plan.IsImmutable(inlined)
+}
+
+func (d *definer) bindIn(scope sql.Scope, req sql.ExprRequest, table *catalog.Relation) (plan.Expr, error) {
 	req.Table = table.Name
 	if req.IDs == nil {
 		req.IDs = &plan.IDs{}
@@ -125,14 +142,14 @@ func (d *definer) bind(req sql.ExprRequest, table *catalog.Relation) (plan.Expr,
 	for _, c := range table.Columns {
 		req.Collations[c.Name] = c.Collation
 	}
-	return sql.BindExpr(d.ctx, req, sql.Scope{Env: d.req.Scope.Env, Catalog: d.req.Scope.Catalog})
+	return sql.BindExpr(d.ctx, req, scope)
 }
 
 // condition checks a condition on a table's rows, and returns its stored text.
 func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyword string) (string, error) {
-	bound, err := d.bind(sql.ExprRequest{Expr: expr, Clause: clause}, table)
+	bound, err := d.check(sql.ExprRequest{Expr: expr, Clause: clause}, table)
 	if err == nil && !bound.Type().Is(types.KindBool) {
-		if _, err = d.bind(sql.ExprRequest{Expr: expr, Clause: clause, Type: types.Bool}, table); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
+		if _, err = d.check(sql.ExprRequest{Expr: expr, Clause: clause, Type: types.Bool}, table); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
 			err = pgerror.New(pgerror.DatatypeMismatch,
 				"argument of %s must be type boolean, not type %s", keyword, bound.Type())
 		}
@@ -152,7 +169,7 @@ func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *
 	if err != nil || expr.GetAConst().GetIsnull() && c.Type.Domain() == nil {
 		return "", err
 	}
-	if _, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
+	if _, err := d.check(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
 		return "", err
 	}
 	return d.storedText(table, expr)
@@ -160,7 +177,8 @@ func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *
 
 // generationText is defaultText for a generated column.
 func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, expr *pg.Node) (string, error) {
-	bound, err := d.bind(sql.ExprRequest{Expr: expr, Clause: inGenerated, Type: managed.Form(c.Type), Target: c.Name}, table)
+	req := sql.ExprRequest{Expr: expr, Clause: inGenerated, Type: managed.Form(c.Type), Target: c.Name}
+	bound, err := d.check(req, table)
 	if err != nil {
 		return "", err
 	}
@@ -174,15 +192,8 @@ func (d *definer) generationText(table *catalog.Relation, c *catalog.Column, exp
 	if err != nil {
 		return "", err
 	}
-	if !isImmutable(bound) {
+	if !d.isImmutable(bound, req, table) {
 		return "", pgerror.New(pgerror.InvalidObjectDefinition, "generation expression is not immutable")
 	}
 	return d.storedText(table, expr)
-}
-
-func isImmutable(e plan.Expr) bool {
-	return !plan.Contains(e, func(e plan.Expr) bool {
-		call, ok := e.(*plan.Call)
-		return ok && call.Func.Volatility != function.Immutable
-	})
 }

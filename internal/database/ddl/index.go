@@ -65,11 +65,12 @@ func (d *definer) indexKey(table *catalog.Relation, element *pg.IndexElem) (key 
 		key.Column = c.Number
 		return key, nil
 	}
-	bound, err := d.bind(sql.ExprRequest{Expr: element.Expr, Clause: "index expressions"}, table)
+	req := sql.ExprRequest{Expr: element.Expr, Clause: "index expressions"}
+	bound, err := d.check(req, table)
 	if err != nil {
 		return key, err
 	}
-	if !isImmutable(bound) {
+	if !d.isImmutable(bound, req, table) {
 		return key, pgerror.New(pgerror.InvalidObjectDefinition,
 			"functions in index expression must be marked IMMUTABLE")
 	}

@@ -27,6 +27,7 @@ func noun(kind catalog.Kind) string {
 		catalog.KindMaterializedView: "materialized view", catalog.KindSequence: "sequence", catalog.KindIndex: "index",
 		catalog.KindComposite: "composite type", catalog.KindEnum: "type", catalog.KindDomain: "type",
 		catalog.KindExtension: "extension",
+		catalog.KindFunction:  "function",
 	}[kind]
 }
 
@@ -182,7 +183,11 @@ func (d *definer) newRelation(name *pg.RangeVar, kind catalog.Kind, forgiven boo
 	if other := d.catalog().RelationNamed(schema, name.Relname); other != nil {
 		return nil, d.skipping(forgiven && other.InClass(), errTaken(&catalog.Relation{Kind: kind}, other))
 	}
-	return d.newRelationIn(schema, name.Relname, kind, d.req.Role)
+	r, err := d.newRelationIn(schema, name.Relname, kind, d.req.Role)
+	if err == nil {
+		r.Unlogged = name.Relpersistence == "u" && (kind == catalog.KindTable || kind == catalog.KindSequence)
+	}
+	return r, err
 }
 
 func (d *definer) newRelationIn(

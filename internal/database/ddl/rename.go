@@ -26,7 +26,11 @@ func (d *definer) rename(st *pg.RenameStmt) error {
 	if st.RenameType == pg.ObjectType_OBJECT_SCHEMA {
 		return d.renameSchema(st.Subname, st.Newname)
 	}
-	r, err := d.alteredRelation(st.Relation, renamedIn(st), st.MissingOk)
+	object := renamedIn(st)
+	if object == pg.ObjectType_OBJECT_INDEX { // As in PostgreSQL, it renames any kind.
+		object = pg.ObjectType_OBJECT_TABLE
+	}
+	r, err := d.alteredRelation(st.Relation, object, st.MissingOk)
 	switch {
 	case r == nil:
 		return err
@@ -105,6 +109,7 @@ func (d *definer) renameColumn(table *catalog.Relation, from, to string) (err er
 		return errColumnExists(table, to)
 	}
 	c.Name = to
+	err = renameInPolicies(table, from, to)
 	rewrite := func(text *string) {
 		if err == nil {
 			*text, err = renameIn(*text, from, to)

@@ -30,6 +30,10 @@ func (d *definer) redefine(r *restoration) error {
 		if part.PartOf() != r.Then.OID || oids[part.OID] != 0 {
 			continue
 		}
+		if d.isAnyGone(part.TypesNeeded()) {
+			d.warn("\"%s\" is restored without index \"%s\", which needs what is gone", r.name, part.Name)
+			continue
+		}
 		if oids[part.OID], err = d.newOID(); err != nil {
 			return err
 		}
@@ -50,6 +54,10 @@ func (d *definer) redefine(r *restoration) error {
 		granted = target
 	}
 	table.Columns = history.WithGrantsOf(granted, table.Columns)
+	d.withoutLostCalls(table)
+	if err := d.restorePolicies(r, table); err != nil {
+		return err
+	}
 	if err := d.put(table.Clone()); err != nil {
 		return err
 	}

@@ -44,9 +44,7 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 					return err
 				}
 				d.txn.Restart(r.OID, txn.Counter{Last: r.Sequence.Start})
-			case listed[r.OID] || !slices.ContainsFunc(r.Constraints, func(c catalog.Constraint) bool {
-				return c.Foreign != nil && c.Foreign.Table == tables[i].OID
-			}):
+			case !refersTo(r, tables[i].OID) || listed[r.OID]:
 			case st.Behavior != pg.DropBehavior_DROP_CASCADE:
 				return pgerror.New(pgerror.FeatureNotSupported,
 					"cannot truncate a table referenced in a foreign key constraint").
@@ -98,25 +96,25 @@ func (d *definer) scan(table *catalog.Relation) (plan.Query, error) {
 	return q, nil
 }
 
-// rewrite replaces a table by a changed copy, and its rows by ones in which a
-// column has what value binds to over the old row.
-func (d *definer) rewrite(old, table *catalog.Relation, column int16, value sql.ExprRequest) error {
+// rewrite replaces a table by a changed copy, and its rows by ones in which some
+// columns, by their numbers, have what their values bind to over the old row.
+func (d *definer) rewrite(old, table *catalog.Relation, values map[int16]sql.ExprRequest) error {
 	q, err := d.scan(old)
 	if err != nil {
 		return err
 	}
-	value.Columns, value.IDs = q.Root.Columns(), &q.IDs
-	computed, err := d.bind(value, old)
-	if err != nil {
-		return err
-	}
-	project := &plan.Project{Input: q.Root}
+	project, held := &plan.Project{Input: q.Root}, q.Root.Columns()
 	for i, c := range table.Columns {
-		expr := computed
-		table.Columns[i].Missing = nil
-		if c.Number != column {
-			expr = value.Columns[i].Ref()
+		var expr plan.Expr
+		if value, changes := values[c.Number]; changes {
+			value.Columns, value.IDs = held, &q.IDs
+			if expr, err = d.bind(value, old); err != nil {
+				return err
+			}
+		} else {
+			expr = held[slices.IndexFunc(old.Columns, func(was catalog.Column) bool { return was.Number == c.Number })].Ref()
 		}
+		table.Columns[i].Missing = nil
 		project.Items = append(project.Items, plan.Item{Column: q.IDs.Column(c.Name, expr.Type()), Expr: expr})
 	}
 	q.Root = project

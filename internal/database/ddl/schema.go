@@ -39,6 +39,9 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 	}
 	d.runAs(owner, append([]string{name}, d.req.SearchPath...))
 	for _, element := range st.SchemaElts {
+		if err := checkElement(element, name); err != nil {
+			return err
+		}
 		_, run := d.change(sql.Statement{Node: element})
 		if run == nil {
 			return pgerror.Unsupported("a trigger within CREATE SCHEMA")
@@ -46,6 +49,21 @@ func (d *definer) createSchema(st *pg.CreateSchemaStmt) error {
 		if err := run(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkElement refuses a part of CREATE SCHEMA that would go in another schema.
+func checkElement(element *pg.Node, schema string) error {
+	name := cmp.Or(element.GetCreateStmt().GetRelation(), element.GetViewStmt().GetView(),
+		element.GetCreateSeqStmt().GetSequence(), element.GetIndexStmt().GetRelation())
+	switch {
+	case cmp.Or(name.GetSchemaname(), schema) != schema:
+		const invalidSchemaDefinition = "42P15"
+		return pgerror.New(invalidSchemaDefinition,
+			"CREATE specifies a schema (%s) different from the one being created (%s)", name.Schemaname, schema)
+	case name.GetRelpersistence() == "t":
+		return pgerror.New(pgerror.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
 	}
 	return nil
 }

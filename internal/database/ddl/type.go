@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -216,50 +215,4 @@ func (d *definer) droppedType(name *pg.Node, object pg.ObjectType) (*catalog.Rel
 		return r, err
 	}
 	return r, d.subject().DemandOwner(access.Relation(r))
-}
-
-// usesOf takes from the other relations what needs a type or an extension that is being dropped.
-func (d *drop) usesOf(dropped *catalog.Relation) error {
-	for user := range d.catalog().Dependents(dropped.OID) {
-		if d.marked[user.OID] || !slices.Contains(user.TypesNeeded(), dropped.OID) {
-			continue
-		}
-		if err := d.usesIn(d.catalog().Relation(user.OID), dropped.OID); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *drop) usesIn(user *catalog.Relation, dropped uint32) error {
-	names := func(text string) bool { return slices.Contains(catalog.PinsIn(text), dropped) }
-	needs := func(c catalog.Column) bool {
-		return c.Type.UserOID() == dropped || names(c.Default) && (c.Generated || user.Kind == catalog.KindDomain)
-	}
-	if user.View != nil || user.Index != nil || user.Kind == catalog.KindDomain && needs(user.Columns[0]) {
-		d.cascadeTo(user)
-		return nil
-	}
-	for _, c := range user.Columns {
-		if needs(c) && d.catalog().Relation(user.OID).Column(c.Number) != nil {
-			d.cascaded = append(d.cascaded, "column "+c.Name+" of "+describe(user))
-			if err := d.column(user.OID, c.Number); err != nil {
-				return err
-			}
-		}
-	}
-	user = d.catalog().Relation(user.OID).Clone()
-	for i := range user.Columns {
-		if c := &user.Columns[i]; names(c.Default) {
-			c.Default = ""
-			d.cascaded = append(d.cascaded, "default value for column "+c.Name+" of "+describe(user))
-		}
-	}
-	user.Constraints = slices.DeleteFunc(user.Constraints, func(c catalog.Constraint) bool {
-		if names(c.Expr) {
-			d.cascaded = append(d.cascaded, "constraint "+c.Name+" on "+describe(user))
-		}
-		return names(c.Expr)
-	})
-	return d.reshape(user)
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// pinned returns a copy of a tree that has been bound, in which users' types and the
-// functions of extensions are named by their OIDs.
+// pinned returns a copy of a tree that has been bound, in which users' types and functions, and the
+// functions of extensions, are named by their OIDs.
 func (d *definer) pinned(tree *pg.Node) *pg.Node {
 	tree = proto.CloneOf(tree)
 	pin := func(oid uint32, names []*pg.Node) []*pg.Node {
@@ -27,7 +27,9 @@ func (d *definer) pinned(tree *pg.Node) *pg.Node {
 	pgtree.EachMessage(tree.ProtoReflect(), func(m proto.Message) {
 		switch n := m.(type) {
 		case *pg.FuncCall:
-			if oid := sql.ExtensionOf(pgtree.Strings(n.Funcname), d.userTypes()); oid != 0 {
+			if oid := d.calls[siteOf(n)]; oid != 0 {
+				n.Funcname = pin(oid, n.Funcname)
+			} else if oid := sql.ExtensionOf(pgtree.Strings(n.Funcname), d.userTypes()); oid != 0 {
 				n.Funcname = pin(oid, n.Funcname)
 			}
 		case *pg.TypeName:
@@ -198,8 +200,8 @@ func (d *definer) checkTypesOf(r, old *catalog.Relation) error {
 		hasColumn := slices.ContainsFunc(r.Columns, func(c catalog.Column) bool { return c.Type.UserOID() == oid })
 		isR := func(part types.Type) bool { return part.UserOID() == r.OID || part.Base().UserOID() == r.OID }
 		switch {
-		case t.Temporary() && !r.Temporary():
-			return pgerror.Unsupported("using temporary type %s in the lasting %s", t.Name, describe(r))
+		case t.Temporary() && !r.Temporary() && r.Function == nil:
+			return pgerror.Unsupported("using temporary %s in the lasting %s", describe(t), describe(r))
 		case !hasColumn:
 		case t.AsType().Contains(isR):
 			return pgerror.New(pgerror.InvalidTableDefinition, "composite type %s cannot be made a member of itself", r.Name)
@@ -217,7 +219,8 @@ func (d *definer) usersOf(t *catalog.Relation) []*catalog.Relation {
 	all, listed := []*catalog.Relation{t}, map[uint32]bool{t.OID: true}
 	for i := 0; i < len(all); i++ {
 		for user := range d.catalog().Dependents(all[i].OID) {
-			uses := user.View != nil || user.Index != nil || slices.Contains(user.TypesNeeded(), all[i].OID)
+			uses := user.View != nil || user.Index != nil || len(user.RowSecurity.Policies) > 0 ||
+				slices.Contains(user.TypesNeeded(), all[i].OID)
 			if uses && !listed[user.OID] {
 				listed[user.OID] = true
 				all = append(all, user)
@@ -254,8 +257,12 @@ func (d *definer) rebind(r *catalog.Relation, onLiteral func(*pg.A_Const, types.
 		var err error
 		switch {
 		case *text == "":
+		case r.Function != nil:
+			trees[i], err = d.rebindInFunction(r, text, onLiteral)
 		case r.View != nil && text == &r.View.Query:
 			trees[i], err = d.rebindView(r, onLiteral)
+		case conditionAt(r, text) != nil:
+			trees[i], err = d.rebindPolicy(r, conditionAt(r, text), onLiteral)
 		default:
 			req := sql.ExprRequest{Clause: inCheck, OnLiteral: onLiteral}
 			if i < len(r.Columns) {
@@ -264,7 +271,7 @@ func (d *definer) rebind(r *catalog.Relation, onLiteral func(*pg.A_Const, types.
 			if req.Expr, err = sql.ParseExpr(*text); err == nil {
 				req.Expr = proto.CloneOf(req.Expr)
 				trees[i] = req.Expr
-				_, err = d.bind(req, table)
+				_, err = d.bindIn(d.storedScope(d.req.Scope.Catalog, nil), req, table)
 			}
 		}
 		if err != nil {
@@ -281,7 +288,7 @@ func (d *definer) rebindView(r *catalog.Relation, onLiteral func(*pg.A_Const, ty
 	}
 	tree := proto.CloneOf(statements[0].Node)
 	names := &nameRecorder{Catalog: d.ViewCatalog(r, access.Relation(r).Owner)}
-	q, err := sql.BindQuery(d.ctx, tree, sql.Scope{Env: d.req.Scope.Env, Catalog: names, OnLiteral: onLiteral})
+	q, err := sql.BindQuery(d.ctx, tree, d.storedScope(names, onLiteral))
 	if err != nil {
 		return nil, err
 	}
@@ -293,8 +300,11 @@ func (d *definer) rebindView(r *catalog.Relation, onLiteral func(*pg.A_Const, ty
 	return tree, nil
 }
 
-// deparse returns the text of a query or an expression.
+// deparse returns the text of a query, an expression or a list of statements.
 func deparse(tree *pg.Node) (string, error) {
+	if list := tree.GetList(); list != nil {
+		return deparseAll(list.Items)
+	}
 	if tree.GetSelectStmt() != nil {
 		return sql.Deparse(tree)
 	}

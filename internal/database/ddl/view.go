@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -21,9 +22,6 @@ import (
 )
 
 func (d *definer) createView(st *pg.ViewStmt) error {
-	if st.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
-		return pgerror.Unsupported("WITH CHECK OPTION")
-	}
 	q, view, err := d.bindView(st.Query, false)
 	if err != nil {
 		return err
@@ -31,7 +29,19 @@ func (d *definer) createView(st *pg.ViewStmt) error {
 	if view, err = withViewOptions(*view, st.Options, false); err != nil {
 		return err
 	}
+	switch st.WithCheckOption {
+	case pg.ViewCheckOption_LOCAL_CHECK_OPTION:
+		view.CheckOption = "local"
+	case pg.ViewCheckOption_CASCADED_CHECK_OPTION:
+		view.CheckOption = "cascaded"
+	}
+	if err := d.checkCheckOption(view); err != nil {
+		return err
+	}
 	name := st.View
+	if name.Relpersistence == "u" {
+		return pgerror.New(pgerror.SyntaxError, "views cannot be unlogged because they do not have storage")
+	}
 	if name.Relpersistence != "t" && d.readsTemporary(view) {
 		d.notice("view \"%s\" will be a temporary view", name.Relname)
 		name = proto.CloneOf(name)
@@ -79,6 +89,8 @@ func checkReplacement(old *catalog.Relation, columns []catalog.Column) error {
 			return pgerror.New(pgerror.InvalidTableDefinition,
 				"cannot change data type of view column \"%s\" from %s to %s",
 				was.Name, types.FormatType(was.Type), types.FormatType(now.Type))
+		case cmp.Or(now.Collation, "default") != cmp.Or(was.Collation, "default"):
+			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change collation of view column \"%s\"", was.Name)
 		}
 	}
 	return nil
@@ -104,7 +116,11 @@ func appendFields(r *catalog.Relation, fields []sql.Field, names []string) error
 }
 
 func (d *definer) readsTemporary(view *catalog.View) bool {
-	return slices.ContainsFunc(view.References, func(r catalog.Reference) bool { return d.catalog().Relation(r.OID).Temporary() })
+	needed := (&catalog.Relation{View: view}).Dependencies()
+	return slices.ContainsFunc(needed, func(oid uint32) bool {
+		r := d.catalog().Relation(oid)
+		return r != nil && r.Temporary()
+	})
 }
 
 // bindView binds a query, and describes it for storing. Unless it is also to be
@@ -114,7 +130,9 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported, "views must not contain SELECT INTO")
 	}
 	names := &nameRecorder{Catalog: d.req.Scope.Catalog, toRun: toRun}
-	q, err := sql.BindQuery(d.ctx, query, sql.Scope{Env: d.req.Scope.Env, Catalog: names, IsDatabase: d.req.Scope.IsDatabase})
+	scope := d.notingScope(names)
+	scope.Calls.Opaque = !toRun
+	q, err := sql.BindQuery(d.ctx, query, scope)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -122,8 +140,24 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 		return nil, nil, pgerror.New(pgerror.FeatureNotSupported,
 			"views must not contain data-modifying statements in WITH")
 	}
-	view := &catalog.View{Shorthands: true, UsesShapes: q.UsesShapes, Files: names.files, Provided: map[string]string{}}
-	used := usedFields(q)
+	view := d.describeNames(names, q)
+	for _, f := range q.Fields {
+		view.Outputs = append(view.Outputs, f.Name)
+	}
+	view.Query, err = sql.Deparse(d.pinned(query))
+	return q, view, err
+}
+
+// describeNames returns what the names in some queries have meant, for storing beside their text.
+func (d *definer) describeNames(names *nameRecorder, queries ...*sql.Query) *catalog.View {
+	view := &catalog.View{Shorthands: true, Files: names.files, Provided: map[string]string{}}
+	used := map[usedField]bool{}
+	var groupedByKey []uint32
+	for _, q := range queries {
+		view.UsesShapes = view.UsesShapes || q.UsesShapes
+		maps.Copy(used, usedFields(q))
+		groupedByKey = append(groupedByKey, q.GroupedByKey...)
+	}
 	for _, found := range names.found {
 		r := d.catalog().Relation(found.OID)
 		if in := d.catalog().SchemaNamed(found.Schema); r == nil && in != nil && in.External != nil {
@@ -140,7 +174,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 			view.References = append(view.References, catalog.Reference{Schema: found.schema, Name: found.name, OID: r.OID})
 		}
 		ref := view.ReferenceTo(found.schema, found.name)
-		ref.Columns = nil
+		ref.Columns, ref.GroupedByKey = nil, slices.Contains(groupedByKey, r.OID)
 		for field, c := range d.boundColumns(r, found.Relation) {
 			read := catalog.Column{Number: c.Number, Name: c.Name, Type: c.Type, Collation: c.Collation}
 			ref.Columns = append(ref.Columns, read)
@@ -149,11 +183,7 @@ func (d *definer) bindView(query *pg.Node, toRun bool) (*sql.Query, *catalog.Vie
 			}
 		}
 	}
-	for _, f := range q.Fields {
-		view.Outputs = append(view.Outputs, f.Name)
-	}
-	view.Query, err = sql.Deparse(d.pinned(query))
-	return q, view, err
+	return view
 }
 
 // referToExternal notes that a view reads a table of an external schema.
@@ -207,15 +237,15 @@ func (n *nameRecorder) Relation(ctx context.Context, schema, name string) (*sql.
 	if n.toRun {
 		return n.record(ctx, schema, name, n.Catalog.Relation)
 	}
-	r, err := n.Target(ctx, schema, name)
-	if r != nil {
-		r.Permit = nil
-	}
-	return r, err
+	return n.Target(ctx, schema, name)
 }
 
 func (n *nameRecorder) Target(ctx context.Context, schema, name string) (*sql.Relation, error) {
-	return n.record(ctx, schema, name, n.Catalog.Target)
+	r, err := n.record(ctx, schema, name, n.Catalog.Target)
+	if r != nil && !n.toRun {
+		r.Permit = nil
+	}
+	return r, err
 }
 
 func (n *nameRecorder) record(ctx context.Context, schema, name string, find func(context.Context, string, string) (*sql.Relation, error)) (*sql.Relation, error) {

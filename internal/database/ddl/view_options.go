@@ -2,12 +2,14 @@ package ddl
 
 import (
 	"strconv"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
+	"github.com/dfd-sql/dfd/sql"
 )
 
 // withViewOptions returns a copy of a view with the options of WITH or SET or, if reset, without them.
@@ -22,9 +24,14 @@ func withViewOptions(view catalog.View, list []*pg.Node, reset bool) (*catalog.V
 				return nil, invalidOption("invalid value for boolean option \"%s\": %s", option.Defname, optionWord(option))
 			}
 			*flag = value.Bool() && !reset
-		case reset:
+		case option.Defname == "check_option" && reset:
+			view.CheckOption = ""
 		case option.Defname == "check_option":
-			return nil, pgerror.Unsupported("WITH CHECK OPTION")
+			view.CheckOption = strings.ToLower(optionWord(option))
+			if view.CheckOption != "local" && view.CheckOption != "cascaded" {
+				return nil, invalidOption("invalid value for enum option \"check_option\": %s", optionWord(option))
+			}
+		case reset:
 		default:
 			return nil, invalidOption("unrecognized parameter \"%s\"", option.Defname)
 		}
@@ -43,4 +50,20 @@ func optionWord(option *pg.DefElem) string {
 		return arg.TypeName.Names[0].GetString_().GetSval()
 	}
 	return option.Arg.GetString_().GetSval()
+}
+
+// checkCheckOption refuses CHECK OPTION on a view that cannot be written.
+func (d *definer) checkCheckOption(view *catalog.View) error {
+	if view.CheckOption == "" {
+		return nil
+	}
+	statements, err := sql.Parse(StoredQuery(view))
+	if err != nil {
+		return err
+	}
+	if reason := sql.NotUpdatable(statements[0].Node.GetSelectStmt(), d.req.Scope.Env.Functions); reason != "" {
+		return pgerror.New(pgerror.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views").
+			WithHint("%s", reason)
+	}
+	return nil
 }

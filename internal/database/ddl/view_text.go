@@ -32,6 +32,12 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 		return "", err
 	}
 	query := statements[0].Node
+	useCurrentNames(c, view, query, visible)
+	return sql.Deparse(withOutputNames(query, of))
+}
+
+// useCurrentNames changes the tree of stored SQL as [ViewText] describes.
+func useCurrentNames(c catalog.Snapshot, view *catalog.View, query *pg.Node, visible func(*catalog.Relation) bool) {
 	// A name that WITH also defines may not be the relation's, and is left alone.
 	withNames, words, sampled := map[string]bool{}, map[string]bool{}, map[*pg.Node]bool{}
 	takesAll := false
@@ -42,7 +48,7 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 	})
 	var narrowings []func()
 	pgtree.EachNode(query.ProtoReflect(), func(node *pg.Node) {
-		name := node.GetRangeVar()
+		name := cmp.Or(node.GetRangeVar(), writtenBy(node))
 		if name == nil || name.Schemaname == "" && withNames[name.Relname] {
 			return
 		}
@@ -59,7 +65,7 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 				name.Schemaname = c.Schema(r.Schema).Name
 			}
 			intrudes := func(now catalog.Column) bool { return isNew(now, ref, r) && (takesAll || words[now.Name]) }
-			if slices.ContainsFunc(r.Columns, intrudes) && !sampled[node] {
+			if slices.ContainsFunc(r.Columns, intrudes) && !sampled[node] && writtenBy(node) == nil {
 				narrowings = append(narrowings, func() { node.Node = withoutNewColumns(name, ref, r).Node })
 			}
 		}
@@ -67,7 +73,6 @@ func ViewText(c catalog.Snapshot, of *catalog.Relation, visible func(*catalog.Re
 	for _, narrow := range narrowings {
 		narrow()
 	}
-	return sql.Deparse(withOutputNames(query, of))
 }
 
 // isNew reports whether r has gained a column since a view was made.

@@ -7,6 +7,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -116,6 +117,18 @@ func (r Reader) DemandOwner(ctx context.Context, t Table) (catalog.Protection, e
 		return protection, pgerror.New(pgerror.InsufficientPrivilege, "must be owner of dropped table %s", t.Then.Name)
 	}
 	return protection, nil
+}
+
+// RowSecurity returns the policies that a table of the past has, or had when it was dropped.
+func (r Reader) RowSecurity(ctx context.Context, t Table) (catalog.RowSecurity, error) {
+	if last := cmp.Or(t.Live, r.Committed.Relation(t.Then.OID)); last != nil {
+		return last.RowSecurity, nil
+	}
+	dropped, err := r.Store.DroppedTables(ctx)
+	if i := slices.IndexFunc(dropped, func(d txn.DroppedTable) bool { return d.OID == t.Then.OID }); i >= 0 {
+		return dropped[i].RowSecurity, nil
+	}
+	return t.Then.RowSecurity, err
 }
 
 // WithGrantsOf returns old columns of a table with what is granted on them now.

@@ -87,8 +87,8 @@ func (e *Editor) checkGrantedBy(spec *pg.RoleSpec) error {
 
 func (e *Editor) grant(st *pg.GrantStmt) error {
 	class := classes[st.Objtype]
-	namesFunctions := class == access.Functions && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT
-	if class == nil || namesFunctions {
+	namesProcedures := st.Objtype == pg.ObjectType_OBJECT_PROCEDURE && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT
+	if class == nil || namesProcedures {
 		return pgerror.Unsupported("%s ON %s", grantTag(st.IsGrant), pgtree.ObjectWords(st.Objtype))
 	}
 	valid := class.All
@@ -103,6 +103,8 @@ func (e *Editor) grant(st *pg.GrantStmt) error {
 		switch name := object.GetString_().GetSval(); {
 		case st.Targtype == pg.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA:
 			err = g.onAllIn(name, class)
+		case class == access.Functions:
+			err = g.onFunction(object.GetObjectWithArgs())
 		case class == access.Databases:
 			err = g.onDatabase(name)
 		case class == access.Types:
@@ -139,6 +141,14 @@ func (g *grant) onDatabase(name string) error {
 	return g.changeDatabase(db, func(db *catalog.Database) { db.ACL = acl })
 }
 
+func (g *grant) onFunction(name *pg.ObjectWithArgs) error {
+	f, err := g.FindFunction(name)
+	if err != nil {
+		return err
+	}
+	return g.onRelation(f)
+}
+
 func (g *grant) onSchema(name string) error {
 	if namespace.IsSystem(name) {
 		return g.onSystem(name, catalog.Usage)
@@ -165,8 +175,9 @@ func (g *grant) onAllIn(schema string, class *access.Class) error {
 	if err := g.Names().MayUse(s); err != nil {
 		return err
 	}
-	for r := range g.Catalog().Relations(s.OID) {
-		if r.Index == nil && r.InClass() && access.Relation(r).Class == class {
+	for r := range g.Catalog().Members(s.OID) {
+		isNamed := r.Index == nil && r.InClass() || r.Function != nil && g.Objtype != pg.ObjectType_OBJECT_PROCEDURE
+		if isNamed && access.Relation(r).Class == class {
 			if err := g.onRelation(r); err != nil {
 				return err
 			}

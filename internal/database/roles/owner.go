@@ -183,6 +183,7 @@ func (e *Editor) Strip(role uint32) (err error) {
 		case c.Relation != nil:
 			r := c.Relation.Clone()
 			r.ACL = access.Relation(r).Without(role)
+			r.RowSecurity.Policies = policiesWithout(r.RowSecurity.Policies, role)
 			access.ChangeColumns(r, func(o access.Object) catalog.ACL { return o.Without(role) })
 			err = e.put(r)
 		case c.Schema != nil:

@@ -31,6 +31,8 @@ type Statement interface {
 	FindSchema(name string) (*catalog.Schema, error)
 	// FindType returns the user's type that a statement on an object of some kind names.
 	FindType(name *pg.Node, object pg.ObjectType) (*catalog.Relation, error)
+	// FindFunction fails unless a name means one SQL function.
+	FindFunction(name *pg.ObjectWithArgs) (*catalog.Relation, error)
 	// Names returns what finds names for the statement.
 	Names() namespace.Resolver
 

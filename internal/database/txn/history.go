@@ -64,6 +64,7 @@ type DroppedTable struct {
 	Schema   string `json:"schema"`
 	Name     string `json:"name"`
 	catalog.Protection
+	RowSecurity catalog.RowSecurity `json:"rowSecurity,omitzero"`
 }
 
 // earliest returns the first time at which a table can be read.
@@ -92,7 +93,7 @@ func (r *retirement) drop(s state, oid uint32) {
 	if schema := s.catalog.Schema(relation.Schema); schema != nil {
 		r.Tables = append(r.Tables, DroppedTable{
 			OID: oid, Database: s.catalog.DatabaseOf(s.catalog.Object(oid)), Schema: schema.Name, Name: relation.Name,
-			Protection: relation.Protection,
+			Protection: relation.Protection, RowSecurity: relation.RowSecurity,
 		})
 	}
 }

@@ -141,7 +141,7 @@ func (v View) fits(c catalog.Change, head, merged catalog.Snapshot) bool {
 		return false
 	}
 	if c.Drops() {
-		for range merged.Relations(c.OID) {
+		for range merged.Members(c.OID) {
 			return false
 		}
 	}

@@ -209,6 +209,7 @@ func (s *Statement) tryAction(ctx context.Context, r removal) error {
 	}
 	child := view.Catalog.Relation(r.child.OID)
 	relations["child"] = Describe(view.Catalog, child, child.Columns)
+	relations["child"].HidesRows = child.RowSecurity.Enabled
 	if relations["child"].Table, err = s.Store.Table(ctx, view, child.OID, child.Columns); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func (s *Statement) bind(ctx context.Context, text string, relations scope) (*sq
 	if err != nil {
 		return nil, withoutPosition(err)
 	}
-	q, err := sql.BindQuery(ctx, statements[0].Node, sql.Scope{Env: s.Env, Catalog: relations})
+	q, err := sql.BindQuery(ctx, statements[0].Node, sql.Scope{Env: s.Env, Catalog: relations, Routines: s.Routines, Stored: true})
 	return q, withoutPosition(err)
 }
 
@@ -229,6 +229,9 @@ func (s *Statement) findOffender(ctx context.Context, view txn.View, text string
 // describeKey returns "Key (a, b)=(1, 2)", or just "Key" if the role may not read those columns.
 func (s *Statement) describeKey(c catalog.Snapshot, table *catalog.Relation, numbers []int16, exprs []string, row *offender) string {
 	subject := access.As(c.In(c.DatabaseOf(catalog.Change{Relation: table})), s.Role)
+	if subject.IsRestricted(table) {
+		return "Key"
+	}
 	isHidden := func(number int16) bool {
 		return !subject.May(catalog.Select, access.Column(table, table.Column(number)))
 	}

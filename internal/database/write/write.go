@@ -51,6 +51,8 @@ type Config struct {
 	Txn    *txn.Txn
 	Runner Runner
 	Env    *function.Env
+	// Routines finds the functions that keys, checks and defaults call.
+	Routines sql.Routines
 	// Role is the one that an error may show a key to.
 	Role uint32
 	Wait txn.Wait

@@ -12,7 +12,7 @@ import (
 )
 
 // pathRunner runs JSON paths, with or without leave to use the session's time zone.
-type pathRunner struct{ useZone bool }
+type pathRunner struct{ useZone, onlyExistence bool }
 
 func pathFuncs() []*function.Func {
 	var p pathRunner
@@ -75,12 +75,14 @@ func (p pathRunner) run(c *function.Call, args []types.Value) pathResult {
 			return pathResult{fault: err}
 		}
 		c.State, q.UseZone, q.Settings = q, p.useZone, c.Env.Settings
+		q.OnlyExistence = p.onlyExistence
 	}
 	items, err := q.Run(jsonb.Value(args[0].S), variables)
 	return pathResult{items, q.Strict, silent, err}
 }
 
 func (p pathRunner) exists(c *function.Call, args []types.Value) (types.Value, error) {
+	p.onlyExistence = true
 	r := p.run(c, args)
 	// A lax path needs nothing after its first item, so a later fault does not count.
 	if r.fault == nil || len(r.items) > 0 && !r.strict {

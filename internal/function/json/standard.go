@@ -2,6 +2,7 @@ package json
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/json/query"
@@ -58,7 +59,7 @@ func standardFuncs() []*function.Func {
 	for _, f := range funcs {
 		f.Args, f.Variadic, f.Result, f.Volatility = params(types.Any), true, types.Any, function.Stable
 	}
-	return funcs
+	return append(funcs, tableFunc())
 }
 
 // presentArgs returns a call of the arguments from first on. They come in
@@ -141,11 +142,12 @@ func standardQuery(c *function.Call, args []types.Value) (types.Value, error) {
 	if slices.Contains(args[:2], types.Null) {
 		return types.Null, nil
 	}
-	r := pathRunner{useZone: true}.run(c, []types.Value{args[0], args[1], args[2], types.BoolValue(false)})
+	runner := pathRunner{useZone: true, onlyExistence: answer == Exists}
+	r := runner.run(c, []types.Value{args[0], args[1], args[2], types.BoolValue(false)})
 	result, err := types.Null, r.fault
 	switch {
 	case answer == Exists && (err == nil || len(r.items) > 0 && !r.strict):
-		return types.BoolValue(len(r.items) > 0), nil
+		result, err = truthAs(c.Result, len(r.items) > 0, &c.Env.Settings)
 	case err != nil && !query.IsFault(err):
 		return types.Null, err
 	case err != nil:
@@ -160,6 +162,14 @@ func standardQuery(c *function.Call, args []types.Value) (types.Value, error) {
 		return onError[1], nil
 	}
 	return result, err
+}
+
+// truthAs converts the answer of EXISTS, which a column of JSON_TABLE may want in any type.
+func truthAs(t types.Type, truth bool, s *types.Settings) (types.Value, error) {
+	if t.Is(types.KindBool) || t.Is(types.KindInt4) {
+		return types.BoolValue(truth), nil
+	}
+	return types.Parse(t, strconv.FormatBool(truth), s)
 }
 
 // of converts items, of which there is at least one, to type t.
@@ -181,7 +191,7 @@ func (a Answer) of(items []jsonb.Value, t types.Type, s *types.Settings) (_ type
 	case item.Kind() == rawjson.String && (a == Unquoted || a == Scalar && !isJSON):
 		return types.Parse(t, item.Scalar(), s)
 	}
-	if t.IsArray() {
+	if t.IsArray() || t.Is(types.KindRecord) {
 		return decode(t, item, types.Null, s)
 	}
 	return types.Parse(t, item.JSON(), s)

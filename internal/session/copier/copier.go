@@ -104,6 +104,9 @@ func (c *Copier) copiedColumns(ctx context.Context, st *pg.CopyStmt) ([]sql.Colu
 	case table.Table == nil:
 		return nil, pgerror.New(pgerror.WrongObjectType, "cannot copy from or to view \"%s\"", name).
 			WithHint("Try COPY (SELECT ...) TO.")
+	case st.IsFrom && table.RowSecurity != nil:
+		return nil, cmp.Or[error](table.RowSecurity.Refusal,
+			pgerror.Unsupported("COPY FROM with row-level security").WithHint("Use INSERT statements instead."))
 	}
 	all := table.Columns
 	if all == nil {

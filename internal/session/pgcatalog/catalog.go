@@ -68,6 +68,8 @@ type Stored struct {
 	Alias string
 	// Size returns how much a managed table holds.
 	Size func(table *catalog.Relation) (rows, bytes int64)
+	// Routines finds the functions that a domain's checks call.
+	Routines sql.Routines
 	// Counter returns the last value of a sequence, and whether it has been drawn.
 	Counter func(sequence uint32) (last int64, drawn bool)
 }
@@ -192,6 +194,7 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		"pg_stat_all_indexes": (*model).indexStatisticsRows, "pg_stat_user_indexes": (*model).indexStatisticsRows,
 		"pg_statio_user_indexes": (*model).indexStatisticsRows,
 
+		"pg_policy": (*model).policyRows, "pg_policies": (*model).policyListRows,
 		"pg_type": (*model).typeRows, "pg_proc": (*model).procRows, "pg_aggregate": (*model).aggregateRows,
 		"pg_am": (*model).accessMethodRows, "pg_collation": (*model).collationRows, "pg_language": (*model).languageRows,
 		"pg_tablespace": (*model).tablespaceRows, "pg_database": (*model).databaseRows,

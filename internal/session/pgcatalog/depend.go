@@ -57,6 +57,7 @@ func (m *model) dependRows(add func(row)) {
 		}
 	}
 	m.typeDependRows(add)
+	m.functionDependRows(add)
 	m.eachConstraint(func(k *constraint) {
 		for _, column := range k.Columns {
 			depend(pgConstraintOID, k.OID, k.table.OID, column, "a")

@@ -17,7 +17,7 @@ import (
 // Funcs returns the functions that read the catalogs. Their statement's
 // function.Session must be a [Session].
 func Funcs() []*function.Func {
-	return slices.Concat(definitionFuncs(), factFuncs(), privilegeFuncs(), absentFuncs(), setFuncs(), toolFuncs())
+	return slices.Concat(definitionFuncs(), factFuncs(), privilegeFuncs(), absentFuncs(), setFuncs(), toolFuncs(), policyFuncs())
 }
 
 // body computes a function from the model. None of its arguments is NULL.
@@ -84,10 +84,17 @@ func definitionFuncs() []*function.Func {
 		define("The statement that makes an index, or one of its keys.", ofRelation(indexDefinition),
 			"pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text"),
 		define("The name of the sequence that numbers a column of a table.", serialSequence, "pg_get_serial_sequence(text, text) text"),
-		define("The parameters of a function.", ofProc(func(p proc) types.Value { return str(p.arguments()) }),
-			"pg_get_function_arguments(oid) text", "pg_get_function_identity_arguments(oid) text"),
-		define("The result type of a function.", ofProc(func(p proc) types.Value { return str(p.result()) }),
+		define("The parameters of a function.",
+			textOfFunction(func(m *model, f *catalog.Relation) string { return m.functionArguments(f, true) }, proc.arguments),
+			"pg_get_function_arguments(oid) text"),
+		define("The parameters of a function, without their defaults.",
+			textOfFunction(func(m *model, f *catalog.Relation) string { return m.functionArguments(f, false) }, proc.arguments),
+			"pg_get_function_identity_arguments(oid) text"),
+		define("The result type of a function.", textOfFunction((*model).functionResult, proc.result),
 			"pg_get_function_result(oid) text"),
+		define("The body of a function that has RETURN or BEGIN ATOMIC.",
+			ofFunction(func(m *model, f *catalog.Relation) types.Value { return unlessEmpty(m.standardBody(f)) }, always(types.Null)),
+			"pg_get_function_sqlbody(oid) text"),
 	)
 }
 
@@ -145,8 +152,11 @@ func factFuncs() []*function.Func {
 			"pg_table_is_visible(oid) bool"),
 		define("Whether a type's bare name finds it.", typeIsVisible, "pg_type_is_visible(oid) bool"),
 		define("True, since all such objects are in pg_catalog.", always(yes),
-			"pg_function_is_visible(oid) bool", "pg_collation_is_visible(oid) bool",
+			"pg_collation_is_visible(oid) bool",
 			"pg_operator_is_visible(oid) bool", "pg_opclass_is_visible(oid) bool", "pg_conversion_is_visible(oid) bool"),
+		define("Whether a function's bare name finds it.",
+			ofFunction(func(m *model, f *catalog.Relation) types.Value { return truth(m.stored.isVisibleFunction(f)) }, always(yes)),
+			"pg_function_is_visible(oid) bool"),
 		define("The name of a role.", func(m *model, args []types.Value) (types.Value, error) {
 			return str(m.roleName(uint32(args[0].N))), nil
 		}, "pg_get_userbyid(oid) name"),
@@ -187,6 +197,9 @@ func objectComment(m *model, args []types.Value) (types.Value, error) {
 	if k := m.constraints[oid]; k != nil && in("pg_constraint") {
 		return unlessEmpty(k.Comment), nil
 	}
+	if f := m.function(oid); f != nil && in("pg_proc") {
+		return unlessEmpty(f.Comment), nil
+	}
 	if p, ok := m.procByOID(oid); ok && in("pg_proc") {
 		return unlessEmpty(p.Doc), nil
 	}
@@ -198,7 +211,7 @@ func absentFuncs() []*function.Func {
 	return slices.Concat(
 		define("NULL, since there is no such object.", always(types.Null),
 			"pg_get_ruledef(oid) text", "pg_get_ruledef(oid, bool) text", "pg_get_triggerdef(oid) text", "pg_get_triggerdef(oid, bool) text",
-			"pg_get_partkeydef(oid) text", "pg_get_partition_constraintdef(oid) text", "pg_get_function_sqlbody(oid) text",
+			"pg_get_partkeydef(oid) text", "pg_get_partition_constraintdef(oid) text",
 			"pg_get_statisticsobjdef(oid) text", "pg_get_statisticsobjdef_columns(oid) text"),
 		define("False, since there is no replication.", always(no), "pg_relation_is_publishable(regclass) bool"),
 		define("The empty string, as for any default tablespace.", always(str("")), "pg_tablespace_location(oid) text"),

@@ -41,9 +41,12 @@ func (c *Catalog) load() (*model, error) {
 			if !source.InClass() {
 				continue
 			}
-			r := &relation{Relation: *stored.spelled(source), schema: schema, rows: -1, writable: source.Kind == catalog.KindTable}
+			r := &relation{Relation: *m.spelled(source), schema: schema, rows: -1, writable: source.Kind == catalog.KindTable}
 			if source.Managed() {
 				r.rows, r.bytes = stored.Size(source)
+			}
+			if m.subject.IsRestricted(source) {
+				r.rows, r.bytes = -1, 0
 			}
 			if r.Kind == catalog.KindExternalTable {
 				r.Kind = catalog.KindTable

@@ -48,6 +48,9 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 			return text.QuoteIdent(name), nil
 		}
 	case types.KindRegProc, types.KindRegProcedure:
+		if f := m.function(oid); f != nil {
+			return either(kind == types.KindRegProc, m.functionName(f), m.functionSignature(f)), nil
+		}
 		if p, ok := m.procByOID(oid); ok {
 			return either(kind == types.KindRegProc, p.Name, p.signature()), nil
 		}
@@ -154,6 +157,10 @@ func (m *model) findProc(spelled string, withArgs bool) (uint32, error) {
 	if err != nil || hasArgs != withArgs {
 		return 0, errInvalidName
 	}
+	own := m.findFunctions(schema, name, either(withArgs, &list, nil))
+	if len(own) == 1 && (withArgs || len(m.procsNamed(name)) == 0 || schema != "") {
+		return own[0], nil
+	}
 	found := slices.Clone(either(schema == "" || schema == "pg_catalog", m.procsNamed(name), nil))
 	if withArgs {
 		var args []uint32
@@ -166,7 +173,7 @@ func (m *model) findProc(spelled string, withArgs bool) (uint32, error) {
 		}
 		found = slices.DeleteFunc(found, func(p proc) bool { return !slices.Equal(each(p.Args, types.Type.OID), args) })
 	}
-	switch len(found) {
+	switch len(found) + len(own) {
 	case 0:
 		return 0, pgerror.New(pgerror.UndefinedFunction, "function \"%s\" does not exist", spelled)
 	case 1:

@@ -25,11 +25,6 @@ type inquiry struct {
 }
 
 func privilegeFuncs() []*function.Func {
-	everybodys := func(class *access.Class) func(inquiry) (types.Value, error) {
-		return func(q inquiry) (types.Value, error) {
-			return q.about(class.Object("", catalog.Protection{}), class.All)
-		}
-	}
 	return slices.Concat(
 		inquiries("has_table_privilege", "a table or a view", "text", func(q inquiry) (types.Value, error) { return q.aboutRelation(access.Tables.All) }),
 		inquiries("has_any_column_privilege", "some column", "text", inquiry.aboutAnyColumn),
@@ -37,7 +32,7 @@ func privilegeFuncs() []*function.Func {
 		inquiries("has_sequence_privilege", "a sequence", "text", func(q inquiry) (types.Value, error) { return q.aboutRelation(access.Sequences.All) }),
 		inquiries("has_schema_privilege", "a schema", "text", inquiry.aboutSchema),
 		inquiries("has_database_privilege", "a database", "text", inquiry.aboutDatabase),
-		inquiries("has_function_privilege", "a function", "text", everybodys(access.Functions)),
+		inquiries("has_function_privilege", "a function", "text", inquiry.aboutFunction),
 		inquiries("has_type_privilege", "a type", "text", inquiry.aboutType),
 		inquiries("pg_has_role", "another role (MEMBER, USAGE or SET)", "name", inquiry.aboutRole),
 		define("The privileges that a kind of object starts with.", startingPrivileges, "acldefault(char, oid) _aclitem"),

@@ -111,6 +111,7 @@ func (m *model) procRows(add func(row)) {
 		}
 		add(r)
 	}
+	m.functionRows(add)
 }
 
 func (m *model) aggregateRows(add func(row)) {

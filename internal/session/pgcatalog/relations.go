@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,12 +29,15 @@ func (m *model) classRows(add func(row)) {
 		add(row{
 			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID),
 			"relowner": number(r.object().Owner), "relacl": either(r.IsType(), types.Null, m.aclOf(r.ACL)), "reloptions": m.optionsOf(r),
-			"reltype": number(r.rowType()), "relkind": str(r.Kind), "relpersistence": str(either(r.Temporary(), "t", "p")),
+			"reltype": number(r.rowType()), "relkind": str(r.Kind),
+			"relpersistence": str(either(r.Temporary(), "t", either(r.Unlogged, "u", "p"))),
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
 			"relam":          number(r.accessMethod()),
 			"relpages":       number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
 			"relnatts": number(r.lastColumn()), "relchecks": number(checks), "relhasindex": truth(r.indexed),
-			"relreplident": str(either(r.Managed() && r.OID >= catalog.FirstOID, "d", "n")), "relhasrules": truth(r.View != nil),
+			"relrowsecurity": truth(r.RowSecurity.Enabled), "relforcerowsecurity": truth(r.RowSecurity.Forced),
+			"relreplident": str(either(r.Managed() && r.OID >= catalog.FirstOID, cmp.Or(r.ReplicaIdentity, "d"), "n")),
+			"relhasrules":  truth(r.View != nil),
 			// PostgreSQL enforces foreign keys with triggers, and clients look for no keys without them.
 			"relhastriggers": truth(r.referenced),
 		})
@@ -58,6 +62,9 @@ func (m *model) optionsOf(r *relation) types.Value {
 	}
 	if r.View != nil && r.View.Invoker {
 		options = append(options, "security_invoker=true")
+	}
+	if r.View != nil && r.View.CheckOption != "" {
+		options = append(options, "check_option="+r.View.CheckOption)
 	}
 	var sortedBy []string
 	for _, number := range r.SortedBy {
@@ -180,6 +187,7 @@ func (m *model) indexRows(add func(row)) {
 			"indnatts": number(len(columns)), "indnkeyatts": number(len(x.Keys)), "indkey": vector(each(columns, number)...),
 			"indisunique": truth(x.Unique), "indisprimary": truth(r.key != nil && r.key.Kind == catalog.PrimaryKey),
 			"indnullsnotdistinct": truth(x.NullsNotDistinct), "indimmediate": yes, "indisvalid": yes, "indisready": yes, "indislive": yes,
+			"indisclustered": truth(x.Clustered), "indisreplident": truth(x.ReplicaIdentity),
 			"indcollation": zeros, "indclass": zeros, "indoption": vector(options...),
 			"indexprs": unlessEmpty(strings.Join(exprs, ", ")), "indpred": either(x.Where == "", types.Null, str("("+x.Where+")")),
 		})
@@ -213,6 +221,8 @@ func (m *model) descriptionRows(add func(row)) {
 	}
 	m.eachConstraint(func(k *constraint) { describe(pgConstraintOID, k.OID, 0, k.Comment) })
 	m.eachTypeComment(func(class, oid uint32, comment string) { describe(class, oid, 0, comment) })
+	m.eachFunction(func(f *catalog.Relation) { describe(pgProcOID, f.OID, 0, f.Comment) })
+	m.eachPolicy(func(_ *relation, p catalog.Policy) { describe(pgPolicyOID, p.OID, 0, p.Comment) })
 	for _, p := range m.procs() {
 		describe(pgProcOID, p.oid, 0, p.Doc)
 	}
@@ -222,7 +232,7 @@ func (m *model) tableListRows(add func(row)) {
 	m.each(catalog.KindTable, func(r *relation) {
 		add(row{
 			"schemaname": str(r.schema.Name), "tablename": str(r.Name), "tableowner": m.ownerName(r.object()),
-			"hasindexes": truth(r.indexed), "hasrules": no, "hastriggers": truth(r.referenced), "rowsecurity": no,
+			"hasindexes": truth(r.indexed), "hasrules": no, "hastriggers": truth(r.referenced), "rowsecurity": truth(r.RowSecurity.Enabled),
 		})
 	})
 }

@@ -22,6 +22,7 @@ func (m *model) accessMethodRows(add func(row)) {
 
 func (m *model) languageRows(add func(row)) {
 	add(row{"oid": number(internalLangOID), "lanname": str("internal"), "lanowner": number(ownerOID)})
+	add(row{"oid": number(sqlLangOID), "lanname": str("sql"), "lanowner": number(ownerOID), "lanpltrusted": yes})
 }
 
 func (m *model) tablespaceRows(add func(row)) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
@@ -37,7 +38,7 @@ func (m *model) standardTableRows(add func(row)) {
 	for _, r := range m.relations {
 		if r.hasRows() && m.shows(r) {
 			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
-			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(r.writable), "is_typed": str("NO")}, "table", r.schema, r.Name))
+			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(m.updatabilityOf(r).inserts()), "is_typed": str("NO")}, "table", r.schema, r.Name))
 		}
 	}
 }
@@ -47,8 +48,13 @@ func (m *model) standardViewRows(add func(row)) {
 		if !m.shows(r) {
 			return
 		}
+		updatable, checkOption := yesOrNo(m.updatabilityOf(r).inserts()), "NONE"
+		if r.View != nil && r.View.CheckOption != "" {
+			checkOption = strings.ToUpper(r.View.CheckOption)
+		}
 		add(m.naming(row{
-			"view_definition": m.viewDefinition(r), "check_option": str("NONE"), "is_updatable": str("NO"), "is_insertable_into": str("NO"),
+			"view_definition": m.viewDefinition(r), "check_option": str(checkOption),
+			"is_updatable": updatable, "is_insertable_into": updatable,
 			"is_trigger_updatable": str("NO"), "is_trigger_deletable": str("NO"), "is_trigger_insertable_into": str("NO"),
 		}, "table", r.schema, r.Name))
 	})
@@ -56,6 +62,7 @@ func (m *model) standardViewRows(add func(row)) {
 
 func (m *model) standardColumnRows(add func(row)) {
 	for _, table := range m.relations {
+		updatable := m.updatabilityOf(table).columns
 		for _, c := range either(table.hasRows(), table.Columns, nil) {
 			if !m.concerns(access.Column(&table.Relation, &c)) {
 				continue
@@ -63,7 +70,7 @@ func (m *model) standardColumnRows(add func(row)) {
 			r := row{
 				"column_name": str(c.Name), "ordinal_position": number(c.Number), "dtd_identifier": str(strconv.Itoa(int(c.Number))),
 				"is_nullable":  yesOrNo(!c.NotNull),
-				"is_generated": str(either(c.Generated, "ALWAYS", "NEVER")), "is_updatable": yesOrNo(table.writable),
+				"is_generated": str(either(c.Generated, "ALWAYS", "NEVER")), "is_updatable": yesOrNo(slices.Contains(updatable, c.Number)),
 				"is_identity": yesOrNo(c.Identity != ""), "identity_cycle": str("NO"), "is_self_referencing": str("NO"),
 				either(c.Generated, "generation_expression", "column_default"): unlessEmpty(m.defaultOf(c)),
 			}
@@ -243,6 +250,7 @@ func (m *model) specific(r row, p proc) row {
 }
 
 func (m *model) standardRoutineRows(add func(row)) {
+	m.standardFunctionRows(add)
 	for _, p := range m.procs() {
 		r := row{
 			"routine_type": unlessEmpty(either(p.kind() == "f", "FUNCTION", "")), "routine_body": str("EXTERNAL"),
@@ -253,6 +261,7 @@ func (m *model) standardRoutineRows(add func(row)) {
 }
 
 func (m *model) standardParameterRows(add func(row)) {
+	m.standardFunctionParameterRows(add)
 	for _, p := range m.procs() {
 		for i, t := range p.Args {
 			r := row{"ordinal_position": number(i + 1), "parameter_mode": str("IN"), "is_result": str("NO")}

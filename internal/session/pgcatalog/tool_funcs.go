@@ -35,14 +35,17 @@ func toolFuncs() []*function.Func {
 		define("The rows of a managed table.", ofRelation(func(_ *model, r *relation, _ []types.Value) types.Value { return r.liveRows() }),
 			"pg_stat_get_live_tuples(oid) int8"),
 		define("A bit for each of UPDATE, INSERT and DELETE that a relation allows.",
-			ofRelation(func(_ *model, r *relation, _ []types.Value) types.Value {
-				return number(either(r.writable, 0b11100, 0))
+			ofRelation(func(m *model, r *relation, _ []types.Value) types.Value {
+				return number(m.updatabilityOf(r).events())
 			}),
 			"pg_relation_is_updatable(regclass, bool) int4"),
-		define("Whether a column can be written.", ofRelation(func(_ *model, r *relation, _ []types.Value) types.Value { return truth(r.writable) }),
+		define("Whether a column can be written.", ofRelation(func(m *model, r *relation, rest []types.Value) types.Value {
+			return truth(slices.Contains(m.updatabilityOf(r).columns, int16(rest[0].N)))
+		}),
 			"pg_column_is_updatable(regclass, int2, bool) bool"),
 		define("How a key of an index is ordered.", ofRelation(keyProperty), "pg_index_column_has_property(regclass, int4, text) bool"),
-		define("A built-in function as CREATE FUNCTION would declare it.", ofProc(procDefinition), "pg_get_functiondef(oid) text"),
+		define("A function as CREATE FUNCTION would declare it.", textOfFunction((*model).functionDefinition, procDefinition),
+			"pg_get_functiondef(oid) text"),
 		define("The names of the types in a list.", typeList, "oidvectortypes(oidvector) text"),
 		precisionFuncs(),
 	)
@@ -66,9 +69,9 @@ func keyProperty(_ *model, r *relation, rest []types.Value) types.Value {
 	return either(known, truth(ordered && holds), types.Null)
 }
 
-func procDefinition(p proc) types.Value {
-	return str(fmt.Sprintf("CREATE OR REPLACE FUNCTION pg_catalog.%s(%s)\n RETURNS %s\n LANGUAGE internal\nAS $function$%[1]s$function$\n",
-		p.Name, p.arguments(), p.result()))
+func procDefinition(p proc) string {
+	return fmt.Sprintf("CREATE OR REPLACE FUNCTION pg_catalog.%s(%s)\n RETURNS %s\n LANGUAGE internal\nAS $function$%[1]s$function$\n",
+		p.Name, p.arguments(), p.result())
 }
 
 func typeList(m *model, args []types.Value) (types.Value, error) {

@@ -80,7 +80,8 @@ func (c *Catalog) CheckDomains(t types.Type, v types.Value) error {
 	input := ids.Column("input", t.Unchecked())
 	name := pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(input.Name)}, -1)
 	req := sql.ExprRequest{Expr: name, Columns: []plan.Column{input}, IDs: ids, Type: t}
-	checked, err := sql.BindExpr(ctx, req, sql.Scope{Env: c.env})
+	stored, _ := c.session.Stored()
+	checked, err := sql.BindExpr(ctx, req, sql.Scope{Env: c.env, Routines: stored.Routines})
 	if err != nil {
 		return err
 	}
@@ -108,14 +109,19 @@ func (s *Stored) typeIsVisible(r *catalog.Relation) bool {
 	return !hidden && found.OID() == r.OID
 }
 
-// spelled returns r, or a copy whose SQL has today's names for the types and extensions that it pins.
-func (s *Stored) spelled(r *catalog.Relation) *catalog.Relation {
+// spelled returns r, or a copy whose SQL has today's names for the types, functions and extensions that it pins.
+func (m *model) spelled(r *catalog.Relation) *catalog.Relation {
 	if !slices.ContainsFunc(r.Texts(), func(text *string) bool { return catalog.PinsIn(*text) != nil }) {
 		return r
 	}
 	r = r.CloneTexts()
 	for _, text := range r.Texts() {
-		*text = catalog.ReplacePins(*text, s.spellPin)
+		*text = catalog.ReplacePins(*text, func(oid uint32, name string) string {
+			if f := m.function(oid); f != nil {
+				return m.functionName(f)
+			}
+			return m.stored.spellPin(oid, name)
+		})
 	}
 	return r
 }

@@ -34,7 +34,7 @@ func userTypeRowsOf(table string) filler {
 func (m *model) eachOfKind(kind catalog.Kind, visit func(r *catalog.Relation, schema *catalog.Schema)) {
 	for r := range m.stored.Catalog.Types() {
 		if r.Kind == kind {
-			visit(m.stored.spelled(r), m.stored.Catalog.Schema(r.Schema))
+			visit(m.spelled(r), m.stored.Catalog.Schema(r.Schema))
 		}
 	}
 }
@@ -200,8 +200,8 @@ func (m *model) typeDependRows(add func(row)) {
 		for _, text := range r.Texts() {
 			for _, oid := range catalog.PinsIn(*text) {
 				pinned := m.stored.Catalog.Relation(oid)
-				if pinned != nil && oid != r.OID {
-					depend(class, r.OID, 0, either[uint32](pinned.HasType(), pgTypeOID, pgExtensionOID), oid, "n")
+				if pinned != nil && oid != r.OID && (pinned.Function == nil || class == pgTypeOID) {
+					depend(class, r.OID, 0, either(pinned.HasType(), pgTypeOID, m.classOf(oid)), oid, "n")
 				}
 			}
 		}

@@ -139,6 +139,16 @@ func effective() []*Definition {
 			Doc: "With view among its words, statements can read no view but the system's.",
 		},
 		{
+			Name: "row_security", Default: "on", Type: "bool",
+			Doc:    "With off, a query that a policy would filter fails instead.",
+			assign: boolean(func(v *Values) *bool { return &v.RowSecurity }),
+		},
+		{
+			Name: "check_function_bodies", Default: "on", Type: "bool",
+			Doc:    "With off, CREATE FUNCTION does not check a body that is given as a string.",
+			assign: boolean(func(v *Values) *bool { return &v.CheckFunctionBodies }),
+		},
+		{
 			Name: "idle_in_transaction_session_timeout", Default: "0", Type: "integer", units: milliseconds,
 			Doc:    "Ends a session that is idle for longer within a transaction; 0 is no limit.",
 			assign: timeout(func(v *Values) *time.Duration { return &v.IdleInTransactionTimeout }),
@@ -268,7 +278,7 @@ func inert() []*Definition {
 	}
 	count := integer(0, math.MaxInt32, nil)
 	add(Definition{Type: "bool", Default: "on", assign: boolean(nil)},
-		"check_function_bodies", "escape_string_warning", "row_security", "synchronize_seqscans",
+		"escape_string_warning", "synchronize_seqscans",
 		"enable_bitmapscan", "enable_hashagg", "enable_hashjoin", "enable_indexonlyscan", "enable_indexscan",
 		"enable_material", "enable_memoize", "enable_mergejoin", "enable_nestloop", "enable_seqscan", "enable_sort", "geqo",
 		"enable_async_append", "enable_gathermerge", "enable_incremental_sort", "enable_parallel_append", "enable_parallel_hash",

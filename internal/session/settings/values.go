@@ -41,6 +41,8 @@ type Values struct {
 	Adapt      distributed.Adaptivity
 	Retry      distributed.Retry
 	distributed.Tuning
+	// RowSecurity is off if a query that policies would filter is to fail instead.
+	RowSecurity, CheckFunctionBodies bool
 
 	// changed holds the settings that were assigned, by name in lower case.
 	changed map[string]string
@@ -69,6 +71,7 @@ func Defaults() *Values {
 	return &Values{
 		SearchPath: []string{"$user", "public"}, Mode: mode, DefaultMode: mode, MinMessages: "notice", Charset: charset.UTF8,
 		Distribute: distributed.DistributeAuto, Joins: distributed.JoinAuto, changed: map[string]string{},
+		RowSecurity: true, CheckFunctionBodies: true,
 	}
 }
 

@@ -259,6 +259,11 @@ func (p *parser) method(name string) *Node {
 	for len(n.Args) < most && !p.at(")") && (len(n.Args) == 0 || p.accept(",")) {
 		arg := p.signed()
 		p.require(arg.Op == Literal && arg.Next == nil && arg.Value.Kind() == kind)
+		if kind == rawjson.Number && arg.Op == Literal {
+			// These take integers, and only the scale of a decimal may be negative.
+			digits := arg.Value.Scalar()
+			p.require(!strings.Contains(digits, ".") && (name == "decimal" || !strings.HasPrefix(digits, "-")))
+		}
 		n.Args = append(n.Args, arg)
 	}
 	p.require(p.accept(")"))

@@ -98,7 +98,7 @@ func (p *pathPusher) push(n plan.Node) (plan.Node, inReach) {
 		return n, reach
 	case *plan.Aggregate:
 		return p.counts(*n, reach), nil
-	case *plan.Filter, *plan.Join, *plan.Sort, *plan.Limit, *plan.Window, *plan.With:
+	case *plan.Barrier, *plan.Filter, *plan.Join, *plan.Sort, *plan.Limit, *plan.Window, *plan.With:
 		return rewritten, reach
 	}
 	return rewritten, nil

@@ -89,6 +89,9 @@ func extractFromJoin(c *rule.Context, j plan.Join) plan.Node {
 		case !reads.Intersects(right):
 			return leftSide.expr(e, nil)
 		}
+		if _, ok := e.(*plan.Let); ok { // Its subqueries may read its name, which neither side has.
+			return e
+		}
 		return plan.MapArgs(e, toOneSide)
 	}
 	for _, cond := range conds {

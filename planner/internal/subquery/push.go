@@ -28,6 +28,9 @@ func (d *dependent) push(n plan.Node) (_ plan.Node, copies []plan.Column) {
 	case *plan.Sort:
 		n.Input, copies = d.push(n.Input)
 		return n, copies
+	case *plan.Barrier:
+		n.Input, copies = d.push(n.Input)
+		return n, copies
 	case *plan.Unnest:
 		n.Input, copies = d.push(n.Input)
 		return n, copies

@@ -14,12 +14,12 @@ import (
 
 // columnIndex returns the position of the column that an INSERT or a SET names.
 func (w *writer) columnIndex(item *pg.ResTarget) int {
-	i := slices.IndexFunc(w.table.Columns, func(c Column) bool { return c.Name == item.Name })
+	i := slices.IndexFunc(w.named().Columns, func(c Column) bool { return c.Name == item.Name })
 	if i < 0 {
-		missing := pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", item.Name, w.table.Name)
+		missing := pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", item.Name, w.named().Name)
 		w.report(w.hintAtTarget(missing, item.Name), item.Location)
 	}
-	return i
+	return w.storedIn(i, item.Location)
 }
 
 // valueOrDefault binds a value to be stored, or returns nil for DEFAULT.
@@ -127,6 +127,9 @@ func (w *writer) setClause(items []*pg.Node, once func(plan.Expr) plan.Expr) []p
 		w.part.Assigned = append(w.part.Assigned, i)
 		if c := w.table.Columns[i]; value != nil && (c.AlwaysIdentity || c.Generated) {
 			w.fail(nowhere, pgerror.GeneratedAlways, "column \"%s\" can only be updated to DEFAULT", c.Name)
+		}
+		if value == nil && w.hidesDefault(i) {
+			value = plan.Null(types.Unknown)
 		}
 		if before := assigned[i]; before != nil && (len(before.Indirection) == 0 || len(item.Indirection) == 0) {
 			w.fail(nowhere, pgerror.SyntaxError, "multiple assignments to same column \"%s\"", item.Name)

@@ -82,6 +82,8 @@ type binder struct {
 	relations []*Relation
 	// usesShapes is [Query.UsesShapes].
 	usesShapes bool
+	// groupedByKey is [Query.GroupedByKey].
+	groupedByKey []uint32
 	// excluded is [Query.Excluded].
 	excluded []plan.Column
 	// root is the outermost level. writes are the statement's, and effects those of them that are not its body.
@@ -96,6 +98,21 @@ type binder struct {
 	stepping []*cte
 	// mergeAction is the result of merge_action(), where it is allowed.
 	mergeAction plan.Expr
+
+	caller
+	// signatures and routineOf map routines to functions that describe them, and back.
+	signatures map[signature]*function.Func
+	routineOf  map[*function.Func]*Routine
+	// isStatement says that writes become part of the result.
+	isStatement bool
+	// scans counts the tables that were read, and isTransient is [Query.Transient].
+	scans       int
+	isTransient bool
+	// policies are the conditions being bound, outermost first.
+	policies []appliedPolicy
+	// judged has the row of a policy that is being made, and judgedRefs are the references to it.
+	judged     *level
+	judgedRefs []*pg.ColumnRef
 }
 
 func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
@@ -104,29 +121,40 @@ func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 		prepared: scope.Prepared, params: slices.Clone(scope.Params),
 		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
 		derivations: map[plan.Expr]derivation{}, onLiteral: scope.OnLiteral,
+		caller: caller{Calls: scope.Calls, routines: scope.Routines, stored: scope.Stored},
 	}
 }
 
 // Statement binds a query or a data-modifying statement.
 func Statement(ctx context.Context, node *pg.Node, scope Scope) (*Query, error) {
 	b := newBinder(ctx, scope, &plan.IDs{})
-	b.upserts = upsertsIn(node)
-	var result relation
-	if stmt := node.GetSelectStmt(); stmt != nil {
-		result = b.query(stmt, queryOptions{})
-	} else {
-		result, _ = b.write(node)
-	}
-	if b.err == nil {
-		b.checkJoined(result.node)
-	}
+	b.soleCall = soleCallOf(node)
+	rel := b.statement(node)
 	if b.settleParams(); b.err != nil {
 		return nil, b.err
 	}
+	return b.finishQuery(rel), nil
+}
+
+func (b *binder) statement(node *pg.Node) (rel relation) {
+	b.upserts, b.isStatement = upsertsIn(node), true
+	if stmt := node.GetSelectStmt(); stmt != nil {
+		rel = b.query(stmt, queryOptions{})
+	} else {
+		rel, _ = b.write(node)
+	}
+	if b.err == nil {
+		b.checkJoined(rel.node)
+	}
+	return rel
+}
+
+func (b *binder) finishQuery(rel relation) *Query {
 	return &Query{
-		Plan: plan.Query{Root: result.node, IDs: *b.ids}, Fields: fieldsOf(result.columns),
+		Plan: plan.Query{Root: rel.node, IDs: *b.ids}, Fields: fieldsOf(rel.columns),
 		Params: b.params, Relations: b.relations, Excluded: b.excluded, Writes: b.writes, UsesShapes: b.usesShapes,
-	}, nil
+		GroupedByKey: b.groupedByKey, Transient: b.isTransient,
+	}
 }
 
 // Expr binds an expression that stands outside any query.

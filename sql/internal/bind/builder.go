@@ -38,7 +38,7 @@ func (u Builder) Finish(rows Rows, names []string) (*Query, error) {
 	for i, name := range names {
 		rel.columns[i].name = name
 	}
-	return &Query{Plan: plan.Query{Root: rel.node, IDs: *b.ids}, Fields: fieldsOf(rel.columns), Params: b.params, Relations: b.relations}, nil
+	return b.finishQuery(rel), nil
 }
 
 // Fail keeps err, unless an error is kept already, and returns a stand-in.

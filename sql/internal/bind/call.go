@@ -51,12 +51,7 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 	if len(best) == 1 {
 		return b.instantiate(best[0], args, at)
 	}
-	described := mapSlice(typesOf(args), types.Type.String)
-	for i, name := range names {
-		arg := &described[len(args)-len(names)+i]
-		*arg = name + " => " + *arg
-	}
-	call := strings.TrimSuffix(name, function.SpreadName("")) + "(" + strings.Join(described, ", ") + ")"
+	call := strings.TrimSuffix(name, function.SpreadName("")) + "(" + describeArguments(args, names) + ")"
 	if len(best) == 0 && strings.HasPrefix(name, "dblink") {
 		b.report(pgerror.Unsupported("function %s", call).WithHint(OtherDatabaseHint), at)
 	}
@@ -64,13 +59,20 @@ func (b *binder) resolve(name string, args []plan.Expr, names []string, at int32
 		b.unsupported(at, "function %s", call)
 	}
 	if len(best) == 0 {
-		missing := pgerror.New(pgerror.UndefinedFunction, "function %s does not exist", call).
-			WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
-		b.report(hintAtExtension(b.hintAtFunction(missing, name), name), at)
+		b.report(hintAtExtension(b.hintAtFunction(noFunction(call), name), name), at)
 	}
-	b.report(pgerror.New(pgerror.AmbiguousFunction, "function %s is not unique", call).
-		WithHint("Could not choose a best candidate function. You might need to add explicit type casts."), at)
+	b.report(ambiguousFunction(call), at)
 	return resolved{}
+}
+
+func noFunction(call string) *pgerror.Error {
+	return pgerror.New(pgerror.UndefinedFunction, "function %s does not exist", call).
+		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+func ambiguousFunction(call string) *pgerror.Error {
+	return pgerror.New(pgerror.AmbiguousFunction, "function %s is not unique", call).
+		WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
 }
 
 func (b *binder) overloads(name string, args []plan.Expr, names []string) []candidate {
@@ -84,7 +86,10 @@ func (b *binder) overloads(name string, args []plan.Expr, names []string) []cand
 // funcCall binds a call. It leaves one that is neither an aggregate nor a window function to plain.
 func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) plan.Expr {
 	at := syntax.Location
-	name := b.functionName(syntax)
+	name, routines := lastString(syntax.Funcname), b.onlyRoutines(syntax)
+	if len(routines) == 0 {
+		name = b.functionName(syntax)
+	}
 	if name == parse.TryCast && len(syntax.Args) == 1 && syntax.Args[0].GetTypeCast() != nil {
 		return b.tryCast(syntax.Args[0].GetTypeCast())
 	}
@@ -98,6 +103,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 		return b.hypothetical(name, syntax)
 	}
 	args, names := b.arguments(syntax)
+	if r, ok := b.routineCall(syntax, routines, args, names); ok {
+		return b.routineResult(r, plain)
+	}
 	if len(args) == 1 && len(names) == 0 && decoration(syntax) == "" && !syntax.FuncVariadic {
 		if e := b.castOrField(name, args[0], at); e != nil {
 			return e
@@ -130,7 +138,7 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 	return b.derived(plain(r), common)
 }
 
-// functionName returns the name of a function. All are built in, so no other schema has any.
+// functionName returns the name of a built-in function. Only the system's schemas have such.
 func (b *binder) functionName(syntax *pg.FuncCall) string {
 	names := stringsOf(syntax.Funcname)
 	if extension, name := ExtensionOf(names, b.env.Settings.UserTypes()); extension != 0 {
@@ -197,7 +205,7 @@ func (b *binder) attributeCall(value plan.Expr, name string, at int32) plan.Expr
 	args := []plan.Expr{value}
 	best := b.overloads(name, args, nil)
 	if len(best) != 1 || best[0].f.Window {
-		return nil
+		return b.routineAttribute(value, name, at)
 	}
 	switch r := b.instantiate(best[0], args, at); {
 	case r.f == nil:

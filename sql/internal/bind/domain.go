@@ -77,6 +77,9 @@ func (b *binder) domainTerms(value plan.Expr, from types.Type) (terms []plan.Exp
 	}
 	test := b.testOf(t)
 	for _, term := range test.terms {
+		if plan.HasSubquery(term) { // It is the body of a function.
+			term = b.cloneSubqueries(term)
+		}
 		terms = append(terms, plan.Substitute(term, map[plan.ColumnID]plan.Expr{test.value.ID: value}))
 	}
 	return terms

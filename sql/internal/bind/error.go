@@ -44,7 +44,10 @@ func (b *binder) inStoredText(bind func()) {
 	if b.err != nil {
 		return
 	}
+	stored, note := b.stored, b.Note
+	b.stored, b.Note = true, nil
 	bind()
+	b.stored, b.Note = stored, note
 	if failure, ok := errors.AsType[*pgerror.Error](b.err); ok && failure.Offset != 0 {
 		unplaced := *failure
 		unplaced.Offset = 0
@@ -115,8 +118,6 @@ func payload(node *pg.Node) protoreflect.Message {
 // syntaxName returns what to call syntax that is not supported.
 func syntaxName(node *pg.Node) string {
 	switch name := string(payload(node).Descriptor().Name()); {
-	case name == "JsonTable":
-		return "JSON_TABLE"
 	case name == "CurrentOfExpr":
 		return "WHERE CURRENT OF"
 	case name == "RangeTableFunc" || strings.HasPrefix(name, "Xml"):

@@ -46,12 +46,7 @@ func (b *binder) exprOf(node *pg.Node) plan.Expr {
 	case *pg.Node_BoolExpr:
 		return b.logic(n.BoolExpr)
 	case *pg.Node_FuncCall:
-		return b.funcCall(n.FuncCall, func(r resolved) plan.Expr {
-			if r.f.Set != nil {
-				return b.setFunc(r, n.FuncCall.Location)
-			}
-			return r.call()
-		})
+		return b.funcCall(n.FuncCall, func(r resolved) plan.Expr { return b.callValue(r, n.FuncCall) })
 	case *pg.Node_TypeCast:
 		return b.typeCast(n.TypeCast)
 	case *pg.Node_NullTest:
@@ -261,7 +256,10 @@ func (b *binder) valueFunction(name string, syntax *pg.SQLValueFunction) plan.Ex
 		t = types.Time
 	case "localtimestamp":
 		t = types.Timestamp
-	case "current_role", "user":
+	case "current_role", "user", "current_user":
+		if b.definer != "" {
+			return b.definerName()
+		}
 		return b.call("current_user", syntax.Location)
 	case "current_catalog":
 		return b.call("current_database", syntax.Location)

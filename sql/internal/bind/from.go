@@ -94,6 +94,9 @@ func (b *binder) fromItem(node *pg.Node, lateral []entry) source {
 		}
 		b.level.visible = lateral
 		return b.fromFunctions(n.RangeFunction)
+	case *pg.Node_JsonTable:
+		b.level.visible = lateral
+		return b.jsonTable(n.JsonTable)
 	case *pg.Node_RangeTableSample:
 		return b.tableSample(n.RangeTableSample)
 	}
@@ -147,7 +150,13 @@ func (b *binder) namedRelation(name *pg.RangeVar) source {
 	}
 }
 
+// table returns the rows of a table that a query may read.
 func (b *binder) table(found *Relation, name *pg.RangeVar) source {
+	return b.secured(found, b.allRows(found, name), "SELECT")
+}
+
+// allRows returns the scan of a table. The caller applies its policies.
+func (b *binder) allRows(found *Relation, name *pg.RangeVar) source {
 	rel := b.scan(found)
 	table := &rangeVar{name: name.Relname, schema: found.Schema, relation: found.OID}
 	for _, position := range found.PrimaryKey {
@@ -177,6 +186,7 @@ func (b *binder) lookup(name *pg.RangeVar, find func(ctx context.Context, schema
 
 // scan reads the columns of a table that are not hidden.
 func (b *binder) scan(table *Relation) relation {
+	b.scans++
 	node := &plan.Scan{Name: table.Name, Table: table.Table, Source: table.Table.Source()}
 	fields := table.Table.Fields()
 	if table.Columns != nil || table.Writable {
@@ -204,30 +214,14 @@ func (b *binder) scan(table *Relation) relation {
 
 // view binds the query of a view, which sees nothing of the statement around it.
 func (b *binder) view(view *Relation) relation {
-	if slices.ContainsFunc(b.views, func(v *Relation) bool { return v.Schema == view.Schema && v.Name == view.Name }) {
-		b.fail(nowhere, pgerror.InvalidObjectDefinition, "infinite recursion detected in rules for relation \"%s\"", view.Name)
-	}
-	b.grow(len(view.View))
 	rel := noRelation()
-	b.inStoredText(func() {
-		statements, err := parse.Statements(view.View)
-		if err == nil && (len(statements) != 1 || statements[0].Node.GetSelectStmt() == nil) {
-			err = pgerror.Internal("the text of view \"%s\" is not a query", view.Name)
+	b.inView(view, func() {
+		if query := b.viewQuery(view); query != nil {
+			rel = b.query(query, queryOptions{})
 		}
-		if err != nil {
-			b.report(err, nowhere)
-			return
-		}
-		level, catalog, views := b.level, b.catalog, b.views
-		b.level, b.views = nil, append(b.views, view)
-		if view.ViewCatalog != nil {
-			b.catalog = view.ViewCatalog
-		}
-		rel = b.query(statements[0].Node.GetSelectStmt(), queryOptions{})
-		b.level, b.catalog, b.views = level, catalog, views
 	})
-	if view.Barrier { // no rule moves a condition past a limit
-		rel.node = &plan.Limit{Input: rel.node, Offset: plan.Int8(0)}
+	if view.Barrier {
+		rel.node = &plan.Barrier{Input: rel.node}
 	}
 	if view.Columns != nil {
 		rel.columns = rel.columns[:min(len(rel.columns), len(view.Columns))]
@@ -247,7 +241,8 @@ func (b *binder) view(view *Relation) relation {
 func (b *binder) tableSample(sample *pg.RangeTableSample) source {
 	table := b.namedRelation(sample.Relation.GetRangeVar())
 	method := lastString(sample.Method)
-	switch _, isTable := table.node.(*plan.Scan); {
+	rows := scanOf(&table.node)
+	switch _, isTable := (*rows).(*plan.Scan); {
 	case !isTable:
 		b.fail(startOf(sample.Relation), pgerror.FeatureNotSupported, "TABLESAMPLE clause can only be applied to tables and materialized views")
 	case method != "bernoulli" && method != "system":
@@ -261,8 +256,8 @@ func (b *binder) tableSample(sample *pg.RangeTableSample) source {
 		return table
 	}
 	seed := b.argumentOf("REPEATABLE", b.exprIn(inFromFunction, sample.Repeatable), types.Float8)
-	if scan, ok := table.node.(*plan.Scan); ok {
-		table.node = b.sampled(*scan, percentage, seed)
+	if scan, ok := (*rows).(*plan.Scan); ok {
+		*rows = b.sampled(*scan, percentage, seed)
 	}
 	return table
 }

@@ -25,6 +25,8 @@ type fromCall struct {
 	// fields are the columns that the result gives, and scalar says that it is not a record.
 	fields []target
 	scalar bool
+	// rows is set for a routine that has nothing beside it, whose body value then reads.
+	rows *result
 }
 
 // fromFunctions binds a function in FROM, or the several of ROWS FROM.
@@ -49,11 +51,11 @@ func (b *binder) fromFunctions(item *pg.RangeFunction) source {
 		// In FROM alone, unnest takes several arrays and reads them side by side.
 		if len(call.GetArgs()) > 1 && len(call.Funcname) == 1 && stringOf(call.Funcname[0]) == "unnest" && len(definitions) == 0 {
 			for _, arg := range call.Args {
-				calls = append(calls, b.fromCall(pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location), nil))
+				calls = append(calls, b.fromCall(pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location), nil, false))
 			}
 			continue
 		}
-		calls = append(calls, b.fromCall(pair[0], definitions))
+		calls = append(calls, b.fromCall(pair[0], definitions, len(item.Functions) == 1 && !item.Ordinality))
 	}
 	table := &rangeVar{name: calls[0].name, scalar: len(calls) == 1 && calls[0].scalar && !item.Ordinality}
 	if c := &calls[0]; len(calls) == 1 && c.scalar && item.Alias != nil && c.column == "" {
@@ -62,7 +64,7 @@ func (b *binder) fromFunctions(item *pg.RangeFunction) source {
 	return b.declare(b.sideBySide(calls, item.Ordinality), table, item.Alias)
 }
 
-func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
+func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node, alone bool) fromCall {
 	var c fromCall
 	var declared types.Type
 	for _, node := range definitions {
@@ -77,7 +79,10 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 			if len(definitions) > 0 && r.result.Is(types.KindRecord) && len(r.result.Fields()) == 0 {
 				r.result, definitions = declared, nil
 			}
-			if c.column = r.f.Column; r.f.Set == nil {
+			if c.column = r.f.Column; b.inlines(r) {
+				return b.routineSource(&c, r, call, alone)
+			}
+			if r.f.Set == nil {
 				return r.call()
 			}
 			c.set = b.newSetCall(r, call.Location)
@@ -106,6 +111,11 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node) fromCall {
 	default:
 		c.fields = b.fieldsOfRecord(c.value)
 	}
+	if c.rows != nil && b.err == nil && c.rows.row.Is(types.KindRecord) {
+		for i, value := range c.rows.values { // A record would not keep the forms of numbers.
+			c.fields[i].expr = value
+		}
+	}
 	return c
 }
 
@@ -121,6 +131,9 @@ func (b *binder) sideBySide(calls []fromCall, ordinality bool) relation {
 		}
 	}
 	var node plan.Node = plan.OneRow()
+	if calls[0].rows != nil {
+		node = calls[0].rows.node
+	}
 	var number, firstRow plan.Expr = plan.Int8(1), nil
 	if len(sets) > 0 {
 		if len(sets) < len(calls) {

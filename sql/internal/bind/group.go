@@ -223,6 +223,7 @@ func (r *regrouper) ungrouped(ref *plan.Ref, message string) plan.Expr {
 		r.b.fail(r.b.locate(ref), pgerror.GroupingError, message, strings.TrimPrefix(table.name+"."+o.column.name, "."))
 		return ref
 	}
+	r.b.groupedByKey = append(r.b.groupedByKey, o.column.table)
 	for i := range r.sets {
 		r.sets[i] = append(r.sets[i], len(r.keys))
 	}

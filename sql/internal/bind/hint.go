@@ -93,7 +93,7 @@ func (b *binder) hintAtColumn(err *pgerror.Error, table *rangeVar, name string) 
 // hintAtTarget looks among the columns of the table that is being written.
 func (w *writer) hintAtTarget(err *pgerror.Error, name string) *pgerror.Error {
 	g := guessAt(name)
-	for _, c := range w.table.Columns {
+	for _, c := range w.named().Columns {
 		g.offer(c.Name, c.Name)
 	}
 	return g.hint(err, "column")

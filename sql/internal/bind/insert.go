@@ -22,14 +22,15 @@ type insertion struct {
 func (w *writer) insertion(list []*pg.Node, override pg.OverridingKind) *insertion {
 	in := &insertion{writer: w, listed: len(list) > 0, override: override}
 	if !in.listed {
-		for i, c := range w.table.Columns {
+		for i, c := range w.named().Columns {
 			in.items, in.indices = append(in.items, &pg.ResTarget{Name: c.Name, Location: nowhere}), append(in.indices, i)
 		}
 	}
 	for _, node := range list {
 		item := node.GetResTarget()
 		i := w.columnIndex(item)
-		if before := slices.Index(in.indices, i); before >= 0 && (len(item.Indirection) == 0 || len(in.items[before].Indirection) == 0) {
+		before := slices.IndexFunc(in.items, func(other *pg.ResTarget) bool { return other.Name == item.Name })
+		if before >= 0 && (len(item.Indirection) == 0 || len(in.items[before].Indirection) == 0) {
 			w.fail(item.Location, pgerror.DuplicateColumn, "column \"%s\" specified more than once", item.Name)
 		}
 		in.items, in.indices = append(in.items, item), append(in.indices, i)
@@ -49,6 +50,15 @@ func (in *insertion) given(values []plan.Expr) []plan.Expr {
 	}
 	for j := 0; j < len(values) && in.err == nil; j++ {
 		i, value := in.indices[j], values[j]
+		if !in.listed {
+			i = in.storedIn(i, nowhere)
+		}
+		if i < 0 {
+			break
+		}
+		if row[i] != nil && len(in.items[j].Indirection) == 0 { // A view can show a column twice.
+			in.fail(nowhere, pgerror.SyntaxError, "multiple assignments to same column \"%s\"", in.table.Columns[i].Name)
+		}
 		c := in.table.Columns[i]
 		in.demand("INSERT", i)
 		switch {

@@ -41,16 +41,11 @@ func (b *binder) jsonExpr(node *pg.Node) plan.Expr {
 	case *pg.Node_JsonIsPredicate:
 		return b.isJSON(n.JsonIsPredicate)
 	case *pg.Node_JsonParseExpr:
-		e := b.jsonInput(b.expr(n.JsonParseExpr.Expr.RawExpr), types.JSON)
-		if n.JsonParseExpr.UniqueKeys {
-			e = b.builtinCall(json.UniqueKeys, types.JSON, e)
-		}
-		return e
+		return b.jsonParse(n.JsonParseExpr)
 	case *pg.Node_JsonScalarExpr:
 		return b.call("to_json", startOf(node), b.typed(b.expr(n.JsonScalarExpr.Expr)))
 	case *pg.Node_JsonSerializeExpr:
-		syntax := n.JsonSerializeExpr
-		return b.jsonOutput(b.jsonInput(b.expr(syntax.Expr.RawExpr), types.JSON), b.returningType(syntax.Output, types.Text))
+		return b.jsonSerialize(n.JsonSerializeExpr)
 	case *pg.Node_JsonFuncExpr:
 		return b.jsonQuery(n.JsonFuncExpr)
 	}
@@ -86,11 +81,50 @@ func jsonOperandNode(operand *pg.JsonValueExpr) *pg.Node {
 
 // jsonOperand binds a value, which FORMAT JSON says is JSON text already.
 func (b *binder) jsonOperand(syntax *pg.JsonValueExpr) plan.Expr {
-	e := b.typed(b.expr(syntax.RawExpr))
+	e := b.typed(b.formatted(syntax))
 	if syntax.Format.GetFormatType() != pg.JsonFormatType_JS_FORMAT_JSON || e.Type().Is(types.KindJSONB) {
 		return e
 	}
 	return b.jsonInput(e, types.JSON)
+}
+
+// jsonDocument binds a value that is always JSON, whatever its FORMAT.
+func (b *binder) jsonDocument(syntax *pg.JsonValueExpr, to types.Type) plan.Expr {
+	return b.jsonInput(b.formatted(syntax), to)
+}
+
+// formatted binds a value, and checks that its FORMAT suits its type.
+func (b *binder) formatted(syntax *pg.JsonValueExpr) plan.Expr {
+	e, format := b.expr(syntax.RawExpr), syntax.Format
+	switch t := e.Type(); {
+	case format.GetFormatType() != pg.JsonFormatType_JS_FORMAT_JSON || t.Is(types.KindBytea):
+	case format.Encoding != pg.JsonEncoding_JS_ENC_DEFAULT:
+		b.fail(format.Location, pgerror.DatatypeMismatch, "JSON ENCODING clause is only allowed for bytea input type")
+	case !isUntyped(e) && t.Category() != types.CategoryString && !t.Is(types.KindJSON) && !t.Is(types.KindJSONB):
+		b.fail(format.Location, pgerror.DatatypeMismatch, "cannot use non-string types with explicit FORMAT JSON clause")
+	}
+	return e
+}
+
+// jsonParse binds JSON(...).
+func (b *binder) jsonParse(syntax *pg.JsonParseExpr) plan.Expr {
+	e := b.formatted(syntax.Expr)
+	if !syntax.UniqueKeys {
+		return b.jsonInput(e, types.JSON)
+	}
+	if t := e.Type(); !isUntyped(e) && t.Category() != types.CategoryString && !t.Is(types.KindBytea) {
+		return b.fail(syntax.Location, pgerror.DatatypeMismatch, "cannot use non-string types with WITH UNIQUE KEYS clause")
+	}
+	return b.builtinCall(json.UniqueKeys, types.JSON, b.jsonInput(e, types.JSON))
+}
+
+// jsonSerialize binds JSON_SERIALIZE.
+func (b *binder) jsonSerialize(syntax *pg.JsonSerializeExpr) plan.Expr {
+	to := b.returningType(syntax.Output, types.Text)
+	if to.Category() != types.CategoryString && !to.Is(types.KindBytea) {
+		return b.fail(syntax.Location, pgerror.DatatypeMismatch, "cannot use type %s in RETURNING clause of JSON_SERIALIZE()", to)
+	}
+	return b.jsonOutput(b.jsonDocument(syntax.Expr, types.JSON), to)
 }
 
 // jsonInput converts JSON that is held as text, as bytes or as either JSON type.
@@ -190,20 +224,29 @@ func (b *binder) isJSON(syntax *pg.JsonIsPredicate) plan.Expr {
 
 // jsonQuery binds JSON_EXISTS, JSON_VALUE and JSON_QUERY.
 func (b *binder) jsonQuery(syntax *pg.JsonFuncExpr) plan.Expr {
-	answer, result := b.jsonAnswer(syntax)
-	result = b.returningType(syntax.Output, result).Dynamic()
+	document := b.jsonDocument(syntax.ContextItem, types.JSONB)
+	return b.jsonQueryOf(syntax, document, b.jsonVariables(syntax.Passing, syntax.Location))
+}
+
+// jsonVariables binds PASSING as one object.
+func (b *binder) jsonVariables(passing []*pg.Node, at int32) plan.Expr {
 	var variables []plan.Expr
-	for _, node := range syntax.Passing {
+	for _, node := range passing {
 		variables = append(variables, text(node.GetJsonArgument().Name), b.jsonOperand(node.GetJsonArgument().Val))
 	}
-	args := []plan.Expr{
-		b.jsonInput(b.expr(syntax.ContextItem.RawExpr), types.JSONB),
-		b.cast(b.expr(syntax.Pathspec), types.JSONPath, syntax.Location),
-		b.call("jsonb_build_object", syntax.Location, variables...),
-		integer(int(answer)),
+	return b.call("jsonb_build_object", at, variables...)
+}
+
+func (b *binder) jsonQueryOf(syntax *pg.JsonFuncExpr, document, variables plan.Expr) plan.Expr {
+	answer, result := b.jsonAnswer(syntax)
+	result = b.returningType(syntax.Output, result).Dynamic()
+	path := b.cast(b.expr(syntax.Pathspec), types.JSONPath, syntax.Location)
+	args := []plan.Expr{document, path, variables, integer(int(answer))}
+	onEmpty := []plan.Expr{plan.Bool(false), plan.Null(result)}
+	if answer != json.Exists {
+		onEmpty = b.jsonBehaviour(syntax.OnEmpty, answer, result)
 	}
-	return b.builtinCall(json.Query, result,
-		slices.Concat(args, b.jsonBehaviour(syntax.OnEmpty, answer, result), b.jsonBehaviour(syntax.OnError, answer, result))...)
+	return b.builtinCall(json.Query, result, slices.Concat(args, onEmpty, b.jsonBehaviour(syntax.OnError, answer, result))...)
 }
 
 // jsonAnswer returns what a query function makes of its items, and its type without RETURNING.
@@ -234,7 +277,7 @@ func (b *binder) jsonBehaviour(syntax *pg.JsonBehavior, answer json.Answer, resu
 	kind, allowed := syntax.GetBtype(), answer != json.Exists
 	switch kind {
 	case pg.JsonBehaviorType_JSON_BEHAVIOR_TYPE_UNDEFINED, pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR:
-		if allowed = true; answer == json.Exists {
+		if allowed = true; answer == json.Exists && syntax == nil {
 			value = plan.Bool(false)
 		}
 	case pg.JsonBehaviorType_JSON_BEHAVIOR_TRUE, pg.JsonBehaviorType_JSON_BEHAVIOR_FALSE:
@@ -247,9 +290,28 @@ func (b *binder) jsonBehaviour(syntax *pg.JsonBehavior, answer json.Answer, resu
 		value, allowed = text("{}"), answer >= json.Item
 	case pg.JsonBehaviorType_JSON_BEHAVIOR_DEFAULT:
 		value = b.expr(syntax.Expr)
+		if !plan.Reads(value).Empty() || plan.HasSubquery(value) {
+			b.fail(syntax.Location, pgerror.DatatypeMismatch, "DEFAULT expression must not contain column references or subqueries")
+		}
 	}
 	if !allowed {
 		b.fail(syntax.Location, pgerror.SyntaxError, "invalid ON EMPTY or ON ERROR behavior")
 	}
-	return []plan.Expr{plan.Bool(kind == pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR), b.fit(b.cast(value, bare(result), nowhere), result)}
+	return []plan.Expr{plan.Bool(kind == pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR), b.jsonFallback(value, result)}
+}
+
+// jsonFallback converts what ON EMPTY or ON ERROR gives. A constant must fit even if it is never needed.
+func (b *binder) jsonFallback(value plan.Expr, result types.Type) plan.Expr {
+	if value.Type().Is(types.KindBool) && !result.Is(types.KindBool) && !result.Is(types.KindInt4) {
+		value = b.cast(value, types.Text, nowhere)
+	}
+	value = b.fit(b.cast(value, bare(result), nowhere), result)
+	if b.err != nil || !plan.IsImmutable(value) {
+		return value
+	}
+	if value = b.folded(value, true); b.err != nil {
+		b.err = pgerror.New(pgerror.DatatypeMismatch, "could not coerce ON EMPTY or ON ERROR expression to the RETURNING type").
+			WithDetail("%s", pgerror.From(b.err).Message)
+	}
+	return value
 }

@@ -164,6 +164,10 @@ type rangeVar struct {
 	padded *joinSide
 	// recursion is set if the item is a recursive query's reference to itself.
 	recursion *cte
+	// isRead says that an expression has read one of its columns.
+	isRead bool
+	// isParameters marks the parameters of a routine.
+	isParameters bool
 }
 
 // entry is a rangeVar as seen from some place in a query.

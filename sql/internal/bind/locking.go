@@ -100,11 +100,11 @@ func (b *binder) lockedRelation(name *pg.RangeVar, w *Write) source {
 				b.report(err, nowhere)
 			}
 		}
-		item := b.table(w.Table, name)
+		item := b.allRows(w.Table, name)
 		row := b.identify(w.Table, item.node.(*plan.Scan))
 		w.RowID, w.Origin = row.locator, row.origin
 		b.level.locked = append(b.level.locked, lockedTable{w, item.top()})
-		return item
+		return b.secured(w.Table, item, "UPDATE", "SELECT")
 	}
 	return b.declare(noRelation(), &rangeVar{}, nil)
 }

@@ -76,6 +76,7 @@ func (w *writer) merge(stmt *pg.MergeStmt) change {
 	p = w.project(w.touchOnce(filter(p.node(), isNotNull(chosen.Ref())), inTarget))
 	p.added = rowSubqueries
 	c := w.changeTarget(p.node(), firstMatch(actions, types.Int4), nil)
+	c.node = w.enforceOnMatched(c.node, c.action)
 	for i, declared := range w.table.Columns {
 		c.values = append(c.values, firstMatch(values[i], declared.Type))
 	}

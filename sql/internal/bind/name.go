@@ -20,6 +20,7 @@ func endsInStar(parts []*pg.Node) bool {
 
 // columnRef binds a name, which may be qualified, or stand for a whole row.
 func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
+	defer b.noteJudged(ref)()
 	names, at := stringsOf(ref.Fields), ref.Location
 	name := names[len(names)-1]
 	if len(names) == 1 {
@@ -38,6 +39,9 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 		if e := b.dottedFields(names, false, at); e != nil {
 			return e
 		}
+	}
+	if e := b.paramField(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }), at); e != nil {
+		return e
 	}
 	lv, table := b.qualifier(names[:len(names)-1], at)
 	switch {
@@ -197,6 +201,7 @@ func (b *binder) read(lv *level, table *rangeVar, c *column) plan.Expr {
 	if c.denied != nil {
 		b.report(c.denied, nowhere)
 	}
+	table.isRead = true
 	if lv.reads++; c.merged != nil {
 		return c.merged
 	}
@@ -239,7 +244,10 @@ func (b *binder) expandStar(node *pg.Node) (targets []target, ok bool) {
 		return nil, false
 	case len(ref.Fields) > 1:
 		names := stringsOf(ref.Fields[:len(ref.Fields)-1])
+		defer b.noteJudged(ref)()
 		if e := b.dottedFields(names, true, ref.Location); e != nil {
+			targets = b.fieldsOfRecord(e)
+		} else if e := b.paramField(names, ref.Location); e != nil {
 			targets = b.fieldsOfRecord(e)
 		} else if lv, table := b.qualifier(names, ref.Location); table != nil {
 			targets = b.readAll(lv, table)

@@ -22,8 +22,12 @@ func typesOf(exprs []plan.Expr) []types.Type { return mapSlice(exprs, plan.Expr.
 
 // candidates returns the overloads of name that take count arguments, the last of which have names.
 func (b *binder) candidates(name string, count int, names []string) []candidate {
+	return candidatesAmong(b.env.Functions.Named(name), count, names)
+}
+
+func candidatesAmong(overloads []*function.Func, count int, names []string) []candidate {
 	var found []candidate
-	for _, f := range b.env.Functions.Named(name) {
+	for _, f := range overloads {
 		switch declared := len(f.Args); {
 		case len(names) > 0:
 			if c, ok := namedCandidate(f, count, names); ok {

@@ -9,6 +9,9 @@ import (
 )
 
 func (b *binder) param(ref *pg.ParamRef) plan.Expr {
+	if b.active != nil {
+		return b.routineParam(ref)
+	}
 	n := int(ref.Number)
 	if !b.prepared || n < 1 || n > maxParams {
 		return b.fail(ref.Location, pgerror.UndefinedParameter, "there is no parameter $%d", n)

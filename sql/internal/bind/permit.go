@@ -30,6 +30,7 @@ func (b *binder) readable(ctx context.Context, schema, name string) (*Relation, 
 
 // demand fails unless the statement may run a command on a column of its target.
 func (w *writer) demand(command string, column int) {
+	w.demandOfViews(command, column)
 	if err := w.table.refusal(command, column); err != nil {
 		w.report(err, nowhere)
 	}

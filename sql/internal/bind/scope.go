@@ -16,6 +16,11 @@ type Scope struct {
 	// Env gives the functions, and the settings under which literals are read.
 	Env     *function.Env
 	Catalog Catalog
+	// Routines finds SQL functions. Nil means that there are none.
+	Routines Routines
+	Calls    Calls
+	// Stored says that the statement is text from the catalog, or the engine's own.
+	Stored bool
 	// IsDatabase says which first parts a three-part name may have. Nil allows any.
 	IsDatabase func(name string) bool
 	// Readable, if not nil, lists the relations that a hint may suggest.
@@ -93,6 +98,15 @@ type Relation struct {
 	ViewCatalog Catalog
 	// Barrier keeps the statement's own expressions from the rows that the view leaves out.
 	Barrier bool
+	// CheckOption is "local" or "cascaded" if the rows that are written through the view must be among its own.
+	CheckOption string
+	// Current is set if the relation has the columns that stored text knew it by. It returns the relation as it is now.
+	Current func(context.Context) (*Relation, error)
+
+	// RowSecurity is nil unless policies decide which rows may be used.
+	RowSecurity *RowSecurity
+	// HidesRows keeps the values of a row out of the errors about it, as RowSecurity does.
+	HidesRows bool
 }
 
 // Column is a declared column of a relation.
@@ -145,6 +159,11 @@ type Query struct {
 	Excluded []plan.Column
 	// UsesShapes says that the statement takes a typed part of a nested value.
 	UsesShapes bool
+	// GroupedByKey has the OIDs of the tables whose primary key lets it read columns that it does not group by.
+	GroupedByKey []uint32
+	// Transient says that the plan depends on more than the catalog and what was asked
+	// of the [Scope]'s own Catalog, so that each execution must bind it again.
+	Transient bool
 	// Writes are the parts that change or lock rows.
 	Writes []*Write
 }

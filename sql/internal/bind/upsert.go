@@ -39,9 +39,10 @@ func (w *writer) onConflict(clause *pg.OnConflictClause, c change) change {
 	}
 	w.part.HasActions = true
 	u := &upsert{writer: w}
-	// NOT NULL and CHECK hold for a proposed row even if it then conflicts.
+	// Policies, NOT NULL and CHECK hold for a proposed row even if it then conflicts.
 	node, row := w.newRow(c.node, c.values)
-	u.node, u.proposed = w.constrain(w.generate(node, row), row, nil), row
+	node = w.enforceOnNew(w.generate(node, row), row, nil, true)
+	u.node, u.proposed = w.constrain(node, row, nil), row
 	if values, ok := c.node.(*plan.Values); !ok || len(values.Rows) > 1 {
 		u.node, u.position = w.rank(u.node, "row_number", nil, nil)
 	}
@@ -149,14 +150,20 @@ func (u *upsert) doNothing(arbiters []Key) change {
 }
 
 func (u *upsert) doUpdate(clause *pg.OnConflictClause, k Key) change {
+	u.target.top().isRead = true
 	row := u.index(k)
 	u.unlessStored(k, row, u.secondTime)
-	u.join(k, row, relation{u.unlessRemoved(u.target.node, u.row.locator.Ref(), nil), u.target.top().columns})
-	excluded := source{entries: []entry{{rangeVar: &rangeVar{name: "excluded", columns: u.proposed}}}}
+	u.join(k, row, relation{u.unlessRemoved(u.allStored, u.row.locator.Ref(), nil), u.old})
+	conflicts := isNotNull(u.row.locator.Ref())
+	// The statement's own WHERE must not see a row that the policies hide, so this comes first.
+	u.node = u.enforce(u.node, u.old, policyCheck{command: "UPDATE", andSelect: true, subject: "new", applies: conflicts})
+
+	excluded := source{entries: []entry{{rangeVar: &rangeVar{name: "excluded"}}}}
+	u.node, excluded.top().columns = u.present(u.node, u.proposed, nil)
+	u.node, u.target.top().columns = u.present(u.node, u.old, nil)
 	u.level.visible = slices.Concat(u.target.entries, excluded.entries)
 	defer func() { u.level.visible = u.target.entries }()
 
-	conflicts := isNotNull(u.row.locator.Ref())
 	action := either(conflicts, integer(plan.UpdateRow), integer(plan.InsertRow))
 	if where := u.where(clause.WhereClause); where != nil {
 		action = either(conflicts, either(where, integer(plan.UpdateRow), integer(plan.LockRow)), integer(plan.InsertRow))
@@ -231,6 +238,7 @@ func (w *writer) keyNamed(name string) []Key {
 	i := slices.IndexFunc(w.table.Keys, func(k Key) bool { return k.Constraint == name })
 	switch {
 	case i >= 0:
+		w.target.top().isRead = true
 		for position, c := range w.table.Columns {
 			if slices.Contains(w.table.Keys[i].Exprs, textfunc.QuoteIdent(c.Name)) {
 				w.demand("SELECT", position)
@@ -254,7 +262,7 @@ func (w *writer) inferKeys(infer *pg.InferClause) (keys []Key) {
 		given = plan.Conjuncts(w.condition("WHERE", w.standalone(infer.WhereClause, "index predicates", table)))
 	}
 	for _, k := range w.table.Keys {
-		values, where := w.bindKey(k, table.columns)
+		values, where := w.bindKey(k, w.old)
 		if among(values, listed) && among(listed, values) && (where == nil || impliesAll(given, plan.Conjuncts(where))) {
 			keys = append(keys, k)
 		}

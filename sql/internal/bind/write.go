@@ -1,12 +1,12 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/dfd-sql/dfd/internal/function/conditional"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -18,9 +18,16 @@ type writer struct {
 	command string
 	table   *Relation
 	part    *Write
-	// target reads the table, with the identity of each row besides its columns.
+	// layers are the views that the table is written through, outermost first.
+	layers []*viewLayer
+	// allStored scans the table. It yields the columns old, and the identity of each row.
+	allStored plan.Node
+	old       []column
+	row       identity
+	// target has the rows that the statement can find, as it sees them.
 	target source
-	row    identity
+	// late is what to bind after all else.
+	late []func()
 	// defaults holds the defaults bound so far, by column.
 	defaults map[int]plan.Expr
 }
@@ -76,6 +83,10 @@ func (b *binder) write(node *pg.Node) (relation, *Write) {
 		return noRelation(), nil
 	}
 	rel := w.finish(c, stmt.GetReturningList())
+	w.demandReads()
+	for _, bind := range w.late {
+		bind()
+	}
 	if w.part.main {
 		rel.node = b.withReceipts(rel.node, true)
 	}
@@ -85,20 +96,32 @@ func (b *binder) write(node *pg.Node) (relation, *Write) {
 
 // open finds the table to be written.
 func (w *writer) open(name *pg.RangeVar) {
-	if w.table = w.lookup(name, w.catalog.Target); w.table != nil && w.command != "MERGE" {
-		w.demand(w.command, AnyColumn)
+	w.table = w.current(w.lookup(name, w.catalog.Target))
+	for w.err == nil {
+		if w.command != "MERGE" {
+			w.demand(w.command, AnyColumn)
+		}
+		if w.table.Table != nil {
+			break
+		}
+		w.descend()
 	}
 	switch {
 	case w.err != nil:
-	case w.table.Table == nil:
-		w.unsupported(name.Location, "%s on view \"%s\"", w.command, w.table.Name)
 	case !w.table.Writable:
 		w.report(pgerror.New(pgerror.WrongObjectType, "cannot change the rows of \"%s\"", w.table.Name).
 			WithDetail("Only tables made by CREATE TABLE can be written."), name.Location)
 	default:
-		w.target = w.binder.table(w.table, name)
-		w.row = w.identify(w.table, w.target.node.(*plan.Scan))
+		w.openRows(name)
 	}
+}
+
+func (w *writer) openRows(name *pg.RangeVar) {
+	rows := w.scan(w.table)
+	w.allStored, w.old = rows.node, rows.columns
+	w.row = w.identify(w.table, rows.node.(*plan.Scan))
+	rows.node, rows.columns = w.present(w.usableRows(), w.old, showsOnly)
+	w.target = w.declare(rows, &rangeVar{name: name.Relname, schema: w.named().Schema}, name.Alias)
 }
 
 // withTables joins the target with the other tables of UPDATE or DELETE, and
@@ -133,7 +156,7 @@ func (w *writer) changeTarget(node plan.Node, action plan.Expr, values []plan.Ex
 }
 
 func (w *writer) oldValues() []plan.Expr {
-	values := refsOf(w.target.top().columns)
+	values := refsOf(w.old)
 	for i, c := range w.table.Columns {
 		values[i] = w.assign(values[i], c.Type, c.Name)
 	}
@@ -150,13 +173,14 @@ func (w *writer) stored(text string, place clause, row []column) plan.Expr {
 // defaultOf returns the default of the column at index i. A generated column's is filled in last.
 func (w *writer) defaultOf(i int) plan.Expr {
 	c := w.table.Columns[i]
+	c.Default = cmp.Or(w.viewDefault(i), c.Default)
 	if c.Default == "" && c.Type.Domain() != nil {
 		return w.domainDefault(c)
 	}
 	if c.Default == "" || c.Generated {
 		return plan.Null(c.Type)
 	}
-	if w.defaults[i] == nil {
+	if w.defaults[i] == nil || plan.HasSubquery(w.defaults[i]) { // A subquery cannot be in a plan twice.
 		w.defaults[i] = w.assign(w.stored(c.Default, "DEFAULT expressions", nil), c.Type, c.Name)
 	}
 	return w.defaults[i]
@@ -165,7 +189,7 @@ func (w *writer) defaultOf(i int) plan.Expr {
 // newRow computes values over node, as a row of the table.
 func (w *writer) newRow(node plan.Node, values []plan.Expr) (plan.Node, []column) {
 	p := w.project(node)
-	row := slices.Clone(w.target.top().columns)
+	row := slices.Clone(w.old)
 	for i, declared := range w.table.Columns {
 		row[i].name, row[i].Column = declared.Name, p.fresh(declared.Name, values[i])
 	}
@@ -177,8 +201,10 @@ func (w *writer) newRow(node plan.Node, values []plan.Expr) (plan.Node, []column
 func (w *writer) finish(c change, returning []*pg.Node) relation {
 	p := w.project(w.unlessChangedBefore(c))
 	var control []plan.Column
+	var action plan.Expr
 	if w.part.HasActions {
 		control = []plan.Column{p.fresh("origin", c.origin), p.fresh("row_id", c.rowID), p.fresh("action", c.action)}
+		action = control[2].Ref()
 	}
 	node, row := w.newRow(p.node(), c.values)
 	var stored []plan.Column
@@ -187,11 +213,17 @@ func (w *writer) finish(c change, returning []*pg.Node) relation {
 		if w.part.Deletes {
 			deleted = equals(control[2].Ref(), plan.DeleteRow)
 		}
-		node = w.constrain(w.generate(node, row), row, deleted)
+		node = w.enforceOnNew(w.generate(node, row), row, action, len(returning) > 0)
+		node = w.constrain(node, row, deleted)
 		stored = planColumns(row)
 	}
+	var unchanged plan.Expr
+	if action != nil {
+		unchanged = anyOf(equals(action, plan.DeleteRow), equals(action, plan.LockRow))
+	}
 
-	w.target.top().columns, w.target.top().padded = row, nil
+	node, w.target.top().columns = w.present(node, row, w.checkOption(unchanged))
+	w.target.top().padded = nil
 	if w.command == "MERGE" {
 		w.mergeAction = actionName(control[2].Ref())
 		defer func() { w.mergeAction = nil }()
@@ -236,12 +268,6 @@ func (w *writer) secondTime() plan.Expr {
 	return w.reject(failure, plan.Null(types.Text))
 }
 
-// reject returns a condition that fails with an error, which shows the text of a row unless that is NULL.
-func (w *writer) reject(e *pgerror.Error, row plan.Expr) plan.Expr {
-	return w.builtinCall(conditional.Reject, types.Bool,
-		text(string(e.Code)), text(e.Message), row, text(e.Schema), text(e.Table), text(e.Column), text(e.Constraint))
-}
-
 // generate computes the generated columns of row.
 func (w *writer) generate(node plan.Node, row []column) plan.Node {
 	p := w.project(node)
@@ -258,6 +284,7 @@ func (w *writer) generate(node plan.Node, row []column) plan.Node {
 func (w *writer) constrain(node plan.Node, row []column, exempt plan.Expr) plan.Node {
 	// An error must not show old values that the role cannot read.
 	showsRow := len(w.part.Assigned) == 0 || !slices.ContainsFunc(row, func(c column) bool { return c.denied != nil })
+	showsRow = showsRow && len(w.layers) == 0 && w.table.RowSecurity == nil && !w.table.HidesRows
 	var conds []plan.Expr
 	require := func(holds plan.Expr, failure *pgerror.Error) {
 		var failing plan.Expr = plan.Null(types.Text)

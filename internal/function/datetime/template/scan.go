@@ -41,13 +41,7 @@ func (t Template) Scan(text string) (Scanned, error) {
 			s.skipLiteral(it)
 			continue
 		}
-		s.isoWeeks = s.isoWeeks || it.field > fieldYearComma
-		s.gregorian = s.gregorian || it.field >= fieldDayOfYear && it.field <= fieldYearComma
-		if s.isoWeeks && s.gregorian {
-			return Scanned{}, invalid("invalid combination of date conventions").
-				WithHint("Do not mix Gregorian and ISO week date conventions in a formatting template.")
-		}
-		if err := s.scanField(it, t.delimited(i)); err != nil {
+		if err := s.read(it, t.delimited(i)); err != nil {
 			return Scanned{}, err
 		}
 		if !s.fixed {
@@ -55,6 +49,17 @@ func (t Template) Scan(text string) (Scanned, error) {
 		}
 	}
 	return s.resolve()
+}
+
+// read scans a field, which must be of the same calendar as those before it.
+func (s *scanner) read(it *item, delimited bool) error {
+	s.isoWeeks = s.isoWeeks || it.field > fieldYearComma
+	s.gregorian = s.gregorian || it.field >= fieldDayOfYear && it.field <= fieldYearComma
+	if s.isoWeeks && s.gregorian {
+		return invalid("invalid combination of date conventions").
+			WithHint("Do not mix Gregorian and ISO week date conventions in a formatting template.")
+	}
+	return s.scanField(it, delimited)
 }
 
 func invalid(format string, args ...any) *pgerror.Error {

@@ -25,6 +25,7 @@ func (s scope) sign(n *jsonpath.Node) error {
 	items, err := s.operand(n.Args[0])
 	for i := 0; i < len(items) && err == nil; i++ {
 		switch {
+		case items[i].Kind() != rawjson.Number && s.OnlyExistence && !s.Strict && n == s.Root && n.Next == nil:
 		case items[i].Kind() != rawjson.Number:
 			err = pgerror.New(pgerror.JSONNumberNotFound, "operand of unary jsonpath operator %s is not a numeric value", n.Text)
 		case n.Text == "-":

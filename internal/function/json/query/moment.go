@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"strings"
 
@@ -19,6 +20,9 @@ const momentMark = "\x00"
 
 // isoSyntax captures a date, a time and an offset from UTC.
 var isoSyntax = regexp.MustCompile(`^\s*(\d{1,9}-\d\d?-\d\d?)?(?:(?:^|[ T])(\d\d?:\d\d?:\d\d?(?:\.\d+)?) ?(Z|[-+]\d\d?(?::\d\d)?)?)?\s*$`)
+
+// abbreviated captures a timestamp and the abbreviation of a zone.
+var abbreviated = regexp.MustCompile(`^(.*:[\d.]+) ?([A-Za-z]{2,10})$`)
 
 type moment struct {
 	t    types.Type
@@ -88,14 +92,21 @@ func (q *Query) in(t types.Type, m moment) (types.Value, error) {
 
 // toMoment applies .datetime() or a method that names the type that it wants.
 func (s scope) toMoment(n *jsonpath.Node, item jsonb.Value) error {
-	if n.Text == "datetime" && len(n.Args) > 0 {
-		return pgerror.Unsupported("a template in the jsonpath item method .datetime()")
-	}
 	unrecognized := pgerror.New(pgerror.InvalidJSONDatetimeArgument, "%s format is not recognized: %s", n.Text, plain(item).JSON())
 	if !isString(item) {
 		return unrecognized
 	}
 	m, ok := readMoment(item.Scalar())
+	switch {
+	case n.Text == "datetime" && len(n.Args) > 0:
+		var err error
+		if m, err = readByTemplate(n.Args[0].Value.Scalar(), item.Scalar()); err != nil {
+			return err
+		}
+		ok = true
+	case !ok:
+		m, ok = readMoment(withOffset(item.Scalar()))
+	}
 	t, named := types.ByName(strings.ReplaceAll(n.Text, "_", ""))
 	if !named {
 		t = m.t
@@ -104,9 +115,13 @@ func (s scope) toMoment(n *jsonpath.Node, item jsonb.Value) error {
 	if !ok || isTime(m.t) && !isTime(t) || m.t.Is(types.KindDate) && isTime(t) || m.t.Is(types.KindTimestamp) && t.Is(types.KindTimeTZ) {
 		return unrecognized
 	}
-	if len(n.Args) > 0 {
-		digits, _ := number(n.Args[0].Value).Int64()
-		t = t.WithTypmod(int32(min(max(digits, 0), 6)))
+	if len(n.Args) > 0 && named {
+		digits, fits := number(n.Args[0].Value).Int64()
+		if !fits || digits > math.MaxInt32 {
+			return pgerror.New(pgerror.InvalidJSONDatetimeArgument,
+				"time precision of jsonpath item method .%s() is out of range for type integer", n.Text)
+		}
+		t = t.WithTypmod(int32(min(digits, 6)))
 	}
 	v, err := s.in(t, m)
 	if IsFault(err) {
@@ -138,6 +153,13 @@ func (q *Query) compareMoments(a, b moment) (order int, ok bool, err error) {
 	t := types.Type{Kind: max(a.t.Kind, b.t.Kind)}
 	x, errA := q.in(t, a)
 	y, errB := q.in(t, b)
+	// A date may lie beyond every timestamp.
+	switch beyond := pgerror.DatetimeFieldOverflow; {
+	case pgerror.CodeOf(errA) == beyond && errB == nil:
+		return 1, true, nil
+	case pgerror.CodeOf(errB) == beyond && errA == nil:
+		return -1, true, nil
+	}
 	if err = cmp.Or(errA, errB); err != nil {
 		return 0, false, err
 	}

@@ -34,6 +34,8 @@ type Query struct {
 	// types that have a zone and those that have none.
 	UseZone  bool
 	Settings types.Settings
+	// OnlyExistence says that the caller asks only whether there is an item.
+	OnlyExistence bool
 
 	ctx                 context.Context
 	regexps             map[*jsonpath.Node]*are.Regexp
