@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/dfd-sql/dfd/internal/function"
-	"github.com/dfd-sql/dfd/internal/function/number/elementary"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/types/elementary"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 

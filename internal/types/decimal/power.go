@@ -55,7 +55,7 @@ func (d Decimal) powerSpecial(exponent Decimal) Decimal {
 func (d Decimal) powerByLogarithm(exponent Decimal) (Decimal, error) {
 	// A logarithm of eight significant digits tells the size of the result.
 	roughScale := max(8-d.lnMagnitude(), 0)
-	rough := d.ln(roughScale).Round(roughScale).Mul(exponent).Round(roughScale).Float64()
+	rough := d.lnAt(roughScale).Mul(exponent).Round(roughScale).Float64()
 	if rough > maxExponent+20 {
 		return Decimal{}, errOverflow()
 	}
@@ -68,7 +68,18 @@ func (d Decimal) powerByLogarithm(exponent Decimal) (Decimal, error) {
 	if d.Compare(FromInt64(1)) == 0 {
 		return FromInt64(1).Round(scale), nil
 	}
+	if power, ok := d.estimatePower(exponent, scale); ok {
+		return power, nil
+	}
 	return d.ln(working).Mul(exponent).expAt(scale)
+}
+
+// estimatePower is for a d that is not negative.
+func (d Decimal) estimatePower(exponent Decimal, scale int) (Decimal, bool) {
+	if d.IsZero() {
+		return Decimal{}, false
+	}
+	return d.estimate().ln().mul(exponent.estimate()).exp().round(scale)
 }
 
 func (d Decimal) powerInteger(n int64, exponent Decimal) (Decimal, error) {
@@ -90,6 +101,12 @@ func (d Decimal) powerInteger(n int64, exponent Decimal) (Decimal, error) {
 			result = result.Mul(d)
 		}
 		return result.Round(scale), nil
+	}
+	if power, ok := d.Abs().estimatePower(exponent, scale); ok {
+		if d.Sign() < 0 && n%2 != 0 {
+			power = power.Neg()
+		}
+		return power, nil
 	}
 	digits := max(scale+int(magnitude), 0) + 2*guardDigits
 	result, square := floating{big.NewInt(1), 0}, floating{d.BigCoefficient(), -d.Scale()}

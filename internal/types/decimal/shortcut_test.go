@@ -78,3 +78,41 @@ func TestScalingAFloatAgreesWithPrintingIt(t *testing.T) {
 		}
 	}
 }
+
+// At 27 digits an estimate often cannot tell, so this tries its margins too.
+func TestEstimatesAgreeWithLongArithmetic(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	told := 0
+	for range 1500 {
+		d := New(Int128Of(1+r.Int64N(1<<r.IntN(63))), r.IntN(20))
+		if r.IntN(8) == 0 {
+			d = New(Int128Of(r.Int64N(2000)-1000), 4+r.IntN(14)).Add(FromInt64(1))
+		}
+		exponent, scale := New(Int128Of(r.Int64N(8000)-4000), 2+r.IntN(3)), 12+r.IntN(16)
+		check := func(what string, e estimate, exact func() Decimal) {
+			got, ok := e.round(scale)
+			if !ok {
+				return
+			}
+			told++
+			if want := exact(); got.Compare(want) != 0 || got.Scale() != scale {
+				t.Fatalf("%s of %s and %s is %s, want %s", what, d, exponent, got, want)
+			}
+		}
+		exp := func(x Decimal) Decimal {
+			power, _ := x.expAt(scale)
+			return power
+		}
+		ln := d.estimate().ln()
+		check("ln", ln, func() Decimal { return d.ln(scale).Round(scale) })
+		check("sqrt", d.estimate().sqrt(), func() Decimal { return asLarge(d).SqrtAt(scale) })
+		check("exp", exponent.estimate().exp(), func() Decimal { return exp(exponent) })
+		check("power", ln.mul(exponent.estimate()).exp(), func() Decimal { return exp(d.ln(60).Mul(exponent)) })
+		check("log", FromInt64(7).estimate().ln().div(ln), func() Decimal {
+			return FromInt64(7).ln(60).divide(d.ln(60), scale, halfAway)
+		})
+	}
+	if told < 5000 {
+		t.Errorf("only %d estimates told their result", told)
+	}
+}

@@ -38,6 +38,9 @@ func (d Decimal) Sqrt() (Decimal, error) {
 
 // SqrtAt returns the square root of a finite d that is not negative, at the given scale.
 func (d Decimal) SqrtAt(scale int) Decimal {
+	if root, ok := d.estimate().sqrt().round(scale); ok {
+		return root
+	}
 	if root, ok := d.sqrtWide(scale + 1); ok {
 		return root.Round(scale)
 	}
@@ -54,7 +57,11 @@ func (d Decimal) Exp() (Decimal, error) {
 		return d, nil
 	}
 	magnitude := max(min(d.Float64(), maxExponent), -maxExponent) * math.Log10E
-	return d.expAt(chooseScale(int(magnitude), d))
+	scale := chooseScale(int(magnitude), d)
+	if power, ok := d.estimate().exp().round(scale); ok {
+		return power, nil
+	}
+	return d.expAt(scale)
 }
 
 func (d Decimal) expAt(scale int) (Decimal, error) {
@@ -96,8 +103,14 @@ func (d Decimal) Ln() (Decimal, error) {
 	if err := d.checkLogarithm(); err != nil || d.class != finite {
 		return d, err
 	}
-	scale := chooseScale(d.lnMagnitude(), d)
-	return d.ln(scale).Round(scale), nil
+	return d.lnAt(chooseScale(d.lnMagnitude(), d)), nil
+}
+
+func (d Decimal) lnAt(scale int) Decimal {
+	if logarithm, ok := d.estimate().ln().round(scale); ok {
+		return logarithm
+	}
+	return d.ln(scale).Round(scale)
 }
 
 // Log returns the logarithm of d to a base.
@@ -122,6 +135,9 @@ func (d Decimal) Log(base Decimal) (Decimal, error) {
 	}
 	magnitude := d.lnMagnitude() - base.lnMagnitude()
 	scale := chooseScale(magnitude, d, base)
+	if logarithm, ok := d.estimate().ln().div(base.estimate().ln()).round(scale); ok {
+		return logarithm, nil
+	}
 	working := scale + max(magnitude, 0) + max(-base.lnMagnitude(), 0)
 	return d.ln(working).divide(base.ln(working), scale, halfAway), nil
 }
