@@ -50,6 +50,7 @@ type unnester struct {
 	made, repeated *vector.Batch
 	result         vector.Batch
 	zipped         []types.Value
+	flat           vector.Vector
 }
 
 // setCall is one function. Where there are several, it collects its own rows.
@@ -65,6 +66,9 @@ type setCall struct {
 func (u *unnester) expand(t *pipe.Thread, b *vector.Batch) error {
 	u.thread = t
 	u.input.Pick(b, u.passed)
+	if call := u.calls[0]; len(u.calls) == 1 && call.Func.ListsElements && len(call.Cols) == 1 {
+		return u.expandArrays(b.Columns[call.args[0]].Flat(&u.flat))
+	}
 	for row := range b.Rows {
 		u.row, u.ordinal = int32(row), 0
 		var err error
@@ -75,6 +79,29 @@ func (u *unnester) expand(t *pipe.Thread, b *vector.Batch) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return u.flush()
+}
+
+// expandArrays lists elements without a call for each row.
+func (u *unnester) expandArrays(arrays *vector.Vector) error {
+	for row := range arrays.Len() {
+		if arrays.IsNull(row) {
+			continue
+		}
+		u.row, u.ordinal = int32(row), 0
+		elements := types.Array(arrays.String(row)).Elements()
+		for next := 0; next < elements.Len(); {
+			n := min(elements.Len()-next, vector.BatchSize-len(u.parents))
+			at := u.addRows(n)
+			for i := range n {
+				u.made.Columns[0].SetItem(at+i, elements, next+i)
+			}
+			next += n
+			if err := u.flushIfFull(); err != nil {
+				return err
+			}
 		}
 	}
 	return u.flush()
@@ -136,30 +163,6 @@ func (c *setCall) Write(row ...types.Value) error {
 func (c *setCall) WriteSeries(first, step int64, count uint64) error {
 	for ; count > 0; first, count = first+step, count-1 {
 		if err := c.Write(types.IntValue(first)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *setCall) WriteItems(items types.Items) error {
-	for _, item := range items.All() {
-		if err := c.Write(item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (u *unnester) WriteItems(items types.Items) error {
-	for next := 0; next < items.Len(); {
-		n := min(items.Len()-next, vector.BatchSize-len(u.parents))
-		at := u.addRows(n)
-		for i := range n {
-			u.made.Columns[0].Set(at+i, items.At(next+i))
-		}
-		next += n
-		if err := u.flushIfFull(); err != nil {
 			return err
 		}
 	}

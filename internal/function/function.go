@@ -73,6 +73,8 @@ type Func struct {
 	Compile func(c *Call) (Kernel, error)
 	// Set yields the rows of a set-returning function.
 	Set SetFunc
+	// ListsElements says that those rows are the elements of its one argument, an array.
+	ListsElements bool
 	// Aggregate is set for an aggregate, which can also run over a window.
 	Aggregate *Aggregate
 	// Window marks a function that the window operator computes itself.
@@ -109,8 +111,6 @@ type SetWriter interface {
 	Write(row ...types.Value) error
 	// WriteSeries adds count rows of one integer: first, first+step and so on.
 	WriteSeries(first, step int64, count uint64) error
-	// WriteItems adds a row of one value for each item.
-	WriteItems(items types.Items) error
 }
 
 // Signature identifies the overload among all functions.

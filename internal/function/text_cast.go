@@ -17,9 +17,12 @@ func CompileTextCast(c *Call) (Kernel, error) {
 	if (to.Is(types.KindText) || to.Is(types.KindVarchar)) && to.Mod == 0 {
 		return printKernel(c), nil
 	}
+	if from.Is(types.KindText) && to == types.JSON {
+		return checkJSON, nil
+	}
 	parse := parser(c)
 	if from.Category() == types.CategoryString {
-		return RowKernel(c, parse), nil
+		return withPlainIntegers(to, RowKernel(c, parse)), nil
 	}
 	codec := types.CodecOf(from)
 	return RowKernel(c, func(c *Call, args []types.Value) (_ types.Value, err error) {
@@ -62,6 +65,47 @@ func printKernel(c *Call) Kernel {
 				views[i] = vector.MakeView(printed, index, start, end-start)
 			}
 			start = end
+		}
+		return nil
+	}
+}
+
+// checkJSON casts text to json, which keeps it as it is.
+func checkJSON(args []*vector.Vector, out *vector.Vector) error {
+	out.ShareBuffers(args[0])
+	copy(out.Views(), args[0].Views())
+	for i := range out.Len() {
+		if out.IsNull(i) {
+			continue
+		}
+		if err := rawjson.Check(args[0].String(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withPlainIntegers makes the cast of text to an integer leave to full only the batches that have some unusual text.
+func withPlainIntegers(to types.Type, full Kernel) Kernel {
+	if !to.IsInteger() {
+		return full
+	}
+	least, greatest := types.IntegerRange(to)
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		for i := range out.Len() {
+			if out.IsNull(i) {
+				continue
+			}
+			d, ok := decimal.ParsePlain(args[0].String(i))
+			coefficient, _ := d.Coefficient()
+			switch n := int64(coefficient.Lo); {
+			case !ok || d.Scale() > 0 || n < least || n > greatest:
+				return full(args, out)
+			case to.Kind == types.KindInt8:
+				out.Int64s()[i] = n
+			default:
+				out.Int32s()[i] = int32(n)
+			}
 		}
 		return nil
 	}

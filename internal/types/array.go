@@ -97,17 +97,10 @@ func tooManyDims(n int) error {
 }
 
 // NumDims returns the number of dimensions of an array: zero if it is empty.
-func (v Value) NumDims() int {
-	if v.S == "" {
-		return 0
-	}
-	return int(v.S[0])
-}
+func (v Value) NumDims() int { return Array(v.S).NumDims() }
 
 // Dim returns one dimension of an array, counted from zero.
-func (v Value) Dim(i int) Dim {
-	return Dim{int(int32(uint32At(v.S, 1+i*dimSize))), int(uint32At(v.S, 5+i*dimSize))}
-}
+func (v Value) Dim(i int) Dim { return Array(v.S).Dim(i) }
 
 // Dims returns the dimensions of an array, in a new slice.
 func (v Value) Dims() []Dim {
@@ -119,11 +112,31 @@ func (v Value) Dims() []Dim {
 }
 
 // Elements returns the elements of an array in row-major order.
-func (v Value) Elements() Items {
-	if v.NumDims() == 0 {
+func (v Value) Elements() Items { return Array(v.S).Elements() }
+
+// Array is the bytes of an array. Unlike a [Value] it stays in registers, so kernels read arrays through it.
+type Array string
+
+// NumDims is [Value.NumDims].
+func (a Array) NumDims() int {
+	if a == "" {
+		return 0
+	}
+	return int(a[0])
+}
+
+// Dim is [Value.Dim].
+func (a Array) Dim(i int) Dim {
+	both := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(string(a)), len(a))[1+i*dimSize:])
+	return Dim{int(int32(both)), int(both >> 32)}
+}
+
+// Elements is [Value.Elements].
+func (a Array) Elements() Items {
+	if a.NumDims() == 0 {
 		return Items{}
 	}
-	return readItems(v.S[1+v.NumDims()*dimSize:])
+	return readItems(string(a[1+int(a[0])*dimSize:]))
 }
 
 type arrayCodec struct{}

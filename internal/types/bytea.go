@@ -126,12 +126,12 @@ func (uuidCodec) parseBinary(t Type, data []byte) (Value, error) {
 }
 
 func (uuidCodec) appendText(dst []byte, _ Type, v Value, _ *Settings) []byte {
-	start := 0
-	for _, end := range [...]int{4, 6, 8, 10} {
-		dst = append(hex.AppendEncode(dst, []byte(v.S[start:end])), '-')
-		start = end
+	const digits = "0123456789abcdef"
+	text := [36]byte{8: '-', 13: '-', 18: '-', 23: '-'}
+	for i, at := range [uuidSize]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34} {
+		text[at], text[at+1] = digits[v.S[i]>>4], digits[v.S[i]&0xF]
 	}
-	return hex.AppendEncode(dst, []byte(v.S[start:]))
+	return append(dst, text[:]...)
 }
 
 func (uuidCodec) appendBinary(dst []byte, _ Type, v Value) []byte { return append(dst, v.S...) }

@@ -16,7 +16,10 @@ import (
 // is. A slot's low 30 bits say where its item ends among the bytes, and the top
 // two what it is: a byte string, an integer of four or eight bytes (Value.N),
 // or NULL. So reading needs no type, and any item is found in constant time.
-type Items struct{ slots, data string }
+type Items struct {
+	// slots starts with the count.
+	slots, data string
+}
 
 const (
 	slotSize    = 4
@@ -30,29 +33,37 @@ func readItems(s string) Items {
 		return Items{}
 	}
 	end := slotSize + slotSize*int(uint32At(s, 0))
-	return Items{s[slotSize:end], s[end:]}
+	return Items{s[:end], s[end:]}
 }
 
 // Len returns the number of items.
-func (l Items) Len() int { return len(l.slots) / slotSize }
+func (l Items) Len() int { return max(len(l.slots)/slotSize-1, 0) }
 
 // At returns the item at index i, counted from zero. Its bytes are shared.
 func (l Items) At(i int) Value {
-	var start uint32
-	if i > 0 {
-		start = uint32At(l.slots, (i-1)*slotSize) & slotEndMask
-	}
-	slot := uint32At(l.slots, i*slotSize)
-	switch s := l.data[start : slot&slotEndMask]; {
+	s, slot := l.item(i)
+	switch {
 	case slot&slotNull != 0:
 		return Null
 	case slot&slotInteger == 0:
 		return TextValue(s)
 	case len(s) == 4:
 		return IntValue(int32(uint32At(s, 0)))
-	default:
-		return IntValue(int64(uint32At(s, 0)) | int64(uint32At(s, 4))<<32)
 	}
+	return IntValue(int64(uint32At(s, 0)) | int64(uint32At(s, 4))<<32)
+}
+
+// String is At for items of LayoutBytes.
+func (l Items) String(i int) (s string, null bool) {
+	s, slot := l.item(i)
+	return s, slot&slotNull != 0
+}
+
+func (l Items) item(i int) (s string, slot uint32) {
+	// Before the first slot is the count, which is masked away.
+	both := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(l.slots), len(l.slots))[i*slotSize:])
+	start, slot := uint32(both)&slotEndMask&-uint32(min(i, 1)), uint32(both>>32)
+	return l.data[start : slot&slotEndMask], slot
 }
 
 // All yields each item with its index.
@@ -99,14 +110,13 @@ type ItemWriter struct {
 	slot, data int
 }
 
-// StartArray begins an array of one dimension that starts at 1. The last one is then no longer valid.
-func (w *ItemWriter) StartArray(count int) {
-	if count == 0 {
-		w.start(append(w.encoded[:0], 0), 0)
-		return
+// StartArray begins an array of one dimension. The last one is then no longer valid.
+func (w *ItemWriter) StartArray(d Dim) {
+	header := append(w.encoded[:0], byte(min(d.Length, 1)))
+	if d.Length > 0 {
+		header = binary.LittleEndian.AppendUint64(header, uint64(uint32(d.Lower))|uint64(d.Length)<<32)
 	}
-	const dims, lower = 1, 1
-	w.start(binary.LittleEndian.AppendUint64(append(w.encoded[:0], dims), lower|uint64(count)<<32), count)
+	w.start(header, d.Length)
 }
 
 func (w *ItemWriter) start(header []byte, count int) {
@@ -117,21 +127,42 @@ func (w *ItemWriter) start(header []byte, count int) {
 
 // Add writes the next item. A numeric must be in the dynamic form.
 func (w *ItemWriter) Add(v Value) {
-	var kind uint32
-	b := w.encoded
 	switch {
 	case v.Null:
-		kind = slotNull
+		w.end(slotNull)
 	case v.N == 0:
-		b = append(b, v.S...)
+		w.AddString(v.S)
 	case v.N == int64(int32(v.N)):
-		kind, b = slotInteger, binary.LittleEndian.AppendUint32(b, uint32(v.N))
+		w.encoded = binary.LittleEndian.AppendUint32(w.encoded, uint32(v.N))
+		w.end(slotInteger)
 	default:
-		kind, b = slotInteger, binary.LittleEndian.AppendUint64(b, uint64(v.N))
+		w.encoded = binary.LittleEndian.AppendUint64(w.encoded, uint64(v.N))
+		w.end(slotInteger)
 	}
-	binary.LittleEndian.PutUint32(b[w.slot:], kind|uint32(len(b)-w.data))
-	w.encoded, w.slot = b, w.slot+slotSize
 }
+
+// AddString is Add for a value of LayoutBytes that is not NULL.
+func (w *ItemWriter) AddString(s string) {
+	w.encoded = append(w.encoded, s...)
+	w.end(0)
+}
+
+// AddItems writes the items of l from index from up to to.
+func (w *ItemWriter) AddItems(l Items, from, to int) {
+	for i := from; i < to; i++ {
+		s, slot := l.item(i)
+		w.encoded = append(w.encoded, s...)
+		w.end(slot &^ slotEndMask)
+	}
+}
+
+func (w *ItemWriter) end(kind uint32) {
+	binary.LittleEndian.PutUint32(w.encoded[w.slot:], kind|uint32(len(w.encoded)-w.data))
+	w.slot += slotSize
+}
+
+// Bytes returns what has been written, whatever its size.
+func (w *ItemWriter) Bytes() []byte { return w.encoded }
 
 // Value returns what has been written, unless it is too large.
 func (w *ItemWriter) Value() (Value, error) { return BytesValue(w.encoded), CheckSize(len(w.encoded)) }

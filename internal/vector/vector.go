@@ -286,6 +286,17 @@ func (v *Vector) Set(i int, value types.Value) {
 	}
 }
 
+// SetItem is Set for the item of an array or a record at an index, in a row that is not NULL yet.
+func (v *Vector) SetItem(i int, items types.Items, index int) {
+	if v.Type.Layout() != types.LayoutBytes {
+		v.Set(i, items.At(index))
+	} else if s, null := items.String(index); null {
+		v.MakeNulls()[i] = true
+	} else {
+		v.SetString(i, s)
+	}
+}
+
 // Fill makes v a constant vector of n copies of value.
 func (v *Vector) Fill(value types.Value, n int) {
 	v.Reset(n)

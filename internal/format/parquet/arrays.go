@@ -1,6 +1,9 @@
 package parquet
 
-import "github.com/dfd-sql/dfd/internal/vector"
+import (
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
+)
 
 // isPlainArray reports whether the selection is a whole column of lists, whose elements go into arrays as they are.
 func (c *nestedColumn) isPlainArray() bool {
@@ -43,19 +46,19 @@ func (c *nestedColumn) readArrays(first int64, rows []int32, i int) int {
 
 // setArray makes row i the array of count elements from one on, and reports false if that is too large.
 func (c *nestedColumn) setArray(i int, elements *vector.Vector, from, count int) bool {
-	c.arrays.StartArray(count)
-	size := 0
-	for at := from; at < from+count; at++ {
-		element := elements.Value(at)
-		size += len(element.S)
-		if size > maxNestedSize {
-			return false
+	w := &c.arrays
+	w.StartArray(types.Dim{Lower: 1, Length: count})
+	for at := from; at < from+count && len(w.Bytes()) <= types.MaxValueSize; at++ {
+		// A Value would cost more than the rest of the work.
+		if elements.Dict != nil && !elements.IsNull(at) {
+			w.AddString(elements.Dict.Values.String(int(elements.Codes()[at])))
+		} else {
+			w.Add(elements.Value(at))
 		}
-		c.arrays.Add(element)
 	}
-	array, err := c.arrays.Value()
-	if err == nil {
-		c.out.SetString(i, array.S)
+	if len(w.Bytes()) > types.MaxValueSize {
+		return false
 	}
-	return err == nil
+	c.out.SetBytes(i, w.Bytes())
+	return true
 }

@@ -52,3 +52,13 @@ func building(
 func stateless(k function.Kernel) func(*function.Call) (function.Kernel, error) {
 	return func(*function.Call) (function.Kernel, error) { return k, nil }
 }
+
+// startList begins an array of one dimension, if there can be one of that size.
+func startList(w *types.ItemWriter, lower, length int) error {
+	d := types.Dim{Lower: lower, Length: length}
+	_, err := types.CountElements([]types.Dim{d})
+	if err == nil {
+		w.StartArray(d)
+	}
+	return err
+}

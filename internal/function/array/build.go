@@ -12,15 +12,15 @@ import (
 func buildFuncs() []*function.Func {
 	array, element, ints := types.AnyCompatibleArray, types.AnyCompatible, types.ArrayOf(types.Int4)
 	return []*function.Func{
-		{Name: "array_append", Args: params(array, element), Result: array, Row: appendElement, CalledOnNull: true,
+		{Name: "array_append", Args: params(array, element), Result: array, Compile: building(appendElement), CalledOnNull: true,
 			Doc: "Adds an element to the end of an array."},
-		{Name: "array_prepend", Args: params(element, array), Result: array, Row: prependElement, CalledOnNull: true,
+		{Name: "array_prepend", Args: params(element, array), Result: array, Compile: building(prependElement), CalledOnNull: true,
 			Doc: "Adds an element to the start of an array."},
-		{Name: "array_cat", Args: params(array, array), Result: array, Row: concatenate, CalledOnNull: true,
+		{Name: "array_cat", Args: params(array, array), Result: array, Compile: building(concatenate), CalledOnNull: true,
 			Doc: "Joins two arrays."},
-		{Name: "||", Args: params(array, element), Result: array, Row: appendElement, CalledOnNull: true},
-		{Name: "||", Args: params(element, array), Result: array, Row: prependElement, CalledOnNull: true},
-		{Name: "||", Args: params(array, array), Result: array, Row: concatenate, CalledOnNull: true},
+		{Name: "||", Args: params(array, element), Result: array, Compile: building(appendElement), CalledOnNull: true},
+		{Name: "||", Args: params(element, array), Result: array, Compile: building(prependElement), CalledOnNull: true},
+		{Name: "||", Args: params(array, array), Result: array, Compile: building(concatenate), CalledOnNull: true},
 		{Name: "array_fill", Args: params(types.AnyElement, ints), Result: types.AnyArray, Row: fill, CalledOnNull: true,
 			Doc: "Returns an array of copies of a value, with the given lengths and lower bounds."},
 		{Name: "array_fill", Args: params(types.AnyElement, ints, ints), Result: types.AnyArray, Row: fill, CalledOnNull: true},
@@ -33,27 +33,38 @@ func buildFuncs() []*function.Func {
 	}
 }
 
-func appendElement(_ *function.Call, args []types.Value) (types.Value, error) {
-	return insertElement(args[0], args[0].Elements().Len(), args[1])
+func appendElement(w *types.ItemWriter, args []types.Value) (types.Value, error) {
+	return insertElement(w, args[0], args[0].Elements().Len(), args[1])
 }
 
-func prependElement(_ *function.Call, args []types.Value) (types.Value, error) {
-	return insertElement(args[1], 0, args[0])
+func prependElement(w *types.ItemWriter, args []types.Value) (types.Value, error) {
+	return insertElement(w, args[1], 0, args[0])
 }
 
-func insertElement(array types.Value, at int, element types.Value) (types.Value, error) {
+func insertElement(w *types.ItemWriter, array types.Value, at int, element types.Value) (types.Value, error) {
 	if array.NumDims() > 1 {
 		return types.Null, pgerror.New(pgerror.DataException, "argument must be empty or one-dimensional array")
 	}
-	return withElements(array, slices.Insert(array.Elements().Values(), at, element))
+	elements := array.Elements()
+	if err := startList(w, lowerBound(array), elements.Len()+1); err != nil {
+		return types.Null, err
+	}
+	w.AddItems(elements, 0, at)
+	w.Add(element)
+	w.AddItems(elements, at, elements.Len())
+	return w.Value()
 }
 
-// withElements returns an array of one dimension that starts where like does.
-func withElements(like types.Value, elements []types.Value) (types.Value, error) {
-	return types.ShapedArrayValue([]types.Dim{{Lower: lowerBound(like), Length: len(elements)}}, elements)
-}
-
-func concatenate(_ *function.Call, args []types.Value) (types.Value, error) {
+func concatenate(w *types.ItemWriter, args []types.Value) (types.Value, error) {
+	if args[0].NumDims() == 1 && args[1].NumDims() == 1 {
+		first, second := args[0].Elements(), args[1].Elements()
+		if err := startList(w, lowerBound(args[0]), first.Len()+second.Len()); err != nil {
+			return types.Null, err
+		}
+		w.AddItems(first, 0, first.Len())
+		w.AddItems(second, 0, second.Len())
+		return w.Value()
+	}
 	a, b := args[0].Dims(), args[1].Dims()
 	switch {
 	case len(b) == 0 && !args[0].Null:

@@ -11,8 +11,9 @@ import (
 func convertFuncs() []*function.Func {
 	text, texts := types.Text, types.ArrayOf(types.Text)
 	return []*function.Func{
-		{Name: "unnest", Args: params(types.AnyArray), Result: types.AnyElement, Set: unnest, Infallible: true,
-			Doc: "Lists the elements of an array as rows."},
+		{Name: "unnest", Args: params(types.AnyArray), Result: types.AnyElement, Set: unnest, ListsElements: true,
+			Infallible: true,
+			Doc:        "Lists the elements of an array as rows."},
 		{Name: "distinct elements", Args: params(types.AnyArray), Result: types.AnyElement, Set: distinctElements,
 			Infallible: true},
 		{Name: "array_to_string", Args: params(types.AnyArray, text), Result: text, Row: join, Volatility: function.Stable,
@@ -29,7 +30,12 @@ func convertFuncs() []*function.Func {
 }
 
 func unnest(_ *function.Call, args []types.Value, out function.SetWriter) error {
-	return out.WriteItems(args[0].Elements())
+	for _, element := range args[0].Elements().All() {
+		if err := out.Write(element); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func join(c *function.Call, args []types.Value) (types.Value, error) {
@@ -95,10 +101,9 @@ func splitToArray(w *types.ItemWriter, args []types.Value) (types.Value, error) 
 		return types.Null, nil
 	}
 	fields, count := newSplitter(args)
-	if _, err := types.CountElements([]types.Dim{{Lower: 1, Length: count}}); err != nil {
+	if err := startList(w, 1, count); err != nil {
 		return types.Null, err
 	}
-	w.StartArray(count)
 	for range count {
 		w.Add(fields.next())
 	}

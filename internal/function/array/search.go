@@ -41,6 +41,9 @@ type searcher struct {
 	// verbatim says that equal elements are equal as Go values, so that value can stand in for sought.
 	verbatim bool
 	value    types.Value
+
+	kept   []int
+	result types.ItemWriter
 }
 
 // searching makes a function whose first argument is an array to search. It
@@ -163,13 +166,18 @@ func (s *searcher) remove(args []types.Value) (types.Value, error) {
 		return types.Null, pgerror.Unsupported("removing elements from multidimensional arrays")
 	}
 	s.seek(args[1])
-	var kept []types.Value
-	for _, e := range args[0].Elements().All() {
-		if !s.matches(e) {
-			kept = append(kept, e)
+	elements := args[0].Elements()
+	s.kept = s.kept[:0]
+	for i := range elements.Len() {
+		if !s.matches(elements.At(i)) {
+			s.kept = append(s.kept, i)
 		}
 	}
-	return withElements(args[0], kept)
+	s.result.StartArray(types.Dim{Lower: lowerBound(args[0]), Length: len(s.kept)})
+	for _, i := range s.kept {
+		s.result.AddItems(elements, i, i+1)
+	}
+	return s.result.Value()
 }
 
 func (s *searcher) replace(args []types.Value) (types.Value, error) {

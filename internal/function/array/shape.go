@@ -5,6 +5,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 )
 
 func shapeFuncs() []*function.Func {
@@ -15,12 +16,12 @@ func shapeFuncs() []*function.Func {
 		{Name: "array_dims", Args: array, Result: types.Text, Row: dimsText, Infallible: true,
 			Doc: "Returns the bounds of each dimension of an array, as text."},
 		{Name: "array_length", Args: arrayAndDim, Result: types.Int4, Infallible: true,
-			Row: measure(func(d types.Dim) int { return d.Length }), Doc: "Returns the length of one dimension of an array."},
+			Compile: measure(func(d types.Dim) int { return d.Length }), Doc: "Returns the length of one dimension of an array."},
 		{Name: "array_lower", Args: arrayAndDim, Result: types.Int4, Infallible: true,
-			Row: measure(func(d types.Dim) int { return d.Lower }), Doc: "Returns the first subscript of one dimension of an array."},
+			Compile: measure(func(d types.Dim) int { return d.Lower }), Doc: "Returns the first subscript of one dimension of an array."},
 		{Name: "array_upper", Args: arrayAndDim, Result: types.Int4, Infallible: true,
-			Row: measure(types.Dim.Upper), Doc: "Returns the last subscript of one dimension of an array."},
-		{Name: "cardinality", Args: array, Result: types.Int4, Row: cardinality, Infallible: true,
+			Compile: measure(types.Dim.Upper), Doc: "Returns the last subscript of one dimension of an array."},
+		{Name: "cardinality", Args: array, Result: types.Int4, Compile: stateless(cardinality), Infallible: true,
 			Doc: "Returns the number of elements in an array."},
 		{Name: "generate_subscripts", Args: params(types.AnyArray, types.Int4, types.Bool), Defaults: []string{"false"},
 			Result: types.Int4, Set: generateSubscripts, Infallible: true,
@@ -47,28 +48,42 @@ func dimsText(_ *function.Call, args []types.Value) (types.Value, error) {
 }
 
 // numberedDim returns the dimension that SQL counts from 1, if there is one.
-func numberedDim(array, number types.Value) (types.Dim, bool) {
-	if number.N < 1 || int(number.N) > array.NumDims() {
+func numberedDim(array types.Array, number int) (types.Dim, bool) {
+	if number < 1 || number > array.NumDims() {
 		return types.Dim{}, false
 	}
-	return array.Dim(int(number.N) - 1), true
+	return array.Dim(number - 1), true
 }
 
-func measure(of func(types.Dim) int) function.RowFunc {
-	return func(_ *function.Call, args []types.Value) (types.Value, error) {
-		if d, ok := numberedDim(args[0], args[1]); ok {
-			return types.IntValue(of(d)), nil
+func measure(of func(types.Dim) int) func(*function.Call) (function.Kernel, error) {
+	return stateless(func(args []*vector.Vector, out *vector.Vector) error {
+		results := out.Int32s()
+		for i, number := range args[1].Int32s()[:len(results)] {
+			if out.IsNull(i) {
+				continue
+			}
+			if d, ok := numberedDim(types.Array(args[0].String(i)), int(number)); ok {
+				results[i] = int32(of(d))
+			} else {
+				out.MakeNulls()[i] = true
+			}
 		}
-		return types.Null, nil
-	}
+		return nil
+	})
 }
 
-func cardinality(_ *function.Call, args []types.Value) (types.Value, error) {
-	return types.IntValue(args[0].Elements().Len()), nil
+func cardinality(args []*vector.Vector, out *vector.Vector) error {
+	results := out.Int32s()
+	for i := range results {
+		if !out.IsNull(i) {
+			results[i] = int32(types.Array(args[0].String(i)).Elements().Len())
+		}
+	}
+	return nil
 }
 
 func generateSubscripts(_ *function.Call, args []types.Value, out function.SetWriter) error {
-	d, ok := numberedDim(args[0], args[1])
+	d, ok := numberedDim(types.Array(args[0].S), int(args[1].N))
 	switch {
 	case !ok:
 		return nil

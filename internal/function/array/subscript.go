@@ -9,7 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// subscript is a kernel, since it runs on every row of large tables.
+// subscript does not copy a long element, which many rows may take from one array.
 func subscript(args []*vector.Vector, out *vector.Vector) error {
 	arrays, isString := args[0], out.Type.Layout() == types.LayoutBytes
 	if isString {
@@ -19,19 +19,22 @@ func subscript(args []*vector.Vector, out *vector.Vector) error {
 		if out.IsNull(row) {
 			continue
 		}
-		array, element := types.TextValue(arrays.String(row)), types.Null
-		if offset, ok := offsetOf(array, args[1:], row); ok {
-			element = array.Elements().At(offset)
+		array := types.Array(arrays.String(row))
+		offset, found := offsetOf(array, args[1:], row)
+		if !found {
+			out.MakeNulls()[row] = true
+			continue
 		}
-		if len(element.S) <= vector.MaxInline || !out.SetPart(row, element.S, arrays) {
-			out.Set(row, element)
+		elements := array.Elements()
+		if s, _ := elements.String(offset); len(s) <= vector.MaxInline || !out.SetPart(row, s, arrays) {
+			out.SetItem(row, elements, offset)
 		}
 	}
 	return nil
 }
 
 // offsetOf returns where in row-major order the element is that a row of subscripts names, if there is one.
-func offsetOf(array types.Value, subscripts []*vector.Vector, row int) (offset int, ok bool) {
+func offsetOf(array types.Array, subscripts []*vector.Vector, row int) (offset int, ok bool) {
 	if array.NumDims() != len(subscripts) {
 		return 0, false
 	}
@@ -111,10 +114,8 @@ func sliceList(w *types.ItemWriter, array, lower, upper types.Value) (types.Valu
 	if lower != OpenBound {
 		first = max(first, int(lower.N))
 	}
-	w.StartArray(max(last-first+1, 0))
-	for i := first; i <= last; i++ {
-		w.Add(elements.At(i - d.Lower))
-	}
+	w.StartArray(types.Dim{Lower: 1, Length: max(last-first+1, 0)})
+	w.AddItems(elements, first-d.Lower, last-d.Lower+1)
 	return w.Value()
 }
 

@@ -38,7 +38,7 @@ var OpenBound = types.Value{N: math.MaxInt64}
 
 func syntaxFuncs() []*function.Func {
 	funcs := []*function.Func{
-		{Name: Construct, Row: construct, CalledOnNull: true},
+		{Name: Construct, Compile: compileConstruct, CalledOnNull: true},
 		{Name: Subscript, Compile: stateless(subscript), Infallible: true},
 		{Name: Slice, Compile: building(slice), Infallible: true},
 		{Name: AssignElement, Row: assignElement, CalledOnNull: true},
@@ -58,11 +58,31 @@ func syntaxFuncs() []*function.Func {
 	return funcs
 }
 
-func construct(c *function.Call, args []types.Value) (types.Value, error) {
+func compileConstruct(c *function.Call) (function.Kernel, error) {
 	// An element can be an array, if it is of a domain.
-	if len(args) == 0 || !c.Args[0].IsArray() || c.Args[0].Element().IsArray() != c.Result.Element().IsArray() {
-		return types.ArrayValue(args)
+	if len(c.Args) == 0 || !c.Args[0].IsArray() || c.Args[0].Element().IsArray() != c.Result.Element().IsArray() {
+		return building(list)(c)
 	}
+	return function.RowKernel(c, stack), nil
+}
+
+func list(w *types.ItemWriter, args []types.Value) (types.Value, error) {
+	size := 0
+	for i := range args {
+		size += len(args[i].S)
+	}
+	if err := types.CheckSize(size); err != nil {
+		return types.Null, err
+	}
+	w.StartArray(types.Dim{Lower: 1, Length: len(args)})
+	for i := range args {
+		w.Add(args[i])
+	}
+	return w.Value()
+}
+
+// stack makes an array of one more dimension than its arguments have.
+func stack(_ *function.Call, args []types.Value) (types.Value, error) {
 	// A NULL subarray has no dimensions, and so counts as an empty one.
 	dims := args[0].Dims()
 	var elements []types.Value

@@ -41,12 +41,16 @@ func readFuncs[D document[D]](f flavour) []*function.Func {
 			}
 			return indexing
 		}
+		byName := func(name, what string) *function.Func {
+			return &function.Func{Name: name, Args: params(doc, text), Result: form.result, Infallible: f == binary,
+				Compile: compileField[D], Doc: "Returns " + what + form.as + "."}
+		}
 		each, elements := f.name("each"+form.suffix), f.name("array_elements"+form.suffix)
 		funcs = append(funcs, variadic, function.Spread(variadic),
-			getter("->"+form.symbol, text, getField[D], field+", or "+element),
+			byName("->"+form.symbol, field+", or "+element),
 			byIndex("->"+form.symbol, field+", or "+element),
 			getter("#>"+form.symbol, types.ArrayOf(text), getPathArray[D], path),
-			getter(f.name("object_field"+form.suffix), text, getField[D], field),
+			byName(f.name("object_field"+form.suffix), field),
 			byIndex(f.name("array_element"+form.suffix), element),
 			&function.Func{Name: each, Args: params(doc), Set: listMembers(each, form.output),
 				Result: types.RecordOf(types.Field{Name: "key", Type: text}, types.Field{Name: "value", Type: form.result}),
@@ -88,11 +92,44 @@ func (get getter[D]) then(out output[D]) function.RowFunc {
 	}
 }
 
-func getField[D document[D]](d D, keys []types.Value) (D, bool) {
-	if d.Kind() != rawjson.Object {
-		return "", false
-	}
-	return d.Field(keys[0].S)
+// compileField makes the kernel that takes a field, as a document or as text.
+func compileField[D document[D]](c *function.Call) (function.Kernel, error) {
+	isRaw, wantsText := c.Args[0].Is(types.KindJSON), c.Result.Is(types.KindText)
+	return func(args []*vector.Vector, out *vector.Vector) (err error) {
+		out.ShareBuffers(args[0])
+		for i := range out.Len() {
+			if out.IsNull(i) {
+				continue
+			}
+			d := D(args[0].String(i))
+			if isRaw {
+				if err := rawjson.Value(d).CheckEscapes(); err != nil {
+					return err
+				}
+			}
+			found := d.Kind() == rawjson.Object
+			if found {
+				d, found = d.Field(args[1].String(i))
+			}
+			if !found || wantsText && d.Kind() == rawjson.Null {
+				out.MakeNulls()[i] = true
+				continue
+			}
+			result := string(d)
+			if wantsText {
+				if result, err = d.Text(); err != nil {
+					return err
+				}
+			}
+			if len(result) <= vector.MaxInline || !out.SetPart(i, result, args[0]) {
+				if err := c.Yields(len(result)); err != nil {
+					return err
+				}
+				out.SetString(i, result)
+			}
+		}
+		return nil
+	}, nil
 }
 
 func getElement[D document[D]](d D, keys []types.Value) (D, bool) {

@@ -37,7 +37,10 @@ func AppendString(dst []byte, s string) []byte {
 // Text returns the characters of a string, and any other value as JSON. It
 // fails on escapes that JSON allows and text cannot hold.
 func (v Value) Text() (string, error) {
-	s := string(v.Trim())
+	s := string(v)
+	if s[0] <= ' ' || s[len(s)-1] <= ' ' {
+		s = string(v.Trim())
+	}
 	if s[0] != '"' {
 		return s, nil
 	}

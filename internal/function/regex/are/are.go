@@ -21,6 +21,7 @@ package are
 
 import (
 	"context"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -89,6 +90,9 @@ type Regexp struct {
 	groups []Span
 	// firstBytes, unless nil, marks the bytes with which a match might start.
 	firstBytes *[256]bool
+	// literal is a text that every match contains, and endsFirmly says that all end with some character and then $.
+	literal    string
+	endsFirmly bool
 	search
 	// cuts is a stack of lists of positions.
 	cuts []int32
@@ -108,6 +112,8 @@ func Compile(ctx context.Context, pattern string, options Options) (*Regexp, err
 	re := &Regexp{root: root, ignoreCase: p.IgnoreCase, ctype: p.Ctype, runner: r, groups: make([]Span, len(p.groups)+1)}
 	if root.traits&hasBackref == 0 {
 		re.firstBytes = firstBytesOf(root.automata[forward])
+		items := root.appendItems(nil)
+		re.literal, re.endsFirmly = literalOf(items), endsFirmly(items)
 	}
 	return re, nil
 }
@@ -133,5 +139,8 @@ func (re *Regexp) Match(s string) bool {
 		return false
 	}
 	re.text = s
-	return re.scan(re.anywhere[forward], 0, len(s), true, nil) >= 0
+	if re.endsFirmly {
+		return re.scan(re.root.automata[backward], len(s), 0, true, nil) >= 0
+	}
+	return strings.Contains(s, re.literal) && re.scan(re.anywhere[forward], 0, len(s), true, nil) >= 0
 }

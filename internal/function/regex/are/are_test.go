@@ -158,7 +158,7 @@ func allMatches(t rapid.TB, pattern, s string) (spans [][]int) {
 // These patterns make a search guess wrongly where matches start, and read far past their ends.
 func TestEveryMatchAgreesWithPOSIX(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.SampledFrom([]string{`a(.*c)?`, `a((..)*c)?`, `é|[ab]+c`, `ab*é`, `b|a.*ca`, `aaab`}).Draw(t, "pattern")
+		pattern := rapid.SampledFrom([]string{`a(.*c)?`, `a((..)*c)?`, `é|[ab]+c`, `ab*é`, `b|a.*ca`, `aaab`, `b.*b$`}).Draw(t, "pattern")
 		s := rapid.StringMatching(`([abé]{0,150}c?){2}`).Draw(t, "s") + strings.Repeat("ab", 100)
 		got, want := allMatches(t, pattern, s), regexp.MustCompilePOSIX(pattern).FindAllStringIndex(s, -1)
 		if !slices.EqualFunc(got, want, slices.Equal) {

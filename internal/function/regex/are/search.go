@@ -3,7 +3,7 @@ package are
 import (
 	"iter"
 	"math/bits"
-	"unicode/utf8"
+	"strings"
 )
 
 // Matches yields the matches in s that start at offset from or later and do not
@@ -32,8 +32,11 @@ type search struct {
 func (re *Regexp) begin(s string, from int) {
 	re.text = s
 	re.search = search{from: from, starts: re.starts[:0]}
-	if re.root.anchored() {
+	switch {
+	case re.root.anchored():
 		re.starts, re.listed = append(re.starts, 0), true
+	case !strings.Contains(s, re.literal):
+		re.listed = true
 	}
 }
 
@@ -90,42 +93,6 @@ func (re *Regexp) nextStart() (start int, ok bool) {
 		}
 	}
 	return 0, false
-}
-
-// firstBytesOf returns the bytes with which a match of a might start, or nil if it might be empty.
-func firstBytesOf(a *automaton) *[256]bool {
-	const leastLeadByte = 0xC0
-	var first [256]bool
-	seen := map[int32]bool{}
-	for pending := []int32{a.entry}; len(pending) > 0; {
-		pc := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if pc == a.exit {
-			return nil
-		}
-		if seen[pc] {
-			continue
-		}
-		seen[pc] = true
-		in := a.program.instructions[pc]
-		if in.test == nil || in.test.op != opSet {
-			pending = append(pending, in.next, in.other)
-			continue
-		}
-		for _, chars := range in.test.set {
-			for c := chars.lo; c <= min(chars.hi, utf8.RuneSelf-1); c++ {
-				first[c] = true
-			}
-			if chars.hi >= utf8.RuneSelf {
-				first[leastLeadByte] = true
-				break
-			}
-		}
-	}
-	for c := leastLeadByte; c < len(first); c++ {
-		first[c] = first[leastLeadByte]
-	}
-	return &first
 }
 
 // checkpoint is where a scan once stood.
