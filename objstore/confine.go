@@ -78,7 +78,8 @@ func canonical(location string) (string, bool) {
 	scheme := Scheme(location)
 	if scheme == "" {
 		const mostLinks = 40
-		return followLinks(location, mostLinks)
+		path, ok := followLinks(location, mostLinks)
+		return filepath.ToSlash(path), ok
 	}
 	rest := location[len(scheme):]
 	plain, err := url.PathUnescape(rest)
@@ -93,7 +94,7 @@ func canonical(location string) (string, bool) {
 // not exist yet.
 func followLinks(path string, budget int) (string, bool) {
 	resolved, err := filepath.EvalSymlinks(path)
-	folder, name := filepath.Split(strings.TrimRight(path, "/"))
+	folder, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/"))
 	if err == nil || name == "" || name == ".." || budget == 0 {
 		return resolved, err == nil && filepath.IsAbs(resolved)
 	}

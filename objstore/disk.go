@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dfd-sql/dfd/internal/host"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -184,15 +185,6 @@ func makeChild(path string, mode fs.FileMode) error {
 	return syncFolder(filepath.Dir(path))
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
-}
-
 type diskWriter struct {
 	pending *os.File
 	req     CreateRequest
@@ -218,6 +210,9 @@ func (w *diskWriter) publish() (fs.FileInfo, error) {
 	}
 	info, err := w.pending.Stat()
 	if err != nil {
+		return nil, err
+	}
+	if err := readyToMove(w.pending); err != nil {
 		return nil, err
 	}
 	place := os.Rename
@@ -276,7 +271,7 @@ func diskError(verb, path string, err error) error {
 		code = pgerror.InsufficientPrivilege
 	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.EISDIR):
 		code = pgerror.WrongObjectType
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case host.IsDiskFull(err):
 		code = pgerror.DiskFull
 	}
 	return fmt.Errorf("%w: %w", pgerror.New(code, "could not %s \"%s\"", verb, path), err)

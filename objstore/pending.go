@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -32,8 +31,7 @@ func createPending(folder string, mode os.FileMode) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Where there are no locks, nothing is swept either.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+		lockPending(file)
 		if _, err := os.Lstat(file.Name()); !os.IsNotExist(err) {
 			return file, nil
 		}
@@ -43,16 +41,8 @@ func createPending(folder string, mode os.FileMode) (*os.File, error) {
 
 // sweep removes a pending file if its writer is gone. A failure only leaves it there.
 func sweep(path string) {
-	file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !strings.HasPrefix(info.Name(), ownPendingPrefix()) && time.Since(info.ModTime()) < foreignPatience {
-		return
-	}
-	if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
-		os.Remove(path)
+	info, err := os.Lstat(path)
+	if err == nil && (strings.HasPrefix(info.Name(), ownPendingPrefix()) || time.Since(info.ModTime()) >= foreignPatience) {
+		removeUnlocked(path)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 )
 
 // A file's version on a disk is its time and its place: the machine, and the
@@ -22,9 +21,7 @@ func placeOf(folder string) string {
 	host, _ := hostname() // the numbers alone will do
 	hash := fnv.New64a()
 	if info, err := os.Stat(folder); err == nil {
-		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-			fmt.Fprintln(hash, host, stat.Dev, stat.Ino)
-		}
+		fmt.Fprintln(hash, host, identityOf(folder, info))
 	}
 	return strconv.FormatUint(hash.Sum64(), 36)
 }

@@ -62,17 +62,22 @@ func Scheme(location string) string {
 }
 
 // Absolute returns a location that means the same in any working directory.
-// A URL stays as it is, except that a file:// URL becomes a path.
+// A URL stays as it is, except that a file:// URL becomes a path. A path
+// has forward slashes on Windows too, so that all locations split alike.
 func Absolute(location string) (string, error) {
 	switch scheme := Scheme(location); scheme {
 	case "":
 	case "file":
 		location = location[len("file://"):]
+		if drive := strings.TrimPrefix(location, "/"); filepath.VolumeName(drive) != "" {
+			location = drive
+		}
 	default:
 		return location, nil
 	}
 	if location == "" {
 		return "", pgerror.New(pgerror.InvalidParameterValue, "the location is empty")
 	}
-	return filepath.Abs(location)
+	path, err := filepath.Abs(location)
+	return filepath.ToSlash(path), err
 }

@@ -4,8 +4,9 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
-	"syscall"
 	"time"
+
+	"github.com/dfd-sql/dfd/internal/host"
 )
 
 // shrinkWhenIdle gives the heap back to the system once the node has been idle
@@ -20,14 +21,14 @@ func shrinkWhenIdle(ctx context.Context) {
 	defer ticker.Stop()
 	idleTicks := 0
 	for {
-		before := cpuTime()
+		before := host.CPUTime()
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		idleTicks++
-		if cpuTime()-before > idleCPU {
+		if host.CPUTime()-before > idleCPU {
 			idleTicks = 0
 		}
 		if idleTicks == ticksToFree {
@@ -35,10 +36,4 @@ func shrinkWhenIdle(ctx context.Context) {
 			debug.FreeOSMemory()
 		}
 	}
-}
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a wrong argument.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

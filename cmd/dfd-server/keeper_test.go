@@ -64,9 +64,9 @@ func TestAPausedNodeCannotCommitUnderLocksThatWereTakenBack(t *testing.T) {
 	keeper, paused := c.nodes[0].connect(t), c.nodes[1].connect(t)
 	expect(t, keeper, "create table t (id int primary key)", "")
 	expect(t, paused, "begin; insert into t values (1)", "")
-	_ = c.nodes[1].cmd.Process.Signal(syscall.SIGSTOP)
+	_ = c.nodes[1].cmd.Process.Signal(freeze)
 	expect(t, keeper, "insert into t values (1)", "")
-	_ = c.nodes[1].cmd.Process.Signal(syscall.SIGCONT)
+	_ = c.nodes[1].cmd.Process.Signal(thaw)
 	expect(t, paused, "commit", "40001")
 	expect(t, paused, "select count(*) from t", "1")
 }
@@ -162,12 +162,12 @@ func TestTortureKeysOnFailingNodes(t *testing.T) {
 			c.start(t, victim)
 			load.dsns[victim].Store(&c.nodes[victim].dsn)
 		} else {
-			_ = c.nodes[victim].cmd.Process.Signal(syscall.SIGSTOP)
+			_ = c.nodes[victim].cmd.Process.Signal(freeze)
 			if round%8 == 1 {
 				load.awaitCommits(100)
 			}
 			time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
-			_ = c.nodes[victim].cmd.Process.Signal(syscall.SIGCONT)
+			_ = c.nodes[victim].cmd.Process.Signal(thaw)
 		}
 		c.awaitAll(t)
 		conn := c.nodes[victim].connect(t)

@@ -28,7 +28,7 @@ func TestTortureWorkerLoss(t *testing.T) {
 	usual := time.Since(started)
 
 	for round := range torture.Size(2, 50) {
-		victim, signal := 1+random.IntN(2), []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[round%2]
+		victim, signal := 1+random.IntN(2), []syscall.Signal{syscall.SIGKILL, freeze}[round%2]
 		struck := make(chan error, 1)
 		time.AfterFunc(time.Duration(random.Int64N(int64(usual))), func() { struck <- c.nodes[victim].cmd.Process.Signal(signal) })
 		// However late the signal comes, some query meets it.
@@ -39,9 +39,9 @@ func TestTortureWorkerLoss(t *testing.T) {
 		if err := <-struck; err != nil {
 			t.Fatal(err)
 		}
-		if signal == syscall.SIGSTOP {
+		if signal == freeze {
 			expect(t, conn, "select count(tasks_run) from dfd.nodes", "2")
-			_ = c.nodes[victim].cmd.Process.Signal(syscall.SIGCONT)
+			_ = c.nodes[victim].cmd.Process.Signal(thaw)
 		} else {
 			_ = c.nodes[victim].stop(signal)
 			c.start(t, victim)
@@ -85,7 +85,7 @@ func TestExportSurvivesAWorkerLostHalfway(t *testing.T) {
 
 func TestLostCoordinatorLeavesNoTasksAndIsFoundAgain(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[:torture.Size(1, 2)] {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, freeze}[:torture.Size(1, 2)] {
 		c := startTrio(t)
 		conn, observer := c.nodes[0].connect(t), c.nodes[1].connect(t)
 		expect(t, conn, "create table t as select i from generate_series(1, 20000) i", "")

@@ -41,6 +41,10 @@ func TestEachBinaryServesFiles(t *testing.T) {
 				t.Errorf("its checksum is %s, not %s", got, sum)
 			}
 			must(t, os.WriteFile(name, program, 0o755))
+			if !strings.Contains(name, "-linux-") {
+				checkSystem(t, name)
+				return
+			}
 			checkLinking(t, name)
 
 			command := "./" + name
@@ -51,6 +55,18 @@ func TestEachBinaryServesFiles(t *testing.T) {
 			t.Setenv("DFD_SERVER_BINARY", "./run")
 			checkServing(t)
 		})
+	}
+}
+
+// checkSystem is for a binary that cannot run here.
+func checkSystem(t *testing.T, name string) {
+	build, err := buildinfo.ReadFile(name)
+	must(t, err)
+	parts := strings.Split(strings.TrimSuffix(name, ".exe"), "-")
+	for _, want := range []debug.BuildSetting{{Key: "GOOS", Value: parts[2]}, {Key: "GOARCH", Value: parts[3]}} {
+		if !slices.Contains(build.Settings, want) {
+			t.Errorf("it was not built with %v", want)
+		}
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/dfd-sql/dfd/internal/host"
 )
 
 const (
@@ -53,19 +55,18 @@ func openFolder(parent string, limit int64) (*folder, error) {
 	f := &folder{path: path, limit: limit, spare: spareBytes, turn: make(chan struct{}, 1)}
 	// This also shrinks what was cached under a higher limit.
 	err = f.withRoom(0, func() error { return nil })
-	if errors.Is(err, errNoRoom) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if errors.Is(err, errNoRoom) || errors.Is(err, syscall.ENOSPC) || host.IsDiskFull(err) {
 		return f, nil
 	}
 	return f, err
 }
 
 func spareBytes(path string) int64 {
-	var disk syscall.Statfs_t
-	if syscall.Statfs(path, &disk) != nil || disk.Blocks == 0 {
+	disk, err := host.DiskOf(path)
+	if err != nil || disk.Size == 0 {
 		return mostReserve // a write will tell
 	}
-	block := uint64(disk.Bsize)
-	return int64(disk.Bavail*block) - int64(min(disk.Blocks*block/10, mostReserve))
+	return disk.Free - min(disk.Size/10, mostReserve)
 }
 
 func (f *folder) pathOf(name digest, page int64) string {
@@ -159,7 +160,7 @@ func (f *folder) lockLedger() (*os.File, error) {
 	info, err := os.Lstat(f.path)
 	switch {
 	case err != nil:
-	case !info.IsDir() || !isOwn(info):
+	case !info.IsDir() || !host.IsOwn(info):
 		err = &fs.PathError{Op: "open", Path: f.path, Err: errForeign}
 	case info.Mode().Perm() != 0o700:
 		err = os.Chmod(f.path, 0o700)
@@ -172,8 +173,7 @@ func (f *folder) lockLedger() (*os.File, error) {
 		return nil, err
 	}
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(time.Millisecond) {
-		// Any other error means that the file system has no locks.
-		if !errors.Is(syscall.Flock(int(ledger.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		if host.TryLock(ledger) {
 			return ledger, nil
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/dfd-sql/dfd/internal/host"
 )
 
 // A segment's file starts with an index, which has the offset and the checksum of
@@ -65,12 +66,12 @@ func openSegment(path string, flags int) (*segment, error) {
 
 // openOwn opens a regular file that belongs to this user.
 func openOwn(path string, flags int) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
+	file, err := os.OpenFile(path, flags|host.PlainFile, 0o600)
 	if err != nil {
 		return nil, nil, err
 	}
 	info, err := file.Stat()
-	if err == nil && (!info.Mode().IsRegular() || !isOwn(info)) {
+	if err == nil && (!info.Mode().IsRegular() || !host.IsOwn(info)) {
 		err = &fs.PathError{Op: "open", Path: path, Err: errForeign}
 	}
 	if err != nil {
@@ -78,11 +79,6 @@ func openOwn(path string, flags int) (*os.File, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	return file, info, nil
-}
-
-func isOwn(info fs.FileInfo) bool {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && int(stat.Uid) == os.Geteuid()
 }
 
 // close keeps the index.

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -8,14 +9,13 @@ import (
 	"unsafe"
 
 	"github.com/dfd-sql/dfd/internal/budget"
+	"github.com/dfd-sql/dfd/internal/host"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 const (
 	// minPagedSize is the smallest block that is worth a place in the file.
 	minPagedSize = 256 << 10
-	// pagedSpace is the addresses that one file may take. None is used twice.
-	pagedSpace = min(1<<40, int(^uint(0)>>2))
 	// evictEvery bounds resident memory to the pages touched within that time.
 	evictEvery = 10 * time.Millisecond
 )
@@ -28,9 +28,9 @@ const (
 // The account counts the file's bytes in written, unless that is nil. The
 // caller closes the account, and then the file.
 func (a *Account) Paged(file *os.File, written *atomic.Int64) (*Account, error) {
-	space, err := mapFile(file, pagedSpace)
+	space, err := mapFile(file)
 	if err != nil {
-		return nil, err
+		return nil, errUnpageable(err)
 	}
 	p := &pager{
 		file: file, written: written, budget: a.budget, space: space,
@@ -43,6 +43,9 @@ func (a *Account) Paged(file *os.File, written *atomic.Int64) (*Account, error) 
 }
 
 func errUnpageable(cause error) error {
+	if host.IsDiskFull(cause) {
+		return pgerror.New(pgerror.DiskFull, "could not spill rows to disk: %v", cause).WithHint("Give --spill-dir more room.")
+	}
 	return pgerror.New(pgerror.OutOfMemory, "out of memory: one group, window partition or subquery is too large, and cannot be kept on disk: %v", cause).
 		WithHint("Raise --memory-limit.")
 }
@@ -67,10 +70,9 @@ func (p *pager) alloc(size int) (*byte, error) {
 		return nil, err
 	}
 	offset := p.used.Add(int64(size)) - int64(size)
-	// Taking the disk space now turns a full disk into an error here, and not a fault later.
-	if err := allocateRange(p.file, offset, int64(size), int64(len(p.space))); err != nil {
+	if err := p.extend(offset, int64(size)); err != nil {
 		p.budget.ReturnDisk(int64(size))
-		return nil, err
+		return nil, errUnpageable(err)
 	}
 	if p.written != nil {
 		p.written.Add(int64(size))
@@ -79,6 +81,25 @@ func (p *pager) alloc(size int) (*byte, error) {
 	defer p.mu.Unlock()
 	p.sizes[&p.space[offset]] = int64(size)
 	return &p.space[offset], nil
+}
+
+// extend takes the disk space now, which turns a full disk into an error here, and not a fault later.
+func (p *pager) extend(offset, size int64) error {
+	if offset+size > int64(len(p.space)) {
+		return errors.New("the file would be too large")
+	}
+	return allocateRange(p.file, offset, size)
+}
+
+// writeZeros is the way to take disk space that every system has.
+func writeZeros(file *os.File, offset, size int64) error {
+	zeros := make([]byte, min(size, minPagedSize))
+	for end := offset + size; offset < end; offset += int64(len(zeros)) {
+		if _, err := file.WriteAt(zeros[:min(end-offset, int64(len(zeros)))], offset); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // free reports whether first starts one of the pager's blocks.

@@ -2,17 +2,9 @@
 
 package memory
 
-import (
-	"errors"
-	"os"
-)
+import "os"
 
-func mapFile(*os.File, int) ([]byte, error) { return nil, errUnpageable(errors.ErrUnsupported) }
+func allocateRange(file *os.File, offset, size int64) error { return writeZeros(file, offset, size) }
 
-func allocateRange(*os.File, int64, int64, int64) error { return errUnpageable(errors.ErrUnsupported) }
-
+// releaseRange leaves the space to the file's end.
 func releaseRange(*os.File, int64, int64) {}
-
-func dropPages([]byte) {}
-
-func unmap([]byte) {}

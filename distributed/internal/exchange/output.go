@@ -48,9 +48,9 @@ type Limits struct {
 }
 
 // LimitsFor returns the limits that suit an output with so many frames being
-// filled at once, on a node with the given pool.
-func LimitsFor(pool *memory.Pool, filling int) Limits {
-	budget := int(min(pool.Limit()/32, 256<<20))
+// filled at once, for a statement that may hold so many bytes on the node.
+func LimitsFor(memoryLimit int64, filling int) Limits {
+	budget := int(min(memoryLimit/32, 256<<20))
 	frame := min(max(budget/(4*filling), 32<<10), 768<<10)
 	return Limits{Frame: frame, Window: 4 * frame, Budget: budget}
 }
@@ -114,7 +114,7 @@ type frame struct {
 // NewOutput returns an empty output, which must be freed.
 func NewOutput(config Config) *Output {
 	o := &Output{
-		Config: config, account: config.Memory.Open(),
+		Config: config, account: config.Memory.OpenFor(budget.Into(context.Background(), config.Budget)),
 		queues: make([]queue, config.Partitions),
 	}
 	o.file = spill.NewFile(config.SpillDir, &o.spilled).Within(config.Budget)

@@ -1,8 +1,10 @@
 package execution
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -72,9 +74,10 @@ func (s *share) taskOf(key taskKey, root plan.Node) *task {
 
 func (t *task) outputConfig() exchange.Config {
 	h, cut := t.share.host, t.share.Plan[t.stage].Output
+	memoryLimit := min(h.Memory.Limit(), cmp.Or(t.share.Env.Limits.Memory, math.MaxInt64))
 	return exchange.Config{
 		Types: plan.TypesOf(t.root.Columns()), Partitions: cut.Partitions, Memory: h.Memory, SpillDir: h.SpillDir,
-		Limits:      exchange.LimitsFor(h.Memory, exchange.Filling(cut.Head(), cut.Partitions, h.Scheduler.Threads())),
+		Limits:      exchange.LimitsFor(memoryLimit, exchange.Filling(cut.Head(), cut.Partitions, h.Scheduler.Threads())),
 		Compression: cut.Compression, Budget: budget.From(t.share.ctx),
 	}
 }

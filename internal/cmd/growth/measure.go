@@ -4,10 +4,10 @@ import (
 	"context"
 	"runtime/debug"
 	"runtime/metrics"
-	"syscall"
 	"time"
 
 	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/internal/host"
 )
 
 // cost is what one run of a query took.
@@ -24,7 +24,7 @@ func measure(ctx context.Context, session *dfd.Session, query string, patience t
 	debug.FreeOSMemory()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	start, before := time.Now(), cpuTime()
+	start, before := time.Now(), host.CPUTime()
 	done := make(chan error)
 	go func() {
 		_, err := session.Exec(ctx, query)
@@ -38,21 +38,15 @@ func measure(ctx context.Context, session *dfd.Session, query string, patience t
 		case <-ticker.C:
 			c.peak = max(c.peak, residentBytes())
 		case <-ended:
-			cancelled, ended = cpuTime(), nil
+			cancelled, ended = host.CPUTime(), nil
 		case c.err = <-done:
-			c.wall, c.cpu, c.peak = time.Since(start), cpuTime()-before, max(c.peak, residentBytes())
+			c.wall, c.cpu, c.peak = time.Since(start), host.CPUTime()-before, max(c.peak, residentBytes())
 			if ended == nil {
-				c.late = min(c.wall-patience, cpuTime()-cancelled)
+				c.late = min(c.wall-patience, host.CPUTime()-cancelled)
 			}
 			return c
 		}
 	}
-}
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for bad arguments.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // residentBytes returns what the Go runtime has taken from the system and not given back.

@@ -8,18 +8,17 @@
 package spill
 
 import (
-	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/dfd-sql/dfd/internal/budget"
+	"github.com/dfd-sql/dfd/internal/host"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // File is scratch space on disk, safe for concurrent use. It is created by its
-// first write, and has no name from then on, so not even a crash leaves it behind.
+// first write, and not even a crash leaves it behind.
 type File struct {
 	dir     string
 	written *atomic.Int64
@@ -69,7 +68,7 @@ func (f *File) reserve(length int64) (Extent, error) {
 	return Extent{f.size - length, length}, nil
 }
 
-func (f *File) create() error {
+func (f *File) create() (err error) {
 	if f.file != nil {
 		return nil
 	}
@@ -78,15 +77,8 @@ func (f *File) create() error {
 			return err
 		}
 	}
-	file, err := os.CreateTemp(f.dir, "dfd-spill-")
-	if err != nil {
-		return err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return errors.Join(err, file.Close())
-	}
-	f.file = file
-	return nil
+	f.file, err = host.CreateScratch(f.dir, "dfd-spill-")
+	return err
 }
 
 // Read fills data, which must be as long as at, with what was written there.
@@ -110,7 +102,7 @@ func diskError(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, syscall.ENOSPC):
+	case host.IsDiskFull(err):
 		return pgerror.New(pgerror.DiskFull, "could not spill rows to disk: %v", err).WithHint("Give --spill-dir more room.")
 	}
 	return pgerror.New(pgerror.IOError, "could not spill rows to disk: %v", err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -165,7 +166,7 @@ func (r *root) storeOf(ctx context.Context, location string) (objstore.Store, er
 	case isOwn:
 	case r.options[objstore.SecretOption] != "":
 		return nil, pgerror.Unsupported("file \"%s\", outside the folder that the URL's credentials are for", location)
-	case objstore.Scheme(location) == "" && !path.IsAbs(location):
+	case objstore.Scheme(location) == "" && !filepath.IsAbs(location):
 		return nil, blame(r.path, fmt.Errorf("the path \"%s\" is neither absolute nor in its table", location))
 	}
 	return r.stores.Resolve(ctx, objstore.ResolveRequest{Location: location, Options: r.options})
