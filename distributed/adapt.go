@@ -47,9 +47,11 @@ func (n *Node) newJudge(
 ) *adaptive.Judge {
 	situation := adaptive.Situation{
 		Settings: a.adaptivity(), Known: a.findings, Memory: n.config.Memory.Limit(),
-		// With no fault, nobody expects a sequence to skip values.
-		CanRestart: len(a.findings) < maxFindings && !plan.HasVolatile(a.Plan.Root),
-		CanHold:    !a.keeps && n.partitionsPerTask == 1,
+		CanHold: !a.keeps && n.partitionsPerTask == 1,
+	}
+	// With no fault, nobody expects a sequence to skip values.
+	if len(a.findings) < maxFindings && !plan.HasVolatile(a.Plan.Root) {
+		situation.Uncut = a.Plan.Root
 	}
 	started := time.Now()
 	return adaptive.NewJudge(a.stages, situation, record.Note, func(f adaptive.Finding) {

@@ -82,16 +82,20 @@ type Situation struct {
 	Settings
 	// Known is what earlier attempts have found.
 	Known Findings
-	// CanRestart says that findings are of use. CanHold says that verdicts are, which
-	// takes consumers that run beside their producers and read one partition each.
-	CanRestart, CanHold bool
+	// Uncut is the plan before it was cut. It is nil if the query cannot start again, so that findings are of no use.
+	Uncut plan.Node
+	// CanHold says that consumers run beside their producers and read one partition each, as verdicts need.
+	CanHold bool
 	// Memory is a node's limit.
 	Memory int64
 }
 
 // Checks returns one for each stage.
 func Checks(stages stage.Plan, situation Situation) []Check {
-	c := checker{Situation: situation, stages: stages, checks: make([]Check, len(stages))}
+	c := checker{Situation: situation, stages: stages, checks: make([]Check, len(stages)), open: map[int32]bool{}}
+	if situation.Uncut != nil {
+		plan.Walk(situation.Uncut, func(n plan.Node) { c.open[n.Meta().ID] = true })
+	}
 	for _, s := range stages {
 		if s.Spread {
 			c.tasks = s.Tasks
@@ -110,6 +114,8 @@ type checker struct {
 	Situation
 	stages stage.Plan
 	checks []Check
+	// open has the nodes that another attempt could plan otherwise, unlike those that cutting has added.
+	open map[int32]bool
 	// tasks is how many the stage being visited has.
 	tasks int
 }
@@ -142,7 +148,7 @@ func takesAnyShare(n, input plan.Node) bool {
 }
 
 func (c *checker) checkJoin(n *plan.Join, anywhere bool) {
-	if c.CanRestart {
+	if c.open[n.ID] {
 		c.checkInput(n, n.Left, n.Right)
 		c.checkInput(n, n.Right, n.Left)
 	}
