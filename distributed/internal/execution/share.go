@@ -2,7 +2,6 @@ package execution
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -76,8 +75,25 @@ func (h *Host) newShare(
 	}
 	h.add(s)
 	s.spawn(s.sendReadings)
-	s.spawn(func() error { return h.Health.Watch(s.ctx, slices.Delete(slices.Clone(a.Nodes), a.Self, a.Self+1)) })
+	s.watchPeers()
 	return s, nil
+}
+
+// watchPeers ends the share if one of its nodes is lost. The coordinator watches every
+// worker, so the workers need each other's pings only to find a cut between two of them.
+func (s *share) watchPeers() {
+	var always, inTurn []transport.Node
+	for i, node := range s.Nodes {
+		switch {
+		case i == s.Self:
+		case i == s.Coordinator || s.Self == s.Coordinator:
+			always = append(always, node)
+		default:
+			inTurn = append(inTurn, node)
+		}
+	}
+	s.spawn(func() error { return s.host.Health.Watch(s.ctx, always) })
+	s.spawn(func() error { return s.host.Health.WatchInTurn(s.ctx, inTurn) })
 }
 
 // spawn runs work on a goroutine, unless the share has ended. An error ends the share.

@@ -7,7 +7,7 @@
 //
 // Either way the failure is an error that [Blame] has marked with the node. The
 // mark travels with the error, from task to task, up to the coordinator. That
-// runs the query again, and leaves the node out of new ones until it answers.
+// runs the query or the task again, and leaves the node out of new ones until it answers.
 // Gossip comes to the same verdict some seconds later, but cannot tell whether
 // two nodes reach each other's transports.
 package health
@@ -15,6 +15,8 @@ package health
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +34,9 @@ const (
 	ticksBetweenPings = 4
 	ticksOfSilence    = 16
 )
+
+// pingsInTurn is how many nodes [Monitor.WatchInTurn] pings in each round.
+const pingsInTurn = 6
 
 var errSilent = errors.New("it has stopped answering")
 
@@ -98,13 +103,30 @@ func (m *Monitor) Trusts(node transport.Node) bool {
 
 // Watch returns an error that blames the first of nodes to be lost, or nil when ctx ends.
 func (m *Monitor) Watch(ctx context.Context, nodes []transport.Node) error {
+	return m.watch(ctx, func() []transport.Node { return slices.Clone(nodes) })
+}
+
+// WatchInTurn is like [Monitor.Watch], but pings only a few of many nodes each
+// time. If all nodes of a large query pinged each other, that alone would load them.
+func (m *Monitor) WatchInTurn(ctx context.Context, nodes []transport.Node) error {
+	next := rand.IntN(max(len(nodes), 1))
+	return m.watch(ctx, func() (some []transport.Node) {
+		for range min(pingsInTurn, len(nodes)) {
+			some = append(some, nodes[next])
+			next = (next + 1) % len(nodes)
+		}
+		return some
+	})
+}
+
+func (m *Monitor) watch(ctx context.Context, nextRound func() []transport.Node) error {
 	for {
 		select {
 		case <-time.After(ticksBetweenPings * m.Tick):
 		case <-ctx.Done():
 			return nil
 		}
-		silent := slices.DeleteFunc(slices.Clone(nodes), m.heardLately)
+		silent := slices.DeleteFunc(nextRound(), m.heardLately)
 		if err := m.rollCall(ctx, silent); err != nil && ctx.Err() == nil {
 			return err
 		}
@@ -144,6 +166,8 @@ func (m *Monitor) rollCall(ctx context.Context, nodes []transport.Node) error {
 			m.Heard(a.node)
 			nodes = slices.DeleteFunc(nodes, func(n transport.Node) bool { return n == a.node })
 		case <-ticker.C:
+			// A timer's goroutine overtakes those that wait to run, among which the answer may be.
+			runtime.Gosched()
 			ticks++
 			if ticks == ticksOfSilence {
 				return Lost(nodes[0], errSilent)

@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,6 +39,29 @@ func TestSilentNodeIsBlamedAndASlowOneIsNot(t *testing.T) {
 		}
 		if err := slowLast(3500*time.Millisecond).Watch(ctx, nodes); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestWatchingInTurnReachesEveryNodeWithFewPings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var many []transport.Node
+		for i := range 100 {
+			many = append(many, transport.Node{Name: fmt.Sprint(i)})
+		}
+		var pings atomic.Int64
+		m := &Monitor{Tick: Tick, Ping: func(ctx context.Context, node transport.Node) error {
+			pings.Add(1)
+			if node == many[42] {
+				<-ctx.Done()
+			}
+			return context.Cause(ctx)
+		}}
+		start := time.Now()
+		node, _ := Blamed(m.WatchInTurn(t.Context(), many), many)
+		seconds := int64(time.Since(start) / time.Second)
+		if node != many[42] || seconds > 21 || pings.Load() > pingsInTurn*seconds {
+			t.Errorf("%v was blamed after %d s and %d pings", node, seconds, pings.Load())
 		}
 	})
 }

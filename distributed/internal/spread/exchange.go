@@ -47,6 +47,11 @@ func (c *cutter) scatter(p placed) placed {
 
 // broadcast returns a plan that yields all the rows of p in every task.
 func (c *cutter) broadcast(p placed) placed {
+	// Few rows go by way of the coordinator, which takes two streams for each task and not one for each pair.
+	const manyTasks = 16
+	if c.Tasks >= manyTasks && stage.Bytes(p.node) <= streamCost {
+		p = c.gather(p)
+	}
 	return placed{node: c.cut(p, stage.Exchange{Kind: plan.Broadcast, Partitions: c.Tasks, PerConsumer: 1})}
 }
 

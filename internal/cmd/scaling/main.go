@@ -26,7 +26,9 @@ import (
 
 func main() {
 	nodes := flag.String("nodes", "4,25,100", "the sizes of the clusters, between commas")
-	w := workload{settings: []string{"dfd.distribute=always"}, answers: map[string][]string{}}
+	// A link that is said to be fast is not measured, which would change the plans and count as messages.
+	settings := []string{"dfd.distribute=always", "dfd.link_speed=100000"}
+	w := workload{settings: settings, answers: map[string][]string{}}
 	flag.Func("set", "a setting, as NAME=VALUE", func(setting string) error {
 		w.settings = append(w.settings, setting)
 		return nil
