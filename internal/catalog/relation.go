@@ -41,6 +41,8 @@ type Relation struct {
 	Columns     []Column     `json:"columns,omitempty"`
 	LastColumn  int16        `json:"lastColumn,omitempty"`
 	Constraints []Constraint `json:"constraints,omitempty"`
+	// OfType is the composite type that a typed table has its columns from.
+	OfType uint32 `json:"ofType,omitempty"`
 	// Labels are the values of an enum, in their order.
 	Labels []Label `json:"labels,omitempty"`
 	// SortedBy has the numbers of the columns that the files of a managed table are kept sorted by.

@@ -234,6 +234,9 @@ func (r *Relation) CloneTexts() *Relation {
 // TypesNeeded returns the users' types of r's columns or parameters, and all that its SQL pins.
 func (r *Relation) TypesNeeded() (oids []uint32) {
 	oids = r.Function.typesNeeded()
+	if r.OfType != 0 {
+		oids = append(oids, r.OfType)
+	}
 	for i := range r.Columns {
 		if oid := r.Columns[i].Type.UserOID(); oid != 0 {
 			oids = append(oids, oid)
@@ -248,6 +251,7 @@ func (r *Relation) TypesNeeded() (oids []uint32) {
 // withTypesRenumbered is the part of [Relation.Renumbered] that concerns types and extensions.
 func (r *Relation) withTypesRenumbered(n renumbering) *Relation {
 	r = r.CloneTexts()
+	n.replace(&r.OfType)
 	for i := range r.Columns {
 		r.Columns[i].Type = r.Columns[i].Type.Renumbered(n)
 	}

@@ -110,7 +110,7 @@ func (c *comparer) compareStrings(out []bool, a, b *vector.Vector) {
 		for i := range out {
 			out[i] = c.holds(datetime.DecodeInterval(a.String(i)).Compare(datetime.DecodeInterval(b.String(i))))
 		}
-	case a.Type.NeedsKey():
+	case a.Type.NeedsKey() && (c.less || !a.Type.EqualAsBytes()):
 		c.compareKeys(out, a, b)
 	case c.less:
 		for i := range out {

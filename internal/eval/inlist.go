@@ -39,7 +39,7 @@ func newValueSet(t types.Type, list []types.Value) *valueSet {
 			s.ints = append(s.ints, v.N)
 		}
 		slices.Sort(s.ints)
-	case layout == types.LayoutBytes && !t.NeedsKey() && len(values) <= shortList && !slices.ContainsFunc(values, isLong):
+	case layout == types.LayoutBytes && t.EqualAsBytes() && len(values) <= shortList && !slices.ContainsFunc(values, isLong):
 		s.views = vector.Of(t, values...).Views()
 	default:
 		s.keys = make(map[string]struct{}, len(values))

@@ -187,6 +187,11 @@ func (t Type) NeedsKey() bool {
 	return t.Layout() == LayoutBytes && !kinds[t.Kind].bytewise
 }
 
+// EqualAsBytes reports whether values of [LayoutBytes] are equal exactly where their bytes are, however they order.
+func (t Type) EqualAsBytes() bool {
+	return kinds[t.Kind].bytewise || t.Is(KindEnum) || t.Is(KindCollated)
+}
+
 // Comparable reports whether values of t have equality and an order.
 func (t Type) Comparable() bool {
 	switch t.Kind {

@@ -17,6 +17,10 @@ func (d *definer) alteredRelation(name *pg.RangeVar, object pg.ObjectType, forgi
 	if r == nil {
 		return nil, err
 	}
+	if r.IsType() {
+		return nil, pgerror.New(pgerror.WrongObjectType, "\"%s\" is a composite type", r.Name).
+			WithHint("Use ALTER TYPE instead.")
+	}
 	if object != pg.ObjectType_OBJECT_TABLE {
 		if err := expect(r, kindOf(object)); err != nil {
 			return nil, err
@@ -30,6 +34,9 @@ func (d *definer) alteredRelation(name *pg.RangeVar, object pg.ObjectType, forgi
 
 func (d *definer) alterTable(st *pg.AlterTableStmt) error {
 	r, err := d.alteredRelation(st.Relation, st.Objtype, st.MissingOk)
+	if r != nil && r.OfType != 0 && changesColumns(st) {
+		return errTyped(r)
+	}
 	if r == nil {
 		return err
 	}
@@ -128,6 +135,8 @@ func (d *definer) alter(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 		return d.addConstraint(table, declaredConstraint{Constraint: cmd.Def.GetConstraint()})
 	case pg.AlterTableType_AT_DropConstraint, pg.AlterTableType_AT_ValidateConstraint:
 		return d.alterConstraint(table, cmd)
+	case pg.AlterTableType_AT_AddOf, pg.AlterTableType_AT_DropOf:
+		return d.setTableType(table, cmd)
 	case pg.AlterTableType_AT_AlterConstraint:
 		return d.alterTiming(table, cmd.Def.GetConstraint())
 	}

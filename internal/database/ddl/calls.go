@@ -58,7 +58,7 @@ func goesWith(r *catalog.Relation, needed uint32) bool {
 		return slices.Contains((&catalog.Relation{View: r.View}).Dependencies(), needed) ||
 			slices.ContainsFunc(r.Columns, isOfType)
 	}
-	return r.View != nil || r.Function != nil || r.Index != nil
+	return r.View != nil || r.Function != nil || r.Index != nil || r.OfType == needed
 }
 
 // detachParts takes from a relation that stays the policies, checks, defaults and columns that need another object.

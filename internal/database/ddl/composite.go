@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -37,11 +38,14 @@ func (d *definer) addAttribute(r *catalog.Relation, def *pg.ColumnDef) (err erro
 }
 
 func (d *definer) alteredComposite(name *pg.RangeVar) (*catalog.Relation, error) {
-	r, err := d.alteredRelation(name, pg.ObjectType_OBJECT_TABLE, false)
+	r, err := d.ownedRelation(name, false)
+	if err == nil {
+		err = expect(r, catalog.KindComposite)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return r.Clone(), expect(r, catalog.KindComposite)
+	return r.Clone(), d.lock(r, lock.AccessExclusive)
 }
 
 func (d *definer) alterComposite(st *pg.AlterTableStmt) error {
@@ -49,15 +53,28 @@ func (d *definer) alterComposite(st *pg.AlterTableStmt) error {
 	if err != nil {
 		return err
 	}
-	for _, cmd := range st.Cmds {
-		if err := d.alterAttribute(r, cmd.GetAlterTableCmd()); err != nil {
+	behavior := pg.DropBehavior_DROP_RESTRICT
+	for _, node := range st.Cmds {
+		cmd := node.GetAlterTableCmd()
+		if err := d.alterAttribute(r, cmd); err != nil {
 			return err
+		}
+		inTable := func(table *catalog.Relation) error { return d.alter(table, cmd) }
+		if err := d.inTypedTables(r.OID, cmd.Behavior, inTable); err != nil {
+			return err
+		}
+		if cmd.Subtype == pg.AlterTableType_AT_DropColumn {
+			behavior = max(behavior, cmd.Behavior)
 		}
 	}
 	if err := d.reshape(r); err != nil {
 		return err
 	}
-	return d.verifyUsers(r)
+	drop := d.newDrop()
+	if err := drop.brokenUsers(r); err != nil {
+		return err
+	}
+	return drop.finish(behavior, "the old attributes of type "+r.Name)
 }
 
 func (d *definer) alterAttribute(r *catalog.Relation, cmd *pg.AlterTableCmd) (err error) {
@@ -89,10 +106,46 @@ func (d *definer) renameAttribute(st *pg.RenameStmt) error {
 	if err := d.renameColumn(r, st.Subname, st.Newname); err != nil {
 		return err
 	}
-	err = d.verifyUsers(r)
-	if pgerror.CodeOf(err) == pgerror.DependentObjectsStillExist {
-		return pgerror.Unsupported("renaming an attribute that a view or an expression names").
-			WithDetail("%s", pgerror.From(err).Detail)
+	inTable := func(table *catalog.Relation) error { return d.renameColumn(table, st.Subname, st.Newname) }
+	if err := d.inTypedTables(r.OID, st.Behavior, inTable); err != nil {
+		return err
 	}
-	return err
+	drop := d.newDrop()
+	if err := drop.brokenUsers(r); err != nil || drop.cascaded == nil {
+		return err
+	}
+	return pgerror.Unsupported("renaming an attribute that a view or an expression names").
+		WithDetail("%s depends on it.", drop.cascaded[0])
+}
+
+// brokenUsers removes the stored SQL that has lost its meaning by a change to a composite type.
+func (d *drop) brokenUsers(composite *catalog.Relation) error {
+	for _, user := range d.usersOf(composite) {
+		for i, text := range user.Texts() {
+			_, err := d.rebind(user, i, nil)
+			switch pgerror.CodeOf(err) {
+			case pgerror.UndefinedColumn, pgerror.CannotCoerce, pgerror.InvalidTextRepresentation:
+				err = d.broken(user, text)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// broken removes one of the texts of a relation, or the relation if it is nothing without that.
+func (d *drop) broken(r *catalog.Relation, text *string) error {
+	if r.View != nil || r.Index != nil || r.Function != nil {
+		d.cascadeTo(r)
+		return nil
+	}
+	for i := range r.Constraints {
+		if c := &r.Constraints[i]; text == &c.Expr {
+			d.cascaded = append(d.cascaded, "constraint "+c.Name+" on "+describe(r))
+			return d.constraint(r.OID, c.Name)
+		}
+	}
+	return pgerror.Unsupported("changing attributes that a default or a policy of %s depends on", describe(r))
 }

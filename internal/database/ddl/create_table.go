@@ -22,15 +22,19 @@ func (d *definer) createTable(st *pg.CreateStmt) error {
 		return pgerror.Unsupported("partitioning a table")
 	case len(st.InhRelations) > 0:
 		return pgerror.Unsupported("table inheritance")
-	case st.OfTypename != nil:
-		return pgerror.Unsupported("CREATE TABLE OF a type")
 	}
 	r, err := d.newRelation(st.Relation, catalog.KindTable, st.IfNotExists)
 	if r == nil {
 		return err
 	}
 	b := &tableBuilder{definer: d, table: r}
-	for _, element := range st.TableElts {
+	elements := st.TableElts
+	if st.OfTypename != nil {
+		if elements, err = b.columnsOf(st.OfTypename, elements); err != nil {
+			return err
+		}
+	}
+	for _, element := range elements {
 		switch e := element.Node.(type) {
 		case *pg.Node_ColumnDef:
 			err = b.column(e.ColumnDef)
@@ -138,8 +142,13 @@ func (b *tableBuilder) column(def *pg.ColumnDef) error {
 			return err
 		}
 	}
-	filled, nullable := serial, false
-	for _, node := range def.Constraints {
+	return b.columnOptions(c, def.Constraints, serial)
+}
+
+// columnOptions applies what follows a column's type. filled says that the column has a default already.
+func (b *tableBuilder) columnOptions(c *catalog.Column, options []*pg.Node, filled bool) (err error) {
+	nullable := false
+	for _, node := range options {
 		constraint := node.GetConstraint()
 		switch constraint.Contype {
 		case pg.ConstrType_CONSTR_NULL:

@@ -133,8 +133,8 @@ func (d *definer) renameLabel(enum *catalog.Relation, from, to string) error {
 // storedLiterals are the literals of users' types in the SQL of one relation.
 type storedLiterals struct {
 	relation uint32
-	// trees has a parse tree for some of the relation's [catalog.Relation.Texts], by their positions.
-	trees map[int]*pg.Node
+	// trees has the parse tree of each of the relation's [catalog.Relation.Texts], or nil.
+	trees []*pg.Node
 	types map[*pg.A_Const]types.Type
 }
 
@@ -142,9 +142,12 @@ type storedLiterals struct {
 func (d *definer) literalsOf(t *catalog.Relation) (all []storedLiterals, err error) {
 	for _, user := range d.usersOf(t) {
 		found := storedLiterals{relation: user.OID, types: map[*pg.A_Const]types.Type{}}
-		found.trees, err = d.rebind(user, func(literal *pg.A_Const, t types.Type) { found.types[literal] = t })
-		if err != nil {
-			return nil, err
+		for position := range user.Texts() {
+			tree, err := d.rebind(user, position, func(literal *pg.A_Const, t types.Type) { found.types[literal] = t })
+			if err != nil {
+				return nil, err
+			}
+			found.trees = append(found.trees, tree)
 		}
 		all = append(all, found)
 	}
@@ -155,6 +158,9 @@ func (d *definer) literalsOf(t *catalog.Relation) (all []storedLiterals, err err
 func (d *definer) respell(found storedLiterals) (err error) {
 	r, changed := d.catalog().Relation(found.relation).CloneTexts(), false
 	for position, tree := range found.trees {
+		if tree == nil {
+			continue
+		}
 		respelled := false
 		pgtree.EachNode(tree.ProtoReflect(), func(node *pg.Node) {
 			if t, ok := found.types[node.GetAConst()]; ok {

@@ -69,6 +69,9 @@ func (d *definer) createExternalTable(st *sql.CreateExternalTable) error {
 			return pgerror.Unsupported("a default or a constraint on column \"%s\" of an external table", def.Colname).
 				At(int(def.Location))
 		}
+		if t.HasDomain() { // Nothing checks what the files hold.
+			return pgerror.Unsupported("a domain in column \"%s\" of an external table", def.Colname)
+		}
 		c := catalog.Column{Name: def.Colname, Type: t}
 		if c.Collation, err = d.columnCollation(def, t); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -23,6 +24,9 @@ const (
 // like copies another relation's columns, and what else the clause includes.
 func (b *tableBuilder) like(clause *pg.TableLikeClause) error {
 	source, err := b.relationFor(catalog.Select, clause.Relation)
+	if source != nil && source.IsType() {
+		err = b.subject().Demand(catalog.Usage, access.Relation(source))
+	}
 	if err != nil {
 		return err
 	}

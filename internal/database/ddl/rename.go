@@ -34,6 +34,8 @@ func (d *definer) rename(st *pg.RenameStmt) error {
 	switch {
 	case r == nil:
 		return err
+	case st.RenameType == pg.ObjectType_OBJECT_COLUMN && r.OfType != 0:
+		return errTyped(r)
 	case st.RenameType == pg.ObjectType_OBJECT_COLUMN:
 		return d.renameColumn(r.Clone(), st.Subname, st.Newname)
 	case st.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:

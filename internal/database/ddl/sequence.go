@@ -117,7 +117,7 @@ func (d *definer) setOwner(r *catalog.Relation, sequence *catalog.Sequence, owne
 
 // makeIdentity makes a column of table, which is a copy, an identity column.
 func (d *definer) makeIdentity(table *catalog.Relation, c *catalog.Column, declared *pg.Constraint) error {
-	if !c.Type.IsInteger() {
+	if !c.Type.IsInteger() || c.Type.Domain() != nil {
 		return pgerror.New(pgerror.InvalidParameterValue, "identity column type must be smallint, integer, or bigint")
 	}
 	c.Identity = catalog.Identity(declared.GeneratedWhen)

@@ -230,55 +230,31 @@ func (d *definer) usersOf(t *catalog.Relation) []*catalog.Relation {
 	return all[1:]
 }
 
-// verifyUsers makes sure that the stored SQL that meets a composite type still has its meaning.
-func (d *definer) verifyUsers(composite *catalog.Relation) error {
-	for _, user := range d.usersOf(composite) {
-		_, err := d.rebind(user, nil)
-		switch pgerror.CodeOf(err) {
-		case pgerror.UndefinedColumn, pgerror.CannotCoerce, pgerror.InvalidTextRepresentation:
-			return pgerror.New(pgerror.DependentObjectsStillExist,
-				"cannot change the attributes of type %s because other objects depend on them", composite.Name).
-				WithDetail("%s depends on them.", describe(user))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// rebind binds all the SQL of a relation again. It returns the trees by their positions in [catalog.Relation.Texts].
-func (d *definer) rebind(r *catalog.Relation, onLiteral func(*pg.A_Const, types.Type)) (map[int]*pg.Node, error) {
-	trees, table := map[int]*pg.Node{}, r
-	if r.Index != nil {
+// rebind binds again the SQL at a position in [catalog.Relation.Texts]. It returns the tree, or nil for an empty text.
+func (d *definer) rebind(r *catalog.Relation, position int, onLiteral func(*pg.A_Const, types.Type)) (*pg.Node, error) {
+	text, table := r.Texts()[position], r
+	switch {
+	case *text == "":
+		return nil, nil
+	case r.Function != nil:
+		return d.rebindInFunction(r, text, onLiteral)
+	case r.View != nil && text == &r.View.Query:
+		return d.rebindView(r, onLiteral)
+	case conditionAt(r, text) != nil:
+		return d.rebindPolicy(r, conditionAt(r, text), onLiteral)
+	case r.Index != nil:
 		table = d.catalog().Relation(r.Index.Table)
 	}
-	for i, text := range r.Texts() {
-		var err error
-		switch {
-		case *text == "":
-		case r.Function != nil:
-			trees[i], err = d.rebindInFunction(r, text, onLiteral)
-		case r.View != nil && text == &r.View.Query:
-			trees[i], err = d.rebindView(r, onLiteral)
-		case conditionAt(r, text) != nil:
-			trees[i], err = d.rebindPolicy(r, conditionAt(r, text), onLiteral)
-		default:
-			req := sql.ExprRequest{Clause: inCheck, OnLiteral: onLiteral}
-			if i < len(r.Columns) {
-				req.Type, req.Target = managed.Form(r.Columns[i].Type), r.Columns[i].Name
-			}
-			if req.Expr, err = sql.ParseExpr(*text); err == nil {
-				req.Expr = proto.CloneOf(req.Expr)
-				trees[i] = req.Expr
-				_, err = d.bindIn(d.storedScope(d.req.Scope.Catalog, nil), req, table)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
+	expr, err := sql.ParseExpr(*text)
+	if err != nil {
+		return nil, err
 	}
-	return trees, nil
+	req := sql.ExprRequest{Expr: proto.CloneOf(expr), Clause: inCheck, OnLiteral: onLiteral}
+	if position < len(r.Columns) {
+		req.Type, req.Target = managed.Form(r.Columns[position].Type), r.Columns[position].Name
+	}
+	_, err = d.bindIn(d.storedScope(d.req.Scope.Catalog, nil), req, table)
+	return req.Expr, err
 }
 
 func (d *definer) rebindView(r *catalog.Relation, onLiteral func(*pg.A_Const, types.Type)) (*pg.Node, error) {

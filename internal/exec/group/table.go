@@ -166,7 +166,7 @@ func (t *Table) check(column, stored *vector.Vector) {
 		indexes = t.checkNulls(column, stored)
 	}
 	switch layout := column.Type.Layout(); {
-	case column.Type.NeedsKey() || layout == types.LayoutFloat64:
+	case column.Type.NeedsKey() && !column.Type.EqualAsBytes() || layout == types.LayoutFloat64:
 		t.checkKeys(indexes, column, stored)
 	case layout == types.LayoutBool:
 		checkEqual(t, indexes, column.Bools(), stored.Bools())

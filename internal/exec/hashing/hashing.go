@@ -116,7 +116,7 @@ func hashInts[T int32 | int64](dst []uint64, values []T) {
 }
 
 func (h *Hasher) hashStrings(dst []uint64, v *vector.Vector) {
-	if v.Type.NeedsKey() {
+	if !v.Type.EqualAsBytes() {
 		for i := range dst {
 			if !v.IsNull(i) {
 				h.key = types.AppendKey(h.key[:0], v.Type, v.Value(i))

@@ -29,7 +29,7 @@ func (m *model) classRows(add func(row)) {
 		add(row{
 			"oid": number(r.OID), "relname": str(r.Name), "relnamespace": number(r.schema.OID),
 			"relowner": number(r.object().Owner), "relacl": either(r.IsType(), types.Null, m.aclOf(r.ACL)), "reloptions": m.optionsOf(r),
-			"reltype": number(r.rowType()), "relkind": str(r.Kind),
+			"reltype": number(r.rowType()), "reloftype": number(r.OfType), "relkind": str(r.Kind),
 			"relpersistence": str(either(r.Temporary(), "t", either(r.Unlogged, "u", "p"))),
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
 			"relam":          number(r.accessMethod()),

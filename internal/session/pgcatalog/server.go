@@ -92,7 +92,9 @@ func (a Activity) details() row {
 		"query_start": instant(a.Started), "state_change": instant(a.Changed), "state": str(a.State), "query": str(a.Query),
 	}
 	if address, err := netip.ParseAddrPort(a.Address); err == nil {
-		r["client_addr"], r["client_port"] = str(address.Addr().String()), number(int(address.Port()))
+		host := address.Addr().Unmap().WithZone("")
+		r["client_addr"] = types.NetworkValue(netip.PrefixFrom(host, host.BitLen()))
+		r["client_port"] = number(int(address.Port()))
 	}
 	return r
 }

@@ -38,7 +38,11 @@ func (m *model) standardTableRows(add func(row)) {
 	for _, r := range m.relations {
 		if r.hasRows() && m.shows(r) {
 			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
-			add(m.naming(row{"table_type": str(kind), "is_insertable_into": yesOrNo(m.updatabilityOf(r).inserts()), "is_typed": str("NO")}, "table", r.schema, r.Name))
+			values := row{
+				"table_type": str(kind), "is_insertable_into": yesOrNo(m.updatabilityOf(r).inserts()),
+				"is_typed": yesOrNo(r.OfType != 0),
+			}
+			add(m.naming(values, "table", r.schema, r.Name))
 		}
 	}
 }

@@ -192,6 +192,9 @@ func (m *model) typeDependRows(add func(row)) {
 		})
 	}
 	uses := func(class uint32, r *catalog.Relation) {
+		if r.OfType != 0 {
+			depend(class, r.OID, 0, pgTypeOID, r.OfType, "n")
+		}
 		for _, c := range r.Columns {
 			if c.Type.UserOID() != 0 {
 				depend(class, r.OID, either(class == pgClassOID, c.Number, 0), pgTypeOID, c.Type.OID(), "n")

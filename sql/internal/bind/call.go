@@ -111,6 +111,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 			return e
 		}
 	}
+	if name == "pg_collation_for" && len(args) == 1 {
+		return b.collationFor(args[0], at)
+	}
 	if name == "pg_typeof" && len(args) == 1 && args[0].Type().UserOID() != 0 {
 		return b.userTypeOf(args[0].Type(), at)
 	}
@@ -134,6 +137,10 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 		return b.derived(b.outOfOrder(b.windowFunc(b.inOrderOf(r), syntax), r.result), common)
 	case r.f.Aggregate != nil:
 		return b.derived(b.outOfOrder(b.aggregateFunc(b.inOrderOf(r), syntax), r.result), common)
+	}
+	if populatesDomains(r, args) {
+		r.result = r.result.Unchecked()
+		return b.fit(plain(r), args[0].Type())
 	}
 	return b.derived(plain(r), common)
 }

@@ -1,12 +1,14 @@
 package bind
 
 import (
+	"regexp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
+	textfunc "github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -83,11 +85,29 @@ func ResolveCollation(clause *pg.CollateClause, t types.Type) (collation.Name, e
 		return "", err.At(int(clause.Location))
 	}
 	name, found := collation.Lookup(lastString(clause.Collname))
+	if !found && !mayBeLocale(string(name)) {
+		err := pgerror.New(pgerror.UndefinedObject, "collation \"%s\" for encoding \"UTF8\" does not exist", name)
+		return "", err.At(int(clause.Location))
+	}
 	if !found {
 		err := pgerror.Unsupported("collation \"%s\"", lastString(clause.Collname))
 		return "", err.WithHint("pg_collation lists those that there are, such as \"und-x-icu\".").At(int(clause.Location))
 	}
 	return name, nil
+}
+
+// mayBeLocale reports whether a name has the form of a collation that PostgreSQL takes from its libraries.
+var mayBeLocale = regexp.MustCompile(`-x-icu$|^[a-z]{2,3}_[A-Z]{2}|^C\.`).MatchString
+
+// collationFor binds COLLATION FOR.
+func (b *binder) collationFor(e plan.Expr, at int32) plan.Expr {
+	if !isUntyped(e) && !isCollatable(e.Type()) {
+		return b.fail(at, pgerror.DatatypeMismatch, "collations are not supported by type %s", e.Type())
+	}
+	if d := b.derive(e); d.strength != underived && d.strength != indeterminate {
+		return text(textfunc.QuoteIdent(string(d.name)))
+	}
+	return plan.Null(types.Text)
 }
 
 // collate binds a COLLATE clause.

@@ -3,6 +3,7 @@ package bind
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/function/usertype"
 	"github.com/dfd-sql/dfd/internal/plan"
@@ -163,4 +164,25 @@ func (w *writer) checkAssembled(row []plan.Expr) []plan.Expr {
 		}
 	}
 	return row
+}
+
+// ifInDomains returns e where it obeys the domains in a type, and otherwise another value.
+func (b *binder) ifInDomains(e plan.Expr, t types.Type, otherwise plan.Expr) plan.Expr {
+	var uses repeater
+	value := uses.repeat(b, e)
+	holds := withoutFailing(plan.AllOf(b.domainTerms(b.relabel(value, t), e.Type())))
+	return uses.around(&plan.Case{Whens: []plan.When{{Cond: holds, Result: value}}, Else: otherwise, T: e.Type()})
+}
+
+// withoutFailing returns the tests of a domain, changed to be false where they would fail.
+func withoutFailing(e plan.Expr) plan.Expr {
+	if call, ok := e.(*plan.Call); ok && call.Func.Name == usertype.Require {
+		return isNotFalse(call.Args[0])
+	}
+	return plan.MapArgs(e, withoutFailing)
+}
+
+// populatesDomains reports whether a call fills a record from JSON, and so may break the domains in it.
+func populatesDomains(r resolved, args []plan.Expr) bool {
+	return strings.Contains(r.f.Name, "_populate_record") && r.result.Is(types.KindRecord) && args[0].Type().HasDomain()
 }

@@ -82,6 +82,9 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node, alone bool) fro
 			if c.column = r.f.Column; b.inlines(r) {
 				return b.routineSource(&c, r, call, alone)
 			}
+			if declared.HasDomain() {
+				r.result = r.result.Unchecked()
+			}
 			if r.f.Set == nil {
 				return r.call()
 			}
@@ -90,6 +93,9 @@ func (b *binder) fromCall(node *pg.Node, definitions []*pg.Node, alone bool) fro
 		})
 	} else {
 		c.value = b.typed(b.expr(node))
+	}
+	if definitions == nil && declared.HasDomain() {
+		c.value = b.fit(c.value, declared)
 	}
 	c.name, _ = b.nameOf(node)
 	switch t := c.value.Type(); {

@@ -140,7 +140,7 @@ func (b *binder) jsonInput(e plan.Expr, to types.Type) plan.Expr {
 func (b *binder) jsonOutput(e plan.Expr, to types.Type) plan.Expr {
 	switch {
 	case to.Is(types.KindBytea):
-		return b.call("convert_to", nowhere, b.fit(e, types.Text), b.fit(text("UTF8"), types.Name))
+		e = b.call("convert_to", nowhere, b.fit(e, types.Text), b.fit(text("UTF8"), types.Name))
 	case to.Category() != types.CategoryString && !to.Is(types.KindJSON) && !to.Is(types.KindJSONB):
 		return b.fail(nowhere, pgerror.CannotCoerce, "cannot cast type %s to %s", e.Type(), to)
 	}
@@ -161,7 +161,7 @@ func (b *binder) builtJSONTypes(output *pg.JsonOutput, operands []plan.Expr) (bu
 		returned = types.JSONB
 	}
 	if returned = b.returningType(output, returned); returned.Is(types.KindJSONB) {
-		return returned, returned
+		return types.JSONB, returned
 	}
 	return types.JSON, returned
 }
@@ -239,14 +239,20 @@ func (b *binder) jsonVariables(passing []*pg.Node, at int32) plan.Expr {
 
 func (b *binder) jsonQueryOf(syntax *pg.JsonFuncExpr, document, variables plan.Expr) plan.Expr {
 	answer, result := b.jsonAnswer(syntax)
-	result = b.returningType(syntax.Output, result).Dynamic()
+	declared := b.returningType(syntax.Output, result).Dynamic()
+	result = declared.Unchecked()
 	path := b.cast(b.expr(syntax.Pathspec), types.JSONPath, syntax.Location)
 	args := []plan.Expr{document, path, variables, integer(int(answer))}
 	onEmpty := []plan.Expr{plan.Bool(false), plan.Null(result)}
 	if answer != json.Exists {
 		onEmpty = b.jsonBehaviour(syntax.OnEmpty, answer, result)
 	}
-	return b.builtinCall(json.Query, result, slices.Concat(args, onEmpty, b.jsonBehaviour(syntax.OnError, answer, result))...)
+	onError := b.jsonBehaviour(syntax.OnError, answer, result)
+	value := b.builtinCall(json.Query, result, slices.Concat(args, onEmpty, onError)...)
+	if declared != result && syntax.OnError.GetBtype() != pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR {
+		value = b.ifInDomains(value, declared, onError[1])
+	}
+	return b.fit(value, declared)
 }
 
 // jsonAnswer returns what a query function makes of its items, and its type without RETURNING.

@@ -117,7 +117,8 @@ func (b *binder) checkRecursiveUnion(stmt *pg.SelectStmt, c *cte, overall []colu
 		b.fail(startOf(bound), pgerror.FeatureNotSupported, "LIMIT or OFFSET in a recursive query is not implemented")
 	}
 	for i, both := range overall {
-		if first := c.def.columns[i]; !sameKind(first.T, both.T) || first.T.Mod != both.T.Mod {
+		if first := c.def.columns[i]; !sameKind(first.T, both.T) || first.T.UserOID() != both.T.UserOID() ||
+			first.T.Mod != both.T.Mod {
 			b.report(pgerror.New(pgerror.DatatypeMismatch, "recursive query \"%s\" column %d has type %s in non-recursive term but type %s overall",
 				c.syntax.Ctename, i+1, types.FormatType(first.T), types.FormatType(both.T)).
 				WithHint("Cast the output of the non-recursive term to the correct type."), startOf(first.source))
