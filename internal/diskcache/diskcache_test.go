@@ -154,6 +154,9 @@ func TestAnyRangeIsFetchedOnce(t *testing.T) {
 	if size := n.files(func(string) {}); size > 22*pageSize {
 		t.Errorf("21 pages take %d bytes", size)
 	}
+	if open := openSegments.Load(); open != 0 {
+		t.Errorf("%d files are still open", open)
+	}
 }
 
 func TestAnotherProcessAsksForOneByte(t *testing.T) {
@@ -329,7 +332,7 @@ func TestNodesShareOneLimit(t *testing.T) {
 }
 
 func TestTheLeastRecentlyReadGoesFirst(t *testing.T) {
-	n := newFixture(t, 2*segmentSize+pageSize).start(3 * (pageSize + fileCharge))
+	n := newFixture(t, 2*segmentSize+pageSize).start(3*(pageSize+fileCharge) + indexSize)
 	touch := func(offset int) (requests int64) {
 		before := n.requests.Load()
 		if err := n.read(offset, 1); err != nil {

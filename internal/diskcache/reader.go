@@ -10,8 +10,12 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// mostOpen is how many segments a reader keeps open.
-const mostOpen = 4
+const (
+	// mostOpen is how many segments a reader keeps open.
+	mostOpen = 4
+	// mostOpenEarly bounds the process's files that stay open for a read that is yet to come.
+	mostOpenEarly = 256
+)
 
 var pagePool = sync.Pool{New: func() any { return new([pageSize]byte) }}
 
@@ -230,8 +234,8 @@ func (r *reader) readPages(p []byte, first int64) int {
 	return n
 }
 
-// segmentWith returns the segment whose index has a page, or nil. Its file is open only if
-// that is asked for, since a scan looks ahead at far more files than it may keep open.
+// segmentWith returns the segment whose index has a page, or nil. Its file may be closed unless
+// open is set, since a scan looks ahead at far more files than it may keep open.
 func (r *reader) segmentWith(page int64, open bool) *segment {
 	number := page / segmentPages
 	for _, s := range r.segments {
@@ -244,7 +248,7 @@ func (r *reader) segmentWith(page int64, open bool) *segment {
 	if err != nil {
 		return nil
 	}
-	if !open || !s.has(page) {
+	if !s.has(page) || !open && openSegments.Load() > mostOpenEarly {
 		s.close()
 	}
 	if !s.has(page) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -15,7 +16,7 @@ import (
 // A segment's file starts with an index, which has the offset and the checksum of
 // each page, or zeros. The pages follow in the order in which they were fetched.
 const (
-	pageSize     = 32 << 10
+	pageSize     = 16 << 10
 	segmentPages = 256
 	segmentSize  = segmentPages * pageSize
 	entrySize    = 16
@@ -29,6 +30,9 @@ var (
 	errDamaged = errors.New("the segment is damaged, or of another version")
 	errForeign = errors.New("it is not this user's own")
 )
+
+// openSegments counts the process's open files that are segments.
+var openSegments atomic.Int64
 
 // seal makes the checksums of one version of an object.
 type seal uint64
@@ -57,6 +61,7 @@ func openSegment(path string, flags int) (*segment, error) {
 		return nil, err
 	}
 	s := &segment{file: file, size: info.Size()}
+	openSegments.Add(1)
 	_, _ = file.ReadAt(s.index[:], 0) // an index that is cut short has fewer pages
 	if now := time.Now(); now.Sub(info.ModTime()) > touchInterval {
 		_ = os.Chtimes(path, now, now) // it would only be evicted sooner
@@ -86,6 +91,7 @@ func (s *segment) close() {
 	if s.file != nil {
 		s.file.Close()
 		s.file = nil
+		openSegments.Add(-1)
 	}
 }
 

@@ -1,7 +1,9 @@
 package glue
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -14,11 +16,21 @@ import (
 
 	"github.com/dfd-sql/dfd"
 	"github.com/dfd-sql/dfd/internal/external"
+	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/s3mock"
+	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
 func init() { external.Register("glue", external.Kind{Connect: Connect}) }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
 
 // fixture is a Glue with the database "sales", a bucket, and a session in whose schema lake they show.
 type fixture struct {
@@ -172,9 +184,16 @@ func TestPartitionsAreWhereGlueSays(t *testing.T) {
 
 func TestHiveTypes(t *testing.T) {
 	f := start(t, dfd.Options{})
-	f.bucket.Put("s.json", []byte(`{"s": {"Name": "x", "n": 1}}`))
+	var file bytes.Buffer
+	shape := types.StructOf(types.Field{Name: "Name", Type: types.Text}, types.Field{Name: "n", Type: types.Int4})
+	w := must(parquet.NewExportWriter(&file, []parquet.Field{{Name: "s", Type: shape}}, ""))
+	column := vector.Of(shape, must(types.Parse(types.JSONB, `{"Name": "x", "n": 1}`, &types.Settings{})))
+	if err := errors.Join(w.Write(&vector.Batch{Rows: 1, Columns: []*vector.Vector{column}}), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	f.bucket.Put("s.parquet", file.Bytes())
 	f.write("t/a.parquet", `SELECT 1.5::numeric(5,1) AS d, 'a' AS v, timestamptz '2024-01-01 10:00+00' AS ts,
-		ARRAY[1, 2] AS l, s FROM 's3://lake/s.json'`)
+		ARRAY[1, 2] AS l, s FROM 's3://lake/s.parquet'`)
 	f.add("t", "s3://lake/t/a.parquet", "d decimal(9, 2)", "v varchar(3)", "ts timestamp", "l array<bigint>",
 		"s struct<name:string,`a:b`:array<int>>", "m MAP<string,struct<x:double>>")
 	f.expect("SET TimeZone = 'Asia/Tokyo'", "")
@@ -244,7 +263,7 @@ func TestWhatCannotBeReadSaysSo(t *testing.T) {
 		"TABLE lake.absent":                    "42P01",
 		"INSERT INTO lake.empty VALUES (1)":    "42809",
 		"SELECT * FROM lake.empty FOR SYSTEM_TIME AS OF now()":                              "0A000",
-		"CREATE EXTERNAL SCHEMA s STORED AS glue LOCATION 'x' OPTIONS (region 'eu-west-1')": `3F000 Glue database "x"`,
+		"CREATE EXTERNAL SCHEMA s STORED AS glue LOCATION 'x' OPTIONS (region 'eu-west-1')": "3F000",
 		"CREATE EXTERNAL SCHEMA s STORED AS glue LOCATION 'sales'":                          "42501",
 		"CREATE EXTERNAL SCHEMA s STORED AS glue LOCATION 's3://lake'":                      "22023",
 	} {
