@@ -13,7 +13,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/explain"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/vector"
-	"github.com/dfd-sql/dfd/internal/vector/wire"
 )
 
 // Explain returns the lines that describe how the query would run: a tree in
@@ -89,9 +88,6 @@ func senders(s stage.Stage) string {
 	text := "1 task on the coordinator"
 	if s.Spread {
 		text = counted(int64(s.Tasks), "task")
-	}
-	if s.Output.Compression != wire.Uncompressed {
-		text += ", compressing with " + s.Output.Compression.String()
 	}
 	if s.Output.Kind == plan.Shuffle {
 		var keys []plan.Column

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/dfd-sql/dfd/distributed/internal/admission"
 	"github.com/dfd-sql/dfd/distributed/internal/gauge"
@@ -47,7 +48,7 @@ func (n *Node) cut(ctx context.Context, a *attempt, options spread.Options) stag
 	options.FitsOneNode = func(root plan.Node) bool {
 		return admission.Estimate(stage.Plan{stage.Whole(root)}, options.Threads).Held <= n.config.Memory.Limit()/2
 	}
-	isLarge, usesNetwork := options.IsLarge, options.Always
+	isLarge, usesNetwork := options.IsLarge, false
 	options.IsLarge = func(scan *plan.Scan) bool {
 		large := isLarge(scan)
 		usesNetwork = usesNetwork || large
@@ -60,7 +61,11 @@ func (n *Node) cut(ctx context.Context, a *attempt, options spread.Options) stag
 	}
 
 	stages := cut()
-	if a.LinkSpeed == 0 && (usesNetwork || len(stages) > 1) {
+	if !usesNetwork && len(stages) == 1 {
+		a.linkSpeed = 0
+		return stages
+	}
+	if a.LinkSpeed == 0 {
 		peer := a.nodes[rand.IntN(len(a.nodes)-1)]
 		n.gauge.Refresh(ctx, func(ctx context.Context, size int) error {
 			_, err := n.callPeer(ctx, peer, request{Topic: topicEcho, Question: make([]byte, size)})
@@ -101,10 +106,14 @@ func (a *attempt) compression(threads int) wire.Compression {
 	return wire.S2
 }
 
-// linkNote returns the line of EXPLAIN that names a link which was slow enough to count, or none.
-func (a *attempt) linkNote() []string {
-	if a.linkSpeed == 0 {
-		return nil
+// linkNote returns the lines of EXPLAIN that say how the link has shaped the plan, if it has.
+func (a *attempt) linkNote() (lines []string) {
+	if a.linkSpeed > 0 {
+		lines = append(lines, fmt.Sprintf("Planned for a link of %.0f Mbit/s", max(a.linkSpeed/megabit, 1)))
 	}
-	return []string{fmt.Sprintf("Planned for a link of %.0f Mbit/s", max(a.linkSpeed/megabit, 1))}
+	compresses := func(s stage.Stage) bool { return s.Output.Compression != wire.Uncompressed }
+	if i := slices.IndexFunc(a.stages, compresses); i >= 0 {
+		lines = append(lines, "Frames are compressed with "+a.stages[i].Output.Compression.String())
+	}
+	return lines
 }

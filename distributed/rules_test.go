@@ -56,13 +56,13 @@ func (c *testCluster) explain(t *testing.T, m mode, text string, analyze bool) s
 }
 
 // expectAsOnOneNode compares rows and their order.
-func (c *testCluster) expectAsOnOneNode(t *testing.T, text string) {
+func (c *testCluster) expectAsOnOneNode(t *testing.T, m mode, text string) {
 	t.Helper()
 	want, err := c.query(t.Context(), local, text)
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
-	got, err := c.query(t.Context(), always, text)
+	got, err := c.query(t.Context(), m, text)
 	if err != nil || len(got) != len(want) {
 		t.Errorf("%s: got %d rows and the error %v, want %d rows", text, len(got), err, len(want))
 		return
@@ -88,22 +88,39 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 			"SELECT page, hot, sum(amount) FROM t GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 200",
 			"SELECT page, sum(amount) FROM t GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5",
 			"SELECT page, sum(-abs(amount)) FROM t GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5",
-			"SELECT page, sum(amount * 1e400) > 0 FROM t GROUP BY 1 ORDER BY sum(amount * 1e400) DESC NULLS LAST, 1 LIMIT 5",
-			"SELECT page, sum(amount * 1e-400) > 0 FROM t GROUP BY 1 ORDER BY sum(amount * 1e-400) DESC NULLS LAST, 1 LIMIT 5",
-			"SELECT page, sum(CASE WHEN id % 900 = 5 THEN 'NaN' ELSE id::float8 END) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 9",
-			"SELECT page, count(*) FILTER (WHERE amount > 0) FROM t GROUP BY 1 HAVING count(*) < 20 ORDER BY 2 DESC, 1 LIMIT 7",
+			"SELECT page, sum(amount * 1e400) > 0 " +
+				"FROM t GROUP BY 1 ORDER BY sum(amount * 1e400) DESC NULLS LAST, 1 LIMIT 5",
+			"SELECT page, sum(amount * 1e-400) > 0 " +
+				"FROM t GROUP BY 1 ORDER BY sum(amount * 1e-400) DESC NULLS LAST, 1 LIMIT 5",
+			"SELECT page, sum(CASE WHEN id % 900 = 5 THEN 'NaN' ELSE id::float8 END) " +
+				"FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 9",
+			"SELECT page, count(*) FILTER (WHERE amount > 0) " +
+				"FROM t GROUP BY 1 HAVING count(*) < 20 ORDER BY 2 DESC, 1 LIMIT 7",
 			"SELECT hot, count(DISTINCT page) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 4",
 		}},
 		{"count_values", "of counts", []string{
 			"SELECT percentile_cont(0.37) WITHIN GROUP (ORDER BY amount), median(amount::float8) FROM t",
-			"SELECT hot, percentile_cont(ARRAY[1, 0, NULL, 0.5]) WITHIN GROUP (ORDER BY amount DESC) FROM t GROUP BY 1 ORDER BY 1",
-			"SELECT hot, count(*), percentile_disc(0.9) WITHIN GROUP (ORDER BY page), avg(id) FROM t GROUP BY 1 ORDER BY 1",
+			"SELECT median(amount::numeric(9, 2)), median(hot * 1e30) FROM t",
+			"SELECT hot, percentile_cont(ARRAY[1, 0, NULL, 0.5]) WITHIN GROUP (ORDER BY amount DESC) " +
+				"FROM t GROUP BY 1 ORDER BY 1",
+			"SELECT hot, count(*), percentile_disc(0.9) WITHIN GROUP (ORDER BY page), avg(id) " +
+				"FROM t GROUP BY 1 ORDER BY 1",
 			"SELECT sum(id), percentile_disc(0.1) WITHIN GROUP (ORDER BY ratio) FILTER (WHERE hot = 7) FROM t",
-			"SELECT hot, percentile_cont(hot / 100.0) WITHIN GROUP (ORDER BY amount * interval '1s') FROM t GROUP BY 1 ORDER BY 1",
+			"SELECT hot, percentile_cont(hot / 100.0) WITHIN GROUP (ORDER BY amount * interval '1s') " +
+				"FROM t GROUP BY 1 ORDER BY 1",
+		}},
+		{"narrow_ranks", "Filter is_wanted", []string{
+			"SELECT percentile_cont(0.37) WITHIN GROUP (ORDER BY ratio), median(ratio) FROM t",
+			"SELECT percentile_disc(ARRAY[0, 0.001, 0.25, 0.999, 1]) WITHIN GROUP (ORDER BY page DESC), count(*) " +
+				"FROM t",
+			"SELECT percentile_cont(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY hot) FROM t",
+			"SELECT hot, avg(id), percentile_cont(0.99) WITHIN GROUP (ORDER BY amount DESC) " +
+				"FROM t GROUP BY 1 ORDER BY 1",
 		}},
 		{"late_columns", "Number the rows", []string{
 			"SELECT a.*, b.page FROM t a JOIN t b ON a.id = b.amount ORDER BY b.id LIMIT 20 OFFSET 2",
-			"SELECT * FROM (SELECT *, rank() OVER (PARTITION BY hot ORDER BY id) FROM t) r WHERE rank < 3 ORDER BY id LIMIT 9",
+			"SELECT * FROM (SELECT *, rank() OVER (PARTITION BY hot ORDER BY id) " +
+				"FROM t) r WHERE rank < 3 ORDER BY id LIMIT 9",
 			"SELECT a.page, b.page FROM t a LEFT JOIN t b ON a.id = b.id + 5 ORDER BY a.id LIMIT 9",
 		}},
 		{"share_hash", "hashing hot]", []string{
@@ -116,8 +133,10 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 			"SELECT amount * 1e30, ratio FROM t ORDER BY 1 DESC NULLS LAST, 2",
 		}},
 		{"window_by_ranges", "Window by ranges", []string{
-			"SELECT id, sum(amount)" + byID + "), count(*) FILTER (WHERE hot = 7)" + byID + "), max(page)" + byID + ") FROM t",
-			"SELECT sum(ratio)" + byID + " DESC), stddev(ratio)" + byID + " DESC), avg(ratio::real)" + byID + " DESC) FROM t",
+			"SELECT id, sum(amount)" + byID + "), count(*) FILTER (WHERE hot = 7)" + byID +
+				"), max(page)" + byID + ") FROM t",
+			"SELECT sum(ratio)" + byID + " DESC), stddev(ratio)" + byID +
+				" DESC), avg(ratio::real)" + byID + " DESC) FROM t",
 			"SELECT avg(amount)" + byID + " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) FROM t",
 			"SELECT sum(ratio)" + byID + " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) FROM t",
 			"SELECT sum(ratio)" + byID + " ROWS BETWEEN 300 PRECEDING AND 20 FOLLOWING) FROM t",
@@ -125,9 +144,12 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 			"SELECT lag(page) OVER w, lead(id, 70, -1) OVER w, lag(id, -2) OVER w FROM t WINDOW w AS (ORDER BY ratio)",
 			"SELECT first_value(id) OVER w, last_value(page) OVER w FROM t " +
 				"WINDOW w AS (ORDER BY ratio RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)",
-			"SELECT hot, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, row_number() OVER w, " +
-				"ntile(7) OVER w, sum(amount) OVER w, sum(hot) OVER (w ROWS UNBOUNDED PRECEDING) FROM t WINDOW w AS (ORDER BY hot)",
-			"SELECT page, dense_rank() OVER w, count(*) OVER w, lead(page) OVER w FROM t WINDOW w AS (ORDER BY page DESC)",
+			"SELECT hot, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, " +
+				"row_number() OVER w, " +
+				"ntile(7) OVER w, sum(amount) OVER w, sum(hot) OVER (w ROWS UNBOUNDED PRECEDING) " +
+				"FROM t WINDOW w AS (ORDER BY hot)",
+			"SELECT page, dense_rank() OVER w, count(*) OVER w, lead(page) OVER w " +
+				"FROM t WINDOW w AS (ORDER BY page DESC)",
 			"SELECT row_number() OVER (), count(*) OVER () FROM t",
 			"SELECT id, row_number()" + byID + " DESC) FROM t LIMIT 5",
 			"SELECT id, rank()" + byHot + "), sum(amount)" + byID + ") FROM t ORDER BY id",
@@ -147,13 +169,16 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 		}},
 	} {
 		t.Run(test.rule, func(t *testing.T) {
-			c := newCluster(t)
-			for i, rows := range []int{0, 1, 40, 5000} {
+			c := newKeptCluster(t)
+			for i, rows := range []int{0, 1, 40, 3000} {
 				c.tables["t"] = visits(rows)
 				c.tuning.ForcedRules = []string{test.rule}
 				c.tuning.Compression = []Compression{CompressNone, CompressZstd, CompressS2}[i%3]
 				for _, text := range test.queries {
-					c.expectAsOnOneNode(t, text)
+					c.expectAsOnOneNode(t, always, text)
+					if rows == 40 {
+						c.expectAsOnOneNode(t, byTask(always), text)
+					}
 				}
 			}
 			for _, text := range test.queries {
@@ -172,7 +197,7 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 func TestRangesSpill(t *testing.T) {
 	c := newCluster(t, func(config *Config) { config.Memory = memory.NewPool(24 << 20) })
 	c.tables["t"] = visits(60_000)
-	c.expectAsOnOneNode(t, "SELECT max(page), sum(s), sum(l) FROM (SELECT repeat(page, 4) AS page, "+
+	c.expectAsOnOneNode(t, always, "SELECT max(page), sum(s), sum(l) FROM (SELECT repeat(page, 4) AS page, "+
 		"sum(amount) OVER (ORDER BY id) AS s, lag(hot) OVER (ORDER BY id) AS l FROM (SELECT * FROM t) t) r")
 }
 
@@ -188,7 +213,8 @@ func TestRunningTotalIsSharedEvenly(t *testing.T) {
 		largest, err := c.query(t.Context(), local, `
 			SELECT max(rows_in), count(*) FROM dfd.stage_tasks JOIN dfd.operators USING (query_id, stage)
 			WHERE title LIKE 'Window%'
-				AND query_id = (SELECT id FROM dfd.queries WHERE sql LIKE 'SELECT max(s)%' ORDER BY started_at DESC LIMIT 1)`)
+				AND query_id = (SELECT id FROM dfd.queries WHERE sql LIKE 'SELECT max(s)%'
+					ORDER BY started_at DESC LIMIT 1)`)
 		var most, tasks int
 		if _, scanErr := fmt.Sscan(strings.Join(largest, ""), &most, &tasks); scanErr != nil {
 			t.Fatalf("got %v and the error %v", largest, err)
@@ -220,11 +246,11 @@ func TestSlowLinkChangesPlans(t *testing.T) {
 		sql, want string
 	}{
 		{Tuning{LinkSpeed: 10_000}, shuffled, "[3 tasks, hashing id]"},
-		{Tuning{LinkSpeed: 10_000, Compression: CompressZstd}, shuffled, "compressing with zstd"},
+		{Tuning{LinkSpeed: 10_000, Compression: CompressZstd}, shuffled, "compressed with zstd"},
 		{Tuning{LinkSpeed: 10_000, ForcedRules: []string{"stay_local"}}, reduced, "coordinator]\nAggregate"},
-		{Tuning{LinkSpeed: 1000}, reduced, "compressing with s2"},
-		{Tuning{LinkSpeed: 1000, Compression: CompressNone}, reduced, "[3 tasks]"},
-		{Tuning{LinkSpeed: 10}, reduced, "compressing with zstd"},
+		{Tuning{LinkSpeed: 1000}, reduced, "compressed with s2"},
+		{Tuning{LinkSpeed: 1000, Compression: CompressZstd}, reduced, "compressed with zstd"},
+		{Tuning{LinkSpeed: 10}, reduced, "compressed with zstd"},
 		{Tuning{LinkSpeed: 10}, shuffled, "coordinator]\nAggregate"},
 		{Tuning{LinkSpeed: 10}, shuffled, "\nPlanned for a link of 10 Mbit/s"},
 		{Tuning{LinkSpeed: 10, DisabledRules: []string{"stay_local"}}, shuffled, "hashing id"},

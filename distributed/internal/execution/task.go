@@ -75,10 +75,14 @@ func (s *share) taskOf(key taskKey, root plan.Node) *task {
 func (t *task) outputConfig() exchange.Config {
 	h, cut := t.share.host, t.share.Plan[t.stage].Output
 	memoryLimit := min(h.Memory.Limit(), cmp.Or(t.share.Env.Limits.Memory, math.MaxInt64))
+	limits := exchange.LimitsFor(memoryLimit, exchange.Filling(cut.Head(), cut.Partitions, h.Scheduler.Threads()))
+	if cut.Kind == plan.Reuse {
+		// Its later readers come after the last row as a rule, and not by mishap.
+		limits.Budget = int(memoryLimit / 16)
+	}
 	return exchange.Config{
 		Types: plan.TypesOf(t.root.Columns()), Partitions: cut.Partitions, Memory: h.Memory, SpillDir: h.SpillDir,
-		Limits:      exchange.LimitsFor(memoryLimit, exchange.Filling(cut.Head(), cut.Partitions, h.Scheduler.Threads())),
-		Compression: cut.Compression, Budget: budget.From(t.share.ctx),
+		Limits: limits, Compression: cut.Compression, Budget: budget.From(t.share.ctx),
 	}
 }
 

@@ -29,7 +29,7 @@ const (
 	// patience is the longest that a query waits for a measurement.
 	patience = 250 * time.Millisecond
 	// The pause between measurements doubles from the first to the last.
-	firstPause, lastPause = 5 * time.Second, 5 * time.Minute
+	firstPause, lastPause = time.Second, 5 * time.Minute
 	remembered            = 4
 )
 

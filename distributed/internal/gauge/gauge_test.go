@@ -52,7 +52,7 @@ func TestSpeed(t *testing.T) {
 			start := time.Now()
 			g.Refresh(t.Context(), test.link.echo)
 			if got := g.Speed(); got < test.least || got > test.most || time.Since(start) > patience {
-				t.Errorf("a link of %g bytes a second is measured as %g, in %v", test.link.speed, got, time.Since(start))
+				t.Errorf("%g bytes a second are measured as %g, in %v", test.link.speed, got, time.Since(start))
 			}
 		})
 	}

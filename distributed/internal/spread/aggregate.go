@@ -17,9 +17,14 @@ func (c *cutter) aggregate(n *plan.Aggregate) placed {
 	if p.ranged != nil && slices.ContainsFunc(n.Calls, takesInputOrder) {
 		p = c.gather(p)
 	}
-	switch k, countable := c.countingOf(n); {
+	k, countable := c.countingOf(n)
+	fractions, narrowable := fractionsOf(k)
+	repeats := func() bool { return c.repeatsValues(k) }
+	switch {
 	case !p.spread || p.hashedWithin(n.Keys):
-	case countable && c.chooses(countValues, func() bool { return c.repeatsValues(k) }):
+	case countable && narrowable && c.chooses(narrowRanks, func() bool { return !repeats() && c.narrowingPays(k) }):
+		return c.byNarrowing(k, p, fractions)
+	case countable && c.chooses(countValues, repeats):
 		return c.byCounts(k, p)
 	case !slices.ContainsFunc(n.Calls, needsEveryRow):
 		return c.inTwoPhases(n, p)

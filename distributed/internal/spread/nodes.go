@@ -23,6 +23,12 @@ func (c *cutter) extend(p placed, items ...plan.Item) placed {
 	return p
 }
 
+// filter returns the rows of p for which cond is true.
+func (c *cutter) filter(p placed, cond plan.Expr) placed {
+	p.node = &plan.Filter{Info: c.info(p.node.Meta().Estimate), Input: p.node, Conds: []plan.Expr{cond}}
+	return p
+}
+
 // computed returns a new column for an expression.
 func (c *cutter) computed(name string, e plan.Expr) plan.Item {
 	return plan.Item{Column: c.ids.Column(name, e.Type()), Expr: e}
@@ -71,6 +77,12 @@ func (c *cutter) overload(name string, args ...types.Type) *function.Func {
 // call returns a new call of an aggregate.
 func (c *cutter) call(f *function.Func, result types.Type, args ...plan.Column) plan.AggregateCall {
 	return plan.AggregateCall{Column: c.ids.Column(f.Name, result), Func: f, Args: args}
+}
+
+// arithmetic applies an operator to two floats.
+func (c *cutter) arithmetic(left plan.Expr, operator string, right plan.Expr) plan.Expr {
+	f := c.overload(operator, types.Float8, types.Float8)
+	return &plan.Call{Func: f, Args: []plan.Expr{left, right}, T: types.Float8}
 }
 
 func float(f float64) *plan.Const { return &plan.Const{T: types.Float8, Value: types.FloatValue(f)} }

@@ -89,14 +89,20 @@ func (c *cutter) repeatsValues(k counting) bool {
 	return leastRepeats*distinct*float64(c.Tasks) <= k.Input.Meta().Estimate
 }
 
-// byCounts returns the groups of k, whose input is p.
-func (c *cutter) byCounts(k counting, p placed) placed {
+// withValues returns the rows of k's input, and among their columns the integers that it has cast.
+func (c *cutter) withValues(k counting, p placed) placed {
 	if project, ok := p.node.(*plan.Project); ok {
 		uncast := plan.SetOf(k.values...).Minus(plan.SetOf(project.Columns()...)).Pick(project.Input.Columns())
 		p.node = &plan.Project{
 			Info: project.Info, Input: project.Input, Items: slices.Concat(project.Items, plan.Keep(uncast...)),
 		}
 	}
+	return p
+}
+
+// byCounts returns the groups of k, whose input is p.
+func (c *cutter) byCounts(k counting, p placed) placed {
+	p = c.withValues(k, p)
 	count := c.call(c.overload("count"), types.Int8)
 	partial, final := c.phasesOf(&plan.Aggregate{
 		Info: plan.Info{Estimate: p.node.Meta().Estimate / 8 / float64(c.Tasks)}, Input: p.node,
@@ -104,8 +110,29 @@ func (c *cutter) byCounts(k counting, p placed) placed {
 	}, p)
 	counts := final.Calls[len(k.merged)].State[0]
 	p = c.together(placed{node: partial, spread: true}, k.Keys)
+	if len(k.merged) == 0 {
+		p.node = c.ranksOf(k, p, counts)
+		return p
+	}
 
-	ranks := &plan.Aggregate{Info: k.Info, Keys: k.Keys}
+	// The other calls are finished from the same rows.
+	with := &plan.With{Info: c.info(k.Estimate), Key: c.ids.Next(), Name: "counts", Def: p.node}
+	read := func() placed {
+		columns := with.Def.Columns()
+		return placed{node: &plan.Shared{
+			Info: c.info(partial.Estimate), Key: with.Key, Name: with.Name, Cols: columns, From: columns,
+		}}
+	}
+	final.Info, final.Input = c.info(k.Estimate), read().node
+	final.Keys, final.Calls = k.Keys, final.Calls[:len(k.merged)]
+	with.Body = c.joinGroups(k, placed{node: c.ranksOf(k, read(), counts)}, placed{node: final}).node
+	p.node = with
+	return p
+}
+
+// ranksOf returns the ranked calls of k, over values that each stand for so many rows.
+func (c *cutter) ranksOf(k counting, p placed, counts plan.Column) *plan.Aggregate {
+	ranks := &plan.Aggregate{Info: k.Info, Input: c.extend(p, k.derived...).node, Keys: k.Keys}
 	for _, call := range k.ranked {
 		call.Func = c.twinOfCounts(call)
 		if len(call.OrderBy) == 0 {
@@ -114,28 +141,18 @@ func (c *cutter) byCounts(k counting, p placed) placed {
 		call.Args = append(slices.Clip(call.Args), counts)
 		ranks.Calls = append(ranks.Calls, call)
 	}
-	if len(k.merged) == 0 {
-		ranks.Input = c.extend(p, k.derived...).node
-		p.node = ranks
-		return p
-	}
+	return ranks
+}
 
-	// The other calls are finished from the same rows, and meet their groups' percentiles in a join.
-	with := &plan.With{Info: c.info(k.Estimate), Key: c.ids.Next(), Name: "counts", Def: p.node}
-	read := func() placed {
-		columns := with.Def.Columns()
-		return placed{node: &plan.Shared{
-			Info: c.info(partial.Estimate), Key: with.Key, Name: with.Name, Cols: columns, From: columns,
-		}}
+// joinGroups puts the ranked calls of k beside the merged ones, which are in the same task.
+func (c *cutter) joinGroups(k counting, ranked, merged placed) placed {
+	merged, keys := c.renamed(merged, k.Keys, merged.node.Columns()[len(k.Keys):]...)
+	return c.keep(c.withFew(ranked, plan.InnerJoin, merged, k.Estimate, sameGroup(k.Keys, keys)...), k.Columns()...)
+}
+
+func sameGroup(left, right []plan.Column) (keys []plan.JoinKey) {
+	for i := range left {
+		keys = append(keys, plan.JoinKey{Left: left[i], Right: right[i], NullsEqual: true})
 	}
-	ranks.Input = c.extend(read(), k.derived...).node
-	final.Info, final.Input, final.Keys, final.Calls = c.info(k.Estimate), read().node, k.Keys, final.Calls[:len(k.merged)]
-	others, keys := c.renamed(placed{node: final}, k.Keys, final.Columns()[len(k.Keys):]...)
-	join := &plan.Join{Info: c.info(k.Estimate), Kind: plan.InnerJoin, Left: ranks, Right: others.node}
-	for i, key := range k.Keys {
-		join.Keys = append(join.Keys, plan.JoinKey{Left: key, Right: keys[i], NullsEqual: true})
-	}
-	with.Body = c.keep(placed{node: join}, k.Columns()...).node
-	p.node = with
-	return p
+	return keys
 }

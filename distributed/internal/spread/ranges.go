@@ -28,8 +28,14 @@ type ranging struct {
 }
 
 // intoRanges returns the rows of p with each range of keys in one task, and the column of its number.
-// The rows wait where they are until every task's sample has said where to cut.
 func (c *cutter) intoRanges(p placed, keys []plan.SortKey) (placed, plan.Column) {
+	p, number := c.assignRanges(p, keys, rangesPerTask*c.Tasks)
+	return c.shuffle(p, []plan.Column{number}), number
+}
+
+// assignRanges adds a column with the number of each row's range. The rows
+// wait where they are until every task's sample has said where to cut.
+func (c *cutter) assignRanges(p placed, keys []plan.SortKey, count int) (placed, plan.Column) {
 	rows := c.readers(p, 2)
 	sample := &plan.RangeSample{
 		Info: c.info(min(p.node.Meta().Estimate, 1500*float64(c.Tasks))), Input: rows[0].node,
@@ -38,9 +44,9 @@ func (c *cutter) intoRanges(p placed, keys []plan.SortKey) (placed, plan.Column)
 	assign := &plan.RangeAssign{
 		Info: c.info(p.node.Meta().Estimate), Input: rows[1].node,
 		Sample: c.broadcast(placed{node: sample, spread: true}).node,
-		Keys:   keys, Count: rangesPerTask * c.Tasks, Range: c.ids.Column("range", types.Int4),
+		Keys:   keys, Count: count, Range: c.ids.Column("range", types.Int4),
 	}
-	return c.shuffle(placed{node: assign, spread: true}, []plan.Column{assign.Range}), assign.Range
+	return placed{node: assign, spread: true}, assign.Range
 }
 
 // mergingIsDearer reports whether sending the rows of p to their ranges takes less time than the
@@ -83,7 +89,9 @@ func totalsOf(n *plan.Window) (calls []plan.AggregateCall, ok bool) {
 		if !isMergeable(call) || start != plan.UnboundedPreceding || !toTheEnd {
 			return nil, false
 		}
-		calls = append(calls, plan.AggregateCall{Column: call.Column, Func: call.Func, Args: call.Args, Filter: call.Filter})
+		calls = append(calls, plan.AggregateCall{
+			Column: call.Column, Func: call.Func, Args: call.Args, Filter: call.Filter,
+		})
 	}
 	return calls, len(n.OrderBy) == 0
 }
@@ -129,7 +137,8 @@ func reachOf(n *plan.Window) (reach int, ok bool) {
 func hasFrameForRanges(n *plan.Window, call plan.WindowCall, near func(plan.Column, int64) bool) bool {
 	frame := call.Frame
 	isNear := func(bound plan.FrameBound) bool {
-		return frame.Unit == plan.FrameRows && (bound.Kind == plan.CurrentRow || bound.Offset.ID != 0 && near(bound.Offset, 0))
+		return frame.Unit == plan.FrameRows &&
+			(bound.Kind == plan.CurrentRow || bound.Offset.ID != 0 && near(bound.Offset, 0))
 	}
 	if isNear(frame.Start) && isNear(frame.End) {
 		return frame.Exclude == plan.ExcludeNothing || frame.Exclude == plan.ExcludeCurrentRow

@@ -9,6 +9,7 @@ type rule string
 const (
 	topGroups      rule = "top_groups"
 	countValues    rule = "count_values"
+	narrowRanks    rule = "narrow_ranks"
 	lateColumns    rule = "late_columns"
 	shareHash      rule = "share_hash"
 	sortByRanges   rule = "sort_by_ranges"
@@ -18,7 +19,9 @@ const (
 
 // Rules returns the names that [Options] can disable or force.
 func Rules() (names []string) {
-	for _, r := range []rule{topGroups, countValues, lateColumns, shareHash, sortByRanges, windowByRanges, stayLocal} {
+	for _, r := range []rule{
+		topGroups, countValues, narrowRanks, lateColumns, shareHash, sortByRanges, windowByRanges, stayLocal,
+	} {
 		names = append(names, string(r))
 	}
 	return names

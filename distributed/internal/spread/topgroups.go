@@ -106,7 +106,8 @@ func (c *cutter) topGroups(r ranking) placed {
 	partial.Estimate = rows
 	label := &plan.Label{
 		Info: c.info(rows), Input: p.under(partial).node, Keys: r.groups.Keys,
-		Buckets: int(min(max(rows/rowsPerBucket, fewestBuckets), mostBuckets)), Column: c.ids.Column("bucket", types.Int4),
+		Buckets: int(min(max(rows/rowsPerBucket, fewestBuckets), mostBuckets)),
+		Column:  c.ids.Column("bucket", types.Int4),
 	}
 	partials := c.readers(placed{node: label, spread: true}, 3)
 	bounded, bound := c.bucketBounds(partials[0], label, final.Calls[r.call].State[0], r.top.Keys[0].NullsFirst)
@@ -116,7 +117,8 @@ func (c *cutter) topGroups(r ranking) placed {
 	within := func(partials, buckets placed) placed {
 		estimate := rows * buckets.node.Meta().Estimate / float64(label.Buckets)
 		buckets, key := c.renamed(buckets, []plan.Column{label.Column})
-		partials = c.withFew(partials, plan.SemiJoin, buckets, estimate, plan.JoinKey{Left: label.Column, Right: key[0]})
+		sameBucket := plan.JoinKey{Left: label.Column, Right: key[0]}
+		partials = c.withFew(partials, plan.SemiJoin, buckets, estimate, sameBucket)
 		return c.keep(partials, partial.Columns()...)
 	}
 	// One bucket may hold several of the top groups, and a filter may drop some.
@@ -128,10 +130,8 @@ func (c *cutter) topGroups(r ranking) placed {
 	threshold, least := c.threshold(c.top(candidates, r.top.Keys[:1], r.top.Limit), r.top)
 
 	reaching := c.withFew(bounds[1], plan.InnerJoin, threshold, float64(label.Buckets))
-	reaching.node = &plan.Filter{
-		Info: c.info(heaviest.node.Meta().Estimate), Input: reaching.node,
-		Conds: []plan.Expr{compare(bound.Ref(), plan.Ge, least.Ref())},
-	}
+	reaching = c.filter(reaching, compare(bound.Ref(), plan.Ge, least.Ref()))
+	reaching.node.Meta().Estimate = heaviest.node.Meta().Estimate
 	contenders := c.shuffle(within(partials[2], reaching), r.groups.Keys)
 	final.Estimate = min(final.Estimate, contenders.node.Meta().Estimate)
 	return c.sorted(c.filtered(contenders.under(final), r), r.top)
@@ -177,14 +177,12 @@ func (c *cutter) threshold(best placed, top *plan.Sort) (placed, plan.Column) {
 	count := c.call(c.overload("count", types.Any), types.Int8, capped.Column)
 	least := c.call(c.overload("min", types.Float8), types.Float8, capped.Column)
 	best = placed{node: &plan.Aggregate{
-		Info: c.info(1), Input: c.extend(c.extend(best, measure), capped).node, Calls: []plan.AggregateCall{count, least},
+		Info: c.info(1), Input: c.extend(c.extend(best, measure), capped).node,
+		Calls: []plan.AggregateCall{count, least},
 	}}
 	threshold := c.computed("threshold", &plan.Case{T: types.Float8, Else: float(0), Whens: []plan.When{{
-		Cond: compare(count.Ref(), plan.Eq, plan.Int8(top.Limit)),
-		Result: &plan.Call{
-			Func: c.overload("*", types.Float8, types.Float8), T: types.Float8,
-			Args: []plan.Expr{least.Ref(), float(roundingMargin)},
-		},
+		Cond:   compare(count.Ref(), plan.Eq, plan.Int8(top.Limit)),
+		Result: c.arithmetic(least.Ref(), "*", float(roundingMargin)),
 	}}})
 	return c.keep(c.extend(best, threshold), threshold.Column), threshold.Column
 }

@@ -175,7 +175,8 @@ type oneRange struct {
 
 // eachRange calls work for each range of an input that is sorted by range, and so comes from one thread.
 func eachRange(
-	task *pipe.Task, input pipe.Operator, columns []plan.Column, by plan.Column, work func(*pipe.Thread, oneRange) error,
+	task *pipe.Task, input pipe.Operator, columns []plan.Column, by plan.Column,
+	work func(*pipe.Thread, oneRange) error,
 ) error {
 	file := spill.FileFor(task)
 	defer file.Close()

@@ -169,7 +169,8 @@ func TestDamageIsAnError(t *testing.T) {
 func BenchmarkFrames(b *testing.B) {
 	const rows = 8 * vector.BatchSize
 	for _, p := range patterns {
-		batch := &vector.Batch{Rows: rows, Columns: []*vector.Vector{p.column(rand.New(rand.NewPCG(1, 1)), rows, false)}}
+		column := p.column(rand.New(rand.NewPCG(1, 1)), rows, false)
+		batch := &vector.Batch{Rows: rows, Columns: []*vector.Vector{column}}
 		b.Run(p.name, func(b *testing.B) {
 			var frame []byte
 			d := NewDecoder([]types.Type{p.t})
