@@ -123,6 +123,9 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 				"FROM t) r WHERE rank < 3 ORDER BY id LIMIT 9",
 			"SELECT a.page, b.page FROM t a LEFT JOIN t b ON a.id = b.id + 5 ORDER BY a.id LIMIT 9",
 		}},
+		{"skip_partial", "Aggregate by", []string{
+			"SELECT id, hot, count(*), avg(amount), max(page) FROM t GROUP BY 1, 2 ORDER BY 1",
+		}},
 		{"share_hash", "hashing hot]", []string{
 			"SELECT hot, page, rank() OVER (PARTITION BY hot ORDER BY count(*)) FROM t GROUP BY 1, 2 ORDER BY 1, 2",
 		}},

@@ -26,6 +26,7 @@ func (c *cutter) aggregate(n *plan.Aggregate) placed {
 		return c.byNarrowing(k, p, fractions)
 	case countable && c.chooses(countValues, repeats):
 		return c.byCounts(k, p)
+	case len(n.Keys) > 0 && c.chooses(skipPartial, func() bool { return c.hasUniqueKey(n) }):
 	case !slices.ContainsFunc(n.Calls, needsEveryRow):
 		return c.inTwoPhases(n, p)
 	case !slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return !call.Distinct }):
@@ -36,6 +37,25 @@ func (c *cutter) aggregate(n *plan.Aggregate) placed {
 	p = c.together(p, n.Keys).under(n)
 	p.ordered = false
 	return p
+}
+
+// hasUniqueKey reports whether n groups the rows of one table by a column that seems never
+// to repeat. Partial results would then be as many as the rows, and wider.
+func (c *cutter) hasUniqueKey(n *plan.Aggregate) bool {
+	const manyRows = 1 << 18
+	below := n.Input
+	for below.Traits().RowWise && below.Traits().AddsNoRows {
+		below = plan.Inputs(below)[0]
+	}
+	scan, ok := below.(*plan.Scan)
+	if !ok || n.Estimate < max(manyRows, 0.9*n.Input.Meta().Estimate) {
+		return false
+	}
+	return slices.ContainsFunc(n.Keys, func(key plan.Column) bool {
+		stats, _ := c.statsOf(key)
+		count, _ := c.commonest(key)
+		return count == 1 && stats.Distinct >= 0.9*scan.Table.Rows()
+	})
 }
 
 func takesInputOrder(call plan.AggregateCall) bool {

@@ -11,6 +11,7 @@ const (
 	countValues    rule = "count_values"
 	narrowRanks    rule = "narrow_ranks"
 	lateColumns    rule = "late_columns"
+	skipPartial    rule = "skip_partial"
 	shareHash      rule = "share_hash"
 	sortByRanges   rule = "sort_by_ranges"
 	windowByRanges rule = "window_by_ranges"
@@ -20,7 +21,8 @@ const (
 // Rules returns the names that [Options] can disable or force.
 func Rules() (names []string) {
 	for _, r := range []rule{
-		topGroups, countValues, narrowRanks, lateColumns, shareHash, sortByRanges, windowByRanges, stayLocal,
+		topGroups, countValues, narrowRanks, lateColumns, skipPartial, shareHash,
+		sortByRanges, windowByRanges, stayLocal,
 	} {
 		names = append(names, string(r))
 	}
