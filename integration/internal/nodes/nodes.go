@@ -26,6 +26,14 @@ type Options struct {
 	Args      []string // further flags and paths, for every node
 	Env       []string // further NAME=value pairs; the test's own DFD_ and AWS_ variables are not passed on
 	Password  string   // of the superuser, for DFD_PASSWORD and the DSN
+	Hosts     []Host   // if not nil, one for each node, in place of Count
+}
+
+// A Host is a network of its own, in which a node runs.
+type Host interface {
+	Address() string // that other hosts reach it at
+	Start(cmd *exec.Cmd) error
+	Dial(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // A Node is one running server.
@@ -34,6 +42,7 @@ type Node struct {
 	DSN               string // connects as the superuser
 	Process           *os.Process
 
+	host   Host // nil for this machine
 	log    string
 	exited chan struct{}
 }
@@ -44,13 +53,13 @@ func Start(t testing.TB, o Options) []*Node {
 	if o.Warehouse == "" {
 		o.Warehouse = t.TempDir()
 	}
-	cluster := make([]*Node, max(o.Count, 1))
+	cluster := make([]*Node, max(o.Count, len(o.Hosts), 1))
 	for i := range cluster {
 		var join []string
 		if i > 0 {
 			join = []string{"--join", cluster[0].Gossip}
 		}
-		cluster[i] = start(t, o, join)
+		cluster[i] = start(t, o, i, join)
 		cluster[i].awaitMembers(t, i+1)
 	}
 	for _, n := range cluster {
@@ -59,7 +68,7 @@ func Start(t testing.TB, o Options) []*Node {
 	return cluster
 }
 
-func start(t testing.TB, o Options, join []string) *Node {
+func start(t testing.TB, o Options, number int, join []string) *Node {
 	t.Helper()
 	binary := os.Getenv("DFD_SERVER_BINARY")
 	if binary == "" {
@@ -69,6 +78,12 @@ func start(t testing.TB, o Options, join []string) *Node {
 	n := &Node{
 		SQL: FreeAddress(t), HTTP: FreeAddress(t), Gossip: FreeAddress(t),
 		log: filepath.Join(folder, "log"), exited: make(chan struct{}),
+	}
+	launch := (*exec.Cmd).Start
+	if o.Hosts != nil {
+		n.host = o.Hosts[number]
+		n.Gossip, launch = n.host.Address()+":7946", n.host.Start
+		join = append(join, "--rpc-listen", n.host.Address()+":7947")
 	}
 	cmd := exec.Command(binary, "--listen", n.SQL, "--http-listen", n.HTTP, "--gossip-listen", n.Gossip,
 		"--warehouse", o.Warehouse, "--spill-dir", folder)
@@ -93,7 +108,7 @@ func start(t testing.TB, o Options, join []string) *Node {
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
+	if err := launch(cmd); err != nil {
 		t.Fatal(err)
 	}
 	n.Process = cmd.Process
@@ -128,12 +143,23 @@ func (n *Node) Log() string {
 // Connect opens a superuser's session that lasts until the test ends.
 func (n *Node) Connect(t testing.TB) *pgx.Conn {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), n.DSN)
+	conn, err := n.connect(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { conn.Close(context.Background()) })
 	return conn
+}
+
+func (n *Node) connect(ctx context.Context) (*pgx.Conn, error) {
+	config, err := pgx.ParseConfig(n.DSN)
+	if err != nil {
+		return nil, err
+	}
+	if n.host != nil {
+		config.DialFunc = n.host.Dial
+	}
+	return pgx.ConnectConfig(ctx, config)
 }
 
 func (n *Node) awaitMembers(t testing.TB, count int) {
@@ -156,7 +182,7 @@ func (n *Node) awaitMembers(t testing.TB, count int) {
 }
 
 func (n *Node) members(ctx context.Context) (alive int, err error) {
-	conn, err := pgx.Connect(ctx, n.DSN)
+	conn, err := n.connect(ctx)
 	if err != nil {
 		return 0, err
 	}
