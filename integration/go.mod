@@ -68,7 +68,6 @@ require (
 	golang.org/x/net v0.62.0 // indirect
 	golang.org/x/oauth2 v0.37.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/sys v0.49.0 // indirect
 	golang.org/x/text v0.43.0 // indirect
 	google.golang.org/api v0.300.0 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20260928230214-8a89bd6388cc // indirect
@@ -86,6 +85,7 @@ require (
 	github.com/dfd-sql/dfd v0.0.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/twmb/avro v1.11.0
+	golang.org/x/sys v0.49.0
 	golang.org/x/tools v0.52.0
 )
 

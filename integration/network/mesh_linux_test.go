@@ -128,7 +128,7 @@ func (p *port) wireTo(t *testing.T, other *port) {
 	stdin, in := os.NewFile(uintptr(ends[0]), "wire"), os.NewFile(uintptr(ends[1]), "wire")
 	defer stdin.Close()
 	t.Cleanup(func() { in.Close() })
-	filter.Stdin, filter.Stderr = stdin, os.Stderr
+	filter.Stdin = stdin
 	out, err := filter.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)

@@ -4,6 +4,8 @@ package network_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"regexp"
 	"strconv"
 	"strings"
@@ -78,31 +80,73 @@ func every(interval time.Duration, f func() bool) (stop func()) {
 	}
 }
 
-// A stream can carry one window in each round trip. HTTP/2's default is 64 kB.
-func TestWindowsFillALinkWithDelay(t *testing.T) {
-	const megabits, defaultWindow = 400, 64 << 10
-	c := start(t, megabits, 100*time.Millisecond)
-	var peak float64
+// inFlight returns the most bytes that any link carried in a round trip, while work ran.
+func (c *cluster) inFlight(work func()) (peak float64) {
 	last, since := map[*port]int64{}, time.Now()
 	stop := every(100*time.Millisecond, func() bool {
 		now := time.Now()
 		for _, p := range c.ports {
 			sent := p.sent.Load()
 			if before, known := last[p]; known {
-				peak = max(peak, float64(sent-before)/time.Since(since).Seconds())
+				peak = max(peak, float64(sent-before)*float64(2*delay)/float64(time.Since(since)))
 			}
 			last[p] = sent
 		}
 		since = now
 		return true
 	})
-	// Each link has one stream in each direction.
-	c.shuffle(t, 640)
+	work()
 	stop()
-	inFlight := peak * (2 * delay).Seconds()
-	t.Logf("one stream reached %.0f of %d Mbit/s, or %.0f kB in a round trip", peak*8/1e6, megabits, inFlight/1e3)
-	if inFlight < 1.5*defaultWindow {
-		t.Error("that is little more than the default window allows")
+	return peak
+}
+
+// copyPlainly sends some bytes from the second host to the first, over TCP alone.
+func (c *cluster) copyPlainly(t *testing.T, bytes int) {
+	var listener net.Listener
+	err := c.hosts[0].inside(func() (err error) {
+		listener, err = net.Listen("tcp", c.hosts[0].address+":0")
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			_, _ = io.Copy(io.Discard, conn) // the sender hears of a failure
+			conn.Close()
+		}
+	}()
+	conn, err := c.hosts[1].Dial(t.Context(), "tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := conn.Write(make([]byte, bytes)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A stream can carry one window in each round trip, and HTTP/2's default is 64 kB. The links
+// run in user space, so what they can carry depends on the machine, and plain TCP shows it.
+func TestWindowsFillALinkWithDelay(t *testing.T) {
+	const defaultWindow = 64 << 10
+	c := start(t, 400, 100*time.Millisecond)
+	gather := fmt.Sprintf(`SET dfd.exchange_compression = none;
+		WITH w AS MATERIALIZED (SELECT repeat(s, 16) AS long FROM t) SELECT length(long) FROM w OFFSET %d`, rows-1)
+	stream := c.inFlight(func() {
+		if got := c.ask(t, gather); got != "512" {
+			t.Errorf("got %s", got)
+		}
+	})
+	plain := c.inFlight(func() { c.copyPlainly(t, 32<<20) })
+	t.Logf("in a round trip, a stream carried up to %.0f kB, and plain TCP %.0f kB", stream/1e3, plain/1e3)
+	switch {
+	case stream > 1.5*defaultWindow:
+	case plain < 5*defaultWindow:
+		t.Skip("this machine is too busy to show a window's effect")
+	default:
+		t.Error("the stream is no faster than the default window allows")
 	}
 }
 
