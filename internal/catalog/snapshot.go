@@ -244,6 +244,21 @@ func (s Snapshot) Relations(schema uint32) iter.Seq[*Relation] {
 	}
 }
 
+// NamesIn yields the names of a schema's relations in order, more quickly than [Snapshot.Relations] could.
+func (s Snapshot) NamesIn(schema uint32) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		prefix := nameKey(schema, "")
+		for key := range s.names.From(prefix) {
+			if name, within := strings.CutPrefix(key, prefix); !within || !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Len returns the number of objects in all databases.
+func (s Snapshot) Len() int { return s.objects.Len() }
+
 // Dependents yields the relations whose [Relation.Dependencies] include oid,
 // such as a table's indexes and the views that read it.
 func (s Snapshot) Dependents(oid uint32) iter.Seq[*Relation] {

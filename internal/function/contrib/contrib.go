@@ -25,6 +25,8 @@ const PLpgSQL = "plpgsql"
 // All returns the extensions in the order of their names.
 var All = sync.OnceValue(func() []Extension {
 	return []Extension{
+		// Its view is always there, but tools look for the extension first.
+		{"pg_stat_statements", "1.11", "track planning and execution statistics of all SQL statements executed", nil},
 		{"pgcrypto", "1.3", "cryptographic functions", cryptoFuncs()},
 		{PLpgSQL, "1.0", "PL/pgSQL procedural language", nil},
 		{"unaccent", "1.1", "text search dictionary that removes accents", unaccentFuncs()},

@@ -6,13 +6,13 @@
 // engine runs a client's catalog queries like any others. tables.txt gives
 // their columns, and [Catalog.rowsOf] says what fills them. All of it is made
 // from one model of PostgreSQL's objects, in which the system's own tables and
-// the indexes that stand for keys are relations like a user's.
+// the indexes that stand for keys are relations like a user's. A scan that
+// asks about some relations makes only those; see focus.go.
 package pgcatalog
 
 import (
 	"context"
 	"iter"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,9 +20,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/function"
-	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/session/settings"
-	"github.com/dfd-sql/dfd/internal/table/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
@@ -122,19 +120,11 @@ func (c *Catalog) Relation(ctx context.Context, schema, name string) *sql.Relati
 	if table == nil {
 		return nil
 	}
-	const estimate = 500
 	fill := c.rowsOf(ctx, name)
-	load := func(ctx context.Context, where plan.Condition) ([][]types.Value, error) {
-		if name != "pg_locks" {
-			return c.scan(table, fill, where)
-		}
-		locks, err := c.lockRows(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return c.scan(table, locks, where)
+	rows := &systemScan{catalog: c, table: table, filler: func(context.Context) (filler, error) { return fill, nil }}
+	if name == "pg_locks" {
+		rows.filler = c.lockRows
 	}
-	rows := memory.Searched(table.fields, estimate, load)
 	return &sql.Relation{OID: table.oid, Schema: schema, Name: name, Columns: table.declared, Table: rows}
 }
 
@@ -143,24 +133,6 @@ type row map[string]types.Value
 
 // filler adds the rows of a table.
 type filler func(m *model, add func(row))
-
-func (c *Catalog) scan(table *systemTable, fill filler, where plan.Condition) (rows [][]types.Value, err error) {
-	m, err := c.model()
-	if err == nil && fill != nil {
-		m.warnOfUnlisted(table)
-		if slices.Contains(columnTables, table.name) {
-			m = m.withColumns(table, where)
-		}
-		fill(m, func(r row) {
-			if err == nil {
-				var values []types.Value
-				values, err = table.complete(r, m.version)
-				rows = append(rows, values)
-			}
-		})
-	}
-	return rows, err
-}
 
 // rowsOf returns what fills a table, or nil if dfd has none of its objects.
 func (c *Catalog) rowsOf(ctx context.Context, table string) filler {

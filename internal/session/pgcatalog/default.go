@@ -23,7 +23,7 @@ func (m *model) defaultOf(c catalog.Column) string {
 		return ""
 	}
 	text := c.ShowDefault(func(oid uint32) string {
-		if r := m.byOID[oid]; r != nil {
+		if r := m.relation(oid); r != nil {
 			return m.nameOf(r)
 		}
 		return fmt.Sprint(oid)

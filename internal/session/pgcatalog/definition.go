@@ -15,14 +15,14 @@ func (m *model) definitionOf(k *constraint) string {
 	var definition string
 	switch columns := k.table.quotedNames(k.Columns); k.Kind {
 	case catalog.PrimaryKey:
-		definition = "PRIMARY KEY (" + columns + ")" + k.index.included()
+		definition = "PRIMARY KEY (" + columns + ")" + m.indexOf(k).included()
 	case catalog.Unique:
-		definition = "UNIQUE" + k.index.nullsClause() + " (" + columns + ")" + k.index.included()
+		definition = "UNIQUE" + m.indexOf(k).nullsClause() + " (" + columns + ")" + m.indexOf(k).included()
 	case catalog.Check:
 		definition = "CHECK (" + k.Expr + ")"
 	case catalog.ForeignKey:
 		f := k.Foreign
-		definition = fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, m.nameOf(k.target), k.target.quotedNames(f.Columns)) +
+		definition = fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, m.nameOf(m.targetOf(k)), m.targetOf(k).quotedNames(f.Columns)) +
 			either(f.Match == "f", " MATCH FULL", "") +
 			either(f.OnUpdate != "a", " ON UPDATE "+referentialActions[f.OnUpdate], "") +
 			either(f.OnDelete != "a", " ON DELETE "+referentialActions[f.OnDelete], "") +

@@ -9,7 +9,7 @@ import (
 func (r *relation) ruleOID() uint32 { return firstDerivedOID | 1<<30 | r.OID }
 
 func (m *model) ruleRows(add func(row)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.View != nil {
 			add(row{
 				"oid": number(r.ruleOID()), "rulename": str("_RETURN"), "ev_class": number(r.OID), "ev_type": str("1"),
@@ -28,7 +28,7 @@ func (m *model) dependRows(add func(row)) {
 			"refclassid": number(pgClassOID), "refobjid": number(on), "refobjsubid": number(column),
 		})
 	}
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.OID >= catalog.FirstOID && r.Index == nil {
 			add(row{
 				"classid": number(pgClassOID), "objid": number(r.OID), "deptype": str("n"),
@@ -83,7 +83,7 @@ func (m *model) eachRead(visit func(view, read *relation, columns []int16)) {
 			}
 		}
 		for _, ref := range view.View.References {
-			if read := m.byOID[ref.OID]; read != nil {
+			if read := m.relation(ref.OID); read != nil {
 				visit(view, read, ref.Used)
 			}
 		}

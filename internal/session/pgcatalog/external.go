@@ -17,7 +17,7 @@ import (
 const mostDescribedAtOnce = 16
 
 // addExternal adds the tables that the catalogs of the external schemas list.
-func (m *model) addExternal() error {
+func (m *model) addExternal(outside *outsideTables) error {
 	if !slices.ContainsFunc(m.schemas, func(s *catalog.Schema) bool { return s.External != nil }) {
 		return nil
 	}
@@ -32,16 +32,16 @@ func (m *model) addExternal() error {
 			continue
 		}
 		if listing.Warning != nil {
-			m.warnings = append(m.warnings, listing.Warning)
+			outside.warnings = append(outside.warnings, listing.Warning)
 		}
 		for _, name := range listing.Names {
 			r := &relation{schema: schema, rows: -1, Relation: catalog.Relation{
-				OID: m.spareOID(strconv.Itoa(int(schema.OID)) + "." + name), Schema: schema.OID, Name: name,
+				OID: m.spareOID(strconv.Itoa(int(schema.OID))+"."+name, outside.byOID), Schema: schema.OID, Name: name,
 				Kind: catalog.KindTable, External: schema.External,
 				Protection: access.ProvidedTable(schema, name).Protection,
 			}}
 			r.opened = sync.OnceValue(func() *relation { return m.describeExternal(ctx, r) })
-			m.add(r)
+			outside.add(r)
 		}
 	}
 	return nil
@@ -72,18 +72,16 @@ func (m *model) describeExternal(ctx context.Context, r *relation) *relation {
 
 // externalTable returns what a view reads in an external schema, or nil if that is not listed.
 func (m *model) externalTable(ref catalog.Reference) *relation {
-	schema := m.schemaByOID(ref.OID)
-	if schema == nil {
-		return nil
-	}
-	return m.byName[[2]string{schema.Name, ref.Name}]
+	return m.relationNamed(m.schemaByOID(ref.OID), ref.Name)
 }
 
-// warnOfUnlisted tells whoever asks for a list of tables that some are missing.
-func (m *model) warnOfUnlisted(table *systemTable) {
-	if slices.Contains([]string{"pg_class", "pg_tables", "tables", "columns"}, table.name) {
-		for _, warning := range m.warnings {
-			m.stored.Warn(warning)
-		}
+// reportUnlisted tells whoever asks for a list of tables that some are missing.
+func (m *model) reportUnlisted(table *systemTable) error {
+	if len(m.focus) > 0 || !slices.Contains([]string{"pg_class", "pg_tables", "tables", "columns"}, table.name) {
+		return nil
 	}
+	for _, warning := range m.outside().warnings {
+		m.stored.Warn(warning)
+	}
+	return m.outside().err
 }

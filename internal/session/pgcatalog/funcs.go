@@ -49,7 +49,7 @@ func define(doc string, compute body, signatures ...string) []*function.Func {
 // ofRelation makes a body that is NULL unless its first argument is a relation's OID.
 func ofRelation(f func(m *model, r *relation, rest []types.Value) types.Value) body {
 	return func(m *model, args []types.Value) (types.Value, error) {
-		if r := m.byOID[uint32(args[0].N)]; r != nil {
+		if r := m.relation(uint32(args[0].N)); r != nil {
 			return f(m, r, args[1:]), nil
 		}
 		return types.Null, nil
@@ -107,7 +107,7 @@ func viewDefinitionByName(m *model, args []types.Value) (types.Value, error) {
 }
 
 func constraintDefinition(m *model, args []types.Value) (types.Value, error) {
-	if k := m.constraints[uint32(args[0].N)]; k != nil {
+	if k := m.constraint(uint32(args[0].N)); k != nil {
 		return str(m.definitionOf(k)), nil
 	}
 	return m.domainConstraintDefinition(uint32(args[0].N)), nil
@@ -188,13 +188,13 @@ func factFuncs() []*function.Func {
 func objectComment(m *model, args []types.Value) (types.Value, error) {
 	oid := uint32(args[0].N)
 	in := func(catalog string) bool { return len(args) == 1 || args[1].S == catalog }
-	if r := m.byOID[oid]; r != nil && in("pg_class") {
+	if r := m.relation(oid); r != nil && in("pg_class") {
 		return unlessEmpty(r.Comment), nil
 	}
 	if s := m.schemaByOID(oid); s != nil && in("pg_namespace") {
 		return unlessEmpty(s.Comment), nil
 	}
-	if k := m.constraints[oid]; k != nil && in("pg_constraint") {
+	if k := m.constraint(oid); k != nil && in("pg_constraint") {
 		return unlessEmpty(k.Comment), nil
 	}
 	if f := m.function(oid); f != nil && in("pg_proc") {

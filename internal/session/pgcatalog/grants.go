@@ -116,7 +116,7 @@ func (m *model) initialPrivilegeRows(add func(row)) {
 		}
 	}
 	initial(pgNamespaceOID, pgCatalogOID, m.schemaByOID(pgCatalogOID).ACL)
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.schema.OID == pgCatalogOID {
 			initial(pgClassOID, r.OID, r.ACL)
 		}
@@ -143,7 +143,7 @@ func (m *model) eachPrivilege(r *relation, o access.Object, shown catalog.Privil
 
 func standardTableGrants(withPublic bool) filler {
 	return func(m *model, add func(row)) {
-		for _, r := range m.relations {
+		for _, r := range m.relations() {
 			m.eachPrivilege(r, r.object(), either(r.hasRows(), access.Tables.All&^catalog.Maintain, 0), withPublic, func(grant row) {
 				grant["with_hierarchy"] = yesOrNo(grant["privilege_type"].S == "SELECT")
 				add(grant)
@@ -154,7 +154,7 @@ func standardTableGrants(withPublic bool) filler {
 
 func standardColumnGrants(withPublic bool) filler {
 	return func(m *model, add func(row)) {
-		for _, r := range m.relations {
+		for _, r := range m.relations() {
 			for _, c := range either(r.hasRows(), r.Columns, nil) {
 				o := access.Column(&r.Relation, &c)
 				o.ACL = o.Granting(r.object().Grants()...)

@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/access"
@@ -9,7 +8,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
-	"github.com/dfd-sql/dfd/pgerror"
 )
 
 // The OIDs of what every PostgreSQL database has.
@@ -36,16 +34,18 @@ type model struct {
 	roles   access.Directory
 	subject access.Subject
 	// path is the search path, with the schemas that are searched implicitly.
-	path      []string
-	schemas   []*catalog.Schema
-	relations []*relation
+	path          []string
+	schemas       []*catalog.Schema
+	schemasByOID  map[uint32]*catalog.Schema
+	schemasByName map[string]*catalog.Schema
 
-	byOID       map[uint32]*relation
-	byName      map[[2]string]*relation
-	constraints map[uint32]*constraint
-	procs       func() []proc
-	// warnings tell of the external schemas whose tables could not be listed.
-	warnings []*pgerror.Error
+	made    *madeRelations
+	all     func() []*relation
+	outside func() *outsideTables
+	// focus, unless it is nil, has the only relations whose rows one scan wants.
+	focus []*relation
+
+	procs func() []proc
 }
 
 // relation is a catalog's relation, with what refers to it. An external table
@@ -57,9 +57,8 @@ type relation struct {
 	// key, on an index, is the constraint that it stands for, or nil.
 	key *constraint
 	// table is that of an index, or the one that a sequence numbers.
-	table               *relation
-	indexed, referenced bool
-	writable            bool
+	table    *relation
+	writable bool
 	// rows is -1 if it is unknown.
 	rows, bytes int64
 	// opened is set for a provided table, and returns it with its columns.
@@ -68,36 +67,19 @@ type relation struct {
 
 type constraint struct {
 	catalog.Constraint
-	table, target *relation
-	// index stands for the key or, for a foreign key, for the key that it refers to.
-	index *relation
+	table *relation
 }
 
 var referentialActions = map[string]string{"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
 
-func (m *model) add(r *relation) {
-	m.relations = append(m.relations, r)
-	m.byOID[r.OID], m.byName[[2]string{r.schema.Name, r.Name}] = r, r
-}
+func (m *model) schemaNamed(name string) *catalog.Schema { return m.schemasByName[name] }
 
-func (m *model) schemaNamed(name string) *catalog.Schema {
-	if i := slices.IndexFunc(m.schemas, func(s *catalog.Schema) bool { return s.Name == name }); i >= 0 {
-		return m.schemas[i]
-	}
-	return nil
-}
-
-func (m *model) schemaByOID(oid uint32) *catalog.Schema {
-	if i := slices.IndexFunc(m.schemas, func(s *catalog.Schema) bool { return s.OID == oid }); i >= 0 {
-		return m.schemas[i]
-	}
-	return nil
-}
+func (m *model) schemaByOID(oid uint32) *catalog.Schema { return m.schemasByOID[oid] }
 
 // visible returns the relation that a bare name means, or nil.
 func (m *model) visible(name string) *relation {
 	for _, schema := range m.path {
-		if r := m.byName[[2]string{schema, name}]; r != nil {
+		if r := m.relationNamed(m.schemaNamed(schema), name); r != nil {
 			return r
 		}
 	}
@@ -118,16 +100,6 @@ func (r *relation) qualifiedName() string {
 
 func (r *relation) quotedNames(numbers []int16) string {
 	return strings.Join(each(numbers, func(n int16) string { return text.QuoteIdent(r.Column(n).Name) }), ", ")
-}
-
-// sequenceOf returns the sequence that numbers a column, or nil.
-func (m *model) sequenceOf(table *relation, column int16) *relation {
-	for _, r := range m.relations {
-		if r.Sequence != nil && r.table == table && r.Sequence.Column == column {
-			return r
-		}
-	}
-	return nil
 }
 
 // isIdentity reports whether the sequence r is part of an identity column.

@@ -25,18 +25,13 @@ func (c *Catalog) NameObject(kind types.Kind, oid uint32) (string, error) {
 		}
 		return either(ok, t.String(), routineTypes[oid]), nil
 	}
-	if kind == types.KindRegClass {
-		if name, found := c.nameStored(oid); found {
-			return name, nil
-		}
-	}
 	m, err := c.model()
 	if err != nil {
 		return "", err
 	}
 	switch kind {
 	case types.KindRegClass:
-		if r := m.byOID[oid]; r != nil {
+		if r := m.relation(oid); r != nil {
 			return m.nameOf(r), nil
 		}
 	case types.KindRegNamespace:
@@ -71,11 +66,6 @@ func (c *Catalog) FindObject(kind types.Kind, name string) (uint32, error) {
 		}
 		t, err := parseType(c.env, name)
 		return t.OID(), err
-	}
-	if kind == types.KindRegClass {
-		if r := c.findStored(name); r != nil {
-			return r.OID, nil
-		}
 	}
 	m, err := c.model()
 	if err != nil {
@@ -143,7 +133,7 @@ func (m *model) findRelation(qualified string) (*relation, error) {
 		if _, err := m.findSchema(schema); err != nil {
 			return nil, err
 		}
-		r, name = m.byName[[2]string{schema, name}], schema+"."+name
+		r, name = m.relationNamed(m.schemaNamed(schema), name), schema+"."+name
 	}
 	if r == nil {
 		return nil, pgerror.New(pgerror.UndefinedTable, "relation \"%s\" does not exist", name)
@@ -196,36 +186,6 @@ func parseType(env *function.Env, name string) (types.Type, error) {
 		return t, e
 	}
 	return t, nil
-}
-
-// nameStored and findStored know the users' relations without making the model,
-// which takes time in proportion to the catalog: every nextval names one. They
-// leave all else, errors included, to the model.
-func (c *Catalog) nameStored(oid uint32) (name string, found bool) {
-	stored, err := c.session.Stored()
-	r := stored.Catalog.Relation(oid)
-	if err != nil || r == nil || !r.InClass() {
-		return "", false
-	}
-	if name = text.QuoteIdent(r.Name); stored.visible(r.Name) != r {
-		name = text.QuoteIdent(stored.Catalog.Schema(r.Schema).Name) + "." + name
-	}
-	return name, true
-}
-
-func (c *Catalog) findStored(qualified string) *catalog.Relation {
-	schema, name, err := splitName(c.env, qualified)
-	if err != nil {
-		return nil
-	}
-	stored, err := c.session.Stored()
-	if err != nil {
-		return nil
-	}
-	if schema != "" {
-		stored.Path = []string{schema}
-	}
-	return stored.visible(name)
 }
 
 // visible returns the relation that a bare name finds, or nil if that is none of the users'.

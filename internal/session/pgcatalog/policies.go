@@ -12,7 +12,7 @@ import (
 const pgPolicyOID = 3256
 
 func (m *model) eachPolicy(visit func(*relation, catalog.Policy)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		for _, p := range r.RowSecurity.Policies {
 			visit(r, p)
 		}

@@ -104,7 +104,7 @@ func (q inquiry) relation() (*relation, error) {
 	if q.byName {
 		return q.findRelation(q.object.S)
 	}
-	return q.byOID[uint32(q.object.N)], nil
+	return q.model.relation(uint32(q.object.N)), nil
 }
 
 func (q inquiry) aboutRelation(valid catalog.Privileges) (types.Value, error) {

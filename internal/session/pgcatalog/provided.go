@@ -20,7 +20,7 @@ import (
 )
 
 // addProvided adds the tables that a schema's provider lists, if it has one.
-func (m *model) addProvided(schema *catalog.Schema) error {
+func (m *model) addProvided(outside *outsideTables, schema *catalog.Schema) error {
 	provider := m.stored.Names.Provided[schema.Name]
 	if provider == nil {
 		return nil
@@ -32,21 +32,27 @@ func (m *model) addProvided(schema *catalog.Schema) error {
 	names, err := m.stored.Names.ListProvided(ctx, schema)
 	for _, name := range names {
 		r := &relation{schema: schema, rows: -1, Relation: catalog.Relation{
-			OID: m.spareOID(schema.Name + "." + name), Schema: schema.OID, Name: name, Kind: catalog.KindTable,
+			OID: m.spareOID(schema.Name+"."+name, outside.byOID), Schema: schema.OID, Name: name, Kind: catalog.KindTable,
 			External: &catalog.External{}, Protection: access.ProvidedTable(schema, name).Protection,
 		}}
 		r.opened = sync.OnceValue(func() *relation { return m.open(ctx, r) })
-		m.add(r)
+		outside.add(r)
 	}
 	return err
 }
 
-// spareOID returns an OID that follows from a name, so that a client finds it again
-// in its next query, and lies far above those of stored objects.
-func (m *model) spareOID(name string) uint32 {
-	const span = 1 << 29
-	oid := math.MaxInt32 - span - uint32(xxh3.HashString(name)%span)
-	for m.byOID[oid] != nil || m.schemaByOID(oid) != nil {
+// The spare OIDs lie far above those of stored objects.
+const (
+	spareOIDs    = 1 << 29
+	lastSpareOID = math.MaxInt32 - spareOIDs
+)
+
+func isSpare(oid uint32) bool { return oid > lastSpareOID-spareOIDs && oid < firstDerivedOID }
+
+// spareOID returns an OID that follows from a name, so that a client finds it again in its next query.
+func (m *model) spareOID(name string, taken map[uint32]*relation) uint32 {
+	oid := lastSpareOID - uint32(xxh3.HashString(name)%spareOIDs)
+	for taken[oid] != nil || m.schemaByOID(oid) != nil {
 		oid++
 	}
 	return oid
@@ -82,14 +88,13 @@ func (r *relation) withColumns() *relation {
 // columnTables are the system's tables that have a row for each column of a relation.
 var columnTables = []string{"pg_attribute", "columns", "column_privileges", "role_column_grants", "element_types"}
 
-// withColumns returns a copy of m in which the provided tables have their columns,
+// withColumns returns the relations of m, of which the provided tables have their columns,
 // but for those whose rows in one of the columnTables a condition rules out.
-func (m *model) withColumns(table *systemTable, where plan.Condition) *model {
-	described := *m
-	described.relations = slices.Clone(m.relations)
+func (m *model) withColumns(table *systemTable, where plan.Condition) []*relation {
+	described := slices.Clone(m.relations())
 	var describing errgroup.Group
 	describing.SetLimit(mostDescribedAtOnce)
-	for i, r := range m.relations {
+	for i, r := range m.relations() {
 		if r.opened == nil {
 			continue
 		}
@@ -97,16 +102,16 @@ func (m *model) withColumns(table *systemTable, where plan.Condition) *model {
 		switch {
 		case !table.mayHold(where, known):
 		case r.schema.External == nil:
-			described.relations[i] = r.opened()
+			described[i] = r.opened()
 		default:
 			describing.Go(func() error {
-				described.relations[i] = r.opened()
+				described[i] = r.opened()
 				return nil
 			})
 		}
 	}
 	_ = describing.Wait() // None fails.
-	return &described
+	return described
 }
 
 // mayHold reports whether a condition can hold for a row of which some names and OIDs are known.

@@ -21,7 +21,7 @@ func (m *model) namespaceRows(add func(row)) {
 
 func (m *model) classRows(add func(row)) {
 	const pageSize = 8192
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		checks := 0
 		for _, k := range r.constraints {
 			checks += either(k.Kind == catalog.Check, 1, 0)
@@ -34,12 +34,12 @@ func (m *model) classRows(add func(row)) {
 			"relispopulated": truth(r.View == nil || !r.View.Unpopulated),
 			"relam":          number(r.accessMethod()),
 			"relpages":       number((r.bytes + pageSize - 1) / pageSize), "reltuples": types.FloatValue(float64(float32(r.rows))),
-			"relnatts": number(r.lastColumn()), "relchecks": number(checks), "relhasindex": truth(r.indexed),
+			"relnatts": number(r.lastColumn()), "relchecks": number(checks), "relhasindex": truth(m.isIndexed(r)),
 			"relrowsecurity": truth(r.RowSecurity.Enabled), "relforcerowsecurity": truth(r.RowSecurity.Forced),
 			"relreplident": str(either(r.Managed() && r.OID >= catalog.FirstOID, cmp.Or(r.ReplicaIdentity, "d"), "n")),
 			"relhasrules":  truth(r.View != nil),
 			// PostgreSQL enforces foreign keys with triggers, and clients look for no keys without them.
-			"relhastriggers": truth(r.referenced),
+			"relhastriggers": truth(m.inForeignKey(r)),
 		})
 	}
 }
@@ -80,7 +80,7 @@ func (m *model) optionsOf(r *relation) types.Value {
 }
 
 func (m *model) attributeRows(add func(row)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		live := r.Columns
 		for n := int16(1); n <= r.lastColumn(); n++ {
 			i := slices.IndexFunc(live, func(c catalog.Column) bool { return c.Number == n })
@@ -110,12 +110,12 @@ func (m *model) attributeRows(add func(row)) {
 
 // eachDefault visits the columns that have a default, which it numbers.
 func (m *model) eachDefault(visit func(oid uint32, r *relation, c catalog.Column)) {
-	oid := uint32(firstDerivedOID)
-	for _, r := range m.relations {
+	// An OID follows from the relation's, so that it is the same whichever others are looked at.
+	const columnBits, span = 11, 1 << 30
+	for _, r := range m.relations() {
 		for _, c := range r.Columns {
 			if hasDefault(c) {
-				oid++
-				visit(oid, r, c)
+				visit(firstDerivedOID+(r.OID<<columnBits|uint32(c.Number))%span, r, c)
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func (m *model) defaultRows(add func(row)) {
 
 // eachConstraint visits the constraints table by table.
 func (m *model) eachConstraint(visit func(*constraint)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		for _, k := range r.constraints {
 			visit(k)
 		}
@@ -148,11 +148,11 @@ func (m *model) constraintRows(add func(row)) {
 			"conislocal": yes, "connoinherit": truth(k.Kind != catalog.Check),
 			"confupdtype": str(" "), "confdeltype": str(" "), "confmatchtype": str(" "),
 		}
-		if k.index != nil {
-			r["conindid"] = number(k.index.OID)
+		if index := m.indexOf(k); index != nil {
+			r["conindid"] = number(index.OID)
 		}
 		if k.Kind == catalog.ForeignKey {
-			r["confrelid"], r["confkey"] = number(k.target.OID), arrayOrNull(k.Foreign.Columns, number)
+			r["confrelid"], r["confkey"] = number(m.targetOf(k).OID), arrayOrNull(k.Foreign.Columns, number)
 			r["confupdtype"], r["confdeltype"], r["confmatchtype"] = str(k.Foreign.OnUpdate), str(k.Foreign.OnDelete), str(k.Foreign.Match)
 		}
 		add(r)
@@ -161,7 +161,7 @@ func (m *model) constraintRows(add func(row)) {
 
 // each visits the relations of one kind.
 func (m *model) each(kind catalog.Kind, visit func(*relation)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.Kind == kind {
 			visit(r)
 		}
@@ -213,7 +213,7 @@ func (m *model) descriptionRows(add func(row)) {
 	for _, s := range m.schemas {
 		describe(pgNamespaceOID, s.OID, 0, s.Comment)
 	}
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		describe(pgClassOID, r.OID, 0, either(r.IsType(), "", r.Comment))
 		for _, c := range r.Columns {
 			describe(pgClassOID, r.OID, c.Number, c.Comment)
@@ -232,7 +232,7 @@ func (m *model) tableListRows(add func(row)) {
 	m.each(catalog.KindTable, func(r *relation) {
 		add(row{
 			"schemaname": str(r.schema.Name), "tablename": str(r.Name), "tableowner": m.ownerName(r.object()),
-			"hasindexes": truth(r.indexed), "hasrules": no, "hastriggers": truth(r.referenced), "rowsecurity": truth(r.RowSecurity.Enabled),
+			"hasindexes": truth(m.isIndexed(r)), "hasrules": no, "hastriggers": truth(m.inForeignKey(r)), "rowsecurity": truth(r.RowSecurity.Enabled),
 		})
 	})
 }
@@ -247,7 +247,7 @@ func (m *model) materializedListRows(add func(row)) {
 	m.each(catalog.KindMaterializedView, func(r *relation) {
 		add(row{
 			"schemaname": str(r.schema.Name), "matviewname": str(r.Name), "matviewowner": m.ownerName(r.object()),
-			"hasindexes": truth(r.indexed), "ispopulated": truth(!r.View.Unpopulated), "definition": m.viewDefinition(r),
+			"hasindexes": truth(m.isIndexed(r)), "ispopulated": truth(!r.View.Unpopulated), "definition": m.viewDefinition(r),
 		})
 	})
 }

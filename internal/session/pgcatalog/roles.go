@@ -136,7 +136,7 @@ func (m *model) sharedComment(oid uint32, table string) string {
 func (m *model) sharedDescriptionRows(add func(row)) {
 	describe := func(oid uint32, table string) {
 		if comment := m.sharedComment(oid, table); comment != "" {
-			add(row{"objoid": number(oid), "classoid": number(m.byName[[2]string{"pg_catalog", table}].OID), "description": str(comment)})
+			add(row{"objoid": number(oid), "classoid": number(m.relationNamed(m.schemaNamed("pg_catalog"), table).OID), "description": str(comment)})
 		}
 	}
 	for db := range m.stored.Catalog.Databases() {

@@ -35,7 +35,7 @@ func (m *model) standardSchemaRows(add func(row)) {
 func (r *relation) hasRows() bool { return r.Kind == catalog.KindTable || r.Kind == catalog.KindView }
 
 func (m *model) standardTableRows(add func(row)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.hasRows() && m.shows(r) {
 			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
 			values := row{
@@ -65,7 +65,7 @@ func (m *model) standardViewRows(add func(row)) {
 }
 
 func (m *model) standardColumnRows(add func(row)) {
-	for _, table := range m.relations {
+	for _, table := range m.relations() {
 		updatable := m.updatabilityOf(table).columns
 		for _, c := range either(table.hasRows(), table.Columns, nil) {
 			if !m.concerns(access.Column(&table.Relation, &c)) {
@@ -163,8 +163,8 @@ func (m *model) standardKeyRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
 		for i, column := range either(k.Kind != catalog.Check, k.Columns, nil) {
 			r := row{"column_name": str(k.table.Column(column).Name), "ordinal_position": number(i + 1)}
-			if k.Kind == catalog.ForeignKey && k.index != nil {
-				r["position_in_unique_constraint"] = number(slices.Index(k.index.keyColumns(), k.Foreign.Columns[i]) + 1)
+			if k.Kind == catalog.ForeignKey && m.indexOf(k) != nil {
+				r["position_in_unique_constraint"] = number(slices.Index(m.indexOf(k).keyColumns(), k.Foreign.Columns[i]) + 1)
 			}
 			add(m.constraintOn(r, k, k.table))
 		}
@@ -175,7 +175,7 @@ func (m *model) standardUsageRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
 		table, columns := k.table, k.Columns
 		if k.Kind == catalog.ForeignKey {
-			table, columns = k.target, k.Foreign.Columns
+			table, columns = m.targetOf(k), k.Foreign.Columns
 		}
 		for _, column := range columns {
 			add(m.constraintOn(row{"column_name": str(table.Column(column).Name)}, k, table))
@@ -192,8 +192,8 @@ func (m *model) standardReferenceRows(add func(row)) {
 			"match_option": str(either(k.Foreign.Match == "f", "FULL", "NONE")),
 			"update_rule":  str(referentialActions[k.Foreign.OnUpdate]), "delete_rule": str(referentialActions[k.Foreign.OnDelete]),
 		}
-		if k.index != nil && k.index.key != nil {
-			m.naming(r, "unique_constraint", k.target.schema, k.index.key.Name)
+		if m.indexOf(k) != nil && m.indexOf(k).key != nil {
+			m.naming(r, "unique_constraint", m.targetOf(k).schema, m.indexOf(k).key.Name)
 		}
 		add(m.naming(r, "constraint", k.table.schema, k.Name))
 	})
@@ -226,7 +226,7 @@ func (m *model) standardCollationRows(add func(row)) {
 func (m *model) standardKeyTableRows(add func(row)) {
 	m.eachConstraint(func(k *constraint) {
 		if k.Kind != catalog.Check {
-			add(m.constraintOn(row{}, k, either(k.Kind == catalog.ForeignKey, k.target, k.table)))
+			add(m.constraintOn(row{}, k, either(k.Kind == catalog.ForeignKey, m.targetOf(k), k.table)))
 		}
 	})
 }
@@ -238,7 +238,7 @@ func (m *model) typed(r row, prefix string, t types.Type) row {
 }
 
 func (m *model) standardElementRows(add func(row)) {
-	for _, table := range m.relations {
+	for _, table := range m.relations() {
 		for _, c := range either(table.hasRows(), table.Columns, nil) {
 			if id := strconv.Itoa(int(c.Number)); isArray(c.Type) {
 				r := row{"object_type": str("TABLE"), "collection_type_identifier": str(id), "dtd_identifier": str("a" + id)}

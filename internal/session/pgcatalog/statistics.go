@@ -9,7 +9,7 @@ import (
 )
 
 func (m *model) eachUserTable(visit func(*relation, row)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.Managed() && r.OID >= catalog.FirstOID {
 			visit(r, row{"relid": number(r.OID), "schemaname": str(r.schema.Name), "relname": str(r.Name)})
 		}

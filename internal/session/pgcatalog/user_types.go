@@ -45,7 +45,7 @@ func (r *relation) rowType() uint32 {
 }
 
 func (m *model) userTypeRows(add func(row)) {
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if r.rowType() != 0 {
 			m.addUserType(add, &r.Relation, types.Record, row{
 				"typtype": str("c"), "typcategory": str(string(types.CategoryComposite)), "typrelid": number(r.OID),
@@ -209,7 +209,7 @@ func (m *model) typeDependRows(add func(row)) {
 			}
 		}
 	}
-	for _, r := range m.relations {
+	for _, r := range m.relations() {
 		if stored := m.stored.Catalog.Relation(r.OID); stored != nil {
 			uses(pgClassOID, stored)
 		}

@@ -22,12 +22,12 @@ type Table struct {
 	fields   []types.Field
 	source   plan.Source
 	estimate float64
-	load     func(context.Context, plan.Condition) ([][]types.Value, error)
+	load     func(context.Context) ([][]types.Value, error)
 }
 
 // New returns a table of rows, each of which has a value for every field.
 func New(fields []types.Field, rows [][]types.Value) *Table {
-	load := func(context.Context, plan.Condition) ([][]types.Value, error) { return rows, nil }
+	load := func(context.Context) ([][]types.Value, error) { return rows, nil }
 	return &Table{fields: fields, source: Source{}, estimate: float64(len(rows)), load: load}
 }
 
@@ -40,15 +40,6 @@ func Local(fields []types.Field, rows [][]types.Value) *Table {
 
 // Lazy is like [Local], but calls load for the rows each time a scan starts.
 func Lazy(fields []types.Field, estimate float64, load func(context.Context) ([][]types.Value, error)) *Table {
-	return Searched(fields, estimate, func(ctx context.Context, _ plan.Condition) ([][]types.Value, error) {
-		return load(ctx)
-	})
-}
-
-// Searched is like [Lazy], but load may leave out rows for which a condition does not hold.
-func Searched(
-	fields []types.Field, estimate float64, load func(context.Context, plan.Condition) ([][]types.Value, error),
-) *Table {
 	return &Table{fields: fields, source: localSource{}, estimate: estimate, load: load}
 }
 
@@ -63,7 +54,7 @@ func (t *Table) Rows() float64 { return t.estimate }
 
 // Splits implements plan.Table.
 func (t *Table) Splits(ctx context.Context, req plan.SplitRequest) plan.SplitBatches {
-	rows, err := t.load(ctx, req.Where)
+	rows, err := t.load(ctx)
 	if err != nil {
 		return plan.FailedSplits(err)
 	}
