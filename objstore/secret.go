@@ -9,6 +9,15 @@ import (
 // SecretOption is the option that holds what [CutSecret] took out of a location.
 const SecretOption = "url_secret"
 
+// VendedPrefix starts the names of the options that hold the credentials which a catalog has given
+// out for one table. The rest of each name is Iceberg's property, such as s3.session-token.
+const VendedPrefix = "vended."
+
+// IsSecretOption reports whether an option's value must be neither shown nor stored.
+func IsSecretOption(name string) bool {
+	return name == SecretOption || strings.HasPrefix(name, VendedPrefix)
+}
+
 // CutSecret takes the parts that may be secret out of a URL: the "user:password@"
 // before its host and, from a web address or one of Azure's, the "?query" that may
 // hold a signature. It returns the rest, which is safe to show, and those parts joined.

@@ -9,15 +9,21 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/external"
+	"github.com/dfd-sql/dfd/internal/external/rest"
 	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
 // This file opens the tables of external schemas for views, and as they were.
 
+// The REST catalog needs no library that the engine lacks, so every engine has it.
+func init() { external.Register(table.Iceberg, rest.Kind) }
+
 func (s *Statement) externals() namespace.Externals {
-	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: s.pins}
+	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: s.pins, Change: s.external.Load()}
 }
 
 // externalAsOf opens a table of an external schema as it was at a time.
@@ -45,7 +51,8 @@ func (v viewCatalog) openExternal(
 	if ref.Schema != "" {
 		opened.Schema = ref.Schema
 	}
-	if opened, err = guard(&namespace.Entry{Schema: schema, Name: ref.Name, Opened: opened}, v.reader(c), toRead); err != nil {
+	found := &namespace.Entry{Schema: schema, Name: ref.Name, Opened: opened}
+	if opened, err = guard(found, v.reader(c), toRead); err != nil {
 		return nil, err
 	}
 	return v.withOldColumns(opened, ref)

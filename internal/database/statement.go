@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
+	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -64,6 +66,8 @@ type Statement struct {
 	latest catalog.Snapshot
 
 	pins *table.Pins
+	// external is that of the view.
+	external atomic.Pointer[external.Change]
 }
 
 // Statement starts a statement. It reads nothing yet.
@@ -103,6 +107,7 @@ func (s *Statement) begin(ctx context.Context) (txn.View, error) {
 
 // scoped narrows a view of the transaction to the session's database, and brings its rights up to date.
 func (s *Statement) scoped(view txn.View) txn.View {
+	s.external.Store(view.External())
 	view.Catalog = view.Catalog.In(s.conn.database).WithLatest(view.Committed(), s.latest)
 	return view
 }

@@ -50,8 +50,14 @@ func (w *write) Run(out pipe.Sink) error {
 		}
 	}()
 	rows := w.toStore(out)
-	if len(w.node.SortedBy) > 0 {
-		rows = sort.Ascending(w.task, plan.TypesOf(w.node.From), w.node.SortedBy, rows)
+	columns, sortedBy := plan.TypesOf(w.node.From), w.node.SortedBy
+	if target, ok := w.node.Target.(groupedTarget); ok && target.Groups() != nil {
+		rows = w.withGroups(target, rows)
+		sortedBy = append([]int{len(columns)}, sortedBy...)
+		columns = append(columns, types.Bytea)
+	}
+	if len(sortedBy) > 0 {
+		rows = sort.Ascending(w.task, columns, sortedBy, rows)
 	}
 	err := rows.Run(writers.Sink(func(local *threadWriter, _ *pipe.Thread, batch *vector.Batch) error {
 		return local.writer.Write(batch)
@@ -61,6 +67,29 @@ func (w *write) Run(out pipe.Sink) error {
 	}
 	all := writers.All()
 	return w.task.Each(len(all), func(t *pipe.Thread, i int) error { return w.finish(t, all[i], out) })
+}
+
+// groupedTarget is a target that puts rows in different files by a key of its own. A task sorts
+// its rows by that first, so one open file is enough however many keys there are.
+type groupedTarget interface {
+	// Groups returns what computes the keys for one thread, as a bytea, or nil if there are none.
+	Groups() func(rows *vector.Batch) *vector.Vector
+}
+
+// withGroups returns the rows of input with their keys in a last column.
+func (w *write) withGroups(target groupedTarget, input pipe.Operator) pipe.Operator {
+	type grouper struct {
+		keysOf func(*vector.Batch) *vector.Vector
+		keyed  vector.Batch
+	}
+	return pipe.OperatorFunc(func(out pipe.Sink) error {
+		groupers := pipe.NewLocals(w.task, func() (*grouper, error) { return &grouper{keysOf: target.Groups()}, nil })
+		return input.Run(groupers.Sink(func(local *grouper, t *pipe.Thread, batch *vector.Batch) error {
+			local.keyed.Rows = batch.Rows
+			local.keyed.Columns = append(append(local.keyed.Columns[:0], batch.Columns...), local.keysOf(batch))
+			return out(t, &local.keyed)
+		}))
+	})
 }
 
 func (w *write) newWriter() (*threadWriter, error) {

@@ -28,6 +28,8 @@ type Kind struct {
 	// Connect checks a definition, and makes no request. A node calls it once for each
 	// definition, and keeps the result. It closes one that is an [io.Closer] when it stops.
 	Connect func(Definition) (Catalog, error)
+	// NameOption, if set, is an option that defaults to the name with which the schema is created.
+	NameOption string
 	// PlanTypes has a value of each [plan.Source] and [plan.Split] of the kind's own.
 	PlanTypes []any
 }
@@ -67,6 +69,11 @@ type Catalog interface {
 type History interface {
 	// OpenAt is like Open, for a table as it was at a time.
 	OpenAt(ctx context.Context, req Request, at time.Time) (*Table, error)
+}
+
+// Preparer is a [Catalog] that has something to do when a schema is created for it.
+type Preparer interface {
+	Prepare(ctx context.Context) error
 }
 
 // Request asks for a table.
@@ -112,6 +119,16 @@ var kinds = map[string]Kind{}
 // Register adds a kind, under a name in lower case, for all the engines of the process.
 // Call it from an init function. Every node of a cluster needs the same kinds.
 func Register(name string, kind Kind) { kinds[name] = kind }
+
+// WithDefaults returns the options to store for a new schema of some kind.
+func WithDefaults(kind, schema string, given map[string]string) map[string]string {
+	options := map[string]string{}
+	if name := kinds[kind].NameOption; name != "" {
+		options[name] = schema
+	}
+	maps.Copy(options, given)
+	return options
+}
 
 // PlanTypes returns those of all kinds, for the plan's encoding to register.
 func PlanTypes() (all []any) {

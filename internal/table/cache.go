@@ -2,6 +2,8 @@ package table
 
 import (
 	"context"
+	"maps"
+	"strings"
 	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/cache"
@@ -112,6 +114,13 @@ func DigestField(d *cache.Digest, name string, t types.Type) {
 	for _, member := range t.Members() {
 		DigestField(d, member.Name, member.Type)
 	}
+}
+
+// DigestOptions adds a table's options to a cache's key, without the credentials that a catalog keeps renewing.
+func DigestOptions(d *cache.Digest, options map[string]string) {
+	lasting := maps.Clone(options)
+	maps.DeleteFunc(lasting, func(name, _ string) bool { return strings.HasPrefix(name, objstore.VendedPrefix) })
+	d.Map(lasting)
 }
 
 // DigestObject adds one version of a file to a cache's key.

@@ -141,7 +141,7 @@ func (t *Table) fingerprint(files []*DataFile) cache.Fingerprint {
 	var d cache.Digest
 	addValue := func(v types.Value) { d.Strings(string(v.AppendIdentity(nil))) }
 	d.Strings(t.def.Format)
-	d.Map(t.def.Options)
+	DigestOptions(&d, t.def.Options)
 	d.Bools(t.def.ByName)
 	d.Ints(int64(len(t.def.Fields)))
 	digestFields(&d, t.def.Fields...)

@@ -113,7 +113,9 @@ var storeOptions = []string{
 }
 
 // IsStoreOption reports whether an option says how to reach files, and not how to read them.
-func IsStoreOption(name string) bool { return slices.Contains(storeOptions, name) }
+func IsStoreOption(name string) bool {
+	return slices.Contains(storeOptions, name) || objstore.IsSecretOption(name)
+}
 
 // FormatOptions returns the options that say how to read files.
 func FormatOptions(options map[string]string) map[string]string {

@@ -52,7 +52,7 @@ func (c *Cache) Footers(stores *objstore.Resolver, formatName string, options ma
 	}
 	var d cache.Digest
 	d.Strings(formatName)
-	d.Map(options)
+	DigestOptions(&d, options)
 	return &Footers{cache: c, stores: stores, name: formatName, format: f, options: options, reading: d.Sum()}, nil
 }
 

@@ -27,6 +27,8 @@ import (
 type options struct {
 	endpoint, region, profile string
 	anonymous, requesterPays  bool
+	// vended are the credentials that a catalog has given out, if it has.
+	vended aws.Credentials
 }
 
 var (
@@ -53,6 +55,11 @@ func parseOptions(req objstore.ResolveRequest) (o options, err error) {
 		return o, invalid("\"%s\" in \"%s\" is not a valid bucket name", bucket, location)
 	}
 	o = options{endpoint: req.Options["endpoint"], region: req.Options["region"], profile: req.Options["profile"]}
+	o.vended = aws.Credentials{
+		AccessKeyID:     req.Options[objstore.VendedPrefix+"s3.access-key-id"],
+		SecretAccessKey: req.Options[objstore.VendedPrefix+"s3.secret-access-key"],
+		SessionToken:    req.Options[objstore.VendedPrefix+"s3.session-token"],
+	}
 	for name, flag := range map[string]*bool{"anonymous": &o.anonymous, "requester_pays": &o.requesterPays} {
 		if *flag, err = strconv.ParseBool(cmp.Or(req.Options[name], "false")); err != nil {
 			return o, invalid("option \"%s\" must be true or false", name)

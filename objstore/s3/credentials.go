@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
@@ -130,6 +131,10 @@ func (ids *identities) replace(ctx context.Context, old *identity) (*identity, e
 func (ids *identities) search(ctx context.Context, old *identity) (*identity, error) {
 	if ids.options.anonymous {
 		return &identity{Client: ids.destination.client(nil)}, nil
+	}
+	if vended := ids.options.vended; vended.HasKeys() {
+		given := credentials.StaticCredentialsProvider{Value: vended}
+		return &identity{Client: ids.destination.client(given), credentials: given, source: "the table's catalog"}, nil
 	}
 	cfg, err := ids.loadChain(ctx)
 	if err != nil {

@@ -10,7 +10,7 @@
 //	anonymous       "true" sends no credentials
 //	requester_pays  "true" agrees to pay for the requests to a bucket that asks for that
 //
-// No option holds a key, so neither the catalog nor a plan ever does.
+// No option that SQL can give holds a key. Those of [objstore.VendedPrefix] do, and outrank the server's own.
 //
 // A folder is a prefix that ends with a slash. Every read names the version
 // that it expects. AWS's SDK finds endpoints and credentials, and signs. Making

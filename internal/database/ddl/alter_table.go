@@ -33,6 +33,11 @@ func (d *definer) alteredRelation(name *pg.RangeVar, object pg.ObjectType, forgi
 }
 
 func (d *definer) alterTable(st *pg.AlterTableStmt) error {
+	if t, err := d.findIceberg(st.Relation); err != nil {
+		return err
+	} else if t != nil {
+		return t.alterTable(st)
+	}
 	r, err := d.alteredRelation(st.Relation, st.Objtype, st.MissingOk)
 	if r != nil && r.OfType != 0 && changesColumns(st) {
 		return errTyped(r)

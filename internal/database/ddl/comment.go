@@ -10,6 +10,11 @@ import (
 )
 
 func (d *definer) comment(st *pg.CommentStmt) error {
+	if t, err := d.findIceberg(commentedTable(st)); err != nil {
+		return err
+	} else if t != nil {
+		return t.comment(st)
+	}
 	parts := pgtree.Strings(st.Object.GetList().GetItems())
 	switch kind := kindOf(st.Objtype); {
 	case st.Objtype == pg.ObjectType_OBJECT_SCHEMA:

@@ -28,6 +28,9 @@ func (d *definer) createTableAs(st *pg.CreateTableAsStmt) error {
 	if st.Query.GetSelectStmt() == nil {
 		return pgerror.New(pgerror.WrongObjectType, "prepared statement is not a SELECT")
 	}
+	if schema := d.externalHome(st.Into.Rel); schema != nil && st.Objtype == pg.ObjectType_OBJECT_TABLE {
+		return d.createIcebergAs(schema, st)
+	}
 	r, err := d.newRelation(st.Into.Rel, kindOf(st.Objtype), st.IfNotExists)
 	if r == nil {
 		return err

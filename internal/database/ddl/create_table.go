@@ -23,6 +23,9 @@ func (d *definer) createTable(st *pg.CreateStmt) error {
 	case len(st.InhRelations) > 0:
 		return pgerror.Unsupported("table inheritance")
 	}
+	if schema := d.externalHome(st.Relation); schema != nil {
+		return d.createIceberg(schema, st)
+	}
 	r, err := d.newRelation(st.Relation, catalog.KindTable, st.IfNotExists)
 	if r == nil {
 		return err

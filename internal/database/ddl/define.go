@@ -43,6 +43,9 @@ func Run(ctx context.Context, req Request, statement sql.Statement) (string, err
 	if err := run(); err != nil {
 		return "", err
 	}
+	if err := d.txn.View().CheckAtomic(); err != nil {
+		return "", err
+	}
 	if err := d.txn.LockEdits(ctx, d.req.Wait); err != nil || d.rows < 0 {
 		return tag, err
 	}
@@ -137,7 +140,7 @@ func (d *definer) harmless(statement *pg.Node) (tag string, run func() error) {
 	switch n := statement.GetNode().(type) {
 	case *pg.Node_VacuumStmt:
 		if n.VacuumStmt.IsVacuumcmd {
-			return "VACUUM", with(d.checkNames, n.VacuumStmt.Rels)
+			return "VACUUM", with(d.vacuum, n.VacuumStmt)
 		}
 		return "ANALYZE", with(d.checkNames, n.VacuumStmt.Rels)
 	case *pg.Node_ReindexStmt:

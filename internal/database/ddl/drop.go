@@ -104,6 +104,11 @@ func (d *drop) namedRelation(parts []string, kind catalog.Kind, forgiven bool) (
 	if err != nil {
 		return "", err
 	}
+	if t, err := d.findIceberg(name); err != nil {
+		return "", err
+	} else if t != nil {
+		return d.namedIceberg(t, kind)
+	}
 	missing := pgerror.New(pgerror.UndefinedTable, "%s \"%s\" does not exist", noun(kind), name.Relname)
 	if kind == catalog.KindIndex || kind == catalog.KindExternalTable {
 		missing.Code = pgerror.UndefinedObject

@@ -3,6 +3,7 @@ package ddl
 import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -16,9 +17,15 @@ func (d *definer) createExternalSchema(st *sql.CreateExternalSchema) error {
 	if err := d.checkSchemaName(st.Name); err != nil {
 		return d.skipping(st.IfNotExists && err.Code == pgerror.DuplicateSchema, err)
 	}
-	connection, err := d.Names().Externals.Connections.Connect(st.Kind, st.Location, st.Options)
+	options := external.WithDefaults(st.Kind, st.Name, st.Options)
+	connection, err := d.Names().Externals.Connections.Connect(st.Kind, st.Location, options)
 	if err != nil {
 		return err
+	}
+	if preparer, ok := connection.Catalog.(external.Preparer); ok {
+		if err := preparer.Prepare(d.ctx); err != nil {
+			return err
+		}
 	}
 	// A mistake in the definition should show now, and not as a schema without tables.
 	if _, err := connection.Catalog.Tables(d.ctx); err != nil {
@@ -33,8 +40,8 @@ func (d *definer) createExternalSchema(st *sql.CreateExternalSchema) error {
 	schema := &catalog.Schema{OID: oid, Database: d.req.Database, Name: st.Name}
 	schema.Protection = access.Schemas.New(d.catalog().Database(), nil, d.req.Role)
 	schema.External = &catalog.External{Format: st.Kind, Location: st.Location}
-	if len(st.Options) > 0 {
-		schema.External.Options = st.Options
+	if len(options) > 0 {
+		schema.External.Options = options
 	}
 	return d.did(d.txn.PutSchema(schema))
 }

@@ -16,6 +16,14 @@ func (d *definer) purgeHistory(st *sql.PurgeHistory) error {
 	}
 	var tables []uint32
 	for _, name := range st.Tables {
+		switch t, err := d.findIceberg(name); {
+		case err != nil:
+			return err
+		case t != nil:
+			return t.expire(st)
+		case st.Before != nil:
+			return pgerror.Unsupported("PURGE HISTORY with BEFORE, for any but an Iceberg table,")
+		}
 		named, err := d.tablesToPurge(name)
 		if err != nil {
 			return err

@@ -23,6 +23,11 @@ func renamedIn(st *pg.RenameStmt) pg.ObjectType {
 }
 
 func (d *definer) rename(st *pg.RenameStmt) error {
+	if t, err := d.findIceberg(st.Relation); err != nil {
+		return err
+	} else if t != nil {
+		return t.rename(st)
+	}
 	if st.RenameType == pg.ObjectType_OBJECT_SCHEMA {
 		return d.renameSchema(st.Subname, st.Newname)
 	}

@@ -34,7 +34,7 @@ type restoration struct {
 // restoreTables is RESTORE TABLE. It checks constraints last, so that tables
 // which refer to each other can go back together.
 func (d *definer) restoreTables(st *sql.RestoreTable) error {
-	at, err := d.restoreTime(st.Time)
+	at, err := d.timeOf("RESTORE TABLE", st.Time)
 	if err != nil {
 		return err
 	}
@@ -61,19 +61,20 @@ func (d *definer) restoreTables(st *sql.RestoreTable) error {
 	return nil
 }
 
-func (d *definer) restoreTime(query *pg.Node) (time.Time, error) {
+// timeOf returns the time that a query gives a command.
+func (d *definer) timeOf(command string, query *pg.Node) (time.Time, error) {
 	q, err := sql.BindQuery(d.ctx, query, d.req.Scope)
 	if err != nil {
 		return time.Time{}, err
 	}
 	if len(q.Writes) > 0 {
-		return time.Time{}, pgerror.Unsupported("locking rows for the time of RESTORE TABLE")
+		return time.Time{}, pgerror.Unsupported("locking rows for the time of %s", command)
 	}
 	values, err := d.Evaluate(d.ctx, q.Plan)
 	if err != nil {
 		return time.Time{}, err
 	}
-	return sql.TimeOf("RESTORE TABLE", values)
+	return sql.TimeOf(command, values)
 }
 
 // findRestoration also checks the role's rights, and locks the table that is there.

@@ -20,6 +20,14 @@ func (d *definer) truncate(st *pg.TruncateStmt) error {
 	var tables []*catalog.Relation
 	listed := map[uint32]bool{}
 	for _, name := range st.Relations {
+		if t, err := d.findIceberg(name.GetRangeVar()); err != nil {
+			return err
+		} else if t != nil {
+			if err := t.truncate(); err != nil {
+				return err
+			}
+			continue
+		}
 		r, err := d.relationFor(catalog.Truncate, name.GetRangeVar())
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/iceberg"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
@@ -17,6 +18,8 @@ import (
 type Externals struct {
 	Connections *external.Connections
 	Pins        *table.Pins
+	// Change is what the transaction has done to one of their tables, or nil.
+	Change *external.Change
 }
 
 // External is the [Namespace] of a schema that CREATE EXTERNAL SCHEMA has made.
@@ -44,6 +47,12 @@ func (e External) Tables(ctx context.Context) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if c := e.Change; c != nil && c.Schema == e.Schema.OID {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == c.Name })
+		if !c.Draft.Dropped() {
+			names = append(names, c.Name)
+		}
+	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
@@ -54,7 +63,9 @@ func (e External) Describe(ctx context.Context, name string) (described *externa
 		return nil, err
 	}
 	err = connection.Browse(ctx, func(ctx context.Context) (err error) {
-		described, err = connection.Open(ctx, external.Request{Schema: e.Schema.Name, Name: name, ColumnsOnly: true, Pins: e.Pins})
+		req := e.request(name)
+		req.ColumnsOnly = true
+		described, err = e.open(ctx, connection, req)
 		return err
 	})
 	return described, err
@@ -66,8 +77,27 @@ func (e External) Open(ctx context.Context, name string) (*sql.Relation, error) 
 	if err != nil {
 		return nil, err
 	}
-	opened, err := connection.Open(ctx, external.Request{Schema: e.Schema.Name, Name: name, Pins: e.Pins})
-	return e.relation(name, opened), err
+	opened, err := e.open(ctx, connection, e.request(name))
+	r := e.relation(name, opened)
+	if _, isWritable := connection.Catalog.(external.Writable); isWritable && r != nil {
+		r.Reopen = func(ctx context.Context) (*sql.Relation, error) { return e.openForWriting(ctx, name) }
+	}
+	return r, err
+}
+
+func (e External) request(name string) external.Request {
+	return external.Request{Schema: e.Schema.Name, Name: name, Pins: e.Pins}
+}
+
+// open returns a table with the transaction's changes.
+func (e External) open(ctx context.Context, from *external.Connection, req external.Request) (*external.Table, error) {
+	switch {
+	case !e.Change.IsTo(e.Schema.OID, req.Name):
+		return from.Open(ctx, req)
+	case e.Change.Draft.Dropped():
+		return nil, nil
+	}
+	return external.OpenDraft(ctx, e.Change.Draft, iceberg.Reading{ColumnsOnly: req.ColumnsOnly})
 }
 
 // OpenAt is like Open, for a table as it was at a time.
@@ -80,7 +110,7 @@ func (e External) OpenAt(ctx context.Context, name string, at time.Time) (*sql.R
 	if !ok {
 		return nil, pgerror.Unsupported("FOR SYSTEM_TIME AS OF in a schema that is stored as %s", e.Schema.External.Format)
 	}
-	opened, err := history.OpenAt(ctx, external.Request{Schema: e.Schema.Name, Name: name, Pins: e.Pins}, at)
+	opened, err := history.OpenAt(ctx, e.request(name), at)
 	return e.relation(name, opened), err
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	"github.com/dfd-sql/dfd/internal/table/iceberg"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -35,6 +36,8 @@ type Txn struct {
 	wanted []lock.Lock
 	// temporaryPins keep the files of temporary tables. The last is for new ones.
 	temporaryPins []*warehouse.Pin
+	// drafted has every draft of an external table that the transaction has had.
+	drafted []*iceberg.Draft
 }
 
 // NewTxn returns a handle for one session, which closes it.
@@ -105,7 +108,8 @@ func (t *Txn) RollbackTo(point Savepoint) {
 func (t *Txn) Untouched() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.view.edits == t.start.edits && t.view.counters == t.start.counters && t.view.drafts == t.start.drafts
+	return t.view.edits == t.start.edits && t.view.counters == t.start.counters && t.view.drafts == t.start.drafts &&
+		t.view.external == nil
 }
 
 // PutSchema creates or replaces a schema.
@@ -217,6 +221,13 @@ func (t *Txn) Commit(ctx context.Context) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer t.end()
+	if t.view.external != nil {
+		return t.commitWithExternal(ctx)
+	}
+	return t.commit(ctx)
+}
+
+func (t *Txn) commit(ctx context.Context) error {
 	if t.view.changes == t.start.changes {
 		t.start = t.view
 		t.start.Deferrals = Deferrals{}
@@ -273,6 +284,7 @@ func (t *Txn) Rollback() {
 }
 
 func (t *Txn) end() {
+	t.discardDrafts()
 	if t.start.changes == (changes{}) {
 		t.start = View{} // an idle session keeps no old state alive
 	}

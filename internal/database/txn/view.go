@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/immutable"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -30,6 +31,8 @@ type changes struct {
 
 	// It relies on these relations keeping their shape, and these tables their rows.
 	shapes, writes immutable.Map[uint32, uint64]
+
+	external *external.Change
 }
 
 // Data returns the rows of a managed table.

@@ -162,6 +162,8 @@ type part struct {
 	// skipped are the origins of the rows that SKIP LOCKED passes over.
 	skipped []uint64
 	receipt managed.Receipt
+	// external stands in for table and target, in an external schema. Of receipt, only the count is then kept.
+	external *externalPart
 }
 
 // addsRows reports whether the part's node gets values for the table's columns.
@@ -171,6 +173,13 @@ func (p *part) addsRows() bool { return !p.HasActions || p.Inserts || len(p.Assi
 func (s *Statement) prepare(ctx context.Context, view txn.View, writes []*sql.Write) ([]*part, error) {
 	parts := make([]*part, len(writes))
 	for i, w := range writes {
+		if w.Table.External != nil {
+			var err error
+			if parts[i], err = s.prepareExternal(ctx, w, w.Table.External, i); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		p := &part{Write: w, table: view.Catalog.Relation(w.Table.OID)}
 		if err := s.MayChange(w.Command); err != nil && !p.table.Temporary() {
 			return nil, err
@@ -207,12 +216,16 @@ func (s *Statement) execute(ctx context.Context, view txn.View, parts []*part, q
 	if err := s.Runner.RunAtomically(ctx, q, results.take); err != nil {
 		return 0, err
 	}
-	for _, p := range parts {
+	own := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.external != nil })
+	for _, p := range own {
 		if err := s.lockRows(ctx, view, p); err != nil {
 			return 0, err
 		}
 	}
-	return results.count, s.apply(view, parts)
+	if err := s.apply(view, own); err != nil {
+		return 0, err
+	}
+	return results.count, s.applyExternal(ctx, parts)
 }
 
 // aim returns a plan in which each write has its part's target.
@@ -226,6 +239,9 @@ func aim(n plan.Node, parts []*part) plan.Node {
 				aimed.Target = p.target
 				if p.addsRows() {
 					aimed.SortedBy = p.target.SortKeys()
+				}
+				if p.external != nil {
+					aimed.Target, aimed.SortedBy = p.external.target, p.external.target.SortedBy
 				}
 				return &aimed
 			}
@@ -279,7 +295,11 @@ func (r *resultSink) take(b *vector.Batch) error {
 		if err != nil {
 			return err
 		}
-		r.parts[receipt.Part].receipt.Merge(receipt)
+		p := r.parts[receipt.Part]
+		p.receipt.Merge(receipt)
+		if p.external != nil {
+			p.external.receipts = append(p.external.receipts, []byte(b.Columns[last].Value(i).S))
+		}
 	}
 	r.count += int64(len(r.rows))
 	results := &vector.Batch{Rows: b.Rows, Columns: b.Columns[:last]}

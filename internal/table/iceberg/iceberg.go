@@ -1,4 +1,5 @@
-// Package iceberg reads Apache Iceberg tables, of versions 1 to 3, as manifests of package table.
+// Package iceberg reads Apache Iceberg tables, of versions 1 to 3, as manifests of package table,
+// and writes those of version 2.
 //
 // A table is a tree of files that never change. A commit writes a new root:
 //
@@ -15,9 +16,24 @@
 //
 // The node that plans a query turns position deletes and deletion vectors into bitmaps,
 // for the files that are left after pruning. Equality deletes need the data, so workers apply them.
+//
+// A table that a catalog keeps can be written. A transaction's changes to it are a [Draft]:
+//
+//	draft.go     what has been added and deleted, and reading that
+//	design.go    a new table, and alter.go changes to its definition
+//	target.go    what workers are to write, and writer.go how they do
+//	transform.go the partition of a row, and metrics.go the statistics of a file
+//	commit.go    publishing a draft, on top of whatever others have committed since
+//	request.go   what that asks of the catalog
+//	snapshot.go  the manifests of the new snapshot, and avro.go their encoding
+//	compact.go   which files to rewrite, and expire.go which snapshots to forget
+//
+// Workers write only data files, and name the rows that they delete. The node that has the
+// transaction writes the position deletes and the manifests when it commits.
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -132,10 +148,15 @@ func (f *Format) Open(ctx context.Context, spec table.Spec) (plan.Table, error) 
 	if s.list, err = s.manifestList(ctx, s.snapshot); err != nil {
 		return nil, err
 	}
+	return s.table(ctx)
+}
+
+// table returns the table of a scan that has its fields and its manifests.
+func (s *scan) table(ctx context.Context) (plan.Table, error) {
 	s.bindColumns()
-	opened, err := table.New(ctx, f.cache, table.Definition{
+	opened, err := table.New(ctx, s.format.cache, table.Definition{
 		Fields: s.fields, Manifest: s, Format: table.Parquet,
-		Stores: s.stores, Options: s.options, Remote: table.IsRemote(s.path),
+		Stores: s.stores, Options: s.options, Remote: table.IsRemote(cmp.Or(s.folder, s.path)),
 		Files: s.list.files, Rows: s.list.rows,
 		PruneFirst: s.list.files > mostExamined, ExactTypes: s.list.files > mostNarrowed,
 	})
@@ -157,6 +178,10 @@ func (f *Format) VersionAt(ctx context.Context, spec table.Spec, at time.Time) (
 	if err != nil {
 		return "", err
 	}
+	return r.versionAt(at)
+}
+
+func (r *root) versionAt(at time.Time) (string, error) {
 	for _, change := range slices.Backward(r.SnapshotLog) {
 		if time.UnixMilli(change.Millis).After(at) {
 			continue
@@ -177,7 +202,7 @@ func (f *Format) Snapshots(ctx context.Context, spec table.Spec) ([]table.Snapsh
 	}
 	all := make([]table.Snapshot, len(r.Snapshots))
 	for i, s := range r.Snapshots {
-		all[i] = table.Snapshot{Version: s.ID, Committed: time.UnixMilli(s.Millis), Operation: s.Summary.Operation}
+		all[i] = table.Snapshot{Version: s.ID, Committed: time.UnixMilli(s.Millis), Operation: s.Summary["operation"]}
 	}
 	slices.SortStableFunc(all, func(a, b table.Snapshot) int { return a.Committed.Compare(b.Committed) })
 	return all, nil

@@ -68,7 +68,7 @@ func (f *Format) findRoot(ctx context.Context, spec table.Spec) (*root, error) {
 
 func (r *root) keyOfListed(file objstore.Object) cache.Fingerprint {
 	var key cache.Digest
-	key.Map(r.options)
+	table.DigestOptions(&key, r.options)
 	table.DigestObject(&key, file)
 	return key.Sum()
 }
@@ -187,7 +187,7 @@ func (r *root) check(ctx context.Context, location string) error {
 func (r *root) keyOf(location string, numbers ...int64) cache.Fingerprint {
 	var d cache.Digest
 	d.Strings(r.UUID, r.Location, r.folder, location)
-	d.Map(r.options)
+	table.DigestOptions(&d, r.options)
 	d.Ints(numbers...)
 	return d.Sum()
 }

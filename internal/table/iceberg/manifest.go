@@ -39,6 +39,8 @@ var errEncrypted = pgerror.Unsupported("an encrypted Iceberg table")
 // manifestList is the manifests of a snapshot.
 type manifestList struct {
 	data, deletes []*manifestFile
+	// firstFile numbers the data files of all the manifests. It has the number of each manifest's first.
+	firstFile map[*manifestFile]int
 	// files and rows count the data files and their rows, deleted ones included.
 	files int
 	rows  int64
@@ -61,6 +63,19 @@ type manifestFile struct {
 	// Older writers have these names for the first two.
 	AddedDataFiles    int32 `avro:"added_data_files_count"`
 	ExistingDataFiles int32 `avro:"existing_data_files_count"`
+
+	// Only a writer needs these, to copy them to the next list.
+	LeastSequence    int64 `avro:"min_sequence_number"`
+	Snapshot         int64 `avro:"added_snapshot_id"`
+	DeletedFiles     int32 `avro:"deleted_files_count"`
+	DeletedDataFiles int32 `avro:"deleted_data_files_count"`
+	DeletedRows      int64 `avro:"deleted_rows_count"`
+
+	// recordedPath is Path as the list has it.
+	recordedPath string
+	// A manifest that only a draft has is unwritten, and written has the same files as their writers described them.
+	unwritten *manifest
+	written   []writtenFile
 }
 
 // files counts the live entries, or is zero if the list does not say.
@@ -115,7 +130,7 @@ func (r *root) readManifestFiles(ctx context.Context, s *snapshot, path string) 
 			return nil, blame(path, fmt.Errorf("snapshot %d has no manifests", s.ID))
 		}
 		for _, path := range s.Manifests {
-			manifests = append(manifests, &manifestFile{Path: r.locate(path)})
+			manifests = append(manifests, &manifestFile{Path: r.locate(path), recordedPath: path})
 		}
 		return manifests, nil
 	}
@@ -132,18 +147,18 @@ func (r *root) readManifestFiles(ctx context.Context, s *snapshot, path string) 
 		case m.Content != holdsData && m.Content != holdsPositions:
 			return pgerror.Unsupported("an Iceberg manifest of content %d", m.Content)
 		}
-		m.Path = r.locate(m.Path)
+		m.recordedPath, m.Path = m.Path, r.locate(m.Path)
 		manifests = append(manifests, m)
 		return nil
 	})
-	if err == nil && len(manifests) == 0 && cmp.Or(s.Summary.DataFiles, "0") != "0" {
+	if err == nil && len(manifests) == 0 && cmp.Or(s.Summary["total-data-files"], "0") != "0" {
 		err = format.ErrCutShort
 	}
 	return manifests, blame(path, err)
 }
 
 func (r *root) sortManifests(ctx context.Context, manifests []*manifestFile) (*manifestList, error) {
-	list := &manifestList{}
+	list := &manifestList{firstFile: map[*manifestFile]int{}}
 	// A list has the newest first, and a scan should give the oldest rows first.
 	for _, m := range slices.Backward(manifests) {
 		if m.Content != holdsData {
@@ -151,6 +166,7 @@ func (r *root) sortManifests(ctx context.Context, manifests []*manifestFile) (*m
 			continue
 		}
 		list.data = append(list.data, m)
+		list.firstFile[m] = list.files
 		if rows := m.AddedRows + m.ExistingRows; rows > 0 && m.files() > 0 {
 			list.files, list.rows = list.files+m.files(), list.rows+rows
 			continue
@@ -208,6 +224,8 @@ type manifest struct {
 // entry is a data file or a delete file.
 type entry struct {
 	objstore.Object
+	// recordedPath is Path as other engines spell it.
+	recordedPath   string
 	content        int32
 	format         string
 	rows, sequence int64
@@ -288,6 +306,9 @@ type pair[T any] struct {
 }
 
 func (r *root) manifest(ctx context.Context, file *manifestFile) (*manifest, error) {
+	if file.unwritten != nil {
+		return file.unwritten, nil
+	}
 	if err := r.check(ctx, file.Path); err != nil {
 		return nil, err
 	}
@@ -343,7 +364,7 @@ func (r *root) entryOf(record *entryRecord, in *manifestFile) (*entry, error) {
 		return nil, errEncrypted
 	}
 	e := &entry{
-		Object:  objstore.Object{Path: r.locate(f.Path), Size: f.Size},
+		Object: objstore.Object{Path: r.locate(f.Path), Size: f.Size}, recordedPath: f.Path,
 		content: f.Content, format: strings.ToUpper(f.Format), rows: max(f.Rows, 0), sequence: in.Sequence,
 		metrics: metricsOf(record), keyIDs: f.KeyIDs, target: f.Target, offset: f.Offset, length: f.Length,
 	}

@@ -22,6 +22,7 @@ const (
 
 // metadata is a metadata file.
 type metadata struct {
+	Version       int            `json:"format-version"`
 	UUID          string         `json:"table-uuid"`
 	Updated       int64          `json:"last-updated-ms"`
 	Location      string         `json:"location"`
@@ -35,37 +36,93 @@ type metadata struct {
 		ID     int64 `json:"snapshot-id"`
 		Millis int64 `json:"timestamp-ms"`
 	} `json:"snapshot-log"`
-	Properties struct {
-		NameMapping string `json:"schema.name-mapping.default"`
-	} `json:"properties"`
+	Properties properties `json:"properties"`
+
+	// Only a writer needs these.
+	LastSequence       int64       `json:"last-sequence-number"`
+	LastColumn         int32       `json:"last-column-id"`
+	LastPartitionField int32       `json:"last-partition-id"`
+	DefaultSpec        int32       `json:"default-spec-id"`
+	SortOrders         []sortOrder `json:"sort-orders"`
+	DefaultSortOrder   int32       `json:"default-sort-order-id"`
 
 	// Version 1 may have these in place of the lists.
 	OnlySchema *schema          `json:"schema"`
 	OnlySpec   []partitionField `json:"partition-spec"`
 
 	// names has what the files that have no field IDs call each field.
-	names  map[int32][]string
-	weight int
+	names map[int32][]string
+	// recordedLocation is Location as other engines spell it.
+	recordedLocation string
+	weight           int
+}
+
+// properties are those of a table, or the summary of a snapshot.
+type properties map[string]string
+
+// UnmarshalJSON also takes the numbers and booleans that some writers leave without quotes.
+func (p *properties) UnmarshalJSON(data []byte) error {
+	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return err
+	}
+	*p = make(properties, len(raw))
+	for name, value := range raw {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			text = string(value)
+		}
+		(*p)[name] = text
+	}
+	return nil
+}
+
+// number returns a property that is a positive integer, or else a default.
+func (p properties) number(name string, otherwise int64) int64 {
+	if n, err := strconv.ParseInt(p[name], 10, 64); err == nil && n > 0 {
+		return n
+	}
+	return otherwise
+}
+
+// sortOrder is how the rows of new files should be sorted.
+type sortOrder struct {
+	ID     int32       `json:"order-id"`
+	Fields []sortField `json:"fields"`
+}
+
+type sortField struct {
+	Source    int32     `json:"source-id"`
+	Transform transform `json:"transform"`
+	Direction string    `json:"direction"`
+	Nulls     string    `json:"null-order"`
 }
 
 type snapshot struct {
 	ID           int64  `json:"snapshot-id"`
+	Parent       *int64 `json:"parent-snapshot-id,omitempty"`
+	Sequence     int64  `json:"sequence-number"`
 	Millis       int64  `json:"timestamp-ms"`
 	Schema       *int   `json:"schema-id"`
 	ManifestList string `json:"manifest-list"`
 	// Manifests may stand in for the list in version 1.
-	Manifests []string `json:"manifests"`
-	KeyID     string   `json:"key-id"`
-	Summary   struct {
-		Operation string `json:"operation"`
-		DataFiles string `json:"total-data-files"`
-	} `json:"summary"`
+	Manifests []string   `json:"manifests,omitempty"`
+	KeyID     string     `json:"key-id,omitempty"`
+	Summary   properties `json:"summary"`
 }
 
 // ref is a tag or a branch.
 type ref struct {
 	Snapshot int64  `json:"snapshot-id"`
 	Type     string `json:"type"`
+	retention
+}
+
+// retention says how long a ref and its snapshots are kept.
+type retention struct {
+	LeastSnapshots *int   `json:"min-snapshots-to-keep,omitempty"`
+	SnapshotMillis *int64 `json:"max-snapshot-age-ms,omitempty"`
+	RefMillis      *int64 `json:"max-ref-age-ms,omitempty"`
 }
 
 // mappedField is a part of a name mapping.
@@ -105,6 +162,7 @@ func parseMetadata(data []byte) (*metadata, error) {
 	if m.Location == "" || len(m.Schemas) == 0 || slices.Contains(m.Schemas, nil) || slices.Contains(m.Snapshots, nil) {
 		return nil, errors.New("it lacks a location, a schema or a snapshot")
 	}
+	m.recordedLocation = strings.TrimRight(m.Location, "/")
 	m.Location = strings.TrimRight(usualSpelling(m.Location), "/")
 	return m, m.mapNames()
 }
@@ -127,7 +185,8 @@ func inflate(data []byte) ([]byte, error) {
 // mapNames fills names. Without a mapping, files that have no IDs can only be those
 // that the table was made from, so they have the names of its first schema.
 func (m *metadata) mapNames() error {
-	if m.Properties.NameMapping == "" {
+	mapping := m.Properties["schema.name-mapping.default"]
+	if mapping == "" {
 		for lineage := range lineages(m.Schemas[0].Fields) {
 			f := lineage[len(lineage)-1]
 			m.names[f.ID] = []string{f.Name}
@@ -135,7 +194,7 @@ func (m *metadata) mapNames() error {
 		return nil
 	}
 	var pending []mappedField
-	if err := json.Unmarshal([]byte(m.Properties.NameMapping), &pending); err != nil {
+	if err := json.Unmarshal([]byte(mapping), &pending); err != nil {
 		return fmt.Errorf("its name mapping: %w", err)
 	}
 	for ; len(pending) > 0; pending = append(pending[1:], pending[0].Fields...) {

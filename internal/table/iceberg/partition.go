@@ -28,6 +28,8 @@ type spec struct {
 
 type partitionField struct {
 	Source    int32     `json:"source-id"`
+	ID        int32     `json:"field-id"`
+	Name      string    `json:"name"`
 	Transform transform `json:"transform"`
 }
 
@@ -59,6 +61,16 @@ func (t *transform) UnmarshalJSON(data []byte) error {
 		t.name, t.n = name, n
 	}
 	return nil
+}
+
+// MarshalText undoes UnmarshalJSON.
+func (t transform) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+func (t transform) String() string {
+	if t.n == 0 {
+		return t.name
+	}
+	return t.name + "[" + strconv.FormatInt(t.n, 10) + "]"
 }
 
 func (s *spec) isUnpartitioned() bool {

@@ -12,9 +12,11 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
+	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -138,4 +140,52 @@ func parseVector(blob []byte) (_ *roaring.Bitmap, err error) {
 		return nil, err
 	}
 	return deleted, deleted.Validate()
+}
+
+// writePositions writes the positions that a change deletes, and returns the file's entry.
+func (r *root) writePositions(ctx context.Context, f *writtenFile, c *change) (fullEntry, error) {
+	data, err := encodePositions(ctx, c, compressionOf(r.Properties))
+	if err != nil {
+		return fullEntry{}, err
+	}
+	store, err := r.storeOf(ctx, r.locate(f.Path))
+	if err != nil {
+		return fullEntry{}, err
+	}
+	// Equal bounds are how readers of version 2 know that the file is for one data file alone.
+	target := c.entry.recordedPath
+	f.Size, f.Rows = int64(len(data)), int64(c.deleted.GetCardinality())
+	f.Metrics = []writtenMetrics{{ID: pathField, Lower: []byte(target), Upper: []byte(target)}}
+	e := f.record(holdsPositions, c.entry.partition)
+	e.File.Target = &target
+	return e, store.Put(ctx, objstore.PutRequest{Path: r.locate(f.Path), Data: data})
+}
+
+func encodePositions(ctx context.Context, c *change, compression string) ([]byte, error) {
+	var file bytes.Buffer
+	encoder, err := parquet.NewExportWriter(&file, []parquet.Field{
+		{Name: "file_path", ID: pathField, Type: types.Text},
+		{Name: "pos", ID: positionField, Type: types.Int8, Unique: true},
+	}, compression)
+	if err != nil {
+		return nil, err
+	}
+	b := vector.NewBatch([]types.Type{types.Text, types.Int8})
+	buffer := make([]uint32, vector.BatchSize)
+	for rows := c.deleted.ManyIterator(); ctx.Err() == nil; {
+		n := rows.NextMany(buffer)
+		if n == 0 {
+			err := encoder.Close()
+			return file.Bytes(), err
+		}
+		b.Reset(n)
+		b.Columns[0].Fill(types.TextValue(c.entry.recordedPath), n)
+		for i, position := range buffer[:n] {
+			b.Columns[1].Int64s()[i] = int64(position)
+		}
+		if err := encoder.Write(b); err != nil {
+			return nil, err
+		}
+	}
+	return nil, context.Cause(ctx)
 }

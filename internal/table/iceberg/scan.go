@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -28,6 +29,10 @@ type scan struct {
 	fields   []table.Field
 	// columns are those of the fields that can have statistics and partition values.
 	columns []column
+	// changed has what a draft has done to the files of the snapshot, and to its own, by their paths.
+	changed map[string]*change
+	// hasRowIDs says that the last field numbers the rows. See [rowsPerFile].
+	hasRowIDs bool
 }
 
 // column is a top-level field of a primitive type, as it was declared.
@@ -80,14 +85,20 @@ func (s *scan) filesOf(ctx context.Context, some []*manifestFile, p *pruner, d *
 	}
 	var files []*table.DataFile
 	for i, m := range manifests {
-		for _, e := range m.entries {
+		if err := s.checkNumbering(some[i], m); err != nil {
+			return nil, err
+		}
+		for j, e := range m.entries {
 			if err := context.Cause(ctx); err != nil {
 				return nil, err
 			}
-			if p.rulesOutFile(m.spec, e) {
+			if s.changed[e.Path].removes() || p.rulesOutFile(m.spec, e) {
 				continue
 			}
 			file := &table.DataFile{Object: e.Object, Rows: e.rows}
+			if s.hasRowIDs {
+				file.FirstRowID = int64(s.list.firstFile[some[i]]+j) * rowsPerFile
+			}
 			if err := describe(file, s.columns, m.spec, e); err != nil {
 				return nil, blame(some[i].Path, err)
 			}
@@ -100,7 +111,30 @@ func (s *scan) filesOf(ctx context.Context, some []*manifestFile, p *pruner, d *
 			files = append(files, file)
 		}
 	}
-	return files, d.loadPositions(ctx)
+	if err := d.loadPositions(ctx); err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if c := s.changed[file.Object.Path]; c != nil {
+			file.Deleted = c.allDeleted()
+		}
+	}
+	return files, nil
+}
+
+// rowsPerFile spaces the IDs of rows. An ID is its file's number in the list times this, plus its position.
+const rowsPerFile = 1 << 32
+
+// checkNumbering fails if the scan wants IDs, and two rows could get the same.
+func (s *scan) checkNumbering(file *manifestFile, m *manifest) error {
+	switch {
+	case !s.hasRowIDs:
+	case file.files() > 0 && len(m.entries) > file.files():
+		return blame(file.Path, errors.New("it has more files than its manifest list says"))
+	case slices.ContainsFunc(m.entries, func(e *entry) bool { return e.rows > rowsPerFile }):
+		return blame(file.Path, errFarPosition)
+	}
+	return nil
 }
 
 // checkParquet fails unless a file is one that the scan can read, and may.

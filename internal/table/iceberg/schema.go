@@ -18,25 +18,48 @@ import (
 const maxNesting = 100
 
 type schema struct {
-	ID     int     `json:"schema-id"`
+	ID int `json:"schema-id"`
+	// Type is always "struct".
+	Type   string  `json:"type"`
 	Fields []field `json:"fields"`
+	// Identifiers are the fields by which some writers tell rows apart. Nobody enforces them.
+	Identifiers []int32 `json:"identifier-field-ids,omitempty"`
 }
 
 type field struct {
-	ID      int32           `json:"id"`
-	Name    string          `json:"name"`
-	Type    dataType        `json:"type"`
-	Default json.RawMessage `json:"initial-default"`
+	ID       int32    `json:"id"`
+	Name     string   `json:"name"`
+	Type     dataType `json:"type"`
+	Required bool     `json:"required"`
+	Doc      string   `json:"doc,omitempty"`
+	// Default is for the rows that are older than the field, and WriteDefault for new ones.
+	Default      json.RawMessage `json:"initial-default,omitempty"`
+	WriteDefault json.RawMessage `json:"write-default,omitempty"`
 }
 
 // dataType is a type of Iceberg's.
 type dataType struct {
 	// Name is "struct", "list", "map", or all of a primitive type, such as "decimal(9,2)".
 	Name    string    `json:"type"`
-	Fields  []field   `json:"fields"`
-	Element *dataType `json:"element"`
-	Key     *dataType `json:"key"`
-	Value   *dataType `json:"value"`
+	Fields  []field   `json:"fields,omitempty"`
+	Element *dataType `json:"element,omitempty"`
+	Key     *dataType `json:"key,omitempty"`
+	Value   *dataType `json:"value,omitempty"`
+
+	ElementID       int32 `json:"element-id,omitempty"`
+	KeyID           int32 `json:"key-id,omitempty"`
+	ValueID         int32 `json:"value-id,omitempty"`
+	ElementRequired *bool `json:"element-required,omitempty"`
+	ValueRequired   *bool `json:"value-required,omitempty"`
+}
+
+// MarshalJSON undoes UnmarshalJSON.
+func (t dataType) MarshalJSON() ([]byte, error) {
+	if t.members() == nil {
+		return json.Marshal(t.Name)
+	}
+	type object dataType
+	return json.Marshal(object(t))
 }
 
 // UnmarshalJSON takes a primitive type's name, or a nested type's object.
@@ -66,6 +89,19 @@ func (t *dataType) members() []field {
 		return []field{{Name: "key", Type: *t.Key, ID: noField}, {Name: "value", Type: *t.Value, ID: noField}}
 	}
 	return t.Fields
+}
+
+// declaredMembers is like members, but gives each its own ID, and says whether it is required.
+func (t *dataType) declaredMembers() []field {
+	members := t.members()
+	switch t.Name {
+	case "list":
+		members[0].ID, members[0].Required = t.ElementID, t.ElementRequired != nil && *t.ElementRequired
+	case "map":
+		members[0].ID = t.KeyID
+		members[1].ID, members[1].Required = t.ValueID, t.ValueRequired != nil && *t.ValueRequired
+	}
+	return members
 }
 
 // noField is the ID of the members that are known by their place.

@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/internal/collation"
+	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -83,6 +84,10 @@ type Relation struct {
 	// Writable says that rows can be changed. Two bigints then follow Columns among
 	// the fields: an origin that was stored with the row, and its locator.
 	Writable bool
+	// Reopen, if set, returns the table as a statement that writes it needs it. That has an External.
+	Reopen func(context.Context) (*Relation, error)
+	// External is the version of an external schema's table that a write starts from.
+	External *external.Change
 	Checks   []Check
 	Keys     []Key
 	// PrimaryKey has positions in Columns. A query that groups by them may read the others.

@@ -106,6 +106,9 @@ func (w *writer) open(name *pg.RangeVar) {
 		}
 		w.descend()
 	}
+	if w.err == nil && w.table.Reopen != nil {
+		w.reopen(name)
+	}
 	switch {
 	case w.err != nil:
 	case !w.table.Writable:
@@ -122,6 +125,17 @@ func (w *writer) openRows(name *pg.RangeVar) {
 	w.row = w.identify(w.table, rows.node.(*plan.Scan))
 	rows.node, rows.columns = w.present(w.usableRows(), w.old, showsOnly)
 	w.target = w.declare(rows, &rangeVar{name: name.Relname, schema: w.named().Schema}, name.Alias)
+}
+
+// reopen replaces a table that was opened for reading.
+func (w *writer) reopen(name *pg.RangeVar) {
+	writable, err := w.table.Reopen(w.ctx)
+	if err != nil {
+		w.report(err, name.Location)
+		return
+	}
+	writable.Schema, writable.Permit = w.table.Schema, w.table.Permit
+	w.table = writable
 }
 
 // withTables joins the target with the other tables of UPDATE or DELETE, and

@@ -18,7 +18,11 @@ type RestoreTable struct {
 }
 
 // PurgeHistory is PURGE HISTORY. Without Tables it means all of the warehouse.
-type PurgeHistory struct{ Tables []*pg.RangeVar }
+type PurgeHistory struct {
+	Tables []*pg.RangeVar
+	// Before, if set, is a query for one timestamptz.
+	Before *pg.Node
+}
 
 func (*RestoreTable) command() {}
 func (*PurgeHistory) command() {}
@@ -32,6 +36,12 @@ func (s span) restoreTable() (Command, error) {
 	if err != nil {
 		return nil, err
 	}
+	at, err := s.timeAfter(to)
+	return &RestoreTable{Tables: tables, Time: at}, err
+}
+
+// timeAfter returns a query for the time that follows the token at a position, and ends the statement.
+func (s span) timeAfter(to int) (*pg.Node, error) {
 	start := to + 1
 	if s.startsWithTimestamp(start) {
 		start++
@@ -55,7 +65,7 @@ func (s span) restoreTable() (Command, error) {
 	zoned := &pg.TypeName{Names: []*pg.Node{pg.MakeStrNode("timestamptz")}, Typemod: -1, Location: result.Location}
 	cast := &pg.TypeCast{Arg: result.Val, TypeName: zoned, Location: result.Location}
 	result.Val = &pg.Node{Node: &pg.Node_TypeCast{TypeCast: cast}}
-	return &RestoreTable{Tables: tables, Time: query}, nil
+	return query, nil
 }
 
 func (s span) purgeHistory() (Command, error) {
@@ -65,8 +75,21 @@ func (s span) purgeHistory() (Command, error) {
 	case !s.at(0).is("of"):
 		return nil, s.at(0).syntaxError()
 	}
-	tables, err := s.from(1).tableNames()
-	return &PurgeHistory{Tables: tables}, err
+	// A word in the place of a name is a name.
+	end := min(2, len(s.tokens))
+	for s.at(end).kind == '.' || s.at(end).kind == ',' {
+		end = min(end+2, len(s.tokens))
+	}
+	if !s.at(end).is("before") {
+		tables, err := s.from(1).tableNames()
+		return &PurgeHistory{Tables: tables}, err
+	}
+	tables, err := s.slice(1, end).tableNames()
+	if err != nil {
+		return nil, err
+	}
+	before, err := s.timeAfter(end)
+	return &PurgeHistory{Tables: tables, Before: before}, err
 }
 
 // tableNames parses a list of them.

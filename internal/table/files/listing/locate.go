@@ -32,7 +32,7 @@ func Locate(spec table.Spec) (_ table.Spec, err error) {
 // CheckOptionName refuses an option that would put a secret in the catalog, and
 // one that concerns a store where the location is on the disk.
 func CheckOptionName(name, location string) error {
-	for _, word := range []string{"secret", "access_key", "key_id", "token", "password"} {
+	for _, word := range []string{"secret", "access_key", "key_id", "token", "password", objstore.VendedPrefix} {
 		if strings.Contains(name, word) {
 			return pgerror.New(pgerror.InvalidParameterValue,
 				"option \"%s\" is refused, since SQL is no place for credentials", name).
