@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -353,4 +354,19 @@ func TestWritingIcebergObeysGrants(t *testing.T) {
 	l.run(ann, "CREATE TABLE sales.u AS SELECT 1 n", "ALTER TABLE sales.u RENAME TO w", "UPDATE sales.w SET n = n + 1", "DROP TABLE sales.w")
 	l.run(l.one, "CREATE TABLE sales.w (n int)")
 	expectIn(t, ann, "TABLE sales.w", "42501")
+}
+
+func TestAJoinSkipsTheBucketsOfOtherKeys(t *testing.T) {
+	l := startLakehouse(t, 1)
+	l.run(l.one, "CREATE TABLE sales.t WITH (partitioned_by = 'bucket(8, n)') AS SELECT generate_series(1, 80000) n",
+		"CREATE TABLE keys AS SELECT 40000 n")
+	const join = "SELECT count(*) FROM sales.t JOIN keys USING (n)"
+	l.expect(join, "1")
+	// Planning has read what it needs of them, so only a scan would now miss the other files.
+	for path := range strings.SplitSeq(ask(t, l.one, "SELECT DISTINCT _file FROM sales.t EXCEPT SELECT _file FROM sales.t WHERE n = 40000"), ", ") {
+		if err := os.Remove(path); err != nil {
+			t.Fatal(err)
+		}
+	}
+	l.expect(join, "1")
 }

@@ -20,6 +20,7 @@ type FileHeader struct {
 	Path, Version string
 	Size, Rows    int64
 	Partition     []PartitionValue
+	Buckets       []Bucket
 	FirstRowID    int64
 	// EqualityDeletes are the file's.
 	EqualityDeletes []EqualityDeletes
@@ -45,7 +46,7 @@ type FileHeader struct {
 func headerOf(file *DataFile) FileHeader {
 	h := FileHeader{
 		Path: file.Object.Path, Version: file.Object.Version, Size: file.Object.Size, Rows: file.Rows,
-		Partition: file.Partition, FirstRowID: file.FirstRowID, Stats: file.Stats,
+		Partition: file.Partition, Buckets: file.Buckets, FirstRowID: file.FirstRowID, Stats: file.Stats,
 		PositionID: file.PositionID, NeedsPositions: file.Deleted != nil, EqualityDeletes: file.EqualityDeletes,
 	}
 	if file.Footer != nil {

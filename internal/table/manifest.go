@@ -140,6 +140,8 @@ type DataFile struct {
 	// Partition has the fields that are the same in every row. These values count even
 	// if the file has a column for the field too.
 	Partition []PartitionValue
+	// Buckets let a runtime filter that has few keys rule the file out.
+	Buckets []Bucket
 	// Stats has what is known of the file's columns, deleted rows included.
 	Stats []ColumnStats
 	// Deleted holds the positions in the file of the rows to leave out.

@@ -98,7 +98,8 @@ func rangeMayMatch(t types.Type, stats format.Stats, c *plan.Condition) bool {
 func (b *binding) admits(part *format.Part, bounds []plan.Bound) bool {
 	for i := range bounds {
 		bound := &bounds[i]
-		if stats := b.stats(part, bound.Field); !stats.Admits(b.fields[bound.Field].Type, bound) {
+		stats := b.stats(part, bound.Field)
+		if !stats.Admits(b.fields[bound.Field].Type, bound) || !b.bucketsAdmit(bound) {
 			return false
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/table/iceberg"
 	"github.com/dfd-sql/dfd/pgerror"
-	"github.com/dfd-sql/dfd/sql"
 )
 
 // mayAlter says why a statement that names a kind of object cannot change the table's definition.
@@ -47,7 +46,7 @@ func (t *icebergTable) alter(cmd *pg.AlterTableCmd) error {
 		if def.RawDefault != nil || def.CollClause != nil {
 			return pgerror.Unsupported("USING or COLLATE for a column of an Iceberg table")
 		}
-		to, err := sql.ResolveType(def.TypeName)
+		to, err := t.resolveType(def.TypeName)
 		if err != nil {
 			return err
 		}
@@ -70,7 +69,7 @@ func (t *icebergTable) forgiving(cmd *pg.AlterTableCmd, code pgerror.Code, err e
 
 func (t *icebergTable) addColumn(def *pg.ColumnDef) error {
 	r := &catalog.Relation{Name: t.name}
-	if err := appendIcebergColumn(r, def); err != nil {
+	if err := t.appendIcebergColumn(r, def); err != nil {
 		return err
 	}
 	c := iceberg.Column{Name: def.Colname, Type: r.Columns[0].Type, NotNull: r.Columns[0].NotNull}

@@ -59,7 +59,7 @@ func (d *definer) createIceberg(schema *catalog.Schema, st *pg.CreateStmt) error
 	for _, element := range st.TableElts {
 		switch e := element.Node.(type) {
 		case *pg.Node_ColumnDef:
-			err = appendIcebergColumn(r, e.ColumnDef)
+			err = d.appendIcebergColumn(r, e.ColumnDef)
 		case *pg.Node_TableLikeClause:
 			err = d.appendLike(r, e.TableLikeClause)
 		case *pg.Node_Constraint:
@@ -79,8 +79,8 @@ func (d *definer) createIceberg(schema *catalog.Schema, st *pg.CreateStmt) error
 	return t.create(design, slices.DeleteFunc(slices.Clone(st.Options), isShapes))
 }
 
-func appendIcebergColumn(r *catalog.Relation, def *pg.ColumnDef) error {
-	t, serial, err := columnType(def)
+func (d *definer) appendIcebergColumn(r *catalog.Relation, def *pg.ColumnDef) error {
+	t, serial, err := d.columnType(def)
 	switch {
 	case err != nil:
 		return err

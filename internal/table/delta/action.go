@@ -66,8 +66,7 @@ type protocol struct {
 	ReaderFeatures []string `json:"readerFeatures"`
 }
 
-// readerFeatures are those that a table may ask for. Those for VARIANT
-// matter only to a column of that type, which the schema refuses.
+// readerFeatures are those that a table may ask for.
 var readerFeatures = []string{
 	"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint",
 	"vacuumProtocolCheck", "variantType", "variantType-preview", "variantShredding", "variantShredding-preview",

@@ -240,7 +240,7 @@ func TestBadInput(t *testing.T) {
 	}{
 		{protocol("catalogManaged"), pgerror.FeatureNotSupported, "catalogManaged"},
 		{`{"protocol":{"minReaderVersion":4}}`, pgerror.FeatureNotSupported, "version 4"},
-		{metadata(structOf(field("v", "variant"))), pgerror.FeatureNotSupported, "variant"},
+		{metadata(structOf(field("v", "interval"))), pgerror.FeatureNotSupported, "interval"},
 		{metadata(structOf(field("n", "long")), `"format":{"provider":"orc"}`), pgerror.FeatureNotSupported, "orc"},
 		{action("add", "a", vector("x", "", 1)), pgerror.FeatureNotSupported, `"x"`},
 		{action("add", "hdfs://host/a"), pgerror.FeatureNotSupported, "hdfs"},

@@ -187,7 +187,7 @@ func (s *schema) mapOf(given nestedType, depth int) (types.Type, []evolve.Member
 var simpleTypes = map[string]types.Type{
 	"boolean": types.Bool, "byte": types.Int2, "short": types.Int2, "integer": types.Int4, "long": types.Int8,
 	"float": types.Float4, "double": types.Float8, "string": types.Text, "binary": types.Bytea,
-	"date": types.Date, "timestamp": types.TimestampTZ, "timestamp_ntz": types.Timestamp,
+	"date": types.Date, "timestamp": types.TimestampTZ, "timestamp_ntz": types.Timestamp, "variant": types.JSONB,
 	"void": types.Text, // No file holds such a column.
 }
 

@@ -1,6 +1,7 @@
 package evolve
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dfd-sql/dfd/internal/format"
@@ -24,7 +25,7 @@ func Alters(from, to types.Type) bool {
 	case from.IsArray() && to.IsArray():
 		return Alters(from.Element(), to.Element())
 	case from.IsNested():
-		return altersMembers(from, to)
+		return to == types.JSONB && isBareVariant(from) || altersMembers(from, to)
 	case from.Category() == types.CategoryString:
 		return to.Category() != types.CategoryString && !to.Is(types.KindBytea) && !to.Is(types.KindJSONB)
 	case to.Is(types.KindDate):
@@ -40,6 +41,15 @@ func Alters(from, to types.Type) bool {
 		return limited && (!isFixed || int(fixed.Scale) > scale)
 	}
 	return false
+}
+
+// isBareVariant reports whether a struct has the fields of a VARIANT whose file does not say that it is
+// one. As jsonb it would show its encoding, and not its value.
+func isBareVariant(t types.Type) bool {
+	holdsBytes := func(name string) bool {
+		return slices.Contains(t.Members(), types.Field{Name: name, Type: types.Bytea})
+	}
+	return t.Form() == types.FormStruct && holdsBytes("metadata") && holdsBytes("value")
 }
 
 // altersMembers is Alters for the members that two nested types have in common.

@@ -52,6 +52,8 @@ func (p reshaper) plan(from types.Type, ids []int32, to types.Type, members []Me
 	r := &Reshape{from: from, to: to}
 	held, wanted := membersOf(from), membersOf(to)
 	switch {
+	case to == types.JSONB && isBareVariant(from):
+		return nil, false
 	case from.Is(types.KindUnknown), wanted == nil && from == to, to == types.JSONB && from.IsNested():
 		return nil, true
 	case formOf(from) != formOf(to):

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"math"
 	"math/big"
@@ -9,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/twmb/murmur3"
-
 	"github.com/dfd-sql/dfd/internal/format"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/types/decimal"
@@ -197,21 +195,9 @@ func (t transform) start(period int64) (int64, bool) {
 func (t transform) mayHold(of types.Type, v types.Value, lower, upper string) bool {
 	first, hasFirst := decodeInteger(lower)
 	last, hasLast := decodeInteger(upper)
-	hash, hashed := hashOf(of, v)
-	if !hasFirst || !hasLast || !hashed || t.n == 0 {
+	if !hasFirst || !hasLast || t.n == 0 {
 		return true
 	}
-	own := int64(hash&math.MaxInt32) % t.n
-	return first <= own && own <= last
-}
-
-// hashOf leaves out decimals, since writers differ on how many of their bytes to hash.
-func hashOf(t types.Type, v types.Value) (uint32, bool) {
-	switch t.Kind {
-	case types.KindInt4, types.KindInt8, types.KindDate, types.KindTime, types.KindTimestamp, types.KindTimestampTZ:
-		return murmur3.Sum32(binary.LittleEndian.AppendUint64(nil, uint64(v.N))), true
-	case types.KindText, types.KindBytea, types.KindUUID:
-		return murmur3.StringSum32(v.S), true
-	}
-	return 0, false
+	own, known := table.BucketOf(of, v, t.n)
+	return !known || first <= own && own <= last
 }

@@ -165,6 +165,7 @@ func inParallel[In, Out any](
 // describe gives a file the partition values and the statistics that its entry has of some columns.
 func describe(file *table.DataFile, columns []column, by *spec, e *entry) error {
 	file.Partition, file.Stats = file.Partition[:0], slices.Grow(file.Stats[:0], len(columns))
+	file.Buckets = file.Buckets[:0]
 	for _, c := range columns {
 		m := e.metricsOf(c.id)
 		stats := format.Stats{NoNulls: m.nulls == 0, OnlyNulls: m.nulls == e.rows && e.rows > 0 && !m.hasLower}
@@ -187,6 +188,9 @@ func describe(file *table.DataFile, columns []column, by *spec, e *entry) error 
 				stats = format.Stats{OnlyNulls: true}
 			default:
 				stats.NoNulls = true
+				if number, ok := decodeInteger(v.data); ok && f.Transform.name == bucket && !c.nanos {
+					file.Buckets = append(file.Buckets, table.Bucket{ID: c.id, Number: number, Count: f.Transform.n})
+				}
 				f.Transform.narrow(&stats, c.scalar, v.data, v.data)
 			}
 		}

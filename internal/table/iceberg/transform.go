@@ -6,8 +6,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/twmb/murmur3"
-
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/datetime"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -63,11 +62,10 @@ func (t transform) appendResult(dst []byte, of types.Type, v types.Value) []byte
 	case truncate:
 		return appendTruncated(dst, of, v, t.n)
 	case bucket:
-		hash, hashed := hashOf(of, v)
-		if !hashed {
-			hash = murmur3.Sum32(appendBound(nil, of, v))
+		var known bool
+		if n, known = table.BucketOf(of, v, t.n); !known { // A decimal is hashed as the bytes of its bound.
+			n, _ = table.BucketOf(types.Bytea, types.BytesValue(appendBound(nil, of, v)), t.n)
 		}
-		n = int64(hash&math.MaxInt32) % t.n
 	case hour:
 		n = datetime.FloorDiv(v.N, datetime.Day/24)
 	default:
