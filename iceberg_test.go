@@ -298,6 +298,24 @@ func TestAnIcebergCommitWithoutAnAnswer(t *testing.T) {
 	}
 }
 
+// Some catalogs accept two commits that arrive at once, and keep only the later.
+func TestAnIcebergCommitThatIsOverwrittenIsMadeAgain(t *testing.T) {
+	l := startLakehouse(t, 1)
+	l.run(l.one, "CREATE TABLE sales.t (n int)")
+	empty := l.Metadata("t")
+	l.run(l.one, "INSERT INTO sales.t VALUES (1)")
+	rivals := l.Metadata("t")
+	l.Put("t", empty)
+	l.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if serve(w, r); r.Method == http.MethodPost {
+			l.Intercept(nil)
+			l.Put("t", rivals)
+		}
+	})
+	l.run(l.one, "INSERT INTO sales.t VALUES (2)")
+	l.expect("TABLE sales.t ORDER BY n", "1, 2")
+}
+
 func TestMaintainingAnIcebergTable(t *testing.T) {
 	l := startLakehouse(t, 1)
 	l.run(l.one, "CREATE TABLE sales.t (n int, odd bool) WITH (partitioned_by = 'odd')")

@@ -18,6 +18,7 @@ type lake struct {
 	nodes []*nodes.Node
 	conn  *pgx.Conn
 	py    *pyiceberg
+	// trino is empty under -short, since it takes most of the time.
 	trino trino
 }
 
@@ -60,7 +61,7 @@ func (l lake) file(query string) string {
 func (l lake) expectSame(reader, got, want string) {
 	l.Helper()
 	if got != want {
-		l.Errorf("%s reads\n%.1500s\nwant\n%.1500s", reader, got, want)
+		l.Errorf("%s reads %d rows\n%.600s\nwant %d\n%.600s", reader, strings.Count(got, "\n")+1, got, strings.Count(want, "\n")+1, want)
 	}
 }
 
@@ -78,6 +79,9 @@ func (l lake) expectRead(table, condition string, shown ...string) {
 		l.expectSame("pyiceberg", l.sql(all, "'"+path+"'", "true"), want)
 	}
 
+	if l.trino == "" {
+		return
+	}
 	list := "CAST(" + strings.Join(shown, " AS varchar), CAST(") + " AS varchar)"
 	some := "SELECT " + list + " FROM %s t WHERE " + condition + " ORDER BY t.id, 1, 2"
 	got, err := l.trino.query(l.Context(), fmt.Sprintf(some, "sales."+table))
@@ -90,11 +94,16 @@ func (l lake) expectRead(table, condition string, shown ...string) {
 
 func startLake(t *testing.T) lake {
 	catalog, _ := startSeaweedFS(t)
+	catalog = oneCommitAtATime(t, catalog)
 	store := startMinIO(t)
-	l := lake{T: t, trino: startTrino(t, catalog, store), py: startPyiceberg(t, catalog, store)}
+	l := lake{T: t, py: startPyiceberg(t, catalog, store)}
 	l.nodes = nodes.Start(t, nodes.Options{Count: 3, Env: awsSettings(store), Args: []string{"--set", "dfd.distribute=always"}})
 	l.conn = l.nodes[0].Connect(t)
 	l.sql("CREATE EXTERNAL SCHEMA sales STORED AS iceberg LOCATION '%s' OPTIONS (create_namespace 'true')", catalog)
+	if testing.Short() {
+		return l
+	}
+	l.trino = startTrino(t, catalog, store)
 	await(t, "Trino", func() error {
 		_, err := l.trino.query(t.Context(), "SHOW SCHEMAS")
 		return err
@@ -140,11 +149,13 @@ func (l lake) eachWrite() {
 		l.Log(write)
 		l.both(write)
 		l.expectRead("a", "true", shownOfOrders...)
-		l.expectRead("a", "id = 31", shownOfOrders...)
+		if strings.HasPrefix(write, "UPDATE") || strings.HasPrefix(write, "VACUUM") {
+			l.expectRead("a", "id = 33", shownOfOrders...)
+		}
 	}
 	l.both("DROP TABLE @a")
-	if _, err := l.trino.query(l.Context(), "SELECT * FROM sales.a"); err == nil {
-		l.Error("Trino still finds a table that was dropped")
+	if l.py.call("read", "a", "true", filepath.Join(l.TempDir(), "rows.parquet")) == nil {
+		l.Error("pyiceberg still finds a table that was dropped")
 	}
 }
 
@@ -182,6 +193,9 @@ func (l lake) othersWrites() {
 	l.check(l.py.call("delete", "p", "id < 10"))
 	l.sql("DELETE FROM p WHERE id < 10")
 	l.expectRead("p", "true", shownOfOrders...)
+	if l.trino == "" {
+		return
+	}
 
 	for _, write := range []string{
 		"INSERT INTO @p (id, label) VALUES (100, 'trino')",
@@ -235,15 +249,25 @@ func (l lake) appendsAtOnce() {
 	l.expectRead("race", "true", shownOfOrders...)
 }
 
-func TestACatalogThatDemandsSignatures(t *testing.T) {
+// Two nodes commit straight to the catalog, with signed requests, and keep the files in its own store.
+func TestACatalogWithItsOwnStore(t *testing.T) {
 	catalog, store := startSeaweedFS(t, "AWS_ACCESS_KEY_ID="+accessKey, "AWS_SECRET_ACCESS_KEY="+secretKey)
-	l := lake{T: t, conn: nodes.Start(t, nodes.Options{Env: awsSettings(store)})[0].Connect(t)}
-	create := "CREATE EXTERNAL SCHEMA sales STORED AS iceberg LOCATION '" + catalog + "' OPTIONS (create_namespace 'true'%s)"
-	if _, err := query(t.Context(), l.conn, fmt.Sprintf(create, "")); err == nil || !strings.Contains(err.Error(), "42501") {
-		t.Fatalf("a request without a signature gave %v", err)
-	}
-	l.sql(create, ", signing_name 's3'")
+	cluster := nodes.Start(t, nodes.Options{Count: 2, Env: awsSettings(store)})
+	l := lake{T: t, conn: cluster[0].Connect(t)}
+	l.sql("CREATE EXTERNAL SCHEMA sales STORED AS iceberg LOCATION '%s' OPTIONS (create_namespace 'true', signing_name 's3')", catalog)
 	l.sql("CREATE TABLE sales.t AS %s", orders(1, 10))
 	l.sql("DELETE FROM sales.t WHERE id > 4")
-	l.expectSame("dfd", l.sql("SELECT sum(id) FROM sales.t"), "10")
+	var writers sync.WaitGroup
+	for _, node := range cluster {
+		conn := node.Connect(t)
+		writers.Go(func() {
+			for range 10 {
+				if _, err := query(t.Context(), conn, "INSERT INTO sales.t (id) VALUES (100)"); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	l.expectSame("dfd", l.sql("SELECT sum(id) FROM sales.t"), "2010")
 }

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,7 +98,27 @@ func startMinIO(t *testing.T) string {
 	return "http://" + address
 }
 
-// startSeaweedFS returns the URLs of its catalog and of its own store. With AWS's keys in env, both demand them.
+// oneCommitAtATime returns the URL of a relay to a catalog. SeaweedFS checks a commit and then stores it
+// without a lock, so of two that arrive within milliseconds it may accept both, whoever sends them.
+func oneCommitAtATime(t *testing.T, catalog string) string {
+	target, err := url.Parse(catalog)
+	if err != nil {
+		t.Fatal(err)
+	}
+	relay := httputil.NewSingleHostReverseProxy(target)
+	var turn sync.Mutex
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			turn.Lock()
+			defer turn.Unlock()
+		}
+		relay.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// startSeaweedFS returns the URLs of its catalog and of its own store. AWS's keys in env become its user's.
 func startSeaweedFS(t *testing.T, env ...string) (catalog, store string) {
 	folder := t.TempDir()
 	args := []string{

@@ -4,7 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/dfd-sql/dfd/internal/catalog"
+	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -76,6 +79,17 @@ func (v View) changesWarehouse() bool {
 	return false
 }
 
+// awaitTurn makes the cluster's commits to one external table go one after another.
+// Otherwise all but one of those that meet would write their manifests in vain.
+func (t *Txn) awaitTurn(ctx context.Context) error {
+	change := t.View().external
+	if change == nil {
+		return nil
+	}
+	numbers := lock.SetOf(xxh3.HashString(change.Draft.UUID()))
+	return t.Lock(ctx, lock.Lock{Space: lock.Space{Kind: lock.Name}, Mode: lock.Exclusive, Numbers: numbers}, Wait{})
+}
+
 // commitWithExternal commits the external table, and then what goes with it.
 func (t *Txn) commitWithExternal(ctx context.Context) error {
 	change := t.view.external
@@ -86,7 +100,8 @@ func (t *Txn) commitWithExternal(ctx context.Context) error {
 		return err
 	}
 	t.view.external = nil
-	if err := t.commit(ctx); err != nil {
+	hasMore := t.view.changes != t.start.changes
+	if err := t.commit(ctx); err != nil && hasMore {
 		// No other code may get out, since the client would take it to mean that nothing has happened.
 		return pgerror.New(pgerror.StatementCompletionUnknown,
 			"the change to Iceberg table \"%s\" was committed, but perhaps not the rest of the transaction: %v",

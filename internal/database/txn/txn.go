@@ -218,6 +218,10 @@ func (t *Txn) RelyOnRows(oid uint32) {
 
 // Commit ends the transaction. If it fails, the transaction is rolled back.
 func (t *Txn) Commit(ctx context.Context) error {
+	if err := t.awaitTurn(ctx); err != nil {
+		t.Rollback()
+		return err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer t.end()

@@ -130,13 +130,16 @@ func (c *commit) attempt(ctx context.Context) (err error) {
 	if len(req.Updates) == 0 {
 		return nil
 	}
-	return c.send(ctx, req)
+	return c.send(ctx, req, w.sequence)
 }
 
 // send makes the request, and looks at the table if the answer leaves any doubt.
 // Even a refusal may be that of a proxy's second try, after a first that succeeded.
-func (c *commit) send(ctx context.Context, req CommitRequest) error {
+func (c *commit) send(ctx context.Context, req CommitRequest, sequence int64) error {
 	err := c.home.Commit(ctx, req)
+	if err == nil && c.makesSnapshot() && c.wasOverwritten(ctx, sequence) {
+		return ErrConflict
+	}
 	isConflict := errors.Is(err, ErrConflict)
 	if !c.makesSnapshot() || !isConflict && pgerror.CodeOf(err) != pgerror.StatementCompletionUnknown {
 		return err
@@ -150,6 +153,16 @@ func (c *commit) send(ctx context.Context, req CommitRequest) error {
 			"could not find out whether the commit to table \"%s\" took effect: %v", c.home.Name(), loadErr)
 	}
 	return err
+}
+
+// wasOverwritten reports whether another snapshot has the number of one that the catalog has just accepted.
+// A catalog that checks and stores a commit in two steps can accept two at once, and keep only the later.
+func (c *commit) wasOverwritten(ctx context.Context, sequence int64) bool {
+	latest, err := c.loadRoot(ctx)
+	if err != nil || latest.snapshotOf(c.id) != nil {
+		return false
+	}
+	return slices.ContainsFunc(latest.Snapshots, func(s *snapshot) bool { return s.Sequence == sequence })
 }
 
 func (c *commit) cleanUp(ctx context.Context, paths []string) {

@@ -152,6 +152,9 @@ func (f *Format) rootOf(ctx context.Context, home Home, v *Version, stores *objs
 	return r, nil
 }
 
+// UUID tells the table from every other.
+func (d *Draft) UUID() string { return d.base.UUID }
+
 // Dropped reports whether the table is gone from its name.
 func (d *Draft) Dropped() bool { return d.dropped || d.newName != "" }
 
