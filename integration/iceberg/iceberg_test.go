@@ -179,7 +179,7 @@ func (l lake) eachType() {
 
 	visits, err := filepath.Abs("../../docs/testdata/data/visits.parquet")
 	l.check(err)
-	l.both("CREATE TABLE @visits AS SELECT row_number() OVER () id, geo, items FROM '" + visits + "'")
+	l.both("CREATE TABLE @visits AS SELECT row_number() OVER (ORDER BY geo.country) id, geo, items FROM '" + visits + "'")
 	l.both("DELETE FROM @visits WHERE id = 2")
 	l.expectRead("visits", "true", "id", "geo.country", "cardinality(ARRAY[geo.lat])")
 }

@@ -64,7 +64,7 @@ func (w *snapshotWriter) write(ctx context.Context, deletes map[int32][]fullEntr
 		ID: w.id, Sequence: w.sequence, Schema: &w.definition().CurrentSchema, Summary: w.summary(data, kept),
 		// Catalogs refuse a history that goes backwards, as a slow clock would make it.
 		Millis:       max(time.Now().UnixMilli(), w.latest.Updated),
-		ManifestList: newPath(w.root.folderFor("metadata"), fmt.Sprintf("snap-%d-", w.id), ".avro"),
+		ManifestList: newPath(w.root.folderFor("metadata"), fmt.Sprintf("snap-%d-1-", w.id), ".avro"),
 	}
 	header := map[string]string{
 		"snapshot-id": jsonText(s.ID), "sequence-number": jsonText(s.Sequence), "format-version": jsonText(writtenVersion),

@@ -3,9 +3,10 @@ package iceberg
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"slices"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/table"
@@ -97,9 +98,10 @@ func (m *metadata) folderFor(kind string) string {
 	return cmp.Or(m.Properties["write."+kind+".path"], objstore.Join(m.recordedLocation, kind))
 }
 
-// newPath returns a path in a folder that no other file will have.
+// newPath returns a path in a folder that no other file will have. Some stores that
+// are made for tables take only names of the forms that Iceberg's own library gives.
 func newPath(folder, prefix, suffix string) string {
-	return objstore.Join(folder, prefix+strings.ToLower(rand.Text())+suffix)
+	return objstore.Join(folder, prefix+uuid.NewString()+suffix)
 }
 
 func compressionOf(p properties) string {
