@@ -62,14 +62,6 @@ func (l *lakehouse) files(suffix string) (n int) {
 	return n
 }
 
-func (l *lakehouse) operations(table string) string {
-	var all []string
-	for _, match := range regexp.MustCompile(`"operation":"(\w+)"`).FindAllStringSubmatch(l.Metadata(table), -1) {
-		all = append(all, match[1])
-	}
-	return strings.Join(all, " ")
-}
-
 const sameRows = "SELECT count(*) FROM ((TABLE sales.t EXCEPT ALL TABLE twin) UNION ALL (TABLE twin EXCEPT ALL TABLE sales.t)) d"
 
 // Random writes must leave an Iceberg table with the rows of a managed one, within transactions too.
@@ -162,7 +154,9 @@ func TestAlteringAnIcebergTable(t *testing.T) {
 		"ALTER TABLE sales.t RENAME TO u")
 	l.expect("SELECT n, price, coalesce(gone, '-') FROM sales.u WHERE n > 0 ORDER BY n", "2 -1.50 -, 5000000000 0.00 new")
 	l.expect("SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'u'", "n bigint, price numeric, gone text")
-	l.run(l.one, "CREATE VIEW v AS SELECT n FROM sales.u")
+	l.expect("SELECT col_description('sales.u'::regclass, 1)", "a number")
+	l.run(l.one, "CREATE VIEW v AS SELECT n FROM sales.u", "UPDATE v SET n = 3 WHERE n > 2", "INSERT INTO v VALUES (4)")
+	l.expect("SELECT sum(n), count(price) FROM sales.u", "9 3")
 	for sql, want := range map[string]string{
 		"ALTER TABLE sales.u DROP price":                         "2BP01",
 		"ALTER TABLE sales.u RENAME n TO m":                      "2BP01",
@@ -324,9 +318,9 @@ func TestMaintainingAnIcebergTable(t *testing.T) {
 	}
 	then := "'" + ask(t, l.one, "SELECT clock_timestamp() FROM pg_sleep(0.01)") + "'"
 	l.run(l.one, "SELECT pg_sleep(0.01)", "DELETE FROM sales.t WHERE n = 1", "VACUUM sales.t", "VACUUM sales.t")
-	if got, want := l.operations("t"), "append append append delete replace"; got != want {
-		t.Errorf("the snapshots are %s, want %s", got, want)
-	}
+	l.run(l.one, "CREATE VIEW history AS SELECT * FROM table_snapshots('sales.t')")
+	l.expect("SELECT operation FROM history", "append, append, append, delete, replace")
+	l.expect("SELECT records, deleted_records FROM table_files('sales.t') ORDER BY 1", "5 0, 6 0")
 	l.expect("SELECT count(*), count(DISTINCT _file) FROM sales.t", "11 2")
 
 	l.run(l.one, "PURGE HISTORY OF sales.t BEFORE TIMESTAMP "+then)

@@ -12,18 +12,51 @@ import (
 	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/external/rest"
 	"github.com/dfd-sql/dfd/internal/function/text"
+	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/builtin"
+	"github.com/dfd-sql/dfd/internal/table/iceberg"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
-// This file opens the tables of external schemas for views, and as they were.
+// This file opens the tables of external schemas for views, for inspection, and as they were.
 
 // The REST catalog needs no library that the engine lacks, so every engine has it.
 func init() { external.Register(table.Iceberg, rest.Kind) }
 
 func (s *Statement) externals() namespace.Externals {
-	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: s.pins, Change: s.external.Load()}
+	return namespace.Externals{Connections: s.conn.db.catalogs, Pins: s.pins, Change: s.conn.txn.View().External()}
+}
+
+// OpenFiles opens what a query has named by a path. A function that inspects a
+// table's folder may be given the name of an external schema's table instead.
+func (s *Statement) OpenFiles(ctx context.Context, spec table.Spec) (plan.Table, error) {
+	switch draft, err := s.inspected(ctx, spec); {
+	case err != nil:
+		return nil, err
+	case draft != nil:
+		return builtin.Inspect(ctx, draft.Committed(), spec)
+	}
+	spec.Pins = s.pins
+	return s.conn.db.extensions.Formats().Open(ctx, spec)
+}
+
+func (s *Statement) inspected(ctx context.Context, spec table.Spec) (*iceberg.Draft, error) {
+	schemaName, name, isName := builtin.InspectedName(spec.Format, spec.Location)
+	if !isName {
+		return nil, nil
+	}
+	view, err := s.View(ctx)
+	schema := view.Catalog.SchemaNamed(schemaName)
+	if err != nil || schema == nil || schema.External == nil {
+		return nil, err
+	}
+	draft, err := namespace.External{Externals: s.externals(), Schema: schema}.Draft(ctx, name)
+	if draft == nil && err == nil {
+		err = pgerror.New(pgerror.UndefinedTable, "schema \"%s\" has no table \"%s\" of a REST catalog", schemaName, name)
+	}
+	return draft, err
 }
 
 // externalAsOf opens a table of an external schema as it was at a time.

@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
-	"github.com/dfd-sql/dfd/internal/external"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -66,8 +64,6 @@ type Statement struct {
 	latest catalog.Snapshot
 
 	pins *table.Pins
-	// external is that of the view.
-	external atomic.Pointer[external.Change]
 }
 
 // Statement starts a statement. It reads nothing yet.
@@ -107,7 +103,6 @@ func (s *Statement) begin(ctx context.Context) (txn.View, error) {
 
 // scoped narrows a view of the transaction to the session's database, and brings its rights up to date.
 func (s *Statement) scoped(view txn.View) txn.View {
-	s.external.Store(view.External())
 	view.Catalog = view.Catalog.In(s.conn.database).WithLatest(view.Committed(), s.latest)
 	return view
 }

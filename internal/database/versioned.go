@@ -14,9 +14,6 @@ import (
 
 // This file opens the external tables whose own metadata has their columns and their history.
 
-// Pins returns the versions that the statement has seen of such tables.
-func (s *Statement) Pins() *table.Pins { return s.pins }
-
 // versionedFormat returns the format of such a table, and nil for any other relation.
 func (db *DB) versionedFormat(e *catalog.External) table.Versioned {
 	if e == nil {

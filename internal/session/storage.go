@@ -93,10 +93,9 @@ func (x *execution) Files(ctx context.Context, f sql.Files) (plan.Table, error) 
 
 func (x *execution) openFiles(ctx context.Context, f sql.Files) (plan.Table, error) {
 	x.usedCatalog.Store(true)
-	engine := x.session.engine
-	return engine.extensions.Formats().Open(ctx, table.Spec{
-		Format: f.Format, Location: f.Path, Options: f.Options, Stores: engine.stores,
-		Columns: f.Columns, WithFileColumn: true, Pins: x.stored.Pins(),
+	return x.stored.OpenFiles(ctx, table.Spec{
+		Format: f.Format, Location: f.Path, Options: f.Options, Stores: x.session.engine.stores,
+		Columns: f.Columns, WithFileColumn: true,
 	})
 }
 

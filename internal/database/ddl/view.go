@@ -15,6 +15,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
+	"github.com/dfd-sql/dfd/internal/table/builtin"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/objstore"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -269,7 +270,10 @@ func (n *nameRecorder) Files(ctx context.Context, f sql.Files) (plan.Table, erro
 	for _, field := range fields {
 		ref.Columns = append(ref.Columns, catalog.Column{Name: field.Name, Type: field.Type.Dynamic()})
 	}
-	ref.Location, err = objstore.Absolute(f.Path)
+	ref.Location = f.Path
+	if _, _, isName := builtin.InspectedName(f.Format, f.Path); !isName {
+		ref.Location, err = objstore.Absolute(f.Path)
+	}
 	n.files = append(n.files, ref)
 	return opened, err
 }

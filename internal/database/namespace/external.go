@@ -79,7 +79,7 @@ func (e External) Open(ctx context.Context, name string) (*sql.Relation, error) 
 	}
 	opened, err := e.open(ctx, connection, e.request(name))
 	r := e.relation(name, opened)
-	if _, isWritable := connection.Catalog.(external.Writable); isWritable && r != nil {
+	if r != nil && e.IsWritable() {
 		r.Reopen = func(ctx context.Context) (*sql.Relation, error) { return e.openForWriting(ctx, name) }
 	}
 	return r, err

@@ -22,6 +22,12 @@ func (e External) writable() (external.Writable, error) {
 	return writable, nil
 }
 
+// IsWritable reports whether the schema's tables can be changed.
+func (e External) IsWritable() bool {
+	writable, _ := e.writable()
+	return writable != nil
+}
+
 // Draft returns a table with the transaction's changes, or nil if the schema has none of that name that can be written.
 func (e External) Draft(ctx context.Context, name string) (*iceberg.Draft, error) {
 	if e.Change.IsTo(e.Schema.OID, name) {

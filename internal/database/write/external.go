@@ -7,6 +7,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/iceberg"
 	"github.com/dfd-sql/dfd/internal/types"
+	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/sql"
 )
 
@@ -92,6 +93,9 @@ func (s *Statement) applyExternal(ctx context.Context, parts []*part) error {
 		receipts[p.external.Draft] = append(receipts[p.external.Draft], p.external.receipts...)
 	}
 	for _, c := range changes {
+		if now := s.Txn.View().External(); now.IsTo(c.Schema, c.Name) && now.Draft != c.Draft {
+			return pgerror.Unsupported("changing Iceberg table \"%s\" from within a statement that changes it", c.Name)
+		}
 		draft, err := c.Draft.Apply(ctx, receipts[c.Draft])
 		if err != nil {
 			return err

@@ -34,12 +34,14 @@ func (m *model) addExternal(outside *outsideTables) error {
 		if listing.Warning != nil {
 			outside.warnings = append(outside.warnings, listing.Warning)
 		}
+		isWritable := namespace.External{Externals: m.stored.Names.Externals, Schema: schema}.IsWritable()
 		for _, name := range listing.Names {
 			r := &relation{schema: schema, rows: -1, Relation: catalog.Relation{
 				OID: m.spareOID(strconv.Itoa(int(schema.OID))+"."+name, outside.byOID), Schema: schema.OID, Name: name,
 				Kind: catalog.KindTable, External: schema.External,
 				Protection: access.ProvidedTable(schema, name).Protection,
 			}}
+			r.writable = isWritable
 			r.opened = sync.OnceValue(func() *relation { return m.describeExternal(ctx, r) })
 			outside.add(r)
 		}
@@ -68,6 +70,14 @@ func (m *model) describeExternal(ctx context.Context, r *relation) *relation {
 		})
 	}
 	return &described
+}
+
+// withComments returns r with its comments, which only opening a table of an external schema shows.
+func (r *relation) withComments() *relation {
+	if r.schema.External == nil {
+		return r
+	}
+	return r.withColumns()
 }
 
 // externalTable returns what a view reads in an external schema, or nil if that is not listed.

@@ -166,6 +166,7 @@ func factFuncs() []*function.Func {
 			return unlessEmpty(m.sharedComment(uint32(args[0].N), args[1].S)), nil
 		}, "shobj_description(oid, name) text"),
 		define("The comment on a column of a relation.", ofRelation(func(_ *model, r *relation, rest []types.Value) types.Value {
+			r = r.withComments()
 			if c := r.Column(int16(rest[0].N)); c != nil {
 				return unlessEmpty(c.Comment)
 			}
@@ -189,7 +190,7 @@ func objectComment(m *model, args []types.Value) (types.Value, error) {
 	oid := uint32(args[0].N)
 	in := func(catalog string) bool { return len(args) == 1 || args[1].S == catalog }
 	if r := m.relation(oid); r != nil && in("pg_class") {
-		return unlessEmpty(r.Comment), nil
+		return unlessEmpty(r.withComments().Comment), nil
 	}
 	if s := m.schemaByOID(oid); s != nil && in("pg_namespace") {
 		return unlessEmpty(s.Comment), nil

@@ -15,8 +15,10 @@ func Formats(cache *table.Cache) table.Formats {
 	formats[""] = newUnnamed(plain, formats)
 	formats[table.Delta] = delta.NewFormat(cache)
 	formats[table.Iceberg] = iceberg.NewFormat(cache)
-	formats["table_snapshots"] = inspection{formats, snapshotColumns, snapshotRows}
-	formats["table_files"] = inspection{formats, fileColumns, fileRows}
+	for name, in := range inspections {
+		in.formats = formats
+		formats[name] = in
+	}
 	for _, name := range table.FileFormats {
 		formats[name] = plain
 	}

@@ -3,7 +3,9 @@ package builtin
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/table/files/listing"
@@ -18,7 +20,34 @@ import (
 type inspection struct {
 	formats table.Formats
 	columns []types.Field
-	rows    func(context.Context, table.Versioned, table.Spec) ([][]types.Value, error)
+	rows    func(context.Context, Inspected, table.Spec) ([][]types.Value, error)
+}
+
+// Inspected is what a [table.Versioned] format can say of a table.
+type Inspected interface {
+	Open(context.Context, table.Spec) (plan.Table, error)
+	Snapshots(context.Context, table.Spec) ([]table.Snapshot, error)
+}
+
+// InspectedName returns the schema and the name that an inspection is given in place of a folder, if it is.
+func InspectedName(format, location string) (schema, name string, ok bool) {
+	_, inspects := inspections[format]
+	parts, ok := text.SplitNames(location, '.')
+	if !inspects || !ok || len(parts) != 2 || strings.Contains(parts[0], "/") {
+		return "", "", false
+	}
+	return parts[0], parts[1], true
+}
+
+// Inspect returns the rows of the inspection that a spec names, for a table that has been found by other means.
+func Inspect(ctx context.Context, of Inspected, spec table.Spec) (plan.Table, error) {
+	return inspections[spec.Format].describe(ctx, of, spec)
+}
+
+// inspections has them by name, without their formats.
+var inspections = map[string]inspection{
+	"table_snapshots": {columns: snapshotColumns, rows: snapshotRows},
+	"table_files":     {columns: fileColumns, rows: fileRows},
 }
 
 var snapshotColumns = []types.Field{
@@ -26,7 +55,7 @@ var snapshotColumns = []types.Field{
 	{Name: "operation", Type: types.Text},
 }
 
-func snapshotRows(ctx context.Context, format table.Versioned, spec table.Spec) (rows [][]types.Value, _ error) {
+func snapshotRows(ctx context.Context, format Inspected, spec table.Spec) (rows [][]types.Value, _ error) {
 	snapshots, err := format.Snapshots(ctx, spec)
 	for _, s := range snapshots {
 		operation := types.Null
@@ -43,7 +72,7 @@ var fileColumns = []types.Field{
 	{Name: "records", Type: types.Int8}, {Name: "deleted_records", Type: types.Int8},
 }
 
-func fileRows(ctx context.Context, format table.Versioned, spec table.Spec) (rows [][]types.Value, _ error) {
+func fileRows(ctx context.Context, format Inspected, spec table.Spec) (rows [][]types.Value, _ error) {
 	opened, err := format.Open(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -99,7 +128,11 @@ func (in inspection) Open(ctx context.Context, spec table.Spec) (plan.Table, err
 			"\"%s\" is not the folder of a Delta Lake or Iceberg table", objstore.Redact(spec.Location))
 	}
 	spec.Format, spec.Columns, spec.WithFileColumn = name, nil, false
-	rows, err := in.rows(ctx, format, spec)
+	return in.describe(ctx, format, spec)
+}
+
+func (in inspection) describe(ctx context.Context, of Inspected, spec table.Spec) (plan.Table, error) {
+	rows, err := in.rows(ctx, of, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -192,7 +192,7 @@ func (d *Draft) Open(ctx context.Context, how Reading) (*Opened, error) {
 		if version, err = d.base.versionAt(how.At); err != nil {
 			return nil, err
 		}
-		d = &Draft{home: d.home, base: d.base, root: d.base}
+		d = d.Committed().draft
 	}
 	s, err := d.scan(version)
 	if err != nil {

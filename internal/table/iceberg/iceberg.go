@@ -200,10 +200,14 @@ func (f *Format) Snapshots(ctx context.Context, spec table.Spec) ([]table.Snapsh
 	if err != nil {
 		return nil, err
 	}
-	all := make([]table.Snapshot, len(r.Snapshots))
-	for i, s := range r.Snapshots {
+	return r.history(), nil
+}
+
+func (m *metadata) history() []table.Snapshot {
+	all := make([]table.Snapshot, len(m.Snapshots))
+	for i, s := range m.Snapshots {
 		all[i] = table.Snapshot{Version: s.ID, Committed: time.UnixMilli(s.Millis), Operation: s.Summary["operation"]}
 	}
 	slices.SortStableFunc(all, func(a, b table.Snapshot) int { return a.Committed.Compare(b.Committed) })
-	return all, nil
+	return all
 }

@@ -106,9 +106,6 @@ func (w *writer) open(name *pg.RangeVar) {
 		}
 		w.descend()
 	}
-	if w.err == nil && w.table.Reopen != nil {
-		w.reopen(name)
-	}
 	switch {
 	case w.err != nil:
 	case !w.table.Writable:
@@ -127,15 +124,16 @@ func (w *writer) openRows(name *pg.RangeVar) {
 	w.target = w.declare(rows, &rangeVar{name: name.Relname, schema: w.named().Schema}, name.Alias)
 }
 
-// reopen replaces a table that was opened for reading.
-func (w *writer) reopen(name *pg.RangeVar) {
-	writable, err := w.table.Reopen(w.ctx)
+// reopen returns the version to write of an external schema's table, which was opened for reading.
+func (w *writer) reopen(seen *Relation) *Relation {
+	w.isTransient = true
+	writable, err := seen.Reopen(w.ctx)
 	if err != nil {
-		w.report(err, name.Location)
-		return
+		w.report(err, nowhere)
+		return nil
 	}
-	writable.Schema, writable.Permit = w.table.Schema, w.table.Permit
-	w.table = writable
+	writable.Schema, writable.Permit = seen.Schema, seen.Permit
+	return writable
 }
 
 // withTables joins the target with the other tables of UPDATE or DELETE, and

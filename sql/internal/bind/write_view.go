@@ -115,6 +115,9 @@ func (b *binder) viewQuery(view *Relation) *pg.SelectStmt {
 
 // current returns a relation that stored text has named, with the columns that it has today.
 func (w *writer) current(seen *Relation) *Relation {
+	if seen != nil && seen.Reopen != nil {
+		return w.reopen(seen)
+	}
 	if seen == nil || seen.Current == nil {
 		return seen
 	}
@@ -145,6 +148,9 @@ func (w *writer) descend() {
 		}
 		layer.seen = w.lookup(layer.query.FromClause[0].GetRangeVar(), w.catalog.Target)
 		layer.below = w.current(layer.seen)
+		if layer.below != nil && layer.below.External != nil {
+			layer.seen = layer.below // It has the same columns, but for a hidden one.
+		}
 	})
 	if w.err == nil && layer.below.Table != nil && !layer.below.Writable {
 		w.refuseView(layer.view, "Views that do not select from a table that can be written are not automatically updatable.")
