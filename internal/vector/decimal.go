@@ -14,8 +14,8 @@ func (v *Vector) Decimal(i int) decimal.Decimal {
 		return decimal.New(decimal.Int128Of(v.Int64s()[i]), int(v.Type.Scale))
 	}
 	if w := &v.Views()[i]; w.Len() <= MaxInline {
-		if d, ok := decimal.Unpack(uint32(w.Head>>32), w.Tail); ok {
-			return d
+		if n, scale, ok := w.Packed().Unpack(); ok {
+			return decimal.New(n, int(scale))
 		}
 	}
 	return decimal.Decode(v.String(i))
@@ -31,11 +31,21 @@ func (v *Vector) SetDecimal(i int, d decimal.Decimal) {
 	case digits > 0:
 		v.Int64s()[i] = int64(coefficient.Lo)
 	default:
-		if first, rest, length := d.Pack(); length > 0 {
-			v.Views()[i] = View{Head: uint64(length) | uint64(first)<<32, Tail: rest}
+		if packed, ok := d.Pack(); ok {
+			v.Views()[i] = PackedView(packed)
 			return
 		}
 		var buf [32]byte
 		v.SetBytes(i, d.Encode(buf[:0]))
 	}
+}
+
+// Packed returns the dynamic numeric in a view of at most MaxInline bytes.
+func (w *View) Packed() decimal.Packed {
+	return decimal.Packed{First: uint32(w.Head >> 32), Rest: w.Tail, Length: w.Len()}
+}
+
+// PackedView returns the view of a dynamic numeric.
+func PackedView(p decimal.Packed) View {
+	return View{Head: uint64(p.Length) | uint64(p.First)<<32, Tail: p.Rest}
 }

@@ -45,6 +45,9 @@ func (d *dictionaryBuilder) reset() {
 
 func (d *dictionaryBuilder) len() int { return len(d.keys) }
 
+// overhead returns about how much memory it takes to find the entries.
+func (d *dictionaryBuilder) overhead() int { return 32 * d.len() }
+
 func (d *dictionaryBuilder) home(key uint64) uint64 {
 	const goldenRatio = 0x9E3779B97F4A7C15
 	return key * goldenRatio >> (d.shift & 63)

@@ -80,7 +80,7 @@ func (s *Stream) Write(b *vector.Batch) error {
 	s.rows += b.Rows
 	size := 0
 	for _, c := range s.chunks {
-		size += c.plainSize
+		size += c.plainSize + c.dictionary.overhead()
 	}
 	if s.rows >= s.file.mostRows || size >= groupBytes {
 		return s.Flush()

@@ -16,10 +16,6 @@ type numericTotal struct {
 
 // add reports false, and changes nothing, unless one machine addition does the job.
 func (t *numericTotal) add(coefficient types.Int128, scale int32) bool {
-	// Quotients differ in scale. One of 67 bits has room for 18 more digits.
-	if gap := t.scale - scale; gap > 0 && gap <= types.MaxDigits64 && uint64(coefficient.Hi+8) < 16 {
-		coefficient, scale = coefficient.Mul(decimal.Pow10(int(gap))), t.scale
-	}
 	sum, ok := t.coefficient.AddChecked(coefficient)
 	// The zero of "CASE ... ELSE 0" is common, and needs no rescaling.
 	aligned := t.scale == scale || t.scale > scale && coefficient == types.Int128{}
@@ -42,7 +38,14 @@ func (s *numericSum) Update(groups []int32, args []*vector.Vector) error {
 	if v.Type.Layout() == types.LayoutInt128 {
 		fixed = v.Int128s()
 	}
-	for i, g := range groups {
+	for i := 0; i < len(groups); i++ {
+		if !v.Type.IsFixed() {
+			i = s.addPacked(groups, v, i)
+			if i == len(groups) {
+				break
+			}
+		}
+		g := groups[i]
 		if v.IsNull(i) || fixed != nil && s.states[g].add(fixed[i], int32(v.Type.Scale)) {
 			continue
 		}
@@ -55,6 +58,29 @@ func (s *numericSum) Update(groups []int32, args []*vector.Vector) error {
 		}
 	}
 	return nil
+}
+
+// addPacked adds dynamic numerics from row i on, for as long as machine arithmetic does the
+// job, and returns the row at which it stops. Quotients differ in scale, so it aligns them.
+func (s *numericSum) addPacked(groups []int32, v *vector.Vector, i int) int {
+	const mostGap = 11 // the digits that a packed number has room for
+	for views := v.Views()[:len(groups)]; i < len(groups); i++ {
+		if v.IsNull(i) {
+			continue
+		}
+		t := &s.states[groups[i]]
+		n, scale, ok := views[i].Packed().Unpack()
+		gap := uint32(t.scale - scale)
+		if !ok || views[i].Len() > vector.MaxInline || gap > mostGap || t.large {
+			break
+		}
+		sum, ok := t.coefficient.AddChecked(n.Mul(decimal.Pow10(int(gap))))
+		if !ok {
+			break
+		}
+		t.coefficient, t.seen = sum, true
+	}
+	return i
 }
 
 func (s *numericSum) total(group int) decimal.Decimal {

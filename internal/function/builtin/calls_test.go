@@ -75,10 +75,13 @@ func column(r *rand.Rand, t, like types.Type, rows int) *vector.Vector {
 	return v
 }
 
+// takeText has the polymorphic types that text suits. The functions of any other are left out.
+var takeText = []types.Type{types.Any, types.AnyElement, types.AnyNonArray, types.AnyCompatible}
+
 // concrete returns the type with which a parameter is tried.
 func concrete(t types.Type) types.Type {
 	switch {
-	case !t.Polymorphic():
+	case !slices.Contains(takeText, t.Element()):
 		return t
 	case t.IsArray():
 		return types.ArrayOf(types.Text)

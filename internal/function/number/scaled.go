@@ -200,12 +200,13 @@ func divideScaled() attempt {
 		if !a.read(args[0]) || !b.read(args[1]) {
 			return false
 		}
+		divisors, result := b.values[:len(a.values)], out.Views()[:len(a.values)]
 		for i, x := range a.values {
-			quotient, ok := decimal.Quotient(x, a.scale, b.values[i], b.scale)
-			if !ok && !out.IsNull(i) {
+			if quotient, ok := decimal.Quotient(x, a.scale, divisors[i], b.scale); ok {
+				result[i] = vector.PackedView(quotient)
+			} else if !out.IsNull(i) {
 				return false
 			}
-			out.SetDecimal(i, quotient)
 		}
 		return true
 	}

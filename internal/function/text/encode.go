@@ -19,9 +19,9 @@ func encodeFuncs() []*function.Func {
 	funcs := []*function.Func{
 		{Name: "encode", Args: params(bytea, text), Result: text, Row: encode, Doc: "Writes bytes as base64, hex or escape text."},
 		{Name: "decode", Args: params(text, text), Result: bytea, Row: decode, Doc: "Reads bytes from base64, hex or escape text."},
-		{Name: "md5", Args: params(text), Result: text, Compile: digest(md5.New), Infallible: true,
+		{Name: "md5", Args: params(text), Result: text, Row: md5Text, Infallible: true,
 			Doc: "Returns the MD5 hash, in hexadecimal."},
-		{Name: "md5", Args: params(bytea), Result: text, Compile: digest(md5.New), Infallible: true},
+		{Name: "md5", Args: params(bytea), Result: text, Row: md5Text, Infallible: true},
 	}
 	for _, newHash := range []func() hash.Hash{sha256.New224, sha256.New, sha512.New384, sha512.New} {
 		bits := 8 * newHash().Size()
@@ -31,19 +31,18 @@ func encodeFuncs() []*function.Func {
 	return funcs
 }
 
-// digest gives a hash as bytes, or in hexadecimal if the result is text.
+func md5Text(c *function.Call, args []types.Value) (types.Value, error) {
+	sum := md5.Sum(bytesOf(args[0].S))
+	return c.Built(hex.AppendEncode(c.Buffer(), sum[:]))
+}
+
 func digest(newHash func() hash.Hash) func(*function.Call) (function.Kernel, error) {
 	return func(c *function.Call) (function.Kernel, error) {
 		h := newHash()
-		var sum, digits []byte
 		return function.RowKernel(c, func(c *function.Call, args []types.Value) (types.Value, error) {
 			h.Reset()
 			h.Write(bytesOf(args[0].S))
-			if sum = h.Sum(sum[:0]); c.Result.Is(types.KindBytea) {
-				return types.BytesValue(sum), nil
-			}
-			digits = hex.AppendEncode(digits[:0], sum)
-			return types.BytesValue(digits), nil
+			return c.Built(h.Sum(c.Buffer()))
 		}), nil
 	}
 }

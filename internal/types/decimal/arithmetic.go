@@ -1,7 +1,6 @@
 package decimal
 
 import (
-	"math"
 	"math/big"
 	"math/bits"
 )
@@ -93,14 +92,14 @@ func quotientScale(dividend, divisor group) int {
 }
 
 // Quotient is [Decimal.Div] for coefficients of 64 bits at scales of at most 38.
-// It reports false if y is zero, or if the work would need more than 128 bits.
-func Quotient(x int64, xScale int, y int64, yScale int) (Decimal, bool) {
+// It reports false if y is zero, or if the result cannot be packed.
+func Quotient(x int64, xScale int, y int64, yScale int) (Packed, bool) {
 	a, b := uint64(max(x, -x)), uint64(max(y, -y))
 	scale := max(quotientScale(leadingGroup64(a, xScale), leadingGroup64(b, yScale)), xScale, yScale)
 	shift := scale + yScale - xScale
 	// A digit takes less than 10/3 bits.
-	if b == 0 || 3*bits.Len64(a)+10*shift > 3*maxShiftedBits || b > math.MaxInt64 {
-		return Decimal{}, false
+	if b == 0 || 3*bits.Len64(a)+10*shift > 3*maxShiftedBits {
+		return Packed{}, false
 	}
 	dividend := powersOfTen[shift].Mul(Int128{Lo: a}).Add(Int128{Lo: b / 2})
 	var quotient Int128
@@ -109,7 +108,8 @@ func Quotient(x int64, xScale int, y int64, yScale int) (Decimal, bool) {
 		quotient.Hi, high = int64(high/b), high%b
 	}
 	quotient.Lo, _ = bits.Div64(high, dividend.Lo, b)
-	return New(quotient.negatedIf((x^y)>>63), scale), true
+	// Only a dividend of zero gives zero, which has no sign.
+	return pack(quotient, x != 0 && x^y < 0, scale), quotient.Hi < 1<<packedHighBits
 }
 
 // maxShiftedBits leaves room in an Int128 for the sign, and for rounding up.

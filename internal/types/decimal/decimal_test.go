@@ -132,8 +132,9 @@ func TestEveryFormRoundTrips(t *testing.T) {
 		parsed, _ := Parse(d.String())
 		received, _ := ParseBinary(d.AppendBinary(nil))
 		copies := []Decimal{parsed, received, Decode(string(d.Encode(nil)))}
-		if first, rest, length := d.Pack(); length > 0 {
-			unpacked, _ := Unpack(first, rest)
+		if packed, ok := d.Pack(); ok {
+			n, scale, _ := packed.Unpack()
+			unpacked, length := New(n, int(scale)), packed.Length
 			copies = append(copies, unpacked)
 			if length != len(d.Encode(nil)) {
 				t.Fatalf("%s packs to %d bytes", d, length)

@@ -71,23 +71,38 @@ func Decode(s string) Decimal {
 	return Decimal{large: n, scale: int32(scale)}
 }
 
-// Pack is Encode for the common numbers that take at most twelve bytes. It
-// returns the first four and the last eight, lowest first and padded with
-// zeros, and the length. The length is zero for any other number.
-func (d Decimal) Pack() (first uint32, rest uint64, length int) {
-	n := d.small.Abs()
-	if !d.isSmall() || n.Hi >= 1<<24 || d.scale >= tagLongScale {
-		return 0, 0, 0
-	}
-	tag := uint32(d.scale) | uint32(d.small.Hi>>63)&tagNegative
-	return tag | uint32(n.Lo)<<8, n.Lo>>24 | uint64(n.Hi)<<40, 1 + (n.bitLen()+7)>>3
+// Packed is the encoding of one of the common numbers that take at most twelve
+// bytes: the first four and the last eight, lowest first and padded with zeros.
+type Packed struct {
+	First  uint32
+	Rest   uint64
+	Length int
 }
 
-// Unpack undoes Pack. It reports false for bytes that need Decode.
-func Unpack(first uint32, rest uint64) (Decimal, bool) {
-	n := Int128{Lo: uint64(first>>8) | rest<<24, Hi: int64(rest >> 40)}
-	scale := int32(first & (tagNegative - 1))
-	return Decimal{small: n.negatedIf(int64(int8(first)) >> 7), scale: scale}, scale < tagLongScale
+// packedHighBits is how much of the upper half of a magnitude fits.
+const packedHighBits = 24
+
+// Pack is Encode for such a number, and reports false for any other.
+func (d Decimal) Pack() (Packed, bool) {
+	n := d.small.Abs()
+	return pack(n, d.small.Hi < 0, d.Scale()), d.isSmall() && uint64(n.Hi) < 1<<packedHighBits && d.scale < tagLongScale
+}
+
+func pack(n Int128, negative bool, scale int) Packed {
+	first := uint32(scale) | uint32(n.Lo)<<8
+	if negative {
+		first |= tagNegative
+	}
+	return Packed{first, n.Lo>>24 | uint64(n.Hi)<<40, 1 + (n.bitLen()+7)>>3}
+}
+
+// Unpack undoes Pack, into a coefficient and a scale. It reports false for bytes that need Decode.
+func (p Packed) Unpack() (n Int128, scale int32, ok bool) {
+	n, scale = Int128{Lo: uint64(p.First>>8) | p.Rest<<24, Hi: int64(p.Rest >> 40)}, int32(p.First&^tagNegative&0xFF)
+	if p.First&tagNegative != 0 {
+		n = n.Neg()
+	}
+	return n, scale, scale < tagLongScale
 }
 
 // AppendKey appends bytes that order as d does, whatever its scale. No key is

@@ -34,7 +34,9 @@ func TestShortcutsAgreeWithBigArithmetic(t *testing.T) {
 		}
 		want := asLarge(a).divide(asLarge(b), max(quotientScale(bigGroup(a), bigGroup(b)), a.Scale(), b.Scale()), halfAway)
 		if got, ok := Quotient(x, a.Scale(), y, b.Scale()); ok {
-			check("Quotient", got, want)
+			if packed, _ := want.Pack(); got != packed {
+				t.Fatalf("%s over %s is %v, want %s", a, b, got, want)
+			}
 		}
 		got, _ := a.Div(b)
 		check("Div", got, want)

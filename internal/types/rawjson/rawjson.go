@@ -172,14 +172,23 @@ func (v Value) Field(name string) (found Value, ok bool) {
 			key, err := v[i : end+1].Text()
 			matches = err == nil && key == name
 		}
-		start := separatorsEnd(s, end+1)
+		quoted, start := s[i:end+1], separatorsEnd(s, end+1)
 		end = valueEnd(s, start)
 		if matches {
+			// A search for another such key costs less than reading the members. One is enough to try.
+			if !ok && len(quoted) == len(name)+2 && !mayHold(s[end:], quoted) {
+				return v[start:end], true
+			}
 			found, ok = v[start:end], true
 		}
 		i = separatorsEnd(s, end)
 	}
 	return found, ok
+}
+
+// mayHold reports whether text might have a string, perhaps written with escapes, that is given with none.
+func mayHold(text, quoted string) bool {
+	return strings.IndexByte(text, '\\') >= 0 || strings.Contains(text, quoted[1:])
 }
 
 // JSON returns v as JSON text.

@@ -8,7 +8,7 @@ import (
 )
 
 func TestCheckAndFieldAgreeWithPackageJSON(t *testing.T) {
-	const sound = ` {"a" : [1.5e+3,-0,true,{"a":null},"]}"], "long key here":"x\"\\y\u00e9 and é more", "\u0061":false,"b":{}} `
+	const sound = ` {"a" : [1.5e+3,-0,true,{"a":null},"]}"], "long key here":"x\"\\y\u00e9 and é more", "\u0061":false,"b":{},"b":1} `
 	const marks = "{}[]\",:\\ \t\x01-+.0eEuat"
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
