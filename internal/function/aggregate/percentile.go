@@ -44,11 +44,16 @@ type sortedRows struct{ Rows }
 func (r sortedRows) Type() types.Type        { return r.columns[1].Type }
 func (r sortedRows) At(rank int) types.Value { return r.Value(rank, 1) }
 
+// reversed is some values in the opposite order.
+type reversed struct{ ordered }
+
+func (r reversed) At(rank int) types.Value { return r.ordered.At(r.Len() - 1 - rank) }
+
 // quantile finds the value at a fraction of the way through at least one value.
 type quantile func(values ordered, fraction float64) (types.Value, error)
 
 // percentile returns the overloads for one fraction and for an array of them.
-// Each has a twin that the planner puts in its place, to spare an ascending sort.
+// Each has twins that the planner puts in its place, to spare a sort.
 func percentile(name, doc string, t types.Type, find quantile) []*function.Func {
 	one := func(fraction types.Value, values ordered) (types.Value, error) {
 		if fraction.Null {
@@ -80,7 +85,11 @@ func percentile(name, doc string, t types.Type, find quantile) []*function.Func 
 		funcs := []*function.Func{{Name: name, Args: args, Result: result, Aggregate: sorted, Doc: doc}}
 		funcs = append(funcs, ofCounts(*funcs[0], finish))
 		if t.Kind != types.KindInterval {
-			funcs = append(funcs, &function.Func{Name: name + " by selection", Args: args, Result: result, Resolve: plannerOnly, Aggregate: selecting(finish)})
+			twin := func(name string, finish func(types.Value, ordered) (types.Value, error)) *function.Func {
+				return &function.Func{Name: name, Args: args, Result: result, Resolve: plannerOnly, Aggregate: selecting(finish)}
+			}
+			descending := func(first types.Value, values ordered) (types.Value, error) { return finish(first, reversed{values}) }
+			funcs = append(funcs, twin(name+" by selection", finish), twin(name+" by selection, descending", descending))
 		}
 		return funcs
 	}

@@ -60,11 +60,15 @@ func (s sharer) result(call plan.AggregateCall) plan.Expr {
 
 // bySelection replaces an ordered-set aggregate by a twin that needs no sort, if it has one.
 func (s sharer) bySelection(call plan.AggregateCall) plan.AggregateCall {
-	if len(call.OrderBy) != 1 || call.OrderBy[0].Descending {
+	if len(call.OrderBy) != 1 {
 		return call
 	}
 	layout := call.OrderBy[0].T.Layout()
-	twin := s.overload(call.Func.Name+" by selection", call.Func.Args...)
+	name := call.Func.Name + " by selection"
+	if call.OrderBy[0].Descending {
+		name += ", descending"
+	}
+	twin := s.overload(name, call.Func.Args...)
 	if twin != nil && (layout == types.LayoutInt32 || layout == types.LayoutInt64 || layout == types.LayoutFloat64) {
 		call.Func, call.OrderBy = twin, nil
 	}

@@ -47,6 +47,7 @@ func New(c *rule.Context, roots ...plan.Node) *Estimator {
 // Guesses for what nothing is known about.
 const (
 	rowsPerSet      = 100
+	unknownRows     = 1000
 	recursionRounds = 10
 	maxRows         = 1e18
 )
@@ -95,7 +96,11 @@ func (e *Estimator) compute(n plan.Node) float64 {
 	case *plan.With:
 		return e.Rows(n.Body)
 	case *plan.Shared:
-		return e.Rows(e.shared[n.Key])
+		// The With may lie outside the plans that the estimator was given.
+		if def := e.shared[n.Key]; def != nil {
+			return e.Rows(def)
+		}
+		return unknownRows
 	case *plan.Recursive:
 		return e.Rows(n.Seed) + recursionRounds*e.Rows(n.Step)
 	case *plan.Custom:

@@ -28,6 +28,9 @@ func decorrelate(c *rule.Context, j plan.Join) plan.Node {
 			}
 			return &j
 		}
+		if nearest := joinNearest(c, j, outer); nearest != nil {
+			return nearest
+		}
 		if peeled := peel(c, j); peeled != nil {
 			return peeled
 		}
