@@ -35,7 +35,7 @@ func TestTortureWorkRedone(t *testing.T) {
 	t.Parallel()
 	c := startTrio(t, "--threads", "1", "--set", "dfd.join_distribution=shuffle")
 	conn, observer := c.nodes[0].connect(t), c.nodes[0].connect(t)
-	rows, rounds := torture.Size(100_000, 4_000_000), torture.Size(1, 8)
+	rows, rounds := torture.Size(100_000, 2_000_000), torture.Size(1, 12)
 	expect(t, conn, fmt.Sprintf("create table t as select i, i %% 1000 as k from generate_series(1, %d) i", rows), "")
 	expect(t, conn, "create table u (k int, n bigint, digest text)", "")
 	write := fmt.Sprintf(`insert into u select a.k, count(*), max(b.digest) from t a
