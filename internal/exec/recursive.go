@@ -87,7 +87,9 @@ func (s *seenRows) without(input pipe.Operator) pipe.Operator {
 			}
 			return out(t, fresh)
 		})
-		return input.Run(func(t *pipe.Thread, b *vector.Batch) error { return pipe.InPieces(t, b, pipe.PieceBytes, pass) })
+		return input.Run(func(t *pipe.Thread, b *vector.Batch) error {
+			return pipe.InPieces(t, b, pipe.PieceBytes, pass)
+		})
 	})
 }
 

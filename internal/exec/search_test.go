@@ -57,7 +57,8 @@ func TestSearchesFindWhatTryingEveryPairDoes(t *testing.T) {
 		plain.Searches = nil
 		want, wantErr := h.run(&plain)
 		if pgerror.CodeOf(err) != pgerror.CodeOf(wantErr) || err == nil && !sameRows(j.Columns(), got, want) {
-			t.Fatalf("seed %d, %s join %+v: got %d rows and %v, want %d and %v", seed, j.Kind, j, len(got), err, len(want), wantErr)
+			t.Fatalf("seed %d, %s join %+v: got %d rows and %v, want %d and %v",
+				seed, j.Kind, j, len(got), err, len(want), wantErr)
 		}
 	}
 }

@@ -32,7 +32,8 @@ func TestOneBatchLargerThanMemory(t *testing.T) {
 		"sort":  &plan.Sort{Input: input, Keys: []plan.SortKey{{Column: input.Cols[0], Descending: true}}},
 		"group": &plan.Aggregate{Input: input, Keys: input.Cols},
 		"recursion": &plan.Recursive{
-			Key: 1, Seed: input, SeedFrom: input.Cols, Step: again, StepFrom: again.Cols, Cols: again.From, Distinct: true,
+			Key: 1, Seed: input, SeedFrom: input.Cols, Step: again, StepFrom: again.Cols,
+			Cols: again.From, Distinct: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -29,7 +29,8 @@ func newScale(task *pipe.Task, values *vector.Vector, op plan.CompareOp) (_ *sca
 	if fitWords(values) {
 		return s, nil
 	}
-	sorted, err := sort.ParallelOrder(task, &vector.Batch{Rows: values.Len(), Columns: []*vector.Vector{values}}, []sort.Key{{}})
+	rows := &vector.Batch{Rows: values.Len(), Columns: []*vector.Vector{values}}
+	sorted, err := sort.ParallelOrder(task, rows, []sort.Key{{}})
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,9 @@ func medianFuncs() []*function.Func {
 			return types.Null, nil
 		}
 		column := rows.columns[0]
-		low, high := middle(rows.rows, func(a, b int32) int { return column.Decimal(int(a)).Compare(column.Decimal(int(b))) })
+		low, high := middle(rows.rows, func(a, b int32) int {
+			return column.Decimal(int(a)).Compare(column.Decimal(int(b)))
+		})
 		return exactMean(column.Decimal(int(low)), column.Decimal(int(high))), nil
 	})
 	exact := median(types.Numeric, &function.Aggregate{New: func(c *function.Call) function.Accumulator {

@@ -17,7 +17,8 @@ func percentileFuncs() []*function.Func {
 		percentile("percentile_cont", "", types.Interval, continuous),
 	)
 	return append(funcs, &function.Func{
-		Name: "mode", Args: []types.Type{types.AnyElement}, Result: types.AnyElement, Infallible: true, Aggregate: withinGroup(0, mode),
+		Name: "mode", Args: []types.Type{types.AnyElement}, Result: types.AnyElement, Infallible: true,
+		Resolve: resolveToFirst, Aggregate: withinGroup(0, mode),
 		Doc: "The most frequent value, or the first in the order among equally frequent ones.",
 	}, &function.Func{
 		Name: "mode of counts", Args: []types.Type{types.AnyElement, types.Int8}, Result: types.AnyElement,
@@ -84,16 +85,29 @@ func percentile(name, doc string, t types.Type, find quantile) []*function.Func 
 		})
 		funcs := []*function.Func{{Name: name, Args: args, Result: result, Aggregate: sorted, Doc: doc}}
 		funcs = append(funcs, ofCounts(*funcs[0], finish))
+		if result.Equal(types.AnyElement) {
+			funcs[0].Resolve = resolveToValue
+		}
 		if t.Kind != types.KindInterval {
 			twin := func(name string, finish func(types.Value, ordered) (types.Value, error)) *function.Func {
-				return &function.Func{Name: name, Args: args, Result: result, Resolve: plannerOnly, Aggregate: selecting(finish)}
+				return &function.Func{
+					Name: name, Args: args, Result: result, Resolve: plannerOnly, Aggregate: selecting(finish),
+				}
 			}
-			descending := func(first types.Value, values ordered) (types.Value, error) { return finish(first, reversed{values}) }
+			descending := func(first types.Value, values ordered) (types.Value, error) {
+				return finish(first, reversed{values})
+			}
 			funcs = append(funcs, twin(name+" by selection", finish), twin(name+" by selection, descending", descending))
 		}
 		return funcs
 	}
 	return append(overloads(doc, types.Float8, t, one), overloads("", types.ArrayOf(types.Float8), types.ArrayOf(t), several)...)
+}
+
+// resolveToValue keeps a fixed numeric in that form, in which it can be selected without a sort.
+func resolveToValue(args []types.Type) ([]types.Type, types.Type, error) {
+	params, result, err := resolveToFirst(args[1:])
+	return []types.Type{types.Float8, params[0]}, result, err
 }
 
 func checkFraction(fraction float64) error {

@@ -83,7 +83,8 @@ func (o aggregateOverJoin) choiceOf(call plan.AggregateCall, own plan.ColumnSet)
 		return nil
 	}
 	otherwise, ok := choice.Else.(*plan.Const)
-	addsZero := ok && call.Func.Name == "sum" && otherwise.Value == types.Value{} && otherwise.T.Layout() != types.LayoutBytes
+	addsZero := ok && call.Func.Name == "sum" && otherwise.Value == types.Value{} &&
+		otherwise.T.Layout() != types.LayoutBytes
 	if !ok || !otherwise.Value.Null && !addsZero {
 		return nil
 	}

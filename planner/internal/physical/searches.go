@@ -32,7 +32,9 @@ func FindSearches(c *rule.Context, root plan.Node) plan.Node {
 		for i := range searches {
 			searches[i].Terms = f.terms(searches[i].Conds)
 		}
-		slices.SortStableFunc(searches, func(a, b plan.Search) int { return vector.Bit(a.Unknown) - vector.Bit(b.Unknown) })
+		slices.SortStableFunc(searches, func(a, b plan.Search) int {
+			return vector.Bit(a.Unknown) - vector.Bit(b.Unknown)
+		})
 		if len(searches) > 1 || slices.ContainsFunc(searches[0].Conds, f.isInequality) {
 			j.Searches = searches
 		}
@@ -46,7 +48,8 @@ func combine(searches, alternatives []plan.Search, whole plan.Search) (combined 
 	}
 	for _, a := range searches {
 		for _, b := range alternatives {
-			combined = append(combined, plan.Search{Conds: slices.Concat(a.Conds, b.Conds), Unknown: a.Unknown || b.Unknown})
+			conds := slices.Concat(a.Conds, b.Conds)
+			combined = append(combined, plan.Search{Conds: conds, Unknown: a.Unknown || b.Unknown})
 		}
 	}
 	return combined
@@ -113,7 +116,8 @@ func (f searchFinder) unlessFalse(cond plan.Expr) []plan.Search {
 	}
 	for _, operand := range []plan.Expr{c.Right, c.Left} {
 		if !neverNull(f.Context, f.join, operand) {
-			alternatives = append(alternatives, plan.Search{Conds: []plan.Expr{&plan.IsNull{Arg: operand}}, Unknown: true})
+			isNull := &plan.IsNull{Arg: operand}
+			alternatives = append(alternatives, plan.Search{Conds: []plan.Expr{isNull}, Unknown: true})
 		}
 	}
 	return alternatives

@@ -39,12 +39,14 @@ func (s simplifier) anyElement(e *plan.AnyElement) plan.Expr {
 // mapElements computes an expression of one column for each element of an array.
 func (s simplifier) mapElements(array types.Value, element plan.Column, e plan.Expr) ([]types.Value, error) {
 	values := array.Elements().Values()
-	projection, err := eval.NewProjection(eval.Scope{Context: s, Env: s.Env, Input: []plan.Column{element}}, []plan.Expr{e})
+	scope := eval.Scope{Context: s, Env: s.Env, Input: []plan.Column{element}}
+	projection, err := eval.NewProjection(scope, []plan.Expr{e})
 	if err != nil {
 		return nil, err
 	}
 	for chunk := range slices.Chunk(values, vector.BatchSize) {
-		results, err := projection.Eval(&vector.Batch{Rows: len(chunk), Columns: []*vector.Vector{vector.Of(element.T, chunk...)}})
+		elements := []*vector.Vector{vector.Of(element.T, chunk...)}
+		results, err := projection.Eval(&vector.Batch{Rows: len(chunk), Columns: elements})
 		if err != nil {
 			return nil, err
 		}
