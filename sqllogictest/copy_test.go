@@ -1,10 +1,14 @@
 package sqllogictest
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/dfd-sql/dfd/internal/s3mock"
 	"github.com/dfd-sql/dfd/sqllogictest/internal/runner"
@@ -32,5 +36,26 @@ func TestCopyToFoldersOnThreeNodes(t *testing.T) {
 		if err != nil || len(result.Failures) > 0 {
 			t.Error(dir, err, result.Failures)
 		}
+	}
+}
+
+func TestCopyToOneFileKeepsTheOrderOfASortedQuery(t *testing.T) {
+	const rows = 100_000
+	conn, err := pgx.Connect(t.Context(), serveInMemory(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(context.Background())
+	path := filepath.Join(t.TempDir(), "sorted.csv")
+	query := fmt.Sprintf("SELECT n * 7919 %% %d FROM generate_series(1, %[1]d) n ORDER BY 1", rows)
+	if _, err := conn.Exec(t.Context(), fmt.Sprintf("COPY (%s) TO '%s' (FORMAT csv)", query, path)); err != nil {
+		t.Fatal(err)
+	}
+	var want strings.Builder
+	for n := range rows {
+		fmt.Fprintln(&want, n)
+	}
+	if got, err := os.ReadFile(path); err != nil || string(got) != want.String() {
+		t.Errorf("the file has other rows, or another order: %v", err)
 	}
 }
