@@ -13,7 +13,7 @@
 //
 // No automaton can check a back-reference. They accept whatever its group
 // could have matched, and the second phase backtracks where that was wrong.
-// Only this and lookaround can be slow, and a match stops when its context ends.
+// Only this can be slow, and a match stops when its context ends.
 //
 // A class such as \w has hundreds of ranges in Unicode (class.go). The automata
 // read symbols (symbol.go), of which there are as few as for its ASCII part.
@@ -109,7 +109,8 @@ func Compile(ctx context.Context, pattern string, options Options) (*Regexp, err
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{root: root, ignoreCase: p.IgnoreCase, ctype: p.Ctype, runner: r, groups: make([]Span, len(p.groups)+1)}
+	groups := make([]Span, len(p.groups)+1)
+	re := &Regexp{root: root, ignoreCase: p.IgnoreCase, ctype: p.Ctype, runner: r, groups: groups}
 	if root.traits&hasBackref == 0 {
 		re.firstBytes = firstBytesOf(root.automata[forward])
 		items := root.appendItems(nil)
@@ -138,7 +139,7 @@ func (re *Regexp) Match(s string) bool {
 		}
 		return false
 	}
-	re.text = s
+	re.setText(s)
 	if re.endsFirmly {
 		return re.scan(re.root.automata[backward], len(s), 0, true, nil) >= 0
 	}

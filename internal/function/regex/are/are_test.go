@@ -158,7 +158,8 @@ func allMatches(t rapid.TB, pattern, s string) (spans [][]int) {
 // These patterns make a search guess wrongly where matches start, and read far past their ends.
 func TestEveryMatchAgreesWithPOSIX(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.SampledFrom([]string{`a(.*c)?`, `a((..)*c)?`, `é|[ab]+c`, `ab*é`, `b|a.*ca`, `aaab`, `b.*b$`}).Draw(t, "pattern")
+		patterns := []string{`a(.*c)?`, `a((..)*c)?`, `é|[ab]+c`, `ab*é`, `b|a.*ca`, `aaab`, `b.*b$`}
+		pattern := rapid.SampledFrom(patterns).Draw(t, "pattern")
 		s := rapid.StringMatching(`([abé]{0,150}c?){2}`).Draw(t, "s") + strings.Repeat("ab", 100)
 		got, want := allMatches(t, pattern, s), regexp.MustCompilePOSIX(pattern).FindAllStringIndex(s, -1)
 		if !slices.EqualFunc(got, want, slices.Equal) {
@@ -171,6 +172,19 @@ func TestEveryMatchAgreesWithPOSIX(t *testing.T) {
 func TestManyMatchesTakeLinearTime(t *testing.T) {
 	s := strings.Repeat("a", 300_000)
 	for pattern, want := range map[string]int{`a([ab]*c)?`: len(s), `a((aaa)*c)?`: len(s), `a+c`: 0} {
+		if got := len(allMatches(t, pattern, s)); got != want {
+			t.Errorf("%s matches %d times, want %d", pattern, got, want)
+		}
+	}
+}
+
+func TestLookaroundsThatReadFarTakeLinearTime(t *testing.T) {
+	const before, after = 30_000, 20_000
+	s := strings.Repeat("aé", before) + "b" + strings.Repeat("aé", after)
+	for pattern, want := range map[string]int{
+		`a(?=[aé]*b)`: before, `a(?![aé]*b)`: after, `(?<=b[aé]*)a`: after, `(?<!b[aé]*)é`: before,
+		`a(?=[aé]*$)`: after, `(?<=^[aé]*)a`: before, `a(?=(?:(?![aé]*b).)*$)`: after, `(?=[aé]*$)`: 2*after + 1,
+	} {
 		if got := len(allMatches(t, pattern, s)); got != want {
 			t.Errorf("%s matches %d times, want %d", pattern, got, want)
 		}

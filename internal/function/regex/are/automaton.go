@@ -58,6 +58,9 @@ type runner struct {
 	alphabet
 	// looksAround says that a step can depend on more than the state and the symbol.
 	looksAround bool
+	// looked counts the bytes of the text that lookarounds have read, and seen has what they are known to find.
+	looked int
+	seen   map[*node][]bool
 
 	cached    []*automaton // those that have states
 	cacheSize int
@@ -288,14 +291,6 @@ func (r *runner) step(a *automaton, from *state, symbol, at int) *state {
 		from.next[symbol] = next
 	}
 	return next
-}
-
-func (r *runner) looksTrue(n *node, at int) bool {
-	limit := len(r.text)
-	if n.direction == backward {
-		limit = 0
-	}
-	return r.scan(n.subs[0].automata[n.direction], at, limit, true, nil) >= 0 != n.negated
 }
 
 // intern returns the one copy of a state. When states take too much memory it

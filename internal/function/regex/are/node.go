@@ -53,6 +53,8 @@ type node struct {
 	// automata match the node alone, in each direction. Only the nodes that
 	// are run by themselves have them.
 	automata [2]*automaton
+	// anywhere, which a lookaround gets when it needs it, matches its part from any position, in the other direction.
+	anywhere *automaton
 }
 
 // mustDivide reports whether it matters how a match is shared out within n.

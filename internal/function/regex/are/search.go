@@ -30,7 +30,7 @@ type search struct {
 }
 
 func (re *Regexp) begin(s string, from int) {
-	re.text = s
+	re.setText(s)
 	re.search = search{from: from, starts: re.starts[:0]}
 	switch {
 	case re.root.anchored():
