@@ -82,7 +82,9 @@ func (s *shredder) appendSchema(schema []element, own repetition, depth int) (_ 
 		return append(schema, e), nil
 	case s.t.Form() == types.FormStruct:
 		children := int64(len(s.members))
-		schema = append(schema, element{name: s.name, id: s.id, physical: physicalGroup, repetition: own, children: children})
+		schema = append(schema, element{
+			name: s.name, id: s.id, physical: physicalGroup, repetition: own, children: children,
+		})
 	default:
 		schema = appendCollection(schema, s.name, s.id, s.collection())
 		depth++

@@ -139,7 +139,8 @@ func (c *storedColumn) leaves() (leaves []*writtenLeaf) {
 		return leaves
 	case c.isList:
 		most := levels{definition: uint32(presentElement), repetition: 1}
-		return []*writtenLeaf{{element: leafElement("", 0, c.value), path: []string{c.Name, "list", "element"}, most: most}}
+		path := []string{c.Name, "list", "element"}
+		return []*writtenLeaf{{element: leafElement("", 0, c.value), path: path, most: most}}
 	}
 	return []*writtenLeaf{{
 		element: leafElement("", 0, c.value), path: []string{c.Name}, most: levels{definition: 1},

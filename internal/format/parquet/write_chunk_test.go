@@ -106,7 +106,8 @@ func TestFieldIDsAtEveryDepth(t *testing.T) {
 	var out bytes.Buffer
 	w, err := NewExportWriter(&out, []Field{
 		{Name: "a", ID: 1, Type: types.ArrayOf(types.Text), Members: []Field{member(2)}},
-		{Name: "l", ID: 3, Type: types.ListOf(inner), Members: []Field{member(4, member(5, member(6), member(7, member(8))))}},
+		{Name: "l", ID: 3, Type: types.ListOf(inner),
+			Members: []Field{member(4, member(5, member(6), member(7, member(8))))}},
 	}, "")
 	if err == nil {
 		err = w.Close()

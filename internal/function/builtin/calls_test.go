@@ -148,7 +148,8 @@ func calls(ctx context.Context, rows int) (all []call) {
 	}
 	kinds := []types.Type{
 		types.Bool, types.Int2, types.Int4, types.Int8, types.Numeric, types.Fixed(12, 2), types.Fixed(30, 4),
-		types.Float4, types.Float8, types.Text, types.Bytea, types.UUID, types.JSON, types.JSONB, types.Date, types.Time,
+		types.Float4, types.Float8, types.Text, types.Bytea, types.UUID, types.JSON, types.JSONB, types.Date,
+		types.Time,
 		types.Timestamp, types.TimestampTZ, types.Interval, types.ArrayOf(types.Int4), types.ArrayOf(types.Text),
 	}
 	for _, from := range kinds {
@@ -223,7 +224,8 @@ func TestABatchGivesWhatItsRowsDoAlone(t *testing.T) {
 			}
 			var alone *vector.Vector
 			if alone, err = c.run(t.Context(), args); err == nil && alone.Value(0) != batch.Value(i) {
-				t.Errorf("%s of %v is %v in a batch, and %v alone", c.name, args[0].Value(0), batch.Value(i), alone.Value(0))
+				t.Errorf("%s of %v is %v in a batch, and %v alone",
+					c.name, args[0].Value(0), batch.Value(i), alone.Value(0))
 			}
 		}
 		if err != nil {

@@ -20,7 +20,8 @@ func Casts() []function.Cast {
 		add(function.Implicit, withShortcut(datesToTimestamps, cast(sqlDate, ts, inZone(dateToTimestamp))))
 		add(function.Assignment,
 			infallible(withShortcut(timestampsToDates, cast(ts, sqlDate, inZone(timestampToDate)))),
-			infallible(clockCast(ts.Type, types.Time, func(t calendar.TimeTZ) types.Value { return types.IntValue(t.Micros) })))
+			infallible(clockCast(ts.Type, types.Time,
+				func(t calendar.TimeTZ) types.Value { return types.IntValue(t.Micros) })))
 	}
 	add(function.Implicit,
 		withShortcut(timestampsToInstants, cast(sqlTimestamp, sqlTimestampTZ, inZone(toInstant))),

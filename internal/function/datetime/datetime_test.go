@@ -61,7 +61,8 @@ func TestShortcutsAgreeWithFullFunctions(t *testing.T) {
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, f := range funcs {
-		if f.Compile == nil || f.Name == "age" || slices.ContainsFunc(f.Args, func(t types.Type) bool { return t.Kind == types.KindTimeTZ }) ||
+		if f.Compile == nil || f.Name == "age" ||
+			slices.ContainsFunc(f.Args, func(t types.Type) bool { return t.Kind == types.KindTimeTZ }) ||
 			strings.HasPrefix(f.Name, "to_") {
 			continue
 		}

@@ -21,9 +21,10 @@ func intervalFunctions() []*function.Func {
 	}
 	for _, t := range []types.Type{types.Date, types.Timestamp, types.TimestampTZ, types.Interval} {
 		funcs = append(funcs, documented("Reports whether a date, timestamp or interval is neither of the infinities.",
-			infallible(define("isfinite", types.Bool, []types.Type{t}, func(_ *function.Call, args []types.Value) (types.Value, error) {
-				return types.BoolValue(infiniteSign(t, args[0]) == 0), nil
-			}))))
+			infallible(define("isfinite", types.Bool, []types.Type{t},
+				func(_ *function.Call, args []types.Value) (types.Value, error) {
+					return types.BoolValue(infiniteSign(t, args[0]) == 0), nil
+				}))))
 	}
 	return funcs
 }
@@ -32,14 +33,15 @@ func intervalFunctions() []*function.Func {
 type fields struct{ months, days, micros int64 }
 
 func justifier(name string, justify func(*fields)) *function.Func {
-	return unary(name, sqlInterval, sqlInterval, func(_ *function.Call, iv calendar.Interval) (calendar.Interval, error) {
-		if iv.Infinite() != 0 {
-			return iv, nil
-		}
-		f := fields{int64(iv.Months), int64(iv.Days), iv.Micros}
-		justify(&f)
-		return new(calendar.Checked).Interval(f.months, f.days, f.micros)
-	})
+	return unary(name, sqlInterval, sqlInterval,
+		func(_ *function.Call, iv calendar.Interval) (calendar.Interval, error) {
+			if iv.Infinite() != 0 {
+				return iv, nil
+			}
+			f := fields{int64(iv.Months), int64(iv.Days), iv.Micros}
+			justify(&f)
+			return new(calendar.Checked).Interval(f.months, f.days, f.micros)
+		})
 }
 
 func justifyHours(f *fields) {

@@ -149,7 +149,8 @@ func fixedLength(iv calendar.Interval) (int64, bool) {
 func subtractTimestampVectors(_ *clocks, args []*vector.Vector, out *vector.Vector) bool {
 	b := args[1].Int64s()
 	for i, a := range args[0].Int64s() {
-		sqlInterval.set(out, i, calendar.Interval{Days: int32((a - b[i]) / calendar.Day), Micros: (a - b[i]) % calendar.Day})
+		micros := a - b[i]
+		sqlInterval.set(out, i, calendar.Interval{Days: int32(micros / calendar.Day), Micros: micros % calendar.Day})
 	}
 	return ordinaryTimestamps(args[0]) && ordinaryTimestamps(args[1])
 }

@@ -7,7 +7,8 @@
 // goes over the batch again. See [optimistic].
 //
 // Fixed numerics need no checks at all, because the digits of a result follow
-// from those of the arguments, and its form is chosen to hold them.
+// from those of the arguments, and its form is chosen to hold them. Those that
+// divide or round have loops for the batches that fit in 64 bits; see [scaled].
 package number
 
 import (

@@ -49,7 +49,8 @@ func TestScaledLoopsAgreeWithPackageDecimal(t *testing.T) {
 		a := types.DecimalValue(draw())
 		check := func(f *function.Func, result types.Type, args ...types.Value) {
 			if got, want := outcome(f, result, false, args...), outcome(f, result, true, args...); got != want {
-				t.Fatalf("%s of %s and %v as %v is %s, want %s", f.Name, decimal.Decode(a.S), args[1:], result, got, want)
+				t.Fatalf("%s of %s and %v as %v is %s, want %s",
+					f.Name, decimal.Decode(a.S), args[1:], result, got, want)
 			}
 		}
 		for _, name := range []string{"/", "%", "round", "trunc", "floor", "ceil"} {
@@ -67,7 +68,8 @@ func TestScaledLoopsAgreeWithPackageDecimal(t *testing.T) {
 		}
 		typmod, _ := types.NumericTypmod(1+r.IntN(24), r.IntN(8)-1)
 		for _, to := range []types.Type{
-			types.Int2, types.Int4, types.Int8, types.Float8, types.NumericFor(typmod), types.Numeric.WithTypmod(typmod),
+			types.Int2, types.Int4, types.Int8, types.Float8,
+			types.NumericFor(typmod), types.Numeric.WithTypmod(typmod),
 		} {
 			cast, _ := table.Cast(types.Numeric, to)
 			check(cast.Func, to, a)

@@ -32,7 +32,8 @@ func TestShortcutsAgreeWithBigArithmetic(t *testing.T) {
 				t.Fatalf("%s of %s, %s, %s and %d is %s, want %s", what, a, b, wide, places, got, want)
 			}
 		}
-		want := asLarge(a).divide(asLarge(b), max(quotientScale(bigGroup(a), bigGroup(b)), a.Scale(), b.Scale()), halfAway)
+		want := asLarge(a).divide(asLarge(b),
+			max(quotientScale(bigGroup(a), bigGroup(b)), a.Scale(), b.Scale()), halfAway)
 		if got, ok := Quotient(x, a.Scale(), y, b.Scale()); ok {
 			if packed, _ := want.Pack(); got != packed {
 				t.Fatalf("%s over %s is %v, want %s", a, b, got, want)

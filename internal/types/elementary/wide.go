@@ -33,7 +33,9 @@ func (w Wide) Div(v Wide) Wide { return Wide{w.div(v.pair)} }
 func (w Wide) Sqrt() Wide { return Wide{w.sqrt()} }
 
 // inverseFactorials has those of 4 down to 0.
-var inverseFactorials = [...]pair{pair{hi: 1}.div(pair{hi: 24}), pair{hi: 1}.div(pair{hi: 6}), {hi: 0.5}, {hi: 1}, {hi: 1}}
+var inverseFactorials = [...]pair{
+	pair{hi: 1}.div(pair{hi: 24}), pair{hi: 1}.div(pair{hi: 6}), {hi: 0.5}, {hi: 1}, {hi: 1},
+}
 
 // Exp returns e^w.
 func (w Wide) Exp() Wide {

@@ -8,7 +8,8 @@ import (
 )
 
 func TestCheckAndFieldAgreeWithPackageJSON(t *testing.T) {
-	const sound = ` {"a" : [1.5e+3,-0,true,{"a":null},"]}"], "long key here":"x\"\\y\u00e9 and é more", "\u0061":false,"b":{},"b":1} `
+	const sound = ` {"a" : [1.5e+3,-0,true,{"a":null},"]}"], ` +
+		`"long key here":"x\"\\y\u00e9 and é more", "\u0061":false,"b":{},"b":1} `
 	const marks = "{}[]\",:\\ \t\x01-+.0eEuat"
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
@@ -21,7 +22,8 @@ func TestCheckAndFieldAgreeWithPackageJSON(t *testing.T) {
 			t.Fatalf("%s: %v", text, err)
 		}
 		var members map[string]json.RawMessage
-		if json.Unmarshal([]byte(text), &members) != nil || !utf8.ValidString(text) || Value(text).CheckEscapes() != nil {
+		if json.Unmarshal([]byte(text), &members) != nil || !utf8.ValidString(text) ||
+			Value(text).CheckEscapes() != nil {
 			continue
 		}
 		for _, name := range []string{"a", "b", "long key here", "c"} {
