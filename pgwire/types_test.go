@@ -11,7 +11,9 @@ import (
 )
 
 func halfOpen[T any](lower, upper T) pgtype.Range[T] {
-	return pgtype.Range[T]{Lower: lower, Upper: upper, LowerType: pgtype.Inclusive, UpperType: pgtype.Exclusive, Valid: true}
+	return pgtype.Range[T]{
+		Lower: lower, Upper: upper, LowerType: pgtype.Inclusive, UpperType: pgtype.Exclusive, Valid: true,
+	}
 }
 
 // pgx finds users' types in the catalogs, and then sends and reads them in binary, as parameters and in COPY.
@@ -67,7 +69,8 @@ func TestPgxReadsAndWritesTypes(t *testing.T) {
 		{"numrange", halfOpen(0.5, 2), "[0.5,2)"},
 		{"daterange", days, "[2024-01-01,2024-01-03)"},
 		{"tsrange", days, `["2024-01-01 00:00:00","2024-01-03 00:00:00")`},
-		{"tstzrange", halfOpen(day.Local(), day.Add(time.Hour).Local()), `["2024-01-01 00:00:00+00","2024-01-01 01:00:00+00")`},
+		{"tstzrange", halfOpen(day.Local(), day.Add(time.Hour).Local()),
+			`["2024-01-01 00:00:00+00","2024-01-01 01:00:00+00")`},
 	} {
 		t.Run(c.typ, func(t *testing.T) {
 			table := pgx.Identifier{"of " + c.typ}

@@ -73,7 +73,7 @@ func TestStoredForms(t *testing.T) {
 			t.Errorf("%s reads as %s, %v, and is written as %s", text, got, err, storedText(want))
 		}
 	}
-	for _, text := range []string{`{}`, `{"oid":3500}`, `{"element":{"oid":7}}`, `{"fields":[{"name":"n"}]}`} {
+	for _, text := range []string{`{}`, `{"oid":3501}`, `{"element":{"oid":7}}`, `{"fields":[{"name":"n"}]}`} {
 		if _, err := readStored(text); pgerror.CodeOf(err) != pgerror.UndefinedObject {
 			t.Errorf("%s gave %v", text, err)
 		}

@@ -19,7 +19,8 @@ func (d *definer) createDomain(st *pg.CreateDomainStmt) error {
 	if err != nil {
 		return err
 	}
-	err = d.addAttribute(r, &pg.ColumnDef{Colname: catalog.DomainValue, TypeName: st.TypeName, CollClause: st.CollClause})
+	base := &pg.ColumnDef{Colname: catalog.DomainValue, TypeName: st.TypeName, CollClause: st.CollClause}
+	err = d.addAttribute(r, base)
 	if pgerror.CodeOf(err) == pgerror.InvalidTableDefinition {
 		return pgerror.New(pgerror.DatatypeMismatch, "a pseudo-type is not a valid base type for a domain")
 	} else if err != nil {
@@ -65,7 +66,8 @@ func (d *definer) constrainDomain(domain *catalog.Relation, declared *pg.Constra
 		c.Kind, c.Name = catalog.NotNull, cmp.Or(c.Name, d.chooseName(domain, nil, "not_null"))
 	case pg.ConstrType_CONSTR_CHECK:
 		if declared.IsNoInherit {
-			return pgerror.New(pgerror.InvalidObjectDefinition, "check constraints for domains cannot be marked NO INHERIT")
+			return pgerror.New(pgerror.InvalidObjectDefinition,
+				"check constraints for domains cannot be marked NO INHERIT")
 		}
 		c.Kind, c.Name = catalog.Check, cmp.Or(c.Name, d.chooseName(domain, nil, "check"))
 		if c.Expr, err = d.condition(domain, declared.RawExpr, inCheck, "CHECK"); err != nil {
@@ -78,7 +80,8 @@ func (d *definer) constrainDomain(domain *catalog.Relation, declared *pg.Constra
 		return pgerror.Unsupported("this constraint on a domain").At(int(declared.Location))
 	}
 	if domain.ConstraintNamed(c.Name) != nil {
-		return pgerror.New(pgerror.DuplicateObject, "constraint \"%s\" for domain \"%s\" already exists", c.Name, domain.Name)
+		return pgerror.New(pgerror.DuplicateObject,
+			"constraint \"%s\" for domain \"%s\" already exists", c.Name, domain.Name)
 	}
 	if c.OID, err = d.newOID(); err != nil {
 		return err
@@ -109,7 +112,8 @@ func (d *definer) alterDomain(st *pg.AlterDomainStmt) error {
 		err = d.constrainDomain(r, st.Def.GetConstraint())
 	case st.Subtype == dropNotNull, st.Subtype == dropConstraint && named != nil && named.Kind == catalog.NotNull:
 		value.NotNull = false
-		r.Constraints = slices.DeleteFunc(r.Constraints, func(c catalog.Constraint) bool { return c.Kind == catalog.NotNull })
+		isNotNull := func(c catalog.Constraint) bool { return c.Kind == catalog.NotNull }
+		r.Constraints = slices.DeleteFunc(r.Constraints, isNotNull)
 	case named == nil:
 		return d.skipping(st.MissingOk, errNoDomainConstraint(r, st.Name))
 	case st.Subtype == dropConstraint:
@@ -154,12 +158,15 @@ func (d *definer) verifyDomain(domain *catalog.Relation, c *catalog.Constraint) 
 	return nil
 }
 
-func (d *definer) verifyDomainIn(domain *catalog.Relation, c *catalog.Constraint, table *catalog.Relation, i int) error {
+func (d *definer) verifyDomainIn(
+	domain *catalog.Relation, c *catalog.Constraint, table *catalog.Relation, i int,
+) error {
 	if err := d.lock(table, lock.AccessExclusive); err != nil {
 		return err
 	}
 	violation := pgerror.New(pgerror.CheckViolation,
-		"column \"%s\" of table \"%s\" contains values that violate the new constraint", table.Columns[i].Name, table.Name)
+		"column \"%s\" of table \"%s\" contains values that violate the new constraint",
+		table.Columns[i].Name, table.Name)
 	if c.Kind == catalog.NotNull {
 		violation = pgerror.New(pgerror.NotNullViolation,
 			"column \"%s\" of table \"%s\" contains null values", table.Columns[i].Name, table.Name)
@@ -174,7 +181,8 @@ func (d *definer) verifyDomainIn(domain *catalog.Relation, c *catalog.Constraint
 			return nil, err
 		}
 		value.Name = catalog.DomainValue
-		req := sql.ExprRequest{Expr: expr, Clause: inCheck, Type: types.Bool, Columns: []plan.Column{value}, IDs: &q.IDs}
+		req := sql.ExprRequest{Expr: expr, Clause: inCheck, Type: types.Bool}
+		req.Columns, req.IDs = []plan.Column{value}, &q.IDs
 		holds, err := d.bind(req, domain)
 		return &plan.Not{Arg: holds}, err
 	})

@@ -22,7 +22,8 @@ func (d *definer) createExtension(st *pg.CreateExtensionStmt) error {
 		return pgerror.New(pgerror.FeatureNotSupported, "extension \"%s\" is not available", st.Extname).
 			WithHint("The view pg_available_extensions lists those that are.")
 	case e.Name == contrib.PLpgSQL || d.catalog().Extension(e.Name) != nil:
-		return d.skipping(st.IfNotExists, pgerror.New(pgerror.DuplicateObject, "extension \"%s\" already exists", e.Name))
+		return d.skipping(st.IfNotExists,
+			pgerror.New(pgerror.DuplicateObject, "extension \"%s\" already exists", e.Name))
 	}
 	options, err := pgtree.OptionsOf(st.Options)
 	if err != nil {

@@ -161,7 +161,8 @@ func (d *definer) withCurrentTypes(r *catalog.Relation) (_ *catalog.Relation, er
 		t, found := d.catalog().Type(c.Type.OID())
 		switch {
 		case !found:
-			return nil, pgerror.New(pgerror.UndefinedObject, "type \"%s\" of column \"%s\" does not exist", c.Type, c.Name)
+			return nil, pgerror.New(pgerror.UndefinedObject,
+				"type \"%s\" of column \"%s\" does not exist", c.Type, c.Name)
 		case t == c.Type:
 			continue
 		case current == r:
@@ -204,7 +205,8 @@ func (d *definer) checkTypesOf(r, old *catalog.Relation) error {
 			return pgerror.Unsupported("using temporary %s in the lasting %s", describe(t), describe(r))
 		case !hasColumn:
 		case t.AsType().Contains(isR):
-			return pgerror.New(pgerror.InvalidTableDefinition, "composite type %s cannot be made a member of itself", r.Name)
+			return pgerror.New(pgerror.InvalidTableDefinition,
+				"composite type %s cannot be made a member of itself", r.Name)
 		case t.IsType():
 			if err := d.subject().Demand(catalog.Usage, access.Relation(t)); err != nil {
 				return err

@@ -101,14 +101,17 @@ func errTyped(table *catalog.Relation) error {
 }
 
 // inTypedTables applies a change to a copy of each table of a composite type, if the statement says CASCADE.
-func (d *definer) inTypedTables(composite uint32, behavior pg.DropBehavior, change func(*catalog.Relation) error) error {
+func (d *definer) inTypedTables(
+	composite uint32, behavior pg.DropBehavior, change func(*catalog.Relation) error,
+) error {
 	for table := range d.catalog().Dependents(composite) {
 		if table.OfType != composite {
 			continue
 		}
 		if behavior != pg.DropBehavior_DROP_CASCADE {
 			return pgerror.New(pgerror.DependentObjectsStillExist,
-				"cannot alter type \"%s\" because it is the type of a typed table", d.catalog().Relation(composite).Name).
+				"cannot alter type \"%s\" because it is the type of a typed table",
+				d.catalog().Relation(composite).Name).
 				WithHint("Use ALTER ... CASCADE to alter the typed tables too.")
 		}
 		if err := d.subject().DemandOwner(access.Relation(table)); err != nil {

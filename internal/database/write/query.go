@@ -238,7 +238,8 @@ func (s *Statement) describeKey(c catalog.Snapshot, table *catalog.Relation, num
 	if !subject.May(catalog.Select, access.Relation(table)) && (len(numbers) < len(exprs) || slices.ContainsFunc(numbers, isHidden)) {
 		return "Key"
 	}
-	return fmt.Sprintf("Key (%s)=(%s)", strings.Join(exprs, ", "), strings.Join(row.values, ", "))
+	shown := catalog.ReplacePins(strings.Join(exprs, ", "), func(_ uint32, name string) string { return name })
+	return fmt.Sprintf("Key (%s)=(%s)", shown, strings.Join(row.values, ", "))
 }
 
 // violation returns the error for a constraint of a table.

@@ -26,7 +26,8 @@ func cryptoFuncs() []*function.Func {
 		{Name: "digest", Args: params(bytea, text), Result: bytea, Row: digest},
 		{Name: "hmac", Args: params(text, text, text), Result: bytea, Row: keyedDigest},
 		{Name: "hmac", Args: params(bytea, bytea, text), Result: bytea, Row: keyedDigest},
-		{Name: "gen_random_bytes", Args: params(types.Int4), Result: bytea, Row: randomBytes, Volatility: function.Volatile},
+		{Name: "gen_random_bytes", Args: params(types.Int4), Result: bytea, Row: randomBytes,
+			Volatility: function.Volatile},
 		generator("gen_random_uuid", uuid.NewRandom),
 	}
 }

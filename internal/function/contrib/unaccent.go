@@ -16,7 +16,8 @@ import (
 func unaccentFuncs() []*function.Func {
 	text := types.Text
 	return []*function.Func{
-		{Name: "unaccent", Args: params(text), Result: text, Row: unaccent, Volatility: function.Stable, Infallible: true},
+		{Name: "unaccent", Args: params(text), Result: text, Row: unaccent,
+			Volatility: function.Stable, Infallible: true},
 		{Name: "unaccent", Args: params(text, text), Result: text, Row: unaccentWith, Volatility: function.Stable},
 	}
 }

@@ -74,7 +74,8 @@ func (m *model) addUserType(add func(row), r *catalog.Relation, like types.Type,
 	common := func(oid uint32, name string, like types.Type) row {
 		values := row{
 			"oid": number(oid), "typname": str(name), "typnamespace": number(r.Schema),
-			"typowner": number(access.Relation(r).Owner), "typisdefined": yes, "typdelim": str(","), "typtypmod": number(-1),
+			"typowner": number(access.Relation(r).Owner), "typisdefined": yes,
+			"typdelim": str(","), "typtypmod": number(-1),
 			"typlen": number(like.Length()), "typbyval": byValue(like), "typalign": alignmentOf(like),
 			"typstorage": storageOf(like),
 		}
@@ -89,7 +90,8 @@ func (m *model) addUserType(add func(row), r *catalog.Relation, like types.Type,
 	maps.Copy(element, own)
 	add(element)
 	arrays := common(arrayOID, "_"+r.Name, types.ArrayOf(types.Text))
-	arrays["typtype"], arrays["typcategory"], arrays["typelem"] = str("b"), str(string(types.CategoryArray)), number(r.OID)
+	arrays["typtype"], arrays["typcategory"] = str("b"), str(string(types.CategoryArray))
+	arrays["typelem"] = number(r.OID)
 	if collation, ok := own["typcollation"]; ok {
 		arrays["typcollation"] = collation
 	}

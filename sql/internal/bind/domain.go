@@ -45,10 +45,18 @@ func commonDomain(t types.Type, exprs []plan.Expr) types.Type {
 func (b *binder) intoDomains(e plan.Expr, from types.Type) plan.Expr {
 	var uses repeater
 	value := uses.repeat(b, e)
-	if terms := b.domainTerms(value, from); len(terms) > 0 {
+	terms := b.domainTerms(value, from)
+	switch {
+	case len(terms) == 0:
+		return e
+	case len(uses.lets) == 0 || !slices.ContainsFunc(terms, plan.HasSubquery):
 		return uses.around(onlyIf(plan.AllOf(terms), value))
+	case plan.IsVolatile(e):
+		return b.unsupported(nowhere, "checking a volatile value against a domain that reads tables")
 	}
-	return e
+	// No subquery may read what a Let computes, but one can read a row of its own.
+	row := &plan.Project{Input: plan.OneRow(), Items: []plan.Item{{Column: uses.lets[0].Name, Expr: e}}}
+	return b.scalar(row, onlyIf(plan.AllOf(terms), value))
 }
 
 // domainTerms returns the tests that intoDomains makes of a value, those of its parts first.
@@ -59,7 +67,11 @@ func (b *binder) domainTerms(value plan.Expr, from types.Type) (terms []plan.Exp
 	}
 	if t.IsArray() {
 		element := b.ids.Column("element", t.Element())
-		if inner := b.domainTerms(element.Ref(), from.Element()); len(inner) > 0 {
+		inner := b.domainTerms(element.Ref(), from.Element())
+		if slices.ContainsFunc(inner, plan.HasSubquery) {
+			b.unsupported(nowhere, "an array of a domain whose check reads tables")
+		}
+		if len(inner) > 0 {
 			terms = append(terms, not(&plan.AnyElement{Array: value, Element: element, Test: not(plan.AllOf(inner))}))
 		}
 	}
@@ -78,6 +90,9 @@ func (b *binder) domainTerms(value plan.Expr, from types.Type) (terms []plan.Exp
 	}
 	test := b.testOf(t)
 	for _, term := range test.terms {
+		if plan.HasSubquery(term) {
+			term = b.cloneSubqueries(term)
+		}
 		if plan.HasSubquery(term) { // It is the body of a function.
 			term = b.cloneSubqueries(term)
 		}
@@ -109,9 +124,9 @@ func (b *binder) testOf(domain types.Type) *domainTest {
 	}
 	value := column{Column: test.value, name: "value", collation: declaredAs(rules.Collation)}
 	for _, check := range rules.Checks {
-		holds := b.condition("CHECK", b.storedExpr(check.Expr, "check constraints", &rangeVar{columns: []column{value}}))
+		holds := b.storedExpr(check.Expr, "check constraints", &rangeVar{columns: []column{value}})
 		message := fmt.Sprintf("value for domain %s violates check constraint \"%s\"", domain, check.Name)
-		require(holds, pgerror.CheckViolation, message, check.Name)
+		require(b.condition("CHECK", holds), pgerror.CheckViolation, message, check.Name)
 	}
 	return test
 }

@@ -18,7 +18,7 @@ func (b *binder) orderType(t types.Type, exprs ...plan.Expr) types.Type {
 	if isCollatable(t) {
 		d := b.deriveCommon(exprs...)
 		if d.strength == indeterminate && d.name.IsLinguistic() {
-			b.report(pgerror.New(indeterminateCollation, "could not determine which collation to use for string comparison").
+			b.report(pgerror.New(indeterminateCollation, "could not determine which collation to order by").
 				WithHint("Use the COLLATE clause to set the collation explicitly."), nowhere)
 		}
 		return collatedAs(t, d.name)
