@@ -53,8 +53,10 @@ func (c *cutter) assignRanges(p placed, keys []plan.SortKey, count int) (placed,
 // coordinator would, to merge them row by row. It passes ranges on a batch at a time.
 func (c *cutter) mergingIsDearer(p placed) bool {
 	const mergeTime = 40 // for a row, and each level of the heap
+	// Keeping the rows and finding their ranges is about three times the work of sending them.
+	const steps = 4
 	rows := p.node.Meta().Estimate
-	shuffle := 2*exchangeTime(p.node)/float64(c.Tasks) + c.linkTime(wireRatio*stage.Bytes(p.node)*c.remoteShare())
+	shuffle := steps*exchangeTime(p.node)/float64(c.Tasks) + c.linkTime(wireRatio*stage.Bytes(p.node)*c.remoteShare())
 	return rows >= largeSort && shuffle < rows*mergeTime*math.Log2(float64(c.Tasks))
 }
 

@@ -96,6 +96,8 @@ type cuts struct {
 	keys [][]byte
 	// words has the leading word of each, which settles most comparisons.
 	words []uint64
+	// repeats says, at the first place of each key, how many more times it is there.
+	repeats []int
 }
 
 // cutsOf gives the same cuts in whatever order the sample's rows come.
@@ -129,6 +131,12 @@ func cutsOf(task *pipe.Task, node *plan.RangeAssign, sample pipe.Operator) (foun
 		}
 		return err
 	})
+	found.repeats = make([]int, len(found.keys))
+	for i := len(found.keys) - 2; i >= 0; i-- {
+		if bytes.Equal(found.keys[i], found.keys[i+1]) {
+			found.repeats[i] = found.repeats[i+1] + 1
+		}
+	}
 	return found, err
 }
 
@@ -154,13 +162,14 @@ func leadingWords(words []uint64, keys []Key, b *vector.Batch) []uint64 {
 
 // ranger is one thread's state.
 type ranger struct {
-	cuts   cuts
-	keys   []Key
-	words  []uint64
-	key    []byte
-	turn   int
-	ranges *vector.Vector
-	output vector.Batch
+	cuts  cuts
+	keys  []Key
+	words []uint64
+	key   []byte
+	// found is the place among the cuts of the last key that is one, which is likely to come again.
+	found, turn int
+	ranges      *vector.Vector
+	output      vector.Batch
 }
 
 func (r *ranger) assign(b *vector.Batch) *vector.Batch {
@@ -192,17 +201,17 @@ func countBelow(sorted []uint64, word uint64) int {
 // first of those, since that one has lesser keys too.
 func (r *ranger) rangeByKey(b *vector.Batch, row int) int {
 	r.key = appendRowKey(r.key[:0], r.keys, b, row)
-	keys := r.cuts.keys
-	first, found := slices.BinarySearchFunc(keys, r.key, bytes.Compare)
-	if !found {
-		return first
+	if !bytes.Equal(r.key, r.cuts.keys[r.found]) {
+		place, isCut := slices.BinarySearchFunc(r.cuts.keys, r.key, bytes.Compare)
+		if !isCut {
+			return place
+		}
+		r.found = place
 	}
-	repeats, _ := slices.BinarySearchFunc(keys[first+1:], r.key, func(cut, key []byte) int {
-		return 2*bytes.Compare(cut, key) - 1
-	})
+	first, repeats := r.found, r.cuts.repeats[r.found]
 	if repeats == 0 {
 		return first
 	}
 	r.turn++
-	return first + 1 + int(hashing.Int(int64(r.turn))>>32%uint64(repeats))
+	return first + 1 + hashing.Route(uint64(r.turn), repeats)
 }
