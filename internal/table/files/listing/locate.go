@@ -36,7 +36,7 @@ func CheckOptionName(name, location string) error {
 		if strings.Contains(name, word) {
 			return pgerror.New(pgerror.InvalidParameterValue,
 				"option \"%s\" is refused, since SQL is no place for credentials", name).
-				WithHint("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for the server, or use the option profile.")
+				WithHint("The server finds them in its environment, as in AWS_ACCESS_KEY_ID or AZURE_STORAGE_KEY.")
 		}
 	}
 	if table.IsStoreOption(name) && !table.IsRemote(location) {
