@@ -15,7 +15,7 @@ import (
 )
 
 // vendedSAS starts the options in which an Iceberg catalog's signatures travel. An account or its host follows.
-const vendedSAS = "vended.adls.sas-token."
+const vendedSAS = objstore.VendedPrefix + "adls.sas-token."
 
 type options struct {
 	remote.Options

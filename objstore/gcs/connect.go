@@ -25,7 +25,7 @@ const (
 	usualEndpoint = "https://storage.googleapis.com"
 	apiPath       = "/storage/v1"
 	// vendedToken is the option in which an Iceberg catalog's token travels.
-	vendedToken = "vended.gcs.oauth2.token"
+	vendedToken = objstore.VendedPrefix + "gcs.oauth2.token"
 )
 
 var bucketPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{1,220}[a-z0-9]$`)

@@ -138,7 +138,7 @@ func (f *Format) NewTable(
 }
 
 func (f *Format) rootOf(ctx context.Context, home Home, v *Version, stores *objstore.Resolver) (*root, error) {
-	r := &root{format: f, stores: stores, options: v.Options, path: cmp.Or(usualSpelling(v.Location), home.Name())}
+	r := &root{format: f, stores: stores, options: v.Options, path: cmp.Or(table.UsualSpelling(v.Location), home.Name())}
 	var key cache.Digest
 	key.Strings(string(v.Metadata))
 	var err error

@@ -141,23 +141,12 @@ func versionOf(name string) int64 {
 
 // locate returns where a recorded path leads, now that the table may have moved.
 func (r *root) locate(recorded string) string {
-	recorded = usualSpelling(recorded)
+	recorded = table.UsualSpelling(recorded)
 	rest, within := strings.CutPrefix(recorded, r.Location)
 	if within && r.folder != "" && strings.HasPrefix(rest, "/") {
 		return r.folder + rest
 	}
 	return recorded
-}
-
-// usualSpelling returns a path without Hadoop's names for the disk and for S3.
-func usualSpelling(location string) string {
-	switch scheme, rest, _ := strings.Cut(location, ":"); scheme {
-	case "file":
-		return strings.TrimPrefix(rest, "//")
-	case "s3a", "s3n":
-		return "s3:" + rest
-	}
-	return location
 }
 
 func (r *root) storeOf(ctx context.Context, location string) (objstore.Store, error) {

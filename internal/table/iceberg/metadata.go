@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -163,7 +164,7 @@ func parseMetadata(data []byte) (*metadata, error) {
 		return nil, errors.New("it lacks a location, a schema or a snapshot")
 	}
 	m.recordedLocation = strings.TrimRight(m.Location, "/")
-	m.Location = strings.TrimRight(usualSpelling(m.Location), "/")
+	m.Location = strings.TrimRight(table.UsualSpelling(m.Location), "/")
 	return m, m.mapNames()
 }
 

@@ -85,7 +85,7 @@ func (d *Draft) Target(ctx context.Context) (Target, error) {
 	}
 	t.SortedBy, t.Order = sortKeys(r.defaultOrder(), s)
 	// Workers may reach more than a table may name.
-	_, err = r.storeOf(ctx, usualSpelling(objstore.Join(t.Folder, "file")))
+	_, err = r.storeOf(ctx, table.UsualSpelling(objstore.Join(t.Folder, "file")))
 	return t, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/plan"
+	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -26,7 +27,8 @@ const (
 
 // NewWriter implements [plan.Target].
 func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writer, error) {
-	store, err := req.Stores.Resolve(ctx, objstore.ResolveRequest{Location: usualSpelling(t.Folder), Options: t.Options})
+	folder := table.UsualSpelling(t.Folder)
+	store, err := req.Stores.Resolve(ctx, objstore.ResolveRequest{Location: folder, Options: t.Options})
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +176,7 @@ func (w *writer) startFile(key []byte) (err error) {
 	t := &w.target
 	f := &openFile{key: slices.Clone(key), meters: make([]meter, len(t.Columns))}
 	f.Path, f.Partition, f.Order = newPath(t.Folder, "", ".parquet"), valuesOfKey(key), t.Order
-	if f.object, err = w.store.Create(w.life, objstore.CreateRequest{Path: usualSpelling(f.Path)}); err != nil {
+	if f.object, err = w.store.Create(w.life, objstore.CreateRequest{Path: table.UsualSpelling(f.Path)}); err != nil {
 		return err
 	}
 	w.open = f
@@ -240,7 +242,7 @@ func (w *writer) Abort() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.life), cleanUpTime)
 	defer cancel()
 	for _, f := range w.files {
-		if w.store.Delete(ctx, objstore.DeleteRequest{Path: usualSpelling(f.Path)}) != nil {
+		if w.store.Delete(ctx, objstore.DeleteRequest{Path: table.UsualSpelling(f.Path)}) != nil {
 			return
 		}
 	}
