@@ -67,7 +67,8 @@ func (c *compiler) compileAnyElement(e *plan.AnyElement) (node, error) {
 	rows, inner := c.newSubset(e.Test)
 	test, err := inner.compileWidened(e.Test, e.Element)
 	return &anyElementNode{
-		ctx: c.Context, array: array, rows: rows, test: test, elements: vector.New(e.Element.T), out: vector.New(types.Bool),
+		ctx: c.Context, array: array, rows: rows, test: test,
+		elements: vector.New(e.Element.T), out: vector.New(types.Bool),
 	}, err
 }
 

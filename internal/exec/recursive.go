@@ -66,15 +66,18 @@ func (r *recursive) Run(out pipe.Sink) error {
 }
 
 // seenRows is all that a recursive UNION has yielded. Every round looks all over
-// it, so it cannot be partitioned, and moves to paged memory if it grows too large.
+// it, so it cannot be partitioned. If it grows too large, its rows move to paged memory. The
+// slots of its table, which are touched at random, follow only if they grow too large themselves.
 type seenRows struct {
 	task    *pipe.Task
 	columns []types.Type
 
 	mu    sync.Mutex
 	table *group.Table
-	// closePaged is set once the table has moved.
+	// paged is nil until the rows have moved.
+	paged      *pipe.Task
 	closePaged func()
+	slotsMoved bool
 }
 
 // without returns the rows of input that have not been seen, which then have.
@@ -97,7 +100,7 @@ func (s *seenRows) without(input pipe.Operator) pipe.Operator {
 func (s *seenRows) insert(b, fresh *vector.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closePaged == nil && s.task.IsTight(s.table.Size()) {
+	if !s.slotsMoved && s.task.IsTight(s.resident()) {
 		if err := s.page(); err != nil {
 			return err
 		}
@@ -109,14 +112,25 @@ func (s *seenRows) insert(b, fresh *vector.Batch) error {
 	return err
 }
 
-func (s *seenRows) page() error {
-	paged, closePaged, err := spill.OpenPaged(s.task)
-	if err != nil {
+func (s *seenRows) resident() int {
+	if s.paged == nil {
+		return s.table.Size()
+	}
+	return s.table.Size() - s.table.Keys.Size()
+}
+
+// page moves the rows, or if they have moved, the slots.
+func (s *seenRows) page() (err error) {
+	slots := s.task.Memory
+	if s.paged != nil {
+		slots, s.slotsMoved = s.paged.Memory, true
+	} else if s.paged, s.closePaged, err = spill.OpenPaged(s.task); err != nil {
 		return err
 	}
 	old, slice := s.table, vector.NewBatch(s.columns)
 	defer old.Free()
-	s.table, s.closePaged = group.NewTable(paged.Memory, s.columns), closePaged
+	s.table = group.NewTable(slots, s.columns)
+	s.table.Keys = vector.NewStore(s.paged.Memory, s.columns)
 	for from := 0; from < old.Len(); from += vector.BatchSize {
 		slice.Slice(&old.Keys.Batch, from, min(from+vector.BatchSize, old.Len()))
 		if _, err := s.table.Assign(slice); err != nil {

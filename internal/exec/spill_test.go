@@ -142,3 +142,13 @@ func TestSharedRowsSpill(t *testing.T) {
 	}
 	checkSpilled(t, h, &plan.With{Key: 1, Def: input, Body: union})
 }
+
+func TestRecursionsSpill(t *testing.T) {
+	h := newHarness(t, 1)
+	input, _ := h.input(3*manyRows, 3*manyRows, types.Text)
+	column := func() []plan.Column { return []plan.Column{h.ids.Column("c", types.Text)} }
+	again := &plan.Shared{Key: 1, Cols: column(), From: column()}
+	checkSpilled(t, h, &plan.Recursive{
+		Key: 1, Seed: input, SeedFrom: input.Cols, Step: again, StepFrom: again.Cols, Cols: again.From, Distinct: true,
+	})
+}

@@ -41,7 +41,7 @@ func NewTable(account *memory.Account, keys []types.Type) *Table {
 func (t *Table) Len() int { return t.Keys.Rows }
 
 // Size returns about how many bytes the table takes.
-func (t *Table) Size() int { return t.Keys.Size() + 8*len(t.slots) }
+func (t *Table) Size() int { return t.Keys.Size() + 8*len(t.slots) + 4*len(t.direct.groups) }
 
 // Clear drops every group, and keeps the memory.
 func (t *Table) Clear() {
