@@ -24,7 +24,7 @@ func TestHistoryHasEveryStatementOfEveryNode(t *testing.T) {
 	first, second := connect(t, c.engines[0], asText), connect(t, c.engines[1], asText)
 	run(t, first, "CREATE TABLE t AS SELECT generate_series(1, 5000) AS a")
 	run(t, second, "SET application_name = 'report'")
-	expect(t, second, "SELECT a % 2 FROM t GROUP BY 1 ORDER BY 1", "0, 1")
+	expect(t, second, "SELECT sum(a % 2) FROM t", "2500")
 	expectCode(t, second, "SELECT nothing FROM t", pgerror.UndefinedColumn)
 	expectCode(t, first, "SELEKT 'private', 42", pgerror.SyntaxError)
 
@@ -32,12 +32,12 @@ func TestHistoryHasEveryStatementOfEveryNode(t *testing.T) {
 	expect(t, reader, "SELECT node, sqlstate, rows, sql FROM dfd.query_history ORDER BY started_at", strings.Join([]string{
 		"n0 00000 5000 CREATE TABLE t AS SELECT generate_series(1, 5000) AS a",
 		"n1 00000 0 SET application_name = 'report'",
-		"n1 00000 2 SELECT a % 2 FROM t GROUP BY 1 ORDER BY 1",
+		"n1 00000 1 SELECT sum(a % 2) FROM t",
 		"n1 42703 0 SELECT nothing FROM t",
 		"n0 42601 0 SELEKT '********', '********'",
 	}, ", "))
 	expect(t, reader, `SELECT application_name, cpu_ms > 0, peak_memory_bytes > 0, scanned_bytes > 0, exchanged_bytes > 0
-		FROM dfd.query_history WHERE sql LIKE 'SELECT a %'`, "report t t t t")
+		FROM dfd.query_history WHERE sql LIKE 'SELECT sum%'`, "report t t t t")
 }
 
 func TestHistoryOutlivesARestartAndHoldsNoSecret(t *testing.T) {

@@ -68,7 +68,7 @@ func TestWritesSurviveALostWorkerOnce(t *testing.T) {
 
 func TestExportSurvivesAWorkerLostHalfway(t *testing.T) {
 	t.Parallel()
-	c := startTrio(t)
+	c := startTrio(t, "--set", "dfd.exchange_compression=none")
 	conn, observer := c.nodes[0].connect(t), c.nodes[1].connect(t)
 	expect(t, conn, "create table t as select i from generate_series(1, 20000) i", "")
 	outcome := make(chan string)
