@@ -32,7 +32,8 @@ func (n *Node) Explain(ctx context.Context, q Query, analyze bool) (lines []stri
 	usage := o.usage
 	total := fmt.Sprintf("Ran %s in %.1f ms", counted(int64(usage.Tasks), "task"), milliseconds(time.Since(start)))
 	if q.Restricted { // The stages as they ran have been chosen by the rows.
-		return append(describe(n.prepare(ctx, q, retryHistory{}).stages, nil, true), fmt.Sprintf("Ran in %.1f ms", milliseconds(time.Since(start)))), nil
+		total = fmt.Sprintf("Ran in %.1f ms", milliseconds(time.Since(start)))
+		return append(describe(n.prepare(ctx, q, retryHistory{}).stages, nil, true), total), nil
 	}
 	if usage.SpilledBytes > 0 {
 		total += ", and spilled " + byteSize(usage.SpilledBytes)

@@ -39,7 +39,8 @@ type outcome struct {
 // run makes attempts at a query until one ends in a way that another would not
 // change, or has given out a row. With measure, each has a profile.
 func (n *Node) run(ctx context.Context, q Query, out pipe.Sink, measure bool) (o outcome, err error) {
-	entry := n.host.Log.StartQuery(ctx, activity.Query{User: q.Env.User, SQL: q.SQL, PID: q.PID, Restricted: q.Restricted})
+	entry := n.host.Log.StartQuery(ctx,
+		activity.Query{User: q.Env.User, SQL: q.SQL, PID: q.PID, Restricted: q.Restricted})
 	defer func() { n.host.Log.EndQuery(entry, o.usage, err) }()
 	defer pipe.Recover(&err)
 

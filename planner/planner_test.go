@@ -102,6 +102,10 @@ func (ascending) Stats(_ context.Context, field int) plan.FieldStats {
 }
 
 func (s shop) Relation(_ context.Context, _, name string) (*sql.Relation, error) {
+	if name == "own_orders" {
+		const query = "SELECT * FROM orders WHERE o_customer IN (SELECT c_id FROM customers WHERE c_region = 1)"
+		return &sql.Relation{Name: name, View: query, Barrier: true}, nil
+	}
 	relation := &sql.Relation{Name: name, Table: s[name]}
 	for _, f := range s[name].Fields() {
 		relation.Columns = append(relation.Columns, sql.Column{Name: f.Name, Type: f.Type})

@@ -181,7 +181,9 @@ func CheckBody(ctx context.Context, routine *Routine, statements []*pg.Node, sco
 }
 
 // CheckPolicy binds a condition of a policy that is being made, and returns its references to the table's row.
-func CheckPolicy(ctx context.Context, condition *pg.Node, table *Relation, scope Scope) (*Query, []*pg.ColumnRef, error) {
+func CheckPolicy(
+	ctx context.Context, condition *pg.Node, table *Relation, scope Scope,
+) (*Query, []*pg.ColumnRef, error) {
 	return bind.CheckPolicy(ctx, condition, table, scope)
 }
 

@@ -62,7 +62,7 @@ func newScope(t *testing.T) sql.Scope {
 		"t": table(t, "t", `a int, b text, c numeric(10,2), d date, f float8, r real, v varchar(5), ch char(3), s smallint,
 			g bigint, j json, jb jsonb, arr int[], ts timestamp, tz timestamptz, n name, bo bool`),
 		"u":      table(t, "u", "a bigint, x text, y numeric", 0),
-		"w":      {Schema: "public", Name: "w", View: "select a, c from t"},
+		"w":      {Schema: "public", Name: "w", View: "select a, c from t", Columns: []sql.Column{{Name: "a"}, {Name: "c"}}},
 		"broken": {Schema: "public", Name: "broken", View: "select gone from t"},
 		"loop":   {Schema: "public", Name: "loop", View: "select * from loop"},
 	}}

@@ -79,7 +79,8 @@ func (f *Function) Outputs() []Parameter {
 	return slices.DeleteFunc(slices.Clone(f.Parameters), func(p Parameter) bool { return !p.IsOutput() })
 }
 
-// DeclaredType is the OID of the type of a parameter or a result. So it has no modifier, and follows changes of the type.
+// DeclaredType is the OID of the type of a parameter or a result.
+// So it has no modifier, and follows changes of the type.
 type DeclaredType uint32
 
 // In returns the type as it is in a snapshot, or unknown if it is gone.

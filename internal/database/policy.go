@@ -53,7 +53,9 @@ func namesIn(table *catalog.Relation, columns []catalog.Column) []string {
 }
 
 // pastSecurity is rowSecurity for a table as it was. Today's policies judge its rows.
-func (s *Statement) pastSecurity(reader access.Subject, table *catalog.Relation, then []catalog.Column) *sql.RowSecurity {
+func (s *Statement) pastSecurity(
+	reader access.Subject, table *catalog.Relation, then []catalog.Column,
+) *sql.RowSecurity {
 	security := s.rowSecurity(reader, table, then, s.req.Role)
 	if security == nil {
 		return nil

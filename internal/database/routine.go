@@ -80,7 +80,9 @@ func searchPathOf(setting, user string) []string {
 
 // storedCatalog returns what finds the names in the SQL of a function or a policy, with a reader's rights.
 func (s *Statement) storedCatalog(name string, names *catalog.View, reader, invoker uint32) sql.Catalog {
-	return viewCatalog{s, &catalog.Relation{Name: name, View: names, Protection: catalog.Protection{Owner: reader}}, invoker}
+	return viewCatalog{
+		s, &catalog.Relation{Name: name, View: names, Protection: catalog.Protection{Owner: reader}}, invoker,
+	}
 }
 
 // bodyCatalog is the [sql.Catalog] of a body that was given as a string.

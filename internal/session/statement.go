@@ -217,7 +217,9 @@ func (x *execution) compileCreateAsExecute(ctx context.Context, create *pg.Creat
 	}
 	create = proto.CloneOf(create)
 	create.Query = prepared.parsed.Node
-	parsed := sql.Statement{Text: x.statement.parsed.Text, Node: &pg.Node{Node: &pg.Node_CreateTableAsStmt{CreateTableAsStmt: create}}}
+	parsed := sql.Statement{
+		Text: x.statement.parsed.Text, Node: &pg.Node{Node: &pg.Node_CreateTableAsStmt{CreateTableAsStmt: create}},
+	}
 	st := &Statement{Text: x.statement.Text, Params: prepared.Params, parsed: parsed, prepared: prepared.prepared}
 	c := utility(x.session.newExecution(st, args).define)
 	c.writes = true

@@ -120,12 +120,15 @@ func generatedFrom(table *catalog.Relation, column int16) (generated []catalog.C
 }
 
 // retypeColumn changes c, which is in a copy of its table, and returns what computes its values from a row of old.
-func (d *definer) retypeColumn(old *catalog.Relation, c *catalog.Column, def *pg.ColumnDef) (req sql.ExprRequest, err error) {
+func (d *definer) retypeColumn(
+	old *catalog.Relation, c *catalog.Column, def *pg.ColumnDef,
+) (req sql.ExprRequest, err error) {
 	serial := false
 	if c.Type, serial, err = d.columnType(def); err != nil {
 		return req, err
 	} else if serial {
-		return req, pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist", pgtree.Strings(def.TypeName.Names)[0])
+		return req, pgerror.New(pgerror.UndefinedObject, "type \"%s\" does not exist",
+			pgtree.Strings(def.TypeName.Names)[0])
 	}
 	if c.Collation, err = d.columnCollation(def, c.Type); err != nil {
 		return req, err
@@ -150,6 +153,11 @@ func (d *definer) checkRetype(table *catalog.Relation, c *catalog.Column) error 
 	if _, err := appendColumn(&catalog.Relation{Kind: table.Kind}, *c); err != nil {
 		return err
 	}
+	retyped := table.Clone()
+	retyped.Columns = []catalog.Column{*c}
+	if err := d.checkTypesOf(retyped, table); err != nil {
+		return err
+	}
 	if err := checkSortable(c); err != nil && slices.Contains(table.SortedBy, c.Number) {
 		return err
 	}
@@ -172,7 +180,8 @@ func (d *definer) checkRetype(table *catalog.Relation, c *catalog.Column) error 
 	if err != nil {
 		return err
 	}
-	if _, err := d.check(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
+	value := sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}
+	if _, err := d.check(value, table); err != nil {
 		return pgerror.New(pgerror.DatatypeMismatch,
 			"default for column \"%s\" cannot be cast automatically to type %s", c.Name, c.Type)
 	}

@@ -20,7 +20,9 @@ func isFunction(object pg.ObjectType) bool {
 
 // functionChange is like [definer.change], for the statements on functions.
 func (d *definer) functionChange(statement *pg.Node) (tag string, run func() error) {
-	alter := func(object pg.ObjectType, name *pg.ObjectWithArgs, change func(*catalog.Relation) error) (string, func() error) {
+	alter := func(
+		object pg.ObjectType, name *pg.ObjectWithArgs, change func(*catalog.Relation) error,
+	) (string, func() error) {
 		if !isFunction(object) {
 			return "", nil
 		}
@@ -33,7 +35,9 @@ func (d *definer) functionChange(statement *pg.Node) (tag string, run func() err
 		}
 	case *pg.Node_AlterFunctionStmt:
 		st := n.AlterFunctionStmt
-		return alter(st.Objtype, st.Func, func(r *catalog.Relation) error { return d.setFunctionOptions(r, st.Actions) })
+		return alter(st.Objtype, st.Func, func(r *catalog.Relation) error {
+			return d.setFunctionOptions(r, st.Actions)
+		})
 	case *pg.Node_RenameStmt:
 		st := n.RenameStmt
 		return alter(st.RenameType, st.Object.GetObjectWithArgs(), func(r *catalog.Relation) error {
@@ -161,7 +165,9 @@ func (d *definer) FindFunction(object *pg.ObjectWithArgs) (*catalog.Relation, er
 		inputs = found[0].Function.Inputs()
 	}
 	differs := func(r *catalog.Relation) bool {
-		return !slices.EqualFunc(r.Function.Inputs(), inputs, func(a, b catalog.Parameter) bool { return a.Type == b.Type })
+		return !slices.EqualFunc(r.Function.Inputs(), inputs, func(a, b catalog.Parameter) bool {
+			return a.Type == b.Type
+		})
 	}
 	spelled := strings.Join(parts, ".")
 	if object.ArgsUnspecified && slices.ContainsFunc(found, differs) {
@@ -174,7 +180,8 @@ func (d *definer) FindFunction(object *pg.ObjectWithArgs) (*catalog.Relation, er
 	if d.isBuiltin(name, inputs, object.ArgsUnspecified) {
 		return nil, pgerror.Unsupported("changing built-in function %s or its privileges", spelled)
 	}
-	return nil, pgerror.New(pgerror.UndefinedFunction, "function %s(%s) does not exist", spelled, typeList(d.catalog(), inputs))
+	return nil, pgerror.New(pgerror.UndefinedFunction, "function %s(%s) does not exist",
+		spelled, typeList(d.catalog(), inputs))
 }
 
 func (d *definer) isBuiltin(name *pg.RangeVar, inputs []catalog.Parameter, anyInputs bool) bool {

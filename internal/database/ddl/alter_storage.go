@@ -48,7 +48,8 @@ func checkColumnTuning(r *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	if c == nil {
 		return namespace.NoColumn(r, cmd.Name)
 	}
-	isStorage, isCompression := cmd.Subtype == pg.AlterTableType_AT_SetStorage, cmd.Subtype == pg.AlterTableType_AT_SetCompression
+	isStorage := cmd.Subtype == pg.AlterTableType_AT_SetStorage
+	isCompression := cmd.Subtype == pg.AlterTableType_AT_SetCompression
 	switch {
 	case cmd.Def.GetInteger().GetIval() < -1:
 		return invalidOption("statistics target %d is too low", cmd.Def.GetInteger().GetIval())
@@ -77,7 +78,8 @@ func (d *definer) setLogged(r *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	case r.Kind != catalog.KindTable && r.Sequence == nil:
 		return expect(r, catalog.KindTable)
 	case r.Temporary():
-		return pgerror.New(pgerror.InvalidTableDefinition, "cannot change logged status of table \"%s\" because it is temporary", r.Name)
+		return pgerror.New(pgerror.InvalidTableDefinition,
+			"cannot change logged status of table \"%s\" because it is temporary", r.Name)
 	}
 	r.Unlogged = cmd.Subtype == pg.AlterTableType_AT_SetUnLogged
 	if err := d.put(r); err != nil {
@@ -95,9 +97,11 @@ func (d *definer) setLogged(r *catalog.Relation, cmd *pg.AlterTableCmd) error {
 func (d *definer) checkLogged(table *catalog.Relation) error {
 	isLogged := !table.Unlogged && !table.Temporary()
 	for _, c := range table.Constraints {
-		if c.Foreign != nil && c.Foreign.Table != table.OID && isLogged && d.catalog().Relation(c.Foreign.Table).Unlogged {
+		if c.Foreign != nil && c.Foreign.Table != table.OID && isLogged &&
+			d.catalog().Relation(c.Foreign.Table).Unlogged {
 			return pgerror.New(pgerror.InvalidTableDefinition,
-				"logged table \"%s\" cannot reference unlogged table \"%s\"", table.Name, d.catalog().Relation(c.Foreign.Table).Name)
+				"logged table \"%s\" cannot reference unlogged table \"%s\"",
+				table.Name, d.catalog().Relation(c.Foreign.Table).Name)
 		}
 	}
 	return nil
@@ -135,7 +139,8 @@ func (d *definer) clusterOn(table *catalog.Relation, cmd *pg.AlterTableCmd) erro
 
 func (d *definer) setReplicaIdentity(table *catalog.Relation, cmd *pg.AlterTableCmd) error {
 	identity := cmd.Def.GetReplicaIdentityStmt()
-	if err := d.markIndex(table, identity.Name, func(index *catalog.Index) *bool { return &index.ReplicaIdentity }); err != nil {
+	mark := func(index *catalog.Index) *bool { return &index.ReplicaIdentity }
+	if err := d.markIndex(table, identity.Name, mark); err != nil {
 		return err
 	}
 	if identity.Name != "" {
@@ -177,7 +182,8 @@ func (d *definer) switchTriggers(table *catalog.Relation, cmd *pg.AlterTableCmd)
 		return err
 	}
 	if cmd.Name != "" {
-		return pgerror.New(pgerror.UndefinedObject, "trigger \"%s\" for table \"%s\" does not exist", cmd.Name, table.Name)
+		return pgerror.New(pgerror.UndefinedObject, "trigger \"%s\" for table \"%s\" does not exist",
+			cmd.Name, table.Name)
 	}
 	hasKeys := slices.ContainsFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Foreign != nil })
 	for child := range d.catalog().Dependents(table.OID) {

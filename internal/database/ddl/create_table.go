@@ -262,10 +262,22 @@ func (d *definer) applyOnCommit() error {
 		case dropped:
 			drop.mark(r)
 		default:
-			if err := d.empty(r); err != nil {
+			if err := d.emptyOnCommit(r); err != nil {
 				return err
 			}
 		}
 	}
 	return drop.run()
+}
+
+// emptyOnCommit refuses to leave the rows of another table with nothing to refer to.
+func (d *definer) emptyOnCommit(table *catalog.Relation) error {
+	refers := func(c catalog.Constraint) bool { return c.Foreign != nil && c.Foreign.Table == table.OID }
+	for child := range d.catalog().Dependents(table.OID) {
+		if _, goesToo := d.req.OnCommit[child.OID]; !goesToo && slices.ContainsFunc(child.Constraints, refers) {
+			return pgerror.New(pgerror.FeatureNotSupported, "unsupported ON COMMIT and foreign key combination").
+				WithDetail("Table \"%s\" references \"%s\", but keeps its rows.", child.Name, table.Name)
+		}
+	}
+	return d.empty(table)
 }

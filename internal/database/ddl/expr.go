@@ -149,7 +149,8 @@ func (d *definer) bindIn(scope sql.Scope, req sql.ExprRequest, table *catalog.Re
 func (d *definer) condition(table *catalog.Relation, expr *pg.Node, clause, keyword string) (string, error) {
 	bound, err := d.check(sql.ExprRequest{Expr: expr, Clause: clause}, table)
 	if err == nil && !bound.Type().Is(types.KindBool) {
-		if _, err = d.check(sql.ExprRequest{Expr: expr, Clause: clause, Type: types.Bool}, table); pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
+		_, err = d.check(sql.ExprRequest{Expr: expr, Clause: clause, Type: types.Bool}, table)
+		if pgerror.CodeOf(err) == pgerror.DatatypeMismatch {
 			err = pgerror.New(pgerror.DatatypeMismatch,
 				"argument of %s must be type boolean, not type %s", keyword, bound.Type())
 		}
@@ -169,7 +170,8 @@ func (d *definer) defaultText(table *catalog.Relation, c *catalog.Column, expr *
 	if err != nil || expr.GetAConst().GetIsnull() && c.Type.Domain() == nil {
 		return "", err
 	}
-	if _, err := d.check(sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}, table); err != nil {
+	value := sql.ExprRequest{Expr: expr, Clause: inDefault, Type: managed.Form(c.Type), Target: c.Name}
+	if _, err := d.check(value, table); err != nil {
 		return "", err
 	}
 	return d.storedText(table, expr)

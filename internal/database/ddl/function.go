@@ -112,7 +112,9 @@ func checkLanguage(options pgtree.Options, hasStandardBody bool) error {
 }
 
 // functionToPut returns a new function, or a copy of the one that f replaces.
-func (d *definer) functionToPut(schema uint32, name string, f *catalog.Function, replace, isWindow bool) (*catalog.Relation, error) {
+func (d *definer) functionToPut(
+	schema uint32, name string, f *catalog.Function, replace, isWindow bool,
+) (*catalog.Relation, error) {
 	old := d.catalog().FunctionLike(schema, name, f)
 	switch {
 	case old != nil && d.catalog().IsOrphan(old):
@@ -120,7 +122,8 @@ func (d *definer) functionToPut(schema uint32, name string, f *catalog.Function,
 			return nil, err
 		}
 	case old != nil && !replace:
-		return nil, pgerror.New(pgerror.DuplicateFunction, "function \"%s\" already exists with same argument types", name)
+		return nil, pgerror.New(pgerror.DuplicateFunction,
+			"function \"%s\" already exists with same argument types", name)
 	case old != nil && isWindow:
 		return nil, pgerror.New(pgerror.WrongObjectType, "cannot change routine kind")
 	case isWindow:
@@ -278,7 +281,8 @@ func (d *definer) checkPolymorphism(f *catalog.Function) error {
 		}
 		if t.Polymorphic() && !slices.ContainsFunc(f.Inputs(), decides) {
 			return invalidFunction("cannot determine result data type").
-				WithDetail("A result of type %s requires at least one input of a polymorphic type of its family.", t.In(d.catalog()))
+				WithDetail("A result of type %s requires at least one input of a polymorphic type of its family.",
+					t.In(d.catalog()))
 		}
 	}
 	return nil

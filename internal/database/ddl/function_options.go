@@ -15,7 +15,9 @@ import (
 
 // functionOptionsOf reads the options of a function but for SET, which alone may be repeated.
 func functionOptionsOf(list []*pg.Node) (pgtree.Options, error) {
-	return pgtree.OptionsOf(slices.DeleteFunc(slices.Clone(list), func(n *pg.Node) bool { return n.GetDefElem().Defname == "set" }))
+	return pgtree.OptionsOf(slices.DeleteFunc(slices.Clone(list), func(n *pg.Node) bool {
+		return n.GetDefElem().Defname == "set"
+	}))
 }
 
 // applyFunctionOptions changes f, which is new or a copy, by the options that CREATE and ALTER share.

@@ -50,7 +50,9 @@ func (d *definer) securedTable(name *pg.RangeVar, forgiven bool) (*catalog.Relat
 }
 
 // changePolicy applies change to a policy in a copy of its table, and puts that.
-func (d *definer) changePolicy(on *pg.RangeVar, name string, change func(*catalog.Relation, *catalog.Policy) error) error {
+func (d *definer) changePolicy(
+	on *pg.RangeVar, name string, change func(*catalog.Relation, *catalog.Policy) error,
+) error {
 	table, err := d.securedTable(on, false)
 	if err != nil {
 		return err
@@ -67,7 +69,9 @@ func (d *definer) changePolicy(on *pg.RangeVar, name string, change func(*catalo
 
 // putPolicies changes the table's shape, so that no write that has passed the old policies commits under the new.
 func (d *definer) putPolicies(table *catalog.Relation) error {
-	slices.SortFunc(table.RowSecurity.Policies, func(a, b catalog.Policy) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(table.RowSecurity.Policies, func(a, b catalog.Policy) int {
+		return strings.Compare(a.Name, b.Name)
+	})
 	return d.reshape(table)
 }
 
@@ -110,7 +114,9 @@ func (d *definer) alterPolicy(st *pg.AlterPolicyStmt) error {
 }
 
 // setPolicy gives a policy those of its parts that are not nil.
-func (d *definer) setPolicy(table *catalog.Relation, p *catalog.Policy, roles []*pg.Node, using, check *pg.Node) (err error) {
+func (d *definer) setPolicy(
+	table *catalog.Relation, p *catalog.Policy, roles []*pg.Node, using, check *pg.Node,
+) (err error) {
 	switch {
 	case check != nil && (p.Command == catalog.ForSelect || p.Command == catalog.ForDelete):
 		return pgerror.New(pgerror.SyntaxError, "WITH CHECK cannot be applied to SELECT or DELETE")
@@ -148,7 +154,8 @@ func (d *definer) policyCondition(table *catalog.Relation, condition *pg.Node) (
 	condition = d.pinned(condition)
 	pgtree.EachNode(condition.ProtoReflect(), func(node *pg.Node) {
 		ref := node.GetColumnRef()
-		if ref != nil && slices.ContainsFunc(own, func(other *pg.ColumnRef) bool { return other.Location == ref.Location }) {
+		isIt := func(other *pg.ColumnRef) bool { return other.Location == ref.Location }
+		if ref != nil && slices.ContainsFunc(own, isIt) {
 			ref.Fields = append([]*pg.Node{pg.MakeStrNode(catalog.PolicyRow)}, withoutTable(opened, ref.Fields)...)
 		}
 	})

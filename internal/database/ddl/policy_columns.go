@@ -129,7 +129,8 @@ func policyReads(on *catalog.Relation, p *catalog.Policy, table *catalog.Relatio
 		return ref.OID == table.OID && slices.Contains(ref.Used, column.Number)
 	}
 	return slices.ContainsFunc(p.Conditions(), func(condition *catalog.View) bool {
-		return slices.ContainsFunc(condition.References, reads) || on.OID == table.OID && JudgesBy(condition, column.Name)
+		return slices.ContainsFunc(condition.References, reads) || on.OID == table.OID &&
+			JudgesBy(condition, column.Name)
 	})
 }
 
@@ -144,7 +145,8 @@ func (d *definer) checkNotInPolicies(table *catalog.Relation, c *catalog.Column)
 	for _, on := range d.securedBy(table) {
 		for _, p := range on.RowSecurity.Policies {
 			if policyReads(on, &p, table, c) {
-				return pgerror.New(pgerror.FeatureNotSupported, "cannot alter type of a column used in a policy definition").
+				return pgerror.New(pgerror.FeatureNotSupported,
+					"cannot alter type of a column used in a policy definition").
 					WithDetail("policy %s on %s depends on column \"%s\".", p.Name, describe(on), c.Name)
 			}
 		}

@@ -70,7 +70,8 @@ func (d *definer) alterExpression(table *catalog.Relation, c *catalog.Column, cm
 		return err
 	}
 	value := sql.ExprRequest{Expr: cmd.Def, Clause: inGenerated, Type: managed.Form(c.Type), Target: c.Name}
-	if err := d.rewrite(d.catalog().Relation(table.OID), table, map[int16]sql.ExprRequest{c.Number: value}); err != nil {
+	values := map[int16]sql.ExprRequest{c.Number: value}
+	if err := d.rewrite(d.catalog().Relation(table.OID), table, values); err != nil {
 		return err
 	}
 	return d.verifyRetyped(table, c, nil)

@@ -120,7 +120,9 @@ func (d *definer) rewrite(old, table *catalog.Relation, values map[int16]sql.Exp
 				return err
 			}
 		} else {
-			expr = held[slices.IndexFunc(old.Columns, func(was catalog.Column) bool { return was.Number == c.Number })].Ref()
+			expr = held[slices.IndexFunc(old.Columns, func(was catalog.Column) bool {
+				return was.Number == c.Number
+			})].Ref()
 		}
 		table.Columns[i].Missing = nil
 		project.Items = append(project.Items, plan.Item{Column: q.IDs.Column(c.Name, expr.Type()), Expr: expr})

@@ -91,7 +91,8 @@ func checkReplacement(old *catalog.Relation, columns []catalog.Column) error {
 				"cannot change data type of view column \"%s\" from %s to %s",
 				was.Name, types.FormatType(was.Type), types.FormatType(now.Type))
 		case cmp.Or(now.Collation, "default") != cmp.Or(was.Collation, "default"):
-			return pgerror.New(pgerror.InvalidTableDefinition, "cannot change collation of view column \"%s\"", was.Name)
+			return pgerror.New(pgerror.InvalidTableDefinition,
+				"cannot change collation of view column \"%s\"", was.Name)
 		}
 	}
 	return nil

@@ -62,7 +62,8 @@ func (d *definer) checkCheckOption(view *catalog.View) error {
 		return err
 	}
 	if reason := sql.NotUpdatable(statements[0].Node.GetSelectStmt(), d.req.Scope.Env.Functions); reason != "" {
-		return pgerror.New(pgerror.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views").
+		return pgerror.New(pgerror.FeatureNotSupported,
+			"WITH CHECK OPTION is supported only on automatically updatable views").
 			WithHint("%s", reason)
 	}
 	return nil

@@ -77,7 +77,8 @@ func (r Reader) tablesWithHistory(ctx context.Context) (map[uint32]listedTable, 
 	tables := map[uint32]listedTable{}
 	for schema := range names.Catalog.Schemas() {
 		for t := range names.Catalog.Relations(schema.OID) {
-			mayRead := subject.MayAnyColumn(catalog.Select, t) && !subject.IsRestricted(t) // The counts are of all rows.
+			// The counts are of all rows.
+			mayRead := subject.MayAnyColumn(catalog.Select, t) && !subject.IsRestricted(t)
 			if t.Managed() && names.MayUse(schema) == nil && mayRead {
 				tables[t.OID] = listedTable{schema: schema.Name, name: t.Name}
 			}

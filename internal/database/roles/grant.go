@@ -87,7 +87,8 @@ func (e *Editor) checkGrantedBy(spec *pg.RoleSpec) error {
 
 func (e *Editor) grant(st *pg.GrantStmt) error {
 	class := classes[st.Objtype]
-	namesProcedures := st.Objtype == pg.ObjectType_OBJECT_PROCEDURE && st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT
+	namesProcedures := st.Objtype == pg.ObjectType_OBJECT_PROCEDURE &&
+		st.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT
 	if class == nil || namesProcedures {
 		return pgerror.Unsupported("%s ON %s", grantTag(st.IsGrant), pgtree.ObjectWords(st.Objtype))
 	}

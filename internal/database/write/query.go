@@ -75,7 +75,8 @@ func (s *Statement) bind(ctx context.Context, text string, relations scope) (*sq
 	if err != nil {
 		return nil, withoutPosition(err)
 	}
-	q, err := sql.BindQuery(ctx, statements[0].Node, sql.Scope{Env: s.Env, Catalog: relations, Routines: s.Routines, Stored: true})
+	q, err := sql.BindQuery(ctx, statements[0].Node,
+		sql.Scope{Env: s.Env, Catalog: relations, Routines: s.Routines, Stored: true})
 	return q, withoutPosition(err)
 }
 

@@ -17,7 +17,8 @@ import (
 // Funcs returns the functions that read the catalogs. Their statement's
 // function.Session must be a [Session].
 func Funcs() []*function.Func {
-	return slices.Concat(definitionFuncs(), factFuncs(), privilegeFuncs(), absentFuncs(), setFuncs(), toolFuncs(), policyFuncs())
+	return slices.Concat(definitionFuncs(), factFuncs(), privilegeFuncs(),
+		absentFuncs(), setFuncs(), toolFuncs(), policyFuncs())
 }
 
 // body computes a function from the model. None of its arguments is NULL.
@@ -85,16 +86,23 @@ func definitionFuncs() []*function.Func {
 			"pg_get_indexdef(oid) text", "pg_get_indexdef(oid, int4, bool) text"),
 		define("The name of the sequence that numbers a column of a table.", serialSequence, "pg_get_serial_sequence(text, text) text"),
 		define("The parameters of a function.",
-			textOfFunction(func(m *model, f *catalog.Relation) string { return m.functionArguments(f, true) }, proc.arguments),
+			textOfFunction(func(m *model, f *catalog.Relation) string {
+				return m.functionArguments(f, true)
+			}, proc.arguments),
 			"pg_get_function_arguments(oid) text"),
 		define("The parameters of a function, without their defaults.",
-			textOfFunction(func(m *model, f *catalog.Relation) string { return m.functionArguments(f, false) }, proc.arguments),
+			textOfFunction(func(m *model, f *catalog.Relation) string {
+				return m.functionArguments(f, false)
+			}, proc.arguments),
 			"pg_get_function_identity_arguments(oid) text"),
 		define("The result type of a function.", textOfFunction((*model).functionResult, proc.result),
 			"pg_get_function_result(oid) text"),
 		define("The body of a function that has RETURN or BEGIN ATOMIC.",
-			ofFunction(func(m *model, f *catalog.Relation) types.Value { return unlessEmpty(m.standardBody(f)) }, always(types.Null)),
+			ofFunction(func(m *model, f *catalog.Relation) types.Value {
+				return unlessEmpty(m.standardBody(f))
+			}, always(types.Null)),
 			"pg_get_function_sqlbody(oid) text"),
+		define("The default of a function's parameter.", argumentDefault, "pg_get_function_arg_default(oid, int4) text"),
 	)
 }
 
@@ -155,7 +163,9 @@ func factFuncs() []*function.Func {
 			"pg_collation_is_visible(oid) bool",
 			"pg_operator_is_visible(oid) bool", "pg_opclass_is_visible(oid) bool", "pg_conversion_is_visible(oid) bool"),
 		define("Whether a function's bare name finds it.",
-			ofFunction(func(m *model, f *catalog.Relation) types.Value { return truth(m.stored.isVisibleFunction(f)) }, always(yes)),
+			ofFunction(func(m *model, f *catalog.Relation) types.Value {
+				return truth(m.stored.isVisibleFunction(f))
+			}, always(yes)),
 			"pg_function_is_visible(oid) bool"),
 		define("The name of a role.", func(m *model, args []types.Value) (types.Value, error) {
 			return str(m.roleName(uint32(args[0].N))), nil

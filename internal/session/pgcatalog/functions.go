@@ -68,7 +68,9 @@ func (m *model) functionSignature(f *catalog.Relation) string {
 	return m.functionName(f) + "(" + strings.Join(inputs, ",") + ")"
 }
 
-var modeKeywords = map[catalog.ParameterMode]string{catalog.Out: "OUT ", catalog.InOut: "INOUT ", catalog.Variadic: "VARIADIC "}
+var modeKeywords = map[catalog.ParameterMode]string{
+	catalog.Out: "OUT ", catalog.InOut: "INOUT ", catalog.Variadic: "VARIADIC ",
+}
 
 func (m *model) parameterText(p catalog.Parameter) string {
 	return modeKeywords[p.Mode] + either(p.Name == "", "", text.QuoteIdent(p.Name)+" ") + m.declaredName(p.Type)
@@ -76,6 +78,14 @@ func (m *model) parameterText(p catalog.Parameter) string {
 
 func (m *model) parameterDefault(p catalog.Parameter) string {
 	return m.defaultOf(catalog.Column{Type: p.Type.In(m.stored.Catalog), Default: p.Default})
+}
+
+func argumentDefault(m *model, args []types.Value) (types.Value, error) {
+	f, position := m.function(uint32(args[0].N)), int(args[1].N)
+	if f == nil || position < 1 || position > len(f.Function.Parameters) {
+		return types.Null, nil
+	}
+	return unlessEmpty(m.parameterDefault(m.spelled(f).Function.Parameters[position-1])), nil
 }
 
 // functionArguments returns a function's parameters as CREATE FUNCTION spells them.
@@ -118,7 +128,8 @@ func (m *model) functionDefinition(r *catalog.Relation) string {
 	const defaultCost, defaultRows = 100, 1000
 	options := map[string]string{catalog.Immutable: " IMMUTABLE", catalog.Stable: " STABLE"}[f.Volatility] +
 		map[string]string{"s": " PARALLEL SAFE", "r": " PARALLEL RESTRICTED"}[f.Parallel] +
-		either(f.Strict, " STRICT", "") + either(f.Definer, " SECURITY DEFINER", "") + either(f.Leakproof, " LEAKPROOF", "") +
+		either(f.Strict, " STRICT", "") + either(f.Definer, " SECURITY DEFINER", "") +
+		either(f.Leakproof, " LEAKPROOF", "") +
 		either(f.Cost != defaultCost, fmt.Sprintf(" COST %g", f.Cost), "") +
 		either(f.ReturnsSet && f.Rows != defaultRows, fmt.Sprintf(" ROWS %g", f.Rows), "")
 	if options != "" {
@@ -162,11 +173,15 @@ func (m *model) functionRows(add func(row)) {
 		}
 		for _, p := range f.Parameters {
 			if p.Name != "" {
-				r["proargnames"] = arrayOrNull(f.Parameters, func(p catalog.Parameter) types.Value { return str(p.Name) })
+				r["proargnames"] = arrayOrNull(f.Parameters, func(p catalog.Parameter) types.Value {
+					return str(p.Name)
+				})
 			}
 			if p.Mode != catalog.In {
 				r["proallargtypes"] = arrayOrNull(f.Parameters, typeOID)
-				r["proargmodes"] = arrayOrNull(f.Parameters, func(p catalog.Parameter) types.Value { return str(p.Mode) })
+				r["proargmodes"] = arrayOrNull(f.Parameters, func(p catalog.Parameter) types.Value {
+					return str(p.Mode)
+				})
 			}
 			if p.Mode == catalog.Variadic {
 				r["provariadic"] = number(p.Type.In(m.stored.Catalog).Element().OID())
@@ -237,8 +252,9 @@ func (m *model) standardFunctionRows(add func(row)) {
 		}
 		r := row{
 			"routine_type": str("FUNCTION"), "routine_body": str("SQL"), "external_language": str("SQL"),
-			"is_deterministic": yesOrNo(f.Function.Volatility == catalog.Immutable), "is_null_call": yesOrNo(f.Function.Strict),
-			"security_type": str(either(f.Function.Definer, "DEFINER", "INVOKER")),
+			"is_deterministic": yesOrNo(f.Function.Volatility == catalog.Immutable),
+			"is_null_call":     yesOrNo(f.Function.Strict),
+			"security_type":    str(either(f.Function.Definer, "DEFINER", "INVOKER")),
 		}
 		if m.subject.Owns(access.Relation(f)) {
 			r["routine_definition"] = str(f.Function.Source)
@@ -253,7 +269,8 @@ func (m *model) standardFunctionParameterRows(add func(row)) {
 	m.eachFunction(func(f *catalog.Relation) {
 		for i, p := range either(m.concerns(access.Relation(f)), m.spelled(f).Function.Parameters, nil) {
 			r := row{
-				"ordinal_position": number(i + 1), "parameter_mode": str(cmp.Or(modes[p.Mode], "IN")), "is_result": str("NO"),
+				"ordinal_position": number(i + 1), "parameter_mode": str(cmp.Or(modes[p.Mode], "IN")),
+				"is_result":      str("NO"),
 				"parameter_name": unlessEmpty(p.Name), "parameter_default": unlessEmpty(m.parameterDefault(p)),
 			}
 			add(m.specificFunction(m.typed(r, "udt", p.Type.In(m.stored.Catalog)), f))

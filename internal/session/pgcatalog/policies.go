@@ -43,12 +43,15 @@ func (m *model) policyRows(add func(row)) {
 
 func (m *model) policyListRows(add func(row)) {
 	m.eachPolicy(func(table *relation, p catalog.Policy) {
-		roles := each(p.Roles, func(role uint32) string { return either(role == catalog.Public, "public", m.roleName(role)) })
+		roles := each(p.Roles, func(role uint32) string {
+			return either(role == catalog.Public, "public", m.roleName(role))
+		})
 		slices.Sort(roles)
 		add(row{
 			"schemaname": str(table.schema.Name), "tablename": str(table.Name), "policyname": str(p.Name),
 			"permissive": str(either(p.Restrictive, "RESTRICTIVE", "PERMISSIVE")), "roles": arrayOrNull(roles, str),
-			"cmd": str(p.Command.Keyword()), "qual": m.conditionOf(table, p.Using), "with_check": m.conditionOf(table, p.Check),
+			"cmd": str(p.Command.Keyword()), "qual": m.conditionOf(table, p.Using),
+			"with_check": m.conditionOf(table, p.Check),
 		})
 	})
 }

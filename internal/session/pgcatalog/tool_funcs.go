@@ -39,12 +39,14 @@ func toolFuncs() []*function.Func {
 				return number(m.updatabilityOf(r).events())
 			}),
 			"pg_relation_is_updatable(regclass, bool) int4"),
-		define("Whether a column can be written.", ofRelation(func(m *model, r *relation, rest []types.Value) types.Value {
-			return truth(slices.Contains(m.updatabilityOf(r).columns, int16(rest[0].N)))
-		}),
+		define("Whether a column can be written.",
+			ofRelation(func(m *model, r *relation, rest []types.Value) types.Value {
+				return truth(slices.Contains(m.updatabilityOf(r).columns, int16(rest[0].N)))
+			}),
 			"pg_column_is_updatable(regclass, int2, bool) bool"),
 		define("How a key of an index is ordered.", ofRelation(keyProperty), "pg_index_column_has_property(regclass, int4, text) bool"),
-		define("A function as CREATE FUNCTION would declare it.", textOfFunction((*model).functionDefinition, procDefinition),
+		define("A function as CREATE FUNCTION would declare it.",
+			textOfFunction((*model).functionDefinition, procDefinition),
 			"pg_get_functiondef(oid) text"),
 		define("The names of the types in a list.", typeList, "oidvectortypes(oidvector) text"),
 		precisionFuncs(),
@@ -70,7 +72,8 @@ func keyProperty(_ *model, r *relation, rest []types.Value) types.Value {
 }
 
 func procDefinition(p proc) string {
-	return fmt.Sprintf("CREATE OR REPLACE FUNCTION pg_catalog.%s(%s)\n RETURNS %s\n LANGUAGE internal\nAS $function$%[1]s$function$\n",
+	return fmt.Sprintf("CREATE OR REPLACE FUNCTION pg_catalog.%s(%s)\n RETURNS %s\n"+
+		" LANGUAGE internal\nAS $function$%[1]s$function$\n",
 		p.Name, p.arguments(), p.result())
 }
 

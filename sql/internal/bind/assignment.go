@@ -16,7 +16,8 @@ import (
 func (w *writer) columnIndex(item *pg.ResTarget) int {
 	i := slices.IndexFunc(w.named().Columns, func(c Column) bool { return c.Name == item.Name })
 	if i < 0 {
-		missing := pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", item.Name, w.named().Name)
+		missing := pgerror.New(pgerror.UndefinedColumn,
+			"column \"%s\" of relation \"%s\" does not exist", item.Name, w.named().Name)
 		w.report(w.hintAtTarget(missing, item.Name), item.Location)
 	}
 	return w.storedIn(i, item.Location)

@@ -79,7 +79,8 @@ func (b *binder) expand(routine *Routine, r resolved, isSole bool) *expansion {
 		statements := b.parseBody(body.Text)
 		writes := b.checkEffects(routine, statements, r.args, isSole)
 		for _, arg := range r.args {
-			x.args = append(x.args, argument{arg, b.standInFor(arg, writes)})
+			direct := writes || isSole && !varies(arg) && isSmall(arg) // The body may pass it to one that writes.
+			x.args = append(x.args, argument{arg, b.standInFor(arg, direct)})
 		}
 		if b.err != nil {
 			return
@@ -105,7 +106,9 @@ func (x *expansion) isSkipped(b *binder) bool {
 	if !x.routine.Strict {
 		return false
 	}
-	return slices.ContainsFunc(x.args, func(arg argument) bool { return isNull(b.folded(b.withParams(arg.value), true)) })
+	return slices.ContainsFunc(x.args, func(arg argument) bool {
+		return isNull(b.folded(b.withParams(arg.value), true))
+	})
 }
 
 // withParams refuses a value that is only known once the statement runs.
@@ -136,7 +139,8 @@ func newActivation(routine *Routine, statements []*pg.Node, args []argument, out
 	params := &rangeVar{name: routine.Name, isParameters: true}
 	for i, p := range routine.Inputs {
 		standIn := args[i].standIn
-		params.columns = append(params.columns, column{Column: plan.Column{T: standIn.Type()}, name: p.Name, merged: standIn})
+		params.columns = append(params.columns,
+			column{Column: plan.Column{T: standIn.Type()}, name: p.Name, merged: standIn})
 	}
 	return &activation{routine: routine, statements: statements, params: params, outer: outer}
 }
@@ -210,14 +214,18 @@ func soleCallOf(statement *pg.Node) *pg.FuncCall {
 	return nil
 }
 
+func varies(e plan.Expr) bool {
+	return plan.IsVolatile(e) || plan.HasSubquery(e) || !plan.Reads(e).Empty()
+}
+
 // checkEffects refuses a body that one plan cannot stand for, and reports whether it writes.
 // A write becomes part of the calling statement, so it must run once, on values that are known beforehand.
 func (b *binder) checkEffects(routine *Routine, statements []*pg.Node, args []plan.Expr, isSole bool) (writes bool) {
 	if slices.ContainsFunc(statements, func(s *pg.Node) bool { return s == nil || !isSelect(s) && !isWrite(s) }) {
-		b.unsupported(nowhere, "a statement other than SELECT, INSERT, UPDATE, DELETE or MERGE in function %s", routine.Name)
+		b.unsupported(nowhere, "a statement other than SELECT, INSERT, UPDATE, DELETE or MERGE in function %s",
+			routine.Name)
 		return false
 	}
-	varies := func(e plan.Expr) bool { return plan.IsVolatile(e) || plan.HasSubquery(e) || !plan.Reads(e).Empty() }
 	switch writes = slices.ContainsFunc(statements, isWrite); {
 	case !writes:
 	case routine.Volatility != function.Volatile:
@@ -305,7 +313,9 @@ func (b *binder) declaredResult(rel relation, statements []*pg.Node, declared ty
 	case !declared.Is(types.KindRecord) || isWholeRow:
 		convert(0, declared)
 	case len(fields) == 0:
-		r.row = b.record(mapSlice(rel.columns, func(c column) target { return target{name: c.name, expr: c.Ref()} })).Type()
+		r.row = b.record(mapSlice(rel.columns, func(c column) target {
+			return target{name: c.name, expr: c.Ref()}
+		})).Type()
 	case len(r.values) != len(fields):
 		mismatch("Final statement returns %d columns instead of %d.", len(r.values), len(fields))
 	default:

@@ -51,7 +51,8 @@ func (b *binder) fromFunctions(item *pg.RangeFunction) source {
 		// In FROM alone, unnest takes several arrays and reads them side by side.
 		if len(call.GetArgs()) > 1 && len(call.Funcname) == 1 && stringOf(call.Funcname[0]) == "unnest" && len(definitions) == 0 {
 			for _, arg := range call.Args {
-				calls = append(calls, b.fromCall(pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location), nil, false))
+				calls = append(calls,
+					b.fromCall(pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location), nil, false))
 			}
 			continue
 		}

@@ -57,7 +57,8 @@ func (in *insertion) given(values []plan.Expr) []plan.Expr {
 			break
 		}
 		if row[i] != nil && len(in.items[j].Indirection) == 0 { // A view can show a column twice.
-			in.fail(nowhere, pgerror.SyntaxError, "multiple assignments to same column \"%s\"", in.table.Columns[i].Name)
+			in.fail(nowhere, pgerror.SyntaxError, "multiple assignments to same column \"%s\"",
+				in.table.Columns[i].Name)
 		}
 		c := in.table.Columns[i]
 		in.demand("INSERT", i)

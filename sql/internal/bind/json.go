@@ -250,7 +250,8 @@ func (b *binder) jsonQueryOf(syntax *pg.JsonFuncExpr, document, variables plan.E
 	onError := b.jsonBehaviour(syntax.OnError, answer, result)
 	value := b.builtinCall(json.Query, result, slices.Concat(args, onEmpty, onError)...)
 	if declared != result && syntax.OnError.GetBtype() != pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR {
-		value = b.ifInDomains(value, declared, onError[1])
+		failure := onlyIf(b.reject(errFallback(), plan.Null(types.Text)), plan.Null(result))
+		value = b.ifInDomains(value, declared, b.ifInDomains(onError[1], declared, failure))
 	}
 	return b.fit(value, declared)
 }
@@ -306,6 +307,11 @@ func (b *binder) jsonBehaviour(syntax *pg.JsonBehavior, answer json.Answer, resu
 	return []plan.Expr{plan.Bool(kind == pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR), b.jsonFallback(value, result)}
 }
 
+func errFallback() *pgerror.Error {
+	return pgerror.New(pgerror.DatatypeMismatch,
+		"could not coerce ON EMPTY or ON ERROR expression to the RETURNING type")
+}
+
 // jsonFallback converts what ON EMPTY or ON ERROR gives. A constant must fit even if it is never needed.
 func (b *binder) jsonFallback(value plan.Expr, result types.Type) plan.Expr {
 	if value.Type().Is(types.KindBool) && !result.Is(types.KindBool) && !result.Is(types.KindInt4) {
@@ -316,8 +322,7 @@ func (b *binder) jsonFallback(value plan.Expr, result types.Type) plan.Expr {
 		return value
 	}
 	if value = b.folded(value, true); b.err != nil {
-		b.err = pgerror.New(pgerror.DatatypeMismatch, "could not coerce ON EMPTY or ON ERROR expression to the RETURNING type").
-			WithDetail("%s", pgerror.From(b.err).Message)
+		b.err = errFallback().WithDetail("%s", pgerror.From(b.err).Message)
 	}
 	return value
 }

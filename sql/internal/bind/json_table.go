@@ -34,7 +34,8 @@ func (b *binder) jsonTable(syntax *pg.JsonTable) source {
 	}
 	if syntax.OnError != nil && !slices.Contains(allowed, onError) {
 		b.report(pgerror.New(pgerror.SyntaxError, "invalid ON ERROR behavior").
-			WithDetail("Only EMPTY [ ARRAY ] or ERROR is allowed in the top-level ON ERROR clause."), syntax.OnError.Location)
+			WithDetail("Only EMPTY [ ARRAY ] or ERROR is allowed in the top-level ON ERROR clause."),
+			syntax.OnError.Location)
 	}
 	inputs := b.project(plan.OneRow())
 	document := inputs.column(b.jsonDocument(syntax.ContextItem, types.JSONB))
@@ -51,7 +52,8 @@ func (b *binder) jsonTable(syntax *pg.JsonTable) source {
 	p := b.project(b.unnest(inputs.node(), []*setCall{call}))
 	columns := mapSlice(t.fields, func(field target) column { return column{name: field.name} })
 	b.fill(p, columns, exprsOf(t.fields))
-	return b.declare(relation{only(p.node(), planColumns(columns)), columns}, &rangeVar{name: "json_table"}, syntax.Alias)
+	return b.declare(relation{only(p.node(), planColumns(columns)), columns},
+		&rangeVar{name: "json_table"}, syntax.Alias)
 }
 
 func (t *jsonTable) claim(name string, at int32) {
@@ -85,7 +87,8 @@ func (t *jsonTable) addPath(path *pg.JsonTablePathSpec, definitions []*pg.Node, 
 			numbered = true
 			t.fields = append(t.fields, target{name: c.Name, expr: number.Ref()})
 		default:
-			t.fields = append(t.fields, target{name: c.Name, expr: t.jsonQueryOf(t.queryFor(c), item.Ref(), t.variables)})
+			t.fields = append(t.fields,
+				target{name: c.Name, expr: t.jsonQueryOf(t.queryFor(c), item.Ref(), t.variables)})
 		}
 	}
 	if len(t.fields) > maxColumns {
@@ -101,7 +104,8 @@ func (t *jsonTable) addPath(path *pg.JsonTablePathSpec, definitions []*pg.Node, 
 // queryFor returns the call that a column stands for, without its document.
 func (t *jsonTable) queryFor(c *pg.JsonTableColumn) *pg.JsonFuncExpr {
 	query := &pg.JsonFuncExpr{
-		Op: pg.JsonExprOp_JSON_VALUE_OP, Pathspec: c.Pathspec.GetString_(), Output: &pg.JsonOutput{TypeName: c.TypeName},
+		Op: pg.JsonExprOp_JSON_VALUE_OP, Pathspec: c.Pathspec.GetString_(),
+		Output:  &pg.JsonOutput{TypeName: c.TypeName},
 		OnEmpty: c.OnEmpty, OnError: c.OnError, Wrapper: c.Wrapper, Quotes: c.Quotes, Location: c.Location,
 	}
 	if c.Pathspec == nil {

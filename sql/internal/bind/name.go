@@ -40,7 +40,8 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 			return e
 		}
 	}
-	if e := b.paramField(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }), at); e != nil {
+	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
+	if e := b.paramField(given, at); e != nil {
 		return e
 	}
 	lv, table := b.qualifier(names[:len(names)-1], at)

@@ -93,7 +93,8 @@ func (b *binder) verdicts(table *Relation, command string, isNew bool, row []col
 func (b *binder) policyCondition(table *Relation, condition *Condition, row []column) plan.Expr {
 	applied := appliedPolicy{table.OID, condition.Query}
 	if slices.Contains(b.policies, applied) {
-		b.fail(nowhere, pgerror.InvalidObjectDefinition, "infinite recursion detected in policy for relation \"%s\"", table.Name)
+		b.fail(nowhere, pgerror.InvalidObjectDefinition,
+			"infinite recursion detected in policy for relation \"%s\"", table.Name)
 	}
 	var e plan.Expr = plan.Bool(false)
 	lv, catalog, policies, scans := b.level, b.catalog, b.policies, b.scans
@@ -105,7 +106,9 @@ func (b *binder) policyCondition(table *Relation, condition *Condition, row []co
 		}
 		b.grow(len(condition.Query))
 		b.catalog, b.policies = condition.Catalog, append(b.policies, applied)
-		b.level = &level{clause: inPolicy, visible: []entry{{rangeVar: &rangeVar{name: table.RowSecurity.Row, columns: row}}}}
+		b.level = &level{
+			clause: inPolicy, visible: []entry{{rangeVar: &rangeVar{name: table.RowSecurity.Row, columns: row}}},
+		}
 		e = b.condition("POLICY", b.expr(statements[0].Node.GetSelectStmt().TargetList[0].GetResTarget().Val))
 	})
 	b.level, b.catalog, b.policies = lv, catalog, policies
@@ -146,7 +149,9 @@ func scanOf(node *plan.Node) *plan.Node {
 
 // CheckPolicy binds a condition of a policy that is being made. It also returns
 // the references in it, and in its subqueries, to the row that it judges.
-func CheckPolicy(ctx context.Context, condition *pg.Node, table *Relation, scope Scope) (*Query, []*pg.ColumnRef, error) {
+func CheckPolicy(
+	ctx context.Context, condition *pg.Node, table *Relation, scope Scope,
+) (*Query, []*pg.ColumnRef, error) {
 	scope.Calls.Opaque = true
 	b := newBinder(ctx, scope, &plan.IDs{})
 	b.judged = b.push()
@@ -264,16 +269,19 @@ func (w *writer) enforceOnNew(node plan.Node, row []column, action plan.Expr, re
 		return node
 	}
 	applies := equals(action, plan.UpdateRow)
-	return w.enforce(node, row, policyCheck{command: "UPDATE", isNew: true, andSelect: true, subject: "new", applies: applies})
+	return w.enforce(node, row,
+		policyCheck{command: "UPDATE", isNew: true, andSelect: true, subject: "new", applies: applies})
 }
 
 // enforceOnMatched checks the rows that a MERGE is to update or delete.
 func (w *writer) enforceOnMatched(node plan.Node, action plan.Expr) plan.Node {
 	if len(w.part.Assigned) > 0 {
-		node = w.enforce(node, w.old, policyCheck{command: "UPDATE", subject: "target", applies: equals(action, plan.UpdateRow)})
+		node = w.enforce(node, w.old,
+			policyCheck{command: "UPDATE", subject: "target", applies: equals(action, plan.UpdateRow)})
 	}
 	if w.part.Deletes {
-		node = w.enforce(node, w.old, policyCheck{command: "DELETE", subject: "target", applies: equals(action, plan.DeleteRow)})
+		node = w.enforce(node, w.old,
+			policyCheck{command: "DELETE", subject: "target", applies: equals(action, plan.DeleteRow)})
 	}
 	return node
 }

@@ -90,10 +90,13 @@ type signature struct {
 }
 
 // ownFunctions are the built-in names that PostgreSQL lacks. A schema from there may have made its own.
-var ownFunctions = []string{"approx_count_distinct", "approx_percentile", "arg_max", "arg_min", "count_if", "median", "time_bucket"}
+var ownFunctions = []string{
+	"approx_count_distinct", "approx_percentile", "arg_max", "arg_min", "count_if", "median", "time_bucket",
+}
 
 func isOwnFunction(name string) bool {
-	return slices.Contains(ownFunctions, name) || strings.HasPrefix(name, "extract_") || strings.HasPrefix(name, "mysql_")
+	return slices.Contains(ownFunctions, name) || strings.HasPrefix(name, "extract_") ||
+		strings.HasPrefix(name, "mysql_")
 }
 
 // findRoutines returns the routines that a call may mean.
@@ -147,7 +150,9 @@ func (b *binder) isSettled(name string, args []plan.Expr, names []string) bool {
 }
 
 // routineCall resolves a call whose arguments are bound. It reports false if the call means no routine.
-func (b *binder) routineCall(syntax *pg.FuncCall, routines []*Routine, args []plan.Expr, names []string) (resolved, bool) {
+func (b *binder) routineCall(
+	syntax *pg.FuncCall, routines []*Routine, args []plan.Expr, names []string,
+) (resolved, bool) {
 	name, at := lastString(syntax.Funcname), syntax.Location
 	var builtins []candidate
 	if b.mayBeBuiltin(syntax) && !b.isSettled(name, args, names) {
@@ -208,7 +213,8 @@ func (b *binder) bestRoutines(
 	var visible []candidate
 	for _, c := range all {
 		hides := func(earlier candidate) bool {
-			return b.schemaOf(earlier.f) != b.schemaOf(c.f) && slices.EqualFunc(earlier.params, c.params, isSameDeclared)
+			return b.schemaOf(earlier.f) != b.schemaOf(c.f) &&
+				slices.EqualFunc(earlier.params, c.params, isSameDeclared)
 		}
 		if b.accepts(c.params, given) && !slices.ContainsFunc(visible, hides) {
 			visible = append(visible, c)
@@ -225,7 +231,8 @@ func (b *binder) bestRoutines(
 // isSameDeclared is like sameKind, but tells domains and the forms of records apart.
 func isSameDeclared(a, b types.Type) bool {
 	sameField := func(x, y types.Field) bool { return x.Name == y.Name && sameKind(x.Type, y.Type) }
-	return sameKind(a, b) && a.OID() == b.OID() && slices.EqualFunc(a.Element().Fields(), b.Element().Fields(), sameField)
+	return sameKind(a, b) && a.OID() == b.OID() &&
+		slices.EqualFunc(a.Element().Fields(), b.Element().Fields(), sameField)
 }
 
 // schemaOf returns the schema of a routine, or "" for a built-in function.
@@ -287,11 +294,13 @@ func (b *binder) instantiateRoutine(c candidate, given []plan.Expr, at int32) re
 	}
 	d, ok := b.deduce(params, typesOf(args))
 	if !ok {
-		b.fail(at, pgerror.DatatypeMismatch, "arguments of function %s that are polymorphic are not alike", routine.Name)
+		b.fail(at, pgerror.DatatypeMismatch, "arguments of function %s that are polymorphic are not alike",
+			routine.Name)
 	}
 	for i, param := range params {
 		if params[i] = d.apply(param); params[i].Element().Is(types.KindUnknown) {
-			b.fail(nowhere, pgerror.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
+			b.fail(nowhere, pgerror.DatatypeMismatch,
+				"could not determine polymorphic type because input has type unknown")
 		}
 		args[i] = b.conformTo(args[i], params[i], at)
 	}

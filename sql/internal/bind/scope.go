@@ -73,7 +73,7 @@ type Relation struct {
 	OID          uint32
 	Schema, Name string
 	// Columns describe the first fields of Table, in order, and hide the rest.
-	// If nil, every field is a column. For a view, only their names count.
+	// If nil, every field is a column. For a view, only their names count, and writes need them.
 	Columns []Column
 
 	// Table is nil for a view.

@@ -141,9 +141,11 @@ func (u *unroller) expr(e plan.Expr, at reach) plan.Expr {
 	case *plan.Case:
 		return u.caseExpr(e, at)
 	case *plan.And:
-		return u.folded(&plan.And{Args: u.sequence(e.Args, at, func(v types.Value) bool { return !v.Null && !v.Bool() })}, false)
+		args := u.sequence(e.Args, at, func(v types.Value) bool { return !v.Null && !v.Bool() })
+		return u.folded(&plan.And{Args: args}, false)
 	case *plan.Or:
-		return u.folded(&plan.Or{Args: u.sequence(e.Args, at, func(v types.Value) bool { return !v.Null && v.Bool() })}, false)
+		args := u.sequence(e.Args, at, func(v types.Value) bool { return !v.Null && v.Bool() })
+		return u.folded(&plan.Or{Args: args}, false)
 	case *plan.Coalesce:
 		args := u.sequence(e.Args, at, func(v types.Value) bool { return !v.Null })
 		return u.folded(&plan.Coalesce{Args: args, T: e.T}, false)
@@ -249,7 +251,8 @@ func (u *unroller) call(call *plan.Call, at reach) plan.Expr {
 
 // tooDeep returns an expression that fails on the rows that reach it.
 func (u *unroller) tooDeep(t types.Type) plan.Expr {
-	failure := pgerror.Unsupported("recursion of function %s more than %d levels deep, on arguments that are not constant,",
+	failure := pgerror.Unsupported(
+		"recursion of function %s more than %d levels deep, on arguments that are not constant,",
 		u.routine.Name, u.openDepth)
 	return onlyIf(u.reject(failure, plan.Null(types.Text)), plan.Null(t))
 }

@@ -156,7 +156,8 @@ func (u *upsert) doUpdate(clause *pg.OnConflictClause, k Key) change {
 	u.join(k, row, relation{u.unlessRemoved(u.allStored, u.row.locator.Ref(), nil), u.old})
 	conflicts := isNotNull(u.row.locator.Ref())
 	// The statement's own WHERE must not see a row that the policies hide, so this comes first.
-	u.node = u.enforce(u.node, u.old, policyCheck{command: "UPDATE", andSelect: true, subject: "new", applies: conflicts})
+	u.node = u.enforce(u.node, u.old,
+		policyCheck{command: "UPDATE", andSelect: true, subject: "new", applies: conflicts})
 
 	excluded := source{entries: []entry{{rangeVar: &rangeVar{name: "excluded"}}}}
 	u.node, excluded.top().columns = u.present(u.node, u.proposed, nil)

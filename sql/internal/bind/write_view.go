@@ -76,7 +76,9 @@ func callsOverRows(targets []*pg.Node, functions *function.Table) (found bool) {
 }
 
 func (w *writer) refuseView(view *Relation, reason string) {
-	verb := map[string]string{"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from", "MERGE": "merge into"}
+	verb := map[string]string{
+		"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from", "MERGE": "merge into",
+	}
 	w.report(pgerror.New(pgerror.ObjectNotInPrerequisiteState, "cannot %s view \"%s\"", verb[w.command], view.Name).
 		WithDetail("%s", reason), nowhere)
 }
@@ -97,7 +99,8 @@ func (b *binder) inView(view *Relation, bind func()) {
 }
 
 func errViewRecursion(view *Relation) error {
-	return pgerror.New(pgerror.InvalidObjectDefinition, "infinite recursion detected in rules for relation \"%s\"", view.Name)
+	return pgerror.New(pgerror.InvalidObjectDefinition,
+		"infinite recursion detected in rules for relation \"%s\"", view.Name)
 }
 
 // viewQuery parses the query of a view. It returns nil if that fails.
@@ -153,7 +156,8 @@ func (w *writer) descend() {
 		}
 	})
 	if w.err == nil && layer.below.Table != nil && !layer.below.Writable {
-		w.refuseView(layer.view, "Views that do not select from a table that can be written are not automatically updatable.")
+		w.refuseView(layer.view,
+			"Views that do not select from a table that can be written are not automatically updatable.")
 	}
 	if w.err == nil {
 		w.layers, w.table = append(w.layers, layer), layer.below
@@ -189,7 +193,9 @@ func (l *viewLayer) rangeVar() *rangeVar {
 // known returns a row of the relation below with the columns that the view's query knows.
 func (l *viewLayer) known(row []column) []column {
 	return mapSlice(l.seen.Columns, func(seen Column) column {
-		i := slices.IndexFunc(l.below.Columns, func(c Column) bool { return c.Number == seen.Number })
+		i := slices.IndexFunc(l.below.Columns, func(c Column) bool {
+			return c.Number == seen.Number && (c.Number != 0 || c.Name == seen.Name) // A catalog need not number them.
+		})
 		if i < 0 || i >= len(row) {
 			return column{hidden: true} // It has been dropped, so the query does not read it.
 		}
@@ -232,7 +238,8 @@ func (w *writer) checkOption(exempt plan.Expr) restriction {
 		if !layer.checks || layer.query.WhereClause == nil || w.command == "DELETE" {
 			return node
 		}
-		failure := pgerror.New(pgerror.WithCheckOptionViolation, "new row violates check option for view \"%s\"", layer.view.Name)
+		failure := pgerror.New(pgerror.WithCheckOptionViolation,
+			"new row violates check option for view \"%s\"", layer.view.Name)
 		terms := []plan.Expr{where(), w.reject(failure, plan.Null(types.Text))}
 		if exempt != nil {
 			terms = slices.Insert(terms, 0, exempt)

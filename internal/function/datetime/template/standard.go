@@ -38,7 +38,8 @@ func CheckStandard(pattern string) error {
 	return nil
 }
 
-// ScanStandard is like Scan, but as strict as the SQL standard: the text must match the whole template, and end with it.
+// ScanStandard is like Scan, but as strict as the SQL standard: the text must match the
+// whole template, and end with it.
 func (t Template) ScanStandard(text string) (Scanned, error) {
 	s := scanner{text: text, rest: input(text), fixed: true}
 	for i := range t {

@@ -19,7 +19,8 @@ func readByTemplate(pattern, text string) (moment, error) {
 	}
 	parts := t.Parts()
 	if !parts.Time && (parts.Zone || !parts.Date) {
-		return moment{}, pgerror.New(pgerror.InvalidDatetimeFormat, "datetime format is zoned or undated, but not timed")
+		return moment{},
+			pgerror.New(pgerror.InvalidDatetimeFormat, "datetime format is zoned or undated, but not timed")
 	}
 	if !datetime.ValidDate(scanned.Date) {
 		return moment{}, pgerror.New(pgerror.DatetimeFieldOverflow, "date out of range: \"%s\"", text)
