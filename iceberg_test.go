@@ -134,6 +134,9 @@ func TestIcebergKeepsEveryType(t *testing.T) {
 		l.expect("SELECT * FROM "+table+" ORDER BY b", ask(t, l.one, "SELECT * FROM source ORDER BY b"))
 		l.expect("SELECT count(*) FROM "+table+" WHERE s = repeat('é', 20) AND f8 > 1 AND d30 = 1e25 AND ts < '1970-01-01'", "1")
 	}
+	file := "'" + filepath.Join(t.TempDir(), "rows.csv") + "' (FORMAT csv)"
+	l.run(l.one, "COPY source TO "+file, "CREATE TABLE sales.copied (LIKE source)", "COPY sales.copied FROM "+file)
+	l.expect("TABLE sales.copied ORDER BY b", ask(t, l.one, "TABLE source ORDER BY b"))
 	l.run(l.one, "CREATE TABLE sales.visits AS SELECT * FROM 'docs/testdata/data/visits.parquet'")
 	l.expect("TABLE sales.visits", ask(t, l.one, "SELECT * FROM 'docs/testdata/data/visits.parquet'"))
 	l.expect("UPDATE sales.visits SET geo.country = 'XX' WHERE geo.country = 'FR' RETURNING 1 AS one",
@@ -154,6 +157,7 @@ func TestAlteringAnIcebergTable(t *testing.T) {
 		"ALTER TABLE sales.t RENAME TO u")
 	l.expect("SELECT n, price, coalesce(gone, '-') FROM sales.u WHERE n > 0 ORDER BY n", "2 -1.50 -, 5000000000 0.00 new")
 	l.expect("SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'u'", "n bigint, price numeric, gone text")
+	l.expect("SELECT is_insertable_into FROM information_schema.tables WHERE table_name = 'u'", "YES")
 	l.expect("SELECT col_description('sales.u'::regclass, 1)", "a number")
 	l.run(l.one, "CREATE VIEW v AS SELECT n FROM sales.u", "UPDATE v SET n = 3 WHERE n > 2", "INSERT INTO v VALUES (4)")
 	l.expect("SELECT sum(n), count(price) FROM sales.u", "9 3")

@@ -54,7 +54,8 @@ func (s *Statement) inspected(ctx context.Context, spec table.Spec) (*iceberg.Dr
 	}
 	draft, err := namespace.External{Externals: s.externals(), Schema: schema}.Draft(ctx, name)
 	if draft == nil && err == nil {
-		err = pgerror.New(pgerror.UndefinedTable, "schema \"%s\" has no table \"%s\" of a REST catalog", schemaName, name)
+		err = pgerror.New(pgerror.UndefinedTable,
+			"schema \"%s\" has no table \"%s\" of a REST catalog", schemaName, name)
 	}
 	return draft, err
 }

@@ -58,8 +58,8 @@ func (o object) add(key string, child object) {
 }
 
 func emptyTable() object {
-	return decode(`{"format-version": 2, "last-sequence-number": 0, "last-partition-id": 999, "properties": {}, "refs": {},
-		"current-schema-id": 0, "default-spec-id": 0, "default-sort-order-id": 0}`)
+	return decode(`{"format-version": 2, "last-sequence-number": 0, "last-partition-id": 999,
+		"properties": {}, "refs": {}, "current-schema-id": 0, "default-spec-id": 0, "default-sort-order-id": 0}`)
 }
 
 // asserted has, for each requirement that compares one value, its key in the request and in the metadata.

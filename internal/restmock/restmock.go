@@ -45,7 +45,7 @@ func Start(t testing.TB, folder string) *Server {
 	const namespace = "/v1/main/namespaces/" + Namespace
 	for pattern, handler := range map[string]func(*http.Request, object) (int, object){
 		"GET /v1/config":                         s.configure,
-		"GET " + namespace:                       func(*http.Request, object) (int, object) { return http.StatusOK, object{} },
+		"GET " + namespace:                       exists,
 		"GET " + namespace + "/tables":           s.list,
 		"POST " + namespace + "/tables":          s.create,
 		"GET " + namespace + "/tables/{name}":    s.load,
@@ -113,6 +113,8 @@ func (s *Server) Put(table, metadata string) {
 func failure(status int, message string) (int, object) {
 	return status, object{"error": object{"message": message, "code": status}}
 }
+
+func exists(*http.Request, object) (int, object) { return http.StatusOK, object{} }
 
 func (s *Server) configure(*http.Request, object) (int, object) {
 	return http.StatusOK, object{"defaults": object{"prefix": "other"}, "overrides": object{"prefix": "main"}}

@@ -37,12 +37,15 @@ func BucketOf(t types.Type, v types.Value, count int64) (number int64, known boo
 // bucketsAdmit reports whether the file's buckets might hold one of the values that a bound lists.
 func (b *binding) bucketsAdmit(bound *plan.Bound) bool {
 	f := &b.fields[bound.Field]
+	if f.Kind != Stored || len(bound.Values) == 0 {
+		return true
+	}
 	for _, bucket := range b.file.Buckets {
 		mayHold := func(v types.Value) bool {
 			number, known := BucketOf(f.Type, v, bucket.Count)
 			return !known || number == bucket.Number
 		}
-		if f.Kind == Stored && f.ID == bucket.ID && len(bound.Values) > 0 && !slices.ContainsFunc(bound.Values, mayHold) {
+		if f.ID == bucket.ID && !slices.ContainsFunc(bound.Values, mayHold) {
 			return false
 		}
 	}

@@ -43,13 +43,21 @@ func (d *definer) findIceberg(name *pg.RangeVar) (*icebergTable, error) {
 
 func (t *icebergTable) object() access.Object { return access.ProvidedTable(t.schema, t.name) }
 
-// demandOwner also lets pass a role that could have created the table, and has all the privileges that it would then have.
+// demandOwner also lets pass a role that could have created the table, and has all privileges on it.
 func (t *icebergTable) demandOwner() error {
 	held, _ := t.subject().Holds(t.object())
 	if held == access.Tables.All && t.subject().May(catalog.Create, access.Schema(t.schema)) {
 		return nil
 	}
 	return t.subject().DemandOwner(t.object())
+}
+
+// mayDefineAs says why a statement that names a kind of relation cannot alter or drop the table.
+func (t *icebergTable) mayDefineAs(kind catalog.Kind) error {
+	if err := expect(&catalog.Relation{Name: t.name, Kind: catalog.KindExternalTable}, kind); err != nil {
+		return err
+	}
+	return t.demandOwner()
 }
 
 func (t *icebergTable) change() *external.Change {
@@ -115,7 +123,7 @@ func (t *icebergTable) moveGrants(to string) error {
 
 // namedIceberg drops a table, and marks the views that read it.
 func (d *drop) namedIceberg(t *icebergTable, kind catalog.Kind) (string, error) {
-	if err := cmp.Or(expect(&catalog.Relation{Name: t.name, Kind: catalog.KindExternalTable}, kind), t.demandOwner()); err != nil {
+	if err := t.mayDefineAs(kind); err != nil {
 		return "", err
 	}
 	for _, view := range t.views() {

@@ -13,16 +13,8 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
-// mayAlter says why a statement that names a kind of object cannot change the table's definition.
-func (t *icebergTable) mayAlter(object pg.ObjectType) error {
-	if err := expect(&catalog.Relation{Name: t.name, Kind: catalog.KindExternalTable}, kindOf(object)); err != nil {
-		return err
-	}
-	return t.demandOwner()
-}
-
 func (t *icebergTable) alterTable(st *pg.AlterTableStmt) error {
-	if err := t.mayAlter(st.Objtype); err != nil {
+	if err := t.mayDefineAs(kindOf(st.Objtype)); err != nil {
 		return err
 	}
 	for _, node := range st.Cmds {
@@ -56,7 +48,8 @@ func (t *icebergTable) alter(cmd *pg.AlterTableCmd) error {
 	case pg.AlterTableType_AT_AddConstraint:
 		return errIcebergConstraint(cmd.Def.GetConstraint())
 	}
-	return pgerror.Unsupported("ALTER TABLE ... %s of an Iceberg table", wordsOf(strings.TrimPrefix(cmd.Subtype.String(), "AT_")))
+	words := wordsOf(strings.TrimPrefix(cmd.Subtype.String(), "AT_"))
+	return pgerror.Unsupported("ALTER TABLE ... %s of an Iceberg table", words)
 }
 
 // forgiving turns the error that a command's IF EXISTS or IF NOT EXISTS forgives into a notice.
@@ -85,7 +78,8 @@ func (t *icebergTable) viewsReading(column string) []*catalog.Relation {
 		isUsed := func(c catalog.Column) bool { return c.Name == column && slices.Contains(ref.Used, c.Number) }
 		return ref.OID == t.schema.OID && ref.Name == t.name && slices.ContainsFunc(ref.Columns, isUsed)
 	}
-	return slices.DeleteFunc(t.views(), func(r *catalog.Relation) bool { return !slices.ContainsFunc(r.View.External, reads) })
+	ignores := func(r *catalog.Relation) bool { return !slices.ContainsFunc(r.View.External, reads) }
+	return slices.DeleteFunc(t.views(), ignores)
 }
 
 func (t *icebergTable) dropColumn(cmd *pg.AlterTableCmd) error {
@@ -142,7 +136,7 @@ func (t *icebergTable) withOption(name, value string, reset bool) (*iceberg.Draf
 }
 
 func (t *icebergTable) rename(st *pg.RenameStmt) error {
-	if err := t.mayAlter(renamedIn(st)); err != nil {
+	if err := t.mayDefineAs(kindOf(renamedIn(st))); err != nil {
 		return err
 	}
 	switch st.RenameType {

@@ -23,10 +23,11 @@ func (d *definer) externalHome(name *pg.RangeVar) *catalog.Schema {
 	if name.Relpersistence == "t" || d.req.Scope.CheckDatabase(name) != nil {
 		return nil
 	}
-	if schema := d.catalog().SchemaNamed(cmp.Or(name.Schemaname, d.firstOnPath())); schema != nil && schema.External != nil {
-		return schema
+	schema := d.catalog().SchemaNamed(cmp.Or(name.Schemaname, d.firstOnPath()))
+	if schema == nil || schema.External == nil {
+		return nil
 	}
-	return nil
+	return schema
 }
 
 // newIceberg returns a table that has yet to be created. If the name is taken
@@ -129,7 +130,8 @@ func (d *definer) appendLike(r *catalog.Relation, clause *pg.TableLikeClause) er
 	}
 	for _, f := range q.Fields {
 		isRequired := func(c sql.Column) bool { return c.Name == f.Name && c.NotNull }
-		c := catalog.Column{Name: f.Name, Type: f.Type, NotNull: slices.ContainsFunc(q.Relations[0].Columns, isRequired)}
+		c := catalog.Column{Name: f.Name, Type: f.Type}
+		c.NotNull = slices.ContainsFunc(q.Relations[0].Columns, isRequired)
 		if _, err := appendColumn(r, c); err != nil {
 			return err
 		}
@@ -216,7 +218,8 @@ func (t *icebergTable) grantToCreator() error {
 	if t.subject().Owns(o) {
 		return nil
 	}
-	all := catalog.Grant{Grantee: t.req.Role, Grantor: o.Owner, Privileges: access.Tables.All, Grantable: access.Tables.All}
+	all := catalog.Grant{Grantee: t.req.Role, Grantor: o.Owner, Privileges: access.Tables.All}
+	all.Grantable = all.Privileges
 	return t.changeSchema(t.schema, func(s *catalog.Schema) { access.SetProvided(s, t.name, o.Granting(all)) })
 }
 
@@ -267,7 +270,7 @@ func (t *icebergTable) checkProperty(name string) error {
 	switch {
 	case !strings.Contains(name, "."):
 		return pgerror.New(pgerror.InvalidParameterValue, "unrecognized parameter \"%s\"", name).
-			WithHint("An Iceberg table takes partitioned_by, sorted_by, and properties such as \"write.parquet.compression-codec\".")
+			WithHint("An Iceberg table takes partitioned_by, sorted_by, and properties, whose names have dots.")
 	case strings.HasSuffix(name, ".path"):
 		return t.subject().DemandFiles()
 	}
@@ -277,7 +280,8 @@ func (t *icebergTable) checkProperty(name string) error {
 func parseOrder(list string) ([]string, error) {
 	names, ok := text.SplitNames(list, ',')
 	if !ok || len(names) == 0 {
-		return nil, pgerror.New(pgerror.InvalidParameterValue, "invalid value for parameter \"sorted_by\": \"%s\"", list).
+		return nil, pgerror.New(pgerror.InvalidParameterValue,
+			"invalid value for parameter \"sorted_by\": \"%s\"", list).
 			WithHint("List the names of columns, as in sorted_by = 'day, id'.")
 	}
 	return names, nil
@@ -285,7 +289,8 @@ func parseOrder(list string) ([]string, error) {
 
 // parsePartitioning reads a list such as day(ts), bucket(16, id).
 func parsePartitioning(list string) (by []iceberg.Partitioning, _ error) {
-	malformed := pgerror.New(pgerror.InvalidParameterValue, "invalid value for parameter \"partitioned_by\": \"%s\"", list).
+	malformed := pgerror.New(pgerror.InvalidParameterValue,
+		"invalid value for parameter \"partitioned_by\": \"%s\"", list).
 		WithHint("List columns, or year, month, day or hour of one, or bucket(n, column), or truncate(n, column).")
 	row, err := sql.ParseExpr("ROW(" + list + ")")
 	if err != nil || len(row.GetRowExpr().GetArgs()) == 0 {

@@ -108,7 +108,8 @@ func (e External) OpenAt(ctx context.Context, name string, at time.Time) (*sql.R
 	}
 	history, ok := connection.Catalog.(external.History)
 	if !ok {
-		return nil, pgerror.Unsupported("FOR SYSTEM_TIME AS OF in a schema that is stored as %s", e.Schema.External.Format)
+		return nil, pgerror.Unsupported("FOR SYSTEM_TIME AS OF in a schema that is stored as %s",
+			e.Schema.External.Format)
 	}
 	opened, err := history.OpenAt(ctx, e.request(name), at)
 	return e.relation(name, opened), err

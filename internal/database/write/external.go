@@ -59,7 +59,8 @@ func (s *Statement) LoadExternal(ctx context.Context, c *external.Change, q *sql
 	}
 	loading.Root = q.Into(&loading.IDs, func(rows plan.Node) plan.Node {
 		values := castTo(&loading.IDs, rows, load.external.target.Columns)
-		return &plan.Write{Name: "Insert on " + c.Name, Input: values, From: values.Columns(), Cols: []plan.Column{w.Receipt}}
+		receipts := []plan.Column{w.Receipt}
+		return &plan.Write{Name: "Insert on " + c.Name, Input: values, From: values.Columns(), Cols: receipts}
 	})
 	_, err = s.execute(ctx, view, append(parts, load), loading, nil)
 	return load.receipt.Count, err

@@ -79,7 +79,7 @@ func checkURL(text string) error {
 		return nil
 	}
 	return invalid("\"%s\" is not the URL of a REST catalog", objstore.Redact(text)).
-		WithHint("That is http:// or https://, a host and perhaps a path. For a table's folder, use CREATE EXTERNAL TABLE.")
+		WithHint("That starts with http:// or https://. For a table's folder, use CREATE EXTERNAL TABLE.")
 }
 
 func (c *client) settings(ctx context.Context) (*settings, error) {
@@ -178,7 +178,8 @@ func (c *client) decode(got outcome, answer any) error {
 	if answer == nil || json.Unmarshal(got.body, answer) == nil {
 		return nil
 	}
-	return pgerror.New(pgerror.ProtocolViolation, "the answer from \"%s\" is not that of an Iceberg REST catalog", c.location)
+	return pgerror.New(pgerror.ProtocolViolation,
+		"the answer from \"%s\" is not that of an Iceberg REST catalog", c.location)
 }
 
 // outcome is what has come of sending a request once.
@@ -194,7 +195,8 @@ type outcome struct {
 }
 
 func (o outcome) isInconclusive() bool {
-	return o.status == 0 && o.connected || o.status >= 500 && !isUnsupported(o.status) || o.status == http.StatusRequestTimeout
+	isServerFailure := o.status >= http.StatusInternalServerError && !isUnsupported(o.status)
+	return o.status == 0 && o.connected || isServerFailure || o.status == http.StatusRequestTimeout
 }
 
 func (o outcome) isTransient() bool {
@@ -213,7 +215,8 @@ func (o outcome) refusesToken() bool {
 }
 
 func isUnsupported(status int) bool {
-	return status == http.StatusMethodNotAllowed || status == http.StatusNotAcceptable || status == http.StatusNotImplemented
+	return status == http.StatusMethodNotAllowed || status == http.StatusNotAcceptable ||
+		status == http.StatusNotImplemented
 }
 
 // attempt fails only if the request could not even be made.
@@ -280,7 +283,8 @@ func (c *client) explain(got outcome) error {
 	_ = json.Unmarshal(got.body, &answer) // Whatever stands before the catalog may answer in another form.
 	message := cmp.Or(answer.Error.Message, http.StatusText(got.status))
 	message = fmt.Sprintf("%.500s", strings.ReplaceAll(c.auth.scrub(message, got.token), "\x00", ""))
-	e := pgerror.New(pgerror.ConnectionException, "the catalog at \"%s\" answered %d: %s", c.location, got.status, message)
+	e := pgerror.New(pgerror.ConnectionException,
+		"the catalog at \"%s\" answered %d: %s", c.location, got.status, message)
 	switch {
 	case got.refusesToken() || got.status == http.StatusForbidden:
 		e.Code, e.Hint = pgerror.InsufficientPrivilege, c.auth.hint()

@@ -39,7 +39,7 @@ func (m *model) standardTableRows(add func(row)) {
 		if r.hasRows() && m.shows(r) {
 			kind := either(r.Temporary(), "LOCAL TEMPORARY", either(r.Kind == catalog.KindView, "VIEW", "BASE TABLE"))
 			values := row{
-				"table_type": str(kind), "is_insertable_into": yesOrNo(m.updatabilityOf(r).inserts()),
+				"table_type": str(kind), "is_insertable_into": yesOrNo(r.writable || m.updatabilityOf(r).inserts()),
 				"is_typed": yesOrNo(r.OfType != 0),
 			}
 			add(m.naming(values, "table", r.schema, r.Name))

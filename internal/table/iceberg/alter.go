@@ -118,7 +118,8 @@ func (a *alterer) column(name, option string) (*field, error) {
 	case f == nil:
 		return nil, pgerror.New(pgerror.UndefinedColumn, "column \"%s\" named in %s does not exist", name, option)
 	case f.Type.members() != nil:
-		return nil, pgerror.New(pgerror.DatatypeMismatch, "column \"%s\" named in %s is a %s", name, option, f.Type.Name)
+		return nil, pgerror.New(pgerror.DatatypeMismatch,
+			"column \"%s\" named in %s is a %s", name, option, f.Type.Name)
 	}
 	return f, nil
 }
@@ -253,7 +254,8 @@ func (d *Draft) alterColumn(name string, edit func(*alterer, *schema, *field) er
 	return d.alterColumns(func(a *alterer, s *schema) error {
 		f := s.find(name)
 		if f == nil {
-			return pgerror.New(pgerror.UndefinedColumn, "column \"%s\" of relation \"%s\" does not exist", name, a.table)
+			return pgerror.New(pgerror.UndefinedColumn,
+				"column \"%s\" of relation \"%s\" does not exist", name, a.table)
 		}
 		return edit(a, s, f)
 	})

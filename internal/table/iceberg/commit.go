@@ -212,7 +212,8 @@ func (c *commit) validate(ctx context.Context, latest *scan) error {
 	base := c.base
 	hasMoved := latest.Current != base.Current
 	switch {
-	case c.root != base && !sameDefinition(base.metadata, latest.metadata), demandsMore(latest.schema, base.currentSchema()):
+	case c.root != base && !sameDefinition(base.metadata, latest.metadata),
+		demandsMore(latest.schema, base.currentSchema()):
 		return c.conflict("changed its definition")
 	case c.expired != nil && (hasMoved || jsonText(latest.Refs) != jsonText(base.Refs)):
 		return c.conflict("changed its snapshots")
@@ -228,7 +229,8 @@ func (c *commit) validate(ctx context.Context, latest *scan) error {
 
 func sameDefinition(a, b *metadata) bool {
 	return a.CurrentSchema == b.CurrentSchema && len(a.Schemas) == len(b.Schemas) && a.LastColumn == b.LastColumn &&
-		a.DefaultSpec == b.DefaultSpec && len(a.Specs) == len(b.Specs) && a.LastPartitionField == b.LastPartitionField &&
+		a.DefaultSpec == b.DefaultSpec && len(a.Specs) == len(b.Specs) &&
+		a.LastPartitionField == b.LastPartitionField &&
 		a.DefaultSortOrder == b.DefaultSortOrder && len(a.SortOrders) == len(b.SortOrders)
 }
 
@@ -282,7 +284,8 @@ func (c *commit) validateChanges(ctx context.Context, latest *scan) error {
 	}
 	for _, now := range present {
 		own := c.changed[now.entry.Path]
-		collides := own.deleted.Intersects(now.seen.positions) || own.removed && !own.seen.positions.Equals(now.seen.positions)
+		theirs := now.seen.positions
+		collides := own.deleted.Intersects(theirs) || own.removed && !own.seen.positions.Equals(theirs)
 		if collides || !slices.Equal(own.seen.keys, now.seen.keys) {
 			return c.conflict("changed the same rows")
 		}

@@ -19,7 +19,8 @@ const smallShare = 4
 // again. Both are nil if there is nothing to do.
 func (d *Draft) Compact(ctx context.Context, all bool) (plan.Table, *Draft, error) {
 	if d.makesSnapshot() {
-		return nil, nil, pgerror.Unsupported("compacting Iceberg table \"%s\" in a transaction that has written it", d.home.Name())
+		return nil, nil, pgerror.Unsupported("compacting Iceberg table \"%s\" in a transaction that has written it",
+			d.home.Name())
 	}
 	if _, err := d.Target(ctx); err != nil {
 		return nil, nil, err

@@ -425,7 +425,8 @@ func (d *Draft) Drop() *Draft {
 // Rename returns a draft whose commit gives the table another name in its namespace.
 func (d *Draft) Rename(to string) (*Draft, error) {
 	if d.origin != loaded || d.root != d.base || d.makesSnapshot() {
-		return nil, pgerror.Unsupported("renaming Iceberg table \"%s\" in a transaction that has changed it", d.home.Name())
+		return nil, pgerror.Unsupported("renaming Iceberg table \"%s\" in a transaction that has changed it",
+			d.home.Name())
 	}
 	next := *d
 	next.newName = to

@@ -104,7 +104,8 @@ func (r *root) pathsOf(ctx context.Context, snapshots []*snapshot) (map[string]b
 		if s.ManifestList != "" {
 			paths[r.locate(s.ManifestList)] = true
 		}
-		unseen := slices.DeleteFunc(slices.Concat(list.data, list.deletes), func(m *manifestFile) bool { return paths[m.Path] })
+		isSeen := func(m *manifestFile) bool { return paths[m.Path] }
+		unseen := slices.DeleteFunc(slices.Concat(list.data, list.deletes), isSeen)
 		manifests, err := inParallel(ctx, unseen, r.manifest)
 		if err != nil {
 			return nil, err

@@ -18,7 +18,8 @@ const usualBound = 16
 
 // boundLength returns how long the table wants the bounds of a column to be. Zero means that it wants none.
 func (m *metadata) boundLength(column string) int64 {
-	mode := cmp.Or(m.Properties["write.metadata.metrics.column."+column], m.Properties["write.metadata.metrics.default"])
+	const prefix = "write.metadata.metrics."
+	mode := cmp.Or(m.Properties[prefix+"column."+column], m.Properties[prefix+"default"])
 	switch mode = strings.ToLower(mode); mode {
 	case "none", "counts":
 		return 0

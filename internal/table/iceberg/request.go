@@ -18,12 +18,12 @@ type requirement struct {
 	UUID string `json:"uuid,omitempty"`
 	Ref  string `json:"ref,omitempty"`
 	// Snapshot is JSON's null for a ref that must not exist.
-	Snapshot           json.RawMessage `json:"snapshot-id,omitempty"`
-	Schema             *int            `json:"current-schema-id,omitempty"`
-	LastColumn         *int32          `json:"last-assigned-field-id,omitempty"`
-	LastPartitionField *int32          `json:"last-assigned-partition-id,omitempty"`
-	Spec               *int32          `json:"default-spec-id,omitempty"`
-	Order              *int32          `json:"default-sort-order-id,omitempty"`
+	Snapshot      json.RawMessage `json:"snapshot-id,omitempty"`
+	Schema        *int            `json:"current-schema-id,omitempty"`
+	LastColumn    *int32          `json:"last-assigned-field-id,omitempty"`
+	LastPartition *int32          `json:"last-assigned-partition-id,omitempty"`
+	Spec          *int32          `json:"default-spec-id,omitempty"`
+	Order         *int32          `json:"default-sort-order-id,omitempty"`
 }
 
 // update is one change to a table's metadata. Its action says which fields count.
@@ -75,7 +75,7 @@ func (d *Draft) request(latest *metadata) (r CommitRequest) {
 	}
 	if d.root != d.base {
 		r.require(requirement{Type: "assert-last-assigned-field-id", LastColumn: &latest.LastColumn})
-		r.require(requirement{Type: "assert-last-assigned-partition-id", LastPartitionField: &latest.LastPartitionField})
+		r.require(requirement{Type: "assert-last-assigned-partition-id", LastPartition: &latest.LastPartitionField})
 		r.require(requirement{Type: "assert-default-spec-id", Spec: &latest.DefaultSpec})
 		r.require(requirement{Type: "assert-default-sort-order-id", Order: &latest.DefaultSortOrder})
 		r.redefine(d.known(), m)

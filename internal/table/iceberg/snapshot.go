@@ -67,7 +67,8 @@ func (w *snapshotWriter) write(ctx context.Context, deletes map[int32][]fullEntr
 		ManifestList: newPath(w.root.folderFor("metadata"), fmt.Sprintf("snap-%d-1-", w.id), ".avro"),
 	}
 	header := map[string]string{
-		"snapshot-id": jsonText(s.ID), "sequence-number": jsonText(s.Sequence), "format-version": jsonText(writtenVersion),
+		"snapshot-id": jsonText(s.ID), "sequence-number": jsonText(s.Sequence),
+		"format-version": jsonText(writtenVersion),
 	}
 	if parent := w.latest.snapshot; parent != nil {
 		s.Parent, s.Millis = &parent.ID, max(s.Millis, parent.Millis+1)

@@ -142,7 +142,8 @@ func (r *root) partitionKeys(s *schema) (keys []PartitionKey, err error) {
 		switch {
 		case key.Transform == void:
 		case key.Column < 0:
-			return nil, pgerror.Unsupported("writing an Iceberg table that is partitioned by the nested field \"%s\"", f.Name)
+			return nil, pgerror.Unsupported("writing an Iceberg table that is partitioned by the nested field \"%s\"",
+				f.Name)
 		default:
 			if err := f.Transform.check(&s.Fields[key.Column]); err != nil {
 				return nil, err
@@ -162,7 +163,8 @@ func sortKeys(o sortOrder, s *schema) (positions []int, obeyed int32) {
 		if position < 0 || f.Transform.name == bucket || s.Fields[position].Type.members() != nil {
 			return positions, 0
 		}
-		if f != ascendingBy(f.Source) || slices.Contains([]string{"uuid", "float", "double"}, s.Fields[position].Type.Name) {
+		isDisputed := slices.Contains([]string{"uuid", "float", "double"}, s.Fields[position].Type.Name)
+		if f != ascendingBy(f.Source) || isDisputed { // Engines differ on the order of some values.
 			obeyed = 0
 		}
 		positions = append(positions, position)
@@ -234,7 +236,8 @@ func (c *TargetColumn) checkMember(column string, doc jsonb.Value) error {
 		}
 	case c.Type.Form() == types.FormMap:
 		for key, value := range doc.Members() {
-			if err := cmp.Or(c.Members[0].checkMember(column, key), c.Members[1].checkMember(column, value)); err != nil {
+			err := cmp.Or(c.Members[0].checkMember(column, key), c.Members[1].checkMember(column, value))
+			if err != nil {
 				return err
 			}
 		}
