@@ -253,6 +253,7 @@ func TestSlowLinkChangesPlans(t *testing.T) {
 		{Tuning{LinkSpeed: 10_000, ForcedRules: []string{"stay_local"}}, reduced, "coordinator]\nAggregate"},
 		{Tuning{LinkSpeed: 1000}, reduced, "compressed with s2"},
 		{Tuning{LinkSpeed: 1000, Compression: CompressZstd}, reduced, "compressed with zstd"},
+		{Tuning{LinkSpeed: 10_000}, "SELECT id FROM big ORDER BY id", "ranges of id"},
 		{Tuning{LinkSpeed: 10}, reduced, "compressed with zstd"},
 		{Tuning{LinkSpeed: 10}, shuffled, "coordinator]\nAggregate"},
 		{Tuning{LinkSpeed: 10}, shuffled, "\nPlanned for a link of 10 Mbit/s"},

@@ -31,7 +31,7 @@ func (c *cutter) byteCost() float64 {
 
 // exchangeTime is the work at both ends of sending the rows of n.
 func exchangeTime(n plan.Node) float64 {
-	const perRow, perByte = 12, 1
+	const perRow, perByte = 4, 1.2
 	return n.Meta().Estimate * (perRow + perByte*stage.RowWidth(n))
 }
 

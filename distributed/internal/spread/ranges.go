@@ -53,10 +53,11 @@ func (c *cutter) assignRanges(p placed, keys []plan.SortKey, count int) (placed,
 // coordinator would, to merge them row by row. It passes ranges on a batch at a time.
 func (c *cutter) mergingIsDearer(p placed) bool {
 	const mergeTime = 40 // for a row, and each level of the heap
-	// Keeping the rows and finding their ranges is about three times the work of sending them.
-	const steps = 4
+	const rangeTime = 60 // to sample a row, and to find its range
 	rows := p.node.Meta().Estimate
-	shuffle := steps*exchangeTime(p.node)/float64(c.Tasks) + c.linkTime(wireRatio*stage.Bytes(p.node)*c.remoteShare())
+	// The rows are copied once to wait for the samples, and once to be sent.
+	work := rows*rangeTime + 2*exchangeTime(p.node)
+	shuffle := work/float64(c.Tasks) + c.linkTime(wireRatio*stage.Bytes(p.node)*c.remoteShare())
 	return rows >= largeSort && shuffle < rows*mergeTime*math.Log2(float64(c.Tasks))
 }
 
