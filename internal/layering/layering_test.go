@@ -24,7 +24,7 @@ const (
 var layers = [][]string{
 	{"cmd", "sqllogictest", "internal/exampledb", "internal/cmd", "internal/layering"},
 	{"flightsql", "console", "sqldriver"},
-	{"transport/flight", "cluster"},
+	{"transport/flight", "cluster", "objstore/gcs", "objstore/azure"},
 	{rootName},
 	{"pgwire"},
 	{"internal/door"},

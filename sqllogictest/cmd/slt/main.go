@@ -49,6 +49,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var allowed allowance
 	flags.IntVar(&allowed.refusals, "refusals", 0, "records that may be refused with 0A000 without failing the run")
 	flags.IntVar(&allowed.consequences, "consequences", 0, "records that may meet another error after a refusal in their file")
+	flags.IntVar(&allowed.differences, "differences", 0, "records that may have any other answer or error")
 	if flags.Parse(args) != nil {
 		return exitCannotRun
 	}
@@ -82,7 +83,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 // allowance is the failures that a run may still have.
-type allowance struct{ refusals, consequences int }
+type allowance struct{ refusals, consequences, differences int }
 
 // spend takes a file's failures from the allowance, and reports whether it covered them.
 func (a *allowance) spend(failures []runner.Failure) bool {
@@ -94,11 +95,13 @@ func (a *allowance) spend(failures []runner.Failure) bool {
 			a.refusals--
 		case failure.Outcome == runner.UnexpectedError && refused:
 			a.consequences--
-		default:
+		case failure.Outcome == runner.Timeout, failure.Outcome == runner.ConnectionLost:
 			return false
+		default:
+			a.differences--
 		}
 	}
-	return a.refusals >= 0 && a.consequences >= 0
+	return a.refusals >= 0 && a.consequences >= 0 && a.differences >= 0
 }
 
 func findAll(roots []string) ([]string, error) {
