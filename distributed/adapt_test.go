@@ -133,6 +133,22 @@ func TestHotKeysAreSpreadInEveryKindOfJoin(t *testing.T) {
 	}
 }
 
+func TestAPlanDoesNotTellOfTheHotKeysOfHiddenRows(t *testing.T) {
+	c := newCluster(t)
+	c.tables["hot"] = keyed(10000, mostly(types.IntValue(7)))
+	q, err := c.plan(t.Context(), shuffle, "SELECT count(*) FROM hot a JOIN hot b ON a.k = b.id")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, restricted := range []bool{false, true} {
+		q.Restricted = restricted
+		lines, err := c.nodes[0].Explain(t.Context(), q, false)
+		if text := strings.Join(lines, "\n"); err != nil || strings.Contains(text, "hot key") == restricted {
+			t.Errorf("restricted is %v, and the plan (%v) is\n%s", restricted, err, text)
+		}
+	}
+}
+
 func TestAHotKeyThatNoSampleShowsIsFoundInTheRows(t *testing.T) {
 	c := newClusterOf(t, "a b c d")
 	c.tables["t"] = numbered(8, 10)

@@ -2,7 +2,6 @@ package distributed
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -243,10 +242,12 @@ func TestADamagedKeptFileIsARetryOrAnError(t *testing.T) {
 
 func TestKeptStagesRaiseOnlyTheErrorsThatAreAskedFor(t *testing.T) {
 	c := newKeptCluster(t)
-	const text = "SELECT count(*) FROM t WHERE id > %d AND k IN (SELECT 1 / (id - 50) FROM u)"
+	const text = "SELECT count(*) FROM t WHERE k IN (SELECT 1 / (id - 50) FROM u)"
 	for _, m := range []mode{broadcast, shuffle} {
-		c.expectAsAlone(t, byTask(m), "SELECT count(*) FROM (SELECT 1 / (id - 50) AS id FROM t) a JOIN u USING (id) WHERE length(u.s) = 0")
-		if _, err := c.query(t.Context(), byTask(m), fmt.Sprintf(text, 0)); pgerror.CodeOf(err) != pgerror.DivisionByZero {
+		c.expectAsAlone(t, byTask(m), `SELECT count(*) FROM (SELECT 1 / (id - 50) AS id FROM t) a
+			JOIN u USING (id) WHERE length(u.s) = 0`)
+		_, err := c.query(t.Context(), byTask(m), text)
+		if pgerror.CodeOf(err) != pgerror.DivisionByZero {
 			t.Errorf("the query ended with %v", err)
 		}
 	}

@@ -114,7 +114,7 @@ func (n *Node) prepare(ctx context.Context, q Query, past retryHistory) *attempt
 		Travels: n.host.Codec.Travels, IsLarge: func(scan *plan.Scan) bool { return a.isLarge(ctx, scan) },
 	}
 	options.Balancer = adaptive.Balancer{
-		Statistics: adaptive.Statistics{Context: ctx, Env: q.Env, Memory: n.config.Memory},
+		Statistics: adaptive.Statistics{Context: ctx, Env: q.Env, Memory: n.config.Memory, Hidden: q.Restricted},
 		Mode:       q.Adapt.Skew, Known: past.findings,
 	}
 	switch q.Joins {

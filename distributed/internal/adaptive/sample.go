@@ -83,10 +83,15 @@ type Statistics struct {
 	Context context.Context
 	Env     *function.Env
 	Memory  *memory.Pool
+	// Hidden says that a sample may have rows which the user must not see. No key is computed of those.
+	Hidden bool
 }
 
 // sample returns the keys of some rows of n. It has none unless they all come from one table.
 func (s Statistics) sample(n plan.Node, keys []plan.Column) Sample {
+	if s.Hidden {
+		return Sample{}
+	}
 	var exprs []plan.Expr
 	for _, key := range keys {
 		exprs = append(exprs, key.Ref())
