@@ -71,7 +71,9 @@ type judged struct {
 // NewJudge returns a judge that tells note what it changes, and found what needs
 // a new plan. Neither may block.
 func NewJudge(stages stage.Plan, situation Situation, note func(stage int, text string), found func(Finding)) *Judge {
-	j := &Judge{Checks: Checks(stages, situation), stages: stages, settings: situation.Settings, note: note, found: found}
+	j := &Judge{
+		Checks: Checks(stages, situation), stages: stages, settings: situation.Settings, note: note, found: found,
+	}
 	for range stages {
 		j.states = append(j.states, judged{rows: map[int]int64{}, hot: map[uint64]float64{}})
 	}
