@@ -147,28 +147,28 @@ func continuous(values ordered, fraction float64) (types.Value, error) {
 }
 
 func mode(c *function.Call, rows Rows) (types.Value, error) {
-	rows = rows.withoutNulls(0)
-	best, bestLength, start := types.Null, 0, 0
-	var key, previous []byte
-	for i := range rows.Len() {
-		key, previous = types.AppendKey(previous[:0], c.Args[0], rows.Value(i, 0)), key
-		if !bytes.Equal(key, previous) {
-			start = i
-		}
-		if length := i - start + 1; length > bestLength {
-			best, bestLength = rows.Value(start, 0), length
-		}
-	}
-	return best, nil
+	return commonest(c.Args[0], rows.withoutNulls(0), func(int) int64 { return 1 }), nil
 }
 
-// modeOfCounts is mode over distinct values, each beside its count.
-func modeOfCounts(_ *function.Call, rows Rows) (types.Value, error) {
-	best, most := types.Null, int64(0)
+// modeOfCounts is mode over values that each stand beside a count. A value comes once from each task that had it.
+func modeOfCounts(c *function.Call, rows Rows) (types.Value, error) {
+	rows = rows.withoutNulls(0)
+	return commonest(c.Args[0], rows, func(row int) int64 { return rows.Value(row, 1).N }), nil
+}
+
+// commonest returns the first of some sorted values whose rows have the greatest count in all.
+func commonest(t types.Type, rows Rows, countOf func(row int) int64) types.Value {
+	best, start := types.Null, 0
+	var most, count int64
+	var key, previous []byte
 	for i := range rows.Len() {
-		if value, count := rows.Value(i, 0), rows.Value(i, 1).N; count > most && !value.Null {
-			best, most = value, count
+		key, previous = types.AppendKey(previous[:0], t, rows.Value(i, 0)), key
+		if !bytes.Equal(key, previous) {
+			start, count = i, 0
+		}
+		if count += countOf(i); count > most {
+			best, most = rows.Value(start, 0), count
 		}
 	}
-	return best, nil
+	return best
 }
