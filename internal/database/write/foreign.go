@@ -57,7 +57,7 @@ func (fk foreignKey) childValues(prefix string) []string {
 func (fk foreignKey) children() keyed {
 	names := quotedNames(fk.child, fk.Columns)
 	if fk.Foreign.Match == catalog.MatchFull {
-		return keyed{exprs: fk.childValues(""), where: strings.Join(names, " IS NOT NULL OR ") + " IS NOT NULL"}
+		return keyed{exprs: fk.childValues(""), where: strings.Join(presenceTests(names), " OR ")}
 	}
 	return keyed{exprs: fk.childValues(""), where: allPresent(names)}
 }

@@ -138,8 +138,15 @@ func (k keyed) match(left, operator, right string) string {
 }
 
 // allPresent returns the condition that no part of a key is NULL.
-func allPresent(exprs []string) string {
-	return "(" + strings.Join(exprs, ") IS NOT NULL AND (") + ") IS NOT NULL"
+func allPresent(exprs []string) string { return strings.Join(presenceTests(exprs), " AND ") }
+
+// presenceTests avoids IS NOT NULL, which is false for a composite value that has a NULL field.
+func presenceTests(exprs []string) []string {
+	tests := make([]string, len(exprs))
+	for i, expr := range exprs {
+		tests[i] = "(" + expr + ") IS DISTINCT FROM NULL"
+	}
+	return tests
 }
 
 // arrivals returns a subquery like that of from, for the rows of "added" that
