@@ -2,7 +2,7 @@ package plan
 
 // Barrier yields its input, which has left out rows that the query's role may not see. It keeps
 // what is above it from those rows, so that no error can tell of them. A condition that can neither
-// fail nor have an effect may still move below it.
+// fail, even at a limit, nor have an effect may still move below it.
 //
 // It only constrains the planner, which removes it once no rule is left that moves expressions.
 type Barrier struct {

@@ -54,6 +54,8 @@ func (p pusher) push(n plan.Node, conds []plan.Expr) plan.Node {
 			return p.IsHarmless(e) && plan.Reads(e).SubsetOf(plan.SetOf(n.Cols...))
 		})
 		p.readers[n.Key] = append(p.readers[n.Key], plan.Substitute(plan.AllOf(own), renaming(n.Cols, n.From)))
+	case *plan.Barrier:
+		return p.pushWhere(n, conds, func(e plan.Expr) bool { return isLeakproof(p.Context, e) })
 	case *plan.Sort:
 		return p.pushWhere(n, conds, func(plan.Expr) bool { return n.Limit == 0 })
 	case *plan.Aggregate:
