@@ -63,6 +63,9 @@ func (s *Statement) openBody(view txn.View, f *catalog.Relation) (*sql.Body, err
 			inner.req.RefusesPolicies = !ddl.IsOn(setting.Value)
 		}
 	}
+	if inner.req.Role != s.req.Role || !slices.Equal(inner.req.SearchPath, s.req.SearchPath) {
+		body.Env = s.req.EnvWith(inner.resolverOf(view.Catalog))
+	}
 	if f.View != nil {
 		body.Text, body.Standard = f.View.Query, true
 		body.Catalog = inner.storedCatalog(f.Name, f.View, inner.req.Role, inner.req.Role)

@@ -12,6 +12,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/database/namespace"
 	"github.com/dfd-sql/dfd/internal/database/txn"
 	"github.com/dfd-sql/dfd/internal/database/write"
+	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -27,6 +28,8 @@ type Request struct {
 	System func(schema string) namespace.Namespace
 	// SearchPath lists schemas, which need not exist.
 	SearchPath []string
+	// EnvWith returns the Scope's environment with another way to find names.
+	EnvWith func(namespace.Resolver) *function.Env
 	// Repeatable keeps the whole transaction to one snapshot.
 	Repeatable bool
 	// RefusesPolicies and SkipsBodies say that row_security and check_function_bodies are off.

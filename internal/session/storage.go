@@ -27,7 +27,7 @@ func (x *execution) request() database.Request {
 	return database.Request{
 		Identity: x.identity(), OpenFiles: x.openFiles, Setting: x.storedSetting, Become: x.become,
 		MayStore: x.settings.MayStore, Sessions: otherSessions{x}, System: x.systemSchema,
-		Scope: x.scope(), SearchPath: x.searchPath(),
+		Scope: x.scope(), SearchPath: x.searchPath(), EnvWith: x.envWith,
 		// LOCK TABLE takes no snapshot, so that the one after it sees what the lock has waited for.
 		Repeatable:      x.repeatable() && x.statement.parsed.Node.GetLockStmt() == nil,
 		RefusesPolicies: !x.settings.RowSecurity, SkipsBodies: !x.settings.CheckFunctionBodies,

@@ -96,6 +96,8 @@ func suitsInlining(name string) bool {
 	switch name {
 	case "search_path", "row_security", "work_mem", "jit", "plan_cache_mode", "client_min_messages":
 		return true
+	case "statement_timeout": // The statement's timer is running by the time of the call.
+		return true
 	}
 	return strings.HasPrefix(name, "enable_") || strings.HasPrefix(name, "max_parallel_") ||
 		strings.HasSuffix(name, "_cost") || strings.HasSuffix(name, "_collapse_limit")

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -73,7 +74,7 @@ func (b *binder) expand(routine *Routine, r resolved, isSole bool) *expansion {
 		return x
 	}
 	x.definer = body.Definer != ""
-	outer, catalog, views, scans := b.caller, b.catalog, b.views, b.scans
+	outer, env, catalog, views, scans := b.caller, b.env, b.catalog, b.views, b.scans
 	b.inStoredText(func() {
 		b.grow(len(body.Text))
 		statements := b.parseBody(body.Text)
@@ -86,9 +87,7 @@ func (b *binder) expand(routine *Routine, r resolved, isSole bool) *expansion {
 			return
 		}
 		b.catalog, b.views, b.routines, b.stored, b.soleCall = body.Catalog, nil, body.Routines, body.Standard, nil
-		if x.definer {
-			b.definer = body.Definer
-		}
+		b.env, b.definer = cmp.Or(body.Env, b.env), cmp.Or(body.Definer, b.definer)
 		if isSole && len(statements) == 1 {
 			b.soleCall = soleCallOf(statements[0])
 		}
@@ -96,7 +95,7 @@ func (b *binder) expand(routine *Routine, r resolved, isSole bool) *expansion {
 		x.result = b.bodyResult(routine, r.result, writes && x.isSkipped(b))
 		x.recursive = b.active.recursive
 	})
-	b.caller, b.catalog, b.views = outer, catalog, views
+	b.caller, b.env, b.catalog, b.views = outer, env, catalog, views
 	b.isTransient = b.isTransient || b.scans > scans
 	return x
 }

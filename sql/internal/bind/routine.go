@@ -54,6 +54,8 @@ type Body struct {
 	Text     string
 	Catalog  Catalog
 	Routines Routines
+	// Env, if not nil, finds the types, extensions and objects that Text names, in place of the caller's.
+	Env *function.Env
 	// Standard says that the names in Text were resolved when the routine was made.
 	Standard bool
 	// Definer is the name of the role that it runs as, if that is not its caller.
