@@ -41,3 +41,44 @@ func TestDumpLoadsIntoPostgreSQL(t *testing.T) {
 	psql(t, p.dsn("dfd"), dump(t, c.dsn("dfd", 1)))
 	wantSame(t, psql(t, p.dsn("dfd"), contents), psql(t, p.dsn("postgres"), contents))
 }
+
+// applicationContents prints the rows of testdata/application.sql, and what its policies, functions and views do.
+const applicationContents = `\pset footer off
+	SELECT * FROM tenants ORDER BY name;
+	SELECT * FROM auth.members ORDER BY login;
+	SELECT * FROM bookings ORDER BY guest;
+	SELECT * FROM extras ORDER BY id, n, day;
+	SELECT * FROM sizes ORDER BY name;
+	SELECT * FROM takings ORDER BY name, state;
+	SELECT policyname, permissive, roles, cmd FROM pg_policies ORDER BY 1;
+	SELECT indexname FROM pg_indexes WHERE tablename = 'bookings' ORDER BY 1;
+	SELECT description FROM pg_description WHERE objoid >= 16384 ORDER BY 1;
+	SELECT gross(10), enum_range(NULL::state), has_function_privilege('public', 'auth.tenants(bit)', 'EXECUTE');
+	\set VERBOSITY sqlstate
+	\set ON_ERROR_ROLLBACK on
+	BEGIN;
+	SET ROLE analyst;
+	SET request.claims = '{"login": "ann@example.com"}';
+	SELECT * FROM staying('2024-06-02');
+	INSERT INTO held (tenant, guest, nights) VALUES (1, 'Åsa', '[2024-07-01,2024-07-02)') RETURNING *;
+	\set ON_ERROR_STOP off
+	INSERT INTO held (tenant, guest, nights) VALUES (1, 'asa', '[2024-07-01,2024-07-01]');
+	INSERT INTO held (tenant) VALUES (2);
+	UPDATE held SET state = 'paid';
+	UPDATE bookings SET copies = '{nobody}';
+	UPDATE bookings SET price.net = -1;
+	\set ON_ERROR_STOP on
+	SET request.claims = '{"login": "ben@example.com"}';
+	SELECT guest, total FROM bookings;
+	ROLLBACK;
+`
+
+func TestApplicationSurvivesDumps(t *testing.T) {
+	c, p := startCluster(t), startPostgreSQL(t)
+	psql(t, p.dsn("postgres"), `\i testdata/application.sql`)
+	psql(t, c.dsn("dfd", 0), dump(t, p.dsn("postgres")))
+	psql(t, p.dsn("dfd"), dump(t, c.dsn("dfd", 1)))
+	want := psql(t, p.dsn("postgres"), applicationContents)
+	wantSame(t, psql(t, c.dsn("dfd", 2), applicationContents), want)
+	wantSame(t, psql(t, p.dsn("dfd"), applicationContents), want)
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/access"
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/namespace"
+	"github.com/dfd-sql/dfd/internal/function/contrib"
 	"github.com/dfd-sql/dfd/internal/pgtree"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -144,10 +145,25 @@ func (g *grant) onDatabase(name string) error {
 
 func (g *grant) onFunction(name *pg.ObjectWithArgs) error {
 	f, err := g.FindFunction(name)
-	if err != nil {
+	switch {
+	case err == nil:
+		return g.onRelation(f)
+	case !g.isOfExtension(pgtree.Strings(name.Objname)):
 		return err
+	case !g.IsGrant && slices.Contains(g.grantees, catalog.Public):
+		return pgerror.Unsupported("revoking EXECUTE on an extension's function from PUBLIC")
 	}
-	return g.onRelation(f)
+	return nil // Everybody may call it, whatever else is granted or revoked.
+}
+
+// isOfExtension reports whether a dotted name is that of a function of an extension that has been created.
+func (g *grant) isOfExtension(names []string) bool {
+	schema := ""
+	if len(names) > 1 {
+		schema = names[len(names)-2]
+	}
+	e, found := contrib.Declaring(names[len(names)-1])
+	return found && g.Names().FindExtension(schema, e.Name) != nil
 }
 
 func (g *grant) onSchema(name string) error {

@@ -7,6 +7,7 @@ package contrib
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dfd-sql/dfd/internal/function"
@@ -17,6 +18,8 @@ import (
 type Extension struct {
 	Name, Version, Comment string
 	funcs                  []*function.Func
+	// others are the names of its other functions in PostgreSQL, which dumps grant all the same.
+	others []string
 }
 
 // PLpgSQL is the extension that every database lists, though dfd runs no code in its language.
@@ -25,12 +28,35 @@ const PLpgSQL = "plpgsql"
 // All returns the extensions in the order of their names.
 var All = sync.OnceValue(func() []Extension {
 	return []Extension{
+		// These two only let an index be declared.
+		{Name: "btree_gin", Version: "1.3", Comment: "support for indexing common datatypes in GIN"},
+		{Name: "btree_gist", Version: "1.7", Comment: "support for indexing common datatypes in GiST"},
 		// Its view is always there, but tools look for the extension first.
-		{"pg_stat_statements", "1.11", "track planning and execution statistics of all SQL statements executed", nil},
-		{"pgcrypto", "1.3", "cryptographic functions", cryptoFuncs()},
-		{PLpgSQL, "1.0", "PL/pgSQL procedural language", nil},
-		{"unaccent", "1.1", "text search dictionary that removes accents", unaccentFuncs()},
-		{"uuid-ossp", "1.1", "generate universally unique identifiers (UUIDs)", uuidFuncs()},
+		{
+			Name: "pg_stat_statements", Version: "1.11",
+			Comment: "track planning and execution statistics of all SQL statements executed",
+			others:  []string{"pg_stat_statements", "pg_stat_statements_info", "pg_stat_statements_reset"},
+		},
+		{
+			Name: Trigrams, Version: "1.6", funcs: trigramFuncs(),
+			Comment: "text similarity measurement and index searching based on trigrams",
+		},
+		{
+			Name: "pgcrypto", Version: "1.3", Comment: "cryptographic functions", funcs: cryptoFuncs(),
+			others: strings.Fields(`armor crypt dearmor decrypt decrypt_iv encrypt encrypt_iv gen_salt pgp_armor_headers
+				pgp_key_id pgp_pub_decrypt pgp_pub_decrypt_bytea pgp_pub_encrypt pgp_pub_encrypt_bytea
+				pgp_sym_decrypt pgp_sym_decrypt_bytea pgp_sym_encrypt pgp_sym_encrypt_bytea`),
+		},
+		{Name: PLpgSQL, Version: "1.0", Comment: "PL/pgSQL procedural language"},
+		{
+			Name: "unaccent", Version: "1.1", funcs: unaccentFuncs(),
+			Comment: "text search dictionary that removes accents",
+			others:  []string{"unaccent_init", "unaccent_lexize"},
+		},
+		{
+			Name: "uuid-ossp", Version: "1.1", funcs: uuidFuncs(),
+			Comment: "generate universally unique identifiers (UUIDs)",
+		},
 	}
 })
 
@@ -44,6 +70,14 @@ func Providing(name string) (_ Extension, found bool) {
 	return find(func(e Extension) bool {
 		return slices.ContainsFunc(e.funcs, func(f *function.Func) bool { return f.Name == name })
 	})
+}
+
+// Declaring returns the extension that has a function in PostgreSQL, whether or not it can be called here.
+func Declaring(name string) (_ Extension, found bool) {
+	if e, found := Providing(name); found {
+		return e, true
+	}
+	return find(func(e Extension) bool { return slices.Contains(e.others, name) })
 }
 
 func find(wanted func(Extension) bool) (Extension, bool) {

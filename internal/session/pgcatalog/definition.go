@@ -6,6 +6,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/ddl"
+	"github.com/dfd-sql/dfd/internal/function/contrib"
 	"github.com/dfd-sql/dfd/internal/function/text"
 	"github.com/dfd-sql/dfd/internal/types"
 )
@@ -51,10 +52,10 @@ func (r *relation) indexKeys() []string {
 }
 
 // indexDefinition returns the statement that makes the index r on the table of the given name.
-func (r *relation) indexDefinition(table string) string {
+func (m *model) indexDefinition(r *relation, table string) string {
 	x, keys := r.Index, r.indexKeys()
 	for i, key := range x.Keys {
-		keys[i] += either(key.Class != "", " "+text.QuoteIdent(key.Class), "") + either(key.Descending, " DESC", "")
+		keys[i] += m.operatorClass(key) + either(key.Descending, " DESC", "")
 		if key.NullsFirst != key.Descending {
 			keys[i] += either(key.NullsFirst, " NULLS FIRST", " NULLS LAST")
 		}
@@ -63,6 +64,18 @@ func (r *relation) indexDefinition(table string) string {
 		either(x.Unique, "UNIQUE ", ""), text.QuoteIdent(r.Name), table, x.Method, strings.Join(keys[:len(x.Keys)], ", ")) +
 		r.included() + r.nullsClause() +
 		either(x.Where != "", " WHERE ("+x.Where+")", "")
+}
+
+// operatorClass returns the clause that names a key's class, with its extension's schema where that is needed.
+func (m *model) operatorClass(key catalog.IndexKey) string {
+	if key.Class == "" {
+		return ""
+	}
+	name := text.QuoteIdent(key.Class)
+	if e := m.stored.Catalog.Extension(contrib.Trigrams); e != nil && strings.HasSuffix(key.Class, "_trgm_ops") {
+		name = m.stored.spellPin(e.OID, name)
+	}
+	return " " + name
 }
 
 func (r *relation) included() string {

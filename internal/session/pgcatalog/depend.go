@@ -47,6 +47,12 @@ func (m *model) dependRows(add func(row)) {
 				for _, column := range either(len(read.Used) > 0, read.Used, []int16{0}) {
 					depend(pgRewriteOID, r.ruleOID(), read.OID, column, "n")
 				}
+				if key := m.groupingKey(read); key != nil {
+					add(row{
+						"classid": number(pgRewriteOID), "objid": number(r.ruleOID()), "deptype": str("n"),
+						"refclassid": number(pgConstraintOID), "refobjid": number(key.OID),
+					})
+				}
 			}
 		case r.Sequence != nil && r.table != nil:
 			depend(pgClassOID, r.OID, r.table.OID, r.Sequence.Column, either(r.isIdentity(), "i", "a"))
@@ -69,6 +75,20 @@ func (m *model) dependRows(add func(row)) {
 			depend(pgAttrdefOID, oid, sequence, 0, "n")
 		}
 	})
+}
+
+// groupingKey returns the primary key that a view's GROUP BY relies on, or nil.
+func (m *model) groupingKey(read catalog.Reference) *catalog.Constraint {
+	if !read.GroupedByKey {
+		return nil
+	}
+	constraints := m.stored.Catalog.Relation(read.OID).Constraints
+	for i := range constraints {
+		if constraints[i].Kind == catalog.PrimaryKey {
+			return &constraints[i]
+		}
+	}
+	return nil
 }
 
 // eachRead visits the relations that each plain view reads.

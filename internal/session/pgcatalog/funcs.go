@@ -131,7 +131,7 @@ func indexDefinition(m *model, r *relation, rest []types.Value) types.Value {
 	case r.Index == nil:
 		return types.Null
 	case key == 0:
-		return str(r.indexDefinition(either(pretty, m.nameOf(r.table), r.table.qualifiedName())))
+		return str(m.indexDefinition(r, either(pretty, m.nameOf(r.table), r.table.qualifiedName())))
 	case key < 0 || key > int64(len(r.Columns)):
 		return str("")
 	}

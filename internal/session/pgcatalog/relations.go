@@ -256,7 +256,7 @@ func (m *model) indexListRows(add func(row)) {
 	m.each(catalog.KindIndex, func(r *relation) {
 		add(row{
 			"schemaname": str(r.schema.Name), "tablename": str(r.table.Name), "indexname": str(r.Name),
-			"indexdef": str(r.indexDefinition(r.table.qualifiedName())),
+			"indexdef": str(m.indexDefinition(r, r.table.qualifiedName())),
 		})
 	})
 }
