@@ -76,6 +76,16 @@ func TestHistoryShowsOnlyOwnText(t *testing.T) {
 	expectCode(t, ann, "DELETE FROM dfd.query_history", pgerror.InsufficientPrivilege)
 }
 
+func TestHistoryHidesTheWorkOnRowsThatAPolicyHides(t *testing.T) {
+	engine := open(t, dfd.Options{})
+	run(t, connect(t, engine, asText), `CREATE ROLE ann LOGIN; CREATE TABLE t AS SELECT generate_series(1, 5000) AS a;
+		ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (a < 3); GRANT SELECT ON t TO ann`)
+	ann := connect(t, engine, as("ann"))
+	run(t, ann, "SELECT a FROM t; BEGIN; DECLARE c CURSOR FOR SELECT a FROM t; FETCH ALL FROM c; COMMIT")
+	expect(t, ann, `SELECT rows, cpu_ms, peak_memory_bytes, scanned_bytes FROM dfd.query_history
+		WHERE user_name = 'ann' AND rows > 0`, "2 0 0 0, 2 0 0 0")
+}
+
 func TestQueriesGoOnWhileHistoryCannotBeWritten(t *testing.T) {
 	options := dfd.Options{Warehouse: t.TempDir()}
 	engine := must(dfd.Open(t.Context(), options))

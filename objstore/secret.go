@@ -1,6 +1,7 @@
 package objstore
 
 import (
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,11 +41,18 @@ func CutSecret(location string) (public, secret string) {
 	switch hasColon := strings.Contains(host, ":"); {
 	case hasColon && (isAzure || scheme == "s3" || scheme == "gs" || scheme == "gcs"):
 		host = rest // no bucket has a colon, and a secret key may have slashes
+	case hasColon && !isURL(start+host):
+		host = rest // what follows the colon is no port, but a password that has a slash
 	case isAzure:
 		host = "" // what stands before the @ is a container
 	}
 	user := rest[:strings.LastIndexByte(host, '@')+1]
 	return start + rest[len(user):], user + query
+}
+
+func isURL(text string) bool {
+	_, err := url.Parse(text)
+	return err == nil
 }
 
 var (

@@ -16,7 +16,8 @@ import (
 
 const liveSchema = `
 	CREATE TYPE mood AS ENUM ('sad', 'fine');
-	CREATE DOMAIN price AS numeric(8, 2);
+	CREATE DOMAIN amount AS numeric(8, 2);
+	CREATE DOMAIN price AS amount;
 	CREATE TABLE "Odd ""kinds""" (
 		id int2, name text COLLATE "und-x-icu", cost price, ratio float4, day date, at timestamptz,
 		feels mood, moods mood[], spot point, tags text[], doc jsonb, code char(3), exact numeric, raw bytea);
@@ -81,18 +82,33 @@ func TestALivePostgreSQLIsReadFromOneSnapshot(t *testing.T) {
 	}
 }
 
+// awaitIdle waits until dfd has neither a query nor a transaction on a server.
+func awaitIdle(t *testing.T, live postgreSQL) {
+	t.Helper()
+	const busy = `SELECT 'busy' FROM pg_stat_activity WHERE application_name = 'dfd' AND state <> 'idle'`
+	for deadline := time.Now().Add(time.Minute); strings.Contains(psql(t, live.dsn("dfd"), busy), "busy"); {
+		if time.Now().After(deadline) {
+			t.Fatal("the transaction goes on")
+		}
+	}
+}
+
+func TestAHeldCursorLetsGoOfALivePostgreSQL(t *testing.T) {
+	dfd, live := startWithLive(t)
+	_, err := dfd.Connect(t).Exec(t.Context(), "DECLARE c CURSOR WITH HOLD FOR SELECT id FROM app.accounts")
+	if err != nil {
+		t.Fatal(err)
+	}
+	awaitIdle(t, live)
+}
+
 func TestACancelReachesALivePostgreSQL(t *testing.T) {
 	dfd, live := startWithLive(t)
 	_, err := dfd.Connect(t).Exec(t.Context(), "SET statement_timeout = 500; SELECT * FROM app.slow")
 	if !strings.Contains(fmt.Sprint(err), "57014") {
 		t.Fatalf("got %v", err)
 	}
-	const busy = `SELECT 'busy' FROM pg_stat_activity WHERE application_name = 'dfd' AND state <> 'idle'`
-	for deadline := time.Now().Add(time.Minute); strings.Contains(psql(t, live.dsn("dfd"), busy), "busy"); {
-		if time.Now().After(deadline) {
-			t.Fatal("the query goes on")
-		}
-	}
+	awaitIdle(t, live)
 	psql(t, live.dsn("postgres"), "DROP DATABASE dfd WITH (FORCE)")
 	_, err = dfd.Connect(t).Exec(t.Context(), "SELECT * FROM app.accounts")
 	if !strings.Contains(fmt.Sprint(err), `schema "app"`) || !strings.Contains(fmt.Sprint(err), "SQLSTATE 08") {

@@ -72,7 +72,8 @@ func (c *cursor) outlasting(statement context.Context) context.Context {
 	if b == nil { // It is the commit that needs the rows.
 		b = budget.New(c.session.values().Limits.Budget())
 	}
-	return budget.Into(telemetry.Carry(c.session.ctx, statement), b)
+	ctx := telemetry.Carry(c.session.ctx, statement)
+	return budget.Into(carryReport(ctx, statement), b)
 }
 
 var errCursorFailed = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "the cursor cannot be run, because its query failed")

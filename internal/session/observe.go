@@ -44,6 +44,11 @@ func concealUsage(ctx context.Context) {
 	}
 }
 
+// carryReport returns ctx with the report of a statement's context, so that [concealUsage] still finds it.
+func carryReport(ctx, statement context.Context) context.Context {
+	return context.WithValue(ctx, reportKey{}, statement.Value(reportKey{}))
+}
+
 // observe begins the report on a statement.
 func (s *Session) observe(statement sql.Statement, message string) *report {
 	r := &report{

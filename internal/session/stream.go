@@ -26,6 +26,7 @@ func newStream(ctx context.Context, c *command) *stream {
 	st := &stream{stop: stop, resume: make(chan struct{}, 1), batches: make(chan *vector.Batch)}
 	go func() {
 		defer close(st.batches)
+		defer stop(nil) // What the query holds, such as another server's snapshot, need not wait for the cursor.
 		defer pipe.Recover(&st.err)
 		_, st.err = c.run(ctx, func(b *vector.Batch) error {
 			// The session may be reading b, so only it can end these waits.

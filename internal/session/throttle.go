@@ -37,7 +37,8 @@ type failures struct {
 
 func newThrottle() *throttle {
 	const budget, entrySize = 8 << 20, 128
-	return &throttle{seed: maphash.MakeSeed(), failures: cache.New[uint64](budget, func(failures) int { return entrySize })}
+	sizeOf := func(failures) int { return entrySize }
+	return &throttle{seed: maphash.MakeSeed(), failures: cache.New[uint64](budget, sizeOf)}
 }
 
 func (f failures) pause() time.Duration {

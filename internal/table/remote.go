@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,11 @@ func IsRemote(path string) bool { return objstore.Scheme(path) != "" }
 func UsualSpelling(location string) string {
 	switch scheme, rest, _ := strings.Cut(location, ":"); scheme {
 	case "file":
-		return strings.TrimPrefix(rest, "//")
+		path := strings.TrimPrefix(rest, "//")
+		if drive := strings.TrimPrefix(path, "/"); filepath.VolumeName(drive) != "" {
+			return drive // Windows takes no slash before C:.
+		}
+		return path
 	case "s3a", "s3n":
 		return "s3:" + rest
 	}

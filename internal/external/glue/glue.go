@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -168,7 +169,7 @@ func (c *catalog) openVersioned(
 // locate returns the usual spelling of a location that Glue has for a table.
 func locate(name, location string) (string, error) {
 	location = table.UsualSpelling(location)
-	if objstore.Scheme(location) == "" && !strings.HasPrefix(location, "/") {
+	if objstore.Scheme(location) == "" && !filepath.IsAbs(location) {
 		return "", pgerror.New(pgerror.InvalidParameterValue,
 			"Glue has \"%s\" as a location of table \"%s\", which is neither a URL nor an absolute path",
 			location, name)

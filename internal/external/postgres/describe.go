@@ -49,14 +49,18 @@ const describeTable = `
 	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 	WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ` + readableKinds
 
-// describeColumns sees through a domain, and leaves out what the role may not read.
+// describeColumns sees through domains, and leaves out what the role may not read.
 const describeColumns = `
-	SELECT a.attname::text,
-		CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END::int8,
-		CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END,
+	WITH RECURSIVE typed (attnum, typid, typmod) AS (
+		SELECT attnum, atttypid, atttypmod FROM pg_catalog.pg_attribute WHERE attrelid = $1::int8::oid
+		UNION ALL
+		SELECT attnum, d.typbasetype, d.typtypmod
+		FROM typed JOIN pg_catalog.pg_type d ON d.oid = typid AND d.typtype = 'd')
+	SELECT a.attname::text, t.oid::int8, typed.typmod,
 		t.typcategory = 'A', a.attnotnull, coalesce(k.collisdeterministic, true),
 		coalesce(pg_catalog.col_description(a.attrelid, a.attnum), '')
-	FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+	FROM pg_catalog.pg_attribute a JOIN typed ON typed.attnum = a.attnum
+	JOIN pg_catalog.pg_type t ON t.oid = typed.typid AND t.typtype <> 'd'
 	LEFT JOIN pg_catalog.pg_collation k ON k.oid = a.attcollation
 	WHERE a.attrelid = $1::int8::oid AND a.attnum > 0 AND NOT a.attisdropped
 		AND (pg_catalog.has_column_privilege(a.attrelid, a.attnum, 'SELECT')
@@ -79,9 +83,8 @@ func (c *catalog) Open(ctx context.Context, req external.Request) (*external.Tab
 	var oid int64
 	var enforces, isUTF8 bool
 	rows, _ := c.pool.Query(ctx, describeTable, c.schema, req.Name) // The rows repeat the error.
-	found, err := pgx.ForEachRow(rows, []any{&oid, &t.rows, &opened.Comment, &t.pages, &enforces, &isUTF8}, func() error {
-		return nil
-	})
+	targets := []any{&oid, &t.rows, &opened.Comment, &t.pages, &enforces, &isUTF8}
+	found, err := pgx.ForEachRow(rows, targets, func() error { return nil })
 	if err != nil || found.RowsAffected() == 0 {
 		return nil, c.blame(ctx, req.Schema, err)
 	}

@@ -102,7 +102,8 @@ func checkLocation(def external.Definition) error {
 	confined := def.Stores != nil && def.Stores.Allowed != nil
 	for _, name := range []string{"host", "hostaddr", "port", "dbname", "database", "service", "servicefile"} {
 		if confined && parameters.Has(name) {
-			return pgerror.New(pgerror.InsufficientPrivilege, "under --allow-path, a location cannot have the parameter %s", name)
+			return pgerror.New(pgerror.InsufficientPrivilege,
+				"under --allow-path, a location cannot have the parameter %s", name)
 		}
 	}
 	return nil

@@ -73,8 +73,8 @@ func (r *reader) checkTypes() error {
 	for i, field := range r.result.FieldDescriptions() {
 		c := r.table.columns[r.req.Fields[i]]
 		if field.DataTypeOID != c.Type.OID() || c.Type.IsFixed() && field.TypeModifier != c.Type.Typmod() {
-			return pgerror.New(pgerror.SerializationFailure, "column \"%s\" of %s in schema \"%s\" has just changed its type",
-				c.Name, r.table.name, r.table.schema)
+			return pgerror.New(pgerror.SerializationFailure,
+				"column \"%s\" of %s in schema \"%s\" has just changed its type", c.Name, r.table.name, r.table.schema)
 		}
 	}
 	return nil
@@ -143,7 +143,8 @@ func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
 	}
 	out := r.columns[i]
 	out.Reset(len(rows))
-	decode := decoderOf(r.table.columns[r.req.Fields[i]].Type)
+	field := r.table.columns[r.req.Fields[i]].Field
+	decode := decoderOf(field.Type)
 	for j, row := range rows {
 		c := r.cells[int(row)*len(r.columns)+i]
 		if c.length < 0 {
@@ -153,7 +154,7 @@ func (r *reader) Column(i int, rows []int32) (*vector.Vector, error) {
 		value, err := decode(r.data[c.start : c.start+c.length])
 		if err != nil {
 			e := pgerror.From(err)
-			e.Where = "column \"" + r.table.columns[r.req.Fields[i]].Name + "\" of a table in schema \"" + r.table.schema + "\""
+			e.Where = "column \"" + field.Name + "\" of a table in schema \"" + r.table.schema + "\""
 			return nil, e
 		}
 		out.Set(j, value)

@@ -145,6 +145,8 @@ func (c *Catalog) rowsOf(ctx context.Context, table string) filler {
 		return databaseStatisticsRows(c.session.Activity(ctx))
 	case "pg_stat_ssl":
 		return encryptionRows(c.session.Activity(ctx))
+	case "pg_stat_gssapi":
+		return gssapiRows(c.session.Activity(ctx))
 	case "pg_prepared_statements":
 		return preparedRows(c.session.Prepared())
 	case "pg_cursors":

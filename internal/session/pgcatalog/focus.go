@@ -53,7 +53,8 @@ func (m *model) focusByName(ctx context.Context, table *systemTable, scan *plan.
 		if table.keyAt(scan.Fields[i]) != relationName {
 			continue
 		}
-		conds := slices.DeleteFunc(slices.Clone(scan.Conds), func(cond plan.Expr) bool { return !m.testsOnly(cond, column) })
+		testsOthers := func(cond plan.Expr) bool { return !testsOnly(cond, column) }
+		conds := slices.DeleteFunc(slices.Clone(scan.Conds), testsOthers)
 		if len(conds) == 0 {
 			continue
 		}
@@ -65,7 +66,7 @@ func (m *model) focusByName(ctx context.Context, table *systemTable, scan *plan.
 }
 
 // testsOnly reports whether a condition reads one column alone, and can be tried without any effect.
-func (m *model) testsOnly(cond plan.Expr, column plan.Column) bool {
+func testsOnly(cond plan.Expr, column plan.Column) bool {
 	own, others := false, false
 	plan.EachRef(cond, func(c plan.Column) {
 		own = own || c.ID == column.ID
@@ -90,7 +91,9 @@ func (m *model) candidateNames(scan *plan.Scan, conds []plan.Expr) (names []stri
 	return names
 }
 
-func (m *model) namesThatPass(ctx context.Context, column plan.Column, conds []plan.Expr, names []string) ([]string, error) {
+func (m *model) namesThatPass(
+	ctx context.Context, column plan.Column, conds []plan.Expr, names []string,
+) ([]string, error) {
 	predicate, err := eval.NewPredicate(eval.Scope{Context: ctx, Env: m.env, Input: []plan.Column{column}}, conds)
 	if err != nil {
 		return nil, err

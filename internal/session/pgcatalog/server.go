@@ -109,6 +109,15 @@ func encryptionRows(all []Activity) filler {
 	}
 }
 
+// gssapiRows says that no session uses GSSAPI.
+func gssapiRows(all []Activity) filler {
+	return func(_ *model, add func(row)) {
+		for _, a := range all {
+			add(row{"pid": number(a.PID), "gss_authenticated": no, "encrypted": no, "credentials_delegated": no})
+		}
+	}
+}
+
 func preparedRows(all []Prepared) filler {
 	return func(_ *model, add func(row)) {
 		for _, p := range all {

@@ -19,7 +19,7 @@ func toolFuncs() []*function.Func {
 			"pg_opfamily_is_visible(oid) bool", "pg_statistics_obj_is_visible(oid) bool", "pg_ts_config_is_visible(oid) bool",
 			"pg_ts_dict_is_visible(oid) bool", "pg_ts_parser_is_visible(oid) bool", "pg_ts_template_is_visible(oid) bool"),
 		define("False, since dfd has no such thing.", always(no),
-			"pg_is_other_temp_schema(oid) bool", "pg_jit_available() bool"),
+			"pg_is_other_temp_schema(oid) bool", "pg_jit_available() bool", "pg_is_wal_replay_paused() bool"),
 		define("NULL, since dfd has no such thing.", always(types.Null),
 			"pg_partition_root(regclass) regclass", "pg_relation_filepath(regclass) text", "pg_relation_filenode(regclass) oid",
 			"pg_get_statisticsobjdef_expressions(oid) _text"),

@@ -61,7 +61,7 @@ func resolve(folder, uri string) (string, error) {
 	case scheme == "":
 		return plain, nil
 	case scheme == "file:/":
-		return path.Clean(plain[len("file:"):]), nil
+		return table.UsualSpelling("file:" + path.Clean(plain[len("file:"):])), nil
 	case scheme == "s3a:/", scheme == "s3n:/": // These are Hadoop's names for S3.
 		return "s3:/" + plain[len(scheme):], nil
 	case !strings.HasPrefix(plain[len(scheme):], "/"):

@@ -19,8 +19,8 @@ var secretWords = []string{"password", "identified", "secret", "token"}
 
 var secretWord = regexp.MustCompile("(?i)" + strings.Join(secretWords, "|"))
 
-// passwordParameter finds a password within a connection string.
-var passwordParameter = regexp.MustCompile(`(?i)password\s*=`)
+// innerPassword finds a password within a string: a connection string's, or that of a statement in a body of DO.
+var innerPassword = regexp.MustCompile(`(?i)password(\s*=|\s+(e|u&)?['$%])`)
 
 // Redact returns text with a mask in place of each password or other secret.
 // It is meant for text that does not parse too, as a mistyped ALTER ROLE.
@@ -66,7 +66,7 @@ func (s span) holdsSecretAt(i int) bool {
 		word = s.at(i - 2)
 	}
 	switch {
-	case t.isString() && passwordParameter.MatchString(t.text):
+	case t.isString() && innerPassword.MatchString(t.text):
 		return true
 	case !mentionsSecret(word.text) || t.is("null"):
 		return false

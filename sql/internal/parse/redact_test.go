@@ -18,6 +18,8 @@ func TestRedact(t *testing.T) {
 		"ALTER ROLE a PASSWORD 'no end":                          "ALTER ROLE a PASSWORD *",
 		"SELECT * FROM read_csv('a', url_secret => 'word')":      "SELECT * FROM read_csv('a', url_secret => *)",
 		"CREATE USER a IDENTIFIED BY 'word'":                     "CREATE USER a IDENTIFIED BY *",
+		"DO $$ BEGIN CREATE ROLE a PASSWORD 'word'; END $$":      "DO *",
+		"DO 'BEGIN CREATE ROLE a PASSWORD ''word''; END'":        "DO *",
 		"ALTER ROLE a PASSWORD NULL":                             "",
 		"SELECT password, 'password', 'x' /* password ' */ FROM": "",
 	} {
