@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dfd-sql/dfd/distributed/internal/execution"
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/torture"
 	"github.com/dfd-sql/dfd/internal/vector"
@@ -259,6 +261,49 @@ func TestKeptStagesUseRuntimeFilters(t *testing.T) {
 		got := c.analyze(t, byTask(shuffle), "SELECT count(*) FROM t JOIN "+build+" b USING (id)")
 		if _, scan, _ := strings.Cut(got, "Scan t (id)  "); !strings.HasPrefix(scan, "(5 rows") {
 			t.Errorf("got\n%s", got)
+		}
+	}
+}
+
+func TestKeptFilesArePrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("files have no modes")
+	}
+	c, seen := newKeptCluster(t), 0
+	c.atEachStep(func(string) {
+		for _, path := range c.files() {
+			if info, err := os.Stat(path); err == nil {
+				seen++
+				if info.Mode().Perm() != 0o600 {
+					t.Errorf("%s has the mode %v", path, info.Mode())
+				}
+			}
+		}
+	})
+	c.expectAsAlone(t, byTask(shuffle), "SELECT count(*) FROM t a JOIN t b USING (id)")
+	if seen == 0 {
+		t.Error("no file was kept")
+	}
+}
+
+func TestKeptFilesCountAsTemporary(t *testing.T) {
+	c := newKeptCluster(t)
+	c.tables["t"] = visits(8000)
+	// The ratios take 64 kB, of which no task has more than a part.
+	const text = "SELECT ratio FROM t ORDER BY ratio"
+	for limit, fits := range map[int64]bool{1: false, 48 << 10: false, 1 << 20: true} {
+		q, err := c.plan(t.Context(), byTask(always), text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		q.Env.Limits.Disk = limit
+		b := budget.New(q.Env.Limits)
+		err = c.nodes[0].Run(budget.Into(t.Context(), b), q, func(*pipe.Thread, *vector.Batch) error { return nil })
+		if fits && err != nil || !fits && pgerror.CodeOf(err) != pgerror.ConfigurationLimitExceeded {
+			t.Errorf("within %d bytes, the query ended with %v", limit, err)
+		}
+		if b.TakeDisk(limit) != nil {
+			t.Errorf("of %d bytes, some were not given back", limit)
 		}
 	}
 }

@@ -77,6 +77,7 @@ func (c *testCluster) expectAsOnOneNode(t *testing.T, m mode, text string) {
 
 func TestRulesChangeNoAnswer(t *testing.T) {
 	const byID, byHot = " OVER (ORDER BY id", " OVER (ORDER BY hot"
+	const modeOfFloats = "SELECT id % 7, mode() WITHIN GROUP (ORDER BY amount::float8) FROM t GROUP BY 1 ORDER BY 1"
 	for _, test := range []struct {
 		rule, shows string
 		queries     []string
@@ -117,6 +118,9 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 			"SELECT hot, avg(id), percentile_cont(0.99) WITHIN GROUP (ORDER BY amount DESC) " +
 				"FROM t GROUP BY 1 ORDER BY 1",
 		}},
+		// A mode is no rank, and these rules leave it alone.
+		{"count_values", "", []string{modeOfFloats}},
+		{"narrow_ranks", "", []string{modeOfFloats}},
 		{"late_columns", "Number the rows", []string{
 			"SELECT a.*, b.page FROM t a JOIN t b ON a.id = b.amount ORDER BY b.id LIMIT 20 OFFSET 2",
 			"SELECT * FROM (SELECT *, rank() OVER (PARTITION BY hot ORDER BY id) " +

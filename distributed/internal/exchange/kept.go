@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -53,10 +54,12 @@ type Keeper struct {
 	// early has the frames from before there was a file.
 	early []byte
 	file  objstore.Writer
+	// written is how many bytes count against the statement's budget.
+	written int64
 }
 
 // NewKeeper returns a keeper that writes to path, unless there are at most
-// inline bytes. The caller calls Abort in the end.
+// inline bytes. The caller calls Close in the end. Until then the file counts against the budget of ctx.
 func NewKeeper(ctx context.Context, stores *objstore.Resolver, path string, partitions, inline int) *Keeper {
 	return &Keeper{
 		ctx: ctx, stores: stores, path: path, inline: int64(inline), partitions: make([][]KeptFrame, partitions),
@@ -91,6 +94,14 @@ func (k *Keeper) add(partition int, frame KeptFrame, data []byte) error {
 			return err
 		}
 	}
+	return k.write(data)
+}
+
+func (k *Keeper) write(data []byte) error {
+	if err := budget.From(k.ctx).TakeDisk(int64(len(data))); err != nil {
+		return err
+	}
+	k.written += int64(len(data))
 	_, err := k.file.Write(data)
 	return err
 }
@@ -100,13 +111,12 @@ func (k *Keeper) create() error {
 	if err != nil {
 		return err
 	}
-	file, err := store.Create(k.ctx, objstore.CreateRequest{Path: k.path})
+	file, err := store.Create(k.ctx, objstore.CreateRequest{Path: k.path, Private: true})
 	if err != nil {
 		return err
 	}
 	k.file = file
-	_, err = file.Write(k.early)
-	return err
+	return k.write(k.early)
 }
 
 // Commit makes the rows readable from any node. No thread may be in a Writer.
@@ -123,8 +133,9 @@ func (k *Keeper) Commit() (Kept, error) {
 	return Kept{Partitions: k.partitions}, nil
 }
 
-// Abort discards the rows, unless they are committed.
-func (k *Keeper) Abort() {
+// Close discards the rows, unless they are committed.
+func (k *Keeper) Close() {
+	budget.From(k.ctx).ReturnDisk(k.written)
 	if k.file != nil {
 		k.file.Abort()
 	}

@@ -63,7 +63,7 @@ func (c *scheduler) newAttempt() (*attempt, error) {
 	if int64(q.inline) < q.host.Memory.Limit()/partOfMemory {
 		task.Inline = q.Inline
 	}
-	q.files[task.Path] = c.number
+	q.files[task.Path] = keptFile{stage: c.number}
 	q.given[node]++
 	q.attempts++
 	a := &attempt{

@@ -3,7 +3,6 @@ package execution
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/dfd-sql/dfd/distributed/internal/activity"
 	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/exec"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -77,13 +77,20 @@ type keptQuery struct {
 	goroutines sync.WaitGroup
 
 	mu sync.Mutex
-	// files has the stage of each path that may exist.
-	files    map[string]int
+	// files has each path that may exist.
+	files    map[string]keptFile
 	attempts int
 	// given and losses count the attempts of each node.
 	given, losses map[transport.Node]int
 	inline        int
 	usage         activity.Usage
+}
+
+// keptFile is the file of one attempt.
+type keptFile struct {
+	stage int
+	// size is what counts against the statement's budget, which is nothing until the attempt has counted.
+	size int64
 }
 
 // CoordinateKept is like [Host.Coordinate], but a lost node costs only the tasks that
@@ -92,7 +99,7 @@ func (h *Host) CoordinateKept(ctx context.Context, job Job, keeping Keeping, out
 	q := &keptQuery{
 		Job: job, Keeping: keeping, host: h, self: job.Nodes[len(job.Nodes)-1], started: time.Now(),
 		summaries: summaries(job.Plan), memory: h.Memory.OpenFor(ctx),
-		files: map[string]int{}, given: map[transport.Node]int{}, losses: map[transport.Node]int{},
+		files: map[string]keptFile{}, given: map[transport.Node]int{}, losses: map[transport.Node]int{},
 	}
 	defer q.memory.Close()
 	q.ctx, q.fail = context.WithCancelCause(ctx)
@@ -199,12 +206,13 @@ func (q *keptQuery) remove(ofStage func(int) bool) {
 	const parallelDeletes = 16
 	var paths []string
 	q.mu.Lock()
-	maps.DeleteFunc(q.files, func(path string, stage int) bool {
-		if ofStage(stage) {
+	for path, file := range q.files {
+		if ofStage(file.stage) {
 			paths = append(paths, path)
+			delete(q.files, path)
+			budget.From(q.ctx).ReturnDisk(file.size)
 		}
-		return ofStage(stage)
-	})
+	}
 	q.mu.Unlock()
 	if len(paths) == 0 {
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/dfd-sql/dfd/distributed/internal/adaptive"
 	"github.com/dfd-sql/dfd/distributed/internal/exchange"
 	"github.com/dfd-sql/dfd/distributed/internal/stage"
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/internal/eval"
 	"github.com/dfd-sql/dfd/internal/exec/keyfilter"
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -93,21 +94,27 @@ func (s *keptStage) isOnlyReaderOf(stage int) bool {
 // commit makes an attempt's output the task's.
 func (s *keptStage) commit(task int, path string, result stored) error {
 	const bytesPerFrame = 64
-	size, inline := 0, 0
+	var index, inline, onDisk int
 	for _, frames := range result.Output.Partitions {
 		for _, frame := range frames {
-			size += bytesPerFrame
+			index += bytesPerFrame
 			inline += len(frame.Data)
+			onDisk += frame.Length - len(frame.Data)
 		}
 	}
 	q := s.query
-	if err := q.memory.Reserve(int64(size + inline)); err != nil {
+	if err := q.memory.Reserve(int64(index + inline)); err != nil {
+		return err
+	}
+	if err := budget.From(q.ctx).TakeDisk(int64(onDisk)); err != nil {
 		return err
 	}
 	q.mu.Lock()
 	q.inline += inline
 	if result.Output.Path == "" {
 		delete(q.files, path)
+	} else {
+		q.files[path] = keptFile{stage: s.number, size: int64(onDisk)}
 	}
 	q.mu.Unlock()
 

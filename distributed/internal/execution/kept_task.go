@@ -89,7 +89,7 @@ func (t *task) writeKept(task *pipe.Task, rows pipe.Operator) (exchange.Kept, er
 	s := t.share
 	config := t.outputConfig()
 	config.Keeper = exchange.NewKeeper(t.ctx, s.host.Stores, s.Kept.Path, config.Partitions, s.Kept.Inline)
-	defer config.Keeper.Abort()
+	defer config.Keeper.Close()
 	output := exchange.NewOutput(config)
 	defer output.Free(errOver)
 	if err := t.write(task, rows, output); err != nil {

@@ -67,6 +67,10 @@ func (c *cutter) twinOfCounts(call plan.AggregateCall) *function.Func {
 	if call.Distinct || len(call.OrderBy) > 0 && !call.Func.Aggregate.WithinGroup {
 		return nil
 	}
+	// A mode is no rank. Its twin needs each value just once, and with the count from all tasks.
+	if call.Func.Name == "mode" {
+		return nil
+	}
 	name := strings.TrimSuffix(call.Func.Name, " by selection") + " of counts"
 	return c.overload(name, append(slices.Clip(call.Func.Args), types.Int8)...)
 }
