@@ -111,6 +111,8 @@ func TestRulesChangeNoAnswer(t *testing.T) {
 				"FROM t GROUP BY 1 ORDER BY 1",
 		}},
 		{"narrow_ranks", "Filter is_wanted", []string{
+			"SELECT percentile_disc(0.2) WITHIN GROUP (ORDER BY id DESC), " +
+				"percentile_disc(0.3) WITHIN GROUP (ORDER BY id) FROM t",
 			"SELECT percentile_cont(0.37) WITHIN GROUP (ORDER BY ratio), median(ratio) FROM t",
 			"SELECT percentile_disc(ARRAY[0, 0.001, 0.25, 0.999, 1]) WITHIN GROUP (ORDER BY page DESC), count(*) " +
 				"FROM t",

@@ -43,10 +43,11 @@ func (c *cutter) join(n *plan.Join) placed {
 	}
 
 	ways := slices.Concat(c.broadcasts(n, left, right), c.shuffles(n, left, right))
+	preferred := slices.DeleteFunc(slices.Clone(ways), c.unwelcome)
 	if i := slices.IndexFunc(ways, isShuffle); i >= 0 && c.Balancer.Known.ConcernsJoin(n.ID) {
 		// Its broadcast has proved too large, or its shuffle skewed.
 		ways = ways[i:]
-	} else if preferred := slices.DeleteFunc(slices.Clone(ways), c.unwelcome); len(preferred) > 0 && c.Prefer != Cheapest {
+	} else if len(preferred) > 0 && c.Prefer != Cheapest {
 		ways = preferred
 	} else if len(ways) == 0 || !c.Always && (left.spread || right.spread) {
 		// Besides what it moves, this leaves one node with the work of all.

@@ -44,7 +44,7 @@ func fractionsOf(k counting) (fractions []float64, ok bool) {
 			if value.Null || !(fraction >= 0 && fraction <= 1) {
 				return nil, false
 			}
-			if len(call.OrderBy) > 0 && call.OrderBy[0].Descending {
+			if rankOrder(call)[0].Descending {
 				fraction = 1 - fraction
 			}
 			fractions = append(fractions, fraction)

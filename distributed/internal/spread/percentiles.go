@@ -71,8 +71,17 @@ func (c *cutter) twinOfCounts(call plan.AggregateCall) *function.Func {
 	if call.Func.Name == "mode" {
 		return nil
 	}
-	name := strings.TrimSuffix(call.Func.Name, " by selection") + " of counts"
-	return c.overload(name, append(slices.Clip(call.Func.Args), types.Int8)...)
+	name, _, _ := strings.Cut(call.Func.Name, " by selection")
+	return c.overload(name+" of counts", append(slices.Clip(call.Func.Args), types.Int8)...)
+}
+
+// rankOrder returns the order in which a call ranks its values. One that selects them has it only in its name.
+func rankOrder(call plan.AggregateCall) []plan.SortKey {
+	if len(call.OrderBy) > 0 {
+		return call.OrderBy
+	}
+	descending := strings.HasSuffix(call.Func.Name, " by selection, descending")
+	return []plan.SortKey{{Column: call.Args[len(call.Args)-1], Descending: descending}}
 }
 
 // repeatsValues reports whether each task is expected to have a group's values several times over.
@@ -138,10 +147,7 @@ func (c *cutter) byCounts(k counting, p placed) placed {
 func (c *cutter) ranksOf(k counting, p placed, counts plan.Column) *plan.Aggregate {
 	ranks := &plan.Aggregate{Info: k.Info, Input: c.extend(p, k.derived...).node, Keys: k.Keys}
 	for _, call := range k.ranked {
-		call.Func = c.twinOfCounts(call)
-		if len(call.OrderBy) == 0 {
-			call.OrderBy = []plan.SortKey{{Column: call.Args[len(call.Args)-1]}}
-		}
+		call.Func, call.OrderBy = c.twinOfCounts(call), rankOrder(call)
 		call.Args = append(slices.Clip(call.Args), counts)
 		ranks.Calls = append(ranks.Calls, call)
 	}
