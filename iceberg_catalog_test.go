@@ -47,6 +47,21 @@ func TestARESTCatalogIsListedInPages(t *testing.T) {
 	}
 }
 
+func TestAnotherLetterCaseDoesNotEvadeAGrant(t *testing.T) {
+	l := startLakehouse(t, 1)
+	l.run(l.one, "CREATE TABLE sales.pay AS SELECT 1 n", "CREATE ROLE ann LOGIN", "GRANT USAGE ON SCHEMA sales TO ann",
+		"GRANT ALL ON ALL TABLES IN SCHEMA sales TO ann", "REVOKE ALL ON sales.pay FROM ann")
+	l.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		r.URL.Path = strings.ToLower(r.URL.Path)
+		serve(w, r)
+	})
+	ann := connect(t, l.engines[0], dfd.SessionOptions{User: "ann"})
+	expectIn(t, ann, "TABLE sales.pay", "42501")
+	for _, sql := range []string{`TABLE sales."PAY"`, `DELETE FROM sales."Pay"`, `TRUNCATE sales."Pay"`} {
+		expectIn(t, ann, sql, "42P01")
+	}
+}
+
 func TestARESTCatalogTakesATokenOrASignature(t *testing.T) {
 	s3mock.Start(t)
 	l := startLakehouse(t, 1)

@@ -182,6 +182,9 @@ func TestAlteringAnIcebergTable(t *testing.T) {
 	} {
 		expectIn(t, l.one, sql, want)
 	}
+	const mapping = `("schema.name-mapping.default" = 'x')`
+	expectIn(t, l.one, "ALTER TABLE sales.u SET "+mapping, "22023")
+	expectIn(t, l.one, "CREATE TABLE sales.x (n int) WITH "+mapping, "22023")
 	l.run(l.one, "DROP TABLE sales.u CASCADE")
 	l.expect("SHOW TABLES", "")
 }
@@ -216,7 +219,9 @@ func TestIcebergTransactions(t *testing.T) {
 		t.Errorf("transactions that failed have left %d files", after-before)
 	}
 
+	l.run(l.one, "COMMENT ON TABLE sales.t IS 'old'")
 	l.run(l.one, "DROP TABLE sales.t; CREATE TABLE sales.t (word text); INSERT INTO sales.t VALUES ('new')")
+	l.expect("SELECT coalesce(obj_description('sales.t'::regclass), 'none')", "none")
 	l.run(l.one, "PREPARE add AS INSERT INTO sales.t SELECT max(word) || '!' FROM sales.t", "EXECUTE add", "EXECUTE add")
 	expect(t, l.other, "TABLE sales.t ORDER BY 1", "new, new!, new!!")
 }
@@ -236,6 +241,8 @@ func TestIcebergCommitsAreValidated(t *testing.T) {
 		{"TRUNCATE t", "INSERT INTO t VALUES (5)", conflict},
 		{"ALTER TABLE t ADD a int", "ALTER TABLE t ADD b int", conflict},
 		{"INSERT INTO t VALUES (5)", "DROP TABLE t", conflict},
+		{"INSERT INTO t VALUES (5)", "DROP TABLE t; CREATE TABLE t (n int)", conflict},
+		{"INSERT INTO t VALUES (5)", "ALTER TABLE t ADD m int, ADD o int, DROP m, DROP o", "1, 2, 3, 5"},
 	} {
 		table := fmt.Sprint(" sales.t", i)
 		name := func(sql string) string { return regexp.MustCompile(` t\b`).ReplaceAllString(sql, table) }
@@ -247,6 +254,46 @@ func TestIcebergCommitsAreValidated(t *testing.T) {
 		}
 		l.run(l.one, "COMMIT")
 		l.expect(name("TABLE t ORDER BY n"), c.want)
+	}
+}
+
+func TestRowsAreNotCommittedToAForgottenIcebergSpec(t *testing.T) {
+	l := startLakehouse(t, 1)
+	l.run(l.one, "CREATE TABLE sales.t (n int)", "BEGIN", "INSERT INTO sales.t VALUES (1)")
+	l.Put("t", strings.ReplaceAll(l.Metadata("t"), `spec-id":0`, `spec-id":1`))
+	expectIn(t, l.one, "COMMIT", "40001")
+}
+
+func TestAnIcebergTableThatHasTakenANameIsLeftAlone(t *testing.T) {
+	l := startLakehouse(t, 1)
+	l.run(l.one, "CREATE TABLE sales.t (n int)")
+	for i, sql := range []string{"DROP TABLE sales.t", "ALTER TABLE sales.t RENAME TO u"} {
+		l.run(l.one, "BEGIN", sql)
+		l.run(l.other, fmt.Sprint("ALTER TABLE sales.t RENAME TO old", i), "CREATE TABLE sales.t AS SELECT 7 n")
+		expectIn(t, l.one, "COMMIT", "40001")
+		l.expect("TABLE sales.t", "7")
+	}
+}
+
+func TestDroppingAnIcebergTableObeysTheLatestProperties(t *testing.T) {
+	l := startLakehouse(t, 1)
+	purges := make(chan string, 1)
+	l.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if r.Method == http.MethodDelete {
+			purges <- r.FormValue("purgeRequested")
+		}
+		serve(w, r)
+	})
+	const keep = `ALTER TABLE sales.t SET ("gc.enabled" = 'false')`
+	for _, c := range []struct{ own, others, want string }{
+		{"SELECT", "SELECT", "true"}, {keep, "SELECT", "false"}, {"SELECT", keep, "false"},
+	} {
+		l.run(l.one, "CREATE TABLE sales.t (n int)", "BEGIN", c.own, "DROP TABLE sales.t")
+		l.run(l.other, c.others)
+		l.run(l.one, "COMMIT")
+		if got := <-purges; got != c.want {
+			t.Errorf("with %s, and %s meanwhile, purgeRequested is %s", c.own, c.others, got)
+		}
 	}
 }
 

@@ -82,7 +82,9 @@ func (s *Signer) Sign(ctx context.Context, req *http.Request, body []byte, servi
 		return unavailable(id.source, err)
 	}
 	sum, region := sha256.Sum256(body), s.identities.destination.config.Region
-	return v4.NewSigner().SignHTTP(ctx, credentials, req, hex.EncodeToString(sum[:]), service, region, time.Now())
+	hash := hex.EncodeToString(sum[:])
+	req.Header.Set("X-Amz-Content-Sha256", hash) // S3 and its kin want it said.
+	return v4.NewSigner().SignHTTP(ctx, credentials, req, hash, service, region, time.Now())
 }
 
 // Do sends a request, trusting the authorities that AWS's settings name. It follows no redirect.

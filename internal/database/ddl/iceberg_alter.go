@@ -129,7 +129,7 @@ func (t *icebergTable) withOption(name, value string, reset bool) (*iceberg.Draf
 	case reset:
 		value = ""
 	}
-	if err := t.checkProperty(name); err != nil {
+	if err := t.checkProperty(name, value); err != nil {
 		return nil, err
 	}
 	return t.draft.SetProperty(name, value)

@@ -256,7 +256,7 @@ func (t *icebergTable) applyOptions(design *iceberg.Design, list []*pg.Node) err
 				err = pgerror.Unsupported("writing a table of Iceberg format version %s", value)
 			}
 		default:
-			design.Properties[name], err = value, t.checkProperty(name)
+			design.Properties[name], err = value, t.checkProperty(name, value)
 		}
 		if err != nil {
 			return err
@@ -266,7 +266,7 @@ func (t *icebergTable) applyOptions(design *iceberg.Design, list []*pg.Node) err
 }
 
 // checkProperty fails unless an option is one of Iceberg's own properties, and the role may set it.
-func (t *icebergTable) checkProperty(name string) error {
+func (t *icebergTable) checkProperty(name, value string) error {
 	switch {
 	case !strings.Contains(name, "."):
 		return pgerror.New(pgerror.InvalidParameterValue, "unrecognized parameter \"%s\"", name).
@@ -274,7 +274,7 @@ func (t *icebergTable) checkProperty(name string) error {
 	case strings.HasSuffix(name, ".path"):
 		return t.subject().DemandFiles()
 	}
-	return nil
+	return iceberg.CheckProperty(name, value)
 }
 
 func parseOrder(list string) ([]string, error) {

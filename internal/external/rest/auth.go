@@ -3,8 +3,6 @@ package rest
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -14,12 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/smithy-go/logging"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/dfd-sql/dfd/objstore/s3"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -37,8 +32,8 @@ type authorizer struct {
 	renewals           singleflight.Group
 
 	// service is the name to sign for with AWS's SigV4.
-	service, region, profile string
-	aws                      atomic.Pointer[aws.Config]
+	service string
+	signer  *s3.Signer
 }
 
 // grant is a token that a client has been given.
@@ -55,8 +50,7 @@ func newAuthorizer(c *client, options map[string]string) (*authorizer, error) {
 		client: c, tokenVariable: options["token_env"], credentialVariable: options["credential_env"],
 		tokenURL: cmp.Or(options["oauth2_server_uri"], c.location+"/v1/oauth/tokens"),
 		scope:    cmp.Or(options["scope"], "catalog"),
-		service:  options["signing_name"], region: cmp.Or(options["signing_region"], options["region"]),
-		profile: options["profile"],
+		service:  options["signing_name"],
 	}
 	ways := 0
 	for _, name := range []string{"token_env", "credential_env", "signing_name"} {
@@ -77,6 +71,12 @@ func newAuthorizer(c *client, options map[string]string) (*authorizer, error) {
 		return nil, invalid("the options oauth2_server_uri and scope need credential_env")
 	case a.service == "" && options["signing_region"] != "":
 		return nil, invalid("the option signing_region needs signing_name")
+	case a.service != "":
+		var err error
+		region := cmp.Or(options["signing_region"], options["region"])
+		if a.signer, err = s3.NewSigner(context.Background(), region, options["profile"]); err != nil {
+			return nil, err
+		}
 	}
 	return a, cmp.Or(checkURL(a.tokenURL), c.stores.Permit(a.tokenURL))
 }
@@ -93,7 +93,7 @@ func secretIn(variable string) (string, error) {
 func (a *authorizer) authorize(req *http.Request, body []byte) (token string, err error) {
 	switch {
 	case a.service != "":
-		return "", a.sign(req, body)
+		return "", a.signer.Sign(req.Context(), req, body, a.service)
 	case a.tokenVariable != "":
 		token, err = secretIn(a.tokenVariable)
 	case a.credentialVariable != "":
@@ -170,30 +170,6 @@ func (a *authorizer) logIn(ctx context.Context) (string, error) {
 	}
 	a.granted.Store(g)
 	return g.token, nil
-}
-
-func (a *authorizer) sign(req *http.Request, body []byte) error {
-	ctx := req.Context()
-	settings := a.aws.Load()
-	if settings == nil {
-		loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(a.region), config.WithDefaultRegion("us-east-1"),
-			config.WithSharedConfigProfile(a.profile), config.WithLogger(logging.Nop{}))
-		if err != nil {
-			return invalid("could not read the AWS settings: %v", err)
-		}
-		settings = &loaded
-	}
-	credentials, err := settings.Credentials.Retrieve(ctx)
-	if err != nil {
-		// The cause is left out, since it may quote what a service or a program answered.
-		return cmp.Or[error](context.Cause(ctx), pgerror.New(pgerror.InsufficientPrivilege,
-			"there are no AWS credentials with which to sign for the catalog at \"%s\"", a.client.location))
-	}
-	a.aws.Store(settings)
-	sum := sha256.Sum256(body)
-	hash := hex.EncodeToString(sum[:])
-	req.Header.Set("X-Amz-Content-Sha256", hash)
-	return v4.NewSigner().SignHTTP(ctx, credentials, req, hash, a.service, settings.Region, time.Now())
 }
 
 // scrub takes the secrets out of what a server has said, which may quote the request.

@@ -14,6 +14,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -166,10 +167,13 @@ func (c *catalog) OpenAt(ctx context.Context, req external.Request, at time.Time
 	return external.OpenDraft(ctx, draft, iceberg.Reading{At: at, ColumnsOnly: req.ColumnsOnly})
 }
 
+// plainName matches the names that no catalog takes for a spelling of another.
+var plainName = regexp.MustCompile(`^[a-z0-9_]+$`)
+
 // Draft implements [external.Writable].
 func (c *catalog) Draft(ctx context.Context, req external.Request) (*iceberg.Draft, error) {
 	pinned := table.Spec{Format: "rest:" + req.Name, Location: c.Location, Options: c.Options, Pins: req.Pins}
-	return table.Pin(pinned, func() (*iceberg.Draft, error) {
+	draft, err := table.Pin(pinned, func() (*iceberg.Draft, error) {
 		place := home{c, req.Name}
 		version, err := place.Load(ctx)
 		if version == nil {
@@ -177,4 +181,13 @@ func (c *catalog) Draft(ctx context.Context, req external.Request) (*iceberg.Dra
 		}
 		return c.format.Draft(ctx, place, version, c.Stores)
 	})
+	if draft == nil || req.ColumnsOnly || plainName.MatchString(req.Name) {
+		return draft, err
+	}
+	// Some catalogs find a table by other spellings, as in any letter case, but grants go by the listed name.
+	names, err := c.Tables(ctx)
+	if !slices.Contains(names, req.Name) {
+		return nil, err
+	}
+	return draft, nil
 }

@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -218,6 +219,15 @@ func (d *Draft) SetOrder(by []string) (*Draft, error) {
 		return nil, err
 	}
 	return d.alter(func(a *alterer) error { return a.sort(by) })
+}
+
+// CheckProperty refuses a value with which the table could no longer be loaded, even to be mended or dropped.
+func CheckProperty(name, value string) error {
+	if name != mappingProperty || value == "" || json.Unmarshal([]byte(value), new([]mappedField)) == nil {
+		return nil
+	}
+	return pgerror.New(pgerror.InvalidParameterValue, "invalid value for parameter \"%s\": \"%s\"", name, value).
+		WithHint("A name mapping is a JSON array of objects that have a field-id and names.")
 }
 
 // SetProperty returns the draft with a property or, if the value is empty, without it.

@@ -34,10 +34,8 @@ func (d *Draft) Commit(ctx context.Context) error {
 	switch {
 	case d.dropped && d.origin != loaded:
 		return nil // Discard removes what there is of it.
-	case d.dropped:
-		return d.home.Drop(ctx, d.base.ownsFiles())
-	case d.newName != "":
-		return d.home.Rename(ctx, d.newName)
+	case d.Dropped():
+		return d.leaveName(ctx)
 	}
 	c := &commit{Draft: d, id: rand.Int64N(math.MaxInt64) + 1}
 	err := c.run(ctx)
@@ -53,6 +51,19 @@ func (d *Draft) Commit(ctx context.Context) error {
 		d.removeExpired(ctx)
 	}
 	return err
+}
+
+// leaveName drops or renames the table. The protocol takes no requirements
+// for either, so it first makes sure that the name has not passed to another table.
+func (d *Draft) leaveName(ctx context.Context) error {
+	latest, err := d.loadRoot(ctx)
+	switch {
+	case err != nil:
+		return err
+	case d.dropped:
+		return d.home.Drop(ctx, latest.ownsFiles() && d.root.ownsFiles())
+	}
+	return d.home.Rename(ctx, d.newName)
 }
 
 // ownsFiles reports whether the files that the table no longer needs may be deleted.
@@ -213,6 +224,7 @@ func (c *commit) validate(ctx context.Context, latest *scan) error {
 	hasMoved := latest.Current != base.Current
 	switch {
 	case c.root != base && !sameDefinition(base.metadata, latest.metadata),
+		c.root == base && len(c.added) > 0 && !c.fits(latest),
 		demandsMore(latest.schema, base.currentSchema()):
 		return c.conflict("changed its definition")
 	case c.expired != nil && (hasMoved || jsonText(latest.Refs) != jsonText(base.Refs)):
@@ -225,6 +237,16 @@ func (c *commit) validate(ctx context.Context, latest *scan) error {
 		return c.validateChanges(ctx, latest)
 	}
 	return nil
+}
+
+// fits reports whether the draft's files still mean something in the latest version. They do not if
+// it has forgotten their spec, or has none of their columns, as after [Draft.Replace].
+func (d *Draft) fits(latest *scan) bool {
+	if _, err := latest.specOf(d.root.DefaultSpec); err != nil {
+		return false
+	}
+	isKept := func(f field) bool { return latest.schema.position(f.ID) >= 0 }
+	return slices.ContainsFunc(d.root.currentSchema().Fields, isKept)
 }
 
 func sameDefinition(a, b *metadata) bool {

@@ -77,6 +77,7 @@ func (d *Draft) Replace(design Design) (*Draft, error) {
 	}
 	next.dropped = false
 	return next.alter(func(a *alterer) error {
+		delete(a.Properties, commentProperty)
 		maps.Copy(a.Properties, design.Properties)
 		return a.define(design)
 	})

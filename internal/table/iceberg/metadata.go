@@ -126,6 +126,9 @@ type retention struct {
 	RefMillis      *int64 `json:"max-ref-age-ms,omitempty"`
 }
 
+// mappingProperty holds a table's name mapping.
+const mappingProperty = "schema.name-mapping.default"
+
 // mappedField is a part of a name mapping.
 type mappedField struct {
 	ID     *int32        `json:"field-id"`
@@ -186,7 +189,7 @@ func inflate(data []byte) ([]byte, error) {
 // mapNames fills names. Without a mapping, files that have no IDs can only be those
 // that the table was made from, so they have the names of its first schema.
 func (m *metadata) mapNames() error {
-	mapping := m.Properties["schema.name-mapping.default"]
+	mapping := m.Properties[mappingProperty]
 	if mapping == "" {
 		for lineage := range lineages(m.Schemas[0].Fields) {
 			f := lineage[len(lineage)-1]
