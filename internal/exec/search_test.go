@@ -102,3 +102,15 @@ func TestSearchesSpill(t *testing.T) {
 		checkSpilled(t, h, j)
 	}
 }
+
+func TestNarrowRowsLeaveRoomForTheirSearch(t *testing.T) {
+	h := newHarness(t, 1)
+	left, _ := h.input(20, 1<<30, types.Int4)
+	right, _ := h.input(3*manyRows, 1<<30, types.Int4)
+	var conds []plan.Expr
+	for _, op := range []plan.CompareOp{plan.Le, plan.Ge} {
+		conds = append(conds, &plan.Compare{Op: op, Left: left.Cols[0].Ref(), Right: right.Cols[0].Ref()})
+	}
+	searches := []plan.Search{{Conds: conds, Terms: []int{0, 1}}}
+	checkSpilled(t, h, &plan.Join{Left: left, Right: right, On: conds, Searches: searches})
+}

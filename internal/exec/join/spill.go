@@ -61,14 +61,22 @@ func (j Hash) joinPaged(build spill.Part, out pipe.Sink) error {
 }
 
 func (j *Hash) spec(file *spill.File, s *side) spill.Spec {
-	indexPerRow := 12
+	return spill.Spec{
+		Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level,
+		PerRow: j.indexBytesPerRow(),
+	}
+}
+
+// indexBytesPerRow returns about what the indexes take for each build row, which may be far more than the row.
+func (j *Hash) indexBytesPerRow() int {
+	bytes := 12
 	for _, search := range plannedSearches(j.node) {
 		// Most rows have no NULL, and so are in few of the searches for one.
 		if !search.Unknown {
-			indexPerRow += searchBytesPerRow
+			bytes += searchBytesPerRow
 		}
 	}
-	return spill.Spec{Task: j.task, File: file, Columns: plan.TypesOf(s.columns), Keys: s.keys, Level: j.level, PerRow: indexPerRow}
+	return bytes
 }
 
 func (j Hash) joinParts(build, probe spill.Part, out pipe.Sink) error {
@@ -90,7 +98,9 @@ func (j Hash) joinInChunks(build, probe spill.Part, out pipe.Sink) error {
 		}
 		j.probe.tracked = false
 	}
-	for _, chunk := range build.Chunks(j.task.Memory.Comfortable() / 3) {
+	// The rows are copied on their way to the indexes, which are made only once.
+	const copies = 3
+	for _, chunk := range build.Chunks(j.task.Memory.Comfortable()/copies, j.indexBytesPerRow()/copies) {
 		if err := j.joinParts(chunk, probe, out); err != nil {
 			return err
 		}

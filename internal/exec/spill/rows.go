@@ -225,14 +225,15 @@ func (p Part) Source(task *pipe.Task, inOrder bool) pipe.Operator {
 	})
 }
 
-// Chunks cuts rows that are all on disk into parts that each take about size bytes.
-func (p Part) Chunks(size int) []Part {
+// Chunks cuts rows that are all on disk into parts that each take about size bytes,
+// if each row counts for perRow more than its own.
+func (p Part) Chunks(size, perRow int) []Part {
 	var chunks []Part
 	for _, r := range p {
 		for from := 0; from < len(r.blocks); {
 			to, bytes := from, 0
 			for ; to < len(r.blocks) && (to == from || bytes < size); to++ {
-				bytes += int(r.blocks[to].Length)
+				bytes += int(r.blocks[to].Length) + perRow*r.blocks[to].rows
 			}
 			chunks, from = append(chunks, Part{{Held: r.Held, file: r.file, blocks: r.blocks[from:to]}}), to
 		}
