@@ -89,6 +89,12 @@ func (c *chunkWriter) add(values *vector.Vector, slots *slotLevels) error {
 	return nil
 }
 
+// held returns about how many bytes of memory the chunk takes so far.
+func (c *chunkWriter) held() int {
+	page := len(c.plain) + 2*(len(c.codes)+len(c.slots.definitions)+len(c.slots.repetitions))
+	return page + len(c.pages) + len(c.dictionary.page) + c.dictionary.overhead() + 8*len(c.summary.hashes)
+}
+
 func (c *chunkWriter) addLevels(values int, slots *slotLevels) {
 	n := max(len(slots.definitions), values)
 	c.written.slots += int64(n)

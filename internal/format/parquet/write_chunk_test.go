@@ -3,6 +3,7 @@ package parquet
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/internal/vector/vectortest"
@@ -134,5 +136,48 @@ func TestFieldIDsAtEveryDepth(t *testing.T) {
 	walk(read.MetaData().Schema.Root())
 	if want := "a1 element2 l3 element4 m5 key6 value7 element8"; strings.Join(got, " ") != want {
 		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestRowGroupsShrinkToFitTheirAccount(t *testing.T) {
+	const batches = 16
+	for limit, wantGroups := range map[int64]int{1 << 30: 1, 4 << 20: 4} {
+		pool := memory.NewPool(limit)
+		var out bytes.Buffer
+		w, err := NewExportWriter(&out, []Field{{Name: "c", Type: types.Text, Unique: true}}, "none")
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.ChargeTo(pool.Open())
+		column := vector.New(types.Text)
+		column.Fill(types.TextValue(strings.Repeat("x", 256)), vector.BatchSize)
+		for range batches {
+			if err := w.Write(&vector.Batch{Rows: column.Len(), Columns: []*vector.Vector{column}}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		charged := pool.Used()
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if charged == 0 || pool.Used() != 0 || len(w.groups) != wantGroups {
+			t.Errorf("limit %d: charged %d and kept %d bytes, in %d groups", limit, charged, pool.Used(), len(w.groups))
+		}
+		if rows := len(readWithArrow(t, out.Bytes())); rows != batches*vector.BatchSize {
+			t.Errorf("limit %d: read %d rows", limit, rows)
+		}
+	}
+}
+
+func TestChunksWithNaNHaveNoBounds(t *testing.T) {
+	for value, wantRange := range map[float64]bool{2: true, math.NaN(): false} {
+		var out bytes.Buffer
+		values := []types.Value{types.FloatValue(1), types.FloatValue(value)}
+		if err := write(&out, Field{Name: "c", Type: types.Float8}, values); err != nil {
+			t.Fatal(err)
+		}
+		if stats := new(scan).must(t, out.Bytes()).described.Parts[0].Chunks[0].Stats; stats.HasRange != wantRange {
+			t.Errorf("with %v, the statistics are %+v", value, stats)
+		}
 	}
 }

@@ -18,6 +18,8 @@ const (
 	groupBytes = 32 << 20
 	// The groups of a sorted file are smaller, since a query can skip nearly all of them.
 	sortedGroupRows = 16 * vector.BatchSize
+	// A lack of memory ends a group early, but not before it holds this much, since the file outlasts the lack.
+	leastGroupBytes = 2 << 20
 )
 
 // Stream turns rows into row groups of its file, in order. Several can work at once.
@@ -28,6 +30,8 @@ type Stream struct {
 	chunks []*chunkWriter
 	next   int
 	rows   int
+	// reserved is what the file's account has granted. The buffers outlast a row group, and so does this.
+	reserved int
 
 	kept, elements, stored vector.Vector
 	present                []int32
@@ -78,14 +82,30 @@ func (s *Stream) Write(b *vector.Batch) error {
 		}
 	}
 	s.rows += b.Rows
-	size := 0
+	size, held := 0, 0
 	for _, c := range s.chunks {
 		size += c.plainSize + c.dictionary.overhead()
+		held += c.held()
 	}
-	if s.rows >= s.file.mostRows || size >= groupBytes {
+	isCramped := !s.reserve(held) && held >= leastGroupBytes
+	if isCramped || s.rows >= s.file.mostRows || size >= groupBytes {
 		return s.Flush()
 	}
 	return nil
+}
+
+// reserve counts the bytes that the stream holds against the file's account, and reports whether that has room.
+func (s *Stream) reserve(held int) bool {
+	account, more := s.file.account, int64(held-s.reserved)
+	if account == nil || more <= 0 {
+		return true
+	}
+	if held > account.Comfortable() || account.Reserve(more) != nil {
+		return false
+	}
+	s.reserved = held
+	s.file.reserved.Add(more)
+	return true
 }
 
 // stringBytes returns the size of the long strings in b, and perhaps of some short ones.

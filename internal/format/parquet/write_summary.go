@@ -124,7 +124,8 @@ func (s *summary) addStrings(l *writtenLeaf, plain []byte) {
 const longestBound = 4096
 
 func (s *summary) bounds(l *writtenLeaf) valueBounds {
-	b := valueBounds{known: s.seen && max(len(s.least), len(s.most)) <= longestBound}
+	// Bounds leave NaN out, so a reader for which it is the greatest number would skip its rows.
+	b := valueBounds{known: s.seen && s.nans == 0 && max(len(s.least), len(s.most)) <= longestBound}
 	least, most := uint64(s.leastInt), uint64(s.mostInt)
 	// A reader cannot know which zeros there are, so the bounds take in both.
 	leastFloat, mostFloat := s.leastFloat, s.mostFloat

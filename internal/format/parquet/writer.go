@@ -6,9 +6,11 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/codec"
 	"github.com/dfd-sql/dfd/internal/format/parquet/internal/thrift"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
 )
@@ -40,6 +42,10 @@ type Writer struct {
 
 	schema []element
 	note   []byte
+
+	// account, if not nil, has granted so many bytes to all the streams together.
+	account  *memory.Account
+	reserved atomic.Int64
 
 	mu     sync.Mutex // guards the rest
 	out    io.Writer
@@ -88,6 +94,10 @@ func newWriter(out io.Writer, fields []Field, compression string, store func(Fie
 	return w, err
 }
 
+// ChargeTo counts the buffers of all streams against an account until Close, and makes
+// row groups smaller if that is short of memory. It must come before the first row.
+func (w *Writer) ChargeTo(account *memory.Account) { w.account = account }
+
 // put adds bytes to the file, unless that has failed before.
 func (w *Writer) put(data []byte) {
 	if w.err == nil && len(data) > 0 {
@@ -127,6 +137,9 @@ func (w *Writer) Size() int64 {
 
 // Close ends the file, and leaves the io.Writer open. Any other streams must have been flushed.
 func (w *Writer) Close() error {
+	if w.account != nil {
+		defer w.account.Release(w.reserved.Swap(0))
+	}
 	if err := w.Flush(); err != nil {
 		return err
 	}

@@ -56,6 +56,9 @@ func (c *Copier) copyToFile(
 			return 0, err
 		}
 		defer file.Abort()
+		account := c.Memory.OpenFor(ctx)
+		defer account.Close()
+		file.ChargeTo(account)
 		if query.RunParallel != nil {
 			err = query.RunParallel(ctx, file.Sink)
 		} else {

@@ -30,6 +30,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/session/copydata"
 	"github.com/dfd-sql/dfd/internal/vector"
 	"github.com/dfd-sql/dfd/objstore"
@@ -185,6 +186,13 @@ func (f *Encoding) Create(ctx context.Context, env *function.Env, store objstore
 		}
 	}
 	return file, nil
+}
+
+// ChargeTo counts the row groups of a Parquet file against an account. It must come before the first row.
+func (f *File) ChargeTo(account *memory.Account) {
+	if w, isParquet := f.encoder.(*parquet.Writer); isParquet {
+		w.ChargeTo(account)
+	}
 }
 
 // Write adds rows.

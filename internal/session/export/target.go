@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/dfd-sql/dfd/internal/function"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table/files/layout"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -35,6 +36,7 @@ func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writ
 		return nil, err
 	}
 	w := t.newWriter(ctx, req.Env, store)
+	w.memory = req.Memory
 	// The sign goes up before the claim is checked, and a job that fails gives up its
 	// claim before it looks for signs. So it waits for every writer that could still add a file.
 	w.sign = objstore.Join(t.Folder, writerPrefix+w.name)
@@ -58,6 +60,8 @@ type writer struct {
 	ctx   context.Context
 	env   *function.Env
 	store objstore.Store
+	// memory, if not nil, is charged for the files' buffers.
+	memory *memory.Account
 	// name sets this writer's files apart. They sort in the order of their rows.
 	name string
 	// sign is the path of the marker that says that this writer is at work, if it has one.
@@ -127,8 +131,11 @@ func (w *writer) start(folder string) (err error) {
 	w.path = objstore.Join(folder, name)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(w.ctx))
 	w.detach = context.AfterFunc(w.ctx, cancel)
-	w.file, err = w.Encoding.Create(ctx, w.env, w.store, w.path)
-	return err
+	if w.file, err = w.Encoding.Create(ctx, w.env, w.store, w.path); err != nil {
+		return err
+	}
+	w.file.ChargeTo(w.memory)
+	return nil
 }
 
 func (w *writer) end() error {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/types"
@@ -33,6 +34,7 @@ func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writ
 		return nil, err
 	}
 	w := &writer{target: t, store: store, life: ctx, deleted: roaring64.New(), isGrouped: t.Groups() != nil}
+	w.memory = req.Memory
 	w.uploads, w.failed = errgroup.WithContext(ctx)
 	w.uploads.SetLimit(parallelUploads)
 	return w, nil
@@ -44,6 +46,7 @@ type writer struct {
 	target    Target
 	store     objstore.Store
 	life      context.Context
+	memory    *memory.Account
 	isGrouped bool
 
 	count   int64
@@ -184,8 +187,11 @@ func (w *writer) startFile(key []byte) (err error) {
 	for _, position := range t.SortedBy {
 		fields[position].Sorted = true
 	}
-	f.encoder, err = parquet.NewExportWriter(f.object, fields, t.Compression)
-	return err
+	if f.encoder, err = parquet.NewExportWriter(f.object, fields, t.Compression); err != nil {
+		return err
+	}
+	f.encoder.ChargeTo(w.memory)
+	return nil
 }
 
 // endFile finishes the open file while the next is begun, since a table may have many small partitions.

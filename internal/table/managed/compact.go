@@ -54,7 +54,7 @@ func (c Compaction) Run(ctx context.Context) (*Segment, error) {
 		rows = c.Sort(rows, typesOf(target.Columns), target.SortKeys())
 	}
 	w := target.Writer(ctx, c.Files.Stores)
-	w.oneFile = true
+	w.oneFile, w.memory = true, c.Memory
 	defer w.Abort()
 	if err := rows(w.Write); err != nil {
 		return nil, err

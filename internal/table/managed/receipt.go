@@ -86,7 +86,9 @@ func ReadReceipt(encoded types.Value) (r Receipt, err error) {
 
 // NewWriter implements [plan.Target].
 func (t Target) NewWriter(ctx context.Context, req plan.WriteRequest) (plan.Writer, error) {
-	return &changeWriter{rows: t.Writer(ctx, req.Stores), receipt: Receipt{Part: t.Part}}, nil
+	rows := t.Writer(ctx, req.Stores)
+	rows.memory = req.Memory
+	return &changeWriter{rows: rows, receipt: Receipt{Part: t.Part}}, nil
 }
 
 // changeWriter sorts rows by their actions.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/format/parquet"
+	"github.com/dfd-sql/dfd/internal/memory"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/internal/types/jsonb"
 	"github.com/dfd-sql/dfd/internal/types/nested"
@@ -51,6 +52,8 @@ type Writer struct {
 	ctx    context.Context
 	target Target
 	stores *objstore.Resolver
+	// memory, if not nil, is charged for the file's buffers.
+	memory *memory.Account
 	// oneFile asks for just that, however few or many rows there are.
 	oneFile bool
 	done    []*Segment
@@ -136,6 +139,7 @@ func (w *Writer) startFile(b *vector.Batch) error {
 	if w.encoder, err = parquet.NewWriter(w.object, fields); err != nil {
 		return err
 	}
+	w.encoder.ChargeTo(w.memory)
 	w.stats = newCollector(w.target.Columns)
 	kept := w.inline.rows
 	w.file, w.inline = &Segment{File: name, SortedBy: w.target.SortedBy}, Inline{columns: w.target.Columns}
