@@ -22,14 +22,11 @@ func (c *nestedColumn) readArrays(first int64, rows []int32, i int) int {
 	}
 	definitions, repetitions := k.definitions, k.repetitions[:len(k.definitions)]
 	base, start := k.batch.Len()-len(definitions), 0
-	for ; i < len(rows); c.row++ {
-		end := start + 1
-		for end < len(repetitions) && repetitions[end] != 0 {
-			end++
-		}
-		if end >= len(repetitions) {
+	for _, next := range c.rowStarts(repetitions) {
+		if i == len(rows) {
 			break
 		}
+		end := int(next)
 		if c.row == first+int64(rows[i]) {
 			if definitions[start] < defined {
 				c.out.MakeNulls()[i] = true
@@ -39,19 +36,36 @@ func (c *nestedColumn) readArrays(first int64, rows []int32, i int) int {
 			i++
 		}
 		start = end
+		c.row++
 	}
 	k.definitions, k.repetitions = definitions[start:], repetitions[start:]
 	return i
+}
+
+// rowStarts lists the slots after the first that start a row. It has no branch that the lengths could mispredict.
+func (c *nestedColumn) rowStarts(repetitions []uint32) []int32 {
+	c.starts = vector.Sized(c.starts, len(repetitions))
+	starts, n := c.starts, 0
+	for at := 1; at < len(repetitions); at++ {
+		starts[n] = int32(at)
+		n += vector.Bit(repetitions[at] == 0)
+	}
+	return starts[:n]
 }
 
 // setArray makes row i the array of count elements from one on, and reports false if that is too large.
 func (c *nestedColumn) setArray(i int, elements *vector.Vector, from, count int) bool {
 	w := &c.arrays
 	w.StartArray(types.Dim{Lower: 1, Length: count})
+	var codes []int32
+	var entries []vector.View
+	if elements.Dict != nil {
+		codes, entries = elements.Codes(), elements.Dict.Values.Views()
+	}
 	for at := from; at < from+count && len(w.Bytes()) <= types.MaxValueSize; at++ {
 		// A Value would cost more than the rest of the work.
 		if elements.Dict != nil && !elements.IsNull(at) {
-			w.AddString(elements.Dict.Values.String(int(elements.Codes()[at])))
+			w.AddString(types.BytesValue(entries[codes[at]].Bytes(elements.Dict.Values.Buffers)).S)
 		} else {
 			w.Add(elements.Value(at))
 		}

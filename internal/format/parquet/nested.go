@@ -97,6 +97,7 @@ type nestedColumn struct {
 
 	items    []types.Value
 	arrays   types.ItemWriter
+	starts   []int32
 	json     nested.Encoder
 	variants variant.Decoder
 	out      vector.Vector

@@ -57,14 +57,19 @@ func numberedDim(array types.Array, number int) (types.Dim, bool) {
 	return array.Dim(number - 1), true
 }
 
+// arrayIn returns the array that one of a vector's views holds. It is borrowed.
+func arrayIn(w *vector.View, v *vector.Vector) types.Array {
+	return types.Array(types.BytesValue(w.Bytes(v.Buffers)).S)
+}
+
 func measure(of func(types.Dim) int) func(*function.Call) (function.Kernel, error) {
 	return stateless(func(args []*vector.Vector, out *vector.Vector) error {
-		results := out.Int32s()
+		results, views := out.Int32s(), args[0].Views()
 		for i, number := range args[1].Int32s()[:len(results)] {
 			if out.IsNull(i) {
 				continue
 			}
-			if d, ok := numberedDim(types.Array(args[0].String(i)), int(number)); ok {
+			if d, ok := numberedDim(arrayIn(&views[i], args[0]), int(number)); ok {
 				results[i] = int32(of(d))
 			} else {
 				out.MakeNulls()[i] = true

@@ -15,38 +15,43 @@ func subscript(args []*vector.Vector, out *vector.Vector) error {
 	if isString {
 		out.ShareBuffers(arrays)
 	}
+	views, firsts, rest := arrays.Views(), args[1].Int32s(), args[2:]
 	for row := range out.Len() {
 		if out.IsNull(row) {
 			continue
 		}
-		array := types.Array(arrays.String(row))
-		offset, found := offsetOf(array, args[1:], row)
+		array := arrayIn(&views[row], arrays)
+		if array.NumDims() != 1+len(rest) {
+			out.MakeNulls()[row] = true
+			continue
+		}
+		// The offset is in row-major order.
+		offset, found := indexIn(array.Dim(0), firsts[row])
+		for i, subscripts := range rest {
+			d := array.Dim(i + 1)
+			index, within := indexIn(d, subscripts.Int32s()[row])
+			offset, found = offset*d.Length+index, found && within
+		}
 		if !found {
 			out.MakeNulls()[row] = true
 			continue
 		}
 		elements := array.Elements()
-		if s, _ := elements.String(offset); len(s) <= vector.MaxInline || !out.SetPart(row, s, arrays) {
-			out.SetItem(row, elements, offset)
+		if !isString {
+			out.Set(row, elements.At(offset))
+		} else if s, null := elements.String(offset); null {
+			out.MakeNulls()[row] = true
+		} else if len(s) <= vector.MaxInline || !out.SetPart(row, s, arrays) {
+			out.SetString(row, s)
 		}
 	}
 	return nil
 }
 
-// offsetOf returns where in row-major order the element is that a row of subscripts names, if there is one.
-func offsetOf(array types.Array, subscripts []*vector.Vector, row int) (offset int, ok bool) {
-	if array.NumDims() != len(subscripts) {
-		return 0, false
-	}
-	for i, v := range subscripts {
-		d := array.Dim(i)
-		index := int(v.Int32s()[row]) - d.Lower
-		if index < 0 || index >= d.Length {
-			return 0, false
-		}
-		offset = offset*d.Length + index
-	}
-	return offset, true
+// indexIn counts a subscript from zero, and reports whether it lies within the dimension.
+func indexIn(d types.Dim, subscript int32) (index int, ok bool) {
+	index = int(subscript) - d.Lower
+	return index, uint(index) < uint(d.Length)
 }
 
 // region returns the part of dims that pairs of bounds name. An open bound, or
