@@ -212,10 +212,9 @@ func TestDifferencesFromPostgreSQL(t *testing.T) {
 	c := start(t, t.TempDir()).connect()
 	c.expect("CREATE TABLE t (a int)", "")
 	for sql, feature := range map[string]string{
-		"/* why */ create or replace function f() returns int as 'x' language sql": "CREATE OR REPLACE FUNCTION",
-		"DROP TYPE mood": "DROP TYPE",
-		"LISTEN changes": "LISTEN",
-		"ALTER TABLE t ENABLE ROW LEVEL SECURITY":      "ENABLE ROW SECURITY",
+		"/* why */ create or replace rule r as on insert to t do nothing": "CREATE OR REPLACE RULE",
+		"DROP PUBLICATION p": "DROP PUBLICATION",
+		"LISTEN changes":     "LISTEN",
 		"CREATE TABLE u (a int) PARTITION BY HASH (a)": "partitioning",
 		"CREATE TABLE u () INHERITS (t)":               "inheritance",
 	} {

@@ -27,7 +27,8 @@ func (t tables) Open(_ context.Context, name string) (*sql.Relation, error) {
 func TestFind(t *testing.T) {
 	const public, stranger = catalog.PublicSchema, catalog.FirstOID
 	table := func(oid, schema uint32, name string) catalog.Change {
-		return catalog.Change{OID: oid, Relation: &catalog.Relation{OID: oid, Schema: schema, Name: name}}
+		r := &catalog.Relation{OID: oid, Schema: schema, Name: name, Kind: catalog.KindTable}
+		return catalog.Change{OID: oid, Relation: r}
 	}
 	c, err := catalog.Snapshot{}.Apply(
 		catalog.Change{OID: public, Schema: access.PublicSchema(public, catalog.DefaultDatabase)},

@@ -6,13 +6,21 @@ import (
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
+// operatorDocs describe the operators that only ranges have.
+var operatorDocs = map[string]string{
+	"-|-": "Whether two ranges are adjacent.",
+	"&<":  "Whether a range ends no later than another.",
+	"&>":  "Whether a range starts no earlier than another.",
+}
+
 // operators returns each operator, and the function of PostgreSQL's that is behind it.
 func (f family) operators() []*function.Func {
 	var funcs []*function.Func
 	add := func(symbol, name string, args []types.Type, result types.Type, row function.RowFunc) {
 		infallible := result.Is(types.KindBool)
 		funcs = append(funcs,
-			&function.Func{Name: symbol, Args: args, Result: result, Row: row, Infallible: infallible},
+			&function.Func{Name: symbol, Args: args, Result: result, Row: row, Infallible: infallible,
+				Doc: operatorDocs[symbol]},
 			&function.Func{Name: name, Args: args, Result: result, Row: row, Infallible: infallible,
 				Doc: "The same as the operator " + symbol + "."})
 	}

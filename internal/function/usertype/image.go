@@ -15,6 +15,7 @@ func imageFuncs() []*function.Func {
 	operator := func(symbol string, holds func(order int) bool) *function.Func {
 		return &function.Func{
 			Name: symbol, Args: []types.Type{types.Record, types.Record}, Result: types.Bool,
+			Doc: "Compares two records by how their fields are stored, so that 1.0 differs from 1.00.",
 			Row: func(c *function.Call, args []types.Value) (types.Value, error) {
 				order, err := compareImages(c.Args[0].Fields(), c.Args[1].Fields(), args[0].Fields(), args[1].Fields())
 				return types.BoolValue(holds(order)), err
