@@ -1,6 +1,7 @@
 package dfd_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -255,6 +256,96 @@ func TestIcebergCommitsAreValidated(t *testing.T) {
 		l.run(l.one, "COMMIT")
 		l.expect(name("TABLE t ORDER BY n"), c.want)
 	}
+}
+
+func TestRepeatableReadKeepsToAnIcebergVersion(t *testing.T) {
+	l := startLakehouse(t, 1)
+	const begin, add = "BEGIN ISOLATION LEVEL REPEATABLE READ", "UPDATE sales.t SET n = n + 1"
+	l.run(l.one, "CREATE TABLE sales.t AS SELECT 1 n", begin, "SAVEPOINT s", "TABLE sales.t", "ROLLBACK TO s")
+	l.run(l.other, add)
+	l.expect("TABLE sales.t", "1")
+	l.run(l.one, "UPDATE sales.t SET n = 10")
+	expectIn(t, l.one, "COMMIT", "40001")
+
+	l.run(l.one, begin)
+	l.expect("TABLE sales.t", "2")
+	l.run(l.other, add)
+	l.run(l.one, "INSERT INTO sales.t VALUES (7)", "COMMIT AND CHAIN")
+	l.expect("TABLE sales.t ORDER BY n", "3, 7")
+	l.run(l.one, "ROLLBACK", "BEGIN", "TABLE sales.t")
+	l.run(l.other, add)
+	l.expect("TABLE sales.t ORDER BY n", "4, 8")
+
+	l.run(l.one, "COMMIT", "SET default_transaction_isolation = 'repeatable read'", "TABLE sales.t")
+	l.run(l.other, add)
+	l.expect("TABLE sales.t ORDER BY n", "5, 9")
+}
+
+func TestRepeatableReadKeepsToADeltaVersion(t *testing.T) {
+	l, folder := startLakehouse(t, 1), t.TempDir()
+	commit := func(version int, actions string) {
+		file := filepath.Join(t.TempDir(), "rows.parquet")
+		l.run(l.other, "COPY (SELECT 1 n) TO '"+file+"' (FORMAT parquet)")
+		data := must(os.ReadFile(file))
+		actions += fmt.Sprintf(`{"add":{"path":"%d.parquet","size":%d,"partitionValues":{},"dataChange":true}}`, version, len(data))
+		if err := errors.Join(
+			os.MkdirAll(filepath.Join(folder, "_delta_log"), 0o700),
+			os.WriteFile(fmt.Sprintf("%s/%d.parquet", folder, version), data, 0o600),
+			os.WriteFile(fmt.Sprintf("%s/_delta_log/%020d.json", folder, version), []byte(actions+"\n"), 0o600),
+		); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const schema = `{"type":"struct","fields":[{"name":"n","type":"integer","nullable":true,"metadata":{}}]}`
+	commit(0, fmt.Sprintf(`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
+{"metaData":{"id":"d","format":{"provider":"parquet"},"schemaString":%q,"partitionColumns":[],"configuration":{}}}
+`, schema))
+	l.run(l.one, "CREATE EXTERNAL TABLE d STORED AS delta LOCATION '"+folder+"'", "BEGIN ISOLATION LEVEL REPEATABLE READ", "TABLE d")
+	commit(1, "")
+	l.expect("SELECT sum(n) FROM d", "1")
+	l.run(l.one, "COMMIT")
+	l.expect("SELECT sum(n) FROM d", "2")
+}
+
+func TestAReplacedIcebergTableHasNoHistory(t *testing.T) {
+	for keepsFiles, files := range map[bool]int{false: 1, true: 2} {
+		l := startLakehouse(t, 1)
+		l.run(l.one, fmt.Sprintf(`CREATE TABLE sales.t WITH ("gc.enabled" = '%t') AS SELECT 'old' word`, !keepsFiles))
+		id := ask(t, l.one, "SELECT version FROM table_snapshots('sales.t')")
+		l.Put("t", strings.Replace(l.Metadata("t"), `"refs":{`, `"refs":{"a-tag":{"type":"tag","snapshot-id":`+id+`},`, 1))
+		past := "SELECT * FROM sales.t FOR SYSTEM_TIME AS OF '" + ask(t, l.one, "SELECT clock_timestamp() FROM pg_sleep(0.01)") + "'"
+		const replace = "DROP TABLE sales.t; CREATE TABLE sales.t AS SELECT 'new' word"
+		l.run(l.one, "SELECT pg_sleep(0.01)", "BEGIN", replace)
+		expectIn(t, l.one, past, "22023")
+		l.run(l.one, "ROLLBACK")
+		l.expect(past, "old")
+
+		l.run(l.one, replace)
+		expectIn(t, l.other, past, "22023")
+		l.expect("SELECT word, (SELECT count(*) FROM table_snapshots('sales.t')) FROM sales.t", "new 1")
+		if strings.Contains(l.Metadata("t"), "a-tag") || l.files(".parquet") != files {
+			t.Errorf("%d data files are left, want %d and no tag in %s", l.files(".parquet"), files, l.Metadata("t"))
+		}
+	}
+}
+
+func TestAnUnknownIcebergCodecIsRefused(t *testing.T) {
+	l := startLakehouse(t, 1)
+	const codec = `"write.parquet.compression-codec"`
+	expectIn(t, l.one, "CREATE TABLE sales.t (n int) WITH ("+codec+" = 'zsdt')", "22023", "zsdt")
+	l.run(l.one, "CREATE TABLE sales.t (n int) WITH ("+codec+" = 'ZSTD')")
+	expectIn(t, l.one, "ALTER TABLE sales.t SET ("+codec+" = 'brotli')", "22023", "brotli")
+	l.run(l.one, "ALTER TABLE sales.t SET ("+codec+" = 'uncompressed')", "ALTER TABLE sales.t RESET ("+codec+")")
+}
+
+func TestVacuumTakesOneIcebergTable(t *testing.T) {
+	l := startLakehouse(t, 1)
+	l.run(l.one, "CREATE TABLE own ()", "CREATE TABLE sales.a AS SELECT 1 n", "CREATE TABLE sales.b AS SELECT 1 n")
+	expectIn(t, l.one, "VACUUM sales.a, sales.b", "0A000")
+	l.run(l.one, "INSERT INTO sales.a VALUES (2)", "INSERT INTO sales.b VALUES (2)")
+	expectIn(t, l.one, "VACUUM sales.a, sales.b", "0A000")
+	l.run(l.one, "VACUUM FULL sales.a, own, sales.a")
+	l.expect("SELECT sum(n), count(DISTINCT _file) FROM sales.a", "3 1")
 }
 
 func TestRowsAreNotCommittedToAForgottenIcebergSpec(t *testing.T) {

@@ -71,7 +71,11 @@ type Statement struct {
 
 // Statement starts a statement. It reads nothing yet.
 func (c *Conn) Statement(req Request) *Statement {
-	return &Statement{conn: c, req: req, pins: &table.Pins{}}
+	pins := &table.Pins{}
+	if req.Repeatable {
+		pins.Transaction = c.txn.Versions()
+	}
+	return &Statement{conn: c, req: req, pins: pins}
 }
 
 // View returns the statement's snapshot, which it takes if need be.

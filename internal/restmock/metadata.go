@@ -153,6 +153,8 @@ func (o object) applyToSnapshots(u object) bool {
 		o.child("refs")[u.text("ref-name")] = map[string]any{"snapshot-id": u["snapshot-id"], "type": u["type"]}
 		o["current-snapshot-id"] = u["snapshot-id"]
 		o.add("snapshot-log", object{"snapshot-id": u["snapshot-id"], "timestamp-ms": o["last-updated-ms"]})
+	case "remove-snapshot-ref":
+		delete(o.child("refs"), u.text("ref-name"))
 	case "remove-snapshots":
 		ids, _ := u["snapshot-ids"].([]any)
 		all := o.children("snapshots")

@@ -71,13 +71,24 @@ func requestFor(file objstore.Object) objstore.OpenRequest {
 // Pins holds the versions that one statement has seen, so that it sees no second
 // version of a table that it names twice. The zero value is ready to use.
 type Pins struct {
+	// Transaction, if set, holds the versions instead, so that later statements see them too.
+	Transaction *Pins
+
 	mu     sync.Mutex
 	pinned map[cache.Fingerprint]any
 }
 
-// Pin returns what load returned when the statement first asked for a spec's
-// format, location and options. The location must be absolute.
+// Pin returns what load returned when the statement, or its repeatable transaction, first
+// asked for a spec's format, location and options. The location must be absolute.
 func Pin[T any](spec Spec, load func() (T, error)) (T, error) {
+	if spec.Pins != nil && spec.Pins.Transaction != nil {
+		spec.Pins = spec.Pins.Transaction
+	}
+	return PinForStatement(spec, load)
+}
+
+// PinForStatement is like [Pin], for what cannot outlast its statement.
+func PinForStatement[T any](spec Spec, load func() (T, error)) (T, error) {
 	p := spec.Pins
 	if p == nil {
 		return load()

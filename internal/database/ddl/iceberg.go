@@ -160,18 +160,27 @@ func (d *definer) vacuum(st *pg.VacuumStmt) error {
 		word := optionWord(option.GetDefElem())
 		return option.GetDefElem().Defname == "full" && !slices.Contains([]string{"false", "off", "0"}, word)
 	})
+	var only *icebergTable
 	for _, node := range st.Rels {
 		t, err := d.findIceberg(node.GetVacuumRelation().GetRelation())
-		if t != nil {
-			err = t.compact(full)
-		} else if err == nil {
+		switch {
+		case err != nil:
+		case t == nil:
 			err = d.checkNames([]*pg.Node{node})
+		case only == nil:
+			only = t
+		case !only.change().IsTo(t.schema.OID, t.name):
+			err = pgerror.Unsupported("VACUUM of Iceberg tables \"%s\" and \"%s\" at once", only.name, t.name).
+				WithHint("Vacuum each in a transaction of its own.")
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	if only == nil {
+		return nil
+	}
+	return only.compact(full)
 }
 
 // expire is PURGE HISTORY.

@@ -111,7 +111,13 @@ func (e External) OpenAt(ctx context.Context, name string, at time.Time) (*sql.R
 		return nil, pgerror.Unsupported("FOR SYSTEM_TIME AS OF in a schema that is stored as %s",
 			e.Schema.External.Format)
 	}
-	opened, err := history.OpenAt(ctx, e.request(name), at)
+	var opened *external.Table
+	switch {
+	case !e.Change.IsTo(e.Schema.OID, name):
+		opened, err = history.OpenAt(ctx, e.request(name), at)
+	case !e.Change.Draft.Dropped():
+		opened, err = external.OpenDraft(ctx, e.Change.Draft, iceberg.Reading{At: at})
+	}
 	return e.relation(name, opened), err
 }
 

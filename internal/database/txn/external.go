@@ -9,6 +9,7 @@ import (
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
 	"github.com/dfd-sql/dfd/internal/external"
+	lake "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -21,6 +22,17 @@ const discardTime = 30 * time.Second
 
 // External returns the change to a table of an external schema, or nil.
 func (v View) External() *external.Change { return v.external }
+
+// Versions returns where a repeatable transaction keeps the version of each lakehouse table that it first reads.
+// A write starts from that version, so its commit is validated against it.
+func (t *Txn) Versions() *lake.Pins {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.versions == nil {
+		t.versions = &lake.Pins{}
+	}
+	return t.versions
+}
 
 func errAnotherTable(name string) error {
 	return pgerror.Unsupported("changing Iceberg table \"%s\" and anything else in one transaction", name).

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dfd-sql/dfd/internal/catalog"
 	"github.com/dfd-sql/dfd/internal/database/lock"
+	lake "github.com/dfd-sql/dfd/internal/table"
 	"github.com/dfd-sql/dfd/internal/table/iceberg"
 	"github.com/dfd-sql/dfd/internal/table/managed"
 	"github.com/dfd-sql/dfd/internal/warehouse"
@@ -30,6 +31,8 @@ type Txn struct {
 	pin         *warehouse.Pin // nil between transactions
 	// frozen is the state that a repeatable transaction keeps to.
 	frozen *state
+	// versions are those of the lakehouse tables that a repeatable transaction has read.
+	versions *lake.Pins
 	// lost says that the transaction's locks have been lost, and could not be renewed.
 	lost bool
 	// wanted are the locks that the statement's changes to the catalog call for.
@@ -299,7 +302,7 @@ func (t *Txn) end() {
 		t.locks.ReleaseTo(lock.Mark{})
 	}
 	t.view, t.pin, t.frozen = t.start, nil, nil
-	t.wanted, t.lost = nil, false
+	t.wanted, t.versions, t.lost = nil, nil, false
 	if t.start.drafts.Len() == 0 {
 		for _, pin := range t.temporaryPins {
 			pin.Release()

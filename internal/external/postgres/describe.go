@@ -101,7 +101,7 @@ func (c *catalog) Open(ctx context.Context, req external.Request) (*external.Tab
 		})
 	}
 	// All the schemas of one database share the statement's snapshot.
-	t.snapshot, err = table.Pin(table.Spec{Format: "postgres", Location: c.location, Pins: req.Pins},
+	t.snapshot, err = table.PinForStatement(table.Spec{Format: "postgres", Location: c.location, Pins: req.Pins},
 		func() (*snapshot, error) { return &snapshot{pool: c.pool}, nil })
 	return opened, err
 }

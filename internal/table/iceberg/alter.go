@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -221,13 +222,22 @@ func (d *Draft) SetOrder(by []string) (*Draft, error) {
 	return d.alter(func(a *alterer) error { return a.sort(by) })
 }
 
-// CheckProperty refuses a value with which the table could no longer be loaded, even to be mended or dropped.
+// CheckProperty refuses a codec that would not be used, and a value with which
+// the table could no longer be loaded, even to be mended or dropped.
 func CheckProperty(name, value string) error {
-	if name != mappingProperty || value == "" || json.Unmarshal([]byte(value), new([]mappedField)) == nil {
+	var hint string
+	switch {
+	case value == "":
+		return nil
+	case name == codecProperty && !slices.Contains(writtenCodecs, strings.ToLower(value)):
+		hint = "Available values: " + strings.Join(writtenCodecs, ", ") + "."
+	case name == mappingProperty && json.Unmarshal([]byte(value), new([]mappedField)) != nil:
+		hint = "A name mapping is a JSON array of objects that have a field-id and names."
+	default:
 		return nil
 	}
 	return pgerror.New(pgerror.InvalidParameterValue, "invalid value for parameter \"%s\": \"%s\"", name, value).
-		WithHint("A name mapping is a JSON array of objects that have a field-id and names.")
+		WithHint("%s", hint)
 }
 
 // SetProperty returns the draft with a property or, if the value is empty, without it.

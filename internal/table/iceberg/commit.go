@@ -138,6 +138,7 @@ func (c *commit) attempt(ctx context.Context) (err error) {
 		}
 		req.addSnapshot(s, latest.metadata)
 	}
+	req.forget(c.Draft, latest.metadata)
 	if len(req.Updates) == 0 {
 		return nil
 	}

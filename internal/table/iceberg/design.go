@@ -66,7 +66,7 @@ func (design Design) Request(name string) (*CreateRequest, error) {
 }
 
 // Replace returns the draft of an empty table of a design, for one that the transaction has dropped.
-// A catalog cannot drop and create at once, so this is the old table with a new definition.
+// A catalog cannot drop and create at once, so this is the old table with a new definition and no history.
 func (d *Draft) Replace(design Design) (*Draft, error) {
 	if d.newName != "" || design.Location != "" {
 		return nil, pgerror.Unsupported("creating another Iceberg table \"%s\" in this transaction", d.home.Name())
@@ -75,7 +75,7 @@ func (d *Draft) Replace(design Design) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	next.dropped = false
+	next.dropped, next.replaced, next.expired = false, true, d.base.snapshotIDs()
 	return next.alter(func(a *alterer) error {
 		delete(a.Properties, commentProperty)
 		maps.Copy(a.Properties, design.Properties)

@@ -65,8 +65,10 @@ type Draft struct {
 	isCompacting bool
 	// expired are the snapshots to forget.
 	expired []int64
-	dropped bool
-	newName string
+	// replaced says that the table is a new one in the place of base, whose history goes.
+	replaced bool
+	dropped  bool
+	newName  string
 
 	last *step
 }
@@ -188,11 +190,11 @@ type Opened struct {
 func (d *Draft) Open(ctx context.Context, how Reading) (*Opened, error) {
 	version := mainBranch
 	if !how.At.IsZero() {
+		d = d.Committed().draft
 		var err error
 		if version, err = d.base.versionAt(how.At); err != nil {
 			return nil, err
 		}
-		d = d.Committed().draft
 	}
 	s, err := d.scan(version)
 	if err != nil {

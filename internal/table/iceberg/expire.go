@@ -13,6 +13,9 @@ import (
 // Expire returns a draft whose commit forgets the snapshots that a later one had replaced by
 // a time, and deletes the files that only they need. Tags, and the heads of branches, stay.
 func (d *Draft) Expire(before time.Time) (*Draft, error) {
+	if d.replaced {
+		return d, nil // It forgets them all already.
+	}
 	m := d.base.metadata
 	if !m.ownsFiles() {
 		return nil, pgerror.New(pgerror.ObjectNotInPrerequisiteState,
@@ -37,6 +40,14 @@ func (d *Draft) Expire(before time.Time) (*Draft, error) {
 		}
 	}
 	return &next, nil
+}
+
+func (m *metadata) snapshotIDs() []int64 {
+	ids := make([]int64, len(m.Snapshots))
+	for i, s := range m.Snapshots {
+		ids[i] = s.ID
+	}
+	return ids
 }
 
 // retainedBy returns the snapshots that a ref keeps: enough to read it as of a time or later.
@@ -77,7 +88,7 @@ func (d *Draft) removeExpired(ctx context.Context) {
 
 func (d *Draft) unneeded(ctx context.Context) ([]string, error) {
 	latest, err := d.loadRoot(ctx)
-	if err != nil {
+	if err != nil || !latest.ownsFiles() || !d.base.ownsFiles() {
 		return nil, err
 	}
 	needed, err := latest.pathsOf(ctx, latest.Snapshots)

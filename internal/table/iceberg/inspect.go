@@ -14,9 +14,15 @@ import (
 // for that one table what a [table.Versioned] format does for any folder.
 type Committed struct{ draft *Draft }
 
-// Committed returns the table that the draft was made from.
+// Committed returns the table that the draft was made from. After [Draft.Replace], that has no snapshots.
 func (d *Draft) Committed() Committed {
-	return Committed{&Draft{home: d.home, base: d.base, root: d.base}}
+	r := d.base
+	if d.replaced {
+		r = new(*d.root)
+		r.metadata = new(*d.root.metadata)
+		r.Current, r.Snapshots, r.SnapshotLog, r.Refs = noSnapshot, nil, nil, nil
+	}
+	return Committed{&Draft{home: d.home, base: r, root: r}}
 }
 
 // Snapshots returns the versions that can be read, oldest first.

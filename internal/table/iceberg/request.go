@@ -57,7 +57,7 @@ func (r *CommitRequest) require(q requirement) { r.Requirements = append(r.Requi
 
 func (r *CommitRequest) update(u update) { r.Updates = append(r.Updates, u) }
 
-// request returns all that a commit of the draft asks for, apart from its snapshot.
+// request returns all that a commit of the draft asks for, apart from adding and removing snapshots.
 func (d *Draft) request(latest *metadata) (r CommitRequest) {
 	m := d.root.metadata
 	if d.origin == staged {
@@ -80,15 +80,29 @@ func (d *Draft) request(latest *metadata) (r CommitRequest) {
 		r.require(requirement{Type: "assert-default-sort-order-id", Order: &latest.DefaultSortOrder})
 		r.redefine(d.known(), m)
 	}
-	if len(d.expired) > 0 {
-		for _, name := range slices.Sorted(maps.Keys(latest.Refs)) {
-			if name != mainBranch {
-				r.requireRef(name, latest.Refs[name].Snapshot)
-			}
-		}
-		r.update(update{Action: "remove-snapshots", Snapshots: d.expired})
-	}
 	return r
+}
+
+// forget adds the removal of the snapshots that a draft expires. It must follow the
+// draft's own snapshot, since a catalog drops a branch whose head is removed.
+func (r *CommitRequest) forget(d *Draft, latest *metadata) {
+	expired := d.expired
+	if d.replaced {
+		expired = latest.snapshotIDs()
+	}
+	if len(expired) == 0 {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(latest.Refs)) {
+		if name == mainBranch {
+			continue
+		}
+		r.requireRef(name, latest.Refs[name].Snapshot)
+		if d.replaced {
+			r.update(update{Action: "remove-snapshot-ref", RefName: name})
+		}
+	}
+	r.update(update{Action: "remove-snapshots", Snapshots: expired})
 }
 
 func (r *CommitRequest) requireRef(name string, snapshot int64) {

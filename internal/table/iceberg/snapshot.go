@@ -70,7 +70,7 @@ func (w *snapshotWriter) write(ctx context.Context, deletes map[int32][]fullEntr
 		"snapshot-id": jsonText(s.ID), "sequence-number": jsonText(s.Sequence),
 		"format-version": jsonText(writtenVersion),
 	}
-	if parent := w.latest.snapshot; parent != nil {
+	if parent := w.latest.snapshot; parent != nil && !w.replaced {
 		s.Parent, s.Millis = &parent.ID, max(s.Millis, parent.Millis+1)
 	}
 	header["parent-snapshot-id"] = jsonText(s.Parent)

@@ -104,8 +104,13 @@ func newPath(folder, prefix, suffix string) string {
 	return objstore.Join(folder, prefix+uuid.NewString()+suffix)
 }
 
+const codecProperty = "write.parquet.compression-codec"
+
+// writtenCodecs are the values of codecProperty that are obeyed. Any other that another engine has set means Snappy.
+var writtenCodecs = []string{"snappy", "zstd", "gzip", "uncompressed"}
+
 func compressionOf(p properties) string {
-	codec := strings.ToLower(p["write.parquet.compression-codec"])
+	codec := strings.ToLower(p[codecProperty])
 	if codec == "uncompressed" {
 		return "none"
 	}
