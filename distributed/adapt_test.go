@@ -81,7 +81,8 @@ func (c *testCluster) expectAsAlone(t *testing.T, m mode, text string) {
 // largestShare returns the percentage of the busiest task, in the stage that has the join.
 func largestShare(t *testing.T, analyzed string) (largest int) {
 	t.Helper()
-	stages := regexp.MustCompile(`from stage (\d+)`).FindAllStringSubmatch(analyzed[:strings.Index(analyzed, " join")], -1)
+	aboveJoin, _, _ := strings.Cut(analyzed, " join")
+	stages := regexp.MustCompile(`from stage (\d+)`).FindAllStringSubmatch(aboveJoin, -1)
 	line := regexp.MustCompile(`Stage ` + stages[len(stages)-1][1] + `: its tasks read (.*) of`).FindStringSubmatch(analyzed)
 	if line == nil {
 		t.Fatalf("found no shares in\n%s", analyzed)

@@ -241,7 +241,8 @@ func TestTopGroupsShufflesFew(t *testing.T) {
 	lines := strings.Split(c.explain(t, always, text, true), "\n")
 	shuffle := lines[slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "hashing page") })]
 	var rows int
-	if _, err := fmt.Sscanf(shuffle[strings.Index(shuffle, "]"):], "]  (%d rows", &rows); err != nil || rows > 500 {
+	_, measured, _ := strings.Cut(shuffle, "]")
+	if _, err := fmt.Sscanf(measured, "  (%d rows", &rows); err != nil || rows > 500 {
 		t.Errorf("of some 5,000 groups, too many travel: %s", shuffle)
 	}
 }

@@ -127,7 +127,7 @@ func (url trino) query(ctx context.Context, sql string) (string, error) {
 			return "", err
 		}
 		if page.Error != nil {
-			return "", fmt.Errorf("Trino could not run %s: %s", sql, page.Error.Message) //nolint:staticcheck // It is a name.
+			return "", fmt.Errorf("Trino could not run %s: %s", sql, page.Error.Message)
 		}
 		for _, row := range page.Data {
 			values := make([]string, len(row))

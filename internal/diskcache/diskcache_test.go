@@ -2,6 +2,7 @@ package diskcache
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"io/fs"
 	"math/rand/v2"
@@ -87,7 +88,7 @@ func (n *node) read(offset, length int) error {
 	defer r.Close()
 	got := make([]byte, length)
 	count, err := r.ReadAt(got, int64(offset))
-	if err != nil && (err != io.EOF || offset+length <= len(n.data)) {
+	if err != nil && (!errors.Is(err, io.EOF) || offset+length <= len(n.data)) {
 		return err
 	}
 	if !bytes.Equal(got[:count], n.data[offset:min(offset+length, len(n.data))]) {

@@ -112,7 +112,8 @@ type ItemWriter struct {
 
 // StartArray begins an array of one dimension. The last one is then no longer valid.
 func (w *ItemWriter) StartArray(d Dim) {
-	header := append(w.encoded[:0], byte(min(d.Length, 1)))
+	header := w.encoded[:0]
+	header = append(header, byte(min(d.Length, 1)))
 	if d.Length > 0 {
 		header = binary.LittleEndian.AppendUint64(header, uint64(uint32(d.Lower))|uint64(d.Length)<<32)
 	}

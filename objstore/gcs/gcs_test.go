@@ -20,13 +20,12 @@ import (
 
 // These tests cover what an emulator does not do as Google does. "make test-stores" has the rest.
 
-// serve makes a handler the endpoint that gets credentials, and returns its URL.
-func serve(t *testing.T, handler http.HandlerFunc) string {
+// serve makes a handler the endpoint that gets credentials.
+func serve(t *testing.T, handler http.HandlerFunc) {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	t.Setenv("STORAGE_EMULATOR_HOST", "")
 	t.Setenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", server.URL+"/storage/v1/")
-	return server.URL
 }
 
 func ownToken(context.Context) (remote.Token, error) {

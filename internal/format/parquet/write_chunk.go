@@ -218,7 +218,8 @@ func (c *chunkWriter) appendPage(dst *[]byte, header pageHeader, body []byte) (e
 	out.Message(func() { header.write(&out) })
 	c.written.uncompressed += int64(len(out.Data) - len(*dst) + len(body))
 	c.written.countPage(&header)
-	*dst = append(out.Data, e.compressed...)
+	out.Data = append(out.Data, e.compressed...)
+	*dst = out.Data
 	return nil
 }
 

@@ -224,7 +224,7 @@ func (s *floatSum[F]) Update(groups []int32, args []*vector.Vector) error {
 	}
 	for i, g := range groups {
 		t, sum := &totals[g], F(values[i])
-		if added := t.sum + sum; added-added == 0 && t.seen { // the difference is zero if it is finite
+		if added := t.sum + sum; added*0 == 0 && t.seen { // the product is NaN unless it is finite
 			t.sum = added
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 
 // extreme returns the function that keeps the argument that compares to the others with the given sign.
 func extreme(name string, sign int, doc string) *function.Func {
-	row := func(c *function.Call, args []types.Value) (types.Value, error) {
+	row := func(c *function.Call, args []types.Value) (types.Value, error) { //nolint:unparam // It is a RowFunc.
 		best := types.Null
 		for _, v := range args {
 			if !v.Null && (best.Null || compare(c.Result, v, best)*sign > 0) {

@@ -95,15 +95,16 @@ func clockCast(from, to types.Type, f func(calendar.TimeTZ) types.Value) *functi
 
 // fit rounds a value to its type's modifier.
 func fit(t types.Type, v types.Value) (types.Value, error) {
-	switch typmod := t.Typmod(); {
-	case t.Kind == types.KindInterval:
+	typmod := t.Typmod()
+	switch t.Kind {
+	case types.KindInterval:
 		iv, err := v.Interval().Fit(typmod)
 		return types.IntervalValue(iv), err
-	case t.Kind == types.KindTimeTZ:
+	case types.KindTimeTZ:
 		clock := v.TimeTZ()
 		clock.Micros = calendar.RoundTime(clock.Micros, typmod)
 		return types.TimeTZValue(clock), nil
-	case t.Kind == types.KindTime:
+	case types.KindTime:
 		return types.IntValue(calendar.RoundTime(v.N, typmod)), nil
 	default:
 		return types.IntValue(calendar.RoundTimestamp(v.N, typmod)), nil

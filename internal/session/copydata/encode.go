@@ -153,7 +153,8 @@ func (e *Encoder) appendLine(row int) {
 			line = e.protect(c.printer.Append(line, row), len(line), e.Columns[i].ForceQuote)
 		}
 	}
-	e.line = append(line, '\n')
+	line = append(line, '\n')
+	e.line = line
 }
 
 // protect escapes or quotes the field that the line holds from start on, if a

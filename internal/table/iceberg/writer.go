@@ -101,7 +101,7 @@ func (w *writer) Write(b *vector.Batch) error {
 
 // withoutDeletes notes the old rows that a batch replaces, and returns its new ones, or nil.
 func (w *writer) withoutDeletes(b *vector.Batch) *vector.Batch {
-	last := len(b.Columns) - 1 - int(vector.Bit(w.isGrouped))
+	last := len(b.Columns) - 1 - vector.Bit(w.isGrouped)
 	ids, actions := b.Columns[last-1], b.Columns[last]
 	w.stored, w.ids = w.stored[:0], w.ids[:0]
 	for i := range b.Rows {

@@ -58,6 +58,7 @@ func (e *encoder) compress(compression Compression) []byte {
 	case compression == Uncompressed || len(e.section) < leastCompressed || len(e.section) > mostCompressed:
 		return nil
 	case compression == S2:
+		//nolint:staticcheck // Its successor is one more module, and frames are never stored for long.
 		e.compressed = s2.Encode(e.compressed[:cap(e.compressed)], e.section)
 	default:
 		e.compressed = zstdEncoder().EncodeAll(e.section, e.compressed[:0])

@@ -1,6 +1,8 @@
 package subquery
 
 import (
+	"slices"
+
 	"github.com/dfd-sql/dfd/internal/plan"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/planner/internal/rule"
@@ -22,7 +24,7 @@ func BatchLateral(c *rule.Context, n plan.Node) plan.Node {
 		// Columns from further out go along, since a later step may make them the left side's.
 		outer := plan.OuterColumns(j.Right)
 		d := &dependent{Context: c, outerSet: plan.SetOf(outer...), batched: true}
-		d.outer = append(outer, c.IDs.Column("row", types.Int4))
+		d.outer = append(slices.Clip(outer), c.IDs.Column("row", types.Int4))
 		right, copies := d.push(j.Right)
 		if d.stuck {
 			return n

@@ -11,7 +11,10 @@ import (
 func (re *Regexp) Matches(s string, from int, withGroups bool) iter.Seq[[]Span] {
 	return func(yield func([]Span) bool) {
 		re.begin(s, from)
-		for re.next(withGroups) && yield(re.groups) {
+		for re.next(withGroups) {
+			if !yield(re.groups) {
+				return
+			}
 		}
 	}
 }
