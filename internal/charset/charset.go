@@ -46,13 +46,18 @@ var charsets = []*Charset{
 	{"KOI8U", 34, "", charmap.KOI8U},
 }
 
-var spelling = strings.NewReplacer("-", "", "_", "", " ", "", "windows", "win")
+// keyOf keeps only the letters and digits of a name. asyncpg, for one, sends it in quotes.
+func keyOf(name string) string {
+	isPunctuation := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	key := strings.ToLower(strings.Join(strings.FieldsFunc(name, isPunctuation), ""))
+	return strings.Replace(key, "windows", "win", 1)
+}
 
 // Named returns an encoding, whatever the case and punctuation of its name.
 func Named(name string) (*Charset, error) {
-	key := spelling.Replace(strings.ToLower(name))
+	key := keyOf(name)
 	for _, c := range charsets {
-		if strings.EqualFold(key, spelling.Replace(c.Name)) || key != "" && key == c.alias {
+		if key == keyOf(c.Name) || key != "" && key == c.alias {
 			return c, nil
 		}
 	}
