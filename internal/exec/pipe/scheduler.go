@@ -15,7 +15,9 @@ import (
 // the rest, so a short query is as quick beside a hundred long ones as beside one.
 type Scheduler struct {
 	threads int
-	waiting atomic.Int32
+	// waiting counts the threads in the queues, and freshWaits says that one of them is fresh.
+	waiting    atomic.Int32
+	freshWaits atomic.Bool
 
 	mu              sync.Mutex
 	free            int
@@ -49,7 +51,7 @@ func (s *Scheduler) acquire(ctx context.Context, user string, fresh bool) error 
 		queue = &s.fresh
 	}
 	queue.push(user, granted)
-	s.waiting.Add(1)
+	s.count(1)
 	s.mu.Unlock()
 
 	select {
@@ -60,11 +62,17 @@ func (s *Scheduler) acquire(ctx context.Context, user string, fresh bool) error 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if queue.remove(user, granted) {
-		s.waiting.Add(-1)
+		s.count(-1)
 	} else {
 		s.passOn()
 	}
 	return context.Cause(ctx)
+}
+
+// count tells the running threads that the queues have changed. The caller holds the lock.
+func (s *Scheduler) count(change int32) {
+	s.waiting.Add(change)
+	s.freshWaits.Store(len(s.fresh) > 0)
 }
 
 func (s *Scheduler) release() {
@@ -89,7 +97,7 @@ func (s *Scheduler) passOn() {
 		return
 	}
 	close(queue.pop())
-	s.waiting.Add(-1)
+	s.count(-1)
 }
 
 // fairQueue has the users whose threads wait, in the order of their turns.

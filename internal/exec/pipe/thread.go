@@ -53,8 +53,8 @@ type Thread struct {
 	holding bool
 	// acquired is when the thread took the slot that it holds.
 	acquired time.Time
-	// batches counts those of the current turn, and turns those that it has used up.
-	batches, turns int
+	// used is the time of its earlier turns.
+	used time.Duration
 }
 
 // Parallel runs work on n threads, or as many as the task may have, and waits
@@ -123,7 +123,7 @@ func (t *Thread) acquire() error {
 	if t.task.Env != nil {
 		user = t.task.Env.User
 	}
-	err := t.task.Scheduler.acquire(t.task.Context, user, t.turns < freshTurns)
+	err := t.task.Scheduler.acquire(t.task.Context, user, t.used < freshTime)
 	t.holding, t.acquired = err == nil, time.Now()
 	return err
 }
@@ -131,17 +131,20 @@ func (t *Thread) acquire() error {
 func (t *Thread) release() {
 	if t.holding {
 		t.holding = false
-		t.budget.AddCPU(time.Since(t.acquired))
+		held := time.Since(t.acquired)
+		t.used += held
+		t.budget.AddCPU(held)
 		t.task.Scheduler.release()
 	}
 }
 
-// batchesPerTurn is how long a thread keeps its slot while others wait: long
-// enough to pay for refilling its caches, and about a millisecond.
-const batchesPerTurn = 32
-
-// freshTurns is for how many turns a thread may overtake others.
-const freshTurns = 8
+// Turns go by time, since one query's batch can take a hundred times as long as another's.
+const (
+	// turn is how long a thread keeps its slot while others wait: long enough to pay for refilling its caches.
+	turn = time.Millisecond
+	// freshTime is for how much of its work a thread overtakes others, and cuts their turns short.
+	freshTime = 8 * turn
+)
 
 // Check returns an error if the thread should stop, and lets waiting threads
 // have a turn. Whatever makes batches, or loops for long, calls it about once a batch.
@@ -152,12 +155,16 @@ func (t *Thread) Check() error {
 	if t.task.Context.Err() != nil {
 		return context.Cause(t.task.Context)
 	}
-	if t.batches++; t.batches >= batchesPerTurn && t.task.Scheduler.waiting.Load() > 0 {
-		t.batches, t.turns = 0, t.turns+t.batches/batchesPerTurn
+	if t.task.Scheduler.waiting.Load() > 0 && t.turnIsOver() {
 		t.release()
 		return t.acquire()
 	}
 	return nil
+}
+
+func (t *Thread) turnIsOver() bool {
+	held := time.Since(t.acquired)
+	return held >= turn || t.used+held >= freshTime && t.task.Scheduler.freshWaits.Load()
 }
 
 // Block runs wait without the thread's slot. Anything that waits for the
