@@ -188,8 +188,9 @@ func (s *splitter) arrange(pieces []Piece) []plan.Split {
 			pieces = cut(pieces, func(n int64) int64 { return min(n, (n*wanted+rows-1)/rows) })
 		}
 	}
+	// Some writers put a whole chunk in one page, so cutting pays only if most processors would be idle.
 	// A remote piece may also have to fetch all that comes before it.
-	if busy := int64(4 * runtime.GOMAXPROCS(0)); int64(len(pieces)) < busy/2 && !s.table.def.Remote {
+	if busy := int64(runtime.GOMAXPROCS(0)); int64(len(pieces)) < busy/2 && !s.table.def.Remote {
 		pieces = cut(pieces, func(n int64) int64 { return max(1, min(n/leastCut, n*busy/rows)) })
 	}
 	return pack(pieces, packed)
