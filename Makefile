@@ -60,6 +60,8 @@ fuzz:
 		done; \
 	done
 
+# The linter's cache names the files of whichever checkout filled it, so each has its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: $(GOLANGCI_LINT)
 	@status=0; for module in . bench examples integration; do \
 		echo "$$module"; (cd $$module && $(GOLANGCI_LINT) run) || status=$$?; \
