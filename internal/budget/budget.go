@@ -143,6 +143,9 @@ func (b *Budget) AddCPU(d time.Duration) {
 	}
 }
 
+// IsWithin reports whether there is a statement, and its threads on this node have so far taken less than cpu.
+func (b *Budget) IsWithin(cpu time.Duration) bool { return b != nil && b.cpu.Load() < int64(cpu) }
+
 // Add counts what was measured elsewhere, such as on other nodes.
 func (b *Budget) Add(u Usage) {
 	if b == nil {

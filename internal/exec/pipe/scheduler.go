@@ -13,9 +13,12 @@ import (
 // The turns go round the users first, and then round each user's threads, so nobody
 // gains by running more queries. Threads that have done little so far go before
 // the rest, so a short query is as quick beside a hundred long ones as beside one.
+// A statement that has only just begun may also borrow one slot more than there are.
+// Most end sooner than a running thread could finish its batch and make room.
 type Scheduler struct {
 	threads int
 	// waiting counts the threads in the queues, and freshWaits says that one of them is fresh.
+	// A borrowed slot counts as such a thread, so that it is soon paid back.
 	waiting    atomic.Int32
 	freshWaits atomic.Bool
 
@@ -69,10 +72,24 @@ func (s *Scheduler) acquire(ctx context.Context, user string, fresh bool) error 
 	return context.Cause(ctx)
 }
 
+// borrow takes a free slot, or else the one that can be owed. It reports false if that is taken too.
+func (s *Scheduler) borrow() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.free < 0 {
+		return false
+	}
+	s.free--
+	if s.free < 0 {
+		s.count(1)
+	}
+	return true
+}
+
 // count tells the running threads that the queues have changed. The caller holds the lock.
 func (s *Scheduler) count(change int32) {
 	s.waiting.Add(change)
-	s.freshWaits.Store(len(s.fresh) > 0)
+	s.freshWaits.Store(len(s.fresh) > 0 || s.free < 0)
 }
 
 func (s *Scheduler) release() {
@@ -81,12 +98,16 @@ func (s *Scheduler) release() {
 	s.passOn()
 }
 
-// passOn gives a slot to the next thread, if one waits.
+// passOn pays back a borrowed slot, or else gives the slot to the next thread, if one waits.
 func (s *Scheduler) passOn() {
 	// A stream of short queries must not starve the long ones.
 	const maxOvertaking = 8
 	queue := &s.seasoned
 	switch {
+	case s.free < 0:
+		s.free++
+		s.count(-1)
+		return
 	case len(s.fresh) > 0 && (len(s.seasoned) == 0 || s.overtaken < maxOvertaking):
 		queue = &s.fresh
 		s.overtaken++

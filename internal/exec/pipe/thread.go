@@ -123,7 +123,10 @@ func (t *Thread) acquire() error {
 	if t.task.Env != nil {
 		user = t.task.Env.User
 	}
-	err := t.task.Scheduler.acquire(t.task.Context, user, t.used < freshTime)
+	var err error
+	if !t.budget.IsWithin(turn) || !t.task.Scheduler.borrow() {
+		err = t.task.Scheduler.acquire(t.task.Context, user, t.used < freshTime)
+	}
 	t.holding, t.acquired = err == nil, time.Now()
 	return err
 }

@@ -3,13 +3,16 @@ package pipe
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 
+	"github.com/dfd-sql/dfd/internal/budget"
 	"github.com/dfd-sql/dfd/pgerror"
 )
 
@@ -123,6 +126,42 @@ func TestUsersTakeTurnsHoweverManyThreadsTheyHave(t *testing.T) {
 		s.release()
 		if synctest.Wait(); order != "abcabaaa" {
 			t.Errorf("the order was %s", order)
+		}
+	})
+}
+
+func TestANewStatementBorrowsASlotThatTheNextReleasePaysBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := NewScheduler(1)
+		_ = s.Acquire(t.Context())
+		var running atomic.Int32
+		finish := make(chan struct{})
+		start := func(used time.Duration) {
+			statement := budget.New(budget.Limits{})
+			statement.AddCPU(used)
+			task := &Task{Context: budget.Into(t.Context(), statement), Scheduler: s}
+			go func() {
+				_ = task.Serial(func(*Thread) error {
+					running.Add(1)
+					<-finish
+					return nil
+				})
+			}()
+			synctest.Wait()
+		}
+		var seen []int32
+		for _, used := range []time.Duration{time.Second, 0, 0} {
+			start(used)
+			seen = append(seen, running.Load())
+		}
+		s.Release()
+		synctest.Wait()
+		if seen = append(seen, running.Load()); !slices.Equal(seen, []int32{0, 1, 1, 1}) {
+			t.Errorf("so many threads had begun after each step: %v", seen)
+		}
+		close(finish)
+		if synctest.Wait(); running.Load() != 3 || s.free != 1 || s.waiting.Load() != 0 {
+			t.Errorf("%d threads ran, and %d slots are free", running.Load(), s.free)
 		}
 	})
 }
