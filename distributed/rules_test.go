@@ -251,6 +251,8 @@ func TestSlowLinkChangesPlans(t *testing.T) {
 	c := newCluster(t)
 	c.tables["big"] = claiming{numbered(0, 1), 2e6}
 	const shuffled, reduced = "SELECT id, count(*) FROM big GROUP BY id", "SELECT k, count(*) FROM big GROUP BY k"
+	const fewGroups = `SELECT a.id, b.id FROM big a JOIN big b USING (k)
+		WHERE k IN (SELECT k FROM big GROUP BY k HAVING sum(id) > 5) ORDER BY 1, 2`
 	for _, test := range []struct {
 		tuning    Tuning
 		sql, want string
@@ -264,6 +266,7 @@ func TestSlowLinkChangesPlans(t *testing.T) {
 		{Tuning{LinkSpeed: 10}, reduced, "compressed with zstd"},
 		{Tuning{LinkSpeed: 10}, shuffled, "coordinator]\nAggregate"},
 		{Tuning{LinkSpeed: 10}, shuffled, "\nPlanned for a link of 10 Mbit/s"},
+		{Tuning{LinkSpeed: 1000}, fewGroups, "[3 tasks"},
 		{Tuning{LinkSpeed: 10, DisabledRules: []string{"stay_local"}}, shuffled, "hashing id"},
 	} {
 		c.tuning = test.tuning

@@ -75,45 +75,59 @@ func TestManyGroupsGoThroughPartitions(t *testing.T) {
 	}
 }
 
-// A partial aggregate gets more keys than a table holds, and then many NULLs.
-func TestPartialAggregateMergesOnlyWhereThatShouldPay(t *testing.T) {
-	const values, nulls = 300_000, 1000
-	// countNulls returns how many rows have the NULL key, and checks the sum of all counts.
-	countNulls := func(expectedPerGroup float64, finish bool) int {
-		h := newHarness(t, 0)
-		h.task.Scheduler = pipe.NewScheduler(1)
-		input, _ := h.input(0, 1, types.Int8)
-		for first := 0; first < values+nulls; first += nulls {
-			keys := vector.New(types.Int8)
-			keys.Fill(types.Value{Null: true}, nulls)
-			if first < values {
-				keys.Reset(nulls)
-				for i := range nulls {
-					keys.Int64s()[i] = int64(first+i) << 20
-				}
-			}
-			h.inputs[0] = append(h.inputs[0], &vector.Batch{Rows: nulls, Columns: []*vector.Vector{keys}})
+// partialRows returns how many rows a partial count of keys yields on one thread, and checks the sum of
+// their counts. The planner expects so many rows in each group.
+func partialRows(t *testing.T, rows int, key func(row int) int, expectedPerGroup float64, frugal bool) int {
+	t.Helper()
+	const perBatch = 1000
+	h := newHarness(t, 0)
+	h.task.Scheduler = pipe.NewScheduler(1)
+	input, _ := h.input(0, 1, types.Int8)
+	for first := 0; first < rows; first += perBatch {
+		keys := vector.New(types.Int8)
+		keys.Reset(perBatch)
+		for i := range perBatch {
+			keys.Int64s()[i] = int64(key(first+i)) << 20
 		}
-
-		call := h.count()
-		call.State = []plan.Column{h.ids.Column("count", types.Int8)}
-		root := &plan.Aggregate{Input: input, Keys: input.Cols, Calls: []plan.AggregateCall{call}, Phase: plan.Partial}
-		input.Estimate, root.Estimate = values, values/expectedPerGroup
-		if finish {
-			root = &plan.Aggregate{Input: root, Keys: root.Keys, Calls: root.Calls, Phase: plan.Final}
-		}
-		rows, err := h.run(root)
-		total, nullRows := int64(0), 0
-		for _, r := range rows {
-			total, nullRows = total+r[1].N, nullRows+vector.Bit(r[0].Null)
-		}
-		if err != nil || total != values+nulls {
-			t.Fatalf("the groups count %d rows, want %d; error %v", total, values+nulls, err)
-		}
-		return nullRows
+		h.inputs[0] = append(h.inputs[0], &vector.Batch{Rows: perBatch, Columns: []*vector.Vector{keys}})
 	}
-	got := []int{countNulls(1, false), countNulls(1, true), countNulls(10, false), countNulls(10, true)}
-	if want := []int{nulls, 1, 1, 1}; !slices.Equal(got, want) {
-		t.Errorf("rows with the NULL key: %v, want %v", got, want)
+	call := h.count()
+	call.State = []plan.Column{h.ids.Column("count", types.Int8)}
+	root := &plan.Aggregate{
+		Input: input, Keys: input.Cols, Calls: []plan.AggregateCall{call}, Phase: plan.Partial, Frugal: frugal,
+	}
+	input.Estimate, root.Estimate = float64(rows), float64(rows)/expectedPerGroup
+	yielded, err := h.run(root)
+	var total int64
+	for _, r := range yielded {
+		total += r[1].N
+	}
+	if err != nil || total != int64(rows) {
+		t.Fatalf("the groups count %d rows, want %d; error %v", total, rows, err)
+	}
+	return len(yielded)
+}
+
+func TestPartialAggregateMergesOnlyWhereThatShouldPay(t *testing.T) {
+	cycle := func(length int) func(int) int { return func(row int) int { return row % length } }
+	// A fifth of the rows repeat the one before, and all the keys come round again.
+	stutter := func(row int) int { return row % 400_000 * 4 / 5 }
+	for _, test := range []struct {
+		name        string
+		rows        int
+		key         func(int) int
+		expected    float64
+		frugal      bool
+		least, most int
+	}{
+		{"expected to repeat", 600_000, cycle(300_000), 10, false, 300_000, 300_000},
+		{"no repeat in the first rows", 200_000, cycle(50_000), 1, true, 200_000, 200_000},
+		{"a long cycle gets a second chance", 900_000, cycle(50_000), 1, false, 550_000, 600_000},
+		{"few repeats, on a fast link", 800_000, stutter, 1, false, 700_000, 750_000},
+		{"few repeats, on a slow link", 800_000, stutter, 1, true, 320_000, 320_000},
+	} {
+		if got := partialRows(t, test.rows, test.key, test.expected, test.frugal); got < test.least || got > test.most {
+			t.Errorf("%s: got %d rows, want %d to %d", test.name, got, test.least, test.most)
+		}
 	}
 }

@@ -25,6 +25,8 @@ type Aggregate struct {
 	Keys  []Column
 	Calls []AggregateCall
 	Phase Phase
+	// Frugal says that sending a row of the Partial phase takes longer than merging it with others.
+	Frugal bool
 }
 
 // AggregateCall is one aggregate function, whose result is its Column.

@@ -80,9 +80,33 @@ func (w *Writer) routeByHash(f *filler, b *vector.Batch) {
 		w.routeSkewed(f, b, hashes)
 		return
 	}
+	if len(f.rows) <= fewPartitions {
+		f.routeAmongFew(hashes, routing.Owners)
+		return
+	}
 	for row, hash := range hashes {
 		rows := &f.rows[Owner(hash, routing.Owners, len(f.rows))]
 		*rows = append(*rows, int32(row))
+	}
+}
+
+// fewPartitions is up to how many it is quicker to pick each one's rows in a pass of its own.
+// Appending to so few lists makes nearly every row wait for the one before.
+const fewPartitions = 4
+
+func (f *filler) routeAmongFew(hashes []uint64, owners []int32) {
+	f.targets = vector.Sized(f.targets, len(hashes))
+	targets, partitions := f.targets[:len(hashes)], len(f.rows)
+	for row, hash := range hashes {
+		targets[row] = uint8(Owner(hash, owners, partitions))
+	}
+	for partition := range partitions {
+		rows, count := vector.Sized(f.rows[partition], len(hashes)), 0
+		for row, target := range targets {
+			rows[count] = int32(row)
+			count += vector.Bit(target == uint8(partition))
+		}
+		f.rows[partition] = rows[:count]
 	}
 }
 

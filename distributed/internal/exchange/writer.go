@@ -38,6 +38,7 @@ type filler struct {
 	packers []packer
 	scratch *vector.Batch
 	rows    [][]int32 // the rows of the current batch, for each of packers
+	targets []uint8   // the partition of each of those rows
 	hasher  hashing.Hasher
 	keys    vector.Batch
 	turn    int

@@ -104,6 +104,8 @@ type dealer struct {
 	rest splitQueues
 	// started says that there have been splits, and ended that no more will come.
 	started, ended bool
+	// splits and rows count all that have been listed.
+	splits, rows int64
 }
 
 // newDealer takes the name of each task's node.
@@ -120,6 +122,10 @@ func (d *dealer) needsMore(task int) bool {
 func (d *dealer) add(batch plan.SplitBatch) {
 	d.rest.add(batch.Splits)
 	d.ended = batch.Last
+	for _, split := range batch.Splits {
+		d.splits++
+		d.rows += split.Rows()
+	}
 	if d.started || d.rest.count == 0 {
 		return
 	}
@@ -138,13 +144,23 @@ func (d *dealer) add(batch plan.SplitBatch) {
 
 func (d *dealer) deal(want wantSplits) grant {
 	g := grant{Scan: want.Scan, Task: want.Task}
-	count := grantSize(d.rest.count, len(d.kept), want.Threads)
+	count := max(grantSize(d.rest.count, len(d.kept), want.Threads), d.leastGrant(want.Threads))
 	if split := d.kept[want.Task]; split != nil {
 		g.Splits, d.kept[want.Task] = append(g.Splits, split), nil
 	}
 	g.Splits = append(g.Splits, d.rest.take(want.Task, count-len(g.Splits))...)
 	g.Last = d.ended && d.rest.count == 0
 	return g
+}
+
+// leastGrant returns how many splits keep a task's threads busy while it asks for more, within its
+// share of those that are left. Small splits are read in less time than a message takes.
+func (d *dealer) leastGrant(threads int) int {
+	const rowsPerThread = 1 << 19
+	if d.rows == 0 {
+		return 1
+	}
+	return min(int(rowsPerThread*d.splits/d.rows)*threads, d.rest.count/len(d.kept))
 }
 
 // grantSize returns how many of the splits that are left go to one of so many tasks at a time.

@@ -18,7 +18,7 @@ import (
 
 const (
 	// Fast is the bytes a second from which a link carries frames about as fast as a thread makes them.
-	Fast = 400e6
+	Fast = 250e6
 
 	// A round is so many messages at once, each of a size between these.
 	messages          = 4

@@ -85,6 +85,7 @@ func (c *cutter) phasesOf(n *plan.Aggregate, p placed) (partial, final *plan.Agg
 
 func (c *cutter) inTwoPhases(n *plan.Aggregate, p placed) placed {
 	partial, final := c.phasesOf(n, p)
+	partial.Frugal = c.mergingPays(partial)
 	p = p.under(partial)
 	if len(n.Keys) > 0 && (n.Estimate > c.fewGroups() && !isMereGuess(n) || c.Prefer == PreferShuffle) {
 		return c.shuffle(p, c.hashKeys(n.Keys)).under(final)

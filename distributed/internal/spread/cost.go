@@ -23,6 +23,13 @@ func (c *cutter) sendCost(n *plan.Join, p placed, consumers, copies int) float64
 	return cost
 }
 
+// repeatCost is what it costs that every task, and not just one, hashes each row of a broadcast.
+func (c *cutter) repeatCost(n *plan.Join, copied placed) float64 {
+	// So many bytes could be sent in the time that a join takes for a row.
+	const rowCost = 8
+	return bytesInto(n, copied) / stage.RowWidth(copied.node) * rowCost * float64(c.Tasks-1)
+}
+
 // bytesInto estimates how much of an input reaches a join. The join's runtime
 // filters drop most of the probe rows that would not match, while they are scanned.
 func bytesInto(n *plan.Join, p placed) float64 {

@@ -83,7 +83,7 @@ func (c *cutter) worthSpreading(n *plan.Join, left, right placed) bool {
 func (c *cutter) broadcasts(n *plan.Join, left, right placed) []meeting {
 	var ways []meeting
 	offer := func(stays, copied placed, join func(stays, copied placed) plan.Node) {
-		cost := c.sendCost(n, copied, c.Tasks, c.Tasks)
+		cost := c.sendCost(n, copied, c.Tasks, c.Tasks) + c.repeatCost(n, copied)
 		if !stays.spread {
 			if stays.node.Meta().Estimate <= 1 {
 				return

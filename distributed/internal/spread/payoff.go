@@ -35,6 +35,12 @@ func exchangeTime(n plan.Node) float64 {
 	return n.Meta().Estimate * (perRow + perByte*stage.RowWidth(n))
 }
 
+// mergingPays reports whether a row of a partial aggregate holds up the link for longer than merging it would take.
+func (c *cutter) mergingPays(partial *plan.Aggregate) bool {
+	const mergeTime = 20
+	return c.linkTime(wireRatio*stage.RowWidth(partial)*c.remoteShare())*float64(c.Tasks*c.Threads) > mergeTime
+}
+
 // widths estimate the bytes that a column has in each row: as it is read, and in a frame.
 type widths struct{ read, sent func(plan.Column) float64 }
 
@@ -111,12 +117,13 @@ func (c *cutter) isSlowerSpread(whole plan.Node) bool {
 func (c *cutter) exchangesTime(w widths) (time float64) {
 	// A link carries some rows while the nodes work on others.
 	const unhidden = 0.75
+	guessed := c.guessedStages()
 	for _, s := range c.stages {
 		eachReceive(s.Root, func(n *plan.Receive, share float64) {
-			switch n.Kind {
-			case plan.Reuse:
+			if n.Kind == plan.Reuse || guessed(n.Stage) {
 				return
-			case plan.Broadcast:
+			}
+			if n.Kind == plan.Broadcast {
 				share *= float64(c.Tasks)
 			}
 			time += share * exchangeTime(n) / float64(c.Tasks*c.Threads)
@@ -126,6 +133,31 @@ func (c *cutter) exchangesTime(w widths) (time float64) {
 		})
 	}
 	return time
+}
+
+// guessedStages returns the test of whether a stage's rows have passed a filter on groups. No statistics
+// say how many groups that leaves, and it is often very few, so such rows are no reason to leave nodes idle.
+func (c *cutter) guessedStages() func(stage int) bool {
+	known := map[int]bool{}
+	var isGuessed func(stage int) bool
+	isGuessed = func(stage int) bool {
+		guessed, ok := known[stage]
+		if ok {
+			return guessed
+		}
+		plan.Walk(c.stages[stage].Root, func(n plan.Node) {
+			switch n := n.(type) {
+			case *plan.Receive:
+				guessed = guessed || isGuessed(n.Stage)
+			case *plan.Filter:
+				_, onGroups := n.Input.(*plan.Aggregate)
+				guessed = guessed || onGroups
+			}
+		})
+		known[stage] = guessed
+		return guessed
+	}
+	return isGuessed
 }
 
 // eachReceive also gives the share of its estimated rows that runtime filters leave of each.

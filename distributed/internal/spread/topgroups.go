@@ -79,6 +79,9 @@ func addsUp(call plan.AggregateCall) bool {
 	return false
 }
 
+// isCount reports whether a call counts rows itself.
+func isCount(call plan.AggregateCall) bool { return call.Func.Name == "count" }
+
 // mayStandOut reports whether there are many groups, of which some may have far more rows than the rest.
 func (c *cutter) mayStandOut(r ranking) bool {
 	const manyRows, manyGroups = 1 << 18, 1 << 13
@@ -110,7 +113,7 @@ func (c *cutter) topGroups(r ranking) placed {
 		Column:  c.ids.Column("bucket", types.Int4),
 	}
 	partials := c.readers(placed{node: label, spread: true}, 3)
-	bounded, bound := c.bucketBounds(partials[0], label, final.Calls[r.call].State[0], r.top.Keys[0].NullsFirst)
+	bounded, bound := c.bucketBounds(partials[0], label, final.Calls[r.call], r.top.Keys[0].NullsFirst)
 	bounds := c.readers(bounded, 2)
 
 	// within returns the partial results that are in some buckets.
@@ -130,7 +133,7 @@ func (c *cutter) topGroups(r ranking) placed {
 	threshold, least := c.threshold(c.top(candidates, r.top.Keys[:1], r.top.Limit), r.top)
 
 	reaching := c.withFew(bounds[1], plan.InnerJoin, threshold, float64(label.Buckets))
-	reaching = c.filter(reaching, compare(bound.Ref(), plan.Ge, least.Ref()))
+	reaching = c.filter(reaching, compare(asFloat(bound), plan.Ge, least.Ref()))
 	reaching.node.Meta().Estimate = heaviest.node.Meta().Estimate
 	contenders := c.shuffle(within(partials[2], reaching), r.groups.Keys)
 	final.Estimate = min(final.Estimate, contenders.node.Meta().Estimate)
@@ -148,7 +151,27 @@ func (c *cutter) filtered(p placed, r ranking) placed {
 }
 
 // bucketBounds returns each bucket with its bound, and the column of that.
-func (c *cutter) bucketBounds(p placed, label *plan.Label, state plan.Column, nullsFirst bool) (placed, plan.Column) {
+func (c *cutter) bucketBounds(
+	p placed, label *plan.Label, ranked plan.AggregateCall, nullsFirst bool,
+) (placed, plan.Column) {
+	var total plan.AggregateCall
+	if isCount(ranked) {
+		// A count is its own weight, since it is never NULL or negative.
+		total = c.call(c.overload("total of counts", types.Int8), types.Int8, ranked.State[0])
+	} else {
+		var weight plan.Column
+		p, weight = c.weighed(p, ranked.State[0], nullsFirst)
+		total = c.call(c.overload("sum", types.Float8), types.Float8, weight)
+	}
+	total.Name = "bound"
+	return c.inTwoPhases(&plan.Aggregate{
+		Info: c.info(float64(label.Buckets)), Input: p.node, Keys: []plan.Column{label.Column},
+		Calls: []plan.AggregateCall{total},
+	}, p), total.Column
+}
+
+// weighed returns the rows of p with the most that each partial sum adds to its group, and the column of that.
+func (c *cutter) weighed(p placed, state plan.Column, nullsFirst bool) (placed, plan.Column) {
 	number := c.computed("partial", asFloat(state))
 	// A NULL may be that of the whole group, or a number too large for a float. It then keeps its bucket in.
 	weight := &plan.Case{T: types.Float8, Else: float(largestWeight), Whens: []plan.When{
@@ -159,13 +182,7 @@ func (c *cutter) bucketBounds(p placed, label *plan.Label, state plan.Column, nu
 		weight.Whens = append(weight.Whens, plan.When{Cond: &plan.IsNull{Arg: state.Ref()}, Result: float(0)})
 	}
 	weighed := c.computed("weight", weight)
-	p = c.extend(c.extend(p, number), weighed)
-	total := c.call(c.overload("sum", types.Float8), types.Float8, weighed.Column)
-	total.Name = "bound"
-	return c.inTwoPhases(&plan.Aggregate{
-		Info: c.info(float64(label.Buckets)), Input: p.node, Keys: []plan.Column{label.Column},
-		Calls: []plan.AggregateCall{total},
-	}, p), total.Column
+	return c.extend(c.extend(p, number), weighed), weighed.Column
 }
 
 // threshold returns one row, with a value that the bound of each of the top groups reaches, and its column.

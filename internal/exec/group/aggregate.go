@@ -11,6 +11,7 @@
 package group
 
 import (
+	"math"
 	"slices"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -24,7 +25,12 @@ const (
 	// maxLocalGroups bounds a thread's table, to keep it near the cache.
 	maxLocalGroups = 1 << 18
 	// A full table with fewer rows per group than this is not worth filling again.
-	minReduction = 1.1
+	minReduction = 1.5
+	// Where rows go to a disk or over a slow link, even so few rows per group are worth saving.
+	minFrugalReduction = 1.1
+	// A partial aggregate whose first firstLook rows hardly repeat lets the next restAfterLook rows
+	// pass. It then tries again with a whole table, since keys may come round in long cycles.
+	firstLook, restAfterLook = 1 << 14, 1 << 19
 	// A partial aggregate merges its groups if it expects more rows than this in each.
 	minMergedReduction = 4
 	// maxUnsplitRows is how many rows are not worth dividing among threads.
@@ -86,8 +92,10 @@ type local struct {
 	rowsInTable     int
 	// stateWidth is a guess at the long strings that the calls may keep for a group.
 	stateWidth int
-	// passing says that the table is not worth using.
-	passing bool
+	// toPass is how many rows are yet to skip the table, which is not worth using.
+	toPass int
+	// doubtful says that no reduction is expected, and that the first rows have yet to show it.
+	doubtful bool
 }
 
 // Run implements pipe.Operator.
@@ -123,23 +131,38 @@ func (a *Aggregate) Run(out pipe.Sink) error {
 }
 
 func (a *Aggregate) newLocal(out pipe.Sink) *local {
-	l := &local{Aggregate: a, groups: a.newGroups(a.task), passing: !a.mergeable}
+	l := &local{Aggregate: a, groups: a.newGroups(a.task)}
+	if !a.mergeable {
+		l.toPass = math.MaxInt
+	}
 	l.states, l.rows = a.newPartitioners(0)
-	l.flushed, l.passed = l.states.Add, l.rows.Add
+	l.usePartitions()
 	if a.node.Phase == plan.Partial && a.node.Estimate*minMergedReduction >= a.node.Input.Meta().Estimate {
-		l.flushed = out
+		l.flushed, l.doubtful = out, true
 		l.passed = func(t *pipe.Thread, b *vector.Batch) error { return l.groups.yieldEachRow(t, b, out) }
 	}
 	return l
 }
 
+func (l *local) usePartitions() { l.flushed, l.passed = l.states.Add, l.rows.Add }
+
 func (l *local) usedPartitions() bool { return !l.states.Empty() || !l.rows.Empty() }
 
 func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
-	if l.passing {
-		return l.passed(t, b)
+	if l.toPass > 0 {
+		return l.pass(t, b)
 	}
 	return pipe.InPieces(t, b, pipe.PieceBytes, l.addToTable)
+}
+
+func (l *local) pass(t *pipe.Thread, b *vector.Batch) error {
+	err := l.passed(t, b)
+	l.toPass -= b.Rows
+	if l.toPass <= 0 {
+		// Passing rows may have left their states in the calls.
+		l.groups.clear()
+	}
+	return err
 }
 
 func (l *local) addToTable(t *pipe.Thread, b *vector.Batch) error {
@@ -147,17 +170,45 @@ func (l *local) addToTable(t *pipe.Thread, b *vector.Batch) error {
 	if err := l.groups.addInput(t, b); err != nil {
 		return err
 	}
-	if l.rowsInTable += b.Rows; !l.isFull() {
-		return nil
+	l.rowsInTable += b.Rows
+	if l.isTight() || l.groups.table.Len() > maxLocalGroups-vector.BatchSize {
+		l.judgeFullTable()
+		return l.flush(t)
 	}
-	l.passing = float64(l.rowsInTable) < minReduction*float64(l.groups.table.Len())
-	return l.flush(t)
+	if l.doubtful && l.rowsInTable >= firstLook {
+		const hardlyAny = 1.01
+		l.doubtful = false
+		if l.reduction() < hardlyAny {
+			l.toPass = restAfterLook
+			return l.flush(t)
+		}
+	}
+	return nil
 }
 
-func (l *local) isFull() bool {
+// reduction returns how many rows the table has had for each group.
+func (l *local) reduction() float64 { return float64(l.rowsInTable) / float64(l.groups.table.Len()) }
+
+// judgeFullTable decides where its groups go, and whether later rows use it.
+func (l *local) judgeFullTable() {
+	l.doubtful = false
+	// Keys that repeat within one table repeat far more often over all of them.
+	if l.node.Frugal && l.reduction() >= minFrugalReduction {
+		l.usePartitions()
+	}
+	least := minReduction
+	if l.isTight() {
+		least = minFrugalReduction
+	}
+	if l.reduction() < least {
+		l.toPass = math.MaxInt
+	}
+}
+
+func (l *local) isTight() bool {
 	table := l.groups.table
 	size := table.Keys.Size() + table.Len()*(bytesPerState*(1+len(l.node.Calls))+l.stateWidth)
-	return table.Len() > maxLocalGroups-vector.BatchSize || l.task.IsTight(2*size*l.task.Threads())
+	return l.task.IsTight(2 * size * l.task.Threads())
 }
 
 func (l *local) flush(t *pipe.Thread) error {
