@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 )
 
@@ -23,24 +21,7 @@ var copies = []struct{ name, target, options string }{
 // raceCopies writes TPC-H's lineitem on both sides. The server must see this machine's temporary folder.
 func raceCopies(ctx context.Context, args []string) error {
 	r := racer{schema: "race", timeout: 10 * time.Minute}
-	flags := flag.NewFlagSet("copy", flag.ContinueOnError)
-	flags.IntVar(&r.runs, "runs", 3, "runs of each COPY on each side; the best counts")
-	threads := flags.Int("threads", runtime.NumCPU(), "DuckDB's threads")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	if flags.NArg() != 2 || r.runs < 1 {
-		return errors.New(usage)
-	}
-	r.dsn = flags.Arg(0)
-	dir, err := filepath.Abs(flags.Arg(1))
-	if err != nil {
-		return err
-	}
-	if r.duck, err = openDuck(ctx, *threads); err != nil {
-		return err
-	}
-	if err := r.register(ctx, dir, false); err != nil {
+	if _, err := r.setUp(ctx, flag.NewFlagSet("copy", flag.ContinueOnError), args); err != nil {
 		return err
 	}
 	fmt.Printf("%-12s %10s %10s %7s %10s %10s %7s\n",

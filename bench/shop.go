@@ -4,9 +4,8 @@ import (
 	"context"
 	"embed"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -16,17 +15,16 @@ var shopTables string
 //go:embed shop/queries
 var shopQueries embed.FS
 
+// shopFolder is how the script names the folder of a table.
+var shopFolder = regexp.MustCompile(`TO \{[a-z]+\}`)
+
 // generateShop writes three million sales for each unit of scale, and the tables around them.
 func generateShop(ctx context.Context, d duck, scale float64, dir string) error {
-	err := d.exec(ctx,
-		fmt.Sprintf("CREATE MACRO scaled(n) AS (n * %g)::BIGINT", scale),
-		strings.ReplaceAll(shopTables, "{dir}", strings.ReplaceAll(dir, "'", "''")))
-	if err != nil {
+	script := shopFolder.ReplaceAllStringFunc(shopTables, func(target string) string {
+		return "TO " + quote(filepath.Join(dir, strings.Trim(target, "TO {}")))
+	})
+	if err := d.exec(ctx, fmt.Sprintf("CREATE MACRO scaled(n) AS (n * %g)::BIGINT", scale), script); err != nil {
 		return err
 	}
-	queries, err := fs.Sub(shopQueries, "shop/queries")
-	if err != nil {
-		return err
-	}
-	return os.CopyFS(filepath.Join(dir, "queries"), queries)
+	return copyQueries(shopQueries, "shop", dir)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"embed"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -32,9 +31,5 @@ func generateWeblog(ctx context.Context, d duck, scale float64, dir string) erro
 			return err
 		}
 	}
-	queries, err := fs.Sub(weblogQueries, "weblog/queries")
-	if err != nil {
-		return err
-	}
-	return os.CopyFS(filepath.Join(dir, "queries"), queries)
+	return copyQueries(weblogQueries, "weblog", dir)
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/dfd-sql/dfd/internal/host"
 )
 
 func syncFolder(path string) error {
@@ -33,9 +35,10 @@ func lockPending(file *os.File) { _ = syscall.Flock(int(file.Fd()), syscall.LOCK
 // readyToMove prepares a pending file for its final name.
 func readyToMove(*os.File) error { return nil }
 
-// removeUnlocked removes a pending file, unless its writer lives.
+// removeUnlocked removes a pending file, unless its writer lives. Where there are no locks it
+// removes nothing, which is why it does not use [host.TryLock].
 func removeUnlocked(path string) {
-	file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(path, os.O_WRONLY|host.PlainFile, 0)
 	if err != nil {
 		return
 	}
