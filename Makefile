@@ -91,14 +91,14 @@ scaling: bin/race
 	test -d $(BENCH_DATA)/queries || bin/race gen $(SUITE) $(SCALE) $(BENCH_DATA)
 	go run ./internal/cmd/scaling $(addprefix -set ,$(SET)) $(BENCH_DATA)
 
-# Prints both tables even if the first has failures.
+# Prints both tables even if the first has failures. The three nodes get the settings in SET.
 conformance: bin/dfd-server
 	@test -d $(SHARED)/conformance || { echo "no conformance suites in $(SHARED); set SHARED to their folder" >&2; exit 2; }
 	@status=0; \
 	echo "One node"; \
 	$(SHARED)/with-cluster -n 1 -b bin/dfd-server $(CONFORMANCE) || status=$$?; \
 	echo "Three nodes, dfd.distribute = always"; \
-	$(SHARED)/with-cluster -n 3 -b bin/dfd-server -f=--set=dfd.distribute=always $(CONFORMANCE) || status=$$?; \
+	$(SHARED)/with-cluster -n 3 -b bin/dfd-server $(addprefix -f=--set=,dfd.distribute=always $(SET)) $(CONFORMANCE) || status=$$?; \
 	exit $$status
 
 # Random queries on dfd and on the PostgreSQL 17 at the DSN in POSTGRES.
