@@ -3,7 +3,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN make dist DIST_ARCHS="$(go env GOARCH)" \
+RUN make dist DIST_ARCHS="$(go env GOARCH)" DIST_OTHERS= \
     && install -D dist/dfd-server-linux-* /image/dfd-server \
     && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
     && install -d -m 1777 /image/tmp \
