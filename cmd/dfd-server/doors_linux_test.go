@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dfd-sql/dfd"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // dialAsStranger makes its socket on a thread that acts for another OS user, who then owns it.
@@ -52,7 +53,7 @@ func TestOtherUsersGetInOnlyWithAPassword(t *testing.T) {
 			}
 			probe.Close()
 			free := func() string {
-				_, port, _ := net.SplitHostPort(freeAddress(t))
+				_, port, _ := net.SplitHostPort(testport.FreeAddress(t))
 				return net.JoinHostPort(test.host, port)
 			}
 			postgres, web, arrow := free(), free(), free()

@@ -16,6 +16,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // visitor is a client of all the front doors. Each of its methods returns why it could not run SQL.
@@ -109,7 +111,7 @@ func (v visitor) expectOpenRoutes(t *testing.T, address string) {
 }
 
 func TestACertificateAddsHTTPSOnTheSamePort(t *testing.T) {
-	address := freeAddress(t)
+	address := testport.FreeAddress(t)
 	launch(t, secured(t, t.TempDir(), "--http-listen", address))
 	for _, encrypted := range []bool{false, true} {
 		v := visitor{dial: dialTCP, encrypted: encrypted, password: "first-word"}

@@ -14,6 +14,8 @@ import (
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // flakyClient is a Flight SQL client whose connection a test can break, and lead to another node.
@@ -73,7 +75,7 @@ func (c *flakyClient) drop() {
 }
 
 func TestFlightSQLNeverCommitsHalfATransaction(t *testing.T) {
-	address := freeAddress(t)
+	address := testport.FreeAddress(t)
 	admin := start(t, t.TempDir(), "--flight-sql-listen", address).connect(t)
 	expect(t, admin, "CREATE TABLE books (amount int)", "")
 	for _, manner := range manners {
@@ -97,7 +99,7 @@ func TestFlightSQLNeverCommitsHalfATransaction(t *testing.T) {
 }
 
 func TestFlightSQLNeverDropsStateUnnoticed(t *testing.T) {
-	address := freeAddress(t)
+	address := testport.FreeAddress(t)
 	admin := start(t, t.TempDir(), "--flight-sql-listen", address).connect(t)
 	expect(t, admin, "CREATE ROLE ann; CREATE TABLE t AS SELECT 0 AS n", "")
 	for _, manner := range manners {
@@ -130,7 +132,7 @@ func TestFlightSQLNeverDropsStateUnnoticed(t *testing.T) {
 }
 
 func TestAFlightSQLTokenIsRefusedWhereItsSessionIsNot(t *testing.T) {
-	dir, address, other := t.TempDir(), freeAddress(t), freeAddress(t)
+	dir, address, other := t.TempDir(), testport.FreeAddress(t), testport.FreeAddress(t)
 	node := start(t, dir, "--flight-sql-listen", address)
 	admin := start(t, dir, "--flight-sql-listen", other).connect(t)
 	expect(t, admin, "CREATE TABLE books (amount int)", "")

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // fetch returns the status and the body of a page, asked for under the given Host.
@@ -27,7 +29,7 @@ func fetch(t *testing.T, url, host string) (int, string) {
 }
 
 func TestOnlyTheConsoleChecksTheHost(t *testing.T) {
-	address := freeAddress(t)
+	address := testport.FreeAddress(t)
 	start(t, t.TempDir(), "--http-listen", address, "--http-host", "dfd.example")
 	for _, c := range []struct {
 		path, host string
@@ -43,7 +45,7 @@ func TestOnlyTheConsoleChecksTheHost(t *testing.T) {
 }
 
 func TestANodeIsNotReadyWhileItJoins(t *testing.T) {
-	address := freeAddress(t)
+	address := testport.FreeAddress(t)
 	start(t, t.TempDir(), "--http-listen", address, "--join", listenAnywhere(t).Addr().String())
 	if status, body := fetch(t, "http://"+address+"/readyz", ""); status != http.StatusServiceUnavailable || body != "joining\n" {
 		t.Errorf("got status %d and %q", status, body)
@@ -51,7 +53,7 @@ func TestANodeIsNotReadyWhileItJoins(t *testing.T) {
 }
 
 func TestMetricsCountQueries(t *testing.T) {
-	address := freeAddress(t)
+	address := testport.FreeAddress(t)
 	conn := start(t, t.TempDir(), "--http-listen", address).connect(t)
 	expect(t, conn, "copy (select 1 as a) to 'a.parquet' (format parquet); select a from 'a.parquet'", "1")
 	expect(t, conn, "selec", "42601")

@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 func TestBadStartNamesTheThingAndTheCause(t *testing.T) {
@@ -93,7 +95,7 @@ func TestRestartKeepsWhatWasCommitted(t *testing.T) {
 }
 
 func TestCancellationReachesEveryNode(t *testing.T) {
-	dir, gossip := t.TempDir(), freeAddress(t)
+	dir, gossip := t.TempDir(), testport.FreeAddress(t)
 	first := start(t, dir, "--gossip-listen", gossip, "--set", "dfd.distribute=always")
 	second := start(t, dir, "--join", gossip)
 	observer := second.connect(t)

@@ -7,13 +7,14 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/dfd-sql/dfd/internal/testport"
 	"github.com/dfd-sql/dfd/pgerror"
 	"github.com/dfd-sql/dfd/transport"
 	"github.com/dfd-sql/dfd/transport/flight"
 )
 
 func TestNodeWithAnotherWarehouseIsRefused(t *testing.T) {
-	gossip := freeAddress(t)
+	gossip := testport.FreeAddress(t)
 	start(t, t.TempDir(), "--gossip-listen", gossip)
 	said, err := command(t, t.TempDir(), "--join", gossip).CombinedOutput()
 	if want := "has another warehouse"; err == nil || !strings.Contains(string(said), want) {
@@ -22,7 +23,7 @@ func TestNodeWithAnotherWarehouseIsRefused(t *testing.T) {
 }
 
 func TestTheRPCPortNeedsTheWarehousesSecret(t *testing.T) {
-	dir, address := t.TempDir(), freeAddress(t)
+	dir, address := t.TempDir(), testport.FreeAddress(t)
 	start(t, dir, "--rpc-listen", address)
 	stored := strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "dfd-data", "secret")))))
 	for secret, wantReached := range map[string]bool{"": false, "a guess": false, stored: true} {
@@ -48,7 +49,7 @@ func TestADamagedSecretIsNotUsed(t *testing.T) {
 
 func TestNodesThatStartTogetherShareOneSecret(t *testing.T) {
 	for range 100 {
-		dir, gossip := t.TempDir(), freeAddress(t)
+		dir, gossip := t.TempDir(), testport.FreeAddress(t)
 		first := spawn(t, command(t, dir, "--gossip-listen", gossip))
 		second := spawn(t, command(t, dir, "--join", gossip))
 		first.awaitReady(t)

@@ -4,13 +4,11 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -169,21 +167,4 @@ func listenAnywhere(t *testing.T) net.Listener {
 	}
 	t.Cleanup(func() { listener.Close() })
 	return listener
-}
-
-var portsTried atomic.Int64
-
-// freeAddress returns an address that stays free while its server is down. The
-// port is below those that the kernel gives to the sockets of other tests.
-func freeAddress(t *testing.T) string {
-	const first, count = 20_000, 12_000
-	for range count {
-		port := first + (100*os.Getpid()+int(portsTried.Add(1)))%count
-		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
-			defer listener.Close()
-			return listener.Addr().String()
-		}
-	}
-	t.Fatal("no port is free")
-	return ""
 }

@@ -22,6 +22,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // secured returns a server with TLS and a cluster secret, whose superuser has the password "first-word".
@@ -139,7 +141,7 @@ func TestNothingRunsBeforeThePassword(t *testing.T) {
 }
 
 func TestRolesHoldOnEveryNode(t *testing.T) {
-	dir, gossip := t.TempDir(), freeAddress(t)
+	dir, gossip := t.TempDir(), testport.FreeAddress(t)
 	a := launch(t, secured(t, dir, "--gossip-listen", gossip))
 	b := launch(t, secured(t, dir, "--join", gossip, "--set", "dfd.distribute=always"))
 	admin := a.as(t, "dfd:first-word")

@@ -17,6 +17,8 @@ import (
 	spans "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // collector receives OTLP over HTTP and over gRPC.
@@ -88,7 +90,7 @@ func startWith(t *testing.T, dir string, env ...string) *process {
 
 func TestAQueryOnThreeNodesIsOneTrace(t *testing.T) {
 	const traceID, callerID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
-	c, dir, seed := startCollector(t), t.TempDir(), freeAddress(t)
+	c, dir, seed := startCollector(t), t.TempDir(), testport.FreeAddress(t)
 	nodes := []*process{
 		startWith(t, dir, "DFD_GOSSIP_LISTEN="+seed, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.httpURL),
 		startWith(t, dir, "DFD_JOIN="+seed, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="+c.httpURL+"/v1/traces"),

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // trio is a cluster of three processes, each of which restarts at the same addresses.
@@ -23,7 +25,7 @@ type trio struct {
 func startTrio(t *testing.T, args ...string) *trio {
 	c := &trio{dir: t.TempDir(), spill: t.TempDir(), args: args}
 	for i := range c.nodes {
-		c.gossip[i], c.web[i] = freeAddress(t), freeAddress(t)
+		c.gossip[i], c.web[i] = testport.FreeAddress(t), testport.FreeAddress(t)
 		c.start(t, i)
 	}
 	c.awaitAll(t)

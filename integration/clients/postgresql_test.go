@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dfd-sql/dfd/integration/internal/nodes"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // postgreSQL is a real server to compare with. It has the same roles as a [cluster].
@@ -41,7 +41,7 @@ func startPostgreSQL(t *testing.T) postgreSQL {
 	}
 	run(t, command("initdb", "--username=dfd", "--auth=trust", "--locale=C", "--encoding=UTF8", "--no-sync"))
 
-	p := postgreSQL{address: nodes.FreeAddress(t)}
+	p := postgreSQL{address: testport.FreeAddress(t)}
 	host, port, _ := net.SplitHostPort(p.address)
 	server := command("postgres", "-h", host, "-p", port, "-k", folder, "-F", "-c", "TimeZone=UTC")
 	if err := server.Start(); err != nil {

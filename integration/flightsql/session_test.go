@@ -9,11 +9,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dfd-sql/dfd/integration/internal/nodes"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // With no user the driver makes no handshake, but it sends back the token that it is offered.
 func TestADBCWithoutAHandshakeKeepsToItsSession(t *testing.T) {
-	address := nodes.FreeAddress(t)
+	address := testport.FreeAddress(t)
 	node := nodes.Start(t, nodes.Options{Args: []string{"--flight-sql-listen", address}})[0]
 	c := cluster{t: t, sql: node.Connect(t)}
 	c.overPostgres("CREATE DATABASE staging")

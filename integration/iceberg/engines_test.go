@@ -15,7 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/dfd-sql/dfd/integration/internal/nodes"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // query returns dfd's rows as lines of text, with a bar between values.
@@ -71,7 +71,7 @@ type trino string
 
 // startTrino does not wait for the server, which takes long to start.
 func startTrino(t *testing.T, catalog, store string) trino {
-	prefix, folder, address := os.Getenv("TRINO_PREFIX"), t.TempDir(), nodes.FreeAddress(t)
+	prefix, folder, address := os.Getenv("TRINO_PREFIX"), t.TempDir(), testport.FreeAddress(t)
 	home := filepath.Join(prefix, "opt", "trino-server")
 	_, port, _ := net.SplitHostPort(address)
 	server := []string{

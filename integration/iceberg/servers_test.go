@@ -22,7 +22,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/dfd-sql/dfd/integration/internal/nodes"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 const (
@@ -84,7 +84,7 @@ func await(t *testing.T, what string, try func() error) {
 
 // startMinIO returns the URL of a store that has the bucket.
 func startMinIO(t *testing.T) string {
-	address := nodes.FreeAddress(t)
+	address := testport.FreeAddress(t)
 	env := []string{"MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + secretKey, "MINIO_UPDATE=off", "MINIO_BROWSER=off"}
 	start(t, command(env, "minio", "server", "--quiet", "--address", address, "--certs-dir", t.TempDir(), t.TempDir()))
 	client := s3.New(s3.Options{
@@ -131,7 +131,7 @@ func startSeaweedFS(t *testing.T, env ...string) (catalog, store string) {
 		"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc",
 		"s3.port", "s3.port.grpc", "s3.port.iceberg",
 	} {
-		_, ports[name], _ = net.SplitHostPort(nodes.FreeAddress(t))
+		_, ports[name], _ = net.SplitHostPort(testport.FreeAddress(t))
 		args = append(args, "-"+name+"="+ports[name])
 	}
 	start(t, command(env, "weed", args...))

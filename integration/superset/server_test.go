@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dfd-sql/dfd/integration/internal/nodes"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 const configuration = `SECRET_KEY = "only for a test that listens on loopback"
@@ -48,7 +48,7 @@ func startSuperset(t *testing.T) *superset {
 		log.Reset()
 	}
 
-	s := &superset{address: nodes.FreeAddress(t)}
+	s := &superset{address: testport.FreeAddress(t)}
 	host, port, _ := net.SplitHostPort(s.address)
 	server := command("run --no-reload --host " + host + " --port " + port)
 	if err := server.Start(); err != nil {

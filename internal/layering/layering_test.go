@@ -43,7 +43,7 @@ var layers = [][]string{
 	{"internal/types", "internal/memory", "internal/faultstore", "internal/immutable", "internal/scram", "internal/pgtree", "internal/telemetry"},
 	{"source", "operator", "udf", "transport", "internal/collation", "internal/budget", "internal/charset"},
 	{"objstore"},
-	{"pgerror", "internal/cache", "internal/host", "internal/s3mock", "internal/restmock", "internal/torture"},
+	{"pgerror", "internal/cache", "internal/host", "internal/s3mock", "internal/restmock", "internal/testport", "internal/torture"},
 }
 
 // locate returns the component that holds a package, and its line in layers.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/dfd-sql/dfd/integration/internal/nodes"
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // Each store has one bucket, and Azure's has one account.
@@ -83,7 +83,7 @@ func portOf(address string) string {
 
 // MinIO starts an S3 server, and returns its address.
 func MinIO(t testing.TB) string {
-	address, drive := nodes.FreeAddress(t), t.TempDir()
+	address, drive := testport.FreeAddress(t), t.TempDir()
 	// A folder at the top of the drive is a bucket.
 	if err := os.Mkdir(filepath.Join(drive, Bucket), 0o700); err != nil {
 		t.Fatal(err)
@@ -104,7 +104,7 @@ func AWSVariables(address string) []string {
 
 // Azurite starts a server of Azure's blobs, and returns its address.
 func Azurite(t testing.TB) string {
-	address := nodes.FreeAddress(t)
+	address := testport.FreeAddress(t)
 	client, err := container.NewClientFromConnectionString(ConnectionString(address), Bucket, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -130,7 +130,7 @@ func ConnectionString(address string) string {
 // FakeGCS starts a server of Google Cloud Storage, which clients will reach through
 // a relay, and returns its own address.
 func FakeGCS(t testing.TB, relay string) string {
-	address := nodes.FreeAddress(t)
+	address := testport.FreeAddress(t)
 	cmd := exec.Command("fake-gcs-server", "-scheme", "http", "-host", "127.0.0.1", "-port", portOf(address),
 		"-backend", "memory", "-external-url", "http://"+relay, "-log-level", "error")
 	run(t, cmd, answers(http.MethodPost, "http://"+address+"/storage/v1/b", `{"name": "`+Bucket+`"}`))
@@ -139,7 +139,7 @@ func FakeGCS(t testing.TB, relay string) string {
 
 // Moto starts a mock of AWS's services, and returns its address.
 func Moto(t testing.TB) string {
-	address := nodes.FreeAddress(t)
+	address := testport.FreeAddress(t)
 	cmd := exec.Command("moto_server", "--host", "127.0.0.1", "--port", portOf(address))
 	run(t, cmd, answers(http.MethodGet, "http://"+address+"/moto-api/data.json", ""), AWSVariables(address)...)
 	return address

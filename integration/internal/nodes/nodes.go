@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/dfd-sql/dfd/internal/testport"
 )
 
 // Options say how to start a cluster. The zero value is one node on an empty warehouse.
@@ -76,7 +78,7 @@ func start(t testing.TB, o Options, number int, join []string) *Node {
 	}
 	folder := t.TempDir()
 	n := &Node{
-		SQL: FreeAddress(t), HTTP: FreeAddress(t), Gossip: FreeAddress(t),
+		SQL: testport.FreeAddress(t), HTTP: testport.FreeAddress(t), Gossip: testport.FreeAddress(t),
 		log: filepath.Join(folder, "log"), exited: make(chan struct{}),
 	}
 	launch := (*exec.Cmd).Start
@@ -189,15 +191,4 @@ func (n *Node) members(ctx context.Context) (alive int, err error) {
 	defer conn.Close(ctx)
 	err = conn.QueryRow(ctx, "SELECT count(*) FROM dfd.nodes WHERE state = 'alive'").Scan(&alive)
 	return alive, err
-}
-
-// FreeAddress returns a loopback address that nothing listens on until the caller does.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	return l.Addr().String()
 }
