@@ -2,6 +2,7 @@ package exec_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dfd-sql/dfd/internal/exec/pipe"
@@ -128,6 +129,43 @@ func TestPartialAggregateMergesOnlyWhereThatShouldPay(t *testing.T) {
 	} {
 		if got := partialRows(t, test.rows, test.key, test.expected, test.frugal); got < test.least || got > test.most {
 			t.Errorf("%s: got %d rows, want %d to %d", test.name, got, test.least, test.most)
+		}
+	}
+}
+
+// Wide batches are taken in pieces, so the aggregate gives up on its table in the middle of one.
+func TestPartialAggregateKeepsEachGroupsStateWhenWideRowsStartToPass(t *testing.T) {
+	const rows, perBatch = 20_000, 1000
+	h := newHarness(t, 0)
+	h.task.Scheduler = pipe.NewScheduler(1)
+	input, _ := h.input(0, 1, types.Int8, types.Text)
+	// Every third key has a text to count.
+	counted := func(key int64) int64 { return int64(vector.Bit(key%3 == 0)) }
+	wide := types.TextValue(strings.Repeat("x", 4*pipe.PieceBytes/perBatch))
+	for first := 0; first < rows; first += perBatch {
+		keys, texts := vector.New(types.Int8), vector.New(types.Text)
+		keys.Reset(perBatch)
+		texts.Reset(perBatch)
+		for i := range perBatch {
+			keys.Int64s()[i] = int64(first + i)
+			if counted(keys.Int64s()[i]) == 1 {
+				texts.Set(i, wide)
+			} else {
+				texts.Set(i, types.Value{Null: true})
+			}
+		}
+		h.inputs[0] = append(h.inputs[0], &vector.Batch{Rows: perBatch, Columns: []*vector.Vector{keys, texts}})
+	}
+	call := h.count(input.Cols[1])
+	call.Distinct, call.State = false, []plan.Column{h.ids.Column("count", types.Int8)}
+	root := &plan.Aggregate{Input: input, Keys: input.Cols[:1], Calls: []plan.AggregateCall{call}, Phase: plan.Partial}
+	yielded, err := h.run(root)
+	if err != nil || len(yielded) != rows {
+		t.Fatalf("got %d groups, want %d; error %v", len(yielded), rows, err)
+	}
+	for _, r := range yielded {
+		if want := counted(r[0].N); r[1].N != want {
+			t.Fatalf("the key %d has the count %d, want %d", r[0].N, r[1].N, want)
 		}
 	}
 }

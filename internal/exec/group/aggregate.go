@@ -7,7 +7,7 @@
 // every thread put there, and yield the groups. No two threads ever share a table.
 //
 // A partial aggregate may yield a group many times. It uses the partitions only if
-// merging is expected to spare the network most of the rows.
+// merging is expected to spare the network most of the rows, or some on a slow link.
 package group
 
 import (
@@ -149,10 +149,15 @@ func (l *local) usePartitions() { l.flushed, l.passed = l.states.Add, l.rows.Add
 func (l *local) usedPartitions() bool { return !l.states.Empty() || !l.rows.Empty() }
 
 func (l *local) add(t *pipe.Thread, b *vector.Batch) error {
+	return pipe.InPieces(t, b, pipe.PieceBytes, l.addPiece)
+}
+
+// addPiece chooses anew for each piece. The table must be empty while rows pass, since they use its calls.
+func (l *local) addPiece(t *pipe.Thread, b *vector.Batch) error {
 	if l.toPass > 0 {
 		return l.pass(t, b)
 	}
-	return pipe.InPieces(t, b, pipe.PieceBytes, l.addToTable)
+	return l.addToTable(t, b)
 }
 
 func (l *local) pass(t *pipe.Thread, b *vector.Batch) error {
@@ -221,7 +226,10 @@ func (l *local) flush(t *pipe.Thread) error {
 }
 
 func (a *Aggregate) newPartitioners(level int) (states, rows *spill.Partitioner) {
-	spec := spill.Spec{Task: a.task, File: a.file, Keys: plan.Positions(a.inputColumns, a.node.Keys), Level: level, SplitAbove: maxUnsplitRows}
+	spec := spill.Spec{
+		Task: a.task, File: a.file, Keys: plan.Positions(a.inputColumns, a.node.Keys),
+		Level: level, SplitAbove: maxUnsplitRows,
+	}
 	spec.Columns = a.stateColumns
 	states = spill.NewPartitioner(spec)
 	spec.Columns = plan.TypesOf(a.inputColumns)
