@@ -48,6 +48,8 @@ func TestHistoryOutlivesARestartAndHoldsNoSecret(t *testing.T) {
 		for _, sql := range []string{
 			"ALTER ROLE dfd PASSWORD 'hunter2'", "ALTER ROLE dfd PASWORD hunter2", "ALTER ROLE dfd PASSWORD 'hunter2",
 			"CREATE EXTERNAL SCHEMA s STORED AS postgres LOCATION 'host=a password=hunter2'",
+			"-- CREATE ROLE a PASSWORD 'hunter2';\nSELECT 1", "SELECT 1/0 /* the password is hunter2 */",
+			"SELEC 1 -- PASSWORD 'hunter2'", "SELECT 1 /* PASSWORD 'hunter2'",
 			"SELECT count(*) FROM dfd.query_history",
 		} {
 			_, _ = s.Exec(t.Context(), sql) // Most are meant to fail.
@@ -58,7 +60,7 @@ func TestHistoryOutlivesARestartAndHoldsNoSecret(t *testing.T) {
 	engine := must(dfd.Open(t.Context(), options))
 	t.Cleanup(func() { engine.Close() })
 	expect(t, connect(t, engine, asText),
-		"SELECT count(*), count(*) FILTER (WHERE h::text LIKE '%hunter%') FROM dfd.query_history h", "10 0")
+		"SELECT count(*), count(*) FILTER (WHERE h::text LIKE '%hunter%') FROM dfd.query_history h", "18 0")
 }
 
 func TestHistoryShowsOnlyOwnText(t *testing.T) {
