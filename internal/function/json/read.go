@@ -188,10 +188,11 @@ func pathIndex(step string) (int, bool) {
 }
 
 func getPath[D document[D]](d D, path []types.Value) (_ D, ok bool) {
-	if v, isText := any(d).(rawjson.Value); isText {
-		d = D(v.Trim())
-	}
 	for i := range path {
+		if v, isText := any(d).(rawjson.Value); isText && v.Kind() == rawjson.Object {
+			last, found := lastAtPath(v, path[i:])
+			return D(last), found
+		}
 		if d.Kind() == rawjson.Object {
 			d, ok = d.Field(path[i].S)
 		} else if index, isIndex := pathIndex(path[i].S); isIndex {
@@ -203,7 +204,20 @@ func getPath[D document[D]](d D, path []types.Value) (_ D, ok bool) {
 			return "", false
 		}
 	}
+	if v, isText := any(d).(rawjson.Value); isText {
+		d = D(v.Trim())
+	}
 	return d, true
+}
+
+// lastAtPath follows a path into each member that has its first key, since a later one may lack the rest of it.
+func lastAtPath(object rawjson.Value, path []types.Value) (last rawjson.Value, found bool) {
+	for member := range object.Fields(path[0].S) {
+		if part, ok := getPath(member, path[1:]); ok {
+			last, found = part, true
+		}
+	}
+	return last, found
 }
 
 func getPathArray[D document[D]](d D, keys []types.Value) (D, bool) {

@@ -163,27 +163,36 @@ func (c *Cursor) Seek(i int) (Value, bool) {
 
 // Field returns the last member of an object that has the given key, if any does.
 func (v Value) Field(name string) (found Value, ok bool) {
-	s := string(v)
-	for i := separatorsEnd(s, separatorsEnd(s, 0)+1); s[i] != '}'; {
-		end := plainEnd(s, i+1)
-		matches := s[i+1:end] == name
-		if s[end] != '"' {
-			end = stringEnd(s, i) - 1
-			key, err := v[i : end+1].Text()
-			matches = err == nil && key == name
-		}
-		quoted, start := s[i:end+1], separatorsEnd(s, end+1)
-		end = valueEnd(s, start)
-		if matches {
-			// A search for another such key costs less than reading the members. One is enough to try.
-			if !ok && len(quoted) == len(name)+2 && !mayHold(s[end:], quoted) {
-				return v[start:end], true
-			}
-			found, ok = v[start:end], true
-		}
-		i = separatorsEnd(s, end)
+	for value := range v.Fields(name) {
+		found, ok = value, true
 	}
 	return found, ok
+}
+
+// Fields yields each member of an object that has the given key.
+func (v Value) Fields(name string) iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		s, isFirst := string(v), true
+		for i := separatorsEnd(s, separatorsEnd(s, 0)+1); s[i] != '}'; {
+			end := plainEnd(s, i+1)
+			matches := s[i+1:end] == name
+			if s[end] != '"' {
+				end = stringEnd(s, i) - 1
+				key, err := v[i : end+1].Text()
+				matches = err == nil && key == name
+			}
+			quoted, start := s[i:end+1], separatorsEnd(s, end+1)
+			end = valueEnd(s, start)
+			if matches {
+				// A search for another such key costs less than reading the members. One is enough to try.
+				if !yield(v[start:end]) || isFirst && len(quoted) == len(name)+2 && !mayHold(s[end:], quoted) {
+					return
+				}
+				isFirst = false
+			}
+			i = separatorsEnd(s, end)
+		}
+	}
 }
 
 // mayHold reports whether text might have a string, perhaps written with escapes, that is given with none.
