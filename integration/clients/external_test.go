@@ -82,6 +82,20 @@ func TestALivePostgreSQLIsReadFromOneSnapshot(t *testing.T) {
 	}
 }
 
+func TestALivePostgreSQLMayCloseItsConnections(t *testing.T) {
+	dfd, live := startWithLive(t)
+	conn := dfd.Connect(t)
+	for range 3 {
+		var count int
+		err := conn.QueryRow(t.Context(), `SELECT count(*) FROM app."Odd ""kinds"""`).Scan(&count)
+		if err != nil || count != 3 {
+			t.Fatalf("got %d, %v", count, err)
+		}
+		psql(t, live.dsn("dfd"),
+			"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'dfd'")
+	}
+}
+
 // awaitIdle waits until dfd has neither a query nor a transaction on a server.
 func awaitIdle(t *testing.T, live postgreSQL) {
 	t.Helper()

@@ -30,6 +30,7 @@ const (
 	defaultParallel = 4
 	maxParallel     = 64
 	connectTimeout  = 10 * time.Second
+	pingTimeout     = 3 * time.Second
 	idleTimeout     = time.Minute
 	// maxConnections is out of reach on purpose. A statement that holds a connection
 	// would wait for another, so a full pool could deadlock. The server has its own limit.
@@ -75,6 +76,9 @@ func configOf(def external.Definition) (*pgxpool.Config, error) {
 		return nil, invalid("%v", err)
 	}
 	config.MaxConns, config.MaxConnIdleTime = maxConnections, idleTimeout
+	// The server may have closed a connection at any moment since its last use. One that fails the ping is replaced.
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return true }
+	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 	// Unnamed statements also work through a pooler.
