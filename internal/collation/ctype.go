@@ -45,6 +45,14 @@ func (t Ctype) IsAlnum(c rune) bool {
 	return t == Unicode && unicode.Is(Alphabetic(), c)
 }
 
+// UnicodeVersion is the version of Unicode that the classes of characters follow.
+const UnicodeVersion = "15.1"
+
+// IsAssigned reports whether that version gives c a meaning.
+func IsAssigned(c rune) bool {
+	return !unicode.Is(unicode.Cn, c) || unicode.In(c, newLetters, newSymbols)
+}
+
 // Go's tables are those of Unicode 15.0. These are the characters that 15.1 adds.
 var (
 	newLetters = &unicode.RangeTable{R32: []unicode.Range32{{Lo: 0x2EBF0, Hi: 0x2EE5D, Stride: 1}}}

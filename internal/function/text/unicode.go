@@ -3,12 +3,12 @@ package text
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/dfd-sql/dfd/internal/collation"
 	"github.com/dfd-sql/dfd/internal/function"
 	"github.com/dfd-sql/dfd/internal/types"
 	"github.com/dfd-sql/dfd/pgerror"
@@ -122,9 +122,10 @@ func isNormalized(c *function.Call, args []types.Value) (types.Value, error) {
 }
 
 func unicodeVersion(*function.Call, []types.Value) (types.Value, error) {
-	return types.TextValue(strings.TrimSuffix(unicode.Version, ".0")), nil
+	return types.TextValue(collation.UnicodeVersion), nil
 }
 
 func allAssigned(_ *function.Call, args []types.Value) (types.Value, error) {
-	return types.BoolValue(!strings.ContainsFunc(args[0].S, func(r rune) bool { return unicode.Is(unicode.Cn, r) })), nil
+	isUnassigned := func(c rune) bool { return !collation.IsAssigned(c) }
+	return types.BoolValue(!strings.ContainsFunc(args[0].S, isUnassigned)), nil
 }
