@@ -59,6 +59,9 @@ type Relation struct {
 	Sequence *Sequence `json:"sequence,omitempty"`
 	Index    *Index    `json:"index,omitempty"`
 	Function *Function `json:"function,omitempty"`
+
+	// Spellings are kept only for a temporary relation, which another session's ALTER TYPE cannot reach.
+	Spellings []Spelling `json:"-"`
 }
 
 // Temporary reports whether r ends with its session.

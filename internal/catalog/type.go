@@ -208,6 +208,21 @@ func (r *Relation) Texts() (texts []*string) {
 	return texts
 }
 
+// Spelling is what it takes to write one of a relation's texts anew, once the types of its literals have changed.
+type Spelling struct {
+	// Position is that of the text in [Relation.Texts], and Tree is its encoded parse tree.
+	Position int
+	Tree     []byte
+	// Literals are those of users' types, by their locations in the tree.
+	Literals map[int32]Literal
+}
+
+// Literal is a value of one version of a user's type.
+type Literal struct {
+	Type  types.Type
+	Value types.Value
+}
+
 // CloneTexts is like [Relation.Clone], but the copy shares none of its [Relation.Texts].
 func (r *Relation) CloneTexts() *Relation {
 	r = r.Clone()

@@ -105,7 +105,8 @@ func (s *Statement) begin(ctx context.Context) (txn.View, error) {
 		s.conn.dropped.Store(true)
 		return txn.View{}, ErrDropped
 	}
-	return s.scoped(view), nil
+	view, err = ddl.RefreshTemporary(s.conn.txn, view)
+	return s.scoped(view), err
 }
 
 // scoped narrows a view of the transaction to the session's database, and brings its rights up to date.

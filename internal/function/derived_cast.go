@@ -35,6 +35,8 @@ func (t *Table) derivedCast(from, to types.Type) (Cast, bool) {
 	case to.Category() == types.CategoryString:
 		f.Infallible = to.Mod == 0
 		return Cast{Assignment, f}, true
+	case to.IsArray():
+		f.Compile = t.compileTextToArray
 	}
 	return Cast{Explicit, f}, from.Category() == types.CategoryString
 }
@@ -92,6 +94,23 @@ func (t *Table) compileArrayCast(c *Call) (Kernel, error) {
 			elements[i] = e.Clone()
 		}
 		return types.ShapedArrayValue(args[0].Dims(), elements)
+	}), err
+}
+
+// compileTextToArray reads the elements first, and then casts them to their modifier, which may cut them.
+// Those of a domain are read under its modifier, and so must fit.
+func (t *Table) compileTextToArray(c *Call) (Kernel, error) {
+	if c.Result.Mod == 0 || c.Result.Element().Domain() != nil {
+		return CompileTextCast(c)
+	}
+	unlimited := c.Result.Base().WithTypmod(-1)
+	fit, err := t.compilePartCast(c, unlimited, c.Result)
+	return RowKernel(c, func(c *Call, args []types.Value) (types.Value, error) {
+		v, err := types.Parse(unlimited, args[0].S, &c.Env.Settings)
+		if err != nil {
+			return types.Null, err
+		}
+		return fit(v)
 	}), err
 }
 

@@ -56,6 +56,10 @@ func (x *execution) bind(ctx context.Context, node *pg.Node) (*sql.Query, error)
 		}
 	}
 	st.binding = nil
+	if st.firstRead == nil {
+		st.firstRead = map[int32]types.Type{}
+	}
+	scope.FirstRead = st.firstRead
 	b := &binding{settings: x.settings}
 	scope.Catalog = pastRecorder{recorder{catalog: scope.Catalog, binding: b}, x}
 	var err error

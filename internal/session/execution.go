@@ -55,7 +55,7 @@ func (s *Session) newExecution(st *Statement, args []types.Value) *execution {
 func (x *execution) scope() sql.Scope {
 	return sql.Scope{
 		Env: &x.env, Catalog: x, Routines: routines{x}, IsDatabase: x.IsDatabase, Readable: x.readable,
-		Prepared: !x.statement.prepared.IsZero(), Params: x.statement.Params,
+		Prepared: !x.statement.prepared.IsZero(), Params: x.statement.Params, FirstRead: x.statement.firstRead,
 	}
 }
 

@@ -33,6 +33,8 @@ type Statement struct {
 	fromSQL  bool
 
 	binding *binding // nil until it has been bound
+	// firstRead is [sql.Scope.FirstRead], which outlasts each binding.
+	firstRead map[int32]types.Type
 }
 
 // ErrResultChanged is the failure of a prepared statement whose columns are no
@@ -145,7 +147,7 @@ func (s *Session) runPrepare(ctx context.Context, text string, prepare *pg.Prepa
 		if err != nil {
 			return "", err
 		}
-		if t.Domain() == nil {
+		if !t.IsDomainOrArrayOfOne() {
 			t = t.WithTypmod(-1)
 		}
 		st.Params = append(st.Params, t)
@@ -221,6 +223,7 @@ func (x *execution) compileCreateAsExecute(ctx context.Context, create *pg.Creat
 		Text: x.statement.parsed.Text, Node: &pg.Node{Node: &pg.Node_CreateTableAsStmt{CreateTableAsStmt: create}},
 	}
 	st := &Statement{Text: x.statement.Text, Params: prepared.Params, parsed: parsed, prepared: prepared.prepared}
+	st.firstRead = prepared.firstRead
 	c := utility(x.session.newExecution(st, args).define)
 	c.writes = true
 	return c, nil

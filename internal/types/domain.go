@@ -79,8 +79,11 @@ func (t Type) Unchecked() Type {
 
 // DeclaredTypmod returns the modifier that the catalogs and clients are told. That of a domain is its own affair.
 func (t Type) DeclaredTypmod() int32 {
-	if t.Domain() != nil || t.Element().Domain() != nil {
+	if t.IsDomainOrArrayOfOne() {
 		return -1
 	}
 	return t.Typmod()
 }
+
+// IsDomainOrArrayOfOne reports whether t's modifier, if it has any, is that of a domain.
+func (t Type) IsDomainOrArrayOfOne() bool { return t.Domain() != nil || t.Element().Domain() != nil }

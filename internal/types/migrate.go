@@ -31,6 +31,24 @@ func Migrate(from, to Type) Migration {
 	return migrateRecord(from, to)
 }
 
+// MigrateText returns the text of a value of one version of a type, in another.
+// Text that needs no change, or is no value, stays as it is.
+func MigrateText(from, to Type, text string, settings *Settings) string {
+	migrate := Migrate(from, to)
+	if migrate == nil {
+		return text
+	}
+	old, err := Parse(from, text, settings)
+	if err != nil {
+		return text
+	}
+	migrated, err := migrate(old)
+	if err != nil || migrated == old {
+		return text
+	}
+	return Format(to, migrated, settings)
+}
+
 func migrateArray(element Migration) Migration {
 	if element == nil {
 		return nil

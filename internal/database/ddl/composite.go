@@ -53,7 +53,7 @@ func (d *definer) alterComposite(st *pg.AlterTableStmt) error {
 	if err != nil {
 		return err
 	}
-	behavior := pg.DropBehavior_DROP_RESTRICT
+	behavior, drops := pg.DropBehavior_DROP_RESTRICT, false
 	for _, node := range st.Cmds {
 		cmd := node.GetAlterTableCmd()
 		if err := d.alterAttribute(r, cmd); err != nil {
@@ -64,7 +64,7 @@ func (d *definer) alterComposite(st *pg.AlterTableStmt) error {
 			return err
 		}
 		if cmd.Subtype == pg.AlterTableType_AT_DropColumn {
-			behavior = max(behavior, cmd.Behavior)
+			behavior, drops = max(behavior, cmd.Behavior), true
 		}
 	}
 	if err := d.reshape(r); err != nil {
@@ -73,6 +73,10 @@ func (d *definer) alterComposite(st *pg.AlterTableStmt) error {
 	drop := d.newDrop()
 	if err := drop.brokenUsers(r); err != nil {
 		return err
+	}
+	if !drops && drop.cascaded != nil {
+		return pgerror.Unsupported("changing the attributes of a type that a view or an expression relies on").
+			WithDetail("%s depends on type %s.", drop.cascaded[0], r.Name)
 	}
 	return drop.finish(behavior, "the old attributes of type "+r.Name)
 }

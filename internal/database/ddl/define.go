@@ -23,6 +23,11 @@ func unsupportedStatement(statement sql.Statement) error {
 	case *pg.Node_CreateForeignServerStmt, *pg.Node_CreateForeignTableStmt, *pg.Node_CreateFdwStmt,
 		*pg.Node_CreateUserMappingStmt, *pg.Node_ImportForeignSchemaStmt:
 		return err.WithHint(sql.OtherDatabaseHint)
+	case *pg.Node_CreateRangeStmt:
+		return pgerror.Unsupported("CREATE TYPE ... AS RANGE")
+	}
+	if statement.Node.GetDefineStmt().GetKind() == pg.ObjectType_OBJECT_TYPE {
+		return pgerror.Unsupported("CREATE TYPE of a base or shell type")
 	}
 	return err
 }
@@ -41,6 +46,9 @@ func Run(ctx context.Context, req Request, statement sql.Statement) (string, err
 		}
 	}
 	if err := run(); err != nil {
+		return "", err
+	}
+	if err := d.noteSpellings(req.View.Catalog); err != nil {
 		return "", err
 	}
 	if err := d.txn.View().CheckAtomic(); err != nil {

@@ -165,7 +165,8 @@ func (d *definer) respell(found storedLiterals) (err error) {
 		pgtree.EachNode(tree.ProtoReflect(), func(node *pg.Node) {
 			if t, ok := found.types[node.GetAConst()]; ok {
 				literal := node.GetAConst().GetSval()
-				text := d.migrateText(t, literal.Sval)
+				now, _ := d.catalog().Type(t.OID())
+				text := types.MigrateText(t, now, literal.Sval, &d.req.Scope.Env.Settings)
 				respelled = respelled || text != literal.Sval
 				literal.Sval = text
 			}
@@ -182,20 +183,4 @@ func (d *definer) respell(found storedLiterals) (err error) {
 		return nil
 	}
 	return d.reshape(r)
-}
-
-// migrateText returns the text of a value of an earlier version of a type, in today's.
-func (d *definer) migrateText(was types.Type, text string) string {
-	settings := &d.req.Scope.Env.Settings
-	now, _ := d.catalog().Type(was.OID())
-	migrate := types.Migrate(was, now)
-	old, err := types.Parse(was, text, settings)
-	if migrate == nil || err != nil {
-		return text
-	}
-	migrated, err := migrate(old)
-	if err != nil || migrated == old {
-		return text
-	}
-	return types.Format(now, migrated, settings)
 }

@@ -152,18 +152,26 @@ func anyField(from, to types.Type, test func(field, source types.Type) bool) boo
 }
 
 // withCurrentTypes returns r, or a copy if the type of one of its columns has changed.
-func (d *definer) withCurrentTypes(r *catalog.Relation) (_ *catalog.Relation, err error) {
+func (d *definer) withCurrentTypes(r *catalog.Relation) (*catalog.Relation, error) {
+	for _, c := range r.Columns {
+		if oid := c.Type.UserOID(); oid != 0 && d.catalog().Relation(oid) == nil {
+			return nil, pgerror.New(pgerror.UndefinedObject,
+				"type \"%s\" of column \"%s\" does not exist", c.Type, c.Name)
+		}
+	}
+	return withTypesOf(d.catalog(), r)
+}
+
+// withTypesOf is like [definer.withCurrentTypes], but passes over the types that a snapshot lacks.
+func withTypesOf(snapshot catalog.Snapshot, r *catalog.Relation) (_ *catalog.Relation, err error) {
 	current := r
 	for i, c := range r.Columns {
 		if c.Type.UserOID() == 0 {
 			continue
 		}
-		t, found := d.catalog().Type(c.Type.OID())
+		t, found := snapshot.Type(c.Type.OID())
 		switch {
-		case !found:
-			return nil, pgerror.New(pgerror.UndefinedObject,
-				"type \"%s\" of column \"%s\" does not exist", c.Type, c.Name)
-		case t == c.Type:
+		case !found || t == c.Type:
 			continue
 		case current == r:
 			current = r.Clone()

@@ -18,7 +18,7 @@ import (
 type Extension struct {
 	Name, Version, Comment string
 	funcs                  []*function.Func
-	// others are the names of its other functions in PostgreSQL, which dumps grant all the same.
+	// others are the names of its other functions and operators in PostgreSQL, which dumps grant all the same.
 	others []string
 }
 
@@ -40,6 +40,8 @@ var All = sync.OnceValue(func() []Extension {
 		{
 			Name: Trigrams, Version: "1.6", funcs: trigramFuncs(),
 			Comment: "text similarity measurement and index searching based on trigrams",
+			others: strings.Fields(`set_limit show_limit show_trgm similarity_dist similarity_op
+				strict_word_similarity word_similarity % %> <% %>> <<% <-> <->> <<-> <->>> <<<->`),
 		},
 		{
 			Name: "pgcrypto", Version: "1.3", Comment: "cryptographic functions", funcs: cryptoFuncs(),

@@ -76,8 +76,9 @@ type binder struct {
 	domains map[types.Type]*domainTest
 	// literals has the untyped literal that each of some fields of row constructors was.
 	literals map[plan.Expr]plan.Expr
-	// onLiteral is [Scope.OnLiteral].
+	// onLiteral is [Scope.OnLiteral], and firstRead is [Scope.FirstRead].
 	onLiteral func(*pg.A_Const, types.Type)
+	firstRead map[int32]types.Type
 
 	relations []*Relation
 	// usesShapes is [Query.UsesShapes].
@@ -120,7 +121,7 @@ func newBinder(ctx context.Context, scope Scope, ids *plan.IDs) *binder {
 		ctx: ctx, env: scope.Env, catalog: scope.Catalog, suggestions: scope.Readable, isDatabase: scope.IsDatabase, ids: ids,
 		prepared: scope.Prepared, params: slices.Clone(scope.Params),
 		sources: map[plan.Expr]*pg.Node{}, origins: map[plan.ColumnID]origin{}, subqueryNames: map[*pg.SubLink]string{},
-		derivations: map[plan.Expr]derivation{}, onLiteral: scope.OnLiteral,
+		derivations: map[plan.Expr]derivation{}, onLiteral: scope.OnLiteral, firstRead: scope.FirstRead,
 		caller: caller{Calls: scope.Calls, routines: scope.Routines, stored: scope.Stored},
 	}
 }
@@ -160,7 +161,7 @@ func (b *binder) finishQuery(rel relation) *Query {
 // Expr binds an expression that stands outside any query.
 func Expr(ctx context.Context, req ExprRequest, scope Scope) (plan.Expr, error) {
 	b := newBinder(ctx, scope, cmp.Or(req.IDs, &plan.IDs{}))
-	b.onLiteral = req.OnLiteral
+	b.onLiteral, b.firstRead = req.OnLiteral, nil // The expression may be from another text.
 	table := &rangeVar{name: req.Table}
 	for _, c := range req.Columns {
 		table.columns = append(table.columns, column{Column: c, name: c.Name, collation: declaredAs(req.Collations[c.Name])})

@@ -111,6 +111,9 @@ func (b *binder) funcCall(syntax *pg.FuncCall, plain func(resolved) plan.Expr) p
 			return e
 		}
 	}
+	if len(b.env.Functions.Named(name)) == 0 {
+		b.refuseMissingCall(syntax)
+	}
 	if name == "pg_collation_for" && len(args) == 1 {
 		return b.collationFor(args[0], at)
 	}
@@ -153,6 +156,7 @@ func (b *binder) functionName(syntax *pg.FuncCall) string {
 	}
 	name := names[len(names)-1]
 	if len(names) > 1 && !slices.Contains([]string{"pg_catalog", "information_schema", parse.Schema}, names[len(names)-2]) || isInternal(name) {
+		b.refuseMissingCall(syntax)
 		b.fail(syntax.Location, pgerror.UndefinedFunction, "function %s does not exist", strings.Join(names, "."))
 	}
 	return name

@@ -41,9 +41,12 @@ func withFields(t types.Type, fields []types.Field) types.Type {
 func bare(t types.Type) types.Type { return withoutDomain(t).Plain().Dynamic().WithTypmod(-1) }
 
 // typed makes e text if nothing gave it a type.
-func (b *binder) typed(e plan.Expr) plan.Expr {
+func (b *binder) typed(e plan.Expr) plan.Expr { return b.fitUntyped(e, types.Text) }
+
+// fitUntyped is like fit, but leaves alone what has a type.
+func (b *binder) fitUntyped(e plan.Expr, to types.Type) plan.Expr {
 	if isUntyped(e) {
-		return b.fit(e, types.Text)
+		return b.fit(e, to)
 	}
 	return e
 }
@@ -122,7 +125,8 @@ func (b *binder) relabel(e plan.Expr, to types.Type) plan.Expr {
 }
 
 // parseLiteral reads an untyped literal as the kind of to. Fitting it to a
-// modifier is left to a cast, except where the modifier steers the reading.
+// modifier is left to a cast, except where the modifier steers the reading,
+// or belongs to the domain of an array's elements, which no cast may cut.
 func (b *binder) parseLiteral(c *plan.Const, to types.Type) plan.Expr {
 	if c.Value.Null {
 		return b.like(c, plan.Null(to))
@@ -134,12 +138,15 @@ func (b *binder) parseLiteral(c *plan.Const, to types.Type) plan.Expr {
 		to, value, err = types.NumericLiteral(c.Value.S)
 	case to.Category() == types.CategoryDatetime || to.Category() == types.CategoryTimespan:
 		value, err = types.Parse(to, c.Value.S, &b.env.Settings)
+	case isDomainArray(to):
+		to = withoutDomain(to)
+		value, err = b.parseAsPrepared(c, to)
 	default:
 		to = bare(to)
-		value, err = types.Parse(to, c.Value.S, &b.env.Settings)
+		value, err = b.parseAsPrepared(c, to)
 	}
 	if err == nil && to.UserOID() != 0 {
-		err = b.readLiteral(c, to)
+		err = b.readLiteral(c, to, value)
 	}
 	if err != nil {
 		b.report(err, b.locate(c))

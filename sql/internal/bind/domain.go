@@ -28,6 +28,8 @@ func withoutDomain(t types.Type) types.Type {
 	return t
 }
 
+func isDomainArray(t types.Type) bool { return t.IsArray() && t.Element().Domain() != nil }
+
 func sameDomain(a, b types.Type) bool {
 	return a.Domain() != nil && b.Domain() != nil && a.Domain().OID == b.Domain().OID
 }
@@ -39,6 +41,44 @@ func commonDomain(t types.Type, exprs []plan.Expr) types.Type {
 		return withoutDomain(t)
 	}
 	return t.InDomainOf(first)
+}
+
+// adoptDomainArray gives the untyped among exprs the type of the others, if that is one array of a domain.
+func (b *binder) adoptDomainArray(exprs []plan.Expr) []plan.Expr {
+	first := slices.IndexFunc(exprs, func(e plan.Expr) bool { return !isUntyped(e) })
+	if first < 0 || !isDomainArray(exprs[first].Type()) {
+		return exprs
+	}
+	t := exprs[first].Type().Base()
+	if slices.ContainsFunc(exprs, func(e plan.Expr) bool { return !isUntyped(e) && e.Type().Base() != t }) {
+		return exprs
+	}
+	return mapSlice(exprs, func(e plan.Expr) plan.Expr { return b.fitUntyped(e, t) })
+}
+
+// adoptElementDomain is like [binder.adoptDomainArray], for the polymorphic arguments of a call, which it changes.
+func (b *binder) adoptElementDomain(args []plan.Expr, params []types.Type) {
+	isShared := func(param types.Type) bool { return param.Polymorphic() && !param.Is(types.KindAny) }
+	var array types.Type
+	for i, param := range params {
+		if !isShared(param) || isUntyped(args[i]) {
+			continue
+		}
+		t := args[i].Type().Base()
+		if !param.IsArray() || !isDomainArray(t) || array.IsArray() && t != array {
+			return
+		}
+		array = t
+	}
+	for i, param := range params {
+		switch {
+		case !array.IsArray() || !isShared(param):
+		case param.IsArray():
+			args[i] = b.fitUntyped(args[i], array)
+		default:
+			args[i] = b.fitUntyped(args[i], array.Element())
+		}
+	}
 }
 
 // intoDomains makes e fail unless it obeys each domain in its type that a value of type from is not known to.
@@ -90,9 +130,6 @@ func (b *binder) domainTerms(value plan.Expr, from types.Type) (terms []plan.Exp
 	}
 	test := b.testOf(t)
 	for _, term := range test.terms {
-		if plan.HasSubquery(term) {
-			term = b.cloneSubqueries(term)
-		}
 		if plan.HasSubquery(term) { // It is the body of a function.
 			term = b.cloneSubqueries(term)
 		}
@@ -149,6 +186,9 @@ func (b *binder) storedExpr(text string, place clause, table *rangeVar) plan.Exp
 func (b *binder) castToDomain(e plan.Expr, domain types.Type, at int32) plan.Expr {
 	if sameDomain(e.Type(), domain) {
 		return e
+	}
+	if param, ok := e.(*plan.Param); ok && isUntyped(e) {
+		e = b.like(param, b.infer(param, domain))
 	}
 	return b.enterDomain(b.cast(e, domain.Base(), at), domain)
 }

@@ -33,6 +33,7 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 		if b.level.standalone && strings.HasPrefix(string(b.level.clause), "DEFAULT") {
 			return b.fail(at, pgerror.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 		}
+		b.refuseSystemColumn(nil, name, at)
 		return b.report(b.hintAtColumn(pgerror.New(pgerror.UndefinedColumn, "column \"%s\" does not exist", name), nil, name), at)
 	}
 	if !endsInStar(ref.Fields) {
@@ -57,6 +58,7 @@ func (b *binder) columnRef(ref *pg.ColumnRef) plan.Expr {
 	if e := b.attributeCall(b.wholeRow(lv, table), name, at); e != nil {
 		return e
 	}
+	b.refuseSystemColumn(table, name, at)
 	return b.report(b.hintAtColumn(pgerror.New(pgerror.UndefinedColumn, "column %s.%s does not exist", table.name, name), table, name), at)
 }
 

@@ -73,7 +73,9 @@ func (b *binder) applyOperator(symbol string, args []plan.Expr, at int32) plan.E
 	}
 	switch len(best) {
 	case 0:
-		if b.isMissing(symbol) {
+		// The operators of extensions all take text.
+		takesText := !slices.ContainsFunc(args, func(e plan.Expr) bool { return !b.convertsTo(e, types.Text) })
+		if b.isMissing(symbol) || takesText && b.isMissingFromExtension("", symbol) {
 			return b.unsupported(at, "operator %s", symbol)
 		}
 		return b.noOperator(symbol, args, at)

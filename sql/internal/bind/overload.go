@@ -278,6 +278,7 @@ func (c candidate) arrange(args []plan.Expr) ([]plan.Expr, []types.Type) {
 // instantiate converts args for the chosen candidate. Its result has no function if that fails.
 func (b *binder) instantiate(c candidate, given []plan.Expr, at int32) resolved {
 	args, params := c.arrange(given)
+	b.adoptElementDomain(args, params)
 	d, _ := b.deduce(params, typesOf(args))
 	for i, param := range params {
 		switch arg := args[i]; {

@@ -27,14 +27,20 @@ func (b *binder) param(ref *pg.ParamRef) plan.Expr {
 }
 
 // infer gives an untyped parameter the type that its surroundings call for.
-func (b *binder) infer(param *plan.Param, t types.Type) plan.Expr {
-	t = bare(t).Unchecked()
+// It keeps the modifier of a domain, so that an argument which is too long is refused before a cast can cut it.
+func (b *binder) infer(param *plan.Param, wanted types.Type) plan.Expr {
+	t := bare(wanted).Unchecked()
 	known := &b.params[param.Number-1]
 	if !known.Is(types.KindUnknown) && !sameKind(*known, t) {
 		return b.report(pgerror.New(pgerror.AmbiguousParameter, "inconsistent types deduced for parameter $%d", param.Number).
 			WithDetail("%s versus %s", *known, t), b.locate(param))
 	}
+	mod := known.Mod
+	if mod == 0 && wanted.IsDomainOrArrayOfOne() {
+		mod = wanted.Mod
+	}
 	*known = t
+	known.Mod = mod
 	typed := &plan.Param{Number: param.Number, T: t}
 	b.sources[typed] = b.sources[param]
 	return typed

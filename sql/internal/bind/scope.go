@@ -32,6 +32,9 @@ type Scope struct {
 	Params   []types.Type
 	// OnLiteral, if not nil, is told of each string that is read as a value of a user's type.
 	OnLiteral func(*pg.A_Const, types.Type)
+	// FirstRead, if not nil, has the version of a user's type that each literal of the
+	// statement was first read as, by its location. Binding adds those that it lacks.
+	FirstRead map[int32]types.Type
 }
 
 // Catalog finds the relations and files that a statement names. It also guards

@@ -50,6 +50,7 @@ func (b *binder) unify(construct string, exprs []plan.Expr) ([]plan.Expr, types.
 // unifyKinds returns the type that holds all of exprs, and those converted to
 // its kind, though not yet to its form.
 func (b *binder) unifyKinds(construct string, exprs []plan.Expr) ([]plan.Expr, types.Type) {
+	exprs = b.adoptDomainArray(exprs)
 	kind, misfit := b.commonKind(exprs)
 	if misfit != nil {
 		b.fail(b.locate(misfit), pgerror.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, kind, misfit.Type())

@@ -82,13 +82,28 @@ func (b *binder) latestOf(t, u types.Type) types.Type {
 	return t
 }
 
+// parseAsPrepared reads a literal as the value that it was when the statement was first bound.
+// A label that has been renamed since is still the same value, even if another has taken its name.
+func (b *binder) parseAsPrepared(c *plan.Const, t types.Type) (types.Value, error) {
+	text, syntax := c.Value.S, b.sources[c].GetAConst()
+	isOwnText := syntax != nil && syntax.Location >= 0 && !b.stored && b.active == nil
+	if t.UserOID() != 0 && b.firstRead != nil && isOwnText {
+		if was, found := b.firstRead[syntax.Location]; found && was.OID() == t.OID() {
+			text = types.MigrateText(was, t, text, &b.env.Settings)
+		} else {
+			b.firstRead[syntax.Location] = t
+		}
+	}
+	return types.Parse(t, text, &b.env.Settings)
+}
+
 // readLiteral is told of each untyped literal that has been read as a user's type.
-func (b *binder) readLiteral(c *plan.Const, t types.Type) error {
+func (b *binder) readLiteral(c *plan.Const, t types.Type, value types.Value) error {
 	if syntax := b.sources[c].GetAConst(); syntax != nil && b.onLiteral != nil {
 		b.onLiteral(syntax, t)
 	}
 	if t.Is(types.KindEnum) {
-		return b.env.Settings.UserTypes().CheckLabel(t, c.Value.S)
+		return b.env.Settings.UserTypes().CheckLabel(t, value.S)
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"strings"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/dfd-sql/dfd/pgerror"
@@ -14,6 +16,12 @@ func (s span) explain(err error) error {
 	// The grammar takes these words for names, and fails a few tokens later.
 	const near = 3
 	failed := s.tokenAt(reach(err))
+	for _, i := range []int{failed - 1, failed} {
+		if name := s.at(i); name.isWord() && s.at(i+1).text == "=>" && s.at(i-1).isAny('(', ',') {
+			return pgerror.From(err).WithHint("A name that is a keyword needs quotes, as in \"%s\" => value.",
+				strings.ToLower(name.text))
+		}
+	}
 	for i := max(failed-near, 0); i <= failed; i++ {
 		switch t := s.at(i); {
 		case t.is("pivot") && s.isPivot(i):

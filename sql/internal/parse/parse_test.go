@@ -181,3 +181,12 @@ func TestAnyTokensGiveStatementsOrAPlacedError(t *testing.T) {
 		}
 	})
 }
+
+func TestAKeywordThatNamesAnArgumentGetsAHint(t *testing.T) {
+	for _, word := range []string{"decimal", "null"} {
+		_, err := Statements("SELECT * FROM read_csv('a.csv', " + word + " => '')")
+		if err == nil || !strings.Contains(pgerror.From(err).Hint, `"`+word+`" =>`) {
+			t.Errorf("%s: got %#v", word, err)
+		}
+	}
+}
