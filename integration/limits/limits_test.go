@@ -96,7 +96,7 @@ func TestAbsurdStatementsAreRefused(t *testing.T) {
 		{"array_fill", "SELECT array_fill(1, ARRAY[100000000])", "54000 33554431"},
 		{"regexp_replace", "SELECT regexp_replace(s, 'a', s, 'g') FROM repeat('a', 1000000) s", tooLarge},
 		{"regular expression", "SELECT 'a' ~ '((((a{255}){255}){255}){255})'", "2201B too complex"},
-		{"string_to_array", "SELECT string_to_array(repeat('a', 100000000), NULL)", "54000 elements"},
+		{"string_to_array", "SELECT string_to_array(repeat('a', 100000000), NULL)", "54000 33554431"},
 		{"jsonb_pretty", "SELECT jsonb_pretty('" + nested(1900, "[", list(million, "1", ","), "]") + "')", tooLarge},
 		{"a string that doubles", "WITH RECURSIVE r (s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r) SELECT count(s) FROM r", tooLarge},
 		{"many large values", "SELECT sum(length(repeat(b, 10000000))) FROM t", noMemory},

@@ -1,17 +1,18 @@
-// Package metrics tests /metrics with promtool.
+// Package metrics tests /metrics with the linter behind "promtool check metrics".
 package metrics
 
 import (
 	"bytes"
 	"io"
 	"net/http"
-	"os/exec"
 	"testing"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/dfd-sql/dfd/integration/internal/nodes"
 )
 
-func TestPromtoolAcceptsTheMetrics(t *testing.T) {
+func TestPrometheusLinterAcceptsTheMetrics(t *testing.T) {
 	node := nodes.Start(t, nodes.Options{})[0]
 	response, err := http.Get("http://" + node.HTTP + "/metrics")
 	if err != nil {
@@ -22,9 +23,7 @@ func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 	if err != nil || !bytes.Contains(page, []byte("dfd_query_duration_seconds_bucket")) {
 		t.Fatalf("got %v and:\n%s", err, page)
 	}
-	promtool := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
-	promtool.Stdin = bytes.NewReader(page)
-	if said, err := promtool.CombinedOutput(); err != nil || len(said) > 0 {
-		t.Errorf("promtool: %v\n%s", err, said)
+	if problems, err := promlint.New(bytes.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("got the error %v, and the problems %v", err, problems)
 	}
 }

@@ -1,5 +1,4 @@
 # Has Prometheus's own linter read /metrics.
 .PHONY: test-metrics
-bin/env/prometheus: CONDA_PACKAGES := prometheus
-test-metrics: bin/dfd-server | bin/env/prometheus
+test-metrics: bin/dfd-server
 	$(call integration-test,metrics)
