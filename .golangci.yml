@@ -1,8 +1,8 @@
 version: "2"
 
 run:
-  # Ten minutes allow for a cold build cache on a small machine.
-  timeout: 10m
+  # This allows for a cold cache on a small machine that is busy with tests too.
+  timeout: 30m
 
 linters:
   default: standard
