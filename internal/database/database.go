@@ -163,6 +163,9 @@ type Conn struct {
 	// drawn has the latest value of each sequence, and lastDrawn the latest sequence.
 	drawn     map[uint32]int64
 	lastDrawn uint32
+
+	// drawing makes the threads of a statement note their values in the order in which they drew them.
+	drawing sync.Mutex
 }
 
 // Connect returns a handle for one session in a database. The session closes it.

@@ -53,6 +53,8 @@ func (s *Statement) count(ctx context.Context, function string, oid uint32, anyO
 // NextValues implements [function.Sequences]. However many values it draws, it
 // makes one commit, so sequences have no gaps and rise across nodes.
 func (s *Statement) NextValues(ctx context.Context, oid uint32, values []int64) error {
+	s.conn.drawing.Lock()
+	defer s.conn.drawing.Unlock()
 	err := s.count(ctx, "nextval()", oid, toDraw, func(r *catalog.Relation, c txn.Counter) (_ txn.Counter, err error) {
 		for i := range values {
 			if c.Called {
@@ -89,6 +91,8 @@ func valueAfter(r *catalog.Relation, last int64) (int64, error) {
 
 // SetValue implements [function.Sequences].
 func (s *Statement) SetValue(ctx context.Context, oid uint32, value int64, called bool) error {
+	s.conn.drawing.Lock()
+	defer s.conn.drawing.Unlock()
 	err := s.count(ctx, "setval()", oid, toSet, func(r *catalog.Relation, c txn.Counter) (txn.Counter, error) {
 		if bounds := r.Sequence; value < bounds.Min || value > bounds.Max {
 			return c, pgerror.New(pgerror.NumericValueOutOfRange, "setval: value %d is out of bounds for sequence \"%s\" (%d..%d)", value, r.Name, bounds.Min, bounds.Max)
